@@ -1,0 +1,87 @@
+//! Compares what bots saw with where the other bots were at that same tick.
+
+use std::collections::HashMap;
+
+use waystride::glam::{DVec3, IVec2, Vec3Swizzles};
+use waystride::terrain::ground_distance;
+
+/// What rounding routes to centimetres can add up to, in metres.
+const SLACK: f64 = 0.05;
+/// Beyond this many view ranges along x or z, a unit must not be in view.
+const FAR: f64 = 2.5;
+
+/// One bot's whole view, just after a frame.
+pub struct Sighting {
+    pub observer: u32,
+    pub time_ms: u64,
+    pub units: HashMap<u32, DVec3>,
+}
+
+/// Where the bots were at one tick.
+pub struct Truth {
+    positions: HashMap<u32, DVec3>,
+    squares: HashMap<IVec2, Vec<(u32, DVec3)>>,
+    view_range: f64,
+}
+
+impl Truth {
+    pub fn new(positions: HashMap<u32, DVec3>, view_range: f64) -> Self {
+        let mut squares: HashMap<IVec2, Vec<_>> = HashMap::new();
+        for (&unit, &position) in &positions {
+            squares.entry(square(position, view_range)).or_default().push((unit, position));
+        }
+        Self { positions, squares, view_range }
+    }
+
+    /// What is wrong with a sighting, or `None` if its observer's own position is not known.
+    pub fn check(&self, Sighting { observer, units, .. }: &Sighting) -> Option<Vec<String>> {
+        let here = *self.positions.get(observer)?;
+        let mut errors = Vec::new();
+        for (unit, &seen) in units {
+            let off = self.positions.get(unit).map_or(0.0, |&real| ground_distance(seen, real));
+            let away = (seen - here).xz().abs().max_element();
+            if off > SLACK {
+                errors
+                    .push(format!("unit {observer} saw unit {unit} {off:.2} m from where it was"));
+            } else if away > FAR * self.view_range + SLACK {
+                errors.push(format!("unit {observer} still saw unit {unit} at {away:.1} m"));
+            }
+        }
+        let around =
+            (0..9).map(|n| square(here, self.view_range) + IVec2::new(n % 3 - 1, n / 3 - 1));
+        for (unit, real) in around.filter_map(|square| self.squares.get(&square)).flatten() {
+            let away = ground_distance(here, *real);
+            if away < self.view_range - SLACK && !units.contains_key(unit) {
+                errors.push(format!("unit {observer} did not see unit {unit} at {away:.1} m"));
+            }
+        }
+        Some(errors)
+    }
+}
+
+fn square(position: DVec3, side: f64) -> IVec2 {
+    (position.xz() / side).floor().as_ivec2()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn missing_misplaced_and_lingering_units_are_errors() {
+        let at = |units: &[(u32, f64)]| {
+            units.iter().map(|&(unit, x)| (unit, DVec3::new(x, 0.0, 0.0))).collect()
+        };
+        let truth = Truth::new(at(&[(1, 45.0), (2, 94.0), (3, 140.0), (4, 171.0)]), 50.0);
+        let check =
+            |units| truth.check(&Sighting { observer: 1, time_ms: 0, units: at(units) }).unwrap();
+        assert!(check(&[(1, 45.0), (2, 94.0)]).is_empty());
+        assert!(check(&[(1, 45.0), (2, 94.01), (3, 140.0)]).is_empty());
+        assert_eq!(check(&[(1, 45.0)]), ["unit 1 did not see unit 2 at 49.0 m"]);
+        assert_eq!(check(&[(1, 45.0), (2, 94.5)]), ["unit 1 saw unit 2 0.50 m from where it was"]);
+        assert_eq!(
+            check(&[(1, 45.0), (2, 94.0), (4, 171.0)]),
+            ["unit 1 still saw unit 4 at 126.0 m"]
+        );
+    }
+}

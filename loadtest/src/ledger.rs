@@ -1,0 +1,96 @@
+//! What each bot has done, for the bots that see it to check against.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+
+use tokio::time::Instant;
+use waystride::client::Remote;
+use waystride::glam::DVec3;
+
+/// How many of a bot's moves, and of its motions, are remembered.
+const MOVES: usize = 16;
+const MOTIONS: usize = 256;
+/// Motions older than this are of no more use to the audit.
+const MEMORY_MS: u64 = 10_000;
+
+/// A route that a bot sent.
+#[derive(Clone, Copy)]
+pub struct Sent {
+    pub from: DVec3,
+    pub to: DVec3,
+    /// When it should have been sent, so that a swarm that falls behind cannot hide the wait.
+    pub due: Instant,
+}
+
+#[derive(Default)]
+pub struct Track {
+    pub unit: u32,
+    sent: VecDeque<Sent>,
+    /// Its own unit's motions, each with the scene's time when it was told.
+    motions: VecDeque<(u64, Remote)>,
+    /// The scene's time up to which `motions` is complete.
+    pub heard_ms: u64,
+}
+
+impl Track {
+    pub fn note_sent(&mut self, sent: Sent) {
+        self.sent.truncate(MOVES - 1);
+        self.sent.push_front(sent);
+    }
+
+    /// The routes that it sent, newest first.
+    pub fn sent(&self) -> impl Iterator<Item = &Sent> {
+        self.sent.iter()
+    }
+
+    pub fn note_motion(&mut self, time_ms: u64, motion: Remote) {
+        let recent = self.motions.partition_point(|(told_ms, _)| told_ms + MEMORY_MS > time_ms);
+        self.motions.truncate((recent + 1).min(MOTIONS));
+        self.motions.push_front((time_ms, motion));
+    }
+
+    /// Where the bot was at one of the scene's ticks, if it knows.
+    pub fn position(&self, time_ms: u64) -> Option<DVec3> {
+        let (_, motion) = self.motions.iter().find(|(told_ms, _)| *told_ms <= time_ms)?;
+        (time_ms <= self.heard_ms).then(|| motion.position(time_ms))
+    }
+}
+
+pub struct Ledger {
+    tracks: Vec<Mutex<Track>>,
+    by_unit: RwLock<HashMap<u32, usize>>,
+}
+
+impl Ledger {
+    pub fn new(bots: usize) -> Self {
+        Self { tracks: (0..bots).map(|_| Mutex::default()).collect(), by_unit: RwLock::default() }
+    }
+
+    pub fn enrol(&self, bot: usize, unit: u32) {
+        self.track(bot).unit = unit;
+        self.by_unit.write().unwrap_or_else(PoisonError::into_inner).insert(unit, bot);
+    }
+
+    pub fn track(&self, bot: usize) -> MutexGuard<'_, Track> {
+        lock(&self.tracks[bot])
+    }
+
+    /// The track of a unit, if it is a bot's.
+    pub fn of_unit(&self, unit: u32) -> Option<MutexGuard<'_, Track>> {
+        let bot = *self.by_unit.read().unwrap_or_else(PoisonError::into_inner).get(&unit)?;
+        Some(self.track(bot))
+    }
+
+    /// Each bot's unit and position at one of the scene's ticks.
+    pub fn positions(&self, time_ms: u64) -> HashMap<u32, DVec3> {
+        self.tracks
+            .iter()
+            .map(lock)
+            .filter_map(|track| Some((track.unit, track.position(time_ms)?)))
+            .collect()
+    }
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,96 @@
+//! `waystride-loadtest`: a swarm of bots on real connections, which audit what they are told.
+
+mod arena;
+mod audit;
+mod bot;
+mod ledger;
+mod report;
+mod swarm;
+mod tally;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+
+/// Files that the process needs besides one for each bot.
+const SPARE_FILES: u64 = 64;
+
+type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// Loads a Waystride server with bots. Exits with 1 if the run failed, and 2 if it could not start.
+#[derive(Debug, Parser)]
+#[command(version)]
+struct Options {
+    /// The server's TCP listener
+    #[arg(long, default_value = "127.0.0.1:7450")]
+    addr: String,
+    /// The scene to join [default: the server's first]
+    #[arg(long)]
+    scene: Option<String>,
+    /// How many bots
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    bots: u32,
+    /// How long to measure, once all the bots are in
+    #[arg(long, default_value = "20s", value_parser = span)]
+    duration: Duration,
+    /// New connections a second
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
+    ramp: u32,
+    /// Square metres for each bot, as far as the scene has room
+    #[arg(long, default_value_t = 420.0, value_parser = positive)]
+    area_per_bot: f64,
+    /// The length of a move, in metres
+    #[arg(long, default_value_t = 12.0, value_parser = positive)]
+    move_length: f64,
+    /// The time between a bot's moves
+    #[arg(long, default_value = "1s", value_parser = span)]
+    move_every: Duration,
+    /// Decides where the bots start and go
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn span(text: &str) -> Result<Duration, String> {
+    let span = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    let usable = Duration::from_millis(10)..=Duration::from_secs(7 * 86_400);
+    usable.contains(&span).then_some(span).ok_or_else(|| "must be from 10ms to 7days".into())
+}
+
+fn positive(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|number| (0.01..=1e9).contains(number))
+        .ok_or_else(|| "must be a number from 0.01 to 1e9".into())
+}
+
+fn main() -> ExitCode {
+    match run(Options::parse()) {
+        Ok(passed) => ExitCode::from(u8::from(!passed)),
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(options: Options) -> Result<bool, Error> {
+    let needed = u64::from(options.bots) + SPARE_FILES;
+    let allowed = rlimit::increase_nofile_limit(needed)?;
+    if allowed < needed {
+        let bots = options.bots;
+        return Err(format!("the open-file limit is {allowed}, and {bots} bots need {needed}; raise it with `ulimit -n {needed}`").into());
+    }
+    let json = options.json;
+    let report = tokio::runtime::Runtime::new()?.block_on(swarm::run(options))?;
+    writeln!(
+        std::io::stdout(),
+        "{}",
+        if json { serde_json::to_string_pretty(&report)? } else { report.to_string() }
+    )?;
+    Ok(report.passed)
+}

@@ -1,0 +1,153 @@
+//! The outcome of a run, as a table or as JSON.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use crate::ledger::lock;
+use crate::swarm::Swarm;
+
+/// A swarm that sends this late, or is this busy, is measuring itself.
+const LATE_SEND_MS: f64 = 25.0;
+const BUSY: f64 = 0.85;
+
+#[derive(serde::Serialize)]
+pub struct Report {
+    pub passed: bool,
+    scene: String,
+    area_m: [f64; 2],
+    seconds: f64,
+    bots: u32,
+    connected: u32,
+    disconnects: u64,
+    corrections: u64,
+    corrections_by_reason: BTreeMap<String, u64>,
+    view_errors: u64,
+    views_checked: u64,
+    units_in_view: f64,
+    requests: u64,
+    deliveries: u64,
+    delivery_p50_ms: Option<f64>,
+    delivery_p99_ms: Option<f64>,
+    delivery_max_ms: Option<f64>,
+    received_bytes: u64,
+    bytes_per_bot_second: f64,
+    swarm_cores: f64,
+    swarm_send_delay_p99_ms: Option<f64>,
+    swarm_was_bottleneck: bool,
+    errors: Vec<String>,
+}
+
+fn ratio(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { (part / whole * 100.0).round() / 100.0 } else { 0.0 }
+}
+
+impl Report {
+    pub fn new(swarm: &Swarm, (wall, cpu): (Duration, Duration), finished: bool) -> Self {
+        let mut tally = std::mem::take(&mut *lock(&swarm.tally));
+        if !finished {
+            tally.examples.push("the run was interrupted".into());
+        } else if tally.views_checked == 0 {
+            tally.examples.push("no view was checked, so the run shows nothing".into());
+        }
+        let (seconds, corrections) = (wall.as_secs_f64(), tally.corrections.values().sum());
+        let (swarm_cores, send_delay) =
+            (ratio(cpu.as_secs_f64(), seconds), tally.send_delay.quantile_ms(0.99));
+        let cores = std::thread::available_parallelism().map_or(1, usize::from) as f64;
+        let faults = tally.disconnects + corrections + tally.view_errors;
+        Self {
+            passed: finished
+                && tally.connected == swarm.options.bots
+                && faults == 0
+                && tally.views_checked > 0,
+            scene: swarm.scene.clone(),
+            area_m: swarm.arena.size().round().into(),
+            seconds: ratio(seconds, 1.0),
+            bots: swarm.options.bots,
+            connected: tally.connected,
+            disconnects: tally.disconnects,
+            corrections,
+            corrections_by_reason: tally.corrections,
+            view_errors: tally.view_errors,
+            views_checked: tally.views_checked,
+            units_in_view: ratio(tally.units_seen as f64, tally.views_checked as f64),
+            requests: tally.requests,
+            deliveries: tally.delivery.count(),
+            delivery_p50_ms: tally.delivery.quantile_ms(0.5),
+            delivery_p99_ms: tally.delivery.quantile_ms(0.99),
+            delivery_max_ms: tally.delivery.quantile_ms(1.0),
+            received_bytes: tally.received_bytes,
+            bytes_per_bot_second: ratio(
+                tally.received_bytes as f64,
+                f64::from(tally.connected) * seconds,
+            )
+            .round(),
+            swarm_cores,
+            swarm_send_delay_p99_ms: send_delay,
+            swarm_was_bottleneck: swarm_cores > BUSY * cores
+                || send_delay.is_some_and(|delay| delay > LATE_SEND_MS),
+            errors: tally.examples,
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let ms = |time: Option<f64>| time.map_or("-".into(), |time| format!("{time} ms"));
+        let reasons: String = self
+            .corrections_by_reason
+            .iter()
+            .map(|(reason, count)| format!("  {reason}: {count}"))
+            .collect();
+        let [p50, p99, max] =
+            [self.delivery_p50_ms, self.delivery_p99_ms, self.delivery_max_ms].map(ms);
+        let rows = [
+            (
+                "scene",
+                format!(
+                    "{:?}, on {} x {} m, for {} s",
+                    self.scene, self.area_m[0], self.area_m[1], self.seconds
+                ),
+            ),
+            ("connected", format!("{} of {}", self.connected, self.bots)),
+            ("disconnects", self.disconnects.to_string()),
+            ("corrections", format!("{}{reasons}", self.corrections)),
+            (
+                "view errors",
+                format!(
+                    "{} in {} views of {:.0} units each",
+                    self.view_errors, self.views_checked, self.units_in_view
+                ),
+            ),
+            (
+                "delivery",
+                format!("p50 {p50}, p99 {p99}, max {max}, over {} deliveries", self.deliveries),
+            ),
+            (
+                "traffic",
+                format!(
+                    "{} requests; each bot received {} bytes a second",
+                    self.requests, self.bytes_per_bot_second
+                ),
+            ),
+            (
+                "swarm",
+                format!(
+                    "{} cores; p99 of its own delay in sending {}",
+                    self.swarm_cores,
+                    ms(self.swarm_send_delay_p99_ms)
+                ),
+            ),
+        ];
+        rows.iter().try_for_each(|(name, value)| writeln!(f, "{name:<13}{value}"))?;
+        self.errors.iter().try_for_each(|error| writeln!(f, "{:<13}{error}", "error"))?;
+        if self.swarm_was_bottleneck {
+            writeln!(
+                f,
+                "\nThe swarm itself was the bottleneck, so the delivery times overstate the server's."
+            )?;
+            writeln!(f, "Give it more cores, or fewer bots.")?;
+        }
+        write!(f, "\n{}", if self.passed { "PASSED" } else { "FAILED" })
+    }
+}

@@ -1,0 +1,226 @@
+//! Area of interest: the scene is tiled with towers, and a watcher sees the 3×3 around its own.
+//!
+//! Members are dense slot numbers, so every lookup is an array index.
+
+mod roster;
+
+use glam::DVec2;
+
+pub(crate) use roster::{Roster, entry};
+
+/// How far past its tower's border a member goes before it changes tower, as a part of the view
+/// range. Towers are two margins wider than the view range, which keeps everything within that range
+/// in view. The far edge of the view is then at most 2.24 ranges away.
+const MARGIN: f64 = 0.04;
+/// The most towers in a scene. Each costs about 56 bytes, even when empty.
+const MAX_TOWERS: f64 = 4_000_000.0;
+
+/// A square of the scene.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tower {
+    col: u16,
+    row: u16,
+}
+
+impl Tower {
+    /// Whether watchers in either tower see the members of the other.
+    pub fn sees(self, other: Self) -> bool {
+        self.col.abs_diff(other.col) <= 1 && self.row.abs_diff(other.row) <= 1
+    }
+
+    /// The nine towers that an occupied one sees. A ring of empty towers lies around the scene, so
+    /// there are nine at its edge too.
+    pub fn around(self) -> impl Iterator<Item = Self> {
+        (0..9).map(move |n| Self {
+            col: (self.col + n % 3).saturating_sub(1),
+            row: (self.row + n / 3).saturating_sub(1),
+        })
+    }
+}
+
+/// The view range is too small for the scene.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error(
+    "ground this large needs a view range of at least {least_view_range} m, to stay within {MAX_TOWERS} towers"
+)]
+pub struct TooManyTowers {
+    least_view_range: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Place {
+    now: Option<Tower>,
+    /// As of the last commit.
+    was: Option<Tower>,
+    listed: bool,
+}
+
+/// Which tower each member is in, and who has changed tower since the last commit.
+#[derive(Debug)]
+pub struct Towers {
+    side: f64,
+    /// From a tower's middle to the outside of its margin.
+    grip: f64,
+    /// The highest column and row that lie on the scene. The lowest are 1.
+    last: Tower,
+    members: Roster,
+    places: Vec<Place>,
+    crossings: Vec<u32>,
+}
+
+impl Towers {
+    /// Tiles the ground from the origin to `size`.
+    pub fn new(size: DVec2, view_range: f64) -> Result<Self, TooManyTowers> {
+        let side = view_range * (1.0 + 2.0 * MARGIN);
+        let count = (size / side).ceil().max(DVec2::ONE);
+        if view_range <= 0.0
+            || count.element_product() > MAX_TOWERS
+            || count.max_element() > 60_000.0
+        {
+            let least =
+                (size.element_product() / MAX_TOWERS).sqrt().max(size.max_element() / 60_000.0);
+            return Err(TooManyTowers { least_view_range: least.ceil() });
+        }
+        Ok(Self {
+            side,
+            grip: side / 2.0 + view_range * MARGIN,
+            last: Tower { col: count.x as u16, row: count.y as u16 },
+            members: Roster::new((count + 2.0).element_product() as usize),
+            places: Vec::new(),
+            crossings: Vec::new(),
+        })
+    }
+
+    /// Adds a member, or follows it to a new position.
+    #[inline]
+    pub fn place(&mut self, slot: u32, position: DVec2) {
+        if !self
+            .tower(slot)
+            .is_some_and(|tower| (position - self.middle(tower)).abs().max_element() <= self.grip)
+        {
+            let index =
+                |coordinate: f64, last: u16| ((coordinate / self.side + 1.0) as u16).clamp(1, last);
+            self.assign(
+                slot,
+                Some(Tower {
+                    col: index(position.x, self.last.col),
+                    row: index(position.y, self.last.row),
+                }),
+            );
+        }
+    }
+
+    /// Takes a member out. Its slot must not be used again until after the next commit.
+    pub fn remove(&mut self, slot: u32) {
+        self.assign(slot, None);
+    }
+
+    fn assign(&mut self, slot: u32, to: Option<Tower>) {
+        let place = entry(&mut self.places, slot);
+        let from = std::mem::replace(&mut place.now, to);
+        if !std::mem::replace(&mut place.listed, true) {
+            self.crossings.push(slot);
+        }
+        self.members.transfer(
+            slot,
+            from.map(|tower| self.index(tower)),
+            to.map(|tower| self.index(tower)),
+        );
+    }
+
+    /// The tower that a member is in.
+    #[inline]
+    pub fn tower(&self, slot: u32) -> Option<Tower> {
+        self.places.get(slot as usize)?.now
+    }
+
+    /// The tower that a member was in at the last commit.
+    pub fn committed(&self, slot: u32) -> Option<Tower> {
+        self.places.get(slot as usize)?.was
+    }
+
+    /// The members that are in another tower than at the last commit, the new and the removed too.
+    pub fn crossings(&self) -> impl Iterator<Item = u32> {
+        self.crossings.iter().copied().filter(|&slot| self.tower(slot) != self.committed(slot))
+    }
+
+    /// Forgets the crossings, once everyone has been told.
+    pub fn commit(&mut self) {
+        for slot in self.crossings.drain(..) {
+            let place = &mut self.places[slot as usize];
+            (place.was, place.listed) = (place.now, false);
+        }
+    }
+
+    /// Who is in a tower, in no particular order.
+    pub fn members(&self, tower: Tower) -> &[u32] {
+        self.members.list(self.index(tower))
+    }
+
+    /// The rectangle within which a member of a tower stays one.
+    pub(crate) fn bounds(&self, tower: Tower) -> (DVec2, DVec2) {
+        (self.middle(tower) - self.grip, self.middle(tower) + self.grip)
+    }
+
+    #[inline]
+    fn middle(&self, tower: Tower) -> DVec2 {
+        (DVec2::new(tower.col.into(), tower.row.into()) - 0.5) * self.side
+    }
+
+    /// A tower's place in a table of [`count`](Self::count) elements.
+    pub(crate) fn index(&self, tower: Tower) -> usize {
+        usize::from(tower.row) * (usize::from(self.last.col) + 2) + usize::from(tower.col)
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        (usize::from(self.last.col) + 2) * (usize::from(self.last.row) + 2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wobbling_on_a_border_is_silent() {
+        let mut towers = Towers::new(DVec2::splat(500.0), 50.0).unwrap();
+        towers.place(0, DVec2::new(53.0, 10.0));
+        towers.commit();
+        for x in [55.9, 52.0, 55.9] {
+            towers.place(0, DVec2::new(x, 10.0));
+            assert_eq!(towers.crossings().count(), 0);
+        }
+        towers.place(0, DVec2::new(56.1, 10.0));
+        assert_eq!(towers.crossings().collect::<Vec<_>>(), [0]);
+    }
+
+    #[test]
+    fn near_members_see_each_other_and_far_ones_do_not() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        let mut towers = Towers::new(DVec2::new(100.0, 70.0), 10.0).unwrap();
+        let mut positions = [DVec2::new(50.0, 35.0); 40];
+        for _ in 0..1500 {
+            for (slot, position) in (0..).zip(&mut positions) {
+                let step = DVec2::new(rng.f64() - 0.5, rng.f64() - 0.5) * 4.0;
+                *position = (*position + step).clamp(DVec2::ZERO, DVec2::new(100.0, 70.0));
+                towers.place(slot, *position);
+            }
+            let seen: Vec<u32> = towers
+                .tower(0)
+                .unwrap()
+                .around()
+                .flat_map(|tower| towers.members(tower).to_vec())
+                .collect();
+            for (slot, position) in (0..).zip(positions) {
+                let gap = (position - positions[0]).abs().max_element();
+                assert!(if seen.contains(&slot) { gap <= 25.0 } else { gap > 10.0 }, "{gap} m");
+            }
+        }
+    }
+
+    #[test]
+    fn the_view_range_that_the_error_suggests_fits() {
+        let size = DVec2::splat(1e6);
+        assert!(Towers::new(size, Towers::new(size, 1.0).unwrap_err().least_view_range).is_ok());
+    }
+}

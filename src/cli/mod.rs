@@ -1,0 +1,89 @@
+//! The command line.
+
+mod serve;
+
+use std::error::Error;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::{Config, ConfigError};
+use crate::scene::Scene;
+use crate::terrain::Surface;
+
+type Outcome = Result<(), Box<dyn Error>>;
+
+/// An MMO movement-sync and area-of-interest server.
+#[derive(Parser)]
+#[command(name = "waystride", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: serve::Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server. This is also what the bare command does
+    Serve(serve::Options),
+    /// Load the config and its maps, and say what is wrong with them
+    Check(ConfigFile),
+}
+
+#[derive(Args)]
+struct ConfigFile {
+    /// The config file [default: ./config.toml, or else the built-in demo]
+    #[arg(long, short, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl ConfigFile {
+    fn load(&self) -> Result<Config, ConfigError> {
+        let usual = Path::new("config.toml");
+        self.config
+            .as_deref()
+            .or(usual.exists().then_some(usual))
+            .map_or_else(Config::demo, Config::load)
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
+        Command::Serve(options) => serve::run(&options),
+        Command::Check(file) => check(&file),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn check(file: &ConfigFile) -> Outcome {
+    let config = file.load()?;
+    config.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let mut out = std::io::stdout();
+    config.scenes.iter().try_for_each(|scene| writeln!(out, "{}", describe(scene)))?;
+    Ok(writeln!(out, "{} is ready to serve", config.source)?)
+}
+
+fn describe(scene: &Scene) -> String {
+    let (settings, size) = (scene.settings(), scene.terrain().grid().size());
+    format!(
+        "scene {:?}: {:.0} x {:.0} m, {} blocked cells, {} NPCs, {} Hz, view range {} m",
+        settings.name,
+        size.x,
+        size.y,
+        scene.terrain().count(Surface::BLOCKED),
+        scene.unit_count(),
+        settings.tick_rate,
+        settings.view_range,
+    )
+}

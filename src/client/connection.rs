@@ -1,0 +1,202 @@
+//! A connection to a scene over TCP.
+
+use std::time::Duration;
+
+use bytes::{BufMut, BytesMut};
+use prost::Message;
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpStream, ToSocketAddrs};
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_stream::StreamExt;
+use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
+
+use super::{View, ViewError};
+use crate::proto::client_frame::Request;
+use crate::proto::scene_event::Kind;
+use crate::proto::{
+    self, ClientFrame, Closed, Goodbye, Hello, PingRequest, ServerFrame, TerrainRequest, Welcome,
+};
+use crate::terrain::{Terrain, TerrainError};
+
+/// How long the client stays silent before it pings.
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
+/// How long it waits for a Welcome or a piece of terrain, or for any word at all.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// More than the largest terrain can take.
+const MAX_TERRAIN_BYTES: usize = 1 << 28;
+
+/// Why a [`Client`] cannot go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ClientError {
+    /// The socket failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The server ended the connection, and said why.
+    #[error("the server closed the connection ({}): {}", proto::label(.0.reason().as_str_name()), .0.detail.escape_debug())]
+    Closed(Closed),
+    /// The connection ended without a word.
+    #[error("the connection ended")]
+    Disconnected,
+    /// The server did not answer in time.
+    #[error("the server did not answer within {PATIENCE:?}")]
+    TimedOut,
+    /// A request is longer than a frame may be. The connection is still good.
+    #[error("a request may have {} bytes, and this one has {}", proto::MAX_CLIENT_FRAME, .0)]
+    RequestTooLong(usize),
+    /// The server sent something that is not a frame.
+    #[error("the server sent an unreadable frame: {0}")]
+    Unreadable(#[from] prost::DecodeError),
+    /// The server broke a promise of the protocol.
+    #[error(transparent)]
+    View(#[from] ViewError),
+    /// The server's terrain cannot be used.
+    #[error(transparent)]
+    Terrain(#[from] TerrainError),
+}
+
+impl From<tokio::time::error::Elapsed> for ClientError {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self::TimedOut
+    }
+}
+
+/// A player in a scene.
+#[derive(Debug)]
+pub struct Client {
+    frames: FramedRead<TcpStream, LengthDelimitedCodec>,
+    /// Kept here, so that a cancelled write does not tear a frame.
+    unsent: BytesMut,
+    welcome: Welcome,
+    view: View,
+    started: Instant,
+    spoke: Instant,
+    heard: Instant,
+    received_bytes: u64,
+}
+
+impl Client {
+    /// Connects, says Hello with this build's protocol version, and waits to be welcomed.
+    pub async fn join(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ClientError> {
+        let stream = timeout(PATIENCE, TcpStream::connect(address)).await??;
+        stream.set_nodelay(true)?;
+        let codec =
+            LengthDelimitedCodec::builder().max_frame_length(proto::MAX_SERVER_FRAME).new_codec();
+        let now = Instant::now();
+        let mut client = Self {
+            frames: FramedRead::new(stream, codec),
+            unsent: BytesMut::new(),
+            welcome: Welcome::default(),
+            view: View::default(),
+            started: now,
+            spoke: now,
+            heard: now,
+            received_bytes: 0,
+        };
+        client.send(Request::Hello(Hello { protocol: proto::VERSION, ..hello })).await?;
+        client.wait_for(|event| matches!(event, Kind::Welcome(_)).then_some(())).await?;
+        Ok(client)
+    }
+
+    /// The address that the connection went to.
+    pub fn server_address(&self) -> std::io::Result<std::net::SocketAddr> {
+        self.frames.get_ref().peer_addr()
+    }
+
+    /// The Welcome to the present scene.
+    pub fn welcome(&self) -> &Welcome {
+        &self.welcome
+    }
+
+    /// The units in view, as of the last frame.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// Milliseconds since connecting: a clock for a [`Pilot`](super::Pilot).
+    pub fn clock_ms(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64
+    }
+
+    /// All the bytes received so far.
+    pub fn received_bytes(&self) -> u64 {
+        self.received_bytes
+    }
+
+    /// Sends a request.
+    pub async fn send(&mut self, request: Request) -> Result<(), ClientError> {
+        let frame = ClientFrame::from(request);
+        let length = frame.encoded_len();
+        if length > proto::MAX_CLIENT_FRAME {
+            return Err(ClientError::RequestTooLong(length));
+        }
+        self.unsent.put_u32(length as u32);
+        // The buffer grows, so encoding into it cannot fail.
+        let _ = frame.encode(&mut self.unsent);
+        self.spoke = Instant::now();
+        Ok(self.frames.get_mut().write_all_buf(&mut self.unsent).await?)
+    }
+
+    /// Waits for a frame and applies it to the view, pinging meanwhile if need be. It is safe to
+    /// cancel, so it can be a branch of `select!`.
+    pub async fn next_frame(&mut self) -> Result<ServerFrame, ClientError> {
+        let bytes = loop {
+            if self.spoke.elapsed() >= KEEP_ALIVE {
+                self.send(Request::Ping(PingRequest { nonce: 0 })).await?;
+            }
+            match timeout_at(self.spoke + KEEP_ALIVE, self.frames.next()).await {
+                Ok(bytes) => break bytes.ok_or(ClientError::Disconnected)??,
+                Err(_) if self.heard.elapsed() >= PATIENCE => return Err(ClientError::TimedOut),
+                Err(_) => continue,
+            }
+        };
+        self.heard = Instant::now();
+        self.received_bytes += 4 + bytes.len() as u64;
+        let frame = ServerFrame::decode(&bytes[..])?;
+        for event in &frame.events {
+            match &event.kind {
+                Some(Kind::Welcome(welcome)) => self.welcome.clone_from(welcome),
+                Some(Kind::Closed(closed)) => return Err(ClientError::Closed(closed.clone())),
+                _ => {}
+            }
+        }
+        self.view.apply(&frame)?;
+        Ok(frame)
+    }
+
+    /// Reads frames until `pick` takes one of their events. The rest go only to the view.
+    pub async fn wait_for<T>(
+        &mut self,
+        mut pick: impl FnMut(Kind) -> Option<T>,
+    ) -> Result<T, ClientError> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let frame = timeout_at(deadline, self.next_frame()).await??;
+            if let Some(picked) = frame.events.into_iter().find_map(|event| pick(event.kind?)) {
+                return Ok(picked);
+            }
+        }
+    }
+
+    /// Fetches the scene's ground. Keep it for as long as the Welcome's `terrain_hash` is the same.
+    pub async fn download_terrain(&mut self) -> Result<Terrain, ClientError> {
+        let mut bytes = Vec::new();
+        loop {
+            self.send(Request::Terrain(TerrainRequest { offset: bytes.len() as u32 })).await?;
+            let part = self
+                .wait_for(|event| if let Kind::Terrain(part) = event { Some(part) } else { None })
+                .await?;
+            bytes.extend_from_slice(&part.data);
+            if part.data.is_empty() || bytes.len() >= MAX_TERRAIN_BYTES.min(part.total as usize) {
+                return Ok(Terrain::import(&bytes)?);
+            }
+        }
+    }
+
+    /// Leaves the scene at once, where dropping the client would leave its units for a while.
+    pub async fn leave(mut self) -> Result<(), ClientError> {
+        self.send(Request::Goodbye(Goodbye {})).await?;
+        // Closing with frames unread would reset the connection, and could lose the Goodbye.
+        Ok(timeout(PATIENCE, async { while let Some(Ok(_)) = self.frames.next().await {} }).await?)
+    }
+}

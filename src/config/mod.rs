@@ -1,0 +1,216 @@
+//! `config.toml`, which docs/configuration.md describes key by key.
+
+mod error;
+mod movement;
+mod scene;
+mod values;
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::map::Map;
+use crate::scene::Scene;
+use crate::text;
+pub use error::ConfigError;
+use error::Mistake;
+use values::{Address, Number, Span};
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
+const DEMO_CONFIG: &str = include_str!("../../config.toml");
+const DEMO_MAP: &str = include_str!("../../maps/valley.tmx");
+
+/// A checked configuration, with its maps loaded and its scenes ready to run.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// What messages call it: usually the file's path.
+    pub source: String,
+    /// Where clients connect.
+    pub tcp: Option<SocketAddr>,
+    /// Where metrics and health checks are served.
+    pub admin: Option<SocketAddr>,
+    /// Whether a client may join with no ticket.
+    pub guests: bool,
+    /// What is logged, and how.
+    pub log: Log,
+    /// What one connection may cost.
+    pub limits: Limits,
+    /// The scenes. A guest that names none joins the first.
+    pub scenes: Vec<Scene>,
+    /// Things that are allowed but look like mistakes.
+    pub warnings: Vec<String>,
+}
+
+/// The `[log]` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Log {
+    /// The least level that is written.
+    #[serde(deserialize_with = "values::level")]
+    pub level: tracing::level_filters::LevelFilter,
+    /// Lines for people or for machines.
+    pub format: LogFormat,
+}
+
+impl Default for Log {
+    fn default() -> Self {
+        Self { level: tracing::Level::INFO.into(), format: LogFormat::Text }
+    }
+}
+
+/// How log lines are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LogFormat {
+    /// For people.
+    Text,
+    /// One JSON object a line.
+    Json,
+}
+
+/// The `[limits]` table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The most connections at once.
+    pub connections: usize,
+    /// How long a new connection has to say Hello.
+    pub hello_timeout: Duration,
+    /// How long a connection may send nothing.
+    pub idle_timeout: Duration,
+    /// The most bytes held for a client that is not reading, on top of the kernel's buffer.
+    pub send_queue_bytes: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    listen: Option<ListenTable>,
+    #[serde(default)]
+    auth: AuthTable,
+    #[serde(default)]
+    log: Log,
+    #[serde(default)]
+    limits: LimitsTable,
+    #[serde(default)]
+    movement: movement::Table,
+    #[serde(default, deserialize_with = "values::tables")]
+    scene: Vec<scene::Table>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table of addresses")]
+struct ListenTable {
+    tcp: Option<Address>,
+    websocket: Option<Address>,
+    admin: Option<Address>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct AuthTable {
+    guests: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct LimitsTable {
+    connections: Option<Number>,
+    hello_timeout: Option<Span>,
+    idle_timeout: Option<Span>,
+    send_queue_bytes: Option<Number>,
+}
+
+impl Config {
+    /// Reads a config file and the maps that it names.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        let text = text::read(path, MAX_FILE_BYTES)
+            .map_err(|problem| ConfigError::of_file(path, problem))?;
+        Self::parse(&text, path)
+    }
+
+    /// Reads a config from memory, as if it were the file at `path`. Maps are found beside that.
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let folder = path.as_ref().parent().unwrap_or(Path::new(""));
+        let source = path.as_ref().display().to_string();
+        Self::build(text, source, &|file, options| Map::load(&folder.join(file), options))
+    }
+
+    /// The demo world, which needs no files.
+    pub fn demo() -> Result<Self, ConfigError> {
+        Self::build(DEMO_CONFIG, "the built-in demo".into(), &|file, options| {
+            Map::parse(DEMO_MAP, file, options)
+        })
+    }
+
+    fn build(text: &str, source: String, load_map: scene::LoadMap) -> Result<Self, ConfigError> {
+        let file: File = error::deserialize(text, &source)?;
+        file.check(source.clone(), load_map).map_err(|mistake| mistake.locate(text, &source))
+    }
+}
+
+impl File {
+    fn check(self, source: String, load_map: scene::LoadMap) -> Result<Config, Mistake> {
+        let local = |port| Some(Address(([127, 0, 0, 1], port).into()));
+        let listen = self.listen.unwrap_or(ListenTable {
+            tcp: local(7450),
+            websocket: None,
+            admin: local(7452),
+        });
+        let [tcp, admin] =
+            [listen.tcp, listen.admin].map(|address| address.map(|address| address.0));
+        if tcp.is_some_and(|tcp| tcp.port() != 0 && Some(tcp) == admin) {
+            return Err(Mistake::new(
+                "listen.admin",
+                "is the same as listen.tcp; give each its own port",
+            ));
+        }
+        let guests = self
+            .auth
+            .guests
+            .unwrap_or(tcp.iter().chain(&admin).all(|address| address.ip().is_loopback()));
+        let mut warnings = Vec::new();
+        let mut warn =
+            |wrong: bool, warning: &str| warnings.extend(wrong.then(|| warning.to_owned()));
+        warn(
+            listen.websocket.is_some(),
+            "listen.websocket is ignored: this version serves clients over TCP only",
+        );
+        warn(tcp.is_none(), "listen.tcp is not set, so no client can connect");
+        warn(
+            !guests,
+            "guests are off, so nobody can join; to let them in, set `guests = true` under [auth]",
+        );
+
+        let limits = self.limits.check().map_err(|mistake| mistake.within("limits"))?;
+        let rules = self.movement.check().map_err(|mistake| mistake.within("movement"))?;
+        let scenes = scene::build_all(self.scene, &rules, load_map, &mut warnings)?;
+        Ok(Config { source, tcp, admin, guests, log: self.log, limits, scenes, warnings })
+    }
+}
+
+impl LimitsTable {
+    fn check(self) -> Result<Limits, Mistake> {
+        let timeout = |key, span, default| {
+            values::millis(key, span, 100..=3_600_000, default).map(Duration::from_millis)
+        };
+        Ok(Limits {
+            connections: values::whole("connections", self.connections, 1..=10_000_000, 100_000)?
+                as usize,
+            hello_timeout: timeout("hello_timeout", self.hello_timeout, 5000)?,
+            idle_timeout: timeout("idle_timeout", self.idle_timeout, 30_000)?,
+            send_queue_bytes: values::whole(
+                "send_queue_bytes",
+                self.send_queue_bytes,
+                1 << 16..=1 << 30,
+                2 << 20,
+            )? as usize,
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! The `[movement]` table.
+
+use serde::Deserialize;
+
+use super::Mistake;
+use super::values::{Number, Span, millis, number, whole};
+use crate::motion::Rules;
+use crate::proto::MovementRules;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct Table {
+    run_speed: Option<Number>,
+    sprint_speed: Option<Number>,
+    swim_speed: Option<Number>,
+    sprint_after: Option<Span>,
+    sprint_min_trip: Option<Number>,
+    max_lag: Option<Span>,
+    tolerance: Option<Number>,
+    wall_tolerance: Option<Number>,
+    correction_limit: Option<Number>,
+    max_route_points: Option<Number>,
+    max_route_length: Option<Number>,
+    jump_max_height: Option<Number>,
+    jump_max_speed: Option<Number>,
+    jump_max_time: Option<Span>,
+}
+
+impl Table {
+    pub fn check(self) -> Result<Rules, Mistake> {
+        let usual = Rules::default();
+        let run_speed = number("run_speed", self.run_speed, 0.1..=1000.0, usual.run_speed)?;
+        let rules = Rules {
+            run_speed,
+            // A game that only raises `run_speed` must not find its sprint slower than its run.
+            sprint_speed: number(
+                "sprint_speed",
+                self.sprint_speed,
+                run_speed..=1000.0,
+                usual.sprint_speed.max(run_speed),
+            )?,
+            swim_speed: number("swim_speed", self.swim_speed, 0.1..=1000.0, usual.swim_speed)?,
+            sprint_distance: run_speed
+                * millis("sprint_after", self.sprint_after, 0..=86_400_000_000, 3000)? as f64
+                / 1000.0,
+            sprint_min_trip: number(
+                "sprint_min_trip",
+                self.sprint_min_trip,
+                0.0..=1e6,
+                usual.sprint_min_trip,
+            )?,
+            max_lag_ms: millis("max_lag", self.max_lag, 50..=60_000, usual.max_lag_ms)?,
+            tolerance: number("tolerance", self.tolerance, 0.1..=100.0, usual.tolerance)?,
+            wall_tolerance: number(
+                "wall_tolerance",
+                self.wall_tolerance,
+                0.02..=1.0,
+                usual.wall_tolerance,
+            )?,
+            correction_limit: number(
+                "correction_limit",
+                self.correction_limit,
+                0.1..=1000.0,
+                usual.correction_limit,
+            )?,
+            max_route_points: whole(
+                "max_route_points",
+                self.max_route_points,
+                2..=256,
+                usual.max_route_points as u32,
+            )? as usize,
+            max_route_length: number(
+                "max_route_length",
+                self.max_route_length,
+                10.0..=1e6,
+                usual.max_route_length,
+            )?,
+            jump_max_height: number(
+                "jump_max_height",
+                self.jump_max_height,
+                0.0..=1000.0,
+                usual.jump_max_height,
+            )?,
+            jump_max_speed: number(
+                "jump_max_speed",
+                self.jump_max_speed,
+                0.0..=1000.0,
+                usual.jump_max_speed,
+            )?,
+            jump_max_ms: millis(
+                "jump_max_time",
+                self.jump_max_time,
+                100..=60_000,
+                usual.jump_max_ms,
+            )?,
+        };
+        // Rounded as clients get them, so that both sides work with the same numbers.
+        Ok(Rules::from(&MovementRules::from(&rules)))
+    }
+}

@@ -1,0 +1,45 @@
+//! The movement layer of an MMO: where every unit is, whether a client may be where it says, and
+//! who needs to be told.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Write a client | [`client`], which builds with `default-features = false` |
+//! | Run the server inside your own program | `config::Config` and `server::Server` |
+//! | Drive a scene yourself, on any clock | `scene::Scene` |
+//!
+//! Lengths are metres here and centimetres in [`proto`]. The ground is the x-z plane, with y up.
+
+// The client's share of the rules leaves some of their methods to the server.
+#![cfg_attr(not(feature = "server"), allow(dead_code, unused_imports))]
+
+pub use glam;
+
+pub mod client;
+pub mod grid;
+pub mod motion;
+pub mod proto;
+pub mod terrain;
+#[cfg(test)]
+mod testing;
+
+#[cfg(feature = "server")]
+pub mod aoi;
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(feature = "server")]
+pub mod config;
+#[cfg(feature = "server")]
+pub mod map;
+#[cfg(feature = "server")]
+mod net;
+#[cfg(feature = "server")]
+mod referee;
+#[cfg(feature = "server")]
+pub mod scene;
+#[cfg(feature = "server")]
+pub mod server;
+#[cfg(feature = "server")]
+mod sync;
+#[cfg(feature = "server")]
+mod text;

@@ -1,0 +1,5 @@
+//! The `waystride` command.
+
+fn main() -> std::process::ExitCode {
+    waystride::cli::main()
+}

@@ -1,0 +1,140 @@
+//! What a movement request asks for, in one form for Move, Steer, Stop and Jump.
+
+use glam::DVec3;
+
+use super::{Ground, Plan, Route, Stride};
+use crate::proto::client_frame::Request;
+use crate::proto::{Leap, Point, direction, jump::Phase, metres, unpack_route};
+use crate::terrain::lift;
+
+const DEFAULT_HOLD_MS: u32 = 500;
+const MAX_HOLD_MS: u32 = 10_000;
+
+/// The kinds of request, with what only that kind has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Manner {
+    Move { trip: Option<f64>, speed: Option<f64>, against_wall: bool },
+    Steer { heading: u32, hold_ms: u32 },
+    Stop { slide: u32 },
+    Jump { phase: Phase, leap: Leap },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Intent<'a> {
+    pub unit: u32,
+    pub epoch: u32,
+    /// Where the client says that the unit is. `None` if the request is malformed.
+    pub claim: Option<DVec3>,
+    pub rotation: Option<u32>,
+    pub manner: Manner,
+    /// The route after the claim.
+    ahead: &'a [i32],
+}
+
+impl<'a> Intent<'a> {
+    /// Reads a request, if it is about movement.
+    pub fn read(request: &'a Request) -> Option<Self> {
+        let split = |route: &'a [i32]| match route {
+            &[x, y, z, ref ahead @ ..] if ahead.len() % 3 == 0 => (Some(Point { x, y, z }), ahead),
+            _ => (None, &[][..]),
+        };
+        let (unit, epoch, (claim, ahead), rotation, manner) = match request {
+            Request::Move(it) => {
+                let trip = (it.trip_distance > 0).then(|| metres(it.trip_distance));
+                let manner = Manner::Move {
+                    trip,
+                    speed: it.speed.map(metres),
+                    against_wall: it.against_wall,
+                };
+                (it.unit, it.epoch, split(&it.route), it.rotation, manner)
+            }
+            Request::Steer(it) => {
+                let hold_ms =
+                    if it.hold_ms == 0 { DEFAULT_HOLD_MS } else { it.hold_ms.min(MAX_HOLD_MS) };
+                let manner = Manner::Steer { heading: it.heading, hold_ms };
+                (it.unit, it.epoch, (it.position, &[][..]), Some(it.heading), manner)
+            }
+            Request::Stop(it) => (
+                it.unit,
+                it.epoch,
+                (it.position, &[][..]),
+                Some(it.rotation),
+                Manner::Stop { slide: it.slide },
+            ),
+            Request::Jump(it) => {
+                let manner = Manner::Jump { phase: it.phase(), leap: it.leap.unwrap_or_default() };
+                let route = if it.phase() == Phase::Unspecified { &[][..] } else { &it.route };
+                (it.unit, it.epoch, split(route), Some(it.rotation), manner)
+            }
+            _ => return None,
+        };
+        Some(Self {
+            unit,
+            epoch,
+            claim: claim.map(DVec3::from),
+            rotation: rotation.map(|angle| angle % 360),
+            manner,
+            ahead,
+        })
+    }
+
+    /// The arc that a unit is on after this request. A redirect after the landing is only a move.
+    pub fn leap(&self, was_airborne: bool) -> Option<Leap> {
+        match self.manner {
+            Manner::Jump { phase: Phase::Start, leap } => Some(leap),
+            Manner::Jump { phase: Phase::Redirect, leap } if was_airborne => Some(leap),
+            _ => None,
+        }
+    }
+
+    /// The trip that this request starts for a unit at `position`, and whether its route is whole.
+    /// `lay` makes the route from its start and the points that were asked for.
+    pub fn plan(
+        &self,
+        (position, mut stride): (DVec3, Stride),
+        (airborne, pace): (bool, f64),
+        now_ms: u64,
+        ground: Ground,
+        lay: impl FnOnce(DVec3, &mut dyn Iterator<Item = DVec3>) -> (Route, bool),
+    ) -> (Plan, bool) {
+        let Ground { terrain, rules } = ground;
+        let ceiling = if airborne { rules.jump_max_height } else { 0.0 };
+        let level = |point: DVec3| {
+            let floor = terrain.on_ground(point).y;
+            point.with_y(point.y.clamp(floor, floor + ceiling))
+        };
+        if !airborne {
+            stride.land(terrain.surface_at(position));
+        }
+        let (mut speed_cap, mut halt_ms, mut ray) = (f64::INFINITY, f64::INFINITY, None);
+        match self.manner {
+            Manner::Move { against_wall: false, .. } if self.ahead.is_empty() => stride.halt(),
+            Manner::Move { trip, speed, .. } => {
+                speed_cap = speed.unwrap_or(speed_cap);
+                stride.set_off(trip, speed_cap <= rules.run_speed * pace, rules);
+            }
+            Manner::Steer { heading, hold_ms } => {
+                // The ray goes on past the hold, since a late client may truly be further along it.
+                let seconds = (u64::from(hold_ms) + rules.max_lag_ms) as f64 / 1000.0;
+                ray = Some(
+                    position
+                        + lift(direction(heading), 0.0)
+                            * seconds
+                            * rules.top_speed()
+                            * pace.max(1.0),
+                );
+                halt_ms = (now_ms + u64::from(hold_ms)) as f64;
+                stride.set_off(None, false, rules);
+            }
+            Manner::Stop { .. } => stride.halt(),
+            Manner::Jump { phase: Phase::Start, .. } => {
+                stride.land(terrain.surface_at(position));
+                stride.take_off(pace.max(1.0), rules);
+            }
+            Manner::Jump { .. } => {}
+        }
+        let (route, whole) =
+            lay(level(position), &mut unpack_route(self.ahead).chain(ray).map(level));
+        (Plan { route, stride, speed_cap, halt_ms }, whole || ray.is_some())
+    }
+}

@@ -1,0 +1,28 @@
+//! How units travel: routes, gaits, and where they put a unit at a given time.
+//!
+//! The scene and the client's prediction both run this code, so they cannot disagree.
+
+mod intent;
+mod route;
+mod rules;
+mod stride;
+#[cfg(test)]
+mod tests;
+mod travel;
+mod way;
+
+pub(crate) use intent::{Intent, Manner};
+pub use route::Route;
+pub use rules::Rules;
+pub(crate) use stride::{Cost, Stride};
+pub(crate) use travel::{Motion, Plan};
+pub(crate) use way::{Miss, Way};
+
+use crate::terrain::Terrain;
+
+/// The terrain and the rules that a unit travels under.
+#[derive(Clone, Copy)]
+pub(crate) struct Ground<'a> {
+    pub terrain: &'a Terrain,
+    pub rules: &'a Rules,
+}

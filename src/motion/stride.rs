@@ -1,0 +1,167 @@
+//! Gaits: how the ground that a unit covers decides its speed.
+//!
+//! Everything here goes by distance and nothing by time, so the client, the scene and the referee
+//! find each change of gait at the same spot, whenever they get to it.
+
+use super::{Ground, Route, Rules};
+use crate::proto::Gait;
+use crate::terrain::Surface;
+
+/// Less than this is rounding, as when a walk resumes exactly on a border.
+const NEGLIGIBLE: f64 = 1e-6;
+
+/// What some travel takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cost {
+    /// The time at the gaits' own speeds, with no multiplier.
+    pub seconds: f64,
+    pub metres: f64,
+}
+
+impl std::ops::AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        self.seconds += other.seconds;
+        self.metres += other.metres;
+    }
+}
+
+/// A unit's gait, and what it takes to tell where that will change.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Stride {
+    gait: Gait,
+    /// Unbroken travel towards a sprint.
+    run_up: f64,
+    /// Set for a short trip or a slow walk.
+    holds_back: bool,
+    /// The distance for which a jump still keeps the unit off the ground.
+    air: f64,
+}
+
+impl Stride {
+    /// The stride of a unit that has just been put on this surface.
+    pub fn placed(surface: Surface) -> Self {
+        Self {
+            gait: if surface.has(Surface::DEEP) { Gait::Swim } else { Gait::Run },
+            ..Self::default()
+        }
+    }
+
+    pub fn gait(&self) -> Gait {
+        self.gait
+    }
+
+    /// The speed in this stride, before any multiplier.
+    pub fn speed(&self, rules: &Rules) -> f64 {
+        rules.speed(self.gait())
+    }
+
+    /// Whether standing still would lose it anything.
+    pub fn has_momentum(&self) -> bool {
+        self.run_up > 0.0 || self.gait == Gait::Sprint
+    }
+
+    /// Ends a sprint, and the run-up to one.
+    pub fn halt(&mut self) {
+        self.run_up = 0.0;
+        if self.gait == Gait::Sprint {
+            self.gait = Gait::Run;
+        }
+    }
+
+    /// Begins a trip on the ground. `trip` is its whole length if known, and `slow` marks a walk.
+    pub fn set_off(&mut self, trip: Option<f64>, slow: bool, rules: &Rules) {
+        self.holds_back = slow || trip.is_some_and(|trip| trip < rules.sprint_min_trip);
+        if self.holds_back {
+            self.halt();
+        }
+    }
+
+    /// Keeps the gait, whatever lies below, until a landing or for as far as a jump can carry.
+    pub fn take_off(&mut self, multiplier: f64, rules: &Rules) {
+        self.air = self.speed(rules) * multiplier * rules.jump_max_ms as f64 / 1000.0;
+    }
+
+    /// Comes down on a surface.
+    pub fn land(&mut self, surface: Surface) {
+        if std::mem::take(&mut self.air) > 0.0 {
+            self.tread(surface);
+        }
+    }
+
+    /// Starts or ends a swim, and ends a sprint, as a surface calls for.
+    fn tread(&mut self, surface: Surface) {
+        if surface.has(Surface::DEEP) {
+            self.gait = Gait::Swim;
+        } else if self.gait == Gait::Swim && !surface.has(Surface::SHALLOW) {
+            self.gait = Gait::Run;
+        }
+        if !self.builds_up(surface) {
+            self.halt();
+        }
+    }
+
+    /// Takes the gait for going on over a surface.
+    fn touch(&mut self, surface: Surface, rules: &Rules) {
+        if self.air > 0.0 {
+            return;
+        }
+        self.tread(surface);
+        let ready = self.run_up >= rules.sprint_distance - NEGLIGIBLE;
+        if ready && self.builds_up(surface) && !surface.has(Surface::SHALLOW) {
+            self.gait = Gait::Sprint;
+        }
+    }
+
+    fn builds_up(&self, surface: Surface) -> bool {
+        self.gait != Gait::Swim && !self.holds_back && !surface.has(Surface::NO_SPRINT)
+    }
+
+    /// Goes up to `most` metres over one surface, but not past a point where `touch` has news.
+    fn step(&mut self, most: f64, surface: Surface, rules: &Rules) -> f64 {
+        let to_sprint = rules.sprint_distance - self.run_up;
+        let step = [self.air, to_sprint]
+            .into_iter()
+            .filter(|&left| left > NEGLIGIBLE)
+            .fold(most, f64::min);
+        if self.builds_up(surface) {
+            self.run_up += step;
+        }
+        self.air = if self.air - step > NEGLIGIBLE { self.air - step } else { 0.0 };
+        step
+    }
+
+    /// Walks a route from one distance until the gait changes, or to `to`. Returns where that is.
+    pub fn walk(&mut self, route: &Route, from: f64, to: f64, ground: Ground) -> f64 {
+        let gait = self.gait();
+        for leg in route.legs(from, to) {
+            for (surface, start, end) in ground.terrain.stretches(leg.from, leg.to) {
+                let (mut at, end) = (leg.start + start * leg.length, leg.start + end * leg.length);
+                while end - at > NEGLIGIBLE {
+                    self.touch(surface, ground.rules);
+                    if self.gait() != gait {
+                        return at;
+                    }
+                    at += self.step(end - at, surface, ground.rules);
+                }
+            }
+        }
+        to
+    }
+
+    /// Walks a route from one distance to another, through any changes of gait.
+    pub fn cover(&mut self, route: &Route, mut from: f64, to: f64, ground: Ground) -> Cost {
+        let mut cost = Cost::default();
+        while from < to {
+            let before = *self;
+            let reached = self.walk(route, from, to, ground);
+            cost += before.cost(reached - from, ground.rules);
+            from = reached;
+        }
+        cost
+    }
+
+    /// What a distance takes in this stride.
+    pub fn cost(&self, metres: f64, rules: &Rules) -> Cost {
+        Cost { seconds: metres / self.speed(rules), metres }
+    }
+}

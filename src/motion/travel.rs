@@ -1,0 +1,188 @@
+//! A unit's position as a function of time.
+
+use glam::DVec3;
+
+use super::{Cost, Ground, Route, Stride};
+use crate::proto::Gait;
+
+/// A trip that a unit is about to make.
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub route: Route,
+    pub stride: Stride,
+    /// The speed that the unit keeps under by choice.
+    pub speed_cap: f64,
+    /// The time at which the unit stands, wherever it has got to.
+    pub halt_ms: f64,
+}
+
+impl Plan {
+    pub fn new(route: Route, stride: Stride) -> Self {
+        Self { route, stride, speed_cap: f64::INFINITY, halt_ms: f64::INFINITY }
+    }
+
+    pub fn standing(position: DVec3, stride: Stride) -> Self {
+        Self::new(Route::standing(position), stride)
+    }
+}
+
+/// A plan under way, as a series of stretches at one speed each.
+///
+/// Each stretch begins at the exact moment that the one before it ends, and a position is worked
+/// out from that moment. So it does not matter how often, or how late, anyone looks.
+#[derive(Clone, Debug)]
+pub(crate) struct Motion {
+    /// Its stride is the one at `from`.
+    plan: Plan,
+    /// The factor on the gaits' speeds.
+    pace: f64,
+    speed: f64,
+    /// When and where along the route this stretch began. For a unit that stands, when it arrived.
+    since_ms: f64,
+    from: f64,
+    /// Where this stretch ends, and the stride from there on.
+    until: f64,
+    next: Stride,
+    /// Where the unit will stand if its speed stays as it is.
+    end: f64,
+    /// What the route took up to `from`.
+    spent: Cost,
+}
+
+impl Motion {
+    pub fn new(plan: Plan, pace: f64, now_ms: u64, ground: Ground) -> Self {
+        let (next, since_ms, spent) = (plan.stride, now_ms as f64, Cost::default());
+        let mut motion =
+            Self { plan, pace, speed: 0.0, since_ms, from: 0.0, until: 0.0, next, end: 0.0, spent };
+        motion.look_ahead(ground);
+        motion
+    }
+
+    /// Works out the stretch that begins at `from`.
+    fn look_ahead(&mut self, ground: Ground) {
+        loop {
+            // Whole centimetres a second, as observers are told, and never more than is allowed.
+            self.speed = (self.allowed_speed(ground).min(self.plan.speed_cap) * 100.0 + 1e-6)
+                .floor()
+                / 100.0;
+            self.end = self.plan.route.length();
+            if self.plan.halt_ms.is_finite() {
+                let left = self.speed * (self.plan.halt_ms - self.since_ms) / 1000.0;
+                self.end = self.end.min(self.from + if left > 0.001 { left } else { 0.0 });
+            }
+            self.next = self.plan.stride;
+            self.until = self.next.walk(&self.plan.route, self.from, self.end, ground);
+            if self.until > self.from || self.next == self.plan.stride {
+                return;
+            }
+            self.plan.stride = self.next;
+        }
+    }
+
+    /// Passes every stretch that is over by now, and reports each new gait.
+    pub fn catch_up(&mut self, now_ms: u64, ground: Ground, mut changed: impl FnMut(Gait)) {
+        while let Some(end_ms) = self.stretch_ends_ms().filter(|&end_ms| end_ms <= now_ms as f64) {
+            let gait = self.gait();
+            self.spent += self.plan.stride.cost(self.until - self.from, ground.rules);
+            (self.since_ms, self.from, self.plan.stride) = (end_ms, self.until, self.next);
+            self.look_ahead(ground);
+            if self.gait() != gait {
+                changed(self.gait());
+            }
+        }
+    }
+
+    /// Changes the pace or the stride from now on, on the same route. It must have caught up.
+    pub fn alter(
+        &mut self,
+        now_ms: u64,
+        pace: f64,
+        ground: Ground,
+        change: impl FnOnce(&mut Stride),
+    ) {
+        if self.is_moving() {
+            let distance = self.distance(now_ms);
+            self.spent += self.plan.stride.cover(&self.plan.route, self.from, distance, ground);
+            (self.since_ms, self.from) = (now_ms as f64, distance);
+        } else if self.from < self.plan.route.length() && self.speed == 0.0 {
+            self.since_ms = now_ms as f64;
+        }
+        self.pace = pace;
+        change(&mut self.plan.stride);
+        self.look_ahead(ground);
+    }
+
+    /// Whether some of the route is still ahead, even if the speed is 0 for now.
+    pub fn is_moving(&self) -> bool {
+        self.from < self.end
+    }
+
+    /// When the unit next changes gait or arrives.
+    pub fn stretch_ends_ms(&self) -> Option<f64> {
+        self.time_at(self.until)
+    }
+
+    /// When the unit gets to a distance along this stretch.
+    pub fn time_at(&self, distance: f64) -> Option<f64> {
+        (self.is_moving() && self.speed > 0.0)
+            .then(|| self.since_ms + (distance - self.from) / self.speed * 1000.0)
+    }
+
+    /// When the present speed was taken up, or when the unit arrived.
+    pub fn since_ms(&self) -> f64 {
+        self.since_ms
+    }
+
+    /// The distance along the route at a time in this stretch.
+    pub fn distance(&self, time_ms: u64) -> f64 {
+        self.until.min(self.from + self.speed * (time_ms as f64 - self.since_ms).max(0.0) / 1000.0)
+    }
+
+    pub fn position(&self, time_ms: u64) -> DVec3 {
+        self.plan.route.position(self.distance(time_ms))
+    }
+
+    /// The stride at a time in this stretch.
+    pub fn stride(&self, time_ms: u64, ground: Ground) -> Stride {
+        let mut stride = self.plan.stride;
+        stride.cover(&self.plan.route, self.from, self.distance(time_ms), ground);
+        stride
+    }
+
+    /// What the route has taken up to a time in this stretch.
+    pub fn spent(&self, time_ms: u64, ground: Ground) -> Cost {
+        let mut spent = self.spent;
+        spent += self.plan.stride.cost(self.distance(time_ms) - self.from, ground.rules);
+        spent
+    }
+
+    pub fn route(&self) -> &Route {
+        &self.plan.route
+    }
+
+    /// The distance at which the unit will stand if its speed stays as it is.
+    pub fn end(&self) -> f64 {
+        self.end
+    }
+
+    pub fn gait(&self) -> Gait {
+        self.plan.stride.gait()
+    }
+
+    pub fn speed_cap(&self) -> f64 {
+        self.plan.speed_cap
+    }
+
+    pub fn pace(&self) -> f64 {
+        self.pace
+    }
+
+    pub fn speed(&self) -> f64 {
+        self.speed
+    }
+
+    /// The speed that the unit would have if it did not choose to go slower.
+    pub fn allowed_speed(&self, ground: Ground) -> f64 {
+        self.plan.stride.speed(ground.rules) * self.pace
+    }
+}

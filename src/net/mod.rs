@@ -1,0 +1,50 @@
+//! Client connections: one task each, which reads requests and passes them to a scene.
+
+mod lobby;
+mod outbox;
+mod session;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::scene::ClientId;
+pub(crate) use lobby::{Envelope, Lobby, NetMetrics};
+pub(crate) use outbox::Outbox;
+
+/// How long to wait after a failed accept. Out of file descriptors, it would fail again at once.
+const ACCEPT_RETRY: Duration = Duration::from_millis(250);
+
+/// Accepts clients until shutdown.
+pub(crate) async fn accept(
+    listener: TcpListener,
+    lobby: Arc<Lobby>,
+    tasks: TaskTracker,
+    shutdown: CancellationToken,
+) {
+    let room = Arc::new(Semaphore::new(lobby.limits.connections));
+    for id in 1.. {
+        match shutdown.run_until_cancelled(listener.accept()).await {
+            None => break,
+            Some(Ok((stream, _))) => {
+                let seat = Arc::clone(&room).try_acquire_owned().ok();
+                // Each session has its own token, so that polling it takes no lock that all share.
+                tasks.spawn(session::run(
+                    stream,
+                    ClientId(id),
+                    seat,
+                    Arc::clone(&lobby),
+                    shutdown.child_token(),
+                ));
+            }
+            Some(Err(error)) => {
+                tracing::warn!(%error, "cannot accept a connection; if files have run out, raise `ulimit -n`");
+                tokio::time::sleep(ACCEPT_RETRY).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! One connection, from accept to close.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use prost::Message;
+use tokio::net::TcpStream;
+use tokio::net::tcp::OwnedReadHalf;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::time::timeout;
+use tokio_stream::StreamExt;
+use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LengthDelimitedCodecError};
+use tokio_util::sync::CancellationToken;
+
+use super::{Envelope, Lobby, Outbox};
+use crate::proto::client_frame::Request;
+use crate::proto::closed::Reason;
+use crate::proto::{ClientFrame, Closed, MAX_CLIENT_FRAME};
+use crate::scene::{ClientId, Input};
+
+/// The most requests that one connection may have waiting for a tick. Beyond that it is not read,
+/// so TCP holds the sender back and the scene's queue keeps room for everyone else.
+const REQUESTS_A_TICK: usize = 64;
+/// How long a closing connection has to take its last frames.
+const LINGER: Duration = Duration::from_secs(2);
+/// Enough for most requests. The buffer grows to fit a longer one.
+const READ_BUFFER_BYTES: usize = 256;
+
+/// How a connection ends: with a reason to give, or with nobody left to give one to.
+type Ending = Option<Closed>;
+
+struct Session<'a> {
+    client: ClientId,
+    frames: FramedRead<OwnedReadHalf, LengthDelimitedCodec>,
+    outbox: &'a Arc<Outbox>,
+    lobby: &'a Lobby,
+    scene: Option<&'a mpsc::Sender<Envelope>>,
+}
+
+/// Serves a connection. One with no `seat` is told that the server is full.
+pub(super) async fn run(
+    stream: TcpStream,
+    client: ClientId,
+    seat: Option<OwnedSemaphorePermit>,
+    lobby: Arc<Lobby>,
+    shutdown: CancellationToken,
+) {
+    // A frame is a whole tick's news, so there is nothing to gain by waiting for more.
+    let _ = stream.set_nodelay(true);
+    let (reader, writer) = stream.into_split();
+    let outbox =
+        Arc::new(Outbox::new(writer, lobby.limits.send_queue_bytes, Arc::clone(&lobby.metrics)));
+    let codec = LengthDelimitedCodec::builder().max_frame_length(MAX_CLIENT_FRAME).new_codec();
+    let frames = FramedRead::with_capacity(reader, codec, READ_BUFFER_BYTES);
+    let mut session = Session { client, frames, outbox: &outbox, lobby: &lobby, scene: None };
+
+    lobby.metrics.connections.increment(1);
+    outbox.close(match seat {
+        Some(_) => tokio::select! {
+            Err(ending) = session.converse() => ending,
+            _ = outbox.pump() => None,
+            () = shutdown.cancelled() => Some(stopping()),
+        },
+        None => {
+            let detail =
+                format!("the server is at its limit of {} connections", lobby.limits.connections);
+            Some(Closed { retry_after_ms: 5000, ..Closed::new(Reason::Full, detail) })
+        }
+    });
+    let _ = session.forward(Input::Lost, None, None).await;
+    let _ = timeout(LINGER, session.hang_up()).await;
+    lobby.metrics.connections.decrement(1);
+}
+
+fn stopping() -> Closed {
+    Closed::new(Reason::Shutdown, "the server is stopping")
+}
+
+fn protocol(detail: impl Into<String>) -> Ending {
+    Some(Closed::new(Reason::Protocol, detail))
+}
+
+impl Session<'_> {
+    async fn converse(&mut self) -> Result<Infallible, Ending> {
+        let limits = &self.lobby.limits;
+        let Some(Request::Hello(hello)) = self.read(limits.hello_timeout, "no Hello came").await?
+        else {
+            return Err(protocol("the first frame must be a Hello"));
+        };
+        let (scene, join) = self.lobby.admit(hello)?;
+        self.scene = Some(scene);
+        self.forward(join, Some(Arc::clone(self.outbox)), None).await?;
+
+        let places = Arc::new(Semaphore::new(REQUESTS_A_TICK));
+        loop {
+            let place = Arc::clone(&places).acquire_owned().await.ok();
+            match self
+                .read(limits.idle_timeout, "an idle client must ping, and nothing came")
+                .await?
+            {
+                Some(Request::Hello(_)) => return Err(protocol("Hello may be sent only once")),
+                Some(request) => self.forward(Input::Request(request), None, place).await?,
+                // From a newer client. Frames already in the buffer would otherwise never yield.
+                None => tokio::task::coop::consume_budget().await,
+            }
+        }
+    }
+
+    /// The next request, or `None` if it is of a kind that this server does not know.
+    async fn read(&mut self, patience: Duration, silence: &str) -> Result<Option<Request>, Ending> {
+        let next = timeout(patience, self.frames.next()).await;
+        let next =
+            next.map_err(|_| Closed::new(Reason::Idle, format!("{silence} within {patience:?}")))?;
+        let bytes = next.ok_or(None)?.map_err(|error| {
+            error.get_ref().filter(|cause| cause.is::<LengthDelimitedCodecError>())?;
+            protocol(format!("a frame is a 4-byte big-endian length, of {MAX_CLIENT_FRAME} at most, and then a ClientFrame"))
+        })?;
+        self.lobby.metrics.requests.increment(1);
+        self.lobby.metrics.received_bytes.increment(4 + bytes.len() as u64);
+        let frame = ClientFrame::decode(&bytes[..])
+            .map_err(|error| protocol(format!("not a ClientFrame: {error}")))?;
+        Ok(frame.request)
+    }
+
+    async fn forward(
+        &self,
+        input: Input,
+        outbox: Option<Arc<Outbox>>,
+        place: Option<OwnedSemaphorePermit>,
+    ) -> Result<(), Ending> {
+        let Some(scene) = self.scene else { return Ok(()) };
+        scene
+            .send(Envelope { client: self.client, input, outbox, _place: place })
+            .await
+            .map_err(|_| Some(stopping()))
+    }
+
+    /// Closing a socket with bytes unread resets it, which can destroy the Closed on its way. So
+    /// this reads until the client has seen the end and closed its own side.
+    async fn hang_up(&mut self) -> std::io::Result<u64> {
+        self.outbox.finish().await?;
+        tokio::io::copy(self.frames.get_mut(), &mut tokio::io::sink()).await
+    }
+}

@@ -1,0 +1,207 @@
+//! Decides whether a unit can be where its client claims. docs/movement.md gives the rules.
+
+mod account;
+mod fault;
+mod peak;
+
+use glam::DVec3;
+
+use crate::motion::{Cost, Ground, Intent, Manner, Miss, Motion, Plan, Route, Stride, Way};
+use crate::proto::jump::Phase;
+use account::Account;
+pub(crate) use fault::Fault;
+
+/// The half-life of the correction vector.
+const DRIFT_HALF_LIFE_MS: f64 = 2000.0;
+/// The part of `tolerance` within which an offset does not count towards the correction vector.
+const FREE_OFFSET: f64 = 2.0 / 3.0;
+/// The longest freeze. Any debt that is left after it is paid off by going slower.
+const MAX_FREEZE_MS: f64 = 10_000.0;
+
+/// What a scene does about a claim that breaks the rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Validation {
+    /// Corrects and reports it.
+    #[default]
+    Enforce,
+    /// Reports it and lets it stand.
+    Observe,
+    /// Lets it stand.
+    Off,
+}
+
+/// The circumstances of a ruling.
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'a> {
+    pub now_ms: u64,
+    /// `max_lag`, and any time that the server itself has just lost.
+    pub lag_ms: u64,
+    pub ground: Ground<'a>,
+    /// The unit as the scene shows it, on the route of the last accepted request.
+    pub shown: &'a Motion,
+}
+
+impl Case<'_> {
+    fn spent(&self) -> Cost {
+        self.shown.spent(self.now_ms, self.ground)
+    }
+}
+
+/// A claim that stands.
+pub(crate) struct Accepted {
+    pub position: DVec3,
+    pub stride: Stride,
+}
+
+/// The referee's file on one client-driven unit.
+#[derive(Debug)]
+pub(crate) struct Referee {
+    /// The last accepted route, and the stride at its start. The next claim is priced along it.
+    route: Route,
+    stride: Stride,
+    account: Account,
+    /// The correction vector, as it was at `drift_ms`.
+    drift: DVec3,
+    drift_ms: u64,
+}
+
+impl Referee {
+    /// For a unit that has just been put where it stands.
+    pub fn new(case: Case) -> Self {
+        Self {
+            route: case.shown.route().clone(),
+            stride: case.shown.stride(case.now_ms, case.ground),
+            account: Account::new(case.now_ms, case.shown.allowed_speed(case.ground)),
+            drift: DVec3::ZERO,
+            drift_ms: case.now_ms,
+        }
+    }
+
+    /// Notes the unit's present speed, and the game's multiplier at which it earns credit.
+    pub fn watch(&mut self, multiplier: f64, case: Case) {
+        self.account.set_rates(
+            multiplier,
+            case.shown.allowed_speed(case.ground),
+            case.now_ms,
+            case.lag_ms,
+        );
+    }
+
+    /// Rules on a request's claim, and charges for it if it stands. [`Self::begin`] must follow.
+    pub fn judge(
+        &mut self,
+        intent: &Intent,
+        airborne: bool,
+        case: Case,
+    ) -> Result<Accepted, Fault> {
+        let Case { now_ms, ground, .. } = case;
+        let claim = intent.claim.ok_or(Fault::Malformed)?;
+        check_jump(intent, claim, airborne, ground)?;
+
+        let way =
+            Way::find(&self.route, self.settled(case), claim, ground).map_err(
+                |miss| match miss {
+                    Miss::TooFar(gap) => Fault::TooFar { claim, gap },
+                    Miss::InWall => Fault::InWall { claim },
+                    Miss::BehindWall => Fault::BehindWall { claim },
+                },
+            )?;
+
+        let mut drift =
+            self.drift * 0.5_f64.powf((now_ms - self.drift_ms) as f64 / DRIFT_HALF_LIFE_MS);
+        if way.offset.length() > ground.rules.tolerance * FREE_OFFSET {
+            drift += way.offset;
+        }
+        if drift.length() > ground.rules.correction_limit {
+            return Err(Fault::Drift { metres: drift.length() });
+        }
+
+        let mut stride = self.stride;
+        let cost = way.cover(&self.route, &mut stride, ground);
+        let spending = self.account.spend(cost, stride.speed(ground.rules), case);
+        spending.map_err(|overdraft| Fault::TooFast { claim, travel: cost.metres, overdraft })?;
+        (self.drift, self.drift_ms) = (drift, now_ms);
+        Ok(Accepted { position: way.tail.end().with_y(claim.y), stride })
+    }
+
+    /// The distance along the route that the unit walked too long ago to take back.
+    fn settled(&self, Case { now_ms, lag_ms, shown, .. }: Case) -> f64 {
+        let stood_ms = if shown.is_moving() { 0.0 } else { now_ms as f64 - shown.since_ms() };
+        let speed = self.account.top_speed().min(shown.speed_cap());
+        (shown.distance(now_ms) - speed * (lag_ms as f64 - stood_ms).max(0.0) / 1000.0).max(0.0)
+    }
+
+    /// Takes a plan as the one that the next claim is judged against.
+    pub fn begin(&mut self, plan: &Plan) {
+        self.route.clone_from(&plan.route);
+        self.stride = plan.stride;
+    }
+
+    /// Charges for all the travel shown so far, which makes it final. [`Self::begin`] must follow.
+    pub fn settle(&mut self, case: Case) {
+        self.account.charge(case.spent(), case);
+    }
+
+    /// Empties the credit, as each new epoch does. Debt stays.
+    pub fn start_epoch(&mut self, case: Case) {
+        self.account.empty(case.now_ms);
+        self.drift = DVec3::ZERO;
+    }
+
+    /// Starts afresh after a fault that is not corrected. The client was not stopped, so what it
+    /// has in flight is still to come, and the credit for it is full. [`Self::begin`] must follow.
+    pub fn pardon(&mut self, case: Case) {
+        self.account.refill(case);
+        self.drift = DVec3::ZERO;
+    }
+
+    /// How long a fault keeps the unit still, once its epoch has started.
+    pub fn freeze_ms(&mut self, fault: &Fault, case: Case) -> u64 {
+        match *fault {
+            Fault::Drift { metres } => {
+                self.account.fine(Cost { seconds: metres / case.ground.rules.run_speed, metres })
+            }
+            Fault::TooFast { .. } => {}
+            _ => return 0,
+        }
+        (self.account.time_to_repay() * 1000.0).min(MAX_FREEZE_MS).ceil() as u64
+    }
+
+    /// The seconds of travel that the unit has had and not yet earned.
+    pub fn debt(&mut self, case: Case) -> f64 {
+        self.account.debt(case.spent(), case.now_ms)
+    }
+
+    /// Replaces the debt: with 0 where it cannot be collected, or with one brought from elsewhere.
+    pub fn set_debt(&mut self, seconds: f64, case: Case) {
+        self.account.set_debt(seconds, case);
+    }
+}
+
+/// The factor on the speed of a unit in debt. Once it is below 1 it stays so until all is repaid.
+pub(crate) fn ease(debt: f64, before: f64, case: Case) -> f64 {
+    match debt / (case.ground.rules.max_lag_ms as f64 / 1000.0) {
+        2.0.. => 0.25,
+        1.0.. => 0.5,
+        0.5.. => 0.75,
+        0.125.. => 0.9,
+        lags if lags > 0.0 && before < 1.0 => 0.9,
+        _ => 1.0,
+    }
+}
+
+fn check_jump(intent: &Intent, claim: DVec3, airborne: bool, ground: Ground) -> Result<(), Fault> {
+    let Some(leap) = intent.leap(airborne) else { return Ok(()) };
+    let height = claim.y - ground.terrain.on_ground(claim).y;
+    let speed = f64::from(leap.vertical_speed) / 100.0;
+    if airborne && matches!(intent.manner, Manner::Jump { phase: Phase::Start, .. }) {
+        Err(Fault::AirJump)
+    } else if height > ground.rules.jump_max_height {
+        Err(Fault::JumpHeight { height })
+    } else if speed > ground.rules.jump_max_speed {
+        Err(Fault::JumpSpeed { speed })
+    } else {
+        Ok(())
+    }
+}

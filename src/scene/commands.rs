@@ -1,0 +1,101 @@
+//! What game logic can do to a scene. Call these between `advance` and `publish`.
+
+use glam::DVec3;
+use prost::Message;
+
+use super::{Scene, UnitId};
+use crate::motion::{Plan, Stride};
+use crate::proto::unit_motion::Cause;
+use crate::proto::{Closed, Enter, closed, correction};
+
+/// The most bytes in a unit's kind, name, key and appearance together.
+const MAX_PROFILE_BYTES: usize = 16 << 10;
+
+/// Why a command changed nothing.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CommandError {
+    /// No such unit is in the scene.
+    #[error("unit {} is not in the scene", .0.0)]
+    UnknownUnit(UnitId),
+    /// The position is not on open ground.
+    #[error("x {:.2}, z {:.2} m is in a wall or off the map", .0.x, .0.z)]
+    Blocked(DVec3),
+    /// An argument is out of range, or a limit has been reached.
+    #[error("{0}")]
+    Invalid(&'static str),
+}
+
+/// A unit to add.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Spawn {
+    /// The game's word for this kind of unit.
+    pub kind: String,
+    /// Where it stands.
+    pub position: DVec3,
+    /// What it is called.
+    pub name: String,
+    /// The game's own id for it.
+    pub key: String,
+    /// The game's own data, which observers get as it is.
+    pub appearance: Vec<u8>,
+}
+
+impl Spawn {
+    /// A unit with no name.
+    pub fn new(kind: impl Into<String>, position: DVec3) -> Self {
+        Self { kind: kind.into(), position, ..Self::default() }
+    }
+}
+
+impl Scene {
+    pub(super) fn slot(&self, unit: UnitId) -> Result<u32, CommandError> {
+        self.slots.get(&unit).copied().ok_or(CommandError::UnknownUnit(unit))
+    }
+
+    /// The place on the ground where a unit put at a position stands.
+    pub(super) fn footing(&self, position: DVec3) -> Result<DVec3, CommandError> {
+        let terrain = &self.stage.terrain;
+        let open = terrain.is_open(position).then(|| terrain.snap(terrain.on_ground(position)));
+        open.ok_or(CommandError::Blocked(position))
+    }
+
+    /// Adds a standing unit.
+    pub fn spawn(&mut self, spawn: Spawn) -> Result<UnitId, CommandError> {
+        let Spawn { kind, position, name, key, appearance } = spawn;
+        let position = self.footing(position)?;
+        let profile = Enter { kind, name, key, appearance, ..Enter::default() }.encode_to_vec();
+        if profile.len() > MAX_PROFILE_BYTES {
+            return Err(CommandError::Invalid(
+                "a unit's kind, name, key and appearance must fit in 16 KiB",
+            ));
+        }
+        let slot = self
+            .add_unit(position, profile.into())
+            .ok_or(CommandError::Invalid("the scene has run out of unit ids"))?;
+        Ok(self.units[slot as usize].id)
+    }
+
+    /// Removes a unit. A hero takes its player with it.
+    pub fn despawn(&mut self, unit: UnitId) -> Result<(), CommandError> {
+        let slot = self.slot(unit)?;
+        match &self.units[slot as usize].control {
+            Some(control) => {
+                let closed = Closed::new(closed::Reason::Kicked, "the game removed this player");
+                self.remove_player(control.player, Some(closed));
+            }
+            None => self.remove_unit(slot),
+        }
+        Ok(())
+    }
+
+    /// Puts a unit somewhere else, standing. Requests that are on their way cannot undo it.
+    pub fn teleport(&mut self, unit: UnitId, position: DVec3) -> Result<(), CommandError> {
+        let (slot, position) = (self.slot(unit)?, self.footing(position)?);
+        let stride = Stride::placed(self.stage.terrain.surface_at(position));
+        self.overrule(slot, Plan::standing(position, stride), Cause::Snap);
+        self.send_correction(slot, correction::Reason::Teleport, "the game moved this unit".into());
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! What goes into a scene and what comes out.
+
+use glam::DVec3;
+
+use crate::proto::client_frame::Request;
+use crate::proto::correction::Reason;
+use crate::proto::{Closed, Gait};
+
+/// A connection. The caller picks the numbers, and never uses one twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ClientId(pub u64);
+
+/// A unit, as clients know it. A scene never uses one twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct UnitId(pub u32);
+
+/// The secret with which a new connection takes a player over. The caller makes them up, since a
+/// scene has no source of randomness that a client could not work out.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Token(pub [u8; 20]);
+
+impl std::fmt::Debug for Token {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Token(..)")
+    }
+}
+
+/// Who a new connection is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Login {
+    /// A new player.
+    Guest {
+        /// What others see it called.
+        name: String,
+        /// Where it starts, if not at the spawn point.
+        position: Option<DVec3>,
+    },
+    /// The player that was given this token.
+    Resume(Token),
+}
+
+/// Something that a connection did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Input {
+    /// It said Hello, and is to be given this token.
+    Join(Login, Token),
+    /// It sent a request.
+    Request(Request),
+    /// It broke. Its units stay for the grace period.
+    Lost,
+}
+
+/// Where a scene's words to its clients go.
+pub trait Output {
+    /// One or more frames, each behind its length. Called at most once a tick for each client.
+    fn send(&mut self, client: ClientId, frames: &[u8]);
+
+    /// The scene is done with a client, for a reason or else at its own request.
+    fn close(&mut self, client: ClientId, closed: Option<Closed>);
+}
+
+/// Something in a scene that game logic, logs or metrics may want to know.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// The tick came late, by this many milliseconds, and one long step covered the gap.
+    Overrun(u64),
+    /// A unit changed gait. A game would dismount one that starts to swim.
+    GaitChanged(UnitId, Gait),
+    /// A client broke the rules.
+    #[non_exhaustive]
+    Violation {
+        /// The unit that the request was for.
+        unit: UnitId,
+        /// Which rule it broke.
+        reason: Reason,
+        /// What was claimed and what was allowed.
+        detail: String,
+        /// Whether it was corrected, which it is not in a scene that only observes.
+        enforced: bool,
+    },
+}

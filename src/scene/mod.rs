@@ -1,0 +1,202 @@
+//! One scene as a plain value: the same calls at the same times give the same bytes.
+//!
+//! A tick is [`Scene::advance`], then any inputs and commands, then [`Scene::publish`].
+//!
+//! ```
+//! # use std::sync::Arc;
+//! # use waystride::{grid::Grid, proto::Closed, scene::*, terrain::Terrain};
+//! struct Bytes(usize);
+//!
+//! impl Output for Bytes {
+//!     fn send(&mut self, _: ClientId, frames: &[u8]) {
+//!         self.0 += frames.len();
+//!     }
+//!     fn close(&mut self, _: ClientId, _: Option<Closed>) {}
+//! }
+//!
+//! let terrain = Arc::new(Terrain::open(Grid::new(500, 500, 1.0)?));
+//! let mut scene = Scene::new(Settings::new("field"), terrain)?;
+//! let mut sent = Bytes(0);
+//!
+//! scene.advance(50);
+//! let login = Login::Guest { name: "Ada".into(), position: None };
+//! scene.apply(ClientId(1), Input::Join(login, Token([7; 20])));
+//! scene.publish(&mut sent);
+//! assert!(sent.0 > 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod commands;
+mod epochs;
+mod io;
+mod players;
+mod requests;
+mod settings;
+mod stage;
+mod unit;
+mod upkeep;
+mod wander;
+mod wheel;
+
+use std::sync::Arc;
+
+use glam::DVec3;
+use rustc_hash::FxHashMap;
+use slab::Slab;
+
+use crate::aoi::{TooManyTowers, Towers};
+use crate::proto::UnitMotion;
+pub use crate::referee::Validation;
+use crate::sync::Fanout;
+use crate::terrain::Terrain;
+pub use commands::{CommandError, Spawn};
+pub use io::{ClientId, Input, Login, Notice, Output, Token, UnitId};
+use players::Players;
+pub use settings::{Npcs, Settings};
+use stage::Stage;
+use unit::{Describer, Unit};
+use wheel::Wheel;
+
+/// Why a [`Scene`] cannot be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SceneError {
+    /// The view range is too small.
+    #[error(transparent)]
+    Towers(#[from] TooManyTowers),
+    /// The spawn point is not on open ground.
+    #[error("the spawn point is in a wall or off the map")]
+    Spawn,
+    /// There is nowhere to stand.
+    #[error("every cell of the map is blocked")]
+    NoGround,
+    /// The group at this index of [`Settings::npcs`] has nowhere to stand.
+    #[error("there is too little open, dry ground in their area")]
+    Npcs(usize),
+}
+
+/// The units and players of one map.
+#[derive(Debug)]
+pub struct Scene {
+    stage: Stage,
+    spawn: DVec3,
+    /// A unit's key here is its slot, by which the towers, the wheel and the fan-out know it.
+    units: Slab<Unit>,
+    slots: FxHashMap<UnitId, u32>,
+    last_id: u32,
+    /// Units that are gone, but keep their slots until their Leave has been sent.
+    removed: Vec<u32>,
+    players: Players,
+    towers: Towers,
+    wheel: Wheel,
+    fanout: Fanout,
+    notices: Vec<Notice>,
+    rng: fastrand::Rng,
+    /// Scratch space, kept for its allocations.
+    woken: Vec<u32>,
+    message: UnitMotion,
+}
+
+impl Scene {
+    /// A scene with its NPCs and no players, at time 0.
+    pub fn new(settings: Settings, terrain: Arc<Terrain>) -> Result<Self, SceneError> {
+        let spawn = match settings.spawn {
+            Some(spawn) if terrain.is_open(spawn) => terrain.snap(terrain.on_ground(spawn)),
+            Some(_) => return Err(SceneError::Spawn),
+            None => terrain.default_spawn().ok_or(SceneError::NoGround)?,
+        };
+        let towers = Towers::new(terrain.grid().size(), settings.view_range)?;
+        // Exported now, so that the first player's tick does not pay for it.
+        terrain.export();
+        let mut scene = Self {
+            rng: fastrand::Rng::with_seed(settings.seed),
+            stage: Stage::new(settings, terrain),
+            spawn,
+            units: Slab::new(),
+            slots: FxHashMap::default(),
+            last_id: 0,
+            removed: Vec::new(),
+            players: Players::default(),
+            fanout: Fanout::new(&towers),
+            towers,
+            wheel: Wheel::new(),
+            notices: Vec::new(),
+            woken: Vec::new(),
+            message: UnitMotion::default(),
+        };
+        scene.populate()?;
+        Ok(scene)
+    }
+
+    /// Starts a tick by bringing the scene to a time, which must be above 0. Time never goes back.
+    pub fn advance(&mut self, now_ms: u64) {
+        self.notices.clear();
+        self.notices.extend(self.stage.advance(now_ms).map(Notice::Overrun));
+        self.wake_units();
+        self.expire_players();
+    }
+
+    /// Acts on something that a connection did. Nothing a client sends can make this fail.
+    pub fn apply(&mut self, client: ClientId, input: Input) {
+        match input {
+            Input::Join(login, token) => self.join(client, login, token),
+            Input::Request(request) => self.request(client, &request),
+            Input::Lost => self.lose(client),
+        }
+    }
+
+    /// Ends a tick by telling each client its news.
+    pub fn publish(&mut self, output: &mut impl Output) {
+        let Stage { tick, now_ms, ref terrain, .. } = self.stage;
+        let mut describer =
+            Describer { units: &self.units, terrain, now_ms, message: &mut self.message };
+        self.fanout.publish((tick, now_ms), &self.towers, &mut describer, |player, frames| {
+            if let Some(client) = self.players.client(player) {
+                output.send(client, frames);
+            }
+        });
+        self.players.close_dismissed(output);
+        self.towers.commit();
+        for slot in self.removed.drain(..) {
+            self.units.remove(slot as usize);
+        }
+    }
+
+    /// What has happened since this tick began.
+    pub fn notices(&self) -> &[Notice] {
+        &self.notices
+    }
+
+    /// The settings that the scene was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.stage.settings
+    }
+
+    /// The ground.
+    pub fn terrain(&self) -> &Arc<Terrain> {
+        &self.stage.terrain
+    }
+
+    /// Where a unit is now.
+    pub fn position(&self, unit: UnitId) -> Option<DVec3> {
+        Some(
+            self.units[*self.slots.get(&unit)? as usize]
+                .position(self.stage.now_ms, &self.stage.terrain),
+        )
+    }
+
+    /// Every unit, oldest slot first.
+    pub fn units(&self) -> impl Iterator<Item = UnitId> {
+        self.units.iter().map(|(_, unit)| unit.id).filter(|id| self.slots.contains_key(id))
+    }
+
+    /// The number of units, heroes included.
+    pub fn unit_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The number of players, those in their grace period included.
+    pub fn player_count(&self) -> usize {
+        self.players.count()
+    }
+}

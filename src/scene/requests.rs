@@ -1,0 +1,128 @@
+//! What a scene does with a client's requests.
+
+use glam::{DVec2, DVec3, Vec3Swizzles};
+
+use super::unit::{Pose, Unit};
+use super::{ClientId, Notice, Scene, Validation};
+use crate::motion::{Ground, Intent, Manner, Route, Stride};
+use crate::proto::client_frame::Request;
+use crate::proto::scene_event::Kind;
+use crate::proto::unit_motion::Cause;
+use crate::proto::{Pong, TerrainPart, round_to_wire};
+use crate::referee::{Accepted, Fault};
+use crate::terrain::lift;
+
+const TERRAIN_PART_BYTES: usize = 32 << 10;
+
+impl Scene {
+    pub(super) fn request(&mut self, client: ClientId, request: &Request) {
+        let Some(player) = self.players.hear(client) else { return };
+        match request {
+            Request::Ping(ping) => {
+                self.fanout.tell_last(player, Kind::Pong(Pong { nonce: ping.nonce }))
+            }
+            Request::Goodbye(_) => self.remove_player(player, None),
+            Request::Terrain(request) => self.send_terrain(player, request.offset as usize),
+            _ => Intent::read(request).into_iter().for_each(|intent| self.steer(player, &intent)),
+        }
+    }
+
+    fn send_terrain(&mut self, player: u32, offset: usize) {
+        if self.players.get(player).terrain_tick.replace(self.stage.tick) == Some(self.stage.tick) {
+            return;
+        }
+        let all = self.stage.terrain.export();
+        let offset = offset.min(all.len());
+        let data = all[offset..all.len().min(offset + TERRAIN_PART_BYTES)].to_vec();
+        self.fanout.tell_last(
+            player,
+            Kind::Terrain(TerrainPart { offset: offset as u32, data, total: all.len() as u32 }),
+        );
+    }
+
+    fn steer(&mut self, player: u32, intent: &Intent) {
+        let Some(&slot) = self.slots.get(&super::UnitId(intent.unit)) else { return };
+        let Unit { control: Some(control), motion, pose, .. } = &mut self.units[slot as usize]
+        else {
+            return;
+        };
+        if (control.player, control.epoch) != (player, intent.epoch)
+            || self.stage.now_ms < control.frozen_until_ms
+        {
+            return;
+        }
+        let verdict = control.referee.judge(intent, pose.leap.is_some(), self.stage.case(motion));
+        if let Some(accepted) =
+            verdict.map(Some).unwrap_or_else(|fault| self.handle_fault(slot, intent, &fault))
+        {
+            self.set_off(slot, intent, accepted);
+        }
+    }
+
+    /// Reports a fault and corrects it, or returns the claim if it is to stand anyway.
+    fn handle_fault(&mut self, slot: u32, intent: &Intent, fault: &Fault) -> Option<Accepted> {
+        let validation = self.stage.settings.validation;
+        let enforced = validation == Validation::Enforce;
+        if validation != Validation::Off {
+            let (unit, detail) =
+                (self.units[slot as usize].id, fault.detail(&self.stage.settings.rules));
+            self.notices.push(Notice::Violation {
+                unit,
+                reason: fault.reason(),
+                detail: detail.clone(),
+                enforced,
+            });
+            if enforced {
+                self.pull_back(slot, fault, detail);
+                return None;
+            }
+        }
+        let position = onto_map(intent.claim?, self.stage.ground());
+        let Unit { control, motion, .. } = &mut self.units[slot as usize];
+        let (referee, case) = (&mut control.as_mut()?.referee, self.stage.case(motion));
+        referee.pardon(case);
+        let stride = match fault {
+            Fault::TooFar { .. } => Stride::placed(case.ground.terrain.surface_at(position)),
+            _ => motion.stride(case.now_ms, case.ground),
+        };
+        Some(Accepted { position, stride })
+    }
+
+    fn set_off(&mut self, slot: u32, intent: &Intent, Accepted { position, stride }: Accepted) {
+        let (now_ms, ground) = (self.stage.now_ms, self.stage.ground());
+        let Unit { control: Some(control), motion, pose, .. } = &mut self.units[slot as usize]
+        else {
+            return;
+        };
+        let leap = intent.leap(pose.leap.is_some());
+        if pose.leap.is_none() {
+            control.took_off_ms = now_ms;
+        }
+        let (from, state) = ((position, stride), (leap.is_some(), motion.pace()));
+        let (mut plan, mut whole) =
+            intent.plan(from, state, now_ms, ground, |start, rest| Route::lay(start, rest, ground));
+        control.referee.begin(&plan);
+        if self.stage.settings.validation != Validation::Enforce {
+            (plan, whole) = intent.plan(from, state, now_ms, ground, |start, rest| {
+                Route::lay_with(start, rest, ground, |route, to| {
+                    route.extend([onto_map(to, ground)]);
+                    true
+                })
+            });
+        }
+        let pose = Pose {
+            facing: intent.rotation.unwrap_or_default() as u16,
+            strafing: intent.rotation.is_some(),
+            against_wall: matches!(intent.manner, Manner::Move { against_wall: true, .. }),
+            slide: if let Manner::Stop { slide } = intent.manner { slide } else { 0 },
+            leap,
+        };
+        self.set_plan(slot, plan, pose, if whole { Cause::Client } else { Cause::Server });
+        self.run_client_timers(slot);
+    }
+}
+
+/// The nearest point of the map: the one thing that holds with validation off.
+fn onto_map(point: DVec3, ground: Ground) -> DVec3 {
+    round_to_wire(lift(point.xz().clamp(DVec2::ZERO, ground.terrain.grid().size() - 0.01), point.y))
+}

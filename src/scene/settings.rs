@@ -1,0 +1,75 @@
+//! What a scene is made from, apart from its terrain.
+
+use glam::{DVec2, DVec3};
+
+use crate::motion::Rules;
+use crate::referee::Validation;
+
+/// A scene's settings. Lengths are metres.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// What clients call the scene.
+    pub name: String,
+    /// Ticks a second.
+    pub tick_rate: u32,
+    /// Every unit this close to a hero is in its view.
+    pub view_range: f64,
+    /// Where players start. By default, the open cell nearest the middle.
+    pub spawn: Option<DVec3>,
+    /// Speeds, and the referee's limits.
+    pub rules: Rules,
+    /// What becomes of a claim that breaks the rules.
+    pub validation: Validation,
+    /// How long the units of a broken connection stay.
+    pub grace_ms: u64,
+    /// The most players, counting those in their grace period.
+    pub max_players: usize,
+    /// The NPCs that the scene starts with.
+    pub npcs: Vec<Npcs>,
+    /// Decides where NPCs start and wander.
+    pub seed: u64,
+}
+
+impl Settings {
+    /// The defaults, under a name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            tick_rate: 20,
+            view_range: 50.0,
+            spawn: None,
+            rules: Rules::default(),
+            validation: Validation::default(),
+            grace_ms: 10_000,
+            max_players: 50_000,
+            npcs: Vec::new(),
+            seed: 0,
+        }
+    }
+}
+
+/// A group of NPCs that wander.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Npcs {
+    /// What clients are told that they are.
+    pub kind: String,
+    /// How many there are.
+    pub count: u32,
+    /// The low and high corners of the ground on which they start. By default, all of it.
+    pub area: Option<(DVec2, DVec2)>,
+    /// Metres a second on land.
+    pub speed: f64,
+    /// How far each strays from where it started. At 0 it stands.
+    pub roam: f64,
+    /// The longest rest between two walks.
+    pub rest_ms: u64,
+}
+
+impl Npcs {
+    /// A group with the default habits, spread over the whole scene.
+    pub fn new(kind: impl Into<String>, count: u32) -> Self {
+        Self { kind: kind.into(), count, area: None, speed: 2.0, roam: 15.0, rest_ms: 4000 }
+    }
+}

@@ -1,0 +1,136 @@
+//! A unit, and how it looks on the wire.
+
+use std::sync::Arc;
+
+use glam::DVec3;
+use slab::Slab;
+
+use super::UnitId;
+use super::wander::Wander;
+use crate::motion::Motion;
+use crate::proto::unit_motion::Cause;
+use crate::proto::{Leap, UnitMotion, centimetres, heading, pack_route};
+use crate::referee::Referee;
+use crate::sync::{self, frame};
+use crate::terrain::Terrain;
+
+#[derive(Debug)]
+pub(super) struct Unit {
+    pub id: UnitId,
+    /// An encoded Enter with no motion, shared by units that look alike.
+    pub profile: Arc<[u8]>,
+    pub motion: Motion,
+    pub pose: Pose,
+    /// Why the motion changed in this tick.
+    pub cause: Cause,
+    /// The game's factor on its speeds.
+    pub multiplier: f64,
+    pub control: Option<Box<Control>>,
+    pub wander: Option<Wander>,
+}
+
+/// What observers draw, beyond the route.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Pose {
+    pub facing: u16,
+    /// Whether `facing` holds while it moves. If not, it is the facing from before this route.
+    pub strafing: bool,
+    pub against_wall: bool,
+    pub slide: u32,
+    pub leap: Option<Leap>,
+}
+
+/// The part of a unit that belongs to a player.
+#[derive(Debug)]
+pub(super) struct Control {
+    pub player: u32,
+    pub epoch: u32,
+    pub referee: Referee,
+    pub frozen_until_ms: u64,
+    /// When its jump, if it is in one, began.
+    pub took_off_ms: u64,
+    /// The factor by which debt slows it.
+    pub ease: f64,
+}
+
+impl Unit {
+    pub fn position(&self, now_ms: u64, terrain: &Terrain) -> DVec3 {
+        self.level(self.motion.position(now_ms), terrain)
+    }
+
+    /// A jump's route keeps its heights after the server has landed the unit.
+    fn level(&self, point: DVec3, terrain: &Terrain) -> DVec3 {
+        if self.pose.leap.is_some() { point } else { terrain.on_ground(point) }
+    }
+
+    pub fn facing(&self, now_ms: u64) -> u16 {
+        let direction = self.motion.route().direction(self.motion.distance(now_ms));
+        direction
+            .filter(|_| !self.pose.strafing)
+            .map_or(self.pose.facing, |direction| heading(direction) as u16)
+    }
+
+    /// The cause of a motion that only carries on from the one before.
+    pub fn steady_cause(&self) -> Cause {
+        if self.control.is_some() { Cause::Client } else { Cause::Server }
+    }
+}
+
+/// Encodes units as they are at the end of a tick.
+pub(super) struct Describer<'a> {
+    pub units: &'a Slab<Unit>,
+    pub terrain: &'a Terrain,
+    pub now_ms: u64,
+    /// Reused for its route's allocation.
+    pub message: &'a mut UnitMotion,
+}
+
+impl Describer<'_> {
+    fn describe(&mut self, unit: &Unit, start_ms: u64, cause: Cause) {
+        let Unit { motion, pose, .. } = unit;
+        let mut route = std::mem::take(&mut self.message.route);
+        let points = motion.route().points(motion.distance(start_ms), motion.end());
+        route.clear();
+        route.extend(pack_route(
+            points.map(|point| self.terrain.snap(unit.level(point, self.terrain))),
+        ));
+        *self.message = UnitMotion {
+            unit: unit.id.0,
+            speed: centimetres(motion.speed()),
+            rotation: (pose.strafing || route.len() == 3).then(|| unit.facing(start_ms).into()),
+            route,
+            gait: motion.gait().into(),
+            leap: pose.leap,
+            against_wall: pose.against_wall,
+            slide: pose.slide,
+            start_ms: (start_ms != self.now_ms).then_some(start_ms),
+            cause: cause.into(),
+        };
+    }
+}
+
+impl sync::Units for Describer<'_> {
+    fn id(&self, slot: u32) -> u32 {
+        self.units[slot as usize].id.0
+    }
+
+    fn write_motion(&mut self, slot: u32, out: &mut Vec<u8>) {
+        let unit = &self.units[slot as usize];
+        // A change of gait happens between two ticks, and is told from the moment that it did.
+        let changed_ms = (unit.motion.since_ms().ceil() as u64).min(self.now_ms);
+        self.describe(
+            unit,
+            if unit.motion.is_moving() { changed_ms } else { self.now_ms },
+            unit.cause,
+        );
+        frame::write_motion(self.message, out);
+    }
+
+    fn write_enter(&mut self, slot: u32, out: &mut Vec<u8>) {
+        let unit = &self.units[slot as usize];
+        self.describe(unit, self.now_ms, unit.steady_cause());
+        // A newcomer has missed the skid.
+        self.message.slide = 0;
+        frame::write_enter(self.message, &unit.profile, out);
+    }
+}

@@ -1,0 +1,114 @@
+//! Keeps units, towers and timers in step. A unit's position is a function of time, so it is
+//! visited only when it changes gait, leaves its tower, arrives, or has a timer run out.
+
+use std::sync::Arc;
+
+use glam::{DVec3, Vec3Swizzles};
+
+use super::unit::{Pose, Unit};
+use super::{Notice, Scene, UnitId};
+use crate::motion::{Motion, Plan, Stride};
+use crate::proto::unit_motion::Cause;
+
+impl Scene {
+    /// Adds a standing unit, unless the ids have run out.
+    pub(super) fn add_unit(&mut self, position: DVec3, profile: Arc<[u8]>) -> Option<u32> {
+        self.last_id = self.last_id.checked_add(1)?;
+        let id = UnitId(self.last_id);
+        let plan =
+            Plan::standing(position, Stride::placed(self.stage.terrain.surface_at(position)));
+        let motion = Motion::new(plan, 1.0, self.stage.now_ms, self.stage.ground());
+        let (pose, cause) = (Pose::default(), Cause::Server);
+        let unit =
+            Unit { id, profile, motion, pose, cause, multiplier: 1.0, control: None, wander: None };
+        let slot = self.units.insert(unit) as u32;
+        self.slots.insert(id, slot);
+        self.towers.place(slot, position.xz());
+        Some(slot)
+    }
+
+    pub(super) fn remove_unit(&mut self, slot: u32) {
+        self.slots.remove(&self.units[slot as usize].id);
+        self.towers.remove(slot);
+        self.wheel.cancel(slot);
+        self.removed.push(slot);
+    }
+
+    /// Starts a unit on a plan.
+    pub(super) fn set_plan(&mut self, slot: u32, plan: Plan, mut pose: Pose, cause: Cause) {
+        let (unit, now_ms) = (&mut self.units[slot as usize], self.stage.now_ms);
+        if !pose.strafing {
+            pose.facing = unit.facing(now_ms);
+        }
+        let gait = unit.motion.gait();
+        unit.motion = Motion::new(plan, unit.motion.pace(), now_ms, self.stage.ground());
+        unit.pose = pose;
+        // Observers must not smooth over a teleport just because something followed it in its tick.
+        if self.fanout.note_motion(slot) || unit.cause != Cause::Snap {
+            unit.cause = cause;
+        }
+        if unit.motion.gait() != gait {
+            self.notices.push(Notice::GaitChanged(unit.id, unit.motion.gait()));
+        }
+        self.track(slot);
+    }
+
+    /// Changes a unit's pace or stride on the route that it has.
+    pub(super) fn alter(&mut self, slot: u32, pace: f64, change: impl FnOnce(&mut Stride)) {
+        let unit = &mut self.units[slot as usize];
+        let gait = unit.motion.gait();
+        unit.motion.alter(self.stage.now_ms, pace, self.stage.ground(), change);
+        if unit.motion.gait() != gait {
+            self.notices.push(Notice::GaitChanged(unit.id, unit.motion.gait()));
+        }
+        self.announce(slot);
+        self.track(slot);
+    }
+
+    /// Has observers told of a motion that carries on from the one before.
+    fn announce(&mut self, slot: u32) {
+        if self.fanout.note_motion(slot) {
+            let unit = &mut self.units[slot as usize];
+            (unit.cause, unit.pose.slide) = (unit.steady_cause(), 0);
+        }
+    }
+
+    /// Puts a unit in its tower, and books its next visit.
+    fn track(&mut self, slot: u32) {
+        let (Unit { motion, control, multiplier, .. }, now_ms) =
+            (&mut self.units[slot as usize], self.stage.now_ms);
+        if let Some(control) = control {
+            control.referee.watch(*multiplier, self.stage.case(motion));
+        }
+        let distance = motion.distance(now_ms);
+        self.towers.place(slot, motion.route().position(distance).xz());
+        if let Some(ends_ms) = motion.stretch_ends_ms()
+            && let Some(tower) = self.towers.tower(slot)
+        {
+            let exit = motion.route().exit(distance, motion.end(), self.towers.bounds(tower));
+            let exit_ms = exit.and_then(|exit| motion.time_at(exit)).unwrap_or(ends_ms);
+            self.wheel.wake_by(slot, exit_ms.min(ends_ms).ceil() as u64);
+        }
+    }
+
+    pub(super) fn wake_units(&mut self) {
+        let mut woken = std::mem::take(&mut self.woken);
+        self.wheel.advance(self.stage.now_ms, &mut woken);
+        // All catch up first, since the timers of one unit may look at another.
+        for &slot in &woken {
+            let (unit, notices) = (&mut self.units[slot as usize], self.notices.len());
+            unit.motion.catch_up(self.stage.now_ms, self.stage.ground(), |gait| {
+                self.notices.push(Notice::GaitChanged(unit.id, gait));
+            });
+            if self.notices.len() > notices {
+                self.announce(slot);
+            }
+            self.track(slot);
+        }
+        for slot in woken.drain(..) {
+            self.run_client_timers(slot);
+            self.wander(slot);
+        }
+        self.woken = woken;
+    }
+}

@@ -1,0 +1,73 @@
+//! Wake-up times for units, so that a tick visits only those for which something is due.
+
+use crate::aoi::entry;
+
+const BUCKET_MS: u64 = 16;
+const BUCKETS: u64 = 512;
+
+/// A ring of buckets. A wake-up may come early but never late, so whoever is woken checks what is
+/// due and asks for the next one.
+#[derive(Debug)]
+pub(super) struct Wheel {
+    buckets: Vec<Vec<u32>>,
+    /// By slot. An entry in a bucket that does not match this is out of date.
+    due_ms: Vec<Option<std::num::NonZeroU64>>,
+    now_ms: u64,
+}
+
+impl Wheel {
+    pub fn new() -> Self {
+        Self { buckets: vec![Vec::new(); BUCKETS as usize], due_ms: Vec::new(), now_ms: 0 }
+    }
+
+    /// Wakes a slot on the first tick at or after a time, unless it is to wake sooner anyway.
+    pub fn wake_by(&mut self, slot: u32, time_ms: u64) {
+        let time_ms = time_ms.clamp(self.now_ms + 1, self.now_ms + (BUCKETS - 1) * BUCKET_MS);
+        let due_ms = entry(&mut self.due_ms, slot);
+        if due_ms.is_none_or(|due_ms| time_ms < due_ms.get()) {
+            *due_ms = time_ms.try_into().ok();
+            self.buckets[(time_ms / BUCKET_MS % BUCKETS) as usize].push(slot);
+        }
+    }
+
+    pub fn cancel(&mut self, slot: u32) {
+        *entry(&mut self.due_ms, slot) = None;
+    }
+
+    /// Appends the slots that are due by now.
+    pub fn advance(&mut self, now_ms: u64, woken: &mut Vec<u32>) {
+        let first = std::mem::replace(&mut self.now_ms, now_ms) / BUCKET_MS;
+        for bucket in (first..=now_ms / BUCKET_MS).take(BUCKETS as usize) {
+            self.buckets[(bucket % BUCKETS) as usize].retain(|&slot| {
+                let due_ms = &mut self.due_ms[slot as usize];
+                if due_ms.take_if(|due_ms| due_ms.get() <= now_ms).is_some() {
+                    woken.push(slot);
+                }
+                due_ms.is_some_and(|due_ms| due_ms.get() / BUCKET_MS == bucket)
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_slot_wakes_once_and_never_late() {
+        let mut rng = fastrand::Rng::with_seed(6);
+        let (mut wheel, mut asked, mut now) = (Wheel::new(), [None::<u64>; 50], 0);
+        for _ in 0..20_000 {
+            let (slot, time) = (rng.usize(..50), now + rng.u64(1..12_000));
+            wheel.wake_by(slot as u32, time);
+            asked[slot] = Some(asked[slot].map_or(time, |asked| asked.min(time)));
+            now += if rng.u8(..) == 0 { 20_000 } else { rng.u64(1..100) };
+            let mut woken = Vec::new();
+            wheel.advance(now, &mut woken);
+            for slot in woken {
+                assert!(asked[slot as usize].take().is_some());
+            }
+            assert!(asked.iter().flatten().all(|&time| time > now));
+        }
+    }
+}

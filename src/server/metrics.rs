@@ -1,0 +1,141 @@
+//! Every metric that a server has. They all exist from the start, so that a rate begins at 0.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use metrics::{Counter, Gauge, Histogram, Key, Label, Level, Metadata, Recorder};
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle, PrometheusRecorder};
+
+use crate::net::NetMetrics;
+use crate::proto::{self, closed, correction};
+
+const TICK_BUCKETS: [f64; 13] =
+    [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.25, 1.0];
+/// Histogram samples pile up until they are sorted into buckets, and a scrape may never come.
+const UPKEEP_PERIOD: Duration = Duration::from_secs(5);
+const METADATA: Metadata = Metadata::new(module_path!(), Level::INFO, None);
+
+pub(super) struct SceneMetrics {
+    pub tick_seconds: Histogram,
+    pub overruns: Counter,
+    pub units: Gauge,
+    pub players: Gauge,
+    pub corrections: HashMap<correction::Reason, Counter>,
+    pub observed: HashMap<correction::Reason, Counter>,
+}
+
+/// One server's recorder. It is not the global one, which belongs to the program around it.
+pub(super) struct Registry(PrometheusRecorder);
+
+impl Registry {
+    pub fn new() -> Self {
+        // With no buckets, which is the only way that this fails, histograms become summaries.
+        Self(
+            PrometheusBuilder::new()
+                .set_buckets(&TICK_BUCKETS)
+                .unwrap_or_default()
+                .build_recorder(),
+        )
+    }
+
+    pub fn handle(&self) -> PrometheusHandle {
+        self.0.handle()
+    }
+
+    pub async fn upkeep(self) {
+        loop {
+            tokio::time::sleep(UPKEEP_PERIOD).await;
+            self.handle().run_upkeep();
+        }
+    }
+
+    pub fn net(&self) -> NetMetrics {
+        let reasons = (1..).map_while(|number| closed::Reason::try_from(number).ok());
+        let closed = |reason: closed::Reason| {
+            self.counter(
+                "waystride_closed_total",
+                "Connections that the server ended.",
+                &[reason_label(reason.as_str_name())],
+            )
+        };
+        NetMetrics {
+            connections: self.gauge("waystride_connections", "Open client connections.", &[]),
+            requests: self.counter(
+                "waystride_requests_total",
+                "Frames received from clients.",
+                &[],
+            ),
+            received_bytes: self.counter(
+                "waystride_received_bytes_total",
+                "Bytes received from clients.",
+                &[],
+            ),
+            socket_writes: self.counter(
+                "waystride_socket_writes_total",
+                "Writes to client sockets.",
+                &[],
+            ),
+            sent_bytes: self.counter(
+                "waystride_sent_bytes_total",
+                "Bytes written to client sockets.",
+                &[],
+            ),
+            closed: reasons.map(|reason| (reason, closed(reason))).collect(),
+        }
+    }
+
+    pub fn scene(&self, name: &str) -> SceneMetrics {
+        let scene = [Label::new("scene", name.to_owned())];
+        let by_reason = |metric, help| {
+            let reasons = (1..).map_while(|number| correction::Reason::try_from(number).ok());
+            let faults = reasons.filter(|&reason| reason != correction::Reason::Teleport);
+            let labels =
+                |reason: correction::Reason| [scene[0].clone(), reason_label(reason.as_str_name())];
+            faults.map(|reason| (reason, self.counter(metric, help, &labels(reason)))).collect()
+        };
+        let tick = "waystride_tick_seconds";
+        self.0.describe_histogram(
+            tick.into(),
+            None,
+            "The time that a tick takes, its socket writes included.".into(),
+        );
+        SceneMetrics {
+            tick_seconds: self
+                .0
+                .register_histogram(&Key::from_parts(tick, scene.to_vec()), &METADATA),
+            overruns: self.counter(
+                "waystride_tick_overruns_total",
+                "Ticks that began over half a period late.",
+                &scene,
+            ),
+            units: self.gauge("waystride_units", "Units in the scene, heroes included.", &scene),
+            players: self.gauge(
+                "waystride_players",
+                "Players in the scene, those in their grace period included.",
+                &scene,
+            ),
+            corrections: by_reason(
+                "waystride_corrections_total",
+                "Corrections sent, apart from teleports.",
+            ),
+            observed: by_reason(
+                "waystride_observed_violations_total",
+                "Corrections that a scene which only observes held back.",
+            ),
+        }
+    }
+
+    fn counter(&self, name: &'static str, help: &'static str, labels: &[Label]) -> Counter {
+        self.0.describe_counter(name.into(), None, help.into());
+        self.0.register_counter(&Key::from_parts(name, labels.to_vec()), &METADATA)
+    }
+
+    fn gauge(&self, name: &'static str, help: &'static str, labels: &[Label]) -> Gauge {
+        self.0.describe_gauge(name.into(), None, help.into());
+        self.0.register_gauge(&Key::from_parts(name, labels.to_vec()), &METADATA)
+    }
+}
+
+fn reason_label(enum_name: &str) -> Label {
+    Label::new("reason", proto::label(enum_name))
+}

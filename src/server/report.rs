@@ -1,0 +1,95 @@
+//! Turns what a scene did in a tick into metrics and log lines.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::metrics::SceneMetrics;
+use crate::proto;
+use crate::scene::{Notice, Scene};
+
+/// The most lines of one kind that a scene logs in a window. The metrics count everything.
+const LINES: u32 = 20;
+const WINDOW: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+struct Quota {
+    opened: Option<Instant>,
+    used: u32,
+    skipped: u64,
+}
+
+impl Quota {
+    /// If a line may be logged, how many were skipped since the last.
+    fn take(&mut self, now: Instant) -> Option<u64> {
+        if self.opened.is_none_or(|opened| now - opened >= WINDOW) {
+            (self.opened, self.used) = (Some(now), 0);
+        }
+        if self.used == LINES {
+            self.skipped += 1;
+            return None;
+        }
+        self.used += 1;
+        Some(std::mem::take(&mut self.skipped))
+    }
+}
+
+pub(super) struct Reporter {
+    metrics: SceneMetrics,
+    violations: Quota,
+    overruns: Quota,
+}
+
+impl Reporter {
+    pub fn new(metrics: SceneMetrics) -> Self {
+        Self { metrics, violations: Quota::default(), overruns: Quota::default() }
+    }
+
+    pub fn report(&mut self, scene: &Scene, started: Instant) {
+        let (metrics, name) = (&self.metrics, scene.settings().name.as_str());
+        for notice in scene.notices() {
+            match notice {
+                Notice::Overrun(late_ms) => {
+                    metrics.overruns.increment(1);
+                    if let Some(skipped) = self.overruns.take(started) {
+                        tracing::warn!(scene = name, late_ms, skipped, "a tick was late");
+                    }
+                }
+                Notice::Violation { unit, reason, detail, enforced } => {
+                    let counters = if *enforced { &metrics.corrections } else { &metrics.observed };
+                    counters.get(reason).inspect(|counter| counter.increment(1));
+                    if let Some(skipped) = self.violations.take(started) {
+                        let (reason, outcome) = (
+                            proto::label(reason.as_str_name()),
+                            if *enforced { "corrected" } else { "would have corrected" },
+                        );
+                        tracing::info!(
+                            scene = name,
+                            unit = unit.0,
+                            reason,
+                            detail,
+                            skipped,
+                            "{outcome} a unit"
+                        );
+                    }
+                }
+                Notice::GaitChanged(..) => {}
+            }
+        }
+        metrics.units.set(scene.unit_count() as f64);
+        metrics.players.set(scene.player_count() as f64);
+        metrics.tick_seconds.record(started.elapsed());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_is_cut_off_and_counted_in_the_next_window() {
+        let (mut quota, now) = (Quota::default(), Instant::now());
+        assert_eq!((0..1000).filter_map(|_| quota.take(now)).count(), 20);
+        assert_eq!([quota.take(now + WINDOW), quota.take(now + WINDOW)], [Some(980), Some(0)]);
+    }
+}

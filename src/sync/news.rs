@@ -1,0 +1,235 @@
+//! One tick's changes, filed by tower. Each is encoded once, and only if somebody is to read it.
+
+use std::ops::Range;
+
+use super::{Units, frame};
+use crate::aoi::{Tower, Towers, entry};
+use crate::proto::{Leave, scene_event::Kind};
+
+/// What a unit did in a tower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    /// Has a new motion, and was here before.
+    Stayed,
+    Arrived,
+    Departed,
+}
+
+/// A tower with news.
+#[derive(Debug)]
+struct Page {
+    tower: Tower,
+    /// Its entries for the units that stayed, and for those that came or went.
+    stayed: Range<usize>,
+    crossed: Range<usize>,
+    /// The motions of the units that stayed, side by side in `bytes`.
+    block: Range<usize>,
+}
+
+/// The encodings of one unit in `bytes`; an empty range is one that nobody has asked for.
+#[derive(Clone, Debug, Default)]
+struct Note {
+    moved: bool,
+    motion: Range<u32>,
+    enter: Range<u32>,
+}
+
+/// A watcher's tower at the end of the last tick and of this one.
+#[derive(Clone, Copy)]
+pub(super) struct Shift {
+    pub from: Option<Tower>,
+    pub to: Tower,
+}
+
+impl Shift {
+    pub fn knew(self, slot: u32, towers: &Towers) -> bool {
+        self.from.zip(towers.committed(slot)).is_some_and(|(from, tower)| from.sees(tower))
+    }
+
+    pub fn knows(self, slot: u32, towers: &Towers) -> bool {
+        towers.tower(slot).is_some_and(|tower| self.to.sees(tower))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct News {
+    bytes: Vec<u8>,
+    /// By slot, with the slots whose notes are not blank.
+    notes: Vec<Note>,
+    noted: Vec<u32>,
+    entries: Vec<(u32, Role, u32, Tower)>,
+    pages: Vec<Page>,
+    /// By tower: its index in `pages` plus one, or 0.
+    page_of: Vec<u32>,
+}
+
+impl News {
+    pub fn new(towers: &Towers) -> Self {
+        let page_of = vec![0; towers.count()];
+        Self {
+            bytes: Vec::new(),
+            notes: Vec::new(),
+            noted: Vec::new(),
+            entries: Vec::new(),
+            pages: Vec::new(),
+            page_of,
+        }
+    }
+
+    /// Notes that a unit has a new motion, and returns whether it is the first of this tick.
+    pub fn note_motion(&mut self, slot: u32) -> bool {
+        let first = !std::mem::replace(&mut entry(&mut self.notes, slot).moved, true);
+        if first {
+            self.noted.push(slot);
+        }
+        first
+    }
+
+    /// The units with a new motion. Only valid before any are written.
+    pub fn moved(&self) -> &[u32] {
+        &self.noted
+    }
+
+    /// Sorts the changes by tower, once all the tick's moves are made.
+    pub fn file(&mut self, towers: &Towers) {
+        let mut add = |tower: Option<Tower>, role, slot| {
+            self.entries.extend(tower.map(|tower| (towers.index(tower) as u32, role, slot, tower)));
+        };
+        for &slot in self.noted.iter().filter(|&&slot| towers.tower(slot) == towers.committed(slot))
+        {
+            add(towers.tower(slot), Role::Stayed, slot);
+        }
+        for slot in towers.crossings() {
+            add(towers.tower(slot), Role::Arrived, slot);
+            add(towers.committed(slot), Role::Departed, slot);
+        }
+        self.entries.sort_unstable_by_key(|&(index, role, slot, _)| (index, role, slot));
+        let mut start = 0;
+        for entries in self.entries.chunk_by(|a, b| a.0 == b.0) {
+            let (index, _, _, tower) = entries[0];
+            let (middle, end) = (
+                start + entries.partition_point(|entry| entry.1 == Role::Stayed),
+                start + entries.len(),
+            );
+            self.pages.push(Page {
+                tower,
+                stayed: start..middle,
+                crossed: middle..end,
+                block: 0..0,
+            });
+            self.page_of[index as usize] = self.pages.len() as u32;
+            start = end;
+        }
+    }
+
+    pub fn towers(&self) -> impl Iterator<Item = Tower> {
+        self.pages.iter().map(|page| page.tower)
+    }
+
+    /// Appends the events for a watcher, apart from any about the units in `skip`.
+    pub fn write(
+        &mut self,
+        shift: Shift,
+        skip: &[u32],
+        towers: &Towers,
+        units: &mut impl Units,
+        out: &mut Vec<u8>,
+    ) {
+        let lost = shift.from.into_iter().filter(|&from| from != shift.to).flat_map(Tower::around);
+        for tower in shift.to.around().chain(lost.filter(|&tower| !shift.to.sees(tower))) {
+            let (saw, sees) =
+                (shift.from.is_some_and(|from| from.sees(tower)), shift.to.sees(tower));
+            let page = (self.page_of[towers.index(tower)] as usize).checked_sub(1);
+            let mut tell = |news: &mut Self, slot: u32, out: &mut Vec<u8>| {
+                if !skip.contains(&slot) {
+                    news.tell(
+                        slot,
+                        shift.knew(slot, towers),
+                        shift.knows(slot, towers),
+                        units,
+                        out,
+                    );
+                }
+            };
+            // A unit that crossed has two entries. Its arrival speaks for it if that is in view.
+            for index in page.map_or(0..0, |page| self.pages[page].crossed.clone()) {
+                let (_, role, slot, _) = self.entries[index];
+                let speaks =
+                    if role == Role::Arrived { sees } else { saw && !shift.knows(slot, towers) };
+                if speaks {
+                    tell(self, slot, out);
+                }
+            }
+            if saw != sees {
+                for &slot in towers
+                    .members(tower)
+                    .iter()
+                    .filter(|&&slot| towers.committed(slot) == Some(tower))
+                {
+                    tell(self, slot, out);
+                }
+            } else if let Some(page) = page {
+                if skip.is_empty() {
+                    self.write_block(page, units, out);
+                } else {
+                    self.pages[page]
+                        .stayed
+                        .clone()
+                        .for_each(|index| tell(self, self.entries[index].2, out));
+                }
+            }
+        }
+    }
+
+    /// The one place that turns knowing a unit, before and after, into an event.
+    pub fn tell(
+        &mut self,
+        slot: u32,
+        knew: bool,
+        knows: bool,
+        units: &mut impl Units,
+        out: &mut Vec<u8>,
+    ) {
+        let note = entry(&mut self.notes, slot);
+        let span = match (knew, knows) {
+            (true, false) => {
+                return frame::write_event(Kind::Leave(Leave { unit: units.id(slot) }), out);
+            }
+            (false, true) => &mut note.enter,
+            (true, true) if note.moved => &mut note.motion,
+            _ => return,
+        };
+        if span.start == span.end {
+            span.start = self.bytes.len() as u32;
+            if knew {
+                units.write_motion(slot, &mut self.bytes);
+            } else {
+                units.write_enter(slot, &mut self.bytes);
+                self.noted.push(slot);
+            }
+            span.end = self.bytes.len() as u32;
+        }
+        out.extend_from_slice(&self.bytes[span.start as usize..span.end as usize]);
+    }
+
+    /// Appends the motions of all the units that stayed in a tower, as one copy.
+    fn write_block(&mut self, page: usize, units: &mut impl Units, out: &mut Vec<u8>) {
+        let Page { stayed, block, .. } = &self.pages[page];
+        if !block.is_empty() {
+            return out.extend_from_slice(&self.bytes[block.clone()]);
+        }
+        let first = out.len();
+        stayed.clone().for_each(|index| self.tell(self.entries[index].2, true, true, units, out));
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(&out[first..]);
+        self.pages[page].block = start..self.bytes.len();
+    }
+
+    /// Blanks everything for the next tick, keeping the memory.
+    pub fn clear(&mut self, towers: &Towers) {
+        self.noted.drain(..).for_each(|slot| self.notes[slot as usize] = Note::default());
+        self.pages.drain(..).for_each(|page| self.page_of[towers.index(page.tower)] = 0);
+        self.entries.clear();
+        self.bytes.clear();
+    }
+}

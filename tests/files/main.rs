@@ -1,0 +1,31 @@
+//! Config and map files, good and bad.
+
+mod config;
+mod map;
+
+/// A 3 × 2 map with two tilesets, around the given layers.
+fn tmx(layers: &str) -> String {
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
+         <map orientation=\"orthogonal\" width=\"3\" height=\"2\" tilewidth=\"8\" tileheight=\"8\">\n\
+         <tileset firstgid=\"1\" source=\"missing.tsx\"/><tileset firstgid=\"11\"><tile id=\"0\"/></tileset>\n\
+         {layers}\n</map>\n"
+    )
+}
+
+fn layer(name: &str, attributes: &str, data: &str) -> String {
+    format!(
+        "<layer name=\"{name}\" width=\"3\" height=\"2\"><data {attributes}>\n{data}\n</data></layer>"
+    )
+}
+
+fn csv(name: &str, cells: &str) -> String {
+    layer(name, "encoding=\"csv\"", cells)
+}
+
+#[track_caller]
+fn assert_mentions(message: &str, parts: &[&str]) {
+    parts
+        .iter()
+        .for_each(|part| assert!(message.contains(part), "{message:?} does not mention {part:?}"));
+}

@@ -1,0 +1,119 @@
+use std::io::Write;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::{GzEncoder, ZlibEncoder};
+use waystride::grid::Cell;
+use waystride::map::{Map, Marks, Options};
+use waystride::terrain::Surface;
+
+use crate::{assert_mentions, csv, layer, tmx};
+
+fn read(text: &str, options: &Options) -> Result<Map, String> {
+    Map::parse(text, Path::new("level.tmx"), options).map_err(|error| error.to_string())
+}
+
+fn marked(map: &Map, surface: Surface) -> Vec<i32> {
+    (0..6)
+        .filter(|id| map.terrain.surface(Cell { col: id % 3, row: id / 3 }).has(surface))
+        .collect()
+}
+
+fn packed(compression: &str, bytes: &[u8]) -> String {
+    let mut out = Vec::new();
+    match compression {
+        "zlib" => ZlibEncoder::new(&mut out, Compression::fast()).write_all(bytes).unwrap(),
+        "gzip" => GzEncoder::new(&mut out, Compression::fast()).write_all(bytes).unwrap(),
+        "zstd" => {
+            ruzstd::encoding::compress(bytes, &mut out, ruzstd::encoding::CompressionLevel::Fastest)
+        }
+        _ => out.extend(bytes),
+    }
+    layer(
+        "collision",
+        &format!("encoding=\"base64\" compression=\"{compression}\""),
+        &BASE64_STANDARD.encode(out),
+    )
+}
+
+#[test]
+fn every_encoding_gives_the_same_cells() {
+    let bytes: Vec<u8> =
+        [0, 2, 0, 0, 0, 0x8000_0001_u32].iter().flat_map(|gid| gid.to_le_bytes()).collect();
+    let listed =
+        "<tile/><tile gid=\"2\"/><tile gid=\"0\"/><tile/><tile/><tile gid=\"2147483649\"/>";
+    let plain = [csv("collision", "0,2,0,\r\n0,0,2147483649"), layer("collision", "", listed)];
+    for layer in ["", "zlib", "gzip", "zstd"]
+        .map(|compression| packed(compression, &bytes))
+        .iter()
+        .chain(&plain)
+    {
+        assert_eq!(
+            marked(&read(&tmx(layer), &Options::default()).unwrap(), Surface::BLOCKED),
+            [1, 5],
+            "{layer}"
+        );
+    }
+}
+
+#[test]
+fn the_usual_layers_are_found_in_any_case_and_in_groups() {
+    let layers = [
+        format!("<group name=\"logic\">{}</group>", csv("COLLISION", "1,0,0,0,0,0")),
+        csv("Water ", "0,1,0,0,0,0"),
+        csv("shallows", "0,0,1,0,0,0"),
+        csv("No_Sprint", "0,0,1,1,0,0"),
+        csv("decor", "1,1,1,1,1,1"),
+        "<objectgroup><object id=\"1\"><text>1,2</text></object></objectgroup>".into(),
+    ];
+    let map = read(&tmx(&layers.concat()), &Options::default()).unwrap();
+    let surfaces = [Surface::BLOCKED, Surface::DEEP, Surface::SHALLOW, Surface::NO_SPRINT];
+    assert_eq!(
+        surfaces.map(|surface| marked(&map, surface)),
+        [vec![0], vec![1], vec![2], vec![2, 3]]
+    );
+}
+
+#[test]
+fn a_named_layer_can_leave_out_tiles_of_any_tileset() {
+    let (mut options, mut marks) = (Options::default(), Marks::layer("стены & 墙"));
+    marks.except_tiles = vec![0];
+    options.blocked = Some(marks);
+    let map = read(&tmx(&csv("СТЕНЫ &amp; 墙", "1,2,11,12,0,1073741835")), &options).unwrap();
+    assert_eq!(marked(&map, Surface::BLOCKED), [1, 3]);
+    assert_mentions(
+        &read(&tmx(&csv("Walls", "0")), &options).unwrap_err(),
+        &["no tile layer", "[\"Walls\"]"],
+    );
+}
+
+#[test]
+fn a_broken_map_is_named_with_its_line_and_cause() {
+    let good = tmx(&csv("collision", "0,0,0,0,0,0"));
+    for (text, parts) in [
+        (tmx(&csv("collision", "0,1")), &["line 4", "\"collision\" has 2 cells", "6"][..]),
+        (tmx(&csv("collision", "0,0,0,0,0,0,0")), &["line 4", "more cells"]),
+        (tmx(&csv("collision", "0,x,0,0,0,0")), &["line 4", "\"x\""]),
+        (tmx(&packed("zlib", &vec![0; 1 << 24])), &["more cells"]),
+        (
+            tmx(&layer("collision", "encoding=\"base64\" compression=\"zlib\"", "AAAAAAAA")),
+            &["damaged zlib"],
+        ),
+        (tmx(&packed("lzma", &[0; 24])), &["\"lzma\""]),
+        (good.replace("orthogonal", "hexagonal"), &["line 2", "hexagonal"]),
+        (good.replacen("width=\"3\"", "width=\"-3\"", 1), &["line 2", "width"]),
+        (good.replacen("width=\"3\"", "width=\"4000000000\"", 1), &["limit"]),
+        (good.replace("<map ", "<map infinite=\"1\" "), &["infinite"]),
+        (good.replace("</layer>", "</group>"), &["line 6", "broken XML"]),
+        ("{\"type\": \"map\"}".into(), &[".tmx"]),
+    ] {
+        assert_mentions(
+            &read(&text, &Options::default()).unwrap_err(),
+            &[&["level.tmx"], parts].concat(),
+        );
+    }
+    for end in 0..good.trim_end().len() {
+        assert!(read(&good[..end], &Options::default()).is_err(), "cut at {end}");
+    }
+}

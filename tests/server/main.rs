@@ -1,0 +1,59 @@
+//! A real server on loopback. Tests wait for events, with generous limits, and measure no speed.
+
+mod command;
+mod sessions;
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use prost::Message;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use waystride::client::split_frames;
+use waystride::proto::client_frame::Request;
+use waystride::proto::scene_event::Kind;
+use waystride::proto::{ClientFrame, Closed, Hello};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const CONFIG: &str = r#"
+listen = { tcp = "127.0.0.1:0", admin = "127.0.0.1:0" }
+scene = [{ name = "field", size = [500, 500] }, { name = "cave", size = [40, 20] }]
+"#;
+
+fn framed(request: Request) -> Vec<u8> {
+    let body = ClientFrame::from(request).encode_to_vec();
+    [&(body.len() as u32).to_be_bytes(), &body[..]].concat()
+}
+
+fn hello() -> Hello {
+    Hello { protocol: 1, ..Hello::default() }
+}
+
+async fn open(address: SocketAddr, bytes: &[u8]) -> TcpStream {
+    let mut stream = TcpStream::connect(address).await.unwrap();
+    stream.write_all(bytes).await.unwrap();
+    stream
+}
+
+async fn read_to_end(mut stream: TcpStream) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    tokio::time::timeout(PATIENCE, stream.read_to_end(&mut bytes)).await.unwrap().unwrap();
+    bytes
+}
+
+/// Reads until the server hangs up, and returns the Closed that must be its last word.
+async fn last_word(stream: TcpStream) -> Closed {
+    let frames: Vec<_> = split_frames(&read_to_end(stream).await).map(Result::unwrap).collect();
+    let Some(Kind::Closed(closed)) =
+        frames.last().and_then(|frame| frame.events.last()?.kind.clone())
+    else {
+        panic!("no Closed")
+    };
+    assert!(!closed.detail.is_empty());
+    closed
+}
+
+async fn get(admin: SocketAddr, path: &str) -> String {
+    let request = format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
+    String::from_utf8(read_to_end(open(admin, request.as_bytes()).await).await).unwrap()
+}
