@@ -1,6 +1,7 @@
 //! Config and map files, good and bad.
 
 mod config;
+mod docs;
 mod map;
 
 /// A 3 × 2 map with two tilesets, around the given layers.
