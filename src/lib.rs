@@ -14,6 +14,7 @@
 
 pub use glam;
 
+pub mod bots;
 pub mod client;
 pub mod grid;
 pub mod motion;
@@ -39,6 +40,8 @@ mod referee;
 pub mod scene;
 #[cfg(feature = "server")]
 pub mod server;
+#[cfg(feature = "server")]
+pub mod sim;
 #[cfg(feature = "server")]
 mod sync;
 #[cfg(feature = "server")]

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod serve;
+mod sim;
 
 use std::error::Error;
 use std::io::Write;
@@ -31,6 +32,8 @@ enum Command {
     Serve(serve::Options),
     /// Load the config and its maps, and say what is wrong with them
     Check(ConfigFile),
+    /// Play simulated honest players and cheats against a scene, to see what its referee does
+    Sim(sim::Options),
 }
 
 #[derive(Args)]
@@ -56,6 +59,7 @@ pub fn main() -> ExitCode {
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(options) => serve::run(&options),
         Command::Check(file) => check(&file),
+        Command::Sim(options) => sim::run(&options),
     };
     outcome.map_or_else(
         |error| {

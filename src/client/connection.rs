@@ -1,5 +1,6 @@
 //! A connection to a scene over TCP.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use bytes::{BufMut, BytesMut};
@@ -14,7 +15,8 @@ use super::{View, ViewError};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 use crate::proto::{
-    self, ClientFrame, Closed, Goodbye, Hello, PingRequest, ServerFrame, TerrainRequest, Welcome,
+    self, ClientFrame, Closed, Goodbye, Hello, PingRequest, SceneEvent, ServerFrame,
+    TerrainRequest, Welcome,
 };
 use crate::terrain::{Terrain, TerrainError};
 
@@ -22,6 +24,8 @@ use crate::terrain::{Terrain, TerrainError};
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 /// How long it waits for a Welcome or a piece of terrain, or for any word at all.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// The most frames kept for a pilot. Beyond it the oldest are dropped.
+const MAX_UNHEARD: usize = 256;
 /// More than the largest terrain can take.
 const MAX_TERRAIN_BYTES: usize = 1 << 28;
 
@@ -69,6 +73,8 @@ pub struct Client {
     unsent: BytesMut,
     welcome: Welcome,
     view: View,
+    /// Frames that joining or a download went past, which a pilot still needs to hear.
+    unheard: VecDeque<ServerFrame>,
     started: Instant,
     spoke: Instant,
     heard: Instant,
@@ -88,6 +94,7 @@ impl Client {
             unsent: BytesMut::new(),
             welcome: Welcome::default(),
             view: View::default(),
+            unheard: VecDeque::new(),
             started: now,
             spoke: now,
             heard: now,
@@ -140,6 +147,13 @@ impl Client {
     /// Waits for a frame and applies it to the view, pinging meanwhile if need be. It is safe to
     /// cancel, so it can be a branch of `select!`.
     pub async fn next_frame(&mut self) -> Result<ServerFrame, ClientError> {
+        match self.unheard.pop_front() {
+            Some(frame) => Ok(frame),
+            None => self.read_frame().await,
+        }
+    }
+
+    async fn read_frame(&mut self) -> Result<ServerFrame, ClientError> {
         let bytes = loop {
             if self.spoke.elapsed() >= KEEP_ALIVE {
                 self.send(Request::Ping(PingRequest { nonce: 0 })).await?;
@@ -164,14 +178,25 @@ impl Client {
         Ok(frame)
     }
 
-    /// Reads frames until `pick` takes one of their events. The rest go only to the view.
+    /// Reads frames until `pick` takes one of their events. The others go to the view, and those
+    /// that a pilot needs are kept for [`next_frame`](Self::next_frame).
     pub async fn wait_for<T>(
         &mut self,
         mut pick: impl FnMut(Kind) -> Option<T>,
     ) -> Result<T, ClientError> {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            let frame = timeout_at(deadline, self.next_frame()).await??;
+            let frame = timeout_at(deadline, self.read_frame()).await??;
+            let for_pilot = |event: &SceneEvent| {
+                matches!(
+                    event.kind,
+                    Some(Kind::Correction(_) | Kind::Control(_) | Kind::Pace(_) | Kind::Dash(_))
+                )
+            };
+            if frame.events.iter().any(for_pilot) {
+                self.unheard.drain(..(self.unheard.len() + 1).saturating_sub(MAX_UNHEARD));
+                self.unheard.push_back(frame.clone());
+            }
             if let Some(picked) = frame.events.into_iter().find_map(|event| pick(event.kind?)) {
                 return Ok(picked);
             }

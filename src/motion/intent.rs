@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Ground, Plan, Route, Stride};
+use super::{Dash, Ground, Plan, Route, Stride};
 use crate::proto::client_frame::Request;
 use crate::proto::{Leap, Point, direction, jump::Phase, metres, unpack_route};
 use crate::terrain::lift;
@@ -13,10 +13,25 @@ const MAX_HOLD_MS: u32 = 10_000;
 /// The kinds of request, with what only that kind has.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Manner {
-    Move { trip: Option<f64>, speed: Option<f64>, against_wall: bool },
+    Move { trip: Option<f64>, speed: Option<f64>, against_wall: bool, dash: u32 },
     Steer { heading: u32, hold_ms: u32 },
     Stop { slide: u32 },
     Jump { phase: Phase, leap: Leap },
+}
+
+/// A unit as a request finds it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Outset {
+    pub position: DVec3,
+    pub stride: Stride,
+    pub now_ms: u64,
+    /// Whether it is in the air once the request is made.
+    pub airborne: bool,
+    pub pace: f64,
+    /// The speed that it has been keeping under, which a jump does not change.
+    pub speed_cap: f64,
+    /// The dash that the request names, if that was granted.
+    pub dash: Option<Dash>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +60,7 @@ impl<'a> Intent<'a> {
                     trip,
                     speed: it.speed.map(metres),
                     against_wall: it.against_wall,
+                    dash: it.dash,
                 };
                 (it.unit, it.epoch, split(&it.route), it.rotation, manner)
             }
@@ -87,16 +103,16 @@ impl<'a> Intent<'a> {
         }
     }
 
-    /// The trip that this request starts for a unit at `position`, and whether its route is whole.
-    /// `lay` makes the route from its start and the points that were asked for.
+    /// The trip that this request starts, and whether its route is whole. `lay` makes the route
+    /// from its start and the points that were asked for.
     pub fn plan(
         &self,
-        (position, mut stride): (DVec3, Stride),
-        (airborne, pace): (bool, f64),
-        now_ms: u64,
+        outset: Outset,
         ground: Ground,
         lay: impl FnOnce(DVec3, &mut dyn Iterator<Item = DVec3>) -> (Route, bool),
     ) -> (Plan, bool) {
+        let Outset { position, mut stride, now_ms, airborne, pace, .. } = outset;
+        stride.set_dash(outset.dash);
         let Ground { terrain, rules } = ground;
         let ceiling = if airborne { rules.jump_max_height } else { 0.0 };
         let level = |point: DVec3| {
@@ -127,11 +143,13 @@ impl<'a> Intent<'a> {
                 stride.set_off(None, false, rules);
             }
             Manner::Stop { .. } => stride.halt(),
-            Manner::Jump { phase: Phase::Start, .. } => {
-                stride.land(terrain.surface_at(position));
-                stride.take_off(pace.max(1.0), rules);
+            Manner::Jump { phase, .. } => {
+                speed_cap = outset.speed_cap;
+                if phase == Phase::Start {
+                    stride.land(terrain.surface_at(position));
+                    stride.take_off(pace.max(1.0), rules);
+                }
             }
-            Manner::Jump { .. } => {}
         }
         let (route, whole) =
             lay(level(position), &mut unpack_route(self.ahead).chain(ray).map(level));

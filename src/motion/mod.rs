@@ -11,10 +11,10 @@ mod tests;
 mod travel;
 mod way;
 
-pub(crate) use intent::{Intent, Manner};
+pub(crate) use intent::{Intent, Manner, Outset};
 pub use route::Route;
 pub use rules::Rules;
-pub(crate) use stride::{Cost, Stride};
+pub(crate) use stride::{Cost, Dash, Stride};
 pub(crate) use travel::{Motion, Plan};
 pub(crate) use way::{Miss, Way};
 

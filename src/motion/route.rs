@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Ground;
 use crate::proto::round_to_wire;
-use crate::terrain::{Tracer, between, ground_distance};
+use crate::terrain::{Tracer, between, ground_distance, nearest_fraction};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Waypoint {
@@ -42,7 +42,7 @@ impl Route {
     pub(crate) fn extend(&mut self, points: impl IntoIterator<Item = DVec3>) {
         for position in points {
             let step = ground_distance(self.end(), position);
-            if step > 0.0 {
+            if step > 1e-6 {
                 self.0.push(Waypoint { position, distance: self.length() + step });
             }
         }
@@ -140,8 +140,19 @@ impl Route {
         })
     }
 
+    /// The distance at which the route passes closest to a point. Of passes that are about as
+    /// close, it is the one nearest to `expected`.
+    pub(crate) fn nearest(&self, point: DVec3, expected: f64) -> f64 {
+        let passes = self
+            .legs(0.0, f64::INFINITY)
+            .map(|leg| leg.start + leg.length * nearest_fraction(leg.from, leg.to, point));
+        let miss = |distance: &f64| {
+            ground_distance(self.position(*distance), point) + 0.01 * (distance - expected).abs()
+        };
+        passes.min_by(|a, b| miss(a).total_cmp(&miss(b))).unwrap_or(0.0)
+    }
+
     /// The first distance between `from` and `to` at which the route leaves a rectangle.
-    #[cfg(feature = "server")]
     pub(crate) fn exit(&self, from: f64, to: f64, (low, high): (DVec2, DVec2)) -> Option<f64> {
         self.legs(from, to).find_map(|leg| {
             let (start, end) = (leg.from.xz(), leg.to.xz());

@@ -15,6 +15,7 @@ const NEGLIGIBLE: f64 = 1e-6;
 pub(crate) struct Cost {
     /// The time at the gaits' own speeds, with no multiplier.
     pub seconds: f64,
+    /// The distance, apart from any dash.
     pub metres: f64,
 }
 
@@ -23,6 +24,15 @@ impl std::ops::AddAssign for Cost {
         self.seconds += other.seconds;
         self.metres += other.metres;
     }
+}
+
+/// Travel at a speed of its own: a dash, a knock-back or a pull.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Dash {
+    pub metres: f64,
+    pub speed: f64,
+    /// The rate at which the unit earns credit meanwhile, all of which the dash takes.
+    pub multiplier: f64,
 }
 
 /// A unit's gait, and what it takes to tell where that will change.
@@ -35,6 +45,9 @@ pub(crate) struct Stride {
     holds_back: bool,
     /// The distance for which a jump still keeps the unit off the ground.
     air: f64,
+    dash: Dash,
+    /// Set for a companion whose master is swimming.
+    led_to_swim: bool,
 }
 
 impl Stride {
@@ -47,10 +60,30 @@ impl Stride {
     }
 
     pub fn gait(&self) -> Gait {
-        self.gait
+        if self.led_to_swim { Gait::Swim } else { self.gait }
     }
 
-    /// The speed in this stride, before any multiplier.
+    /// What is left of a dash, if the unit is in one.
+    pub fn dash(&self) -> Option<Dash> {
+        (self.dash.metres > 0.0).then_some(self.dash)
+    }
+
+    pub fn set_dash(&mut self, dash: Option<Dash>) {
+        self.dash = dash.unwrap_or_default();
+    }
+
+    pub fn is_led_to_swim(&self) -> bool {
+        self.led_to_swim
+    }
+
+    pub fn lead_to_swim(&mut self, led: bool) {
+        self.led_to_swim = led;
+        if led {
+            self.halt();
+        }
+    }
+
+    /// The speed of the gait, before any multiplier.
     pub fn speed(&self, rules: &Rules) -> f64 {
         rules.speed(self.gait())
     }
@@ -113,26 +146,28 @@ impl Stride {
     }
 
     fn builds_up(&self, surface: Surface) -> bool {
-        self.gait != Gait::Swim && !self.holds_back && !surface.has(Surface::NO_SPRINT)
+        self.gait() != Gait::Swim && !self.holds_back && !surface.has(Surface::NO_SPRINT)
     }
 
     /// Goes up to `most` metres over one surface, but not past a point where `touch` has news.
     fn step(&mut self, most: f64, surface: Surface, rules: &Rules) -> f64 {
         let to_sprint = rules.sprint_distance - self.run_up;
-        let step = [self.air, to_sprint]
+        let step = [self.air, self.dash.metres, to_sprint]
             .into_iter()
             .filter(|&left| left > NEGLIGIBLE)
             .fold(most, f64::min);
         if self.builds_up(surface) {
             self.run_up += step;
         }
-        self.air = if self.air - step > NEGLIGIBLE { self.air - step } else { 0.0 };
+        for left in [&mut self.air, &mut self.dash.metres] {
+            *left = if *left - step > NEGLIGIBLE { *left - step } else { 0.0 };
+        }
         step
     }
 
-    /// Walks a route from one distance until the gait changes, or to `to`. Returns where that is.
+    /// Walks a route from one distance until the speed changes, or to `to`. Returns where that is.
     pub fn walk(&mut self, route: &Route, from: f64, to: f64, ground: Ground) -> f64 {
-        let gait = self.gait();
+        let (gait, dashing) = (self.gait(), self.dash().is_some());
         for leg in route.legs(from, to) {
             for (surface, start, end) in ground.terrain.stretches(leg.from, leg.to) {
                 let (mut at, end) = (leg.start + start * leg.length, leg.start + end * leg.length);
@@ -142,6 +177,9 @@ impl Stride {
                         return at;
                     }
                     at += self.step(end - at, surface, ground.rules);
+                    if dashing && self.dash().is_none() {
+                        return at.min(to);
+                    }
                 }
             }
         }
@@ -162,6 +200,9 @@ impl Stride {
 
     /// What a distance takes in this stride.
     pub fn cost(&self, metres: f64, rules: &Rules) -> Cost {
-        Cost { seconds: metres / self.speed(rules), metres }
+        match self.dash() {
+            Some(dash) => Cost { seconds: metres / dash.speed * dash.multiplier, metres: 0.0 },
+            None => Cost { seconds: metres / self.speed(rules), metres },
+        }
     }
 }

@@ -62,13 +62,18 @@ impl Motion {
     fn look_ahead(&mut self, ground: Ground) {
         loop {
             // Whole centimetres a second, as observers are told, and never more than is allowed.
-            self.speed = (self.allowed_speed(ground).min(self.plan.speed_cap) * 100.0 + 1e-6)
-                .floor()
-                / 100.0;
+            let usual = self.allowed_speed(ground).min(self.plan.speed_cap);
+            let speed = self.plan.stride.dash().map_or(usual, |dash| dash.speed);
+            self.speed = (speed * 100.0 + 1e-6).floor() / 100.0;
             self.end = self.plan.route.length();
             if self.plan.halt_ms.is_finite() {
                 let left = self.speed * (self.plan.halt_ms - self.since_ms) / 1000.0;
                 self.end = self.end.min(self.from + if left > 0.001 { left } else { 0.0 });
+            }
+            if self.from >= self.end && self.plan.stride.dash().is_some() {
+                // A dash ends with its route.
+                self.plan.stride.set_dash(None);
+                continue;
             }
             self.next = self.plan.stride;
             self.until = self.next.walk(&self.plan.route, self.from, self.end, ground);
@@ -79,17 +84,21 @@ impl Motion {
         }
     }
 
-    /// Passes every stretch that is over by now, and reports each new gait.
-    pub fn catch_up(&mut self, now_ms: u64, ground: Ground, mut changed: impl FnMut(Gait)) {
+    /// Passes every stretch that is over by now, and reports each new gait. Returns whether the
+    /// unit did anything but keep to its route and speed.
+    pub fn catch_up(&mut self, now_ms: u64, ground: Ground, mut changed: impl FnMut(Gait)) -> bool {
+        let mut news = false;
         while let Some(end_ms) = self.stretch_ends_ms().filter(|&end_ms| end_ms <= now_ms as f64) {
-            let gait = self.gait();
+            let (gait, speed) = (self.gait(), self.speed);
             self.spent += self.plan.stride.cost(self.until - self.from, ground.rules);
             (self.since_ms, self.from, self.plan.stride) = (end_ms, self.until, self.next);
             self.look_ahead(ground);
+            news |= (self.gait(), self.speed) != (gait, speed);
             if self.gait() != gait {
                 changed(self.gait());
             }
         }
+        news
     }
 
     /// Changes the pace or the stride from now on, on the same route. It must have caught up.
@@ -169,6 +178,14 @@ impl Motion {
         self.plan.stride.gait()
     }
 
+    pub fn is_dashing(&self) -> bool {
+        self.plan.stride.dash().is_some()
+    }
+
+    pub fn is_led_to_swim(&self) -> bool {
+        self.plan.stride.is_led_to_swim()
+    }
+
     pub fn speed_cap(&self) -> f64 {
         self.plan.speed_cap
     }
@@ -181,7 +198,7 @@ impl Motion {
         self.speed
     }
 
-    /// The speed that the unit would have if it did not choose to go slower.
+    /// The speed of the gait at this pace, whether or not the unit dashes or walks slower.
     pub fn allowed_speed(&self, ground: Ground) -> f64 {
         self.plan.stride.speed(ground.rules) * self.pace
     }

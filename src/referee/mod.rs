@@ -1,6 +1,7 @@
 //! Decides whether a unit can be where its client claims. docs/movement.md gives the rules.
 
 mod account;
+mod burst;
 mod fault;
 mod peak;
 
@@ -9,6 +10,7 @@ use glam::DVec3;
 use crate::motion::{Cost, Ground, Intent, Manner, Miss, Motion, Plan, Route, Stride, Way};
 use crate::proto::jump::Phase;
 use account::Account;
+use burst::Burst;
 pub(crate) use fault::Fault;
 
 /// The half-life of the correction vector.
@@ -64,6 +66,7 @@ pub(crate) struct Referee {
     /// The correction vector, as it was at `drift_ms`.
     drift: DVec3,
     drift_ms: u64,
+    pub burst: Burst,
 }
 
 impl Referee {
@@ -75,6 +78,7 @@ impl Referee {
             account: Account::new(case.now_ms, case.shown.allowed_speed(case.ground)),
             drift: DVec3::ZERO,
             drift_ms: case.now_ms,
+            burst: Burst::default(),
         }
     }
 
@@ -99,14 +103,11 @@ impl Referee {
         let claim = intent.claim.ok_or(Fault::Malformed)?;
         check_jump(intent, claim, airborne, ground)?;
 
-        let way =
-            Way::find(&self.route, self.settled(case), claim, ground).map_err(
-                |miss| match miss {
-                    Miss::TooFar(gap) => Fault::TooFar { claim, gap },
-                    Miss::InWall => Fault::InWall { claim },
-                    Miss::BehindWall => Fault::BehindWall { claim },
-                },
-            )?;
+        let way = self.way_to(claim, case).map_err(|miss| match miss {
+            Miss::TooFar(gap) => Fault::TooFar { claim, gap },
+            Miss::InWall => Fault::InWall { claim },
+            Miss::BehindWall => Fault::BehindWall { claim },
+        })?;
 
         let mut drift =
             self.drift * 0.5_f64.powf((now_ms - self.drift_ms) as f64 / DRIFT_HALF_LIFE_MS);
@@ -122,20 +123,34 @@ impl Referee {
         let spending = self.account.spend(cost, stride.speed(ground.rules), case);
         spending.map_err(|overdraft| Fault::TooFast { claim, travel: cost.metres, overdraft })?;
         (self.drift, self.drift_ms) = (drift, now_ms);
+        self.burst.add(cost, case);
         Ok(Accepted { position: way.tail.end().with_y(claim.y), stride })
+    }
+
+    /// The way to a claim from the unsettled part of the route.
+    pub fn way_to(&self, claim: DVec3, case: Case) -> Result<Way, Miss> {
+        Way::find(&self.route, self.settled(case), claim, case.ground)
     }
 
     /// The distance along the route that the unit walked too long ago to take back.
     fn settled(&self, Case { now_ms, lag_ms, shown, .. }: Case) -> f64 {
         let stood_ms = if shown.is_moving() { 0.0 } else { now_ms as f64 - shown.since_ms() };
         let speed = self.account.top_speed().min(shown.speed_cap());
-        (shown.distance(now_ms) - speed * (lag_ms as f64 - stood_ms).max(0.0) / 1000.0).max(0.0)
+        let unsettled = speed * (lag_ms as f64 - stood_ms).max(0.0) / 1000.0;
+        let dash = self.stride.dash().filter(|_| unsettled > 0.0).map_or(0.0, |dash| dash.metres);
+        (shown.distance(now_ms) - unsettled - dash).max(0.0)
     }
 
     /// Takes a plan as the one that the next claim is judged against.
     pub fn begin(&mut self, plan: &Plan) {
         self.route.clone_from(&plan.route);
         self.stride = plan.stride;
+    }
+
+    /// A companion's master has left the water. That happened at a time and not at a place, so the
+    /// route that spans it is priced as if the master had not been swimming.
+    pub fn stop_leading(&mut self) {
+        self.stride.lead_to_swim(false);
     }
 
     /// Charges for all the travel shown so far, which makes it final. [`Self::begin`] must follow.

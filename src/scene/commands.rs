@@ -1,4 +1,5 @@
-//! What game logic can do to a scene. Call these between `advance` and `publish`.
+//! How game logic adds, removes and places units. Like every command, these belong between
+//! `advance` and `publish`.
 
 use glam::DVec3;
 use prost::Message;
@@ -63,28 +64,35 @@ impl Scene {
 
     /// Adds a standing unit.
     pub fn spawn(&mut self, spawn: Spawn) -> Result<UnitId, CommandError> {
+        self.place(spawn, None).map(|slot| self.units[slot as usize].id)
+    }
+
+    pub(super) fn place(
+        &mut self,
+        spawn: Spawn,
+        owner: Option<UnitId>,
+    ) -> Result<u32, CommandError> {
         let Spawn { kind, position, name, key, appearance } = spawn;
-        let position = self.footing(position)?;
-        let profile = Enter { kind, name, key, appearance, ..Enter::default() }.encode_to_vec();
+        let (position, owner) = (self.footing(position)?, owner.map_or(0, |owner| owner.0));
+        let profile = Enter { motion: None, kind, name, key, appearance, owner }.encode_to_vec();
         if profile.len() > MAX_PROFILE_BYTES {
             return Err(CommandError::Invalid(
                 "a unit's kind, name, key and appearance must fit in 16 KiB",
             ));
         }
-        let slot = self
-            .add_unit(position, profile.into())
-            .ok_or(CommandError::Invalid("the scene has run out of unit ids"))?;
-        Ok(self.units[slot as usize].id)
+        self.add_unit(position, profile.into())
+            .ok_or(CommandError::Invalid("the scene has run out of unit ids"))
     }
 
-    /// Removes a unit. A hero takes its player with it.
+    /// Removes a unit. A hero takes its player and its companions with it.
     pub fn despawn(&mut self, unit: UnitId) -> Result<(), CommandError> {
         let slot = self.slot(unit)?;
-        match &self.units[slot as usize].control {
-            Some(control) => {
+        match self.units[slot as usize].control.as_ref().map(|control| control.player) {
+            Some(player) if self.players.get(player).hero == slot => {
                 let closed = Closed::new(closed::Reason::Kicked, "the game removed this player");
-                self.remove_player(control.player, Some(closed));
+                self.remove_player(player, Some(closed));
             }
+            Some(player) => self.remove_companion(player, slot),
             None => self.remove_unit(slot),
         }
         Ok(())

@@ -1,18 +1,16 @@
-//! The life of a client-driven unit between requests: epochs, corrections and timers.
+//! How the server overrules a client: epochs, corrections, and who moves a unit at what pace.
 
 use glam::DVec3;
 
+use super::Scene;
 use super::unit::{Control, Pose, Unit};
-use super::{Scene, Validation};
 use crate::motion::{Plan, Stride};
 use crate::proto::correction::Reason;
 use crate::proto::scene_event::Kind;
+use crate::proto::unit_control::Mode;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{Correction, UnitPace};
-use crate::referee::{self, Fault, Referee};
-
-/// How often a unit that is slowed for debt is checked for having repaid it.
-const DEBT_CHECK_MS: u64 = 200;
+use crate::proto::{Correction, UnitControl, UnitPace};
+use crate::referee::{Fault, Referee};
 
 impl Scene {
     pub(super) fn add_control(&mut self, slot: u32, player: u32) {
@@ -25,6 +23,8 @@ impl Scene {
             frozen_until_ms: 0,
             took_off_ms: 0,
             ease: 1.0,
+            in_hand: true,
+            grant: None,
         }));
     }
 
@@ -36,30 +36,59 @@ impl Scene {
         let mut stride = motion.stride(now_ms, ground);
         stride.land(ground.terrain.surface_at(position));
         stride.halt();
+        stride.set_dash(None);
         (position, stride)
     }
 
-    /// Stops a unit where it is shown, under a new epoch, and returns both.
-    pub(super) fn stand(&mut self, slot: u32) -> (u32, DVec3) {
+    /// Stops a unit where it is shown.
+    pub(super) fn stand(&mut self, slot: u32) {
         let (position, stride) = self.halted(slot);
-        (self.overrule(slot, Plan::standing(position, stride), Cause::Server), position)
+        self.overrule(slot, Plan::standing(position, stride), Cause::Server);
     }
 
     /// Puts a unit on a plan of the server's. A player's unit pays for the travel shown so far and
-    /// starts a new epoch, which is returned, so that requests already on their way are dropped.
-    pub(super) fn overrule(&mut self, slot: u32, plan: Plan, cause: Cause) -> u32 {
-        let Unit { control, motion, .. } = &mut self.units[slot as usize];
-        let epoch = control.as_mut().map_or(0, |control| {
-            let case = self.stage.case(motion);
-            control.referee.settle(case);
+    /// starts a new epoch, so that requests already on their way are dropped.
+    pub(super) fn overrule(&mut self, slot: u32, mut plan: Plan, cause: Cause) {
+        self.step_off_trail(slot);
+        let unit = &mut self.units[slot as usize];
+        plan.stride.lead_to_swim(unit.motion.is_led_to_swim());
+        unit.shoved = cause == Cause::Forced;
+        let (in_hand, mut changed_hands) = (!unit.is_held(), false);
+        if let Some(control) = &mut unit.control {
+            let case = self.stage.case(&unit.motion);
+            if control.in_hand {
+                control.referee.settle(case);
+            }
             control.referee.start_epoch(case);
             control.referee.begin(&plan);
             control.epoch = self.players.next_epoch(control.player);
-            control.epoch
-        });
-        self.set_plan(slot, plan, Pose::default(), cause);
-        self.run_client_timers(slot);
-        epoch
+            changed_hands = std::mem::replace(&mut control.in_hand, in_hand) != in_hand;
+            if !in_hand {
+                control.ease = 1.0;
+            }
+        }
+        // A unit that is shoved does not turn to face the way that it goes.
+        let pose = Pose {
+            facing: unit.facing(self.stage.now_ms),
+            strafing: unit.shoved,
+            ..Pose::default()
+        };
+        self.set_plan(slot, plan, pose, cause);
+        if changed_hands {
+            self.send_control(slot, None);
+        }
+        // Whatever else drives the unit carries on from here.
+        self.wheel.wake_by(slot, self.stage.now_ms);
+        self.update_pace(slot);
+    }
+
+    /// Tells a unit's player who moves it, or else the given mode.
+    pub(super) fn send_control(&mut self, slot: u32, mode: Option<Mode>) {
+        if let Unit { id, control: Some(control), .. } = &self.units[slot as usize] {
+            let mode = mode.unwrap_or(if control.in_hand { Mode::Client } else { Mode::Server });
+            let event = UnitControl { unit: id.0, epoch: control.epoch, mode: mode.into() };
+            self.fanout.tell_first(control.player, Kind::Control(event));
+        }
     }
 
     pub(super) fn pull_back(&mut self, slot: u32, fault: &Fault, detail: String) {
@@ -86,12 +115,24 @@ impl Scene {
         self.fanout.tell_first(control.player, Kind::Correction(correction));
     }
 
-    /// Tells a player who has just been welcomed what is out of the ordinary about a unit.
-    pub(super) fn brief(&mut self, slot: u32) {
-        let unit = &mut self.units[slot as usize];
-        // A Welcome cannot tell of a freeze. The debt behind it stays, and slows the unit instead.
-        unit.control.iter_mut().for_each(|control| control.frozen_until_ms = 0);
-        if unit.motion.pace() != 1.0 {
+    /// Readies a unit for a new connection. One that the game holds carries on as it is, or else
+    /// reconnecting would be a way out of a knock-back.
+    pub(super) fn hand_over(&mut self, slot: u32) {
+        if !self.units[slot as usize].is_held() {
+            self.stand(slot);
+        }
+        if let Some(control) = &mut self.units[slot as usize].control {
+            // A Welcome cannot tell of a freeze. The debt behind it stays, and slows the unit.
+            (control.frozen_until_ms, control.grant) = (0, None);
+        }
+    }
+
+    /// Tells a player what a Welcome does not say about one of its units.
+    pub(super) fn brief(&mut self, slot: u32, is_hero: bool) {
+        if !is_hero || self.units[slot as usize].is_held() {
+            self.send_control(slot, None);
+        }
+        if self.units[slot as usize].motion.pace() != 1.0 {
             self.send_pace(slot);
         }
     }
@@ -114,78 +155,5 @@ impl Scene {
             self.alter(slot, pace, |_| ());
             self.send_pace(slot);
         }
-    }
-
-    /// Does whatever has come due for a player's unit, and books a visit for what has not.
-    pub(super) fn run_client_timers(&mut self, slot: u32) {
-        if self.units[slot as usize].control.is_some() {
-            self.force_landing(slot);
-            self.lose_momentum(slot);
-            self.collect_debt(slot);
-        }
-    }
-
-    /// Whether a time has come. If not, the unit is woken when it does.
-    pub(super) fn is_due(&mut self, slot: u32, time_ms: u64) -> bool {
-        if time_ms > self.stage.now_ms {
-            self.wheel.wake_by(slot, time_ms);
-        }
-        time_ms <= self.stage.now_ms
-    }
-
-    /// The route stays, so that a landing that is only late still finds its claim on it.
-    fn force_landing(&mut self, slot: u32) {
-        let Unit { control: Some(control), pose: Pose { leap: Some(_), .. }, .. } =
-            &self.units[slot as usize]
-        else {
-            return;
-        };
-        if self.is_due(
-            slot,
-            control.took_off_ms + self.stage.settings.rules.jump_max_ms + self.stage.lost_ms(),
-        ) {
-            let unit = &mut self.units[slot as usize];
-            unit.pose.leap = None;
-            let surface = self.stage.terrain.surface_at(unit.motion.position(self.stage.now_ms));
-            let pace = unit.motion.pace();
-            self.alter(slot, pace, |stride| stride.land(surface));
-        }
-    }
-
-    /// Ends a sprint once the unit has stood for longer than a stall could explain.
-    fn lose_momentum(&mut self, slot: u32) {
-        let Unit { motion, pose, .. } = &self.units[slot as usize];
-        let standing = !motion.is_moving() && !pose.against_wall && pose.leap.is_none();
-        if !standing || !motion.stride(self.stage.now_ms, self.stage.ground()).has_momentum() {
-            return;
-        }
-        if self.is_due(slot, motion.since_ms() as u64 + self.stage.lag_ms()) {
-            let (position, stride) = self.halted(slot);
-            let Unit { control: Some(control), motion, .. } = &mut self.units[slot as usize] else {
-                return;
-            };
-            let plan = Plan::standing(position, stride);
-            control.referee.settle(self.stage.case(motion));
-            control.referee.begin(&plan);
-            self.set_plan(slot, plan, Pose::default(), Cause::Client);
-        }
-    }
-
-    /// Slows a unit while it is in debt. A scene that does not enforce writes the debt off.
-    fn collect_debt(&mut self, slot: u32) {
-        let Unit { control: Some(control), motion, .. } = &mut self.units[slot as usize] else {
-            return;
-        };
-        let case = self.stage.case(motion);
-        let debt = control.referee.debt(case);
-        if self.stage.settings.validation == Validation::Enforce {
-            control.ease = referee::ease(debt, control.ease, case);
-        } else if debt > 0.0 {
-            control.referee.set_debt(0.0, case);
-        }
-        if control.ease < 1.0 {
-            self.wheel.wake_by(slot, self.stage.now_ms + DEBT_CHECK_MS);
-        }
-        self.update_pace(slot);
     }
 }

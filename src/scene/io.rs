@@ -36,6 +36,16 @@ pub enum Login {
         /// Where it starts, if not at the spawn point.
         position: Option<DVec3>,
     },
+    /// A player whom the caller has identified. It takes over from any earlier login with the same
+    /// key, and it cannot shed a debt by logging in again.
+    Player {
+        /// The game's own id for the player.
+        key: String,
+        /// What others see it called.
+        name: String,
+        /// Where it starts, if it is not in the scene already and not at the spawn point.
+        position: Option<DVec3>,
+    },
     /// The player that was given this token.
     Resume(Token),
 }
@@ -69,6 +79,19 @@ pub enum Notice {
     Overrun(u64),
     /// A unit changed gait. A game would dismount one that starts to swim.
     GaitChanged(UnitId, Gait),
+    /// A player's unit walked into a solid one and was pushed back. That is nobody's fault.
+    PushedBack(UnitId),
+    /// Within half a second, claims took a unit well ahead of where it was shown. That is allowed,
+    /// since a stall ends so. But so does a lag switch, and a game may want to count them.
+    #[non_exhaustive]
+    CatchUp {
+        /// The unit.
+        unit: UnitId,
+        /// How far it jumped ahead.
+        metres: f64,
+        /// How long that takes at its gaits' speeds.
+        seconds: f64,
+    },
     /// A client broke the rules.
     #[non_exhaustive]
     Violation {

@@ -27,12 +27,18 @@
 //! ```
 
 mod commands;
+mod companions;
+mod effects;
 mod epochs;
+mod follow;
 mod io;
 mod players;
 mod requests;
 mod settings;
+mod solids;
 mod stage;
+mod timers;
+mod trail;
 mod unit;
 mod upkeep;
 mod wander;
@@ -53,6 +59,7 @@ pub use commands::{CommandError, Spawn};
 pub use io::{ClientId, Input, Login, Notice, Output, Token, UnitId};
 use players::Players;
 pub use settings::{Npcs, Settings};
+use solids::Solids;
 use stage::Stage;
 use unit::{Describer, Unit};
 use wheel::Wheel;
@@ -87,6 +94,9 @@ pub struct Scene {
     /// Units that are gone, but keep their slots until their Leave has been sent.
     removed: Vec<u32>,
     players: Players,
+    /// By a leader's slot, those of its followers.
+    followers: FxHashMap<u32, Vec<u32>>,
+    solids: Solids,
     towers: Towers,
     wheel: Wheel,
     fanout: Fanout,
@@ -117,6 +127,8 @@ impl Scene {
             last_id: 0,
             removed: Vec::new(),
             players: Players::default(),
+            followers: FxHashMap::default(),
+            solids: Solids::default(),
             fanout: Fanout::new(&towers),
             towers,
             wheel: Wheel::new(),
@@ -147,6 +159,7 @@ impl Scene {
 
     /// Ends a tick by telling each client its news.
     pub fn publish(&mut self, output: &mut impl Output) {
+        self.lead_companions();
         let Stage { tick, now_ms, ref terrain, .. } = self.stage;
         let mut describer =
             Describer { units: &self.units, terrain, now_ms, message: &mut self.message };

@@ -1,20 +1,27 @@
 //! Players: joining, losing the connection, resuming and leaving.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use glam::DVec3;
-use prost::Message;
+
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
-use super::{ClientId, Login, Output, Scene, Token};
+use super::unit::Unit;
+use super::{ClientId, Login, Output, Scene, Spawn, Token};
 use crate::proto::closed::Reason;
 use crate::proto::scene_event::Kind;
-use crate::proto::{Closed, Enter, Welcome, centimetres};
+use crate::proto::{Closed, Welcome, centimetres};
+
+/// How many ticks pass between two sweeps for debts that time has paid.
+const DEBT_SWEEP_TICKS: u32 = 256;
 
 #[derive(Debug)]
 pub(super) struct Player {
     pub hero: u32,
+    pub companions: Vec<u32>,
+    /// The game's id for it. A guest has none.
+    account: Option<String>,
     link: Link,
     token: Token,
     /// The token that it resumed with, which holds until it is known to have the new one.
@@ -37,6 +44,9 @@ pub(super) struct Players {
     by_client: FxHashMap<ClientId, u32>,
     by_token: FxHashMap<Token, u32>,
     by_expiry: BTreeSet<(u64, u32)>,
+    by_account: HashMap<String, u32>,
+    /// For players who left in debt, the time at which it will have been paid.
+    debts: HashMap<String, u64>,
     dismissed: Vec<(ClientId, Option<Closed>)>,
 }
 
@@ -109,7 +119,13 @@ impl Scene {
             return;
         }
         let joined = match login {
-            Login::Guest { name, position } => self.add_player(client, name, position, token),
+            Login::Guest { name, position } => self.add_player(client, None, name, position, token),
+            Login::Player { key: account, name, position } => {
+                match self.players.by_account.get(&account) {
+                    Some(&key) => Ok(self.take_over(key, client, None, token)),
+                    None => self.add_player(client, Some(account), name, position, token),
+                }
+            }
             Login::Resume(old) => match self.players.by_token.get(&old) {
                 Some(&key) => Ok(self.take_over(key, client, Some(old), token)),
                 None => Err(Closed::new(
@@ -127,6 +143,7 @@ impl Scene {
     fn add_player(
         &mut self,
         client: ClientId,
+        account: Option<String>,
         name: String,
         position: Option<DVec3>,
         token: Token,
@@ -139,23 +156,33 @@ impl Scene {
                 self.players.count()
             )));
         }
-        let position = self.footing(position.unwrap_or(self.spawn));
-        let position = position.map_err(|error| Closed::new(Reason::Refused, error.to_string()))?;
-        let profile = Enter { kind: "player".into(), name, ..Enter::default() }.encode_to_vec();
+        let key = account.clone().unwrap_or_default();
+        let spawn = Spawn { name, key, ..Spawn::new("player", position.unwrap_or(self.spawn)) };
         let hero = self
-            .add_unit(position, profile.into())
-            .ok_or_else(|| full("the scene has run out of unit ids".into()))?;
-        let link = Link::Connected(client);
-        let key = self.players.all.insert(Player {
+            .place(spawn, None)
+            .map_err(|error| Closed::new(Reason::Refused, error.to_string()))?;
+        let key = self.players.all.vacant_key() as u32;
+        self.add_control(hero, key);
+        if let Some(account) = &account {
+            self.players.by_account.insert(account.clone(), key);
+            if let Some(paid_ms) = self.players.debts.remove(account)
+                && let Unit { control: Some(control), motion, .. } = &mut self.units[hero as usize]
+            {
+                let debt = paid_ms.saturating_sub(self.stage.now_ms) as f64 / 1000.0;
+                control.referee.set_debt(debt, self.stage.case(motion));
+            }
+        }
+        self.players.all.insert(Player {
             hero,
-            link,
+            companions: Vec::new(),
+            account,
+            link: Link::Connected(client),
             token,
             old_token: None,
             last_epoch: 0,
             terrain_tick: None,
         });
-        self.add_control(hero, key as u32);
-        Ok(key as u32)
+        Ok(key)
     }
 
     fn take_over(
@@ -178,7 +205,10 @@ impl Scene {
     fn welcome(&mut self, key: u32) {
         self.players.index(key);
         let &mut Player { hero, token, .. } = self.players.get(key);
-        let (epoch, position) = self.stand(hero);
+        let companions = self.players.get(key).companions.clone();
+        companions.iter().chain([&hero]).for_each(|&slot| self.hand_over(slot));
+        let epoch = self.units[hero as usize].control.as_ref().map_or(0, |control| control.epoch);
+        let (position, _) = self.halted(hero);
         let settings = &self.stage.settings;
         let welcome = Welcome {
             unit: self.units[hero as usize].id.0,
@@ -193,7 +223,11 @@ impl Scene {
         };
         self.fanout.watch(key, hero);
         self.fanout.tell_first(key, Kind::Welcome(welcome));
-        self.brief(hero);
+        self.brief(hero, true);
+        for slot in companions {
+            self.fanout.pin(key, slot, true);
+            self.brief(slot, false);
+        }
     }
 
     pub(super) fn lose(&mut self, client: ClientId) {
@@ -208,11 +242,30 @@ impl Scene {
     pub(super) fn remove_player(&mut self, key: u32, closed: Option<Closed>) {
         self.players.detach(key, closed);
         self.fanout.unwatch(key, &self.towers);
+        let hero = self.players.get(key).hero;
+        // This closes its account, whoever was moving it.
+        self.stand(hero);
         let player = self.players.all.remove(key as usize);
-        self.remove_unit(player.hero);
+        if let Some(account) = player.account {
+            self.players.by_account.remove(&account);
+
+            if let Unit { control: Some(control), motion, .. } =
+                &mut self.units[player.hero as usize]
+            {
+                let debt_ms =
+                    (control.referee.debt(self.stage.case(motion)) * 1000.0).ceil() as u64;
+                self.players
+                    .debts
+                    .extend((debt_ms > 0).then_some((account, self.stage.now_ms + debt_ms)));
+            }
+        }
+        player.companions.into_iter().chain([player.hero]).for_each(|slot| self.remove_unit(slot));
     }
 
     pub(super) fn expire_players(&mut self) {
+        if self.stage.tick.is_multiple_of(DEBT_SWEEP_TICKS) {
+            self.players.debts.retain(|_, paid_ms| *paid_ms > self.stage.now_ms);
+        }
         while let Some(&(until_ms, key)) = self.players.by_expiry.first()
             && until_ms <= self.stage.now_ms
         {

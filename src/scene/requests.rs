@@ -2,9 +2,9 @@
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::unit::{Pose, Unit};
+use super::unit::{Control, Pose, Unit};
 use super::{ClientId, Notice, Scene, Validation};
-use crate::motion::{Ground, Intent, Manner, Route, Stride};
+use crate::motion::{Ground, Intent, Manner, Outset, Route, Stride};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::Cause;
@@ -42,15 +42,20 @@ impl Scene {
 
     fn steer(&mut self, player: u32, intent: &Intent) {
         let Some(&slot) = self.slots.get(&super::UnitId(intent.unit)) else { return };
+        let obeys = |control: &Control| {
+            (control.player, control.epoch) == (player, intent.epoch)
+                && control.in_hand
+                && self.stage.now_ms >= control.frozen_until_ms
+        };
+        if !self.units[slot as usize].control.as_deref().is_some_and(obeys)
+            || self.bump_on_way(slot, intent.claim)
+        {
+            return;
+        }
         let Unit { control: Some(control), motion, pose, .. } = &mut self.units[slot as usize]
         else {
             return;
         };
-        if (control.player, control.epoch) != (player, intent.epoch)
-            || self.stage.now_ms < control.frozen_until_ms
-        {
-            return;
-        }
         let verdict = control.referee.judge(intent, pose.leap.is_some(), self.stage.case(motion));
         if let Some(accepted) =
             verdict.map(Some).unwrap_or_else(|fault| self.handle_fault(slot, intent, &fault))
@@ -88,7 +93,8 @@ impl Scene {
         Some(Accepted { position, stride })
     }
 
-    fn set_off(&mut self, slot: u32, intent: &Intent, Accepted { position, stride }: Accepted) {
+    fn set_off(&mut self, slot: u32, intent: &Intent, Accepted { position, mut stride }: Accepted) {
+        let dash = self.use_grant(slot, intent);
         let (now_ms, ground) = (self.stage.now_ms, self.stage.ground());
         let Unit { control: Some(control), motion, pose, .. } = &mut self.units[slot as usize]
         else {
@@ -98,12 +104,14 @@ impl Scene {
         if pose.leap.is_none() {
             control.took_off_ms = now_ms;
         }
-        let (from, state) = ((position, stride), (leap.is_some(), motion.pace()));
+        stride.lead_to_swim(motion.is_led_to_swim());
+        let (airborne, pace, speed_cap) = (leap.is_some(), motion.pace(), motion.speed_cap());
+        let outset = Outset { position, stride, now_ms, airborne, pace, speed_cap, dash };
         let (mut plan, mut whole) =
-            intent.plan(from, state, now_ms, ground, |start, rest| Route::lay(start, rest, ground));
+            intent.plan(outset, ground, |start, rest| Route::lay(start, rest, ground));
         control.referee.begin(&plan);
         if self.stage.settings.validation != Validation::Enforce {
-            (plan, whole) = intent.plan(from, state, now_ms, ground, |start, rest| {
+            (plan, whole) = intent.plan(outset, ground, |start, rest| {
                 Route::lay_with(start, rest, ground, |route, to| {
                     route.extend([onto_map(to, ground)]);
                     true

@@ -6,6 +6,8 @@ use glam::DVec3;
 use slab::Slab;
 
 use super::UnitId;
+use super::effects::Grant;
+use super::follow::Follow;
 use super::wander::Wander;
 use crate::motion::Motion;
 use crate::proto::unit_motion::Cause;
@@ -25,7 +27,11 @@ pub(super) struct Unit {
     pub cause: Cause,
     /// The game's factor on its speeds.
     pub multiplier: f64,
+    pub rooted: bool,
+    /// Whether it is being knocked back or pulled.
+    pub shoved: bool,
     pub control: Option<Box<Control>>,
+    pub follow: Option<Box<Follow>>,
     pub wander: Option<Wander>,
 }
 
@@ -51,6 +57,9 @@ pub(super) struct Control {
     pub took_off_ms: u64,
     /// The factor by which debt slows it.
     pub ease: f64,
+    /// Whether the client moves it, as the client was last told.
+    pub in_hand: bool,
+    pub grant: Option<Grant>,
 }
 
 impl Unit {
@@ -72,7 +81,18 @@ impl Unit {
 
     /// The cause of a motion that only carries on from the one before.
     pub fn steady_cause(&self) -> Cause {
-        if self.control.is_some() { Cause::Client } else { Cause::Server }
+        if self.motion.is_dashing() {
+            Cause::Forced
+        } else if self.control.as_ref().is_some_and(|control| control.in_hand) {
+            Cause::Client
+        } else {
+            Cause::Server
+        }
+    }
+
+    /// Whether the game has taken it out of its usual driver's hands.
+    pub fn is_held(&self) -> bool {
+        self.rooted || self.shoved || self.follow.is_some()
     }
 }
 

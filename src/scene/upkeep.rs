@@ -19,8 +19,19 @@ impl Scene {
             Plan::standing(position, Stride::placed(self.stage.terrain.surface_at(position)));
         let motion = Motion::new(plan, 1.0, self.stage.now_ms, self.stage.ground());
         let (pose, cause) = (Pose::default(), Cause::Server);
-        let unit =
-            Unit { id, profile, motion, pose, cause, multiplier: 1.0, control: None, wander: None };
+        let unit = Unit {
+            id,
+            profile,
+            motion,
+            pose,
+            cause,
+            multiplier: 1.0,
+            rooted: false,
+            shoved: false,
+            control: None,
+            follow: None,
+            wander: None,
+        };
         let slot = self.units.insert(unit) as u32;
         self.slots.insert(id, slot);
         self.towers.place(slot, position.xz());
@@ -28,6 +39,9 @@ impl Scene {
     }
 
     pub(super) fn remove_unit(&mut self, slot: u32) {
+        self.end_following(slot);
+        self.dismiss_followers(slot);
+        self.solids.remove(slot);
         self.slots.remove(&self.units[slot as usize].id);
         self.towers.remove(slot);
         self.wheel.cancel(slot);
@@ -36,6 +50,8 @@ impl Scene {
 
     /// Starts a unit on a plan.
     pub(super) fn set_plan(&mut self, slot: u32, plan: Plan, mut pose: Pose, cause: Cause) {
+        self.leave_trail(slot, plan.route.start(), pose.leap);
+        self.solids.restart(slot);
         let (unit, now_ms) = (&mut self.units[slot as usize], self.stage.now_ms);
         if !pose.strafing {
             pose.facing = unit.facing(now_ms);
@@ -45,7 +61,7 @@ impl Scene {
         unit.pose = pose;
         // Observers must not smooth over a teleport just because something followed it in its tick.
         if self.fanout.note_motion(slot) || unit.cause != Cause::Snap {
-            unit.cause = cause;
+            unit.cause = if unit.motion.is_dashing() { Cause::Forced } else { cause };
         }
         if unit.motion.gait() != gait {
             self.notices.push(Notice::GaitChanged(unit.id, unit.motion.gait()));
@@ -74,14 +90,22 @@ impl Scene {
     }
 
     /// Puts a unit in its tower, and books its next visit.
-    fn track(&mut self, slot: u32) {
+    pub(super) fn track(&mut self, slot: u32) {
         let (Unit { motion, control, multiplier, .. }, now_ms) =
             (&mut self.units[slot as usize], self.stage.now_ms);
         if let Some(control) = control {
             control.referee.watch(*multiplier, self.stage.case(motion));
         }
         let distance = motion.distance(now_ms);
-        self.towers.place(slot, motion.route().position(distance).xz());
+        let position = motion.route().position(distance);
+        self.towers.place(slot, position.xz());
+        if !self.solids.is_empty() {
+            self.solids.follow(slot, self.stage.terrain.grid().cell_at(position.xz()));
+            // What is in its way can change at any tick, so nothing can be booked ahead.
+            if motion.is_moving() {
+                self.wheel.wake_by(slot, now_ms);
+            }
+        }
         if let Some(ends_ms) = motion.stretch_ends_ms()
             && let Some(tower) = self.towers.tower(slot)
         {
@@ -96,17 +120,20 @@ impl Scene {
         self.wheel.advance(self.stage.now_ms, &mut woken);
         // All catch up first, since the timers of one unit may look at another.
         for &slot in &woken {
-            let (unit, notices) = (&mut self.units[slot as usize], self.notices.len());
-            unit.motion.catch_up(self.stage.now_ms, self.stage.ground(), |gait| {
+            let unit = &mut self.units[slot as usize];
+            let news = unit.motion.catch_up(self.stage.now_ms, self.stage.ground(), |gait| {
                 self.notices.push(Notice::GaitChanged(unit.id, gait));
             });
-            if self.notices.len() > notices {
+            if news {
                 self.announce(slot);
             }
             self.track(slot);
         }
         for slot in woken.drain(..) {
+            self.bump(slot);
+            self.end_shove(slot);
             self.run_client_timers(slot);
+            self.follow_trail(slot);
             self.wander(slot);
         }
         self.woken = woken;

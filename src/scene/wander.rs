@@ -63,7 +63,8 @@ impl Scene {
     pub(super) fn wander(&mut self, slot: u32) {
         let (unit, now_ms, ground) =
             (&mut self.units[slot as usize], self.stage.now_ms, self.stage.ground());
-        let Some(wander) = unit.wander.as_mut().filter(|_| !unit.motion.is_moving()) else {
+        let idle = !unit.motion.is_moving() && !unit.is_held();
+        let Some(wander) = unit.wander.as_mut().filter(|_| idle) else {
             return;
         };
         let rested_ms = unit.motion.since_ms() as u64 + u64::from(wander.rest_ms);

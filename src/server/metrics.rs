@@ -18,6 +18,7 @@ const METADATA: Metadata = Metadata::new(module_path!(), Level::INFO, None);
 pub(super) struct SceneMetrics {
     pub tick_seconds: Histogram,
     pub overruns: Counter,
+    pub catch_ups: Counter,
     pub units: Gauge,
     pub players: Gauge,
     pub corrections: HashMap<correction::Reason, Counter>,
@@ -106,6 +107,11 @@ impl Registry {
             overruns: self.counter(
                 "waystride_tick_overruns_total",
                 "Ticks that began over half a period late.",
+                &scene,
+            ),
+            catch_ups: self.counter(
+                "waystride_catch_ups_total",
+                "Large bursts of claims, as after a stall or a lag switch.",
                 &scene,
             ),
             units: self.gauge("waystride_units", "Units in the scene, heroes included.", &scene),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::metrics::SceneMetrics;
-use crate::proto;
+use crate::proto::{self, correction::Reason};
 use crate::scene::{Notice, Scene};
 
 /// The most lines of one kind that a scene logs in a window. The metrics count everything.
@@ -37,12 +37,18 @@ impl Quota {
 pub(super) struct Reporter {
     metrics: SceneMetrics,
     violations: Quota,
+    catch_ups: Quota,
     overruns: Quota,
 }
 
 impl Reporter {
     pub fn new(metrics: SceneMetrics) -> Self {
-        Self { metrics, violations: Quota::default(), overruns: Quota::default() }
+        Self {
+            metrics,
+            violations: Quota::default(),
+            catch_ups: Quota::default(),
+            overruns: Quota::default(),
+        }
     }
 
     pub fn report(&mut self, scene: &Scene, started: Instant) {
@@ -70,6 +76,27 @@ impl Reporter {
                             detail,
                             skipped,
                             "{outcome} a unit"
+                        );
+                    }
+                }
+                Notice::PushedBack(_) => {
+                    _ = metrics
+                        .corrections
+                        .get(&Reason::Occupied)
+                        .inspect(|counter| counter.increment(1))
+                }
+                Notice::CatchUp { unit, metres, seconds } => {
+                    metrics.catch_ups.increment(1);
+                    if let Some(skipped) = self.catch_ups.take(started) {
+                        let [metres, seconds] =
+                            [metres, seconds].map(|figure| (figure * 100.0).round() / 100.0);
+                        tracing::info!(
+                            scene = name,
+                            unit = unit.0,
+                            metres,
+                            seconds,
+                            skipped,
+                            "a unit caught up in a burst"
                         );
                     }
                 }

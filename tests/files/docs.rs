@@ -14,7 +14,11 @@ const PROTOCOL: &str = include_str!("../../docs/protocol.md");
 
 #[test]
 fn each_config_example_loads() {
-    let examples: Vec<&str> = CONFIGURATION.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let examples: Vec<&str> = CONFIGURATION
+        .split("```toml")
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap())
+        .collect();
     assert!(examples.len() >= 2);
     for example in examples {
         Config::parse(example, concat!(env!("CARGO_MANIFEST_DIR"), "/example.toml")).unwrap();
@@ -23,11 +27,22 @@ fn each_config_example_loads() {
 
 #[test]
 fn every_config_key_is_documented() {
-    for table in ["[listen]", "[auth]", "[log]", "[limits]", "[movement]", "[[scene]]", "[[scene]]\n[[scene.npcs]]"] {
+    for table in [
+        "[listen]",
+        "[auth]",
+        "[log]",
+        "[limits]",
+        "[movement]",
+        "[[scene]]",
+        "[[scene]]\n[[scene.npcs]]",
+    ] {
         // The error for an unknown key lists the known ones.
-        let error = Config::parse(&format!("{table}\nnonsense = 1"), "a.toml").unwrap_err().to_string();
-        let keys: Vec<&str> = error.split_once("expected").unwrap().1.split('`').skip(1).step_by(2).collect();
-        let section = CONFIGURATION.split_once(&format!("# `{}`", table.lines().last().unwrap())).unwrap().1;
+        let error =
+            Config::parse(&format!("{table}\nnonsense = 1"), "a.toml").unwrap_err().to_string();
+        let keys: Vec<&str> =
+            error.split_once("expected").unwrap().1.split('`').skip(1).step_by(2).collect();
+        let section =
+            CONFIGURATION.split_once(&format!("# `{}`", table.lines().last().unwrap())).unwrap().1;
         let section = section.split("\n#").next().unwrap();
         assert!(!keys.is_empty());
         keys.iter().for_each(|key| assert!(section.contains(&format!("`{key}`")), "{table} {key}"));
@@ -49,9 +64,15 @@ fn the_example_session_is_byte_for_byte_what_happens() {
     let terrain = Terrain::open(Grid::new(100, 100, 1.0).unwrap());
     let mut scene = Scene::new(Settings::new("field"), Arc::new(terrain)).unwrap();
     let (mut last, mut now_ms, mut compared) = (Last(Vec::new()), 0, 0);
-    for row in PROTOCOL.lines().filter(|row| row.starts_with("| client | `") || row.starts_with("| server | `")) {
+    for row in PROTOCOL
+        .lines()
+        .filter(|row| row.starts_with("| client | `") || row.starts_with("| server | `"))
+    {
         let hex = row.split('`').nth(1).unwrap().replace(' ', "");
-        let bytes: Vec<u8> = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect();
+        let bytes: Vec<u8> = (0..hex.len())
+            .step_by(2)
+            .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+            .collect();
         assert_eq!(bytes[..4], (bytes.len() as u32 - 4).to_be_bytes(), "{row}");
         if row.starts_with("| server") {
             assert_eq!(last.0, bytes);
@@ -59,7 +80,9 @@ fn the_example_session_is_byte_for_byte_what_happens() {
             continue;
         }
         let input = match ClientFrame::decode(&bytes[4..]).unwrap().request.unwrap() {
-            Request::Hello(hello) => Input::Join(Login::Guest { name: hello.name, position: None }, Token([0; 20])),
+            Request::Hello(hello) => {
+                Input::Join(Login::Guest { name: hello.name, position: None }, Token([0; 20]))
+            }
             request => Input::Request(request),
         };
         now_ms += 50;

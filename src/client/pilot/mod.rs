@@ -1,0 +1,302 @@
+//! Moves one of the player's units at once, and reports that in as few requests as will do.
+
+mod hear;
+mod stick;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use glam::{DVec2, DVec3};
+
+use crate::motion::{Dash, Ground, Intent, Motion, Outset, Plan, Route, Rules, Stride, Way};
+use crate::proto::client_frame::Request;
+use crate::proto::jump::Phase;
+use crate::proto::{
+    DashGrant, Jump, Leap, Move, Steer, Stop, Welcome, centimetres, heading, metres, pack_route,
+};
+use crate::terrain::{Terrain, lift};
+
+/// How long a unit stands at its route's end before the pilot calls it a stop. The server would
+/// wait for `max_lag`, and the two clocks could then disagree on whether the sprint is over.
+const LINGER_MS: f64 = 250.0;
+/// The most requests waiting for [`Pilot::poll`]. Beyond it, orders are ignored.
+const MAX_REQUESTS: usize = 256;
+
+/// The terrain and the rules, apart from the pilot so that they can be lent while it changes.
+#[derive(Clone, Debug)]
+struct Setting {
+    terrain: Arc<Terrain>,
+    rules: Rules,
+}
+
+impl Setting {
+    fn ground(&self) -> Ground<'_> {
+        Ground { terrain: &self.terrain, rules: &self.rules }
+    }
+}
+
+/// Predicts one unit with the server's own movement code.
+///
+/// Times are milliseconds on any clock that never goes back. Give it every frame through
+/// [`hear`](Self::hear), and on each frame of the game send whatever [`poll`](Self::poll) returns.
+/// Orders are ignored while the unit is frozen or the server moves it.
+#[derive(Clone, Debug)]
+pub struct Pilot {
+    unit: u32,
+    epoch: u32,
+    setting: Setting,
+    /// What the unit really does.
+    motion: Motion,
+    /// What the server was last told, if the unit has since left that route.
+    reported: Option<Plan>,
+    /// The joystick's course, and whether it is against a wall.
+    course: Option<(DVec2, bool)>,
+    /// The length of a clicked trip in centimetres, or 0.
+    trip: u32,
+    leap: Option<Leap>,
+    grant: Option<(DashGrant, u64)>,
+    frozen_until_ms: u64,
+    in_hand: bool,
+    predicts_gaits: bool,
+    requests: VecDeque<Request>,
+}
+
+impl Pilot {
+    /// A pilot for the hero of a Welcome.
+    pub fn new(welcome: &Welcome, terrain: Arc<Terrain>, now_ms: u64) -> Self {
+        let position = welcome.position.unwrap_or_default().into();
+        let plan = Plan::standing(position, Stride::placed(terrain.surface_at(position)));
+        let setting =
+            Setting { terrain, rules: welcome.rules.as_ref().map(Rules::from).unwrap_or_default() };
+        Self {
+            unit: welcome.unit,
+            epoch: welcome.epoch,
+            motion: Motion::new(plan, 1.0, now_ms, setting.ground()),
+            setting,
+            reported: None,
+            course: None,
+            trip: 0,
+            leap: None,
+            grant: None,
+            frozen_until_ms: 0,
+            in_hand: true,
+            predicts_gaits: true,
+            requests: VecDeque::new(),
+        }
+    }
+
+    /// A pilot for a companion. It takes over when it hears the frame with that unit's
+    /// `UnitControl`. A companion's gait depends on its master, so it goes at the told speed.
+    pub fn companion(unit: u32, welcome: &Welcome, terrain: Arc<Terrain>, now_ms: u64) -> Self {
+        Self { unit, in_hand: false, ..Self::new(welcome, terrain, now_ms).at_told_speed(now_ms) }
+    }
+
+    /// Makes it go at whatever speed the server last told it, and leave gaits to the server.
+    #[must_use]
+    pub fn at_told_speed(mut self, now_ms: u64) -> Self {
+        // With every gait at 1 m/s, the pace is the speed.
+        let speed = self.motion.speed();
+        let rules = &mut self.setting.rules;
+        (rules.run_speed, rules.sprint_speed, rules.swim_speed, self.predicts_gaits) =
+            (1.0, 1.0, 1.0, false);
+        self.motion.alter(now_ms, speed, self.setting.ground(), |_| ());
+        self
+    }
+
+    /// Where the unit is, on the ground.
+    pub fn position(&mut self, now_ms: u64) -> DVec3 {
+        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        self.setting.terrain.snap(self.motion.position(now_ms))
+    }
+
+    /// Whether the unit had some of its route left, when it was last looked at.
+    pub fn is_moving(&self) -> bool {
+        self.motion.is_moving()
+    }
+
+    /// Whether the unit takes orders.
+    pub fn is_free(&self, now_ms: u64) -> bool {
+        self.in_hand && now_ms >= self.frozen_until_ms && self.requests.len() < MAX_REQUESTS
+    }
+
+    /// Whether the unit is between [`jump`](Self::jump) and [`land`](Self::land).
+    pub fn is_airborne(&self) -> bool {
+        self.leap.is_some()
+    }
+
+    /// Sets off through some points, as far as the walls allow. More may follow.
+    pub fn go(&mut self, path: &[DVec3], now_ms: u64) {
+        (self.course, self.trip) = (None, 0);
+        self.report(path.iter().copied(), None, now_ms);
+    }
+
+    /// As [`go`](Self::go), for a whole trip, which is made without sprinting if it is short.
+    pub fn click(&mut self, path: &[DVec3], now_ms: u64) {
+        let length = Route::new(self.position(now_ms), path.iter().copied()).length();
+        (self.course, self.trip) = (None, centimetres(length));
+        self.report(path.iter().copied(), None, now_ms);
+    }
+
+    /// Goes along a heading for a time, or until a wall. In the air it is ignored.
+    pub fn steer(&mut self, heading: u32, hold_ms: u32, now_ms: u64) {
+        if self.leap.is_none() {
+            (self.course, self.trip) = (None, 0);
+            let position = Some(self.position(now_ms).into());
+            self.order(
+                Request::Steer(Steer {
+                    unit: self.unit,
+                    epoch: self.epoch,
+                    position,
+                    heading,
+                    hold_ms,
+                }),
+                None,
+                now_ms,
+            );
+        }
+    }
+
+    /// Stops. In the air, it drops straight down.
+    pub fn stop(&mut self, now_ms: u64) {
+        self.course = None;
+        if self.leap.is_some() {
+            return self.report([], None, now_ms);
+        }
+        let (position, rotation) = (Some(self.position(now_ms).into()), self.rotation(now_ms));
+        self.order(
+            Request::Stop(Stop {
+                unit: self.unit,
+                epoch: self.epoch,
+                position,
+                rotation,
+                slide: 0,
+            }),
+            None,
+            now_ms,
+        );
+    }
+
+    /// Leaves the ground, and carries on the way that it was going.
+    pub fn jump(&mut self, leap: Leap, now_ms: u64) {
+        if self.leap.is_none() && self.is_free(now_ms) {
+            self.leap = Some(leap);
+            self.report_onward(Some(Phase::Start), now_ms);
+        }
+    }
+
+    /// Comes down, and carries on the way that it was going.
+    pub fn land(&mut self, now_ms: u64) {
+        if self.leap.take().is_some() {
+            self.report_onward(Some(Phase::Land), now_ms);
+        }
+    }
+
+    /// Dashes in a direction if the server has granted one, and returns whether it did.
+    pub fn dash(&mut self, direction: DVec2, now_ms: u64) -> bool {
+        let able = self.leap.is_none() && self.is_free(now_ms);
+        let Some((grant, _)) = self.grant.take_if(|(_, until_ms)| able && now_ms <= *until_ms)
+        else {
+            return false;
+        };
+        let (start, distance) = (self.position(now_ms), metres(grant.distance));
+        let route =
+            pack_route([start, start + lift(direction.normalize_or_zero(), 0.0) * distance])
+                .collect();
+        let request =
+            Move { unit: self.unit, epoch: self.epoch, route, dash: grant.id, ..Move::default() };
+        (self.course, self.trip) = (None, 0);
+        let dash = Dash { metres: distance, speed: metres(grant.speed), multiplier: 1.0 };
+        self.order(Request::Move(request), Some(dash), now_ms);
+        true
+    }
+
+    /// The next request to send, if there is one.
+    pub fn poll(&mut self, now_ms: u64) -> Option<Request> {
+        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        let idle = !self.motion.is_moving() && self.course.is_none() && self.leap.is_none();
+        if idle
+            && now_ms as f64 >= self.motion.since_ms() + LINGER_MS
+            && self.stride(now_ms).has_momentum()
+        {
+            self.stop(now_ms);
+        }
+        self.requests.pop_front()
+    }
+
+    fn stride(&self, now_ms: u64) -> Stride {
+        self.motion.stride(now_ms, self.setting.ground())
+    }
+
+    fn rotation(&self, now_ms: u64) -> u32 {
+        self.motion.route().direction(self.motion.distance(now_ms)).map_or(0, heading)
+    }
+
+    /// Reports the rest of the route that the unit is on.
+    fn report_onward(&mut self, phase: Option<Phase>, now_ms: u64) {
+        self.position(now_ms);
+        let onward: Vec<DVec3> = self
+            .motion
+            .route()
+            .points(self.motion.distance(now_ms), self.motion.end())
+            .skip(1)
+            .collect();
+        self.report(onward, phase, now_ms);
+    }
+
+    fn report(
+        &mut self,
+        ahead: impl IntoIterator<Item = DVec3>,
+        phase: Option<Phase>,
+        now_ms: u64,
+    ) {
+        let points = std::iter::once(self.position(now_ms)).chain(ahead);
+        let (unit, epoch, route) = (
+            self.unit,
+            self.epoch,
+            pack_route(points.take(self.setting.rules.max_route_points)).collect(),
+        );
+        let request = match phase.or(self.leap.map(|_| Phase::Redirect)) {
+            Some(phase) => Request::Jump(Jump {
+                unit,
+                epoch,
+                phase: phase.into(),
+                route,
+                rotation: self.rotation(now_ms),
+                leap: self.leap,
+            }),
+            None => {
+                let against_wall = self.course.is_some_and(|(_, against_wall)| against_wall);
+                Request::Move(Move {
+                    unit,
+                    epoch,
+                    route,
+                    trip_distance: self.trip,
+                    against_wall,
+                    ..Move::default()
+                })
+            }
+        };
+        self.order(request, None, now_ms);
+    }
+
+    /// Does what the server will do with a request, and queues it.
+    fn order(&mut self, request: Request, dash: Option<Dash>, now_ms: u64) {
+        let Some(intent) = Intent::read(&request).filter(|_| self.is_free(now_ms)) else { return };
+        let (position, mut stride, ground) =
+            (intent.claim.unwrap_or_default(), self.stride(now_ms), self.setting.ground());
+        // The server cannot know the curve that the unit took, so its gait is taken as the truth.
+        if let Some(Plan { route, stride: start, .. }) = self.reported.take()
+            && let Ok(way) = Way::find(&route, 0.0, position, ground)
+        {
+            stride = start;
+            way.cover(&route, &mut stride, ground);
+        }
+        let (airborne, pace) = (self.leap.is_some(), self.motion.pace());
+        let outset =
+            Outset { position, stride, now_ms, airborne, pace, speed_cap: f64::INFINITY, dash };
+        let (plan, _) = intent.plan(outset, ground, |start, rest| Route::lay(start, rest, ground));
+        self.reported = self.course.map(|_| plan.clone());
+        self.motion = Motion::new(plan, pace, now_ms, ground);
+        self.requests.push_back(request);
+    }
+}

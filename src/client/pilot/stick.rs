@@ -1,0 +1,78 @@
+//! Joystick control. The unit turns on every frame, and the server hears of it only when the
+//! route that it was last given has stopped being a fair account.
+
+use glam::{DVec2, DVec3, Vec3Swizzles};
+
+use super::Pilot;
+use crate::motion::{Motion, Plan, Route};
+use crate::proto::round_to_wire;
+use crate::terrain::{ground_distance, lift};
+
+/// How far ahead a route goes, in seconds at the top speed.
+const LOOK_AHEAD: f64 = 2.0;
+/// A route with fewer seconds left than this is renewed, so that observers see no pause.
+const RENEW_AT: f64 = 0.5;
+/// How far the unit may get from the route, leaving a frame's worth of the protocol's 0.5 m.
+const MAX_STRAY: f64 = 0.35;
+/// The cosine of a turn that is reported at once: 30°.
+const SHARP_TURN: f64 = 0.866;
+/// A wall nearer than this is being touched.
+const TOUCH: f64 = 0.05;
+
+impl Pilot {
+    /// Holds the joystick in a direction, or lets go of it. Call it on every frame of the game.
+    /// A unit that meets a wall slides along it at full speed.
+    pub fn stick(&mut self, direction: Option<DVec2>, now_ms: u64) {
+        let here = self.position(now_ms);
+        if !self.is_free(now_ms) || self.motion.is_dashing() {
+            return;
+        }
+        let Some(direction) = direction.and_then(DVec2::try_normalize) else {
+            return self.course.map_or((), |_| self.stop(now_ms));
+        };
+        let (course, against_wall) = self.slide(here, direction);
+        let before = self.course.replace((course, against_wall));
+        let reach = LOOK_AHEAD * self.setting.rules.top_speed() * self.motion.pace().max(1.0);
+        let end = self.setting.terrain.reach(here, round_to_wire(here + lift(course, 0.0) * reach));
+        self.trip = 0;
+
+        let turned = before.is_none_or(|(before, _)| before != course);
+        if before.is_none() || self.has_strayed(here, course, end) {
+            self.report((end != here).then_some(end), None, now_ms);
+        } else if turned {
+            let plan = Plan::new(Route::new(here, [end]), self.stride(now_ms));
+            self.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());
+        }
+    }
+
+    /// The way that a push takes the unit, which is zero in a corner, and whether it is at a wall.
+    fn slide(&self, here: DVec3, direction: DVec2) -> (DVec2, bool) {
+        let is_free =
+            |way: DVec2| self.setting.terrain.is_clear(here, here + lift(way, 0.0) * TOUCH);
+        if is_free(direction) {
+            return (direction, false);
+        }
+        let mut axes = [direction.with_y(0.0), direction.with_x(0.0)];
+        axes.sort_by(|a, b| b.length_squared().total_cmp(&a.length_squared()));
+        // Nearly head on, it runs on the spot.
+        let along = axes
+            .into_iter()
+            .filter(|axis| axis.length() > 0.1)
+            .map(DVec2::normalize)
+            .find(|&axis| is_free(axis));
+        (along.unwrap_or_default(), true)
+    }
+
+    fn has_strayed(&self, here: DVec3, course: DVec2, end: DVec3) -> bool {
+        let Some(Plan { route, .. }) = &self.reported else { return true };
+        let along = route.nearest(here, 0.0);
+        let (left, ahead) = (route.length() - along, ground_distance(here, end));
+        let turned = match route.direction(along) {
+            Some(direction) => direction.dot(course) < SHARP_TURN,
+            None => course != DVec2::ZERO,
+        };
+        turned
+            || (route.position(along) - here).xz().length() > MAX_STRAY
+            || (left < RENEW_AT * self.motion.speed() && ahead > left + MAX_STRAY)
+    }
+}

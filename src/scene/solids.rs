@@ -1,0 +1,158 @@
+//! Solid units. Each fills the cell that it stands in, on a layer apart from the terrain.
+
+use glam::{DVec3, Vec3Swizzles};
+use rustc_hash::FxHashMap;
+
+use super::unit::Unit;
+use super::{CommandError, Notice, Scene, UnitId, Validation};
+use crate::aoi::entry;
+use crate::grid::{Cell, Grid};
+use crate::motion::{Plan, Route};
+use crate::proto::correction::Reason;
+use crate::proto::unit_motion::Cause;
+
+/// How far short of a solid unit's cell another is put.
+const PUSH_BACK: f64 = 0.3;
+
+#[derive(Debug, Default)]
+pub(super) struct Solids {
+    cell_of: FxHashMap<u32, Cell>,
+    counts: FxHashMap<Cell, u32>,
+    /// By slot, for every unit: the distance along its route up to which it has met none.
+    checked: Vec<f64>,
+}
+
+impl Solids {
+    pub fn is_empty(&self) -> bool {
+        self.cell_of.is_empty()
+    }
+
+    fn insert(&mut self, slot: u32, cell: Cell) {
+        self.remove(slot);
+        self.cell_of.insert(slot, cell);
+        *self.counts.entry(cell).or_default() += 1;
+    }
+
+    pub fn remove(&mut self, slot: u32) {
+        let Some(cell) = self.cell_of.remove(&slot) else { return };
+        if let Some(count @ 2..) = self.counts.remove(&cell) {
+            self.counts.insert(cell, count - 1);
+        }
+    }
+
+    /// Moves a unit to another cell, if it is solid.
+    pub fn follow(&mut self, slot: u32, cell: Cell) {
+        if self.cell_of.get(&slot).is_some_and(|&old| old != cell) {
+            self.insert(slot, cell);
+        }
+    }
+
+    /// Notes that a unit has a new route.
+    pub fn restart(&mut self, slot: u32) {
+        self.checked.get_mut(slot as usize).into_iter().for_each(|checked| *checked = 0.0);
+    }
+
+    /// The distance at which part of a route first enters a cell that another unit fills. The cell
+    /// that it starts in does not count, so a unit can always walk out of one.
+    fn first_met(&self, slot: u32, route: &Route, from: f64, to: f64, grid: &Grid) -> Option<f64> {
+        let own = self.cell_of.get(&slot);
+        route.legs(from, to).find_map(|leg| {
+            let filled = |cell: &Cell| {
+                self.counts.get(cell).is_some_and(|&count| count > u32::from(own == Some(cell)))
+            };
+            let (_, fraction) = grid
+                .crossings(leg.from.xz(), leg.to.xz())
+                .skip(1)
+                .find(|(cell, _)| filled(cell))?;
+            Some(leg.start + leg.length * fraction)
+        })
+    }
+}
+
+impl Scene {
+    /// Makes a unit fill its cell, so that others who walk into it are pushed back, or stops that.
+    /// Followers pass through, and so do players in a scene that does not enforce. While a scene has
+    /// any solid unit, each tick visits every unit that moves.
+    pub fn set_solid(&mut self, unit: UnitId, solid: bool) -> Result<(), CommandError> {
+        let (slot, now_ms) = (self.slot(unit)?, self.stage.now_ms);
+        if !solid {
+            self.solids.remove(slot);
+            return Ok(());
+        }
+        if self.solids.is_empty() {
+            for &slot in self.slots.values() {
+                *entry(&mut self.solids.checked, slot) =
+                    self.units[slot as usize].motion.distance(now_ms);
+            }
+            // In slot order, since the order of wake-ups decides the order of what follows.
+            for (slot, _) in self
+                .units
+                .iter()
+                .filter(|(_, unit)| unit.motion.is_moving() && self.slots.contains_key(&unit.id))
+            {
+                self.wheel.wake_by(slot as u32, now_ms);
+            }
+        }
+        let position = self.units[slot as usize].motion.position(now_ms);
+        self.solids.insert(slot, self.stage.terrain.grid().cell_at(position.xz()));
+        Ok(())
+    }
+
+    fn meets_solids(&self, unit: &Unit) -> bool {
+        let enforced =
+            unit.control.is_none() || self.stage.settings.validation == Validation::Enforce;
+        !self.solids.is_empty() && unit.follow.is_none() && enforced
+    }
+
+    /// Pushes a unit back if its route has taken it into a solid one since it was last looked at.
+    pub(super) fn bump(&mut self, slot: u32) {
+        let unit = &self.units[slot as usize];
+        if !self.meets_solids(unit) {
+            return;
+        }
+        let (route, shown) = (unit.motion.route(), unit.motion.distance(self.stage.now_ms));
+        let checked = std::mem::replace(entry(&mut self.solids.checked, slot), shown);
+        if let Some(met) =
+            self.solids.first_met(slot, route, checked, shown, self.stage.terrain.grid())
+        {
+            self.push_back(slot, route.position(met - PUSH_BACK));
+        }
+    }
+
+    /// Pushes a unit back if the way to its claim meets a solid one, and returns whether it did.
+    pub(super) fn bump_on_way(&mut self, slot: u32, claim: Option<DVec3>) -> bool {
+        let unit = &self.units[slot as usize];
+        let (Some(control), Some(claim), true) = (&unit.control, claim, self.meets_solids(unit))
+        else {
+            return false;
+        };
+        let Ok(way) = control.referee.way_to(claim, self.stage.case(&unit.motion)) else {
+            return false;
+        };
+        // The part that the unit was shown to walk has been checked, against the solids as they were.
+        let (route, reached) = (unit.motion.route(), way.along + way.tail.length());
+        let from = reached.min(unit.motion.distance(self.stage.now_ms));
+        let rest =
+            Route::new(route.position(from), route.points(from, reached).chain([way.tail.end()]));
+        let met = self
+            .solids
+            .first_met(slot, &rest, 0.0, f64::INFINITY, self.stage.terrain.grid())
+            .is_some();
+        if met {
+            self.push_back(slot, rest.start());
+        }
+        met
+    }
+
+    fn push_back(&mut self, slot: u32, position: DVec3) {
+        let (position, (_, stride)) =
+            (self.stage.terrain.snap(self.stage.terrain.on_ground(position)), self.halted(slot));
+        let client_driven =
+            self.units[slot as usize].control.as_ref().is_some_and(|control| control.in_hand);
+        self.overrule(slot, Plan::standing(position, stride), Cause::Server);
+        if client_driven {
+            self.notices.push(Notice::PushedBack(self.units[slot as usize].id));
+            self.send_correction(slot, Reason::Occupied, "a solid unit is in the way".into());
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The way that a leader has gone and its follower has not, with the jumps along it.
+
+use std::collections::VecDeque;
+
+use glam::DVec3;
+
+use crate::motion::Route;
+use crate::proto::Leap;
+
+/// The most points, jumps and metres in a trail. A follower that is further behind is teleported.
+const MAX_POINTS: usize = 256;
+const MAX_JUMPS: usize = 32;
+const MAX_LENGTH: f64 = 500.0;
+
+/// A jump, by distances along the trail.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hop {
+    pub leap: Leap,
+    pub start: f64,
+    took_off_ms: u64,
+    /// Where it came down, and how long it was in the air. `None` until then.
+    pub landing: Option<(f64, u64)>,
+}
+
+/// It starts at the follower.
+#[derive(Debug)]
+pub(super) struct Trail {
+    pub route: Route,
+    pub hops: VecDeque<Hop>,
+}
+
+impl Trail {
+    pub fn new(route: Route) -> Self {
+        Self { route, hops: VecDeque::new() }
+    }
+
+    pub fn is_too_long(&self) -> bool {
+        let points = self.route.points(0.0, f64::INFINITY).count();
+        points > MAX_POINTS || self.hops.len() > MAX_JUMPS || self.route.length() > MAX_LENGTH
+    }
+
+    /// Adds the part of a route between two distances, backwards if need be.
+    pub fn retrace(&mut self, route: &Route, from: f64, to: f64) {
+        let mut points: Vec<DVec3> = route.points(from.min(to), from.max(to)).collect();
+        if to < from {
+            points.reverse();
+        }
+        self.route.extend(points);
+    }
+
+    /// Notes whether the leader is in the air, at the trail's end.
+    pub fn mark(&mut self, leap: Option<Leap>, now_ms: u64) {
+        let end = self.route.length();
+        match (self.hops.back_mut().filter(|hop| hop.landing.is_none()), leap) {
+            (None, Some(leap)) => {
+                self.hops.push_back(Hop { leap, start: end, took_off_ms: now_ms, landing: None })
+            }
+            (Some(hop), None) => hop.landing = Some((end, now_ms - hop.took_off_ms)),
+            _ => {}
+        }
+    }
+
+    /// Drops the part before `from`, and starts the rest at `start`.
+    pub fn restart(&mut self, start: DVec3, from: f64) {
+        let old_length = self.route.length();
+        self.route = Route::new(start, self.route.points(from, f64::INFINITY));
+        self.remeasure(self.route.length() - old_length);
+    }
+
+    /// Drops the part after `to`, which the leader was shown to walk but did not.
+    pub fn cut(&mut self, to: f64) {
+        self.route = Route::new(self.route.start(), self.route.points(0.0, to));
+        self.remeasure(0.0);
+    }
+
+    fn remeasure(&mut self, shift: f64) {
+        let fit =
+            |distance: &mut f64| *distance = (*distance + shift).clamp(0.0, self.route.length());
+        for hop in &mut self.hops {
+            fit(&mut hop.start);
+            hop.landing.iter_mut().for_each(|(end, _)| fit(end));
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The game around a simulated player, which gives it no peace.
+
+use fastrand::Rng;
+use glam::{DVec2, DVec3};
+
+use crate::scene::{CommandError, Scene, UnitId};
+use crate::terrain::{Terrain, lift};
+
+/// The mean times between things.
+const SPEED_CHANGE_MS: u64 = 12_000;
+const INTERFERENCE_MS: u64 = 30_000;
+const PAUSE_MS: u64 = 300_000;
+const LONGEST_PAUSE_MS: u64 = 3000;
+
+pub(super) struct Game {
+    rng: Rng,
+    /// Whether it roots, shoves and teleports the player, which would hide what a cheat gains.
+    interferes: bool,
+    pub multiplier: f64,
+    speed_ms: u64,
+    interfere_ms: u64,
+    unroot_ms: u64,
+    pause_ms: u64,
+}
+
+impl Game {
+    pub fn new(mut rng: Rng, interferes: bool) -> Self {
+        let [speed_ms, interfere_ms, pause_ms] =
+            [SPEED_CHANGE_MS, INTERFERENCE_MS, PAUSE_MS].map(|mean_ms| rng.u64(..2 * mean_ms));
+        Self {
+            rng,
+            interferes,
+            multiplier: 1.0,
+            speed_ms,
+            interfere_ms,
+            unroot_ms: u64::MAX,
+            pause_ms,
+        }
+    }
+
+    /// How long the server hangs before its next tick.
+    pub fn pause_ms(&mut self, now_ms: u64) -> u64 {
+        if now_ms < self.pause_ms {
+            return 0;
+        }
+        self.pause_ms = now_ms + self.rng.u64(..2 * PAUSE_MS);
+        self.rng.u64(..=LONGEST_PAUSE_MS)
+    }
+
+    /// Does whatever is due. Returns whether it moved the unit.
+    pub fn meddle(
+        &mut self,
+        scene: &mut Scene,
+        unit: UnitId,
+        now_ms: u64,
+    ) -> Result<bool, CommandError> {
+        if now_ms >= self.speed_ms {
+            // Half of the slows and hastes run straight into another.
+            let plain = self.multiplier != 1.0 && self.rng.bool();
+            self.multiplier = if plain {
+                1.0
+            } else {
+                [0.0, 0.3, 0.5, 0.5, 0.7, 1.3, 1.5, 1.5, 2.0][self.rng.usize(..9)]
+            };
+            self.speed_ms = now_ms
+                + if plain { self.rng.u64(..2 * SPEED_CHANGE_MS) } else { self.rng.u64(500..6000) };
+            scene.set_speed(unit, self.multiplier)?;
+        }
+        if now_ms >= self.unroot_ms {
+            self.unroot_ms = u64::MAX;
+            scene.set_rooted(unit, false)?;
+        }
+        if !self.interferes || now_ms < self.interfere_ms {
+            return Ok(false);
+        }
+        self.interfere_ms = now_ms + self.rng.u64(..2 * INTERFERENCE_MS);
+        match self.rng.u8(..8) {
+            0 | 1 => {
+                self.unroot_ms = now_ms + self.rng.u64(..2000);
+                scene.set_rooted(unit, true)?;
+            }
+            2 | 3 => scene.knock_back(unit, DVec2::from_angle(self.rng.f64() * 7.0), 6.0, 15.0)?,
+            4 => {
+                let Some(position) = anywhere(scene.terrain(), &mut self.rng) else {
+                    return Ok(false);
+                };
+                return scene.teleport(unit, position).map(|()| true);
+            }
+            _ => scene.grant_dash(unit, 8.0, 25.0, 10_000)?,
+        }
+        Ok(false)
+    }
+}
+
+/// A random open position, unless a thousand tries find none.
+pub(super) fn anywhere(terrain: &Terrain, rng: &mut Rng) -> Option<DVec3> {
+    let point = || lift(terrain.grid().size() * DVec2::new(rng.f64(), rng.f64()), 0.0);
+    std::iter::repeat_with(point).take(1000).find(|&point| terrain.is_open(point))
+}

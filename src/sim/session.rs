@@ -1,0 +1,274 @@
+//! One player's session, tick by tick.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use glam::DVec3;
+
+use super::game::{self, Game};
+use super::stopwatch::Stopwatch;
+use super::{EXAMPLES, Outcome, Trial, walls};
+use crate::bots::{Action, Bot, FRAME_MS, Link, Style};
+use crate::client::split_frames;
+use crate::proto::client_frame::Request;
+use crate::proto::jump::Phase;
+use crate::proto::scene_event::Kind;
+use crate::proto::{self, Closed, Gait, Goodbye, ServerFrame, unpack_route};
+use crate::scene::{ClientId, Input, Login, Notice, Output, Scene, Token, UnitId};
+use crate::terrain::ground_distance;
+
+/// The most by which a player's clock is fast or slow. Real ones are ten times better.
+const CLOCK_ERROR: f64 = 0.001;
+
+struct Session {
+    scene: Scene,
+    game: Game,
+    now_ms: u64,
+    client: ClientId,
+    up: Link<Action>,
+    wire: Wire,
+    /// Where the hero was when it was last looked at, and the open part of the route that it gave.
+    place: DVec3,
+    route: Vec<DVec3>,
+    /// Only for a cheat, whose claims are close enough together to be joined by straight lines.
+    stopwatch: Option<Stopwatch>,
+    outcome: Outcome,
+    rng: Rng,
+}
+
+/// The link to the player, and what can be read off it.
+struct Wire {
+    down: Link<ServerFrame>,
+    now_ms: u64,
+    hero: UnitId,
+    token: Vec<u8>,
+    pace: f64,
+    swimming: bool,
+}
+
+impl Output for Wire {
+    fn send(&mut self, _: ClientId, frames: &[u8]) {
+        for frame in split_frames(frames).flatten() {
+            for event in frame.events.iter().filter_map(|event| event.kind.as_ref()) {
+                match event {
+                    Kind::Welcome(it) => {
+                        (self.hero, self.pace, self.token) =
+                            (UnitId(it.unit), 1.0, it.resume.clone())
+                    }
+                    Kind::Pace(it) => self.pace = f64::from(it.per_mille) / 1000.0,
+                    Kind::Motion(it) => self.swimming = it.gait() == Gait::Swim,
+                    _ => {}
+                }
+            }
+            self.down.send(self.now_ms, frame);
+        }
+    }
+
+    fn close(&mut self, _: ClientId, _: Option<Closed>) {}
+}
+
+pub(super) fn play(scene: Scene, trial: &Trial, length_ms: u64, seed: u64) -> Outcome {
+    let mut rng = Rng::with_seed(seed);
+    let cheats = matches!(trial.style, Style::Cheating(_));
+    let mut bot = Bot::new(trial.style, Arc::clone(scene.terrain()), rng.u64(..));
+    let (clock_rate, mut frame_ms) =
+        (1.0 + CLOCK_ERROR * (rng.f64() * 2.0 - 1.0), rng.u64(..FRAME_MS));
+    let start = game::anywhere(scene.terrain(), &mut rng);
+    let tick_ms = 1000 / u64::from(scene.settings().tick_rate.max(1));
+    let down = Link::new(trial.network, rng.u64(..));
+    let mut session = Session {
+        scene,
+        game: Game::new(rng.fork(), !cheats),
+        now_ms: 1,
+        client: ClientId(0),
+        up: Link::new(trial.network, rng.u64(..)),
+        wire: Wire {
+            down,
+            now_ms: 1,
+            hero: UnitId(0),
+            token: Vec::new(),
+            pace: 1.0,
+            swimming: false,
+        },
+        place: DVec3::ZERO,
+        route: Vec::new(),
+        stopwatch: cheats.then(Stopwatch::default),
+        outcome: Outcome { hours: length_ms as f64 / 3.6e6, ..Outcome::default() },
+        rng,
+    };
+    session.scene.advance(1);
+    session.log_in(Login::Player { key: "player".into(), name: String::new(), position: start });
+
+    let mut actions = Vec::new();
+    while session.now_ms < length_ms {
+        let next_ms = session.now_ms + tick_ms + session.game.pause_ms(session.now_ms);
+        while frame_ms <= next_ms {
+            let clock_ms = (frame_ms as f64 * clock_rate) as u64;
+            while let Some(frame) = session.wire.down.receive(frame_ms) {
+                if let Some(Kind::Welcome(welcome)) =
+                    frame.events.first().and_then(|event| event.kind.as_ref())
+                {
+                    bot.welcome(welcome, clock_ms);
+                }
+                bot.hear(&frame, clock_ms);
+            }
+            bot.act(clock_ms, &mut actions);
+            actions.drain(..).for_each(|action| session.up.send(frame_ms, action));
+            frame_ms += FRAME_MS;
+        }
+        session.tick(next_ms, tick_ms);
+    }
+    let (gain, burst) = session
+        .stopwatch
+        .map_or((None, 0.0), |stopwatch| (Some(stopwatch.gain()), stopwatch.burst));
+    Outcome { gain, burst, ..session.outcome }
+}
+
+impl Session {
+    fn log_in(&mut self, login: Login) {
+        self.client.0 += 1;
+        let token = Token(std::array::from_fn(|_| self.rng.u8(..)));
+        self.scene.apply(self.client, Input::Join(login, token));
+        self.scene.publish(&mut self.wire);
+        self.moved_by_server();
+        self.watch_stop();
+    }
+
+    /// Takes the hero's place on trust, after the game or a login put it there.
+    fn moved_by_server(&mut self) {
+        self.place = self.scene.position(self.wire.hero).unwrap_or(self.place);
+        self.route.clear();
+    }
+
+    /// Tells the stopwatch that the server has stood the hero where it is.
+    fn watch_stop(&mut self) {
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.confirm(self.place, 0.0, self.scene.terrain(), &self.scene.settings().rules);
+            stopwatch.halt();
+            stopwatch.land();
+        }
+    }
+
+    fn tick(&mut self, now_ms: u64, tick_ms: u64) {
+        let gap_ms = now_ms - std::mem::replace(&mut self.now_ms, now_ms);
+        let hours = gap_ms as f64 / 3.6e6;
+        self.outcome.slowed_hours +=
+            if self.wire.pace < self.game.multiplier - 0.001 { hours } else { 0.0 };
+        self.outcome.swum_hours += if self.wire.swimming { hours } else { 0.0 };
+        self.stopwatch
+            .iter_mut()
+            .for_each(|stopwatch| stopwatch.earn(self.game.multiplier * gap_ms as f64 / 1000.0));
+        self.wire.now_ms = now_ms;
+        self.scene.advance(now_ms);
+        self.check_walls(gap_ms == tick_ms);
+
+        while let Some(arrived_ms) = self.up.next_ms()
+            && let Some(action) = self.up.receive(now_ms)
+        {
+            match action {
+                Action::Send(request) => self.request(request, now_ms - arrived_ms),
+                Action::Reconnect => self.reconnect(),
+            }
+        }
+        if self.game.meddle(&mut self.scene, self.wire.hero, now_ms) == Ok(true) {
+            self.moved_by_server();
+        }
+        self.scene.publish(&mut self.wire);
+
+        for notice in self.scene.notices() {
+            match notice {
+                Notice::Violation { reason, detail, .. } => {
+                    *self
+                        .outcome
+                        .corrections
+                        .entry(proto::label(reason.as_str_name()))
+                        .or_default() += 1;
+                    self.outcome
+                        .examples
+                        .extend((self.outcome.examples.len() < EXAMPLES).then(|| detail.clone()));
+                }
+                Notice::CatchUp { .. } => self.outcome.catch_ups += 1,
+                _ => {}
+            }
+        }
+    }
+
+    /// By its token or by logging out and in again, at the place where the game would save it.
+    fn reconnect(&mut self) {
+        let login = match self.wire.token[..].try_into() {
+            Ok(token) if self.rng.bool() => Login::Resume(Token(token)),
+            _ => {
+                self.scene.apply(self.client, Input::Request(Request::Goodbye(Goodbye {})));
+                let position = Some(self.scene.terrain().snap(self.place));
+                Login::Player { key: "player".into(), name: String::new(), position }
+            }
+        };
+        self.log_in(login);
+        // A game would restore this, and the new unit must not be rid of a slow either.
+        let _ = self.scene.set_speed(self.wire.hero, self.game.multiplier);
+    }
+
+    fn request(&mut self, request: Request, waited_ms: u64) {
+        let (route, phase): (Vec<DVec3>, _) = match &request {
+            Request::Move(it) => (unpack_route(&it.route).collect(), None),
+            Request::Jump(it) => (unpack_route(&it.route).collect(), Some(it.phase())),
+            Request::Steer(it) => (it.position.into_iter().map(DVec3::from).collect(), None),
+            Request::Stop(it) => (it.position.into_iter().map(DVec3::from).collect(), None),
+            _ => (Vec::new(), None),
+        };
+        let (stops, notices) = (matches!(request, Request::Stop(_)), self.scene.notices().len());
+        self.scene.apply(self.client, Input::Request(request));
+        self.check_walls(true);
+
+        let corrected =
+            |notice: &Notice| matches!(notice, Notice::Violation { enforced: true, .. });
+        if self.scene.notices()[notices..].iter().any(corrected) {
+            self.route.clear();
+            return self.watch_stop();
+        }
+        // A claim was accepted if the unit is now there, give or take a nudge out of a wall.
+        let rules = &self.scene.settings().rules;
+        if route
+            .first()
+            .is_none_or(|&claim| ground_distance(claim, self.place) > rules.wall_tolerance + 0.02)
+        {
+            return;
+        }
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.confirm(
+                self.place,
+                self.game.multiplier * waited_ms as f64 / 1000.0,
+                self.scene.terrain(),
+                rules,
+            );
+            match phase {
+                Some(Phase::Start) => stopwatch.jump(rules),
+                Some(Phase::Redirect) => {}
+                _ => stopwatch.land(),
+            }
+            if stops {
+                stopwatch.halt();
+            }
+        }
+        let open = route
+            .windows(2)
+            .take_while(|leg| walls::are_joined(leg[0], leg[1], self.scene.terrain()))
+            .count();
+        self.route = route;
+        self.route.truncate(open + 1);
+    }
+
+    /// Checks where the hero is now and, if it was seen just before, how it got there.
+    fn check_walls(&mut self, just_seen: bool) {
+        let Some(to) = self.scene.position(self.wire.hero) else { return };
+        let (from, terrain) = (std::mem::replace(&mut self.place, to), self.scene.terrain());
+        // A claim can be anywhere along the route, which may have turned corners since.
+        let near_route =
+            self.route.iter().copied().filter(|&point| walls::is_outside_walls(point, terrain));
+        let joined = !just_seen
+            || std::iter::once(from)
+                .chain(near_route)
+                .any(|from| walls::are_joined(from, to, terrain));
+        self.outcome.through_walls += u64::from(!joined || !walls::is_outside_walls(to, terrain));
+    }
+}

@@ -1,0 +1,95 @@
+//! Judges speed: how long would an honest player take over the claims that the server accepted?
+//!
+//! It walks the line between them in small steps with its own reading of the gait rules, so that a
+//! fault in the referee's code cannot hide itself. Any doubt counts against the server: a Stop or
+//! a correction ends this walker's sprint too, which makes the claims dearer and the gain larger.
+
+use glam::DVec3;
+
+use crate::motion::Rules;
+use crate::terrain::{Surface, Terrain};
+
+const STEP: f64 = 0.02;
+
+#[derive(Default)]
+pub(super) struct Stopwatch {
+    last: Option<DVec3>,
+    swimming: bool,
+    sprinting: bool,
+    run_up: f64,
+    /// The distance that the last legal jump can still carry.
+    air: f64,
+    /// The seconds that the claims take, and the seconds that the player has had, at its multiplier.
+    priced: f64,
+    earned: f64,
+    /// `earned` when the last claim arrived.
+    earned_at_claim: f64,
+    /// The metres gained over the best recent stretch, and the most that this has been.
+    lead: f64,
+    pub burst: f64,
+}
+
+impl Stopwatch {
+    pub fn earn(&mut self, seconds: f64) {
+        self.earned += seconds;
+    }
+
+    /// Takes a position that the server accepted or chose. `waited` is the earned time for which
+    /// the request sat in the server's queue.
+    pub fn confirm(&mut self, to: DVec3, waited: f64, terrain: &Terrain, rules: &Rules) {
+        let from = self.last.replace(to).unwrap_or(to);
+        let (length, steps) = (from.distance(to), (from.distance(to) / STEP).ceil());
+        for step in 0..steps as u32 {
+            self.step(
+                terrain.surface_at(from.lerp(to, (f64::from(step) + 0.5) / steps)),
+                length / steps,
+                rules,
+            );
+        }
+        let arrived = self.earned_at_claim.max(self.earned - waited);
+        let since = arrived - std::mem::replace(&mut self.earned_at_claim, arrived);
+        self.lead = (self.lead + length - since * rules.top_speed()).max(0.0);
+        self.burst = self.burst.max(self.lead);
+    }
+
+    fn step(&mut self, surface: Surface, metres: f64, rules: &Rules) {
+        if self.air <= 0.0 {
+            self.swimming =
+                surface.has(Surface::DEEP) || (self.swimming && surface.has(Surface::SHALLOW));
+            if self.swimming || surface.has(Surface::NO_SPRINT) {
+                self.halt();
+            } else if self.run_up >= rules.sprint_distance && !surface.has(Surface::SHALLOW) {
+                self.sprinting = true;
+            }
+        }
+        (self.run_up, self.air) = (self.run_up + metres, self.air - metres);
+        self.priced += metres / self.speed(rules);
+    }
+
+    fn speed(&self, rules: &Rules) -> f64 {
+        match (self.swimming, self.sprinting) {
+            (true, _) => rules.swim_speed,
+            (false, true) => rules.sprint_speed,
+            (false, false) => rules.run_speed,
+        }
+    }
+
+    pub fn halt(&mut self) {
+        (self.sprinting, self.run_up) = (false, 0.0);
+    }
+
+    /// A jump from the ground keeps the gait. One from the air adds nothing.
+    pub fn jump(&mut self, rules: &Rules) {
+        if self.air <= 0.0 {
+            self.air = self.speed(rules) * rules.jump_max_ms as f64 / 1000.0;
+        }
+    }
+
+    pub fn land(&mut self) {
+        self.air = 0.0;
+    }
+
+    pub fn gain(&self) -> f64 {
+        if self.earned > 0.0 { self.priced / self.earned - 1.0 } else { 0.0 }
+    }
+}
