@@ -198,6 +198,10 @@ impl Cheater {
             return;
         }
         let (haste, reports) = self.haste(now_ms);
+        if self.cheat == Cheat::LagSwitch && haste > 0.0 {
+            // It has been standing with no route, and its claims must lie on one.
+            self.report(haste, actions);
+        }
         let steps = if self.cheat == Cheat::HopFlood { 6 } else { 1 };
         let mut left_ms = elapsed_ms as f64 * haste
             + if self.motion.is_moving() { std::mem::take(&mut self.leap_ms) } else { 0.0 };
@@ -280,7 +284,7 @@ impl Cheater {
             Cheat::Shuttle => send(self.a_move(&[here, goal, start, goal, start], epoch)),
             Cheat::HopFlood => send(self.a_move(&[here], epoch)),
             Cheat::LagSwitch if haste == 0.0 => send(self.a_move(&[here], epoch)),
-            Cheat::LagSwitch => send(self.a_move(&[here, goal], epoch)),
+
             Cheat::IgnoreEpochs => [epoch, epoch + 1]
                 .into_iter()
                 .for_each(|epoch| send(self.a_move(&[here, goal], epoch))),

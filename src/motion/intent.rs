@@ -130,14 +130,15 @@ impl<'a> Intent<'a> {
                 stride.set_off(trip, speed_cap <= rules.run_speed * pace, rules);
             }
             Manner::Steer { heading, hold_ms } => {
-                // The ray goes on past the hold, since a late client may truly be further along it.
+                // The ray goes on past the hold, since a client may truly be further along it. No
+                // ordinary haste changes its length, and with that its rounding at a corner.
                 let seconds = (u64::from(hold_ms) + rules.max_lag_ms) as f64 / 1000.0;
                 ray = Some(
                     position
                         + lift(direction(heading), 0.0)
                             * seconds
                             * rules.top_speed()
-                            * pace.max(1.0),
+                            * pace.max(2.0),
                 );
                 halt_ms = (now_ms + u64::from(hold_ms)) as f64;
                 stride.set_off(None, false, rules);

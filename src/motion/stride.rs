@@ -19,6 +19,12 @@ pub(crate) struct Cost {
     pub metres: f64,
 }
 
+impl Cost {
+    pub fn max(self, other: Self) -> Self {
+        Self { seconds: self.seconds.max(other.seconds), metres: self.metres.max(other.metres) }
+    }
+}
+
 impl std::ops::AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
         self.seconds += other.seconds;

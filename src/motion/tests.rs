@@ -101,7 +101,8 @@ fn the_earliest_pass_of_a_route_that_doubles_back_counts() {
     let ground = Ground { terrain: &terrain, rules: &rules };
     let route = Route::new(at(10.0, 10.0), [at(30.0, 10.0), at(10.0, 10.5)]);
     let length = |settled, claim| {
-        Way::find(&route, settled, claim, ground).map(|way| (way.along + way.tail.length()).round())
+        Way::find(&route, settled..settled, claim, ground)
+            .map(|way| (way.along + way.tail.length()).round())
     };
     assert_eq!(length(0.0, at(14.0, 10.4)), Ok(4.0));
     assert_eq!(length(8.0, at(14.0, 10.4)), Ok(36.0));

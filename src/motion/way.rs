@@ -1,5 +1,7 @@
 //! The way that a unit must have taken from its route to a claim.
 
+use std::ops::Range;
+
 use glam::DVec3;
 use smallvec::SmallVec;
 
@@ -43,8 +45,15 @@ struct Pass {
 }
 
 impl Way {
-    /// Finds the way to a claim from the part of `route` at and after the distance `settled`.
-    pub fn find(route: &Route, settled: f64, claim: DVec3, ground: Ground) -> Result<Self, Miss> {
+    /// Finds the way to a claim. `unsettled` runs from the first distance along `route` that still
+    /// counts to the one at which the unit is shown.
+    pub fn find(
+        route: &Route,
+        unsettled: Range<f64>,
+        claim: DVec3,
+        ground: Ground,
+    ) -> Result<Self, Miss> {
+        let settled = unsettled.start;
         let Ground { terrain, rules } = ground;
         let here = route.position(settled);
         let spot = Leg { from: here, to: here, start: settled.min(route.length()), length: 0.0 };
@@ -58,11 +67,16 @@ impl Way {
         passes.retain(|pass| pass.gap <= rules.tolerance);
         let earliest = passes.first().ok_or(Miss::TooFar(nearest.gap))?.distance;
 
-        // A route may double back, so the earliest pass counts. But the legs on both sides of a
-        // waypoint are one pass, and there the nearer leg is the one that the unit was on.
+        // A route may double back, so the earliest pass counts, as the cheapest. But the legs on both
+        // sides of a waypoint are one pass, and there the nearer leg is the one that the unit was on.
         let same_pass =
             passes.partition_point(|pass| pass.distance <= earliest + 2.0 * rules.tolerance);
         passes[..same_pass].sort_by_key(|pass| (pass.gap / ROUNDING) as u32);
+        // And a claim exactly on a leg that the unit has got to is believed: a short cut to it could
+        // cross other ground, and leave the unit in another gait than its client has it in.
+        passes.sort_by_key(|pass| {
+            pass.gap > ROUNDING || pass.distance > unsettled.end + 2.0 * rules.tolerance
+        });
         passes.truncate(MAX_TRIES);
 
         let claim =

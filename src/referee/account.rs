@@ -25,12 +25,23 @@ pub(super) struct Account {
     speed: Peak,
     /// The best speed that the client may have used on this route.
     top_speed: f64,
+    /// The highest that the cap has been on this route. A lead that was fair when it was gained,
+    /// as after a server pause, is still there when a long route is next reported on.
+    top_cap: Cost,
 }
 
 impl Account {
     pub fn new(now_ms: u64, speed: f64) -> Self {
         let (multiplier, top_speed, speed) = (Peak::new(1.0), speed, Peak::new(speed));
-        Self { credit: 0.0, reach: 0.0, updated_ms: now_ms, multiplier, speed, top_speed }
+        Self {
+            credit: 0.0,
+            reach: 0.0,
+            updated_ms: now_ms,
+            multiplier,
+            speed,
+            top_speed,
+            top_cap: Cost::default(),
+        }
     }
 
     fn earn(&mut self, now_ms: u64) {
@@ -40,7 +51,8 @@ impl Account {
         self.reach += self.speed.integral(since_ms, now_ms) * CLOCK_DRIFT;
     }
 
-    pub fn set_rates(&mut self, multiplier: f64, speed: f64, now_ms: u64, lag_ms: u64) {
+    pub fn set_rates(&mut self, multiplier: f64, speed: f64, case: Case) {
+        let Case { now_ms, lag_ms, .. } = case;
         if (multiplier, speed) != (self.multiplier.current(), self.speed.current()) {
             self.earn(now_ms);
             // The news can be stalled on its way down, and the claims made without it on their way up.
@@ -48,6 +60,7 @@ impl Account {
             self.multiplier.set(multiplier, now_ms, known_ms);
             self.speed.set(speed, now_ms, known_ms);
             self.top_speed = self.top_speed.max(speed);
+            self.top_cap = self.top_cap.max(self.cap(case));
         }
     }
 
@@ -69,7 +82,7 @@ impl Account {
     pub fn spend(&mut self, cost: Cost, speed: f64, case: Case) -> Result<(), f64> {
         self.earn(case.now_ms);
         // Time spent standing at the route's end, or walking slowly, is saved only up to the cap.
-        let (shown, cap) = (case.spent(), self.cap(case));
+        let (shown, cap) = (case.spent(), self.top_cap.max(self.cap(case)));
         let credit = self.credit.min(shown.seconds + cap.seconds) - cost.seconds;
         let reach = self.reach.min(shown.metres + cap.metres) - cost.metres;
 
@@ -93,6 +106,7 @@ impl Account {
         let cap = self.cap(case);
         (self.credit, self.reach) = (credit.min(cap.seconds), reach.min(cap.metres));
         self.top_speed = self.speed.top(case.now_ms);
+        self.top_cap = self.cap(case);
     }
 
     pub fn empty(&mut self, now_ms: u64) {

@@ -84,12 +84,7 @@ impl Referee {
 
     /// Notes the unit's present speed, and the game's multiplier at which it earns credit.
     pub fn watch(&mut self, multiplier: f64, case: Case) {
-        self.account.set_rates(
-            multiplier,
-            case.shown.allowed_speed(case.ground),
-            case.now_ms,
-            case.lag_ms,
-        );
+        self.account.set_rates(multiplier, case.shown.allowed_speed(case.ground), case);
     }
 
     /// Rules on a request's claim, and charges for it if it stands. [`Self::begin`] must follow.
@@ -129,7 +124,12 @@ impl Referee {
 
     /// The way to a claim from the unsettled part of the route.
     pub fn way_to(&self, claim: DVec3, case: Case) -> Result<Way, Miss> {
-        Way::find(&self.route, self.settled(case), claim, case.ground)
+        Way::find(
+            &self.route,
+            self.settled(case)..case.shown.distance(case.now_ms),
+            claim,
+            case.ground,
+        )
     }
 
     /// The distance along the route that the unit walked too long ago to take back.

@@ -95,7 +95,7 @@ impl Scene {
         let along = route.nearest(start, motion.distance(now_ms));
         let way = Way::find(
             &Route::standing(ground.terrain.snap(route.position(along))),
-            0.0,
+            0.0..0.0,
             start,
             ground,
         )

@@ -50,8 +50,11 @@ impl Pilot {
 
     fn set_pace(&mut self, pace: f64, now_ms: u64) {
         if pace != self.motion.pace() {
-            self.position(now_ms);
-            self.motion.alter(now_ms, pace, self.setting.ground(), |_| ());
+            for motion in self.reported.iter_mut().map(|(_, shown)| shown).chain([&mut self.motion])
+            {
+                motion.catch_up(now_ms, self.setting.ground(), |_| ());
+                motion.alter(now_ms, pace, self.setting.ground(), |_| ());
+            }
         }
     }
 

@@ -47,8 +47,9 @@ pub struct Pilot {
     setting: Setting,
     /// What the unit really does.
     motion: Motion,
-    /// What the server was last told, if the unit has since left that route.
-    reported: Option<Plan>,
+    /// Under a joystick, what the server was last told: the stride that the unit set off in, and
+    /// how it would be moving had it kept to that route.
+    reported: Option<(Stride, Motion)>,
     /// The joystick's course, and whether it is against a wall.
     course: Option<(DVec2, bool)>,
     /// The length of a clicked trip in centimetres, or 0.
@@ -219,6 +220,8 @@ impl Pilot {
             && self.stride(now_ms).has_momentum()
         {
             self.stop(now_ms);
+        } else if self.has_strayed(now_ms) {
+            self.report_onward(None, now_ms);
         }
         self.requests.pop_front()
     }
@@ -285,18 +288,19 @@ impl Pilot {
         let (position, mut stride, ground) =
             (intent.claim.unwrap_or_default(), self.stride(now_ms), self.setting.ground());
         // The server cannot know the curve that the unit took, so its gait is taken as the truth.
-        if let Some(Plan { route, stride: start, .. }) = self.reported.take()
-            && let Ok(way) = Way::find(&route, 0.0, position, ground)
+        if let Some((start, shown)) = self.reported.take()
+            && let Ok(way) = Way::find(shown.route(), 0.0..0.0, position, ground)
         {
             stride = start;
-            way.cover(&route, &mut stride, ground);
+            way.cover(shown.route(), &mut stride, ground);
         }
         let (airborne, pace) = (self.leap.is_some(), self.motion.pace());
         let outset =
             Outset { position, stride, now_ms, airborne, pace, speed_cap: f64::INFINITY, dash };
         let (plan, _) = intent.plan(outset, ground, |start, rest| Route::lay(start, rest, ground));
-        self.reported = self.course.map(|_| plan.clone());
+        let start = plan.stride;
         self.motion = Motion::new(plan, pace, now_ms, ground);
+        self.reported = self.course.map(|_| (start, self.motion.clone()));
         self.requests.push_back(request);
     }
 }

@@ -1,7 +1,7 @@
 //! Joystick control. The unit turns on every frame, and the server hears of it only when the
 //! route that it was last given has stopped being a fair account.
 
-use glam::{DVec2, DVec3, Vec3Swizzles};
+use glam::{DVec2, DVec3};
 
 use super::Pilot;
 use crate::motion::{Motion, Plan, Route};
@@ -37,9 +37,9 @@ impl Pilot {
         self.trip = 0;
 
         let turned = before.is_none_or(|(before, _)| before != course);
-        if before.is_none() || self.has_strayed(here, course, end) {
+        if before.is_none() || self.is_misreported(here, course, end, now_ms) {
             self.report((end != here).then_some(end), None, now_ms);
-        } else if turned {
+        } else if turned || (!self.motion.is_moving() && end != here) {
             let plan = Plan::new(Route::new(here, [end]), self.stride(now_ms));
             self.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());
         }
@@ -47,8 +47,15 @@ impl Pilot {
 
     /// The way that a push takes the unit, which is zero in a corner, and whether it is at a wall.
     fn slide(&self, here: DVec3, direction: DVec2) -> (DVec2, bool) {
-        let is_free =
-            |way: DVec2| self.setting.terrain.is_clear(here, here + lift(way, 0.0) * TOUCH);
+        // A unit rests a centimetre from a wall, and must feel it at however shallow an angle.
+        let feeler = |way: DVec2| {
+            way * TOUCH + DVec2::select(way.cmpeq(DVec2::ZERO), way, way.signum()) * 0.01
+        };
+        let is_free = |way: DVec2| {
+            [way * TOUCH, feeler(way)]
+                .into_iter()
+                .all(|step| self.setting.terrain.is_clear(here, here + lift(step, 0.0)))
+        };
         if is_free(direction) {
             return (direction, false);
         }
@@ -63,16 +70,22 @@ impl Pilot {
         (along.unwrap_or_default(), true)
     }
 
-    fn has_strayed(&self, here: DVec3, course: DVec2, end: DVec3) -> bool {
-        let Some(Plan { route, .. }) = &self.reported else { return true };
-        let along = route.nearest(here, 0.0);
+    /// Whether the unit is too far from where the server, by the last report, would have it.
+    pub(super) fn has_strayed(&mut self, now_ms: u64) -> bool {
+        self.reported.as_mut().is_some_and(|(_, shown)| {
+            shown.catch_up(now_ms, self.setting.ground(), |_| ());
+            ground_distance(shown.position(now_ms), self.motion.position(now_ms)) > MAX_STRAY
+        })
+    }
+
+    fn is_misreported(&mut self, here: DVec3, course: DVec2, end: DVec3, now_ms: u64) -> bool {
+        let strayed = self.has_strayed(now_ms);
+        let Some((_, shown)) = self.reported.as_ref().filter(|_| !strayed) else { return true };
+        let (route, along) = (shown.route(), shown.distance(now_ms));
         let (left, ahead) = (route.length() - along, ground_distance(here, end));
-        let turned = match route.direction(along) {
-            Some(direction) => direction.dot(course) < SHARP_TURN,
-            None => course != DVec2::ZERO,
-        };
-        turned
-            || (route.position(along) - here).xz().length() > MAX_STRAY
-            || (left < RENEW_AT * self.motion.speed() && ahead > left + MAX_STRAY)
+        let turned = route
+            .direction(along)
+            .map_or(course != DVec2::ZERO, |direction| direction.dot(course) < SHARP_TURN);
+        turned || (left < RENEW_AT * self.motion.speed() && ahead > left + MAX_STRAY)
     }
 }
