@@ -1,34 +1,50 @@
-//! One bot: it moves, and checks what it hears against what the others did.
+//! One bot's connection, and the simulated link in front of it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use fastrand::Rng;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
-use waystride::client::{Client, ClientError, Pilot};
+use waystride::bots::{Action, Link, Style};
+use waystride::client::{Client, ClientError};
+use waystride::proto::client_frame::Request;
 use waystride::proto::scene_event::Kind;
-use waystride::proto::{
-    self, Hello, PingRequest, ServerFrame, UnitMotion, client_frame::Request, unpack_route,
-};
-use waystride::terrain::ground_distance;
+use waystride::proto::{Hello, PingRequest, Pong, ServerFrame};
 
-use crate::audit::Sighting;
-use crate::ledger::{Sent, lock};
+use crate::Options;
+use crate::ledger::lock;
+use crate::mind::{Mind, Play};
 use crate::swarm::Swarm;
+use crate::witness::Witness;
 
-/// How often a bot hands its view to the audit, on the scene's clock.
-const SIGHTING_MS: u64 = 1000;
 /// The nonce of the ping with which a bot makes sure that it has heard everything.
 const LAST_PING: u32 = 1;
+
+/// A frame, and when each of the moves in it was due.
+type Delivery = (ServerFrame, Vec<Instant>);
 
 pub struct Bot {
     number: usize,
     swarm: Arc<Swarm>,
-    client: Client,
-    pilot: Pilot,
+    style: Option<Style>,
     rng: Rng,
-    sighted: u64,
-    counted_bytes: u64,
+    born: Instant,
+    client: Client,
+    mind: Mind,
+    witness: Witness,
+    links: Option<(Link<Action>, Link<Delivery>)>,
+}
+
+/// The first bots are the cheaters.
+fn style(number: usize, options: &Options) -> Option<Style> {
+    let cheat = number.checked_div(options.cheaters).and_then(|index| options.cheat.get(index));
+    match (cheat, options.play) {
+        (Some(&cheat), _) => Some(Style::Cheating(cheat)),
+        (None, Play::Predicting) => Some(Style::Predicting),
+        (None, Play::Following) => Some(Style::Following),
+        (None, Play::Standard) => None,
+    }
 }
 
 impl Bot {
@@ -41,145 +57,123 @@ impl Bot {
             ..Hello::default()
         };
         let client = Client::join(swarm.address, hello).await?;
-        let pilot =
-            Pilot::new(client.welcome(), Arc::clone(&swarm.arena.terrain), client.clock_ms());
-        swarm.ledger.enrol(number, client.welcome().unit);
-        let bot = Self { number, swarm, client, pilot, rng, sighted: 0, counted_bytes: 0 };
-        bot.note_own_motion();
-        Ok(bot)
+        let style = style(number, &swarm.options);
+        Ok(Self {
+            mind: Mind::new(style, client.welcome(), &swarm, rng.fork(), 0),
+            witness: Witness::new(number, Arc::clone(&swarm), style, &client),
+            links: swarm
+                .options
+                .link
+                .map(|network| (Link::new(network, rng.u64(..)), Link::new(network, rng.u64(..)))),
+            born: Instant::now(),
+            number,
+            swarm,
+            style,
+            rng,
+            client,
+        })
+    }
+
+    fn now_ms(&self) -> u64 {
+        self.born.elapsed().as_millis() as u64
     }
 
     /// Plays until `stop`, and returns the client so that no bot leaves while others still look.
     pub async fn play(mut self, stop: CancellationToken) -> Result<Client, ClientError> {
-        let period = self.swarm.options.move_every;
-        let due = sleep_until(Instant::now() + period.mul_f64(self.rng.f64()));
+        let period = self.mind.period(&self.swarm);
+        let due = sleep_until(self.born + period.mul_f64(self.rng.f64()));
         let stopped = stop.cancelled();
         tokio::pin!(due, stopped);
+        let mut playing = true;
         loop {
+            let arrival_ms = self
+                .links
+                .iter()
+                .flat_map(|(up, down)| [up.next_ms(), down.next_ms()])
+                .flatten()
+                .min();
+            let arrival = self.born + Duration::from_millis(arrival_ms.unwrap_or(0));
             tokio::select! {
-                frame = self.client.next_frame() => self.hear(&frame?),
-                () = &mut due => {
+                frame = self.client.next_frame() => if self.receive(frame?) {
+                    self.witness.expect_no_more_echoes();
+                    return Ok(self.client);
+                },
+                () = async { sleep_until(arrival).await }, if arrival_ms.is_some() => self.empty_links().await?,
+                () = &mut due, if playing => {
                     let was_due = due.deadline();
-                    self.walk(was_due).await?;
+                    for action in self.mind.act(&self.swarm, self.now_ms()) {
+                        self.send(action, was_due).await?;
+                    }
                     due.as_mut().reset(was_due + period);
                 }
-                () = &mut stopped => break,
-            }
-        }
-        self.client.send(Request::Ping(PingRequest { nonce: LAST_PING })).await?;
-        loop {
-            let frame = self.client.next_frame().await?;
-            self.hear(&frame);
-            if frame.events.iter().any(
-                |event| matches!(event.kind, Some(Kind::Pong(pong)) if pong.nonce == LAST_PING),
-            ) {
-                return Ok(self.client);
+                () = &mut stopped, if playing => {
+                    playing = false;
+                    self.send(Action::Send(Request::Ping(PingRequest { nonce: LAST_PING })), Instant::now()).await?;
+                }
             }
         }
     }
 
-    async fn walk(&mut self, due: Instant) -> Result<(), ClientError> {
-        let now_ms = self.client.clock_ms();
-        let from = self.pilot.position(now_ms);
-        let to = self.swarm.arena.goal(from, self.swarm.options.move_length, &mut self.rng);
-        self.pilot.go(&[to], now_ms);
-        self.swarm.ledger.track(self.number).note_sent(Sent { from, to, due });
-        while let Some(request) = self.pilot.poll(now_ms) {
-            if self.swarm.is_measuring() {
-                let mut tally = lock(&self.swarm.tally);
-                tally.requests += 1;
-                tally.send_delay.record(due.elapsed());
-            }
-            self.client.send(request).await?;
+    async fn send(&mut self, action: Action, due: Instant) -> Result<(), ClientError> {
+        if let Action::Send(request) = &action {
+            self.witness.note_request(request, due);
+        }
+        let now_ms = self.now_ms();
+        match &mut self.links {
+            Some((up, _)) => up.send(now_ms, action),
+            None => self.perform(action).await?,
         }
         Ok(())
     }
 
-    fn hear(&mut self, frame: &ServerFrame) {
-        let (now, hero, measuring) =
-            (Instant::now(), self.client.welcome().unit, self.swarm.is_measuring());
-        self.pilot.hear(frame, self.client.clock_ms());
-
-        for event in &frame.events {
-            match &event.kind {
-                Some(Kind::Motion(motion)) if motion.unit == hero => {
-                    self.note_own_motion();
-                    if !self.asked_for(motion) {
-                        lock(&self.swarm.tally).view_error(format!(
-                            "unit {hero} was sent on a route that it did not ask for"
-                        ));
-                    }
-                }
-                Some(Kind::Motion(motion)) if measuring => {
-                    if let Some(due) = self.due(motion) {
-                        lock(&self.swarm.tally).delivery.record(now - due);
-                    }
-                }
-                Some(Kind::Correction(correction)) => {
-                    let position = correction.position.unwrap_or_default().into();
-                    self.swarm.ledger.track(self.number).note_sent(Sent {
-                        from: position,
-                        to: position,
-                        due: now,
-                    });
-                    let mut tally = lock(&self.swarm.tally);
-                    *tally
-                        .corrections
-                        .entry(proto::label(correction.reason().as_str_name()))
-                        .or_default() += 1;
-                    tally.note(format!(
-                        "unit {hero} was corrected: {}",
-                        correction.detail.escape_debug()
-                    ));
-                }
-                _ => {}
-            }
-        }
-        self.swarm.ledger.track(self.number).heard_ms = frame.time_ms;
-
-        let counted = std::mem::replace(&mut self.counted_bytes, self.client.received_bytes());
-        if measuring {
-            lock(&self.swarm.tally).received_bytes += self.counted_bytes - counted;
-        }
-        if std::mem::replace(&mut self.sighted, frame.time_ms / SIGHTING_MS) != self.sighted {
-            let units = self
-                .client
-                .view()
-                .units()
-                .map(|(id, unit)| (id, unit.position(frame.time_ms)))
-                .collect();
-            self.swarm.submit(Sighting { observer: hero, time_ms: frame.time_ms, units });
-        }
+    async fn perform(&mut self, action: Action) -> Result<(), ClientError> {
+        let Action::Send(request) = action else {
+            let hello = Hello { resume: self.client.welcome().resume.clone(), ..Hello::default() };
+            self.client = Client::join(self.swarm.address, hello).await?;
+            self.mind = Mind::new(
+                self.style,
+                self.client.welcome(),
+                &self.swarm,
+                self.rng.fork(),
+                self.born.elapsed().as_millis() as u64,
+            );
+            self.witness =
+                Witness::new(self.number, Arc::clone(&self.swarm), self.style, &self.client);
+            // What the old connection had not delivered is lost.
+            self.links.iter_mut().for_each(|(_, down)| while down.receive(u64::MAX).is_some() {});
+            return Ok(());
+        };
+        self.client.send(request).await
     }
 
-    fn note_own_motion(&self) {
-        let (view, mut track) = (self.client.view(), self.swarm.ledger.track(self.number));
-        if let Some(own) = view.unit(track.unit) {
-            track.note_motion(view.time_ms(), own.clone());
+    /// Returns whether the frame answers the last ping. The audit sees it before the link delays it.
+    fn receive(&mut self, frame: ServerFrame) -> bool {
+        let last = frame
+            .events
+            .iter()
+            .any(|event| event.kind == Some(Kind::Pong(Pong { nonce: LAST_PING })));
+        let (dues, now_ms) = (self.witness.hear(&frame, &self.client), self.now_ms());
+        match &mut self.links {
+            Some((_, down)) => down.send(now_ms, (frame, dues)),
+            None => self.deliver((frame, dues)),
         }
+        last
     }
 
-    /// Whether the server's account of this bot, which the audit takes as the truth, lies along a
-    /// route that the bot sent.
-    fn asked_for(&self, motion: &UnitMotion) -> bool {
-        self.swarm.ledger.track(self.number).sent().any(|&Sent { from, to, .. }| {
-            let detour = |point| {
-                ground_distance(from, point) + ground_distance(point, to)
-                    - ground_distance(from, to)
-            };
-            unpack_route(&motion.route).all(|point| detour(point) < 0.03)
-        })
+    fn deliver(&mut self, (frame, dues): Delivery) {
+        self.mind.hear(&frame, self.now_ms());
+        let (now, mut tally) = (Instant::now(), lock(&self.swarm.tally));
+        dues.into_iter().for_each(|due| tally.delivery.record(now - due));
     }
 
-    /// When the move behind another bot's motion was due. A later change of gait has no such move.
-    fn due(&self, motion: &UnitMotion) -> Option<Instant> {
-        let mut points = unpack_route(&motion.route);
-        let (from, to) = (points.next()?, points.last()?);
-        self.swarm
-            .ledger
-            .of_unit(motion.unit)?
-            .sent()
-            .find(|sent| (sent.from, sent.to) == (from, to))
-            .map(|sent| sent.due)
+    async fn empty_links(&mut self) -> Result<(), ClientError> {
+        let now_ms = self.now_ms();
+        while let Some(delivery) = self.links.as_mut().and_then(|(_, down)| down.receive(now_ms)) {
+            self.deliver(delivery);
+        }
+        while let Some(action) = self.links.as_mut().and_then(|(up, _)| up.receive(now_ms)) {
+            self.perform(action).await?;
+        }
+        Ok(())
     }
 }

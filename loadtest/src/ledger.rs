@@ -8,7 +8,7 @@ use waystride::client::Remote;
 use waystride::glam::DVec3;
 
 /// How many of a bot's moves, and of its motions, are remembered.
-const MOVES: usize = 16;
+const MOVES: usize = 32;
 const MOTIONS: usize = 256;
 /// Motions older than this are of no more use to the audit.
 const MEMORY_MS: u64 = 10_000;
@@ -66,8 +66,9 @@ impl Ledger {
         Self { tracks: (0..bots).map(|_| Mutex::default()).collect(), by_unit: RwLock::default() }
     }
 
+    /// Starts a bot's track. After a reconnect it starts afresh, since it has missed some motions.
     pub fn enrol(&self, bot: usize, unit: u32) {
-        self.track(bot).unit = unit;
+        *self.track(bot) = Track { unit, ..Track::default() };
         self.by_unit.write().unwrap_or_else(PoisonError::into_inner).insert(unit, bot);
     }
 

@@ -4,15 +4,18 @@ mod arena;
 mod audit;
 mod bot;
 mod ledger;
+mod mind;
 mod report;
 mod swarm;
 mod tally;
+mod witness;
 
 use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
+use waystride::bots::{Cheat, Network};
 
 /// Files that the process needs besides one for each bot.
 const SPARE_FILES: u64 = 64;
@@ -47,6 +50,18 @@ struct Options {
     /// The time between a bot's moves
     #[arg(long, default_value = "1s", value_parser = span)]
     move_every: Duration,
+    /// How the honest bots play
+    #[arg(long, value_enum, default_value_t = mind::Play::Standard)]
+    play: mind::Play,
+    /// Put each bot behind a simulated link: lan, wifi or mobile
+    #[arg(long)]
+    link: Option<Network>,
+    /// Have some of the bots cheat, by the names that `waystride sim` gives
+    #[arg(long, value_delimiter = ',')]
+    cheat: Vec<Cheat>,
+    /// How many of the bots use each cheat
+    #[arg(long, default_value_t = 1, requires = "cheat")]
+    cheaters: usize,
     /// Decides where the bots start and go
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -79,6 +94,9 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Result<bool, Error> {
+    if options.cheat.len().saturating_mul(options.cheaters) > options.bots as usize {
+        return Err("there are more cheaters than bots; raise --bots or lower --cheaters".into());
+    }
     let needed = u64::from(options.bots) + SPARE_FILES;
     let allowed = rlimit::increase_nofile_limit(needed)?;
     if allowed < needed {

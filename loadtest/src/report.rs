@@ -22,6 +22,8 @@ pub struct Report {
     disconnects: u64,
     corrections: u64,
     corrections_by_reason: BTreeMap<String, u64>,
+    cheaters: usize,
+    cheat_corrections: u64,
     view_errors: u64,
     views_checked: u64,
     units_in_view: f64,
@@ -68,6 +70,8 @@ impl Report {
             disconnects: tally.disconnects,
             corrections,
             corrections_by_reason: tally.corrections,
+            cheaters: swarm.options.cheat.len() * swarm.options.cheaters,
+            cheat_corrections: tally.cheat_corrections,
             view_errors: tally.view_errors,
             views_checked: tally.views_checked,
             units_in_view: ratio(tally.units_seen as f64, tally.views_checked as f64),
@@ -140,6 +144,13 @@ impl fmt::Display for Report {
             ),
         ];
         rows.iter().try_for_each(|(name, value)| writeln!(f, "{name:<13}{value}"))?;
+        if self.cheaters > 0 {
+            writeln!(
+                f,
+                "{:<13}{} bots, corrected {} times",
+                "cheaters", self.cheaters, self.cheat_corrections
+            )?;
+        }
         self.errors.iter().try_for_each(|error| writeln!(f, "{:<13}{error}", "error"))?;
         if self.swarm_was_bottleneck {
             writeln!(

@@ -41,6 +41,7 @@ pub struct Tally {
     pub connected: u32,
     pub disconnects: u64,
     pub corrections: BTreeMap<String, u64>,
+    pub cheat_corrections: u64,
     pub view_errors: u64,
     pub examples: Vec<String>,
     pub views_checked: u64,

@@ -1,6 +1,9 @@
 //! The swarm against a real server in this process.
 
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::process::{Command, Output};
+use std::thread;
 
 use serde_json::Value;
 use waystride::config::Config;
@@ -9,11 +12,42 @@ use waystride::server::Server;
 const SWARM: &str = env!("CARGO_BIN_EXE_waystride-loadtest");
 
 fn swarm(scene: &str, arguments: &str) -> Output {
+    swarm_through(|server| server, scene, arguments)
+}
+
+/// Passes everything on to a server, except that it loses each client's Moves after the first.
+fn lossy_proxy(server: SocketAddr) -> SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let relay = move |mut client: TcpStream| -> io::Result<()> {
+        let mut upstream = TcpStream::connect(server)?;
+        let (mut from, mut to) = (upstream.try_clone()?, client.try_clone()?);
+        thread::spawn(move || {
+            io::copy(&mut from, &mut to).and_then(|_| to.shutdown(Shutdown::Write))
+        });
+        let mut moved = false;
+        loop {
+            let mut length = [0; 4];
+            client.read_exact(&mut length)?;
+            let mut frame = vec![0; u32::from_be_bytes(length) as usize];
+            client.read_exact(&mut frame)?;
+            if frame[0] >> 3 != 3 || !std::mem::replace(&mut moved, true) {
+                upstream.write_all(&[&length, &frame[..]].concat())?;
+            }
+        }
+    };
+    thread::spawn(move || {
+        listener.incoming().flatten().for_each(|client| drop(thread::spawn(move || relay(client))))
+    });
+    address
+}
+
+fn swarm_through(proxy: fn(SocketAddr) -> SocketAddr, scene: &str, arguments: &str) -> Output {
     let text = format!("listen.tcp = \"127.0.0.1:0\"\n[[scene]]\nname = \"test\"\n{scene}");
     let config = Config::parse(&text, concat!(env!("CARGO_MANIFEST_DIR"), "/test.toml")).unwrap();
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let server = runtime.block_on(async { Server::start(config).unwrap() });
-    let address = server.tcp_address().unwrap().to_string();
+    let address = proxy(server.tcp_address().unwrap()).to_string();
     Command::new(SWARM).args(["--addr", &address]).args(arguments.split(' ')).output().unwrap()
 }
 
@@ -58,4 +92,24 @@ fn a_low_open_file_limit_is_explained_before_any_connection() {
     let output = Command::new("sh").args(["-c", script, SWARM]).output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8(output.stderr).unwrap().contains("ulimit -n 564"));
+}
+
+#[test]
+fn a_server_that_loses_moves_fails() {
+    let output = swarm_through(
+        lossy_proxy,
+        "size = [99, 99]\nvalidation = \"off\"",
+        "--bots 3 --duration 2s --move-every 200ms --move-length 90",
+    );
+    let table = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.code() == Some(1) && table.contains("never took effect"), "{table}");
+}
+
+#[test]
+fn cheaters_are_corrected_and_honest_bots_on_the_same_link_are_not() {
+    let arguments = "--bots 30 --duration 5s --play predicting --link wifi --cheat provoke-pull-backs,reconnect --cheaters 3 --json";
+    let output = swarm("map = \"../maps/marsh.tmx\"", arguments);
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(output.status.success() && report["cheat_corrections"].as_u64() >= Some(3), "{report}");
+    assert!(report["delivery_p50_ms"].as_f64() >= Some(60.0), "the link adds no delay: {report}");
 }

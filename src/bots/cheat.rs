@@ -186,8 +186,10 @@ impl Cheater {
             // Its unit is shown walking on, while it stands at its last claim.
             (Cheat::Rewind, into_ms) if into_ms < lag_ms * 9 / 10 => (0.0, false),
             (Cheat::Rewind, _) => (2.0, true),
-            (Cheat::LagSwitch, into_ms) if into_ms < lag_ms * 19 / 10 => (0.0, true),
-            (Cheat::LagSwitch, _) => (11.0, true),
+            (Cheat::LagSwitch, _) if (now_ms - self.born_ms) % (lag_ms * 11 / 10) < lag_ms => {
+                (0.0, true)
+            }
+            (Cheat::LagSwitch, _) => (14.0, true),
             _ => (1.0, true),
         }
     }

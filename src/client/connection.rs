@@ -20,9 +20,9 @@ use crate::proto::{
 };
 use crate::terrain::{Terrain, TerrainError};
 
-/// How long the client stays silent before it pings.
+/// How long either side may be silent before the client pings.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
-/// How long it waits for a Welcome or a piece of terrain, or for any word at all.
+/// How long it waits for an answer.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The most frames kept for a pilot. Beyond it the oldest are dropped.
 const MAX_UNHEARD: usize = 256;
@@ -78,6 +78,8 @@ pub struct Client {
     started: Instant,
     spoke: Instant,
     heard: Instant,
+    /// When it sent the first ping since it last heard anything.
+    asked: Option<Instant>,
     received_bytes: u64,
 }
 
@@ -98,6 +100,7 @@ impl Client {
             started: now,
             spoke: now,
             heard: now,
+            asked: None,
             received_bytes: 0,
         };
         client.send(Request::Hello(Hello { protocol: proto::VERSION, ..hello })).await?;
@@ -155,16 +158,22 @@ impl Client {
 
     async fn read_frame(&mut self) -> Result<ServerFrame, ClientError> {
         let bytes = loop {
-            if self.spoke.elapsed() >= KEEP_ALIVE {
+            // A client that keeps sending pings too, when it hears nothing, to learn if anyone is there.
+            let quiet_since =
+                if self.asked.is_some() { self.spoke } else { self.spoke.min(self.heard) };
+            if quiet_since.elapsed() >= KEEP_ALIVE {
+                self.asked.get_or_insert_with(Instant::now);
                 self.send(Request::Ping(PingRequest { nonce: 0 })).await?;
+                continue;
             }
-            match timeout_at(self.spoke + KEEP_ALIVE, self.frames.next()).await {
+            let give_up = self.asked.unwrap_or(quiet_since) + PATIENCE;
+            match timeout_at(give_up.min(quiet_since + KEEP_ALIVE), self.frames.next()).await {
                 Ok(bytes) => break bytes.ok_or(ClientError::Disconnected)??,
-                Err(_) if self.heard.elapsed() >= PATIENCE => return Err(ClientError::TimedOut),
-                Err(_) => continue,
+                Err(_) if Instant::now() >= give_up => return Err(ClientError::TimedOut),
+                Err(_) => {}
             }
         };
-        self.heard = Instant::now();
+        (self.heard, self.asked) = (Instant::now(), None);
         self.received_bytes += 4 + bytes.len() as u64;
         let frame = ServerFrame::decode(&bytes[..])?;
         for event in &frame.events {

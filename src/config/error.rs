@@ -7,6 +7,8 @@ use toml::de::{DeTable, DeValue};
 
 use crate::text::line_at;
 
+pub(super) const WINDOWS_PATHS: &str = "write a Windows path with / or between 'single quotes'";
+
 /// Why a config cannot be used.
 #[derive(Debug)]
 pub struct ConfigError {
@@ -88,7 +90,7 @@ pub(super) fn deserialize<T: serde::de::DeserializeOwned>(
                 written.chars().filter(|c| !c.is_control()).take(80).collect::<String>()
             );
             if written.contains('\\') {
-                problem += "; write a Windows path with / or between 'single quotes'";
+                problem = format!("{problem}; {WINDOWS_PATHS}");
             }
         }
         ConfigError { source: source.into(), line, key, problem }

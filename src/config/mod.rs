@@ -46,7 +46,7 @@ pub struct Config {
 
 /// The `[log]` table.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table with a `level` or a `format`")]
 #[non_exhaustive]
 pub struct Log {
     /// The least level that is written.
@@ -189,6 +189,10 @@ impl File {
         );
 
         let limits = self.limits.check().map_err(|mistake| mistake.within("limits"))?;
+        warn(
+            limits.idle_timeout < Duration::from_secs(15),
+            "limits.idle_timeout is under 15 s, and will drop clients that ping every 10 s as the protocol asks",
+        );
         let rules = self.movement.check().map_err(|mistake| mistake.within("movement"))?;
         let scenes = scene::build_all(self.scene, &rules, load_map, &mut warnings)?;
         Ok(Config { source, tcp, admin, guests, log: self.log, limits, scenes, warnings })

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::DVec2;
 use serde::Deserialize;
 
-use super::Mistake;
+use super::error::{Mistake, WINDOWS_PATHS};
 use super::values::{self, Number, Numbers, Span, millis, number, whole};
 use crate::grid::Grid;
 use crate::map::{self, Map, MapError, Marks};
@@ -33,7 +33,7 @@ pub(super) struct Table {
     spawn: Option<Numbers<2>>,
     view_range: Option<Number>,
     tick_rate: Option<Number>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "values::validation")]
     validation: Validation,
     grace: Option<Span>,
     max_players: Option<Number>,
@@ -167,11 +167,19 @@ impl Table {
                         "names a layer, but the scene has no `map`; add one or remove this",
                     ));
                 }
-                let cells = (DVec2::from(size) / cell_size).ceil().as_uvec2();
+                for side in size {
+                    number("size", Some(Number(side)), 0.05..=1e6, 0.0)?;
+                }
+                // 21 / 0.7 is a little over 30.
+                let cells = (DVec2::from(size) / cell_size - 1e-9).ceil().as_uvec2();
                 let grid = Grid::new(cells.x, cells.y, cell_size)
                     .map_err(|error| Mistake::new("size", error.to_string()))?;
                 Ok(Terrain::open(grid))
             }
+            (None, Some(file)) if file.contains(char::is_control) => Err(Mistake::new(
+                "map",
+                format!("{file:?} has a control character in it; {WINDOWS_PATHS}"),
+            )),
             (None, Some(file)) => {
                 let [blocked, water, shallows, no_sprint] = layers.map(|(key, marks)| {
                     marks
@@ -187,10 +195,11 @@ impl Table {
                     shallows: shallows?,
                     no_sprint: no_sprint?,
                 };
-                let Map { terrain, layers } =
+                let Map { terrain, layers, ignored } =
                     load_map(Path::new(&file.replace('\\', "/")), &options)
                         .map_err(|error| Mistake::new("map", error.to_string()))?;
-                if terrain.count(Surface::BLOCKED) == 0 {
+                warnings.extend(ignored.iter().map(|layer| format!("{layer:?} in {file:?} is an object layer, which marks nothing; paint it on a tile layer")));
+                if terrain.count(Surface::BLOCKED) == 0 && ignored.is_empty() {
                     warnings.push(format!(
                         "nothing is blocked in {file:?}; if one of its layers {layers:?} holds the walls, \
                          name it with `blocked = {{ layer = \"...\" }}`"

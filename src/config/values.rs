@@ -10,6 +10,7 @@ use toml::Value;
 use tracing::level_filters::LevelFilter;
 
 use super::Mistake;
+use crate::scene::Validation;
 
 /// Reads any value with `read`, or says what is wanted in its place.
 fn parse<'de, D: Deserializer<'de>, T>(
@@ -86,6 +87,17 @@ impl<'de> Deserialize<'de> for Address {
 pub(super) fn level<'de, D: Deserializer<'de>>(from: D) -> Result<LevelFilter, D::Error> {
     parse(from, "\"off\", \"error\", \"warn\", \"info\", \"debug\" or \"trace\"", |value| {
         value.as_str()?.parse().ok()
+    })
+}
+
+pub(super) fn validation<'de, D: Deserializer<'de>>(from: D) -> Result<Validation, D::Error> {
+    parse(from, "\"enforce\", \"observe\" or \"off\"", |value| {
+        match value.as_str()?.to_lowercase().as_str() {
+            "enforce" => Some(Validation::Enforce),
+            "observe" => Some(Validation::Observe),
+            "off" => Some(Validation::Off),
+            _ => None,
+        }
     })
 }
 

@@ -74,6 +74,8 @@ pub struct Map {
     pub terrain: Terrain,
     /// The names of its tile layers.
     pub layers: Vec<String>,
+    /// Object layers whose names suggest that they were meant to mark cells, which they do not.
+    pub ignored: Vec<String>,
 }
 
 /// A tile map, whatever format it came in.
@@ -83,6 +85,7 @@ struct TileMap<'a> {
     /// The first global id of each tileset.
     first_gids: Vec<u32>,
     layers: Vec<TileLayer<'a>>,
+    object_layers: Vec<String>,
 }
 
 struct TileLayer<'a> {
@@ -124,7 +127,7 @@ impl TileMap<'_> {
         let grid = Grid::new(self.width, self.height, options.cell_size)
             .map_err(|error| (None, error.to_string()))?;
         let layers: Vec<String> = self.layers.iter().map(|layer| layer.name.clone()).collect();
-        let mut cells = vec![Surface::DRY; count as usize];
+        let (mut cells, mut ignored) = (vec![Surface::DRY; count as usize], Vec::new());
         for (surface, chosen, usual) in [
             (Surface::BLOCKED, &options.blocked, "collision"),
             (Surface::DEEP, &options.water, "water"),
@@ -138,6 +141,9 @@ impl TileMap<'_> {
                 .iter()
                 .filter(|layer| fold(&layer.name) == fold(&marks.layer))
                 .collect();
+            ignored.extend(
+                self.object_layers.iter().filter(|name| fold(name) == fold(&marks.layer)).cloned(),
+            );
             if matching.is_empty() && chosen.is_some() {
                 return Err((
                     None,
@@ -161,6 +167,7 @@ impl TileMap<'_> {
         Ok(Map {
             terrain: Terrain::new(grid, cells).map_err(|error| (None, error.to_string()))?,
             layers,
+            ignored,
         })
     }
 

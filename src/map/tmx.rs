@@ -61,6 +61,7 @@ fn header<'a>(tag: &BytesStart) -> Result<TileMap<'a>, String> {
         height: number(tag, "height")?,
         first_gids: Vec::new(),
         layers: Vec::new(),
+        object_layers: Vec::new(),
     })
 }
 
@@ -68,6 +69,7 @@ fn header<'a>(tag: &BytesStart) -> Result<TileMap<'a>, String> {
 fn element(tag: &BytesStart, offset: usize, map: &mut TileMap) -> Result<(), String> {
     match (tag.name().0, map.layers.last_mut()) {
         ("tileset", _) => map.first_gids.push(number(tag, "firstgid")?),
+        ("objectgroup", _) => map.object_layers.push(attribute(tag, "name")?),
         ("layer", _) => map.layers.push(TileLayer {
             name: attribute(tag, "name")?,
             offset,

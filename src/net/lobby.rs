@@ -17,7 +17,8 @@ const MAX_NAME_BYTES: usize = 64;
 /// An input on its way to a scene.
 pub(crate) struct Envelope {
     pub client: ClientId,
-    pub input: Input,
+    /// `None` for a request of a kind that this server does not know.
+    pub input: Option<Input>,
     /// Comes with a join.
     pub outbox: Option<Arc<Outbox>>,
     /// Holds one of the sender's places in the queue, until the scene drops it.

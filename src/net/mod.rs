@@ -7,7 +7,7 @@ mod session;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -28,20 +28,27 @@ pub(crate) async fn accept(
 ) {
     let room = Arc::new(Semaphore::new(lobby.limits.connections));
     for id in 1.. {
-        match shutdown.run_until_cancelled(listener.accept()).await {
-            None => break,
-            Some(Ok((stream, _))) => {
-                let seat = Arc::clone(&room).try_acquire_owned().ok();
-                // Each session has its own token, so that polling it takes no lock that all share.
-                tasks.spawn(session::run(
-                    stream,
-                    ClientId(id),
-                    seat,
-                    Arc::clone(&lobby),
-                    shutdown.child_token(),
-                ));
-            }
-            Some(Err(error)) => {
+        let Some(stream) = shutdown.run_until_cancelled(next_connection(&listener)).await else {
+            break;
+        };
+        let seat = Arc::clone(&room).try_acquire_owned().ok();
+        // Each session has its own token, so that polling it takes no lock that all share.
+        tasks.spawn(session::run(
+            stream,
+            ClientId(id),
+            seat,
+            Arc::clone(&lobby),
+            shutdown.child_token(),
+        ));
+    }
+}
+
+/// Waits for a connection. A failure to accept one is not the end of the listener.
+pub(crate) async fn next_connection(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => return stream,
+            Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection; if files have run out, raise `ulimit -n`");
                 tokio::time::sleep(ACCEPT_RETRY).await;
             }

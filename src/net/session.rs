@@ -68,7 +68,7 @@ pub(super) async fn run(
             Some(Closed { retry_after_ms: 5000, ..Closed::new(Reason::Full, detail) })
         }
     });
-    let _ = session.forward(Input::Lost, None, None).await;
+    let _ = session.forward(Some(Input::Lost), None, None).await;
     let _ = timeout(LINGER, session.hang_up()).await;
     lobby.metrics.connections.decrement(1);
 }
@@ -90,7 +90,7 @@ impl Session<'_> {
         };
         let (scene, join) = self.lobby.admit(hello)?;
         self.scene = Some(scene);
-        self.forward(join, Some(Arc::clone(self.outbox)), None).await?;
+        self.forward(Some(join), Some(Arc::clone(self.outbox)), None).await?;
 
         let places = Arc::new(Semaphore::new(REQUESTS_A_TICK));
         loop {
@@ -100,9 +100,8 @@ impl Session<'_> {
                 .await?
             {
                 Some(Request::Hello(_)) => return Err(protocol("Hello may be sent only once")),
-                Some(request) => self.forward(Input::Request(request), None, place).await?,
-                // From a newer client. Frames already in the buffer would otherwise never yield.
-                None => tokio::task::coop::consume_budget().await,
+                // An unknown request takes its place too, or a stream of them would be read flat out.
+                request => self.forward(request.map(Input::Request), None, place).await?,
             }
         }
     }
@@ -125,7 +124,7 @@ impl Session<'_> {
 
     async fn forward(
         &self,
-        input: Input,
+        input: Option<Input>,
         outbox: Option<Arc<Outbox>>,
         place: Option<OwnedSemaphorePermit>,
     ) -> Result<(), Ending> {

@@ -134,8 +134,10 @@ impl Account {
         (shown.seconds - self.credit).max(0.0)
     }
 
-    pub fn set_debt(&mut self, seconds: f64, case: Case) {
-        self.earn(case.now_ms);
-        self.credit = case.spent().seconds - seconds;
+    pub fn excuse(&mut self, shown: Cost, now_ms: u64) {
+        self.earn(now_ms);
+        if self.reach >= shown.metres {
+            self.credit = self.credit.max(shown.seconds);
+        }
     }
 }

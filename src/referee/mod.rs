@@ -21,8 +21,7 @@ const FREE_OFFSET: f64 = 2.0 / 3.0;
 const MAX_FREEZE_MS: f64 = 10_000.0;
 
 /// What a scene does about a claim that breaks the rules.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Validation {
     /// Corrects and reports it.
     #[default]
@@ -136,9 +135,9 @@ impl Referee {
     fn settled(&self, Case { now_ms, lag_ms, shown, .. }: Case) -> f64 {
         let stood_ms = if shown.is_moving() { 0.0 } else { now_ms as f64 - shown.since_ms() };
         let speed = self.account.top_speed().min(shown.speed_cap());
-        let unsettled = speed * (lag_ms as f64 - stood_ms).max(0.0) / 1000.0;
+        let unsettled = (lag_ms as f64 - stood_ms).max(0.0) / 1000.0;
         let dash = self.stride.dash().filter(|_| unsettled > 0.0).map_or(0.0, |dash| dash.metres);
-        (shown.distance(now_ms) - unsettled - dash).max(0.0)
+        (shown.distance(now_ms) - speed * unsettled - dash).max(0.0)
     }
 
     /// Takes a plan as the one that the next claim is judged against.
@@ -188,9 +187,15 @@ impl Referee {
         self.account.debt(case.spent(), case.now_ms)
     }
 
-    /// Replaces the debt: with 0 where it cannot be collected, or with one brought from elsewhere.
-    pub fn set_debt(&mut self, seconds: f64, case: Case) {
-        self.account.set_debt(seconds, case);
+    /// Charges a new unit with what its player still owed.
+    pub fn bring_debt(&mut self, seconds: f64, case: Case) {
+        self.account
+            .fine(Cost { seconds, metres: seconds * case.shown.allowed_speed(case.ground) });
+    }
+
+    /// Writes off a debt that late news excuses, where the unit cannot be slowed to repay it.
+    pub fn excuse_debt(&mut self, case: Case) {
+        self.account.excuse(case.spent(), case.now_ms);
     }
 }
 

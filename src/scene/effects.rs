@@ -128,7 +128,12 @@ impl Scene {
             .as_mut()
             .ok_or(CommandError::Invalid("only a player's unit can dash"))?;
         let id = self.players.next_epoch(control.player);
-        control.grant = Some(Grant { id, distance, speed, until_ms: self.stage.now_ms + valid_ms });
+        // The old one lapses now, but the client may use it until it hears of that.
+        let now_ms = self.stage.now_ms;
+        let replaced =
+            control.grants[0].map(|old| Grant { until_ms: old.until_ms.min(now_ms), ..old });
+        control.grants =
+            [Some(Grant { id, distance, speed, until_ms: now_ms + valid_ms }), replaced];
         let grant = DashGrant {
             unit: unit.0,
             id,
@@ -144,11 +149,13 @@ impl Scene {
     pub(super) fn use_grant(&mut self, slot: u32, intent: &Intent) -> Option<Dash> {
         let Manner::Move { dash: id @ 1.., .. } = intent.manner else { return None };
         let unit = &mut self.units[slot as usize];
-        let grants = &mut unit.control.as_mut()?.grant;
+        let grants = &mut unit.control.as_mut()?.grants;
         // The grant may have been stalled on its way down, and the request on its way up.
         let in_time = |grant: &Grant| self.stage.now_ms <= grant.until_ms + 2 * self.stage.lag_ms();
-        // A client that names an earlier id dashed before it heard of the grant that replaced it.
-        let grant = grants.take_if(|grant| id <= grant.id).filter(in_time)?;
+        let grant = grants
+            .iter_mut()
+            .find_map(|grant| grant.take_if(|grant| grant.id == id))
+            .filter(in_time)?;
         Some(Dash { metres: grant.distance, speed: grant.speed, multiplier: unit.multiplier })
     }
 }

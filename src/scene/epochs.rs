@@ -24,7 +24,7 @@ impl Scene {
             took_off_ms: 0,
             ease: 1.0,
             in_hand: true,
-            grant: None,
+            grants: [None; 2],
         }));
     }
 
@@ -37,6 +37,7 @@ impl Scene {
         stride.land(ground.terrain.surface_at(position));
         stride.halt();
         stride.set_dash(None);
+        stride.set_off(None, false, ground.rules);
         (position, stride)
     }
 
@@ -123,7 +124,7 @@ impl Scene {
         }
         if let Some(control) = &mut self.units[slot as usize].control {
             // A Welcome cannot tell of a freeze. The debt behind it stays, and slows the unit.
-            (control.frozen_until_ms, control.grant) = (0, None);
+            (control.frozen_until_ms, control.grants) = (0, [None; 2]);
         }
     }
 

@@ -169,7 +169,7 @@ impl Scene {
                 && let Unit { control: Some(control), motion, .. } = &mut self.units[hero as usize]
             {
                 let debt = paid_ms.saturating_sub(self.stage.now_ms) as f64 / 1000.0;
-                control.referee.set_debt(debt, self.stage.case(motion));
+                control.referee.bring_debt(debt, self.stage.case(motion));
             }
         }
         self.players.all.insert(Player {
@@ -242,16 +242,14 @@ impl Scene {
     pub(super) fn remove_player(&mut self, key: u32, closed: Option<Closed>) {
         self.players.detach(key, closed);
         self.fanout.unwatch(key, &self.towers);
-        let hero = self.players.get(key).hero;
-        // This closes its account, whoever was moving it.
-        self.stand(hero);
-        let player = self.players.all.remove(key as usize);
-        if let Some(account) = player.account {
+        let player = self.players.get(key);
+        let (hero, account, companions) =
+            (player.hero, player.account.take(), std::mem::take(&mut player.companions));
+        if let Some(account) = account {
             self.players.by_account.remove(&account);
-
-            if let Unit { control: Some(control), motion, .. } =
-                &mut self.units[player.hero as usize]
-            {
+            // This charges the travel that is still open, whoever was moving it.
+            self.stand(hero);
+            if let Unit { control: Some(control), motion, .. } = &mut self.units[hero as usize] {
                 let debt_ms =
                     (control.referee.debt(self.stage.case(motion)) * 1000.0).ceil() as u64;
                 self.players
@@ -259,7 +257,9 @@ impl Scene {
                     .extend((debt_ms > 0).then_some((account, self.stage.now_ms + debt_ms)));
             }
         }
-        player.companions.into_iter().chain([player.hero]).for_each(|slot| self.remove_unit(slot));
+        // The units go first: one that follows another gets a new epoch when its leader leaves.
+        companions.into_iter().chain([hero]).for_each(|slot| self.remove_unit(slot));
+        self.players.all.remove(key as usize);
     }
 
     pub(super) fn expire_players(&mut self) {

@@ -67,18 +67,20 @@ impl Scene {
         }
     }
 
-    /// Slows a unit while it is in debt. A scene that does not enforce writes the debt off.
+    /// Slows a unit while it is in debt.
     fn collect_debt(&mut self, slot: u32) {
         let Unit { control: Some(control), motion, .. } = &mut self.units[slot as usize] else {
             return;
         };
         let case = self.stage.case(motion);
-        let debt = control.referee.debt(case);
-        if self.stage.settings.validation == Validation::Enforce {
-            control.ease = referee::ease(debt, control.ease, case);
-        } else if debt > 0.0 {
-            control.referee.set_debt(0.0, case);
+        if self.stage.settings.validation != Validation::Enforce {
+            return control.referee.excuse_debt(case);
         }
+        if case.now_ms < control.frozen_until_ms {
+            // The freeze is collecting it.
+            return self.wheel.wake_by(slot, control.frozen_until_ms);
+        }
+        control.ease = referee::ease(control.referee.debt(case), control.ease, case);
         if control.ease < 1.0 {
             self.wheel.wake_by(slot, self.stage.now_ms + DEBT_CHECK_MS);
         }

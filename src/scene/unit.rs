@@ -59,7 +59,8 @@ pub(super) struct Control {
     pub ease: f64,
     /// Whether the client moves it, as the client was last told.
     pub in_hand: bool,
-    pub grant: Option<Grant>,
+    /// The latest, and the one that it replaced.
+    pub grants: [Option<Grant>; 2],
 }
 
 impl Unit {

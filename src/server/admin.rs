@@ -6,11 +6,19 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use metrics_exporter_prometheus::PrometheusHandle;
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
+use tokio::task::JoinSet;
 
 use super::ticker::Pulse;
+use crate::net;
+
+/// The most connections served at once. Any more wait to be accepted.
+const MAX_CONNECTIONS: usize = 256;
+/// How long a connection may take over a request's headers, or sit between two requests.
+const SILENCE: Duration = Duration::from_secs(10);
 
 /// A scene that has not ticked for this long is not ready. The slowest tick rate is one a second.
 const STALL: Duration = Duration::from_secs(3);
@@ -20,7 +28,6 @@ pub(super) async fn serve(
     listener: TcpListener,
     metrics: PrometheusHandle,
     pulses: Vec<(String, Pulse)>,
-    shutdown: CancellationToken,
 ) {
     let pulses: Arc<[_]> = pulses.into();
     let routes = Router::new()
@@ -36,10 +43,18 @@ pub(super) async fn serve(
                 )
             }),
         );
-    if let Err(error) =
-        axum::serve(listener, routes).with_graceful_shutdown(shutdown.cancelled_owned()).await
-    {
-        tracing::error!(%error, "the admin listener failed");
+    let mut http = hyper::server::conn::http1::Builder::new();
+    // `axum::serve` sets no timer, and would keep a silent connection for ever.
+    http.timer(TokioTimer::new()).header_read_timeout(SILENCE);
+    // Dropping this task ends its connections too.
+    let mut connections = JoinSet::new();
+    loop {
+        while connections.try_join_next().is_some() {}
+        if connections.len() >= MAX_CONNECTIONS {
+            connections.join_next().await;
+        }
+        let stream = TokioIo::new(net::next_connection(&listener).await);
+        connections.spawn(http.serve_connection(stream, TowerToHyperService::new(routes.clone())));
     }
 }
 

@@ -100,7 +100,8 @@ impl Server {
             tasks.spawn(net::accept(listener, lobby, tasks.clone(), shutdown.clone()));
         }
         if let Some(listener) = admin {
-            tasks.spawn(admin::serve(listener, registry.handle(), pulses, shutdown.clone()));
+            let serve = admin::serve(listener, registry.handle(), pulses);
+            tasks.spawn(shutdown.clone().run_until_cancelled_owned(serve));
         }
         tasks.spawn(shutdown.clone().run_until_cancelled_owned(registry.upkeep()));
         Ok(Self { tcp: tcp_address, admin: admin_address, tasks, stop: shutdown.drop_guard() })

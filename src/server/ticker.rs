@@ -75,7 +75,7 @@ pub(super) fn prepare(
             for _ in 0..inputs.len() {
                 let Ok(Envelope { client, input, outbox, .. }) = inputs.try_recv() else { break };
                 outboxes.0.extend(outbox.map(|outbox| (client, outbox)));
-                scene.apply(client, input);
+                input.into_iter().for_each(|input| scene.apply(client, input));
             }
             scene.publish(&mut outboxes);
             reporter.report(&scene, started);

@@ -100,7 +100,7 @@ fn a_mistake_names_the_file_the_key_and_the_fix() {
         (format!("{FIELD}{FIELD}"), &["line 5", "scene[1].name", "scene[0]", "rename"]),
         (format!("{FIELD}spawn = [101, 1]"), &["scene[0].spawn", "move it"]),
         (format!("{FIELD}map = \"a.tmx\""), &["scene[0].size", "remove one"]),
-        (format!("{FIELD}validation = \"strict\""), &["scene[0].validation", "`observe`"]),
+        (format!("{FIELD}validation = \"strict\""), &["scene[0].validation", "\"observe\""]),
         (
             format!("{FIELD}[[scene.npcs]]\nkind = \"a\"\narea = [200, 0, 300, 9]"),
             &["line 6", "scene[0].npcs[0].area"],
@@ -113,10 +113,7 @@ fn a_mistake_names_the_file_the_key_and_the_fix() {
         (format!("[movement]\nsprint_speed = 2\n{FIELD}"), &["movement.sprint_speed", "from 6"]),
         (format!("[listen]\ntcp = 7450\n{FIELD}"), &["listen.tcp", "\"127.0.0.1:7450\""]),
         (FIELD.replace("[100, 50]", "[100]"), &["line 3", "scene[0].size", "2 numbers"]),
-        (
-            FIELD.replace("[100, 50]", "[100, -5]"),
-            &["line 3", "scene[0].size", "at least one cell"],
-        ),
+        (FIELD.replace("[100, 50]", "[100, -5]"), &["line 3", "scene[0].size", "not -5"]),
         (FIELD.replace("[100, 50]", "[1e6, 1e6]"), &["scene[0].view_range", "at least 500 m"]),
         (
             FIELD.replace("size = [100, 50]", "map = \"gone.tmx\""),
@@ -128,6 +125,12 @@ fn a_mistake_names_the_file_the_key_and_the_fix() {
         ),
         (FIELD.replace("name = \"field\"\n", ""), &["scene[0]", "add the key `name`"]),
         (FIELD.replace("[[scene]]", "[scene]"), &["line 1", "[[double brackets]]"]),
+        (
+            FIELD.replace("size = [100, 50]", "map = \"maps\\town.tmx\""),
+            &["line 3", "scene[0].map", "single quotes"],
+        ),
+        (format!("{FIELD}validation = false"), &["scene[0].validation", "\"off\""]),
+        (format!("log = \"debug\"\n{FIELD}"), &["line 1", "log", "`level`"]),
         (String::new(), &["add a [[scene]]"]),
     ] {
         assert_mentions(&parse(&text).unwrap_err(), &[&["game.toml"], parts].concat());
@@ -146,4 +149,31 @@ fn the_demo_is_the_config_in_the_repository() {
     for surface in [Surface::BLOCKED, Surface::DEEP, Surface::SHALLOW, Surface::NO_SPRINT] {
         assert!(valley.terrain().count(surface) > 1000);
     }
+}
+
+#[test]
+fn what_is_allowed_but_looks_wrong_gets_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("shapes.tmx"), tmx("<objectgroup name=\"Collision\"/>")).unwrap();
+    fs::write(folder.path().join("bare.tmx"), tmx(&csv("Walls", "1,0,0,0,0,0"))).unwrap();
+    for (text, parts) in [
+        ("scene = [{ name = 'a', map = 'shapes.tmx' }]", ["\"Collision\"", "object layer"]),
+        ("scene = [{ name = 'a', map = 'bare.tmx' }]", ["nothing is blocked", "[\"Walls\"]"]),
+        (
+            "limits.idle_timeout = 8\nscene = [{ name = 'a', size = [9, 9] }]",
+            ["idle_timeout", "10 s"],
+        ),
+    ] {
+        assert_mentions(
+            &Config::parse(text, folder.path().join("game.toml")).unwrap().warnings.concat(),
+            &parts,
+        );
+    }
+}
+
+#[test]
+fn a_size_that_is_whole_cells_gains_none() {
+    let config = parse("scene = [{ name = 'a', size = [21, 21.1], cell_size = 0.7 }]").unwrap();
+    let grid = config.scenes[0].terrain().grid();
+    assert_eq!((grid.width(), grid.height()), (30, 31));
 }

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 use waystride::glam::DVec3;
-use waystride::proto::{Goodbye, PingRequest, client_frame::Request};
+use waystride::proto::scene_event::Kind;
+use waystride::proto::{Goodbye, PingRequest, client_frame::Request, jump::Phase};
 use waystride::scene::{Input, Npcs, Scene, Settings, Spawn, UnitId};
 use waystride::terrain::Surface;
 
@@ -33,16 +34,28 @@ fn act(world: &mut World, client: usize, rng: &mut Rng) {
         11 => world.send(client, Request::Ping(PingRequest::default())),
         12 if rng.bool() => world.send(client, Request::Goodbye(Goodbye {})),
         13 if rng.u8(..8) == 0 => world.input(client, Input::Lost),
+        14 => world.steer(client, here, rng.u32(..360), rng.u32(..3000)),
+        15 => world.jump(client, Phase::Start, &[here, somewhere(rng).with_y(2.0)]),
+        16 => world.jump(client, Phase::Land, &[here, somewhere(rng)]),
         _ => {}
     }
 }
 
 fn meddle(scene: &mut Scene, rng: &mut Rng) {
-    for _ in 0..rng.u8(..6) {
+    for _ in 0..rng.u8(..12) {
         let units: Vec<UnitId> = scene.units().collect();
         // The newest units are the likeliest to have had something else done to them in this tick.
         let Some(&unit) = rng.choice(&units).max(rng.choice(&units)) else { continue };
-        match rng.u8(..12) {
+        let other = *rng.choice(&units).unwrap();
+        match rng.u8(..24) {
+            12 => _ = scene.spawn_companion(unit, Spawn::new("pet", somewhere(rng))),
+            13 => _ = scene.follow(unit, other, rng.f64() * 3.0),
+            14 => scene.stop_following(unit).unwrap(),
+            15 => scene.set_speed(unit, [0.0, 0.5, 1.0, 3.0][rng.usize(..4)]).unwrap(),
+            16 => scene.set_rooted(unit, rng.u8(..4) == 0).unwrap(),
+            17 => scene.pull(unit, somewhere(rng), 30.0).unwrap(),
+            18 => scene.set_solid(unit, rng.bool()).unwrap(),
+            19 if units.len() > 40 => scene.despawn(other).unwrap(),
             0 => _ = scene.spawn(Spawn::new("crate", somewhere(rng))).unwrap(),
             1 if units.len() > 40 => scene.despawn(unit).unwrap(),
             2..5 => (0..rng.u8(1..3)).for_each(|_| scene.teleport(unit, somewhere(rng)).unwrap()),
@@ -61,17 +74,22 @@ fn check(world: &World) -> usize {
         world.scene.units().map(|unit| (unit, world.scene.position(unit).unwrap())).collect();
     let mut near = 0;
     for client in connected(world) {
+        let controlled = |event: &Kind| {
+            if let Kind::Control(control) = event { Some(control.unit) } else { None }
+        };
+        let owned: Vec<u32> = world.clients[client].events.iter().filter_map(controlled).collect();
         let mut in_view = 0;
         for &(unit, real) in &units {
-            let gap = (real - world.place(client)).abs().max_element();
+            let gap = (real - world.place(client)).with_y(0.0).abs().max_element();
             near += usize::from(gap <= RANGE);
+            let own = owned.contains(&unit.0);
             match world.seen(client, unit) {
                 Some(seen) => {
-                    assert!(gap <= 2.5 * RANGE, "client {client} sees {unit:?} at {gap} m");
-                    assert_near(seen, real, 0.03);
+                    assert!(gap <= 2.5 * RANGE || own, "client {client} sees {unit:?} at {gap} m");
+                    assert_near(seen.with_y(0.0), real.with_y(0.0), 0.03);
                     in_view += 1;
                 }
-                None => assert!(gap > RANGE, "client {client} misses {unit:?} at {gap} m"),
+                None => assert!(gap > RANGE && !own, "client {client} misses {unit:?} at {gap} m"),
             }
         }
         assert_eq!(

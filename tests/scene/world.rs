@@ -6,9 +6,12 @@ use waystride::client::{View, split_frames};
 use waystride::glam::DVec3;
 use waystride::grid::Grid;
 use waystride::proto::client_frame::Request;
+use waystride::proto::jump::Phase;
 use waystride::proto::scene_event::Kind;
+use waystride::proto::unit_control::Mode;
 use waystride::proto::{
-    Closed, Correction, Move, Stop, UnitMotion, Welcome, correction, pack_route,
+    Closed, Correction, Jump, Leap, Move, Steer, Stop, UnitControl, UnitMotion, Welcome,
+    correction, pack_route,
 };
 use waystride::scene::{ClientId, Input, Login, Notice, Output, Scene, Settings, Token, UnitId};
 use waystride::terrain::{Surface, Terrain};
@@ -64,6 +67,18 @@ impl Client {
 
     pub fn reasons(&self) -> Vec<correction::Reason> {
         self.corrections().iter().map(|correction| correction.reason()).collect()
+    }
+
+    pub fn controls(&self, unit: UnitId) -> Vec<&UnitControl> {
+        let controls = self
+            .events
+            .iter()
+            .filter_map(|event| if let Kind::Control(it) = event { Some(it) } else { None });
+        controls.filter(|control| control.unit == unit.0).collect()
+    }
+
+    pub fn modes(&self, unit: UnitId) -> Vec<Mode> {
+        self.controls(unit).iter().map(|control| control.mode()).collect()
     }
 
     /// Every motion of a unit, those in Enters too.
@@ -227,6 +242,27 @@ impl World {
             position: Some(position.into()),
             ..Stop::default()
         }
+    }
+
+    pub fn a_jump(&self, client: usize, phase: Phase, route: &[DVec3]) -> Jump {
+        let Move { unit, epoch, route, .. } = self.a_move(client, route);
+        Jump {
+            unit,
+            epoch,
+            phase: phase.into(),
+            route,
+            rotation: 0,
+            leap: Some(Leap { style: 7, ..Leap::default() }),
+        }
+    }
+
+    pub fn jump(&mut self, client: usize, phase: Phase, route: &[DVec3]) {
+        self.send(client, Request::Jump(self.a_jump(client, phase, route)));
+    }
+
+    pub fn steer(&mut self, client: usize, position: DVec3, heading: u32, hold_ms: u32) {
+        let Stop { unit, epoch, position, .. } = self.a_stop(client, position);
+        self.send(client, Request::Steer(Steer { unit, epoch, position, heading, hold_ms }));
     }
 
     pub fn go(&mut self, client: usize, route: &[DVec3]) {

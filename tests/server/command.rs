@@ -94,3 +94,24 @@ async fn a_signal_closes_every_client_and_exits_cleanly() {
         assert!(server.0.wait().unwrap().success());
     }
 }
+
+#[test]
+fn sim_runs_on_the_users_own_scene() {
+    let arguments =
+        "sim --scene cave --hours 0.05 --cheat-hours 0.05 --link wifi --cheat speed-3 --json";
+    let (status, output) = run(Some(CONFIG), &arguments.split(' ').collect::<Vec<_>>());
+    let rows: Vec<serde_json::Value> =
+        output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let corrected: Vec<_> =
+        rows.iter().map(|row| (row["player"].as_str().unwrap(), row["corrections"] != 0)).collect();
+    assert_eq!(
+        corrected,
+        [("predicting", false), ("following", false), ("(no cheat)", false), ("speed-3", true)]
+    );
+    assert_eq!(status, Some(0));
+    assert!(
+        run(Some(CONFIG), &["sim", "--scene", "moon"])
+            .1
+            .contains("use one of [\"field\", \"cave\"]")
+    );
+}

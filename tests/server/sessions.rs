@@ -107,8 +107,9 @@ async fn unknown_requests_are_skipped_and_a_burst_loses_nothing() {
     let server = start(CONFIG);
     let unknown = vec![0, 0, 0, 3, 0xfa, 0x07, 0];
     let pings = (1..=300).map(|nonce| framed(Request::Ping(PingRequest { nonce })));
+    let requests = pings.flat_map(|ping| [unknown.clone(), ping]);
     let bytes: Vec<u8> =
-        [framed(Request::Hello(hello())), unknown].into_iter().chain(pings).flatten().collect();
+        [framed(Request::Hello(hello()))].into_iter().chain(requests).flatten().collect();
     let mut stream = open(server.tcp_address().unwrap(), &bytes).await;
     let mut nonces = Vec::new();
     while nonces.len() < 300 {
@@ -124,7 +125,7 @@ async fn unknown_requests_are_skipped_and_a_burst_loses_nothing() {
                 if let Some(Kind::Pong(pong)) = event.kind { Some(pong.nonce) } else { None }
             })
             .collect();
-        assert!(pongs.len() <= 64, "one connection had {} requests in a tick", pongs.len());
+        assert!(pongs.len() <= 32, "one connection had {} requests in a tick", 2 * pongs.len());
         nonces.extend(pongs);
     }
     assert!(nonces.into_iter().eq(1..=300));
@@ -210,4 +211,44 @@ async fn the_admin_listener_reports_on_play() {
     for path in ["/healthz", "/readyz"] {
         assert!(get(server.admin_address().unwrap(), path).await.starts_with("HTTP/1.1 200"));
     }
+}
+
+#[tokio::test]
+async fn a_silent_admin_connection_is_dropped() {
+    let server = start(CONFIG);
+    let silent = open(server.admin_address().unwrap(), b"GET /met").await;
+    tokio::time::pause();
+    assert!(!String::from_utf8(crate::read_to_end(silent).await).unwrap().contains("200 OK"));
+}
+
+#[tokio::test]
+async fn a_client_that_keeps_sending_notices_a_server_that_has_gone_silent() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mute = async {
+        let (mut stream, _) = listener.accept().await.unwrap();
+        // A frame with an empty Welcome.
+        stream.write_all(&[0, 0, 0, 4, 0x1a, 2, 0x2a, 0]).await.map(|()| stream).unwrap()
+    };
+    let (client, _stream) =
+        tokio::join!(Client::join(listener.local_addr().unwrap(), hello()), mute);
+    let mut client = client.unwrap();
+    tokio::time::pause();
+    for _ in 0..45 {
+        client.send(Request::Move(Move::default())).await.unwrap();
+        if let Ok(outcome) = timeout(Duration::from_secs(1), client.next_frame()).await {
+            return assert!(matches!(outcome, Err(ClientError::TimedOut)), "{outcome:?}");
+        }
+    }
+    panic!("it never gave up");
+}
+
+#[tokio::test]
+async fn a_correction_during_a_download_still_reaches_the_pilot() {
+    let server = start(CONFIG);
+    let mut client = join(&server, hello()).await;
+    let (unit, epoch) = (client.welcome().unit, client.welcome().epoch);
+    client.send(Request::Stop(Stop { unit, epoch, ..Stop::default() })).await.unwrap();
+    client.download_terrain().await.unwrap();
+    let frame = timeout(Duration::ZERO, client.next_frame()).await.unwrap().unwrap();
+    assert!(matches!(frame.events[0].kind, Some(Kind::Correction(_))));
 }

@@ -189,6 +189,10 @@ impl Pilot {
     pub fn land(&mut self, now_ms: u64) {
         if self.leap.take().is_some() {
             self.report_onward(Some(Phase::Land), now_ms);
+            // A Jump cannot say that the unit is pushing at a wall, which is what keeps its sprint.
+            if self.course.is_some_and(|(_, against_wall)| against_wall) {
+                self.report_onward(None, now_ms);
+            }
         }
     }
 

@@ -37,7 +37,8 @@ impl Pilot {
         self.trip = 0;
 
         let turned = before.is_none_or(|(before, _)| before != course);
-        if before.is_none() || self.is_misreported(here, course, end, now_ms) {
+        let stuck = course == DVec2::ZERO && turned;
+        if before.is_none() || stuck || self.is_misreported(here, course, end, now_ms) {
             self.report((end != here).then_some(end), None, now_ms);
         } else if turned || (!self.motion.is_moving() && end != here) {
             let plan = Plan::new(Route::new(here, [end]), self.stride(now_ms));
