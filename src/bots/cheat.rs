@@ -46,13 +46,15 @@ pub enum Cheat {
     ClipWalls,
     /// Jumps again in the air, so as never to swim.
     AirJump,
+    /// Lands and jumps again at once, so as never to swim.
+    JumpChain,
     /// Stands to save up credit, then spends it all at once.
     LagSwitch,
 }
 
 impl Cheat {
     /// The cheats that `waystride sim` runs, with their names.
-    pub const ALL: [(&str, Self); 16] = [
+    pub const ALL: [(&str, Self); 17] = [
         ("speed-1.02", Self::Speed(1.02)),
         ("speed-1.1", Self::Speed(1.1)),
         ("speed-1.5", Self::Speed(1.5)),
@@ -68,6 +70,7 @@ impl Cheat {
         ("reconnect", Self::Reconnect),
         ("clip-walls", Self::ClipWalls),
         ("air-jump", Self::AirJump),
+        ("jump-chain", Self::JumpChain),
         ("lag-switch", Self::LagSwitch),
     ];
 }
@@ -112,7 +115,7 @@ impl Cheater {
         now_ms: u64,
     ) -> Self {
         let mut rules = welcome.rules.as_ref().map(Rules::from).unwrap_or_default();
-        if matches!(cheat, Cheat::RideShore | Cheat::AirJump) {
+        if matches!(cheat, Cheat::RideShore | Cheat::AirJump | Cheat::JumpChain) {
             rules.swim_speed = rules.sprint_speed;
         }
         let position = welcome.position.unwrap_or_default().into();
@@ -291,6 +294,7 @@ impl Cheater {
                 .into_iter()
                 .for_each(|epoch| send(self.a_move(&[here, goal], epoch))),
             Cheat::AirJump => send(jump(Phase::Start)),
+            Cheat::JumpChain => [Phase::Land, Phase::Start].map(jump).into_iter().for_each(send),
             Cheat::MixedRequests => {
                 if self.rng.u8(..8) == 0 {
                     send(Request::Stop(Stop { unit, epoch, position, ..Stop::default() }));

@@ -19,12 +19,6 @@ pub(crate) struct Cost {
     pub metres: f64,
 }
 
-impl Cost {
-    pub fn max(self, other: Self) -> Self {
-        Self { seconds: self.seconds.max(other.seconds), metres: self.metres.max(other.metres) }
-    }
-}
-
 impl std::ops::AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
         self.seconds += other.seconds;
@@ -120,11 +114,10 @@ impl Stride {
         self.air = self.speed(rules) * multiplier * rules.jump_max_ms as f64 / 1000.0;
     }
 
-    /// Comes down on a surface.
+    /// Puts its feet on a surface, whether or not any of a jump was left.
     pub fn land(&mut self, surface: Surface) {
-        if std::mem::take(&mut self.air) > 0.0 {
-            self.tread(surface);
-        }
+        self.air = 0.0;
+        self.tread(surface);
     }
 
     /// Starts or ends a swim, and ends a sprint, as a surface calls for.

@@ -121,6 +121,14 @@ impl Motion {
         self.look_ahead(ground);
     }
 
+    /// Stands the unit at a distance that it has just passed. The route stays, for claims on it.
+    pub fn halt_at(&mut self, distance: f64, now_ms: u64, ground: Ground) {
+        self.spent += self.plan.stride.cost(distance - self.from, ground.rules);
+        self.plan.stride.cover(&self.plan.route, self.from, distance, ground);
+        (self.since_ms, self.plan.halt_ms, self.from) = (now_ms as f64, now_ms as f64, distance);
+        self.look_ahead(ground);
+    }
+
     /// Whether some of the route is still ahead, even if the speed is 0 for now.
     pub fn is_moving(&self) -> bool {
         self.from < self.end

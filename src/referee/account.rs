@@ -25,9 +25,9 @@ pub(super) struct Account {
     speed: Peak,
     /// The best speed that the client may have used on this route.
     top_speed: f64,
-    /// The highest that the cap has been on this route. A lead that was fair when it was gained,
-    /// as after a server pause, is still there when a long route is next reported on.
-    top_cap: Cost,
+    /// The longest lag allowed on this route. A lead from a server pause is still there when a long
+    /// route is next reported on.
+    top_lag_ms: u64,
 }
 
 impl Account {
@@ -40,7 +40,7 @@ impl Account {
             multiplier,
             speed,
             top_speed,
-            top_cap: Cost::default(),
+            top_lag_ms: 0,
         }
     }
 
@@ -60,7 +60,7 @@ impl Account {
             self.multiplier.set(multiplier, now_ms, known_ms);
             self.speed.set(speed, now_ms, known_ms);
             self.top_speed = self.top_speed.max(speed);
-            self.top_cap = self.top_cap.max(self.cap(case));
+            self.top_lag_ms = self.top_lag_ms.max(lag_ms);
         }
     }
 
@@ -70,11 +70,10 @@ impl Account {
 
     /// The most that can be saved up: enough for the claims that one stall holds back.
     fn cap(&self, case: Case) -> Cost {
-        let lag = case.lag_ms as f64 / 1000.0;
-        Cost {
-            seconds: lag * self.multiplier.top(case.now_ms).max(1.0),
-            metres: lag * self.top_speed,
-        }
+        let lag = case.lag_ms.max(self.top_lag_ms) as f64 / 1000.0;
+        // A client that chose to go slowly got no lead from a speed that it was told long ago.
+        let speed = self.top_speed.min(case.shown.speed_cap()).max(self.speed.top(case.now_ms));
+        Cost { seconds: lag * self.multiplier.top(case.now_ms).max(1.0), metres: lag * speed }
     }
 
     /// Pays for the way to a claim, or fails with the overdraft in metres. `speed` is that of the
@@ -82,7 +81,7 @@ impl Account {
     pub fn spend(&mut self, cost: Cost, speed: f64, case: Case) -> Result<(), f64> {
         self.earn(case.now_ms);
         // Time spent standing at the route's end, or walking slowly, is saved only up to the cap.
-        let (shown, cap) = (case.spent(), self.top_cap.max(self.cap(case)));
+        let (shown, cap) = (case.spent(), self.cap(case));
         let credit = self.credit.min(shown.seconds + cap.seconds) - cost.seconds;
         let reach = self.reach.min(shown.metres + cap.metres) - cost.metres;
 
@@ -106,7 +105,7 @@ impl Account {
         let cap = self.cap(case);
         (self.credit, self.reach) = (credit.min(cap.seconds), reach.min(cap.metres));
         self.top_speed = self.speed.top(case.now_ms);
-        self.top_cap = self.cap(case);
+        self.top_lag_ms = case.lag_ms;
     }
 
     pub fn empty(&mut self, now_ms: u64) {

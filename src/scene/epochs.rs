@@ -24,6 +24,7 @@ impl Scene {
             took_off_ms: 0,
             ease: 1.0,
             in_hand: true,
+            halted_by_solid: false,
             grants: [None; 2],
         }));
     }
@@ -123,8 +124,7 @@ impl Scene {
             self.stand(slot);
         }
         if let Some(control) = &mut self.units[slot as usize].control {
-            // A Welcome cannot tell of a freeze. The debt behind it stays, and slows the unit.
-            (control.frozen_until_ms, control.grants) = (0, [None; 2]);
+            control.grants = [None; 2];
         }
     }
 
@@ -135,6 +135,17 @@ impl Scene {
         }
         if self.units[slot as usize].motion.pace() != 1.0 {
             self.send_pace(slot);
+        }
+        if let Some(control) = &mut self.units[slot as usize].control
+            && control.in_hand
+            && control.frozen_until_ms > self.stage.now_ms
+        {
+            control.epoch = self.players.next_epoch(control.player);
+            self.send_correction(
+                slot,
+                Reason::TooFast,
+                "the unit is still paying for travel on its last connection".into(),
+            );
         }
     }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::unit::Unit;
-use super::{ClientId, Login, Output, Scene, Spawn, Token};
+use super::{ClientId, Login, Output, Scene, Spawn, Token, Validation};
 use crate::proto::closed::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::{Closed, Welcome, centimetres};
@@ -169,6 +169,7 @@ impl Scene {
                 && let Unit { control: Some(control), motion, .. } = &mut self.units[hero as usize]
             {
                 let debt = paid_ms.saturating_sub(self.stage.now_ms) as f64 / 1000.0;
+                control.frozen_until_ms = paid_ms;
                 control.referee.bring_debt(debt, self.stage.case(motion));
             }
         }
@@ -252,9 +253,10 @@ impl Scene {
             if let Unit { control: Some(control), motion, .. } = &mut self.units[hero as usize] {
                 let debt_ms =
                     (control.referee.debt(self.stage.case(motion)) * 1000.0).ceil() as u64;
-                self.players
-                    .debts
-                    .extend((debt_ms > 0).then_some((account, self.stage.now_ms + debt_ms)));
+                let enforced = self.stage.settings.validation == Validation::Enforce;
+                self.players.debts.extend(
+                    (enforced && debt_ms > 0).then_some((account, self.stage.now_ms + debt_ms)),
+                );
             }
         }
         // The units go first: one that follows another gets a new epoch when its leader leaves.

@@ -113,8 +113,11 @@ impl Scene {
         if self.stage.settings.validation != Validation::Enforce {
             (plan, whole) = intent.plan(outset, ground, |start, rest| {
                 Route::lay_with(start, rest, ground, |route, to| {
-                    route.extend([onto_map(to, ground)]);
-                    true
+                    let leg = Route::new(route.end(), [to]);
+                    let edge =
+                        leg.exit(0.0, leg.length(), (DVec2::ZERO, ground.terrain.grid().size()));
+                    route.extend([onto_map(edge.map_or(to, |edge| leg.position(edge)), ground)]);
+                    edge.is_none()
                 })
             });
         }

@@ -104,7 +104,7 @@ impl Scene {
         !self.solids.is_empty() && unit.follow.is_none() && enforced
     }
 
-    /// Pushes a unit back if its route has taken it into a solid one since it was last looked at.
+    /// Stops a unit whose route has taken it into a solid one since it was last looked at.
     pub(super) fn bump(&mut self, slot: u32) {
         let unit = &self.units[slot as usize];
         if !self.meets_solids(unit) {
@@ -112,10 +112,36 @@ impl Scene {
         }
         let (route, shown) = (unit.motion.route(), unit.motion.distance(self.stage.now_ms));
         let checked = std::mem::replace(entry(&mut self.solids.checked, slot), shown);
-        if let Some(met) =
+        let Some(met) =
             self.solids.first_met(slot, route, checked, shown, self.stage.terrain.grid())
-        {
-            self.push_back(slot, route.position(met - PUSH_BACK));
+        else {
+            return;
+        };
+        let distance = (met - PUSH_BACK).max(0.0);
+        let unit = &mut self.units[slot as usize];
+        let Some(control) = unit.control.as_mut().filter(|control| control.in_hand) else {
+            let position = unit.motion.route().position(distance);
+            return self.push_back(slot, position);
+        };
+        // Its client may have stopped or turned in time, and the news be on its way. So it is only
+        // shown to stop, until a claim or a long silence says that it did walk in.
+        control.halted_by_solid = true;
+        unit.motion.halt_at(distance, self.stage.now_ms, self.stage.ground());
+        *entry(&mut self.solids.checked, slot) = distance;
+        self.fanout.note_motion(slot);
+        unit.cause = Cause::Server;
+        self.track(slot);
+    }
+
+    /// Pushes back a unit that was stopped at a solid one, once no late request can speak for it.
+    pub(super) fn confirm_bump(&mut self, slot: u32) {
+        let Unit { control: Some(control), motion, .. } = &self.units[slot as usize] else {
+            return;
+        };
+        let (position, due_ms) =
+            (motion.position(self.stage.now_ms), motion.since_ms() as u64 + self.stage.lag_ms());
+        if control.halted_by_solid && self.is_due(slot, due_ms) {
+            self.push_back(slot, position);
         }
     }
 

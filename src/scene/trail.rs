@@ -58,6 +58,13 @@ impl Trail {
             (Some(hop), None) => hop.landing = Some((end, now_ms - hop.took_off_ms)),
             _ => {}
         }
+        // Any number of jumps on one spot are retraced as one.
+        let mut last = self.hops.iter().rev();
+        if let (Some(Hop { landing: Some(_), .. }), Some(before)) = (last.next(), last.next())
+            && end - before.start < 0.05
+        {
+            self.hops.pop_back();
+        }
     }
 
     /// Drops the part before `from`, and starts the rest at `start`.

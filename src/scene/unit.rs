@@ -59,6 +59,8 @@ pub(super) struct Control {
     pub ease: f64,
     /// Whether the client moves it, as the client was last told.
     pub in_hand: bool,
+    /// Whether it is shown short of its route's end, because a solid unit is in the way.
+    pub halted_by_solid: bool,
     /// The latest, and the one that it replaced.
     pub grants: [Option<Grant>; 2],
 }

@@ -59,6 +59,7 @@ impl Scene {
         let gait = unit.motion.gait();
         unit.motion = Motion::new(plan, unit.motion.pace(), now_ms, self.stage.ground());
         unit.pose = pose;
+        unit.control.iter_mut().for_each(|control| control.halted_by_solid = false);
         // Observers must not smooth over a teleport just because something followed it in its tick.
         if self.fanout.note_motion(slot) || unit.cause != Cause::Snap {
             unit.cause = if unit.motion.is_dashing() { Cause::Forced } else { cause };

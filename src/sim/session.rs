@@ -242,7 +242,7 @@ impl Session {
                 rules,
             );
             match phase {
-                Some(Phase::Start) => stopwatch.jump(rules),
+                Some(Phase::Start) => stopwatch.jump(self.scene.terrain(), rules),
                 Some(Phase::Redirect) => {}
                 _ => stopwatch.land(),
             }

@@ -79,8 +79,9 @@ impl Stopwatch {
     }
 
     /// A jump from the ground keeps the gait. One from the air adds nothing.
-    pub fn jump(&mut self, rules: &Rules) {
+    pub fn jump(&mut self, terrain: &Terrain, rules: &Rules) {
         if self.air <= 0.0 {
+            self.step(terrain.surface_at(self.last.unwrap_or_default()), 0.0, rules);
             self.air = self.speed(rules) * rules.jump_max_ms as f64 / 1000.0;
         }
     }

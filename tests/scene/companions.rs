@@ -189,3 +189,13 @@ fn a_follower_is_let_go_when_its_leader_leaves() {
     world.tick_with(|scene| scene.despawn(guide)).unwrap();
     assert_eq!(world.clients[client].modes(pet), [Mode::Client, Mode::Server, Mode::Client]);
 }
+
+#[test]
+fn jumping_on_the_spot_does_not_lose_a_follower() {
+    let (mut world, client, pet) = yard();
+    for phase in [Phase::Start, Phase::Land].into_iter().cycle().take(100) {
+        world.jump(client, phase, &[at(18.0, 10.0)]);
+        world.run(300);
+    }
+    assert_eq!(world.scene.position(pet), Some(at(18.0, 8.0)));
+}

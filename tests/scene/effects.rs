@@ -278,3 +278,16 @@ fn a_dash_begun_just_before_a_new_grant_arrived_leaves_that_grant_good() {
         .filter(|motion| motion.cause() == Cause::Forced);
     assert_eq!(dashes.map(|motion| motion.speed).collect::<Vec<_>>(), [4000, 5000]);
 }
+
+#[test]
+fn a_late_stop_short_of_a_solid_unit_is_not_corrected() {
+    let (mut world, boulder) = with_boulder(Validation::Enforce);
+    let walker = world.join(at(13.0, 10.5));
+    world.go(walker, &[at(13.0, 10.5), at(30.0, 10.5)]);
+    world.tick_with(|scene| scene.set_solid(boulder, true)).unwrap();
+    world.run(2400);
+    assert_eq!(world.seen(walker, world.hero(walker)), Some(at(19.7, 10.5)));
+    world.stop(walker, at(19.0, 10.5));
+    world.run(5000);
+    assert_eq!((world.place(walker), world.clients[walker].reasons()), (at(19.0, 10.5), vec![]));
+}

@@ -1,5 +1,8 @@
 //! Steering, sprinting, swimming and jumping.
 
+use std::sync::Arc;
+
+use waystride::client::Pilot;
 use waystride::glam::DVec3;
 use waystride::proto::client_frame::Request;
 use waystride::proto::correction::Reason;
@@ -283,4 +286,50 @@ fn a_jump_has_limits() {
         );
         assert!(world.clients[client].corrections()[0].detail.contains(word));
     }
+}
+
+#[test]
+fn a_chain_of_jumps_does_not_cross_a_lake_at_a_run() {
+    for length in [11.99, 12.0] {
+        let mut world = World::new(
+            crate::world::no_sprint(),
+            painted(99, |col, _| when(col >= 5, Surface::DEEP)),
+        );
+        let client = world.join(at(4.0, 5.0));
+        world.jump(client, Phase::Start, &[at(4.0, 5.0), at(90.0, 5.0)]);
+        world.run(1950);
+        [Phase::Land, Phase::Start]
+            .into_iter()
+            .for_each(|phase| world.jump(client, phase, &[at(4.0 + length, 5.0), at(90.0, 5.0)]));
+        world.tick();
+        assert_eq!((latest(&world, client).speed, world.clients[client].reasons()), (300, vec![]));
+    }
+}
+
+#[test]
+fn a_steer_off_the_map_keeps_its_heading_with_validation_off() {
+    let mut settings = Settings::new("test");
+    settings.validation = waystride::scene::Validation::Off;
+    let mut world = World::new(settings, crate::world::field(99));
+    let client = world.join(at(3.0, 50.0));
+    world.steer(client, at(3.0, 50.0), 315, 2000);
+    world.run(3000);
+    assert_near(world.place(client), at(0.0, 53.0), 0.01);
+}
+
+#[test]
+fn the_sdk_sends_a_long_path_in_parts() {
+    let mut world = strips();
+    let client = world.join(at(1.0, 5.0));
+    let mut pilot =
+        Pilot::new(&world.clients[client].welcome, Arc::clone(world.scene.terrain()), world.now_ms);
+    let path: Vec<DVec3> = (1..=200)
+        .map(|step| at(1.0 + f64::from(step) / 4.0, 5.0 + f64::from(step % 2) / 4.0))
+        .collect();
+    pilot.click(&path, world.now_ms);
+    for _ in 0..240 {
+        pilot.poll(world.now_ms).into_iter().for_each(|request| world.send(client, request));
+        world.tick();
+    }
+    assert_eq!((world.place(client), world.clients[client].reasons()), (at(51.0, 5.0), vec![]));
 }

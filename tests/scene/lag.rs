@@ -263,3 +263,45 @@ fn walking_slowly_saves_up_no_leap() {
     world.tick();
     assert_eq!(world.clients[client].reasons(), [Reason::TooFast]);
 }
+
+#[test]
+fn a_haste_cannot_be_parked_for_a_later_burst() {
+    let mut world = World::plain();
+    let client = world.join(at(10.0, 10.0));
+    let unit = world.hero(client);
+    world.send(
+        client,
+        Request::Move(Move {
+            speed: Some(0),
+            ..world.a_move(client, &[at(10.0, 10.0), at(900.0, 10.0)])
+        }),
+    );
+    [5.0, 1.0]
+        .into_iter()
+        .for_each(|multiplier| world.tick_with(|scene| scene.set_speed(unit, multiplier)).unwrap());
+    world.run(60_000);
+    world.stop(client, at(25.5, 10.0));
+    world.tick();
+    assert_eq!(world.clients[client].reasons(), [Reason::TooFast]);
+}
+
+#[test]
+fn a_client_that_resumes_in_a_freeze_is_told_what_is_left_of_it() {
+    let mut world = World::plain();
+    let old = world.join(at(10.0, 10.0));
+    world.run(2000);
+    (1..=3).for_each(|step| world.stop(old, at(10.0, 10.0 + 1.4 * f64::from(step))));
+    world.tick();
+    let (new, here) = (world.resume(old), world.place(old));
+    assert_eq!(
+        world.clients[new].corrections()[0].freeze_ms,
+        world.clients[old].corrections()[0].freeze_ms - 50
+    );
+    world.run(700);
+    world.go(new, &[here, here + at(2.0, 0.0)]);
+    world.run(1000);
+    assert_eq!(
+        (world.place(new), world.clients[new].corrections().len()),
+        (here + at(2.0, 0.0), 1)
+    );
+}

@@ -28,6 +28,9 @@ impl Pilot {
                 {
                     if overruled || !self.in_hand {
                         self.obey(motion, now_ms);
+                    } else if motion.cause() == Cause::Server && matches!(event, Kind::Motion(_)) {
+                        // It met something that the pilot does not know of. A claim settles it.
+                        self.report_onward(None, now_ms);
                     }
                     if !self.predicts_gaits && motion.cause() != Cause::Forced {
                         self.set_pace(metres(motion.speed), now_ms);
@@ -77,5 +80,6 @@ impl Pilot {
         );
         (self.reported, self.course, self.leap) = (None, None, None);
         self.requests.clear();
+        self.rest.clear();
     }
 }

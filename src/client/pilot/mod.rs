@@ -52,6 +52,8 @@ pub struct Pilot {
     reported: Option<(Stride, Motion)>,
     /// The joystick's course, and whether it is against a wall.
     course: Option<(DVec2, bool)>,
+    /// The points of a long path that did not fit in the last request.
+    rest: Vec<DVec3>,
     /// The length of a clicked trip in centimetres, or 0.
     trip: u32,
     leap: Option<Leap>,
@@ -76,6 +78,7 @@ impl Pilot {
             setting,
             reported: None,
             course: None,
+            rest: Vec::new(),
             trip: 0,
             leap: None,
             grant: None,
@@ -125,7 +128,7 @@ impl Pilot {
         self.leap.is_some()
     }
 
-    /// Sets off through some points, as far as the walls allow. More may follow.
+    /// Sets off through some points, as far as the walls allow. A long path is sent in parts.
     pub fn go(&mut self, path: &[DVec3], now_ms: u64) {
         (self.course, self.trip) = (None, 0);
         self.report(path.iter().copied(), None, now_ms);
@@ -224,10 +227,14 @@ impl Pilot {
             && self.stride(now_ms).has_momentum()
         {
             self.stop(now_ms);
-        } else if self.has_strayed(now_ms) {
+        } else if self.has_strayed(now_ms) || self.needs_next_part(now_ms) {
             self.report_onward(None, now_ms);
         }
         self.requests.pop_front()
+    }
+
+    fn needs_next_part(&self, now_ms: u64) -> bool {
+        !self.rest.is_empty() && self.motion.distance(now_ms) * 2.0 >= self.motion.end()
     }
 
     fn stride(&self, now_ms: u64) -> Stride {
@@ -246,6 +253,7 @@ impl Pilot {
             .route()
             .points(self.motion.distance(now_ms), self.motion.end())
             .skip(1)
+            .chain(std::mem::take(&mut self.rest))
             .collect();
         self.report(onward, phase, now_ms);
     }
@@ -256,11 +264,11 @@ impl Pilot {
         phase: Option<Phase>,
         now_ms: u64,
     ) {
-        let points = std::iter::once(self.position(now_ms)).chain(ahead);
+        let mut points = std::iter::once(self.position(now_ms)).chain(ahead);
         let (unit, epoch, route) = (
             self.unit,
             self.epoch,
-            pack_route(points.take(self.setting.rules.max_route_points)).collect(),
+            pack_route(points.by_ref().take(self.setting.rules.max_route_points)).collect(),
         );
         let request = match phase.or(self.leap.map(|_| Phase::Redirect)) {
             Some(phase) => Request::Jump(Jump {
@@ -283,12 +291,18 @@ impl Pilot {
                 })
             }
         };
-        self.order(request, None, now_ms);
+        if self.order(request, None, now_ms) {
+            self.rest.extend(points);
+        }
     }
 
-    /// Does what the server will do with a request, and queues it.
-    fn order(&mut self, request: Request, dash: Option<Dash>, now_ms: u64) {
-        let Some(intent) = Intent::read(&request).filter(|_| self.is_free(now_ms)) else { return };
+    /// Does what the server will do with a request, and queues it. Returns whether the unit set off
+    /// on the whole route.
+    fn order(&mut self, request: Request, dash: Option<Dash>, now_ms: u64) -> bool {
+        self.rest.clear();
+        let Some(intent) = Intent::read(&request).filter(|_| self.is_free(now_ms)) else {
+            return false;
+        };
         let (position, mut stride, ground) =
             (intent.claim.unwrap_or_default(), self.stride(now_ms), self.setting.ground());
         // The server cannot know the curve that the unit took, so its gait is taken as the truth.
@@ -301,10 +315,12 @@ impl Pilot {
         let (airborne, pace) = (self.leap.is_some(), self.motion.pace());
         let outset =
             Outset { position, stride, now_ms, airborne, pace, speed_cap: f64::INFINITY, dash };
-        let (plan, _) = intent.plan(outset, ground, |start, rest| Route::lay(start, rest, ground));
+        let (plan, whole) =
+            intent.plan(outset, ground, |start, rest| Route::lay(start, rest, ground));
         let start = plan.stride;
         self.motion = Motion::new(plan, pace, now_ms, ground);
         self.reported = self.course.map(|_| (start, self.motion.clone()));
         self.requests.push_back(request);
+        whole
     }
 }
