@@ -2,6 +2,7 @@
 //! and no clock, and the same seed always plays the same way.
 
 mod cheat;
+mod cheater;
 mod honest;
 mod link;
 
@@ -40,7 +41,7 @@ pub enum Action {
 #[derive(Debug)]
 enum Mind {
     Honest(Box<honest::Player>),
-    Cheating(Box<cheat::Cheater>),
+    Cheating(Box<cheater::Cheater>),
 }
 
 /// A player that moves by itself.
@@ -62,9 +63,9 @@ impl Bot {
     pub fn welcome(&mut self, welcome: &Welcome, now_ms: u64) {
         let (terrain, rng) = (Arc::clone(&self.terrain), self.rng.fork());
         self.mind = Some(match self.style {
-            Style::Cheating(cheat) => {
-                Mind::Cheating(Box::new(cheat::Cheater::new(cheat, welcome, terrain, rng, now_ms)))
-            }
+            Style::Cheating(cheat) => Mind::Cheating(Box::new(cheater::Cheater::new(
+                cheat, welcome, terrain, rng, now_ms,
+            ))),
             style => Mind::Honest(Box::new(honest::Player::new(
                 style == Style::Predicting,
                 welcome,

@@ -1,6 +1,7 @@
 //! Moves one of the player's units at once, and reports that in as few requests as will do.
 
 mod hear;
+mod report;
 mod stick;
 
 use std::collections::VecDeque;
@@ -8,11 +9,11 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 
-use crate::motion::{Dash, Ground, Intent, Motion, Outset, Plan, Route, Rules, Stride, Way};
+use crate::motion::{Dash, Ground, Motion, Plan, Route, Rules, Stride};
 use crate::proto::client_frame::Request;
 use crate::proto::jump::Phase;
 use crate::proto::{
-    DashGrant, Jump, Leap, Move, Steer, Stop, Welcome, centimetres, heading, metres, pack_route,
+    DashGrant, Leap, Move, Steer, Stop, Welcome, centimetres, heading, metres, pack_route,
 };
 use crate::terrain::{Terrain, lift};
 
@@ -243,84 +244,5 @@ impl Pilot {
 
     fn rotation(&self, now_ms: u64) -> u32 {
         self.motion.route().direction(self.motion.distance(now_ms)).map_or(0, heading)
-    }
-
-    /// Reports the rest of the route that the unit is on.
-    fn report_onward(&mut self, phase: Option<Phase>, now_ms: u64) {
-        self.position(now_ms);
-        let onward: Vec<DVec3> = self
-            .motion
-            .route()
-            .points(self.motion.distance(now_ms), self.motion.end())
-            .skip(1)
-            .chain(std::mem::take(&mut self.rest))
-            .collect();
-        self.report(onward, phase, now_ms);
-    }
-
-    fn report(
-        &mut self,
-        ahead: impl IntoIterator<Item = DVec3>,
-        phase: Option<Phase>,
-        now_ms: u64,
-    ) {
-        let mut points = std::iter::once(self.position(now_ms)).chain(ahead);
-        let (unit, epoch, route) = (
-            self.unit,
-            self.epoch,
-            pack_route(points.by_ref().take(self.setting.rules.max_route_points)).collect(),
-        );
-        let request = match phase.or(self.leap.map(|_| Phase::Redirect)) {
-            Some(phase) => Request::Jump(Jump {
-                unit,
-                epoch,
-                phase: phase.into(),
-                route,
-                rotation: self.rotation(now_ms),
-                leap: self.leap,
-            }),
-            None => {
-                let against_wall = self.course.is_some_and(|(_, against_wall)| against_wall);
-                Request::Move(Move {
-                    unit,
-                    epoch,
-                    route,
-                    trip_distance: self.trip,
-                    against_wall,
-                    ..Move::default()
-                })
-            }
-        };
-        if self.order(request, None, now_ms) {
-            self.rest.extend(points);
-        }
-    }
-
-    /// Does what the server will do with a request, and queues it. Returns whether the unit set off
-    /// on the whole route.
-    fn order(&mut self, request: Request, dash: Option<Dash>, now_ms: u64) -> bool {
-        self.rest.clear();
-        let Some(intent) = Intent::read(&request).filter(|_| self.is_free(now_ms)) else {
-            return false;
-        };
-        let (position, mut stride, ground) =
-            (intent.claim.unwrap_or_default(), self.stride(now_ms), self.setting.ground());
-        // The server cannot know the curve that the unit took, so its gait is taken as the truth.
-        if let Some((start, shown)) = self.reported.take()
-            && let Ok(way) = Way::find(shown.route(), 0.0..0.0, position, ground)
-        {
-            stride = start;
-            way.cover(shown.route(), &mut stride, ground);
-        }
-        let (airborne, pace) = (self.leap.is_some(), self.motion.pace());
-        let outset =
-            Outset { position, stride, now_ms, airborne, pace, speed_cap: f64::INFINITY, dash };
-        let (plan, whole) =
-            intent.plan(outset, ground, |start, rest| Route::lay(start, rest, ground));
-        let start = plan.stride;
-        self.motion = Motion::new(plan, pace, now_ms, ground);
-        self.reported = self.course.map(|_| (start, self.motion.clone()));
-        self.requests.push_back(request);
-        whole
     }
 }
