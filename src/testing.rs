@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::grid::Grid;
+use crate::grid::{Axis, Cell, Grid, Layout, Parity, Stagger};
 use crate::terrain::{Surface, Terrain};
 
 pub fn at(x: f64, z: f64) -> DVec3 {
@@ -35,4 +35,21 @@ pub fn scattered(rng: &mut fastrand::Rng, side: usize) -> Terrain {
     };
     let rows: Vec<String> = (0..side).map(|_| row()).collect();
     drawn(&rows.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+pub fn layouts() -> Vec<Layout> {
+    let staggers = [Axis::X, Axis::Y]
+        .into_iter()
+        .flat_map(|axis| [Parity::Odd, Parity::Even].map(|index| Stagger { axis, index }));
+    let offset =
+        staggers.flat_map(|stagger| [Layout::Staggered(stagger), Layout::Hexagonal(stagger)]);
+    [Layout::Square, Layout::Diamond].into_iter().chain(offset).collect()
+}
+
+/// Cells of one metre on both sides of zero, blocked where `is_wall` says.
+pub fn walled(layout: Layout, mut is_wall: impl FnMut(&Grid, Cell) -> bool) -> Terrain {
+    let grid = Grid::with_layout(layout, Cell { col: -8, row: -8 }, 16, 16, 1.0).unwrap();
+    let cells =
+        grid.cells().map(|cell| if is_wall(&grid, cell) { Surface::BLOCKED } else { Surface::DRY });
+    Terrain::new(grid, cells.collect()).unwrap()
 }

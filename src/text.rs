@@ -6,8 +6,11 @@ use std::path::Path;
 /// Reads a file of at most `limit` bytes as UTF-8, or as UTF-16 if its byte-order mark says so.
 pub(crate) fn read(path: &Path, limit: u64) -> Result<String, String> {
     let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    let read = std::fs::File::open(path).and_then(|file| match file.metadata()?.len() {
+        size if size > limit => Ok(usize::MAX),
+        // A pipe has no size until it has been read.
+        _ => file.take(limit + 1).read_to_end(&mut bytes),
+    });
     if read.map_err(|error| format!("cannot be read: {error}"))? as u64 > limit {
         return Err(format!("is larger than the limit of {} MiB", limit >> 20));
     }

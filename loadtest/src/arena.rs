@@ -20,10 +20,10 @@ pub struct Arena {
 
 impl Arena {
     pub fn new(terrain: Terrain, square_metres: f64) -> Self {
-        let size = terrain.grid().size();
-        let middle = terrain.default_spawn().map_or(size / 2.0, |spawn| spawn.xz());
+        let ((corner, _), size) = (terrain.grid().bounds(), terrain.grid().size());
+        let middle = terrain.default_spawn().map_or(corner + size / 2.0, |spawn| spawn.xz());
         let side = size.min(DVec2::splat(square_metres.sqrt()));
-        let low = (middle - side / 2.0).clamp(DVec2::ZERO, size - side);
+        let low = (middle - side / 2.0).clamp(corner, corner + (size - side));
         Self { terrain: terrain.into(), low, high: low + side }
     }
 

@@ -58,6 +58,7 @@ struct Place {
 /// Which tower each member is in, and who has changed tower since the last commit.
 #[derive(Debug)]
 pub struct Towers {
+    origin: DVec2,
     side: f64,
     /// From a tower's middle to the outside of its margin.
     grip: f64,
@@ -82,6 +83,7 @@ impl Towers {
             return Err(TooManyTowers { least_view_range: least.ceil() });
         }
         Ok(Self {
+            origin: DVec2::ZERO,
             side,
             grip: side / 2.0 + view_range * MARGIN,
             last: Tower { col: count.x as u16, row: count.y as u16 },
@@ -91,6 +93,12 @@ impl Towers {
         })
     }
 
+    /// Moves the low corner of the ground, before there are any members.
+    #[must_use]
+    pub fn starting_at(self, origin: DVec2) -> Self {
+        Self { origin, ..self }
+    }
+
     /// Adds a member, or follows it to a new position.
     #[inline]
     pub fn place(&mut self, slot: u32, position: DVec2) {
@@ -98,6 +106,7 @@ impl Towers {
             .tower(slot)
             .is_some_and(|tower| (position - self.middle(tower)).abs().max_element() <= self.grip)
         {
+            let position = position - self.origin;
             let index =
                 |coordinate: f64, last: u16| ((coordinate / self.side + 1.0) as u16).clamp(1, last);
             self.assign(
@@ -164,7 +173,7 @@ impl Towers {
 
     #[inline]
     fn middle(&self, tower: Tower) -> DVec2 {
-        (DVec2::new(tower.col.into(), tower.row.into()) - 0.5) * self.side
+        self.origin + (DVec2::new(tower.col.into(), tower.row.into()) - 0.5) * self.side
     }
 
     /// A tower's place in a table of [`count`](Self::count) elements.

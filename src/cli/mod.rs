@@ -1,5 +1,6 @@
 //! The command line.
 
+mod map;
 mod serve;
 mod sim;
 
@@ -32,6 +33,9 @@ enum Command {
     Serve(serve::Options),
     /// Load the config and its maps, and say what is wrong with them
     Check(ConfigFile),
+    /// Look into a map
+    #[command(subcommand)]
+    Map(map::Command),
     /// Play simulated honest players and cheats against a scene, to see what its referee does
     Sim(sim::Options),
 }
@@ -59,6 +63,7 @@ pub fn main() -> ExitCode {
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(options) => serve::run(&options),
         Command::Check(file) => check(&file),
+        Command::Map(command) => map::run(&command),
         Command::Sim(options) => sim::run(&options),
     };
     outcome.map_or_else(

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::map::Map;
+use crate::map::{self, Map, MapError};
 use crate::scene::Scene;
 use crate::text;
 pub use error::ConfigError;
@@ -129,17 +129,28 @@ struct LimitsTable {
 impl Config {
     /// Reads a config file and the maps that it names.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        let path = path.as_ref();
-        let text = text::read(path, MAX_FILE_BYTES)
-            .map_err(|problem| ConfigError::of_file(path, problem))?;
-        Self::parse(&text, path)
+        Self::parse(&read(path.as_ref())?, path)
+    }
+
+    /// Reads only the map of one scene of a config file, or of its first.
+    pub(crate) fn load_map(path: &Path, scene: Option<&str>) -> Result<Map, ConfigError> {
+        let (text, source) = (read(path)?, path.display().to_string());
+        let file: File = error::deserialize(&text, &source)?;
+        let names: Vec<&String> = file.scene.iter().map(|table| &table.name).collect();
+        let map = match names.iter().position(|&name| scene.is_none_or(|scene| scene == name)) {
+            Some(index) => file.scene[index]
+                .load_map(&beside(path))
+                .map_err(|mistake| mistake.within(&format!("scene[{index}]"))),
+            None => {
+                Err(Mistake::new("scene", format!("there is no such scene; use one of {names:?}")))
+            }
+        };
+        map.map_err(|mistake| mistake.locate(&text, &source))
     }
 
     /// Reads a config from memory, as if it were the file at `path`. Maps are found beside that.
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        let folder = path.as_ref().parent().unwrap_or(Path::new(""));
-        let source = path.as_ref().display().to_string();
-        Self::build(text, source, &|file, options| Map::load(&folder.join(file), options))
+        Self::build(text, path.as_ref().display().to_string(), &beside(path.as_ref()))
     }
 
     /// The demo world, which needs no files.
@@ -153,6 +164,15 @@ impl Config {
         let file: File = error::deserialize(text, &source)?;
         file.check(source.clone(), load_map).map_err(|mistake| mistake.locate(text, &source))
     }
+}
+
+fn read(path: &Path) -> Result<String, ConfigError> {
+    text::read(path, MAX_FILE_BYTES).map_err(|problem| ConfigError::of_file(path, problem))
+}
+
+/// Loads maps by their paths from a config file.
+fn beside(config: &Path) -> impl Fn(&Path, &map::Options) -> Result<Map, MapError> {
+    |file, options| Map::load(&config.parent().unwrap_or(Path::new("")).join(file), options)
 }
 
 impl File {

@@ -3,16 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 use serde::Deserialize;
 
 use super::error::{Mistake, WINDOWS_PATHS};
-use super::values::{self, Number, Numbers, Span, millis, number, whole};
+use super::values::{self, Number, Numbers, Place, Span, millis, number, whole};
 use crate::grid::Grid;
 use crate::map::{self, Map, MapError, Marks};
 use crate::motion::Rules;
 use crate::scene::{Npcs, Scene, SceneError, Settings, Validation};
-use crate::terrain::{Surface, Terrain, lift};
+use crate::terrain::{Terrain, lift};
 
 const MAX_NAME_BYTES: usize = 64;
 
@@ -22,7 +22,7 @@ pub(super) type LoadMap<'a> = &'a dyn Fn(&Path, &map::Options) -> Result<Map, Ma
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub(super) struct Table {
-    name: String,
+    pub name: String,
     size: Option<Numbers<2>>,
     map: Option<String>,
     cell_size: Option<Number>,
@@ -30,7 +30,7 @@ pub(super) struct Table {
     water: Option<MarksTable>,
     shallows: Option<MarksTable>,
     no_sprint: Option<MarksTable>,
-    spawn: Option<Numbers<2>>,
+    spawn: Option<Place>,
     view_range: Option<Number>,
     tick_rate: Option<Number>,
     #[serde(default, deserialize_with = "values::validation")]
@@ -45,9 +45,13 @@ pub(super) struct Table {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { layer = \"Walls\" }")]
 struct MarksTable {
-    layer: String,
+    layer: Option<String>,
     #[serde(default)]
     except_tiles: Vec<Number>,
+    property: Option<String>,
+    class: Option<String>,
+    #[serde(default)]
+    tile_shapes: bool,
 }
 
 #[derive(Deserialize)]
@@ -105,6 +109,7 @@ impl Table {
         warnings: &mut Vec<String>,
     ) -> Result<Scene, Mistake> {
         let usual = Settings::new("");
+        let (terrain, spawn) = self.ground(load_map, warnings)?;
         let npcs = self.npcs.iter().enumerate().map(|(index, npcs)| {
             npcs.check().map_err(|mistake| mistake.within(&format!("npcs[{index}]")))
         });
@@ -112,7 +117,7 @@ impl Table {
             name: name("name", &self.name)?,
             tick_rate: whole("tick_rate", self.tick_rate, 1..=200, usual.tick_rate)?,
             view_range: number("view_range", self.view_range, 1.0..=1e6, usual.view_range)?,
-            spawn: self.spawn.map(|Numbers(spawn)| lift(spawn.into(), 0.0)),
+            spawn,
             rules: rules.clone(),
             validation: self.validation,
             grace_ms: millis("grace", self.grace, 0..=3_600_000, usual.grace_ms)?,
@@ -125,99 +130,124 @@ impl Table {
             npcs: npcs.collect::<Result<_, _>>()?,
             seed: whole("seed", self.seed, 0..=u32::MAX, 0)?.into(),
         };
-        Scene::new(settings, Arc::new(self.terrain(load_map, warnings)?)).map_err(|error| {
-            match error {
-                SceneError::Towers(_) => Mistake::new("view_range", error.to_string()),
-                SceneError::Spawn => Mistake::new(
-                    "spawn",
-                    format!("{error}; move it, or leave it out to start near the middle"),
-                ),
-                SceneError::NoGround => Mistake::new(
-                    "blocked",
-                    format!("{error}; name another layer, or list its floor in except_tiles"),
-                ),
-                SceneError::Npcs(index) => Mistake::new(
-                    format!("npcs[{index}].area"),
-                    format!("{error}; move or widen it"),
-                ),
+        Scene::new(settings, Arc::new(terrain)).map_err(|error| match error {
+            SceneError::Towers(_) => Mistake::new("view_range", error.to_string()),
+            SceneError::Spawn => Mistake::new(
+                "spawn",
+                format!("{error}; move it, or leave it out to start near the middle"),
+            ),
+            SceneError::NoGround => Mistake::new(
+                "blocked",
+                format!("{error}; name another layer, or list its floor in except_tiles"),
+            ),
+            SceneError::Npcs(index) => {
+                Mistake::new(format!("npcs[{index}].area"), format!("{error}; move or widen it"))
             }
         })
     }
 
-    fn terrain(&self, load_map: LoadMap, warnings: &mut Vec<String>) -> Result<Terrain, Mistake> {
-        let cell_size = number("cell_size", self.cell_size, 0.05..=10_000.0, 1.0)?;
-        let layers = [
+    /// The terrain, and the spawn point if the table or the map has one.
+    fn ground(
+        &self,
+        load_map: LoadMap,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Terrain, Option<DVec3>), Mistake> {
+        let map = self.map.is_some().then(|| self.load_map(load_map)).transpose()?;
+        let spawn = match &self.spawn {
+            None => map.as_ref().and_then(Map::spawn),
+            Some(Place::At(point)) => Some(lift(*point, 0.0)),
+            Some(Place::Named(name)) => Some(map.as_ref().and_then(|map| map.place(name)).ok_or_else(|| {
+                Mistake::new("spawn", format!("the scene's map has no object called {name:?}; `waystride map info` lists them"))
+            })?),
+        };
+        warnings.extend(
+            map.as_ref()
+                .and_then(Map::warning)
+                .map(|warning| format!("in scene {:?}, {warning}", self.name)),
+        );
+        Ok((map.map_or_else(|| self.open_ground(), |map| Ok(map.terrain))?, spawn))
+    }
+
+    fn marks(&self) -> [(&'static str, &Option<MarksTable>); 4] {
+        [
             ("blocked", &self.blocked),
             ("water", &self.water),
             ("shallows", &self.shallows),
             ("no_sprint", &self.no_sprint),
-        ];
-        match (self.size, &self.map) {
-            (Some(_), Some(_)) => {
-                Err(Mistake::new("size", "a scene has a `size` or a `map`; remove one"))
-            }
-            (None, None) => Err(Mistake::new(
+        ]
+    }
+
+    fn cell_size(&self) -> Result<f64, Mistake> {
+        number("cell_size", self.cell_size, 0.05..=10_000.0, 1.0)
+    }
+
+    fn open_ground(&self) -> Result<Terrain, Mistake> {
+        let Some(Numbers(size)) = self.size else {
+            return Err(Mistake::new(
                 "size",
                 "the scene has no ground; add `size = [1000, 1000]` or `map = \"file.tmx\"`",
-            )),
-            (Some(Numbers(size)), None) => {
-                if let Some((key, _)) = layers.iter().find(|(_, marks)| marks.is_some()) {
-                    return Err(Mistake::new(
-                        *key,
-                        "names a layer, but the scene has no `map`; add one or remove this",
-                    ));
-                }
-                for side in size {
-                    number("size", Some(Number(side)), 0.05..=1e6, 0.0)?;
-                }
-                // 21 / 0.7 is a little over 30.
-                let cells = (DVec2::from(size) / cell_size - 1e-9).ceil().as_uvec2();
-                let grid = Grid::new(cells.x, cells.y, cell_size)
-                    .map_err(|error| Mistake::new("size", error.to_string()))?;
-                Ok(Terrain::open(grid))
-            }
-            (None, Some(file)) if file.contains(char::is_control) => Err(Mistake::new(
+            ));
+        };
+        if let Some((key, _)) = self.marks().iter().find(|(_, marks)| marks.is_some()) {
+            return Err(Mistake::new(
+                *key,
+                "needs a `map`, and the scene has none; add one or remove this",
+            ));
+        }
+        for side in size {
+            number("size", Some(Number(side)), 0.05..=1e6, 0.0)?;
+        }
+        // 21 / 0.7 is a little over 30.
+        let cells = (DVec2::from(size) / self.cell_size()? - 1e-9).ceil().as_uvec2();
+        let grid = Grid::new(cells.x, cells.y, self.cell_size()?)
+            .map_err(|error| Mistake::new("size", error.to_string()))?;
+        Ok(Terrain::open(grid))
+    }
+
+    pub fn load_map(&self, load_map: LoadMap) -> Result<Map, Mistake> {
+        let file = self
+            .map
+            .as_ref()
+            .ok_or_else(|| Mistake::new("map", "this scene has no map; choose one that has"))?;
+        if self.size.is_some() {
+            return Err(Mistake::new("size", "a scene has a `size` or a `map`; remove one"));
+        }
+        if file.contains(char::is_control) {
+            return Err(Mistake::new(
                 "map",
                 format!("{file:?} has a control character in it; {WINDOWS_PATHS}"),
-            )),
-            (None, Some(file)) => {
-                let [blocked, water, shallows, no_sprint] = layers.map(|(key, marks)| {
-                    marks
-                        .as_ref()
-                        .map(MarksTable::check)
-                        .transpose()
-                        .map_err(|mistake| mistake.within(key))
-                });
-                let options = map::Options {
-                    cell_size,
-                    blocked: blocked?,
-                    water: water?,
-                    shallows: shallows?,
-                    no_sprint: no_sprint?,
-                };
-                let Map { terrain, layers, ignored } =
-                    load_map(Path::new(&file.replace('\\', "/")), &options)
-                        .map_err(|error| Mistake::new("map", error.to_string()))?;
-                warnings.extend(ignored.iter().map(|layer| format!("{layer:?} in {file:?} is an object layer, which marks nothing; paint it on a tile layer")));
-                if terrain.count(Surface::BLOCKED) == 0 && ignored.is_empty() {
-                    warnings.push(format!(
-                        "nothing is blocked in {file:?}; if one of its layers {layers:?} holds the walls, \
-                         name it with `blocked = {{ layer = \"...\" }}`"
-                    ));
-                }
-                Ok(terrain)
-            }
+            ));
         }
+        let [blocked, water, shallows, no_sprint] = self
+            .marks()
+            .map(|(key, marks)| marks.as_ref().map(|marks| marks.check(key)).transpose());
+        let options = map::Options {
+            cell_size: self.cell_size()?,
+            blocked: blocked?,
+            water: water?,
+            shallows: shallows?,
+            no_sprint: no_sprint?,
+        };
+        load_map(Path::new(&file.replace('\\', "/")), &options)
+            .map_err(|error| Mistake::new("map", error.to_string()))
     }
 }
 
 impl MarksTable {
-    fn check(&self) -> Result<Marks, Mistake> {
+    fn check(&self, key: &str) -> Result<Marks, Mistake> {
+        if self.layer.is_none() && !self.except_tiles.is_empty() {
+            return Err(Mistake::new("except_tiles", "applies to a `layer`; add one").within(key));
+        }
         let except_tiles =
             self.except_tiles.iter().map(|&id| whole("except_tiles", Some(id), 0..=u32::MAX, 0));
         Ok(Marks {
             layer: self.layer.clone(),
-            except_tiles: except_tiles.collect::<Result<_, _>>()?,
+            except_tiles: except_tiles
+                .collect::<Result<_, _>>()
+                .map_err(|mistake| mistake.within(key))?,
+            property: self.property.clone(),
+            class: self.class.clone(),
+            tile_shapes: self.tile_shapes,
         })
     }
 }

@@ -52,6 +52,23 @@ impl<'de, const N: usize> Deserialize<'de> for Numbers<N> {
     }
 }
 
+/// `[x, z]`, or the name of an object in the map.
+pub(super) enum Place {
+    At(glam::DVec2),
+    Named(String),
+}
+
+impl<'de> Deserialize<'de> for Place {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        parse(from, "[x, z] or the name of an object in the map", |value| match value.as_str() {
+            Some(name) => Some(Self::Named(name.into())),
+            None => Numbers::deserialize(value.clone())
+                .ok()
+                .map(|Numbers(point)| Self::At(point.into())),
+        })
+    }
+}
+
 /// `"500ms"`, `"2s"`, or a number of seconds.
 #[derive(Clone, Copy)]
 pub(super) struct Span(Duration);

@@ -1,19 +1,21 @@
-//! Map files. Each format's reader gives named layers of tiles, and [`Options`] say what they mean.
+//! Map files, and what their layers, tiles and objects mean for the ground.
 
-mod tile_data;
-mod tmx;
+mod marks;
+pub mod tiled;
 
 use std::path::{Path, PathBuf};
 
-use crate::grid::Grid;
-use crate::terrain::{MAX_CELLS, Surface, Terrain};
+use glam::{DVec2, DVec3};
+
+use crate::grid::{Cell, Grid};
+use crate::terrain::{MAX_CELLS, Surface, Terrain, lift};
 use crate::text;
-use tile_data::TileData;
+pub use marks::Marks;
+use marks::{drawn_at, same_name};
+use tiled::{Flaw, Object, TiledMap};
 
 /// The largest map file.
 const MAX_FILE_BYTES: u64 = 512 << 20;
-/// The bits of a tile's global id that are not its flips and rotation.
-const GID_BITS: u32 = 0x0fff_ffff;
 
 /// Why a map cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -24,23 +26,9 @@ pub struct MapError {
     problem: String,
 }
 
-/// A problem, and the offset in the file at which it is.
-type Flaw = (Option<usize>, String);
-
-/// The cells that a layer marks.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Marks {
-    /// The name of a tile layer, in any letter case. Its non-empty cells are marked.
-    pub layer: String,
-    /// Tiles that mark nothing, by their ids within their tilesets.
-    pub except_tiles: Vec<u32>,
-}
-
-impl Marks {
-    /// Every non-empty cell of a layer.
-    pub fn layer(name: impl Into<String>) -> Self {
-        Self { layer: name.into(), except_tiles: Vec::new() }
+impl MapError {
+    fn new(file: &Path, text: &str, (offset, problem): Flaw) -> Self {
+        Self { file: file.into(), line: offset.map(|offset| text::line_at(text, offset)), problem }
     }
 }
 
@@ -48,7 +36,7 @@ impl Marks {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
-    /// The side of a tile on the ground, in metres.
+    /// The distance across a tile on the ground, in metres.
     pub cell_size: f64,
     /// Walls. By default, the layer `collision`.
     pub blocked: Option<Marks>,
@@ -56,7 +44,7 @@ pub struct Options {
     pub water: Option<Marks>,
     /// Shallow water. By default, the layer `shallows`.
     pub shallows: Option<Marks>,
-    /// Where nobody sprints. By default, the layer `no_sprint`.
+    /// Where nobody sprints. By default, the layer `no_sprint` and anything of that class.
     pub no_sprint: Option<Marks>,
 }
 
@@ -72,108 +60,130 @@ impl Default for Options {
 pub struct Map {
     /// Its ground.
     pub terrain: Terrain,
-    /// The names of its tile layers.
-    pub layers: Vec<String>,
-    /// Object layers whose names suggest that they were meant to mark cells, which they do not.
-    pub ignored: Vec<String>,
-}
-
-/// A tile map, whatever format it came in.
-struct TileMap<'a> {
-    width: u32,
-    height: u32,
-    /// The first global id of each tileset.
-    first_gids: Vec<u32>,
-    layers: Vec<TileLayer<'a>>,
-    object_layers: Vec<String>,
-}
-
-struct TileLayer<'a> {
-    name: String,
-    offset: usize,
-    data: TileData<'a>,
+    /// The file's contents. Drop it to free the memory that the layers take.
+    pub source: TiledMap,
 }
 
 impl Map {
-    /// Reads an orthogonal Tiled `.tmx` file. Its tilesets and images are not needed.
+    /// Reads a Tiled map, as XML or JSON.
     pub fn load(file: &Path, options: &Options) -> Result<Self, MapError> {
         let text = text::read(file, MAX_FILE_BYTES).map_err(|mut problem| {
             if !file.exists() {
                 problem += "; check the path, which a config gives relative to itself";
             }
-            MapError { file: file.into(), line: None, problem }
+            MapError::new(file, "", (None, problem))
         })?;
         Self::parse(&text, file, options)
     }
 
     /// As [`load`](Self::load), for a file that is already in memory.
     pub fn parse(text: &str, file: &Path, options: &Options) -> Result<Self, MapError> {
-        tmx::read(text).and_then(|map| map.interpret(options)).map_err(|(offset, problem)| {
-            MapError {
-                file: file.into(),
-                line: offset.map(|offset| text::line_at(text, offset)),
-                problem,
-            }
+        let source = TiledMap::parse(text, file)?;
+        let terrain = interpret(&source, options)
+            .map_err(|problem| MapError::new(file, text, (None, problem)))?;
+        Ok(Self { terrain, source })
+    }
+
+    /// The names of its layers, of both kinds.
+    pub fn layers(&self) -> Vec<&str> {
+        layer_names(&self.source)
+    }
+
+    /// An object's outline on the ground.
+    pub fn outline(&self, object: &Object) -> Vec<DVec2> {
+        object
+            .outline
+            .iter()
+            .map(|&pixel| self.source.screen.to_ground(pixel, self.terrain.grid()))
+            .collect()
+    }
+
+    /// The middle of an object, on the ground.
+    pub fn middle(&self, object: &Object) -> DVec3 {
+        let pixel = object.outline.iter().sum::<DVec2>() / object.outline.len().max(1) as f64;
+        lift(self.source.screen.to_ground(pixel, self.terrain.grid()), 0.0)
+    }
+
+    /// Where players start: the first object of the class `spawn` that is on open ground.
+    pub fn spawn(&self) -> Option<DVec3> {
+        let spawns = self.source.objects.iter().filter(|object| same_name(object.kind(), "spawn"));
+        spawns.map(|object| self.middle(object)).find(|&position| self.terrain.is_open(position))
+    }
+
+    /// The middle of the first object with a name.
+    pub fn place(&self, name: &str) -> Option<DVec3> {
+        self.source
+            .objects
+            .iter()
+            .find(|object| same_name(&object.name, name))
+            .map(|object| self.middle(object))
+    }
+
+    /// What is allowed but is probably not what was meant.
+    pub fn warning(&self) -> Option<String> {
+        (self.terrain.count(Surface::BLOCKED) == 0).then(|| {
+            format!("nothing is blocked; if one of the layers {:?} holds the walls, name it with `blocked = {{ layer = \"...\" }}`", self.layers())
         })
     }
 }
 
-impl TileMap<'_> {
-    fn interpret(&self, options: &Options) -> Result<Map, Flaw> {
-        let count = u64::from(self.width) * u64::from(self.height);
-        if count > MAX_CELLS {
-            return Err((None, format!("the map has {count} cells, and the limit is {MAX_CELLS}")));
-        }
-        let grid = Grid::new(self.width, self.height, options.cell_size)
-            .map_err(|error| (None, error.to_string()))?;
-        let layers: Vec<String> = self.layers.iter().map(|layer| layer.name.clone()).collect();
-        let (mut cells, mut ignored) = (vec![Surface::DRY; count as usize], Vec::new());
-        for (surface, chosen, usual) in [
-            (Surface::BLOCKED, &options.blocked, "collision"),
-            (Surface::DEEP, &options.water, "water"),
-            (Surface::SHALLOW, &options.shallows, "shallows"),
-            (Surface::NO_SPRINT, &options.no_sprint, "no_sprint"),
-        ] {
-            let marks = chosen.clone().unwrap_or_else(|| Marks::layer(usual));
-            let fold = |name: &str| name.trim().to_lowercase();
-            let matching: Vec<_> = self
-                .layers
-                .iter()
-                .filter(|layer| fold(&layer.name) == fold(&marks.layer))
-                .collect();
-            ignored.extend(
-                self.object_layers.iter().filter(|name| fold(name) == fold(&marks.layer)).cloned(),
-            );
-            if matching.is_empty() && chosen.is_some() {
-                return Err((
-                    None,
-                    format!(
-                        "there is no tile layer called {:?}; use one of {layers:?}",
-                        marks.layer
-                    ),
-                ));
-            }
-            for layer in matching {
-                let marked = layer.data.read(cells.len(), |index, gid| {
-                    if self.local_id(gid).is_some_and(|id| !marks.except_tiles.contains(&id)) {
-                        cells[index] = cells[index] | surface;
-                    }
-                });
-                marked.map_err(|problem| {
-                    (Some(layer.offset), format!("layer {:?} {problem}", layer.name))
-                })?;
-            }
-        }
-        Ok(Map {
-            terrain: Terrain::new(grid, cells).map_err(|error| (None, error.to_string()))?,
-            layers,
-            ignored,
-        })
-    }
+fn layer_names(map: &TiledMap) -> Vec<&str> {
+    map.tile_layers
+        .iter()
+        .map(|layer| &layer.name)
+        .chain(&map.object_layers)
+        .map(String::as_str)
+        .collect()
+}
 
-    /// A tile's id within its tileset, unless the cell is empty.
-    fn local_id(&self, gid: u32) -> Option<u32> {
-        let gid = Some(gid & GID_BITS).filter(|&gid| gid > 0)?;
-        Some(gid - self.first_gids.iter().copied().filter(|&first| first <= gid).max().unwrap_or(1))
+/// An infinite map is as large as its tiles reach.
+fn grid(map: &TiledMap, cell_size: f64) -> Result<Grid, String> {
+    let extents = map.tile_layers.iter().filter(|_| map.infinite).flat_map(|layer| {
+        layer
+            .extent
+            .into_iter()
+            .flat_map(|(first, last)| [first, last])
+            .map(|cell| drawn_at(cell, layer, map))
+    });
+    let (first, size) =
+        match extents.fold(None, |range, cell| Some(tiled::widen(range, (cell, cell)))) {
+            Some((first, last)) => {
+                (first, [last.col.abs_diff(first.col) + 1, last.row.abs_diff(first.row) + 1])
+            }
+            None => (Cell::default(), map.size.into()),
+        };
+    match u64::from(size[0]) * u64::from(size[1]) {
+        ..=MAX_CELLS => Grid::with_layout(map.screen.layout(), first, size[0], size[1], cell_size)
+            .map_err(|error| error.to_string()),
+        cells => {
+            Err(format!("the map's tiles spread over {cells} cells, and the limit is {MAX_CELLS}"))
+        }
     }
+}
+
+fn interpret(map: &TiledMap, options: &Options) -> Result<Terrain, String> {
+    let (grid, layers) = (grid(map, options.cell_size)?, layer_names(map));
+    let mut cells = vec![Surface::DRY; grid.width() as usize * grid.height() as usize];
+    for (surface, chosen, usual) in [
+        (Surface::BLOCKED, &options.blocked, Marks::layer("collision")),
+        (Surface::DEEP, &options.water, Marks::layer("water")),
+        (Surface::SHALLOW, &options.shallows, Marks::layer("shallows")),
+        (
+            Surface::NO_SPRINT,
+            &options.no_sprint,
+            Marks { class: Some("no_sprint".into()), ..Marks::layer("no_sprint") },
+        ),
+    ] {
+        if let Some(marks @ Marks { layer: Some(name), .. }) = chosen
+            && !layers.iter().any(|layer| marks.names_layer(layer))
+        {
+            return Err(format!("there is no layer called {name:?}; use one of {layers:?}"));
+        }
+        chosen.as_ref().unwrap_or(&usual).apply(map, &grid, |cell| {
+            if let Some(id) = grid.id(cell) {
+                cells[id as usize] = cells[id as usize] | surface;
+            }
+        })?;
+    }
+    Terrain::new(grid, cells).map_err(|error| error.to_string())
 }

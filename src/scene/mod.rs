@@ -115,7 +115,8 @@ impl Scene {
             Some(_) => return Err(SceneError::Spawn),
             None => terrain.default_spawn().ok_or(SceneError::NoGround)?,
         };
-        let towers = Towers::new(terrain.grid().size(), settings.view_range)?;
+        let towers = Towers::new(terrain.grid().size(), settings.view_range)?
+            .starting_at(terrain.grid().bounds().0);
         // Exported now, so that the first player's tick does not pay for it.
         terrain.export();
         let mut scene = Self {

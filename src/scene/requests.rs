@@ -1,6 +1,6 @@
 //! What a scene does with a client's requests.
 
-use glam::{DVec2, DVec3, Vec3Swizzles};
+use glam::{DVec3, Vec3Swizzles};
 
 use super::unit::{Control, Pose, Unit};
 use super::{ClientId, Notice, Scene, Validation};
@@ -114,8 +114,7 @@ impl Scene {
             (plan, whole) = intent.plan(outset, ground, |start, rest| {
                 Route::lay_with(start, rest, ground, |route, to| {
                     let leg = Route::new(route.end(), [to]);
-                    let edge =
-                        leg.exit(0.0, leg.length(), (DVec2::ZERO, ground.terrain.grid().size()));
+                    let edge = leg.exit(0.0, leg.length(), ground.terrain.grid().bounds());
                     route.extend([onto_map(edge.map_or(to, |edge| leg.position(edge)), ground)]);
                     edge.is_none()
                 })
@@ -133,7 +132,8 @@ impl Scene {
     }
 }
 
-/// The nearest point of the map: the one thing that holds with validation off.
+/// The nearest point within the map's bounds: the one thing that holds with validation off.
 fn onto_map(point: DVec3, ground: Ground) -> DVec3 {
-    round_to_wire(lift(point.xz().clamp(DVec2::ZERO, ground.terrain.grid().size() - 0.01), point.y))
+    let (low, high) = ground.terrain.grid().bounds();
+    round_to_wire(lift(point.xz().clamp(low, high - 0.01), point.y))
 }

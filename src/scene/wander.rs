@@ -29,7 +29,7 @@ impl Scene {
         for (group, npcs) in self.stage.settings.npcs.clone().into_iter().enumerate() {
             let profile: Arc<[u8]> =
                 Enter { kind: npcs.kind, ..Enter::default() }.encode_to_vec().into();
-            let (low, high) = npcs.area.unwrap_or((DVec2::ZERO, self.stage.terrain.grid().size()));
+            let (low, high) = npcs.area.unwrap_or_else(|| self.stage.terrain.grid().bounds());
             for _ in 0..npcs.count {
                 let point = || {
                     round_to_wire(lift(

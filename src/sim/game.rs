@@ -94,6 +94,7 @@ impl Game {
 
 /// A random open position, unless a thousand tries find none.
 pub(super) fn anywhere(terrain: &Terrain, rng: &mut Rng) -> Option<DVec3> {
-    let point = || lift(terrain.grid().size() * DVec2::new(rng.f64(), rng.f64()), 0.0);
+    let (low, high) = terrain.grid().bounds();
+    let point = || lift(low + (high - low) * DVec2::new(rng.f64(), rng.f64()), 0.0);
     std::iter::repeat_with(point).take(1000).find(|&point| terrain.is_open(point))
 }

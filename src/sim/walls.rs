@@ -28,7 +28,7 @@ pub(super) fn is_outside_walls(position: DVec3, terrain: &Terrain) -> bool {
 /// the straight line and a detour could take.
 pub(super) fn are_joined(from: DVec3, to: DVec3, terrain: &Terrain) -> bool {
     let (start, goal) = (terrain.grid().cell_at(from.xz()), terrain.grid().cell_at(to.xz()));
-    let left = |cell: Cell| cell.col.abs_diff(goal.col) + cell.row.abs_diff(goal.row);
+    let left = |cell: Cell| terrain.grid().distance(cell, goal);
     if left(start) <= 1 {
         return true;
     }
@@ -39,13 +39,12 @@ pub(super) fn are_joined(from: DVec3, to: DVec3, terrain: &Terrain) -> bool {
         if cell == goal {
             return true;
         }
-        if seen.len() > MAX_CELLS || !seen.insert(cell) {
+        if seen.len() > MAX_CELLS || !seen.insert((cell, steps)) {
             continue;
         }
-        for (col, row) in [(1, 0), (-1, 0), (0, 1), (0, -1)] {
-            let next = Cell { col: cell.col + col, row: cell.row + row };
+        for next in terrain.grid().edge_neighbours(cell) {
             if is_open(next, terrain) && steps + 1 + left(next) <= most {
-                // Steps towards the goal go first, so each cell is first reached by a shortest way.
+                // Steps towards the goal go first, so that open ground needs no flooding.
                 if left(next) < left(cell) {
                     queue.push_front((next, steps + 1))
                 } else {

@@ -3,8 +3,8 @@
 use prost::Message;
 
 use super::{MAX_CELLS, Surface, Terrain};
-use crate::grid::{Grid, GridError};
-use crate::proto::TerrainData;
+use crate::grid::{Axis, Cell, Grid, GridError, Layout, Parity, Stagger};
+use crate::proto::{TerrainData, terrain_data};
 
 const VERSION: u32 = 1;
 
@@ -18,6 +18,9 @@ pub enum TerrainError {
     /// The data has a format that this build does not know.
     #[error("the terrain data has version {0}, and this build reads version {VERSION}")]
     Version(u32),
+    /// The data has a kind of grid that this build does not know.
+    #[error("the terrain data has the unknown layout {0}")]
+    Layout(i32),
     /// The grid is unusable.
     #[error(transparent)]
     Grid(#[from] GridError),
@@ -66,6 +69,25 @@ impl Terrain {
                 width: self.grid.width(),
                 height: self.grid.height(),
                 runs: runs.collect(),
+                layout: match self.grid.layout() {
+                    Layout::Square => terrain_data::Layout::Square,
+                    Layout::Diamond => terrain_data::Layout::Diamond,
+                    Layout::Staggered(_) => terrain_data::Layout::Staggered,
+                    Layout::Hexagonal(_) => terrain_data::Layout::Hexagonal,
+                }
+                .into(),
+                stagger_x: self
+                    .grid
+                    .layout()
+                    .stagger()
+                    .is_some_and(|stagger| stagger.axis == Axis::X),
+                stagger_even: self
+                    .grid
+                    .layout()
+                    .stagger()
+                    .is_some_and(|stagger| stagger.index == Parity::Even),
+                first_col: self.grid.first().col,
+                first_row: self.grid.first().row,
             };
             let bytes = data.encode_to_vec();
             Export { hash: format!("{:016x}", xxhash_rust::xxh64::xxh64(&bytes, 0)), bytes }
@@ -78,7 +100,20 @@ impl Terrain {
         if data.version != VERSION {
             return Err(TerrainError::Version(data.version));
         }
-        let grid = Grid::new(data.width, data.height, data.cell_size)?;
+        let stagger = Stagger {
+            axis: if data.stagger_x { Axis::X } else { Axis::Y },
+            index: if data.stagger_even { Parity::Even } else { Parity::Odd },
+        };
+        let layout = match terrain_data::Layout::try_from(data.layout)
+            .map_err(|_| TerrainError::Layout(data.layout))?
+        {
+            terrain_data::Layout::Square => Layout::Square,
+            terrain_data::Layout::Diamond => Layout::Diamond,
+            terrain_data::Layout::Staggered => Layout::Staggered(stagger),
+            terrain_data::Layout::Hexagonal => Layout::Hexagonal(stagger),
+        };
+        let first = Cell { col: data.first_col, row: data.first_row };
+        let grid = Grid::with_layout(layout, first, data.width, data.height, data.cell_size)?;
         if data.runs.is_empty() {
             return Ok(Self::open(grid));
         }

@@ -129,8 +129,8 @@ impl Terrain {
 
     /// The middle of the open, dry cell nearest the middle of the map, or of any open cell.
     pub fn default_spawn(&self) -> Option<DVec3> {
-        let middle = self.grid.size() / 2.0;
-        if self.cells.is_empty() {
+        let middle = self.grid.bounds().0 + self.grid.size() / 2.0;
+        if self.is_featureless() {
             return Some(self.snap(lift(middle, 0.0)));
         }
         let rank = |cell: Cell| {
@@ -139,13 +139,13 @@ impl Terrain {
                 self.grid.centre(cell).distance_squared(middle) as u64,
             )
         };
-        let open = self.all_cells().filter(|&cell| !self.is_blocked(cell));
+        let open = self.grid.cells().filter(|&cell| !self.is_blocked(cell));
         open.min_by_key(|&cell| rank(cell)).map(|cell| self.snap(lift(self.grid.centre(cell), 0.0)))
     }
 
-    fn all_cells(&self) -> impl Iterator<Item = Cell> + use<> {
-        let (width, height) = (self.grid.width() as i32, self.grid.height() as i32);
-        (0..height).flat_map(move |row| (0..width).map(move |col| Cell { col, row }))
+    /// Whether any line between two open points is open and dry.
+    fn is_featureless(&self) -> bool {
+        self.cells.is_empty() && self.grid.is_convex()
     }
 
     /// The point of `cell` nearest to `position`, as the wire can carry it.

@@ -34,7 +34,7 @@ impl Terrain {
     }
 
     fn sweep(&self, from: DVec3, to: DVec3) -> Option<Hit> {
-        if self.cells.is_empty() && self.is_open(from) && self.is_open(to) {
+        if self.is_featureless() && self.is_open(from) && self.is_open(to) {
             return None;
         }
         let mut before = self.grid.cell_at(from.xz());
@@ -123,7 +123,7 @@ impl<'a> Tracer<'a> {
     fn bend(&mut self, from: DVec3, to: DVec3, way: &[DVec3], wall: Cell) -> Option<DVec3> {
         self.bends_left = self.bends_left.checked_sub(1)?;
         let at = way.last().copied().unwrap_or(from);
-        let grazed = self.terrain.grid.corners(wall).into_iter().filter_map(|corner| {
+        let grazed = self.terrain.grid.corners(wall).filter_map(|corner| {
             let passing = between(from, to, nearest_fraction(from, to, lift(corner, 0.0)));
             (passing.xz().distance(corner) <= self.tolerance).then_some(lift(corner, passing.y))
         });

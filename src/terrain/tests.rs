@@ -1,5 +1,5 @@
 use super::*;
-use crate::testing::{at, drawn, scattered};
+use crate::testing::{at, drawn, layouts, scattered, walled};
 
 fn trace(terrain: &Terrain, from: DVec3, to: DVec3) -> (Vec<DVec3>, bool) {
     let (way, reached) = Tracer::new(terrain, 0.1).trace(from, to);
@@ -95,6 +95,7 @@ fn an_export_reads_back_and_damage_is_refused() {
         width: 2,
         height: 2,
         runs: vec![u32::MAX, 0],
+        ..Default::default()
     };
     assert!(matches!(import(data.clone()), Err(TerrainError::CellCount { expected: 4 })));
     assert!(matches!(
@@ -108,4 +109,32 @@ fn the_default_spawn_is_open_and_dry_if_it_can_be() {
     assert_eq!(drawn(&["###", "#~#", "##."]).default_spawn(), Some(at(2.5, 2.5)));
     assert_eq!(drawn(&["#~"]).default_spawn(), Some(at(1.5, 0.5)));
     assert_eq!(drawn(&["#"]).default_spawn(), None);
+}
+
+#[test]
+fn on_every_grid_nothing_gets_out_of_a_ring_one_cell_thick() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    for layout in layouts() {
+        // On squares, the cells of this ring touch only at their corners.
+        let terrain = walled(layout, |grid, cell| grid.distance(Cell::default(), cell) == 3);
+        let grid = *terrain.grid();
+        let is_inside =
+            |point: &DVec3| grid.distance(Cell::default(), grid.cell_at(point.xz())) < 3;
+        assert_eq!(Terrain::import(terrain.export()).unwrap().grid, grid);
+        let (mut here, mut stopped) = (at(0.5, 0.5), 0);
+        for _ in 0..4000 {
+            // Straight at a corner, and through it.
+            let cell = rng.choice(grid.within(Cell::default(), 3).collect::<Vec<_>>()).unwrap();
+            let corner = lift(rng.choice(grid.corners(cell).collect::<Vec<_>>()).unwrap(), 0.0);
+            let to = round_to_wire(here + (corner - here) * [1.0, 1.02, 2.0][rng.usize(..3)]);
+            let (way, reached) = trace(&terrain, here, to);
+            let detour = terrain.detour(here, to, 4.0).unwrap_or_default();
+            assert!(
+                way.iter().chain(&detour).all(is_inside),
+                "{layout:?}: {here} to {to} by {way:?} or {detour:?}"
+            );
+            (here, stopped) = (*way.last().unwrap(), stopped + usize::from(!reached));
+        }
+        assert!((500..3500).contains(&stopped), "{layout:?}: {stopped} of 4000 stopped");
+    }
 }

@@ -154,10 +154,9 @@ fn the_demo_is_the_config_in_the_repository() {
 #[test]
 fn what_is_allowed_but_looks_wrong_gets_a_warning() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("shapes.tmx"), tmx("<objectgroup name=\"Collision\"/>")).unwrap();
+
     fs::write(folder.path().join("bare.tmx"), tmx(&csv("Walls", "1,0,0,0,0,0"))).unwrap();
     for (text, parts) in [
-        ("scene = [{ name = 'a', map = 'shapes.tmx' }]", ["\"Collision\"", "object layer"]),
         ("scene = [{ name = 'a', map = 'bare.tmx' }]", ["nothing is blocked", "[\"Walls\"]"]),
         (
             "limits.idle_timeout = 8\nscene = [{ name = 'a', size = [9, 9] }]",
@@ -176,4 +175,26 @@ fn a_size_that_is_whole_cells_gains_none() {
     let config = parse("scene = [{ name = 'a', size = [21, 21.1], cell_size = 0.7 }]").unwrap();
     let grid = config.scenes[0].terrain().grid();
     assert_eq!((grid.width(), grid.height()), (30, 31));
+}
+
+#[test]
+fn players_start_at_the_maps_spawn_or_at_a_named_object() {
+    let folder = tempfile::tempdir().unwrap();
+    let objects = r#"<objectgroup><object class="Spawn" x="4" y="4"/><object type="spawn" x="12" y="4"/><object name="Gate" x="16" y="8" width="8" height="8"/></objectgroup>"#;
+    fs::write(folder.path().join("a.tmx"), tmx(&(csv("collision", "1,0,0,0,0,0") + objects)))
+        .unwrap();
+    let spawn = |key: &str| {
+        let config = Config::parse(
+            &format!("[[scene]]\nname = 'a'\nmap = 'a.tmx'\ncell_size = 2\n{key}"),
+            folder.path().join("game.toml"),
+        );
+        config
+            .map(|config| config.scenes[0].settings().spawn.unwrap().to_array())
+            .map_err(|error| error.to_string())
+    };
+    assert_eq!([spawn(""), spawn("spawn = 'gate'")], [Ok([3.0, 0.0, 1.0]), Ok([5.0, 0.0, 3.0])]);
+    assert_mentions(
+        &spawn("spawn = 'well'").unwrap_err(),
+        &["line 5", "scene[0].spawn", "\"well\""],
+    );
 }

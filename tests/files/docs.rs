@@ -10,13 +10,14 @@ use waystride::scene::{ClientId, Input, Login, Output, Scene, Settings, Token};
 use waystride::{grid::Grid, terrain::Terrain};
 
 const CONFIGURATION: &str = include_str!("../../docs/configuration.md");
+const MAPS: &str = include_str!("../../docs/maps.md");
 const PROTOCOL: &str = include_str!("../../docs/protocol.md");
 
 #[test]
 fn each_config_example_loads() {
-    let examples: Vec<&str> = CONFIGURATION
-        .split("```toml")
-        .skip(1)
+    let examples: Vec<&str> = [CONFIGURATION, MAPS]
+        .iter()
+        .flat_map(|page| page.split("```toml").skip(1))
         .map(|rest| rest.split("```").next().unwrap())
         .collect();
     assert!(examples.len() >= 2);

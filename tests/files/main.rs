@@ -3,13 +3,15 @@
 mod config;
 mod docs;
 mod map;
+mod public;
+mod tiled;
 
 /// A 3 × 2 map with two tilesets, around the given layers.
 fn tmx(layers: &str) -> String {
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
          <map orientation=\"orthogonal\" width=\"3\" height=\"2\" tilewidth=\"8\" tileheight=\"8\">\n\
-         <tileset firstgid=\"1\" source=\"missing.tsx\"/><tileset firstgid=\"11\"><tile id=\"0\"/></tileset>\n\
+         <tileset firstgid=\"1\" tilecount=\"10\"/><tileset firstgid=\"11\"><tile id=\"0\"/></tileset>\n\
          {layers}\n</map>\n"
     )
 }

@@ -83,8 +83,8 @@ fn a_named_layer_can_leave_out_tiles_of_any_tileset() {
     let map = read(&tmx(&csv("СТЕНЫ &amp; 墙", "1,2,11,12,0,1073741835")), &options).unwrap();
     assert_eq!(marked(&map, Surface::BLOCKED), [1, 3]);
     assert_mentions(
-        &read(&tmx(&csv("Walls", "0")), &options).unwrap_err(),
-        &["no tile layer", "[\"Walls\"]"],
+        &read(&tmx(&csv("Walls", "0,0,0,0,0,0")), &options).unwrap_err(),
+        &["no layer", "[\"Walls\"]"],
     );
 }
 
@@ -101,12 +101,34 @@ fn a_broken_map_is_named_with_its_line_and_cause() {
             &["damaged zlib"],
         ),
         (tmx(&packed("lzma", &[0; 24])), &["\"lzma\""]),
-        (good.replace("orthogonal", "hexagonal"), &["line 2", "hexagonal"]),
+        (good.replace("orthogonal", "oblique"), &["line 2", "oblique"]),
+        (good.replace("tilewidth=\"8\"", "tilewidth=\"0\""), &["line 2", "tilewidth"]),
+        (
+            good.replace("firstgid=\"1\"", "firstgid=\"1\" source=\"gone.tsx\""),
+            &["line 3", "gone.tsx", "not there"],
+        ),
+        (
+            tmx(&csv("decor", "0,0,0,0,99,0"))
+                .replace("<tile id", "<x id")
+                .replace("\"11\"", "\"11\" tilecount=\"2\""),
+            &["tile 99", "column 1, row 1"],
+        ),
+        (tmx(&("<group>".repeat(99) + &"</group>".repeat(99))), &["nested more than 64"]),
+        (tmx("<objectgroup><object x=\"NaN\"/></objectgroup>"), &["line 4", "x must be"]),
+        (
+            tmx("<objectgroup><object><polygon points=\"1,2 3\"/></object></objectgroup>"),
+            &["line 4", "points"],
+        ),
+        (tmx(&"<group/>".repeat(250_000)), &["more than 250000 elements"]),
         (good.replacen("width=\"3\"", "width=\"-3\"", 1), &["line 2", "width"]),
         (good.replacen("width=\"3\"", "width=\"4000000000\"", 1), &["limit"]),
         (good.replace("<map ", "<map infinite=\"1\" "), &["infinite"]),
         (good.replace("</layer>", "</group>"), &["line 6", "broken XML"]),
-        ("{\"type\": \"map\"}".into(), &[".tmx"]),
+        ("{\"type\": \"tileset\"}".into(), &["not a Tiled map"]),
+        ("{\n\"layers\": [7]}".into(), &["line 2", "\"layer\""]),
+        ("{\"width\": 3,,}".into(), &["broken JSON", "column 13"]),
+        ("{\"width\": null}".into(), &["width must be", "null"]),
+        ("PK".into(), &["neither XML nor JSON"]),
     ] {
         assert_mentions(
             &read(&text, &Options::default()).unwrap_err(),

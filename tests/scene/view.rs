@@ -1,7 +1,9 @@
 //! Who is told of whom. With a view range of 50 m, towers are 54 m wide and their margin is 2 m.
 
+use waystride::grid::{Cell, Grid, Layout};
 use waystride::proto::{Goodbye, client_frame::Request, unpack_route};
 use waystride::scene::Spawn;
+use waystride::terrain::Terrain;
 
 use crate::world::{World, assert_near, at};
 
@@ -94,4 +96,16 @@ fn a_newcomer_sees_which_way_a_standing_unit_faces() {
     world.run(5000);
     let newcomer = world.join(at(12.0, 10.0));
     assert_eq!(world.clients[newcomer].motions(world.hero(walker))[0].rotation, Some(270));
+}
+
+#[test]
+fn ground_below_zero_has_towers_like_any_other() {
+    let grid = Grid::with_layout(Layout::Square, Cell { col: -1000, row: -1000 }, 1200, 1200, 1.0)
+        .unwrap();
+    let mut world = World::new(crate::world::no_sprint(), Terrain::open(grid));
+    let [watcher, near, far] = [-900.0, -851.0, -700.0].map(|x| world.join(at(x, -500.0)));
+    assert_eq!(
+        [near, far].map(|other| world.seen(watcher, world.hero(other)).is_some()),
+        [true, false]
+    );
 }

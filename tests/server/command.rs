@@ -115,3 +115,44 @@ fn sim_runs_on_the_users_own_scene() {
             .contains("use one of [\"field\", \"cave\"]")
     );
 }
+
+#[test]
+fn the_map_commands_read_a_file_or_a_scene() {
+    let (config, map) = (
+        concat!(env!("CARGO_MANIFEST_DIR"), "/config.toml"),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/maps/valley.tmx"),
+    );
+    let info = run(None, &["map", "info", map, "--json"]);
+    assert_eq!(
+        info,
+        run(None, &["map", "info", "--config", config, "--scene", "valley", "--json"])
+    );
+    let info: serde_json::Value = serde_json::from_str(&info.1).unwrap();
+    assert!(
+        info["orientation"] == "orthogonal"
+            && info["width"] == 256
+            && info["blocked_cells"] == 2251,
+        "{info}"
+    );
+    assert!(
+        run(None, &["map", "info", "--config", config, "--scene", "field"])
+            .1
+            .contains("this scene has no map")
+    );
+
+    let (mut export, folder) = waystride(None, &["map", "export", map, "--output", "valley.bin"]);
+    assert!(export.output().unwrap().status.success());
+    let terrain = waystride::terrain::Terrain::import(
+        &std::fs::read(folder.path().join("valley.bin")).unwrap(),
+    )
+    .unwrap();
+    assert_eq!(info["terrain_hash"], terrain.hash());
+
+    std::fs::write(folder.path().join("pixels"), "\u{feff}40 16.5\r\n\n-0.5 5000\nhere there\n")
+        .unwrap();
+    let (mut locate, _folder) = waystride(None, &["map", "locate", map]);
+    let output =
+        locate.stdin(std::fs::File::open(folder.path().join("pixels")).unwrap()).output().unwrap();
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &b"2 1\n-1 312\n"[..]));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("line 4 of the input"));
+}

@@ -2,6 +2,7 @@
 //! route that it was last given has stopped being a fair account.
 
 use glam::{DVec2, DVec3};
+use smallvec::SmallVec;
 
 use super::Pilot;
 use crate::motion::{Motion, Plan, Route};
@@ -60,7 +61,8 @@ impl Pilot {
         if is_free(direction) {
             return (direction, false);
         }
-        let mut axes = [direction.with_y(0.0), direction.with_x(0.0)];
+        let walls = self.setting.terrain.grid().edge_directions();
+        let mut axes: SmallVec<[DVec2; 3]> = walls.map(|wall| wall * wall.dot(direction)).collect();
         axes.sort_by(|a, b| b.length_squared().total_cmp(&a.length_squared()));
         // Nearly head on, it runs on the spot.
         let along = axes

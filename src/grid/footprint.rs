@@ -1,0 +1,37 @@
+//! The ground that a building covers.
+
+use glam::IVec2;
+
+use super::{Cell, Grid};
+
+/// A block of cells: a rectangle on the ground, or a parallelogram of hexagons.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Footprint {
+    /// Its cell at the lowest x and z. On a diamond or staggered map, that is the top one on screen.
+    pub anchor: Cell,
+    /// Its cells along x.
+    pub width: u16,
+    /// Its cells along z.
+    pub depth: u16,
+}
+
+impl Grid {
+    /// A footprint's first and last lattice points. The last is the lower if it is empty.
+    fn span(&self, footprint: Footprint) -> (IVec2, IVec2) {
+        let low = self.layout.lattice(footprint.anchor);
+        (low, low + IVec2::new(footprint.width.into(), footprint.depth.into()) - 1)
+    }
+
+    /// A footprint's cells, on the map or off it.
+    pub fn covered(&self, footprint: Footprint) -> impl Iterator<Item = Cell> + use<> {
+        let (low, high) = self.span(footprint);
+        self.lattice_box(low, high)
+    }
+
+    /// Whether two footprints share a cell.
+    pub fn overlap(&self, a: Footprint, b: Footprint) -> bool {
+        // Spans and not corners, since two that form a cross hold none of each other's corners.
+        let ((a_low, a_high), (b_low, b_high)) = (self.span(a), self.span(b));
+        a_low.max(b_low).cmple(a_high.min(b_high)).all()
+    }
+}
