@@ -108,7 +108,7 @@ fn info(map: &Map, as_json: bool) -> Outcome {
         ("terrain_hash", json!(terrain.hash())),
         ("layers", json!(map.layers())),
     ];
-    map.warning().inspect(|warning| eprintln!("warning: {warning}"));
+    map.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
     let mut out = std::io::stdout().lock();
     if as_json {
         let all: Value = facts.into_iter().chain([("objects", objects.collect())]).collect();

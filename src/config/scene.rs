@@ -161,8 +161,8 @@ impl Table {
             })?),
         };
         warnings.extend(
-            map.as_ref()
-                .and_then(Map::warning)
+            map.iter()
+                .flat_map(Map::warnings)
                 .map(|warning| format!("in scene {:?}, {warning}", self.name)),
         );
         Ok((map.map_or_else(|| self.open_ground(), |map| Ok(map.terrain))?, spawn))

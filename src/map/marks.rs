@@ -2,11 +2,9 @@
 
 use glam::DVec2;
 
-use super::tiled::{Object, Shape, Tile, TileLayer, TiledMap};
+use super::shapes::Painter;
+use super::tiled::{Object, Tile, TileLayer, TiledMap};
 use crate::grid::{Cell, Grid};
-
-/// The most tests of a cell against an edge that all of a map's shapes may need.
-const MAX_SHAPE_WORK: f64 = 2e9;
 
 /// What marks the cells of one surface. Whatever any of the fields picks out is marked. Names
 /// match in any letter case.
@@ -58,6 +56,13 @@ impl Marks {
             || properties.into_iter().any(is_set)
     }
 
+    fn picks_object(&self, object: &Object) -> bool {
+        let excepted = object.tile_id.is_some_and(|id| self.except_tiles.contains(&id));
+        (self.names_layer(&object.layer) && !excepted)
+            || self.picks(object.kind(), &object.properties)
+            || (self.tile_shapes && object.has_tile_shapes)
+    }
+
     /// Calls `mark` for each marked cell, some of which may be off the grid.
     pub(super) fn apply(
         &self,
@@ -66,7 +71,7 @@ impl Marks {
         mut mark: impl FnMut(Cell),
     ) -> Result<(), String> {
         let tiles = map.tilesets.0.iter().enumerate().flat_map(|(index, tileset)| {
-            tileset.tiles.iter().map(move |(&id, info)| (index, id, info))
+            tileset.sheet.tiles.iter().map(move |(&id, info)| (index, id, info))
         });
         let picked = tiles.filter(|(_, _, info)| {
             self.picks(&info.class, &info.properties) || (self.tile_shapes && info.has_shapes)
@@ -85,12 +90,11 @@ impl Marks {
                 });
             }
         }
-        let mut work = 0.0;
-        for object in map.objects.iter().filter(|object| {
-            self.names_layer(&object.layer) || self.picks(object.kind(), &object.properties)
-        }) {
-            cover(object, map, grid, &mut work, &mut mark)
-                .ok_or("the shapes that mark cells are too many and too large; use a tile layer")?;
+        let mut painter = Painter::new(map.screen, *grid);
+        for object in map.objects.iter().filter(|object| self.picks_object(object)) {
+            painter.cover(object, &mut mark).ok_or_else(|| {
+                format!("at object {}, the shapes that mark cells become too many or too large; use a tile layer", object.id)
+            })?;
         }
         Ok(())
     }
@@ -103,65 +107,4 @@ pub(super) fn drawn_at(cell: Cell, layer: &TileLayer, map: &TiledMap) -> Cell {
     } else {
         map.screen.cell_at(map.screen.centre(cell) + layer.offset)
     }
-}
-
-/// Marks the cells that a line crosses, or whose middles are inside a closed shape.
-fn cover(
-    object: &Object,
-    map: &TiledMap,
-    grid: &Grid,
-    work: &mut f64,
-    mark: &mut impl FnMut(Cell),
-) -> Option<()> {
-    let outline: Vec<DVec2> =
-        object.outline.iter().map(|&pixel| map.screen.to_ground(pixel, grid)).collect();
-    let line = match (object.shape, &outline[..]) {
-        (Shape::Point, &[point]) => vec![point; 2],
-        (Shape::Line, _) => outline.clone(),
-        // A wall that is thinner than a cell could miss every middle, so its spine counts too.
-        (Shape::Rectangle, &[a, b, c, d]) => {
-            let (from, to) = if a.distance(b) > a.distance(d) {
-                (a.midpoint(d), b.midpoint(c))
-            } else {
-                (a.midpoint(b), d.midpoint(c))
-            };
-            let inset = (to - from).normalize_or_zero() * a.distance(b).min(a.distance(d)) / 2.0;
-            vec![from + inset, to - inset]
-        }
-        _ => Vec::new(),
-    };
-    // Every cell whose middle could be inside has its column and row between those of the corners.
-    let corners = outline.iter().map(|&point| grid.cell_at(point));
-    let (low, high) =
-        corners.fold(None, |range, cell| Some(super::tiled::widen(range, (cell, cell))))?;
-    let (first, last) = (grid.first(), grid.last());
-    let (cols, rows) = (
-        (low.col - 1).max(first.col)..(high.col + 1).min(last.col) + 1,
-        (low.row - 1).max(first.row)..(high.row + 1).min(last.row) + 1,
-    );
-    let closed = matches!(object.shape, Shape::Rectangle | Shape::Area);
-    *work +=
-        line.windows(2).map(|pair| 8.0 * pair[0].distance(pair[1]) / grid.cell_size()).sum::<f64>();
-    *work +=
-        if closed { cols.len() as f64 * rows.len() as f64 * outline.len() as f64 } else { 0.0 };
-    (*work <= MAX_SHAPE_WORK).then_some(())?;
-
-    line.windows(2)
-        .flat_map(|pair| grid.crossings(pair[0], pair[1]))
-        .for_each(|(cell, _)| mark(cell));
-    if closed {
-        let cells = rows.flat_map(|row| cols.clone().map(move |col| Cell { col, row }));
-        cells.filter(|&cell| encloses(&outline, grid.centre(cell))).for_each(mark);
-    }
-    Some(())
-}
-
-/// By the count of the edges that a ray from the point crosses.
-fn encloses(outline: &[DVec2], point: DVec2) -> bool {
-    let edges = outline.iter().zip(outline.iter().cycle().skip(1));
-    let crossed = edges.filter(|(a, b)| {
-        (a.y > point.y) != (b.y > point.y)
-            && point.x < a.x + (point.y - a.y) / (b.y - a.y) * (b.x - a.x)
-    });
-    crossed.count() % 2 == 1
 }

@@ -1,6 +1,7 @@
 //! Map files, and what their layers, tiles and objects mean for the ground.
 
 mod marks;
+mod shapes;
 pub mod tiled;
 
 use std::path::{Path, PathBuf};
@@ -106,8 +107,9 @@ impl Map {
 
     /// Where players start: the first object of the class `spawn` that is on open ground.
     pub fn spawn(&self) -> Option<DVec3> {
-        let spawns = self.source.objects.iter().filter(|object| same_name(object.kind(), "spawn"));
-        spawns.map(|object| self.middle(object)).find(|&position| self.terrain.is_open(position))
+        self.spawns()
+            .map(|object| self.middle(object))
+            .find(|&position| self.terrain.is_open(position))
     }
 
     /// The middle of the first object with a name.
@@ -120,10 +122,19 @@ impl Map {
     }
 
     /// What is allowed but is probably not what was meant.
-    pub fn warning(&self) -> Option<String> {
-        (self.terrain.count(Surface::BLOCKED) == 0).then(|| {
+    pub fn warnings(&self) -> Vec<String> {
+        let unblocked = (self.terrain.count(Surface::BLOCKED) == 0).then(|| {
             format!("nothing is blocked; if one of the layers {:?} holds the walls, name it with `blocked = {{ layer = \"...\" }}`", self.layers())
-        })
+        });
+        let stranded = self.spawns().next().filter(|_| self.spawn().is_none());
+        let stranded = stranded.map(|object| {
+            format!("spawn object {} is in a wall or off the map, so it is not used", object.id)
+        });
+        unblocked.into_iter().chain(stranded).collect()
+    }
+
+    fn spawns(&self) -> impl Iterator<Item = &Object> {
+        self.source.objects.iter().filter(|object| same_name(object.kind(), "spawn"))
     }
 }
 
@@ -138,20 +149,22 @@ fn layer_names(map: &TiledMap) -> Vec<&str> {
 
 /// An infinite map is as large as its tiles reach.
 fn grid(map: &TiledMap, cell_size: f64) -> Result<Grid, String> {
-    let extents = map.tile_layers.iter().filter(|_| map.infinite).flat_map(|layer| {
-        layer
-            .extent
-            .into_iter()
-            .flat_map(|(first, last)| [first, last])
-            .map(|cell| drawn_at(cell, layer, map))
-    });
-    let (first, size) =
-        match extents.fold(None, |range, cell| Some(tiled::widen(range, (cell, cell)))) {
-            Some((first, last)) => {
-                (first, [last.col.abs_diff(first.col) + 1, last.row.abs_diff(first.row) + 1])
-            }
-            None => (Cell::default(), map.size.into()),
-        };
+    let mut range = None;
+    for layer in map.tile_layers.iter().filter(|_| map.infinite) {
+        let mut include = |cells| range = Some(tiled::widen(range, cells));
+        if layer.offset == DVec2::ZERO {
+            layer.extent.into_iter().for_each(include);
+        } else {
+            // In offset rows, an offset moves some tiles further than others.
+            map.tiles(layer, |cell, _| include([drawn_at(cell, layer, map); 2].into()));
+        }
+    }
+    let (first, size) = match range {
+        Some((first, last)) => {
+            (first, [last.col.abs_diff(first.col) + 1, last.row.abs_diff(first.row) + 1])
+        }
+        None => (Cell::default(), map.size.into()),
+    };
     match u64::from(size[0]) * u64::from(size[1]) {
         ..=MAX_CELLS => Grid::with_layout(map.screen.layout(), first, size[0], size[1], cell_size)
             .map_err(|error| error.to_string()),

@@ -155,8 +155,11 @@ fn the_demo_is_the_config_in_the_repository() {
 fn what_is_allowed_but_looks_wrong_gets_a_warning() {
     let folder = tempfile::tempdir().unwrap();
 
+    let stuck = tmx(r#"<objectgroup><object id="7" class="spawn" x="-9"/></objectgroup>"#);
+    fs::write(folder.path().join("stuck.tmx"), stuck).unwrap();
     fs::write(folder.path().join("bare.tmx"), tmx(&csv("Walls", "1,0,0,0,0,0"))).unwrap();
     for (text, parts) in [
+        ("scene = [{ name = 'a', map = 'stuck.tmx' }]", ["spawn object 7", "off the map"]),
         ("scene = [{ name = 'a', map = 'bare.tmx' }]", ["nothing is blocked", "[\"Walls\"]"]),
         (
             "limits.idle_timeout = 8\nscene = [{ name = 'a', size = [9, 9] }]",

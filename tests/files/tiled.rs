@@ -235,3 +235,71 @@ fn no_damage_to_a_map_makes_the_reader_panic() {
     }
     assert!((200..1400).contains(&loaded), "{loaded} of 1600 loaded");
 }
+
+#[test]
+fn a_tile_object_has_its_tiles_size_offset_and_shapes() {
+    let body = r#"<tileset firstgid="1" tilewidth="20" tileheight="20"><tileoffset x="10" y="-10"/>
+        <tile id="0"><objectgroup><object width="3" height="3"/></objectgroup></tile></tileset>
+        <objectgroup name="trees"><object gid="1" x="0" y="30"/><object gid="2" x="30" y="70" width="40" height="20"/></objectgroup>"#;
+    let (mut by_shape, mut by_layer) = (Marks::default(), Marks::layer("trees"));
+    (by_shape.tile_shapes, by_layer.except_tiles) = (true, vec![0]);
+    let pictures = [by_shape, by_layer].map(|marks| {
+        picture(&load(&[("a", &tmx(r#"orientation="orthogonal""#, body))], Some(marks)).unwrap())
+    });
+    assert_eq!(pictures[0], ".##..... .##..... ........ ........ ........ ........");
+    assert_eq!(pictures[1], "........ ........ ........ ........ .....### .....###");
+}
+
+#[test]
+fn a_tile_count_that_may_be_out_of_date_refuses_nothing() {
+    let no_image =
+        r#"tilecount="1" tilewidth="8" tileheight="8"><image width="16" height="16"/></tileset>"#;
+    for tileset in [no_image, r#"source="grown.tsx"/>"#] {
+        let map = crate::tmx(&crate::csv("collision", "4,0,0,0,0,0"))
+            .replace("tilecount=\"10\"/>", tileset);
+        assert_eq!(
+            picture(
+                &load(&[("a", &map), ("grown.tsx", "<tileset tilecount=\"1\"/>")], None).unwrap()
+            ),
+            "#.. ..."
+        );
+    }
+}
+
+#[test]
+fn an_offset_loses_no_tile_of_an_infinite_staggered_map() {
+    let body = r#"<tileset firstgid="1"/><layer name="collision" offsetx="5" offsety="5"><data encoding="csv">
+        <chunk x="0" y="0" width="3" height="3">1,1,1,1,1,1,1,1,1</chunk></data></layer>"#;
+    let map = load(&[("a", &tmx(r#"orientation="staggered" infinite="1""#, body))], None).unwrap();
+    assert_eq!(map.terrain.count(Surface::BLOCKED), 9);
+}
+
+#[test]
+fn on_every_grid_an_ellipse_marks_the_cells_whose_middles_it_holds() {
+    let body = r#"<objectgroup name="collision"><object x="-6" y="3" width="42" height="42"><ellipse/></object></objectgroup>"#;
+    for orientation in ["orthogonal", "staggered", "hexagonal"] {
+        for axis in ["x", "y"] {
+            let map = load(
+                &[(
+                    "a",
+                    &tmx(
+                        &format!(
+                            r#"orientation="{orientation}" staggeraxis="{axis}" hexsidelength="4""#
+                        ),
+                        body,
+                    ),
+                )],
+                None,
+            )
+            .unwrap();
+            for cell in map.terrain.grid().cells() {
+                let beyond = map.source.screen.centre(cell).distance(DVec2::new(15.0, 24.0)) - 21.0;
+                assert!(
+                    beyond.abs() < 1.0
+                        || map.terrain.surface(cell).has(Surface::BLOCKED) == (beyond < 0.0),
+                    "{orientation} {axis} {cell:?}"
+                );
+            }
+        }
+    }
+}

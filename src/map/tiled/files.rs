@@ -1,52 +1,91 @@
 //! The tilesets and templates that a map refers to.
 
+use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use super::node::{Flaw, Node};
+use super::tileset::Sheet;
 use crate::map::MapError;
 use crate::text;
 
-const MAX_BYTES: u64 = 64 << 20;
+/// The most bytes in all the files that one map refers to.
+const MAX_BYTES: u64 = 32 << 20;
 
-/// Reads the file that `node` names, from the folder of the file that holds it, and has `read`
-/// make something of its root. `read` is also given that file's own folder.
-pub(super) fn open<T>(
-    node: &Node,
-    folder: &Path,
-    (name, kind): (&str, &str),
-    read: impl FnOnce(Node, &Path) -> Result<T, Flaw>,
-) -> Result<T, Flaw> {
-    let missing = || {
-        node.flaw(format!(
-            "the {kind} {name:?} is not there; put it where the map expects it, or beside the map"
-        ))
-    };
-    let file = find(folder, name).ok_or_else(missing)?;
-    let text = text::read(&file, MAX_BYTES)
-        .map_err(|problem| node.flaw(format!("the {kind} {name:?} {problem}")))?;
-    let made =
-        Node::parse(&text, kind).and_then(|root| read(root, file.parent().unwrap_or(folder)));
-    made.map_err(|flaw| node.flaw(format!("in its {kind} {}", MapError::new(&file, &text, flaw))))
+/// Finds and reads them, within one budget for the whole map.
+pub(super) struct Library {
+    map_folder: PathBuf,
+    bytes: u64,
+    /// Many templates may share a tileset.
+    sheets: HashMap<PathBuf, Arc<Sheet>>,
 }
 
-/// A path may have been written on Windows: with backslashes, in another letter case, or from the
-/// root of a drive that is not here. The last resort is a file of that name in the same folder.
-fn find(folder: &Path, name: &str) -> Option<PathBuf> {
-    let written = PathBuf::from(name.replace('\\', "/"));
-    let follow = |path: &Path| {
-        let step = |so_far: PathBuf, part: Component| {
-            let (exact, wanted) =
-                (so_far.join(part), part.as_os_str().to_string_lossy().to_lowercase());
-            let alike = || {
-                let entries = so_far.join(".").read_dir().ok()?.flatten();
-                entries
-                    .filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted)
-                    .map(|entry| entry.path())
-                    .min()
-            };
-            if exact.exists() { Some(exact) } else { alike() }
+impl Library {
+    pub fn new(map_folder: &Path) -> Self {
+        Self { map_folder: map_folder.into(), bytes: 0, sheets: HashMap::new() }
+    }
+
+    /// The file that `node` names, from the folder of the file that holds it. A path may have been
+    /// written on Windows: with backslashes, in another letter case, or from the root of a drive
+    /// that is not here. The last resort is a file of that name in that folder or in the map's.
+    pub fn find(&self, node: &Node, folder: &Path, name: &str) -> Result<PathBuf, Flaw> {
+        let written = PathBuf::from(name.replace('\\', "/"));
+        let bare = Path::new(written.file_name().unwrap_or_default());
+        let found = follow(folder, &written)
+            .or_else(|| follow(folder, bare))
+            .or_else(|| follow(&self.map_folder, bare));
+        found.ok_or_else(|| {
+            node.flaw(format!(
+                "{name:?} is not there; put it where the map expects it, or beside the map"
+            ))
+        })
+    }
+
+    /// Has `read` make something of a file's root, which is to be a `kind`.
+    pub fn open<T>(
+        &mut self,
+        node: &Node,
+        (file, kind): (&Path, &str),
+        read: impl FnOnce(Node, &mut Self) -> Result<T, Flaw>,
+    ) -> Result<T, Flaw> {
+        let text = text::read(file, MAX_BYTES)
+            .map_err(|problem| node.flaw(format!("the {kind} {} {problem}", file.display())))?;
+        self.bytes += text.len() as u64;
+        if self.bytes > MAX_BYTES {
+            return Err(node.flaw(format!(
+                "the tilesets and templates come to more than {} MiB",
+                MAX_BYTES >> 20
+            )));
+        }
+        let made = Node::parse(&text, kind).and_then(|root| read(root, self));
+        made.map_err(|flaw| {
+            node.flaw(format!("in its {kind} {}", MapError::new(file, &text, flaw)))
+        })
+    }
+
+    pub fn sheet(&mut self, node: &Node, folder: &Path, name: &str) -> Result<Arc<Sheet>, Flaw> {
+        let file = self.find(node, folder, name)?;
+        let key = file.canonicalize().unwrap_or_else(|_| file.clone());
+        if let Some(sheet) = self.sheets.get(&key) {
+            return Ok(Arc::clone(sheet));
+        }
+        let sheet = self.open(node, (&file, "tileset"), |root, _| Sheet::read(&root))?;
+        Ok(Arc::clone(self.sheets.entry(key).or_insert(sheet.into())))
+    }
+}
+
+fn follow(folder: &Path, path: &Path) -> Option<PathBuf> {
+    let step = |so_far: PathBuf, part: Component| {
+        let (exact, wanted) =
+            (so_far.join(part), part.as_os_str().to_string_lossy().to_lowercase());
+        let alike = || {
+            let entries = so_far.join(".").read_dir().ok()?.flatten();
+            entries
+                .filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted)
+                .map(|entry| entry.path())
+                .min()
         };
-        path.components().try_fold(folder.to_owned(), step).filter(|file| file.is_file())
+        if exact.exists() { Some(exact) } else { alike() }
     };
-    follow(&written).or_else(|| follow(Path::new(written.file_name()?)))
+    path.components().try_fold(folder.to_owned(), step).filter(|file| file.is_file())
 }

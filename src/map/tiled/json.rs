@@ -10,6 +10,12 @@ use super::node::{Budget, Flaw, Node};
 /// Values stay as text until they are needed, so a layer's cells never become a tree of numbers.
 type Members<'a> = BTreeMap<String, &'a RawValue>;
 
+#[derive(Deserialize)]
+struct Point {
+    x: f64,
+    y: f64,
+}
+
 struct Reader<'a> {
     text: &'a str,
     budget: Budget,
@@ -47,14 +53,9 @@ impl<'a> Reader<'a> {
                 }
                 ("data", _) => node.text = scalar(value),
                 ("polygon" | "polyline", _) => {
-                    let points: Vec<BTreeMap<&str, f64>> = self.parse(&key, value)?;
-                    let pair = |point: &BTreeMap<&str, f64>| {
-                        ["x", "y"].map(|axis| point.get(axis).unwrap_or(&0.0).to_string()).join(",")
-                    };
-                    let attributes = vec![(
-                        "points".into(),
-                        points.iter().map(pair).collect::<Vec<_>>().join(" "),
-                    )];
+                    let points: Vec<Point> = self.parse(&key, value)?;
+                    let pairs = points.iter().map(|Point { x, y }| format!("{x:?},{y:?} "));
+                    let attributes = vec![("points".into(), pairs.collect())];
                     node.children.push(Node {
                         attributes,
                         ..self.budget.node(&key, self.offset(value), depth)?
@@ -70,7 +71,7 @@ impl<'a> Reader<'a> {
                         node.children.push(self.node(name, item, depth + 1)?);
                     }
                 }
-                ("object" | "objectgroup" | "tileset", b'{') => {
+                ("object" | "objectgroup" | "tileset" | "tileoffset", b'{') => {
                     node.children.push(self.node(&key, value, depth + 1)?)
                 }
                 ("properties" | "tileproperties", b'{') if value.get().contains(':') => {

@@ -87,12 +87,14 @@ impl TiledMap {
                 .ok_or_else(|| {
                     root.flaw("tilewidth and tileheight are too small for a tile of this shape")
                 })?;
-        let tilesets = Tilesets::read(&root, folder)?;
+        let mut library = files::Library::new(folder);
+        let tilesets = Tilesets::read(&root, folder, &mut library)?;
 
         let mut layers = Vec::new();
         flatten(root, "", DVec2::ZERO, &mut layers)?;
         let mut reader = ObjectReader {
             folder,
+            library,
             screen,
             tilesets: &tilesets,
             templates: HashMap::new(),
@@ -127,6 +129,12 @@ impl TiledMap {
             ));
         }
         for layer in &mut tile_layers {
+            if layer.chunks.iter().map(Chunk::cells).sum::<u64>() > MAX_CELLS {
+                return Err((
+                    None,
+                    format!("layer {:?} has more than the limit of {MAX_CELLS} cells", layer.name),
+                ));
+            }
             let mut extent = None;
             layer.visit(&tilesets, |cell, _| extent = Some(widen(extent, (cell, cell))))?;
             layer.extent = extent;
@@ -200,7 +208,7 @@ fn flatten(
                 "a layer's name, with those of its groups, may have {MAX_NAME_BYTES} bytes at most"
             )));
         }
-        let offset = offset + DVec2::new(node.number("offsetx")?, node.number("offsety")?);
+        let offset = offset + node.pair("offsetx", "offsety")?;
         if node.name == "group" {
             flatten(node, &format!("{name}/"), offset, layers)?;
         } else {

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use glam::DVec2;
+
 use super::{json, xml};
 
 /// The deepest nesting, of groups or anything else.
@@ -103,6 +105,10 @@ impl Node {
         Ok(self
             .parsed(name, "a number within a billion", |number: &f64| number.abs() < 1e9)?
             .unwrap_or(0.0))
+    }
+
+    pub fn pair(&self, x: &str, y: &str) -> Result<DVec2, Flaw> {
+        Ok(DVec2::new(self.number(x)?, self.number(y)?))
     }
 
     pub fn children<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Self> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use glam::DVec2;
 
-use super::files;
+use super::files::Library;
 use super::node::{Flaw, Node};
 use super::tileset::Tilesets;
 use crate::grid::{Layout, Screen};
@@ -49,6 +49,8 @@ pub struct Object {
     pub size: DVec2,
     /// Whether it is a tile.
     pub is_tile: bool,
+    pub(in crate::map) tile_id: Option<u32>,
+    pub(in crate::map) has_tile_shapes: bool,
     /// What its outline is.
     pub shape: Shape,
     /// Its outline in screen pixels, turned and offset as it is drawn.
@@ -64,6 +66,7 @@ impl Object {
 
 pub(super) struct ObjectReader<'a> {
     pub folder: &'a Path,
+    pub library: Library,
     pub screen: Screen,
     pub tilesets: &'a Tilesets,
     /// Each template's object, and its own tilesets.
@@ -75,17 +78,18 @@ pub(super) struct ObjectReader<'a> {
 impl ObjectReader<'_> {
     pub fn read(&mut self, own: &Node, layer: &str, offset: DVec2) -> Result<Object, Flaw> {
         if let Some(name) = own.get("template").filter(|name| !self.templates.contains_key(*name)) {
-            self.templates.insert(
-                name.into(),
-                files::open(own, self.folder, (name, "template"), read_template)?,
-            );
+            let file = self.library.find(own, self.folder, name)?;
+            let read = |root, library: &mut Library| {
+                read_template(root, file.parent().unwrap_or(self.folder), library)
+            };
+            self.templates.insert(name.into(), self.library.open(own, (&file, "template"), read)?);
         }
         let template = own.get("template").and_then(|name| self.templates.get(name));
         let base = template.map_or(own, |(object, _)| object);
         let giver = |key: &str| if own.get(key).is_some() { own } else { base };
         let pair =
             |x: &str, y: &str| Ok::<_, Flaw>(DVec2::new(giver(x).number(x)?, giver(y).number(y)?));
-        let (position, size) = (pair("x", "y")?, pair("width", "height")?);
+        let (position, mut size) = (pair("x", "y")?, pair("width", "height")?);
 
         let tilesets = template
             .filter(|_| own.get("gid").is_none())
@@ -99,7 +103,11 @@ impl ObjectReader<'_> {
         let (shape, outline): (Shape, Vec<DVec2>) = match tile {
             // A tile stands upright on the screen, whatever the grid.
             Some(tile) => {
-                let corner = anchor - size * self.alignment(&tilesets.0[tile.tileset].alignment);
+                let sheet = &tilesets.0[tile.tileset].sheet;
+                let natural = info.and_then(|info| info.size).unwrap_or(sheet.tile_size);
+                size = DVec2::select(size.cmpeq(DVec2::ZERO), natural, size);
+                let shift = sheet.offset * size / natural.max(DVec2::ONE);
+                let corner = anchor + shift - size * self.alignment(&sheet.alignment);
                 (Shape::Rectangle, rectangle(size).map(|point| corner + point).into())
             }
             None => {
@@ -115,25 +123,30 @@ impl ObjectReader<'_> {
         };
         let turn = DVec2::from_angle(giver("rotation").number("rotation")?.to_radians());
         let inherited = info.into_iter().flat_map(|info| info.properties.clone());
+        let properties: Vec<_> =
+            inherited.chain(base.properties()).chain(own.properties()).collect();
+        let text: usize =
+            properties.iter().map(|(name, value)| 64 + name.len() + value.len()).sum();
         let object = Object {
             layer: layer.into(),
             id: own.whole("id")?.unwrap_or(0),
             name: giver("name").get("name").unwrap_or_default().into(),
             class: own.class().or(base.class()).unwrap_or_default().into(),
             tile_class: info.map(|info| info.class.clone()).unwrap_or_default(),
-            properties: inherited.chain(base.properties()).chain(own.properties()).collect(),
+            properties: properties.into_iter().collect(),
             position,
             size,
             is_tile: tile.is_some(),
+            tile_id: tile.map(|tile| tile.id),
+            has_tile_shapes: info.is_some_and(|info| info.has_shapes),
             shape,
             outline: outline
                 .into_iter()
                 .map(|point| anchor + turn.rotate(point - anchor) + offset)
                 .collect(),
         };
-        let text: usize =
-            object.properties.iter().map(|(name, value)| 64 + name.len() + value.len()).sum();
-        let bytes = 16 * object.outline.len()
+
+        let bytes = 16 * (object.outline.len() + base.children.len())
             + text
             + object.layer.len()
             + object.name.len()
@@ -165,8 +178,12 @@ impl ObjectReader<'_> {
     }
 }
 
-fn read_template(mut root: Node, folder: &Path) -> Result<(Node, Tilesets), Flaw> {
-    let tilesets = Tilesets::read(&root, folder)?;
+fn read_template(
+    mut root: Node,
+    folder: &Path,
+    library: &mut Library,
+) -> Result<(Node, Tilesets), Flaw> {
+    let tilesets = Tilesets::read(&root, folder, library)?;
     let object = root.children.extract_if(.., |child| child.name == "object").next();
     match object.ok_or_else(|| root.flaw("the template has no object"))? {
         object if object.get("template").is_some() => {

@@ -55,7 +55,9 @@ impl Chunk {
             Ok(Self { offset: node.offset, first, size, data })
         };
         if let Some(size) = finite {
-            return Ok(vec![new(layer, Cell::default(), size)?]);
+            let first =
+                Cell { col: layer.whole("x")?.unwrap_or(0), row: layer.whole("y")?.unwrap_or(0) };
+            return Ok(vec![new(layer, first, size)?]);
         }
         if !layer.text.trim().is_empty() || !layer.gids.is_empty() {
             return Err(layer.flaw("the map is infinite, but this layer's tiles are not in chunks"));

@@ -2,8 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::sync::Arc;
 
-use super::files;
+use glam::DVec2;
+
+use super::files::Library;
 use super::node::{Flaw, Node};
 
 /// The bits of a global id that say how the tile is flipped or turned.
@@ -28,15 +31,26 @@ pub(in crate::map) struct TileInfo {
     pub properties: BTreeMap<String, String>,
     /// Whether anything is drawn on it in Tiled's collision editor.
     pub has_shapes: bool,
+    /// That of its own image, if it has one.
+    pub size: Option<DVec2>,
+}
+
+/// A tileset, apart from where a map puts it.
+#[derive(Debug)]
+pub(in crate::map) struct Sheet {
+    pub tile_size: DVec2,
+    /// How far from their places its tiles are drawn.
+    pub offset: DVec2,
+    pub alignment: String,
+    pub tiles: HashMap<u32, TileInfo>,
 }
 
 #[derive(Debug)]
 pub(in crate::map) struct Tileset {
     first_gid: u32,
-    /// Old files do not say.
+    /// Only for an embedded tileset. One in a file may have grown since it was saved.
     count: Option<u32>,
-    pub alignment: String,
-    pub tiles: HashMap<u32, TileInfo>,
+    pub sheet: Arc<Sheet>,
 }
 
 /// A file's tilesets, in the order of their ids.
@@ -44,20 +58,18 @@ pub(in crate::map) struct Tileset {
 pub(in crate::map) struct Tilesets(pub Vec<Tileset>);
 
 impl Tilesets {
-    pub(super) fn read(root: &Node, folder: &Path) -> Result<Self, Flaw> {
+    pub(super) fn read(root: &Node, folder: &Path, library: &mut Library) -> Result<Self, Flaw> {
         let read = |node: &Node| {
-            let first_gid = node.required("firstgid")?;
-            match node.get("source") {
-                Some(source) => files::open(node, folder, (source, "tileset"), |root, _| {
-                    Tileset::read(&root, first_gid)
-                }),
-                None => Tileset::read(node, first_gid),
-            }
+            let (sheet, count) = match node.get("source") {
+                Some(source) => (library.sheet(node, folder, source)?, None),
+                None => (Sheet::read(node)?.into(), count(node)?),
+            };
+            Ok(Tileset { first_gid: node.required("firstgid")?, count, sheet })
         };
         if root.children("tileset").count() > 4096 {
             return Err(root.flaw("there are more than 4096 tilesets"));
         }
-        let mut all = root.children("tileset").map(read).collect::<Result<Vec<_>, _>>()?;
+        let mut all = root.children("tileset").map(read).collect::<Result<Vec<_>, Flaw>>()?;
         all.sort_by_key(|tileset| tileset.first_gid);
         Ok(Self(all))
     }
@@ -82,26 +94,46 @@ impl Tilesets {
     }
 
     pub fn info(&self, tile: Tile) -> Option<&TileInfo> {
-        self.0.get(tile.tileset)?.tiles.get(&tile.id)
+        self.0.get(tile.tileset)?.sheet.tiles.get(&tile.id)
     }
 }
 
-impl Tileset {
-    fn read(node: &Node, first_gid: u32) -> Result<Self, Flaw> {
+/// The size of a tile's or a tileset's image, as either format gives it.
+fn image_size(node: &Node) -> Result<DVec2, Flaw> {
+    match node.children("image").next() {
+        Some(image) => image.pair("width", "height"),
+        None => node.pair("imagewidth", "imageheight"),
+    }
+}
+
+/// The most tiles that a tileset can have, if it says. Tiled writes too low a `tilecount` when it
+/// cannot find the image, but keeps the image's size.
+fn count(node: &Node) -> Result<Option<u32>, Flaw> {
+    let in_image = (image_size(node)? / node.pair("tilewidth", "tileheight")?)
+        .floor()
+        .element_product() as u32;
+    Ok(node.whole("tilecount")?.map(|count: u32| count.max(in_image)).filter(|&count| count > 0))
+}
+
+impl Sheet {
+    pub(super) fn read(node: &Node) -> Result<Self, Flaw> {
         let tiles = node.children("tile").map(|tile| {
-            let has_shapes =
-                tile.children("objectgroup").any(|group| group.children("object").next().is_some());
             let info = TileInfo {
                 class: tile.class().unwrap_or_default().into(),
                 properties: tile.properties().collect(),
-                has_shapes,
+                has_shapes: tile
+                    .children("objectgroup")
+                    .any(|group| group.children("object").next().is_some()),
+                size: Some(image_size(tile)?).filter(|&size| size != DVec2::ZERO),
             };
             Ok((tile.required("id")?, info))
         });
         Ok(Self {
-            first_gid,
-            // Tiled writes 0 when it could not find the image.
-            count: node.whole("tilecount")?.filter(|&count| count > 0),
+            tile_size: node.pair("tilewidth", "tileheight")?,
+            offset: node
+                .children("tileoffset")
+                .next()
+                .map_or(Ok(DVec2::ZERO), |offset| offset.pair("x", "y"))?,
             alignment: node.get("objectalignment").unwrap_or_default().into(),
             tiles: tiles.collect::<Result<_, Flaw>>()?,
         })

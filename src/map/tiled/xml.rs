@@ -26,7 +26,9 @@ pub(super) fn read(text: &str) -> Result<Node, Flaw> {
                 let attributes = attributes(&tag).map_err(|error| broken(&error))?;
                 open.push(Node { attributes, ..budget.node(tag.name().0, offset, open.len())? });
             }
-            (Event::Text(text), Some(node)) if !text.trim().is_empty() => {
+            (Event::Text(text), Some(node))
+                if node.name == "property" || !text.trim().is_empty() =>
+            {
                 node.text += &text.xml10_content()
             }
             (Event::GeneralRef(name), Some(node)) => {
