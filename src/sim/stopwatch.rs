@@ -10,6 +10,8 @@ use crate::motion::Rules;
 use crate::terrain::{Surface, Terrain};
 
 const STEP: f64 = 0.02;
+/// What a fast clock may gain for ever. That counts as gain, and would pass for a burst in an hour.
+const CLOCK_ALLOWANCE: f64 = 1.005;
 
 #[derive(Default)]
 pub(super) struct Stopwatch {
@@ -48,7 +50,7 @@ impl Stopwatch {
         }
         let arrived = self.earned_at_claim.max(self.earned - waited);
         let since = arrived - std::mem::replace(&mut self.earned_at_claim, arrived);
-        self.lead = (self.lead + length - since * rules.top_speed()).max(0.0);
+        self.lead = (self.lead + length - since * rules.top_speed() * CLOCK_ALLOWANCE).max(0.0);
         self.burst = self.burst.max(self.lead);
     }
 
