@@ -99,7 +99,7 @@ impl Grid {
         point: DVec2,
         reach: f64,
     ) -> impl Iterator<Item = Cell> + use<> {
-        let (grid, hexagonal) = (*self, matches!(self.layout, Layout::Hexagonal(_)));
+        let (grid, hexagonal) = (*self, self.is_hexagonal());
         let lattice = |point| self.layout.lattice(self.cell_at(point));
         let (low, high) = if hexagonal {
             let steps = ((reach / self.cell_size + 2.0 * SIDE) / LINE).min(1e6) as i32;

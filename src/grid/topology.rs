@@ -15,7 +15,7 @@ pub struct Vertex {
 }
 
 impl Grid {
-    fn is_hexagonal(&self) -> bool {
+    pub(super) fn is_hexagonal(&self) -> bool {
         matches!(self.layout, Layout::Hexagonal(_))
     }
 

@@ -92,11 +92,7 @@ impl Map {
 
     /// An object's outline on the ground.
     pub fn outline(&self, object: &Object) -> Vec<DVec2> {
-        object
-            .outline
-            .iter()
-            .map(|&pixel| self.source.screen.to_ground(pixel, self.terrain.grid()))
-            .collect()
+        object.ground_outline(&self.source.screen, self.terrain.grid())
     }
 
     /// The middle of an object, on the ground.

@@ -30,8 +30,7 @@ impl Painter {
     /// Marks the cells that a line crosses, or whose middles are inside a closed shape. `None` once
     /// the shapes so far are too much work.
     pub fn cover(&mut self, object: &Object, mark: &mut impl FnMut(Cell)) -> Option<()> {
-        let outline: Vec<DVec2> =
-            object.outline.iter().map(|&pixel| self.screen.to_ground(pixel, &self.grid)).collect();
+        let outline = object.ground_outline(&self.screen, &self.grid);
         let line = match (object.shape, &outline[..]) {
             (Shape::Point, &[point]) => vec![point; 2],
             (Shape::Line, _) => outline.clone(),

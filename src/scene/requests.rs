@@ -1,10 +1,10 @@
 //! What a scene does with a client's requests.
 
-use glam::{DVec3, Vec3Swizzles};
+use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::unit::{Control, Pose, Unit};
 use super::{ClientId, Notice, Scene, Validation};
-use crate::motion::{Ground, Intent, Manner, Outset, Route, Stride};
+use crate::motion::{Intent, Manner, Outset, Route, Stride};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::Cause;
@@ -82,7 +82,7 @@ impl Scene {
                 return None;
             }
         }
-        let position = onto_map(intent.claim?, self.stage.ground());
+        let position = onto_map(intent.claim?, self.stage.terrain.grid().bounds());
         let Unit { control, motion, .. } = &mut self.units[slot as usize];
         let (referee, case) = (&mut control.as_mut()?.referee, self.stage.case(motion));
         referee.pardon(case);
@@ -111,11 +111,12 @@ impl Scene {
             intent.plan(outset, ground, |start, rest| Route::lay(start, rest, ground));
         control.referee.begin(&plan);
         if self.stage.settings.validation != Validation::Enforce {
+            let bounds = ground.terrain.grid().bounds();
             (plan, whole) = intent.plan(outset, ground, |start, rest| {
                 Route::lay_with(start, rest, ground, |route, to| {
                     let leg = Route::new(route.end(), [to]);
-                    let edge = leg.exit(0.0, leg.length(), ground.terrain.grid().bounds());
-                    route.extend([onto_map(edge.map_or(to, |edge| leg.position(edge)), ground)]);
+                    let edge = leg.exit(0.0, leg.length(), bounds);
+                    route.extend([onto_map(edge.map_or(to, |edge| leg.position(edge)), bounds)]);
                     edge.is_none()
                 })
             });
@@ -133,7 +134,6 @@ impl Scene {
 }
 
 /// The nearest point within the map's bounds: the one thing that holds with validation off.
-fn onto_map(point: DVec3, ground: Ground) -> DVec3 {
-    let (low, high) = ground.terrain.grid().bounds();
+fn onto_map(point: DVec3, (low, high): (DVec2, DVec2)) -> DVec3 {
     round_to_wire(lift(point.xz().clamp(low, high - 0.01), point.y))
 }

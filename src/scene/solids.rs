@@ -173,8 +173,7 @@ impl Scene {
     fn push_back(&mut self, slot: u32, position: DVec3) {
         let (position, (_, stride)) =
             (self.stage.terrain.snap(self.stage.terrain.on_ground(position)), self.halted(slot));
-        let client_driven =
-            self.units[slot as usize].control.as_ref().is_some_and(|control| control.in_hand);
+        let client_driven = self.units[slot as usize].is_client_driven();
         self.overrule(slot, Plan::standing(position, stride), Cause::Server);
         if client_driven {
             self.notices.push(Notice::PushedBack(self.units[slot as usize].id));

@@ -12,7 +12,7 @@ const DEBT_CHECK_MS: u64 = 200;
 impl Scene {
     /// Does whatever has come due for a player's unit, and books a visit for what has not.
     pub(super) fn run_client_timers(&mut self, slot: u32) {
-        if self.units[slot as usize].control.as_ref().is_some_and(|control| control.in_hand) {
+        if self.units[slot as usize].is_client_driven() {
             self.confirm_bump(slot);
             self.force_landing(slot);
             self.lose_momentum(slot);

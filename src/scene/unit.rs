@@ -86,11 +86,16 @@ impl Unit {
     pub fn steady_cause(&self) -> Cause {
         if self.motion.is_dashing() {
             Cause::Forced
-        } else if self.control.as_ref().is_some_and(|control| control.in_hand) {
+        } else if self.is_client_driven() {
             Cause::Client
         } else {
             Cause::Server
         }
+    }
+
+    /// Whether it is a player's, and that player's client moves it.
+    pub fn is_client_driven(&self) -> bool {
+        self.control.as_ref().is_some_and(|control| control.in_hand)
     }
 
     /// Whether the game has taken it out of its usual driver's hands.

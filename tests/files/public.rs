@@ -174,7 +174,7 @@ fn check_objects(map: &Map, rows: Vec<&Row>) {
             &object.id.to_string(),
             &object.name,
             &object.class,
-            &u8::from(object.is_tile).to_string(),
+            &u8::from(object.is_tile()).to_string(),
         ]
         .map(String::clone);
         assert_eq!(

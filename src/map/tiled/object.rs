@@ -8,7 +8,7 @@ use glam::DVec2;
 use super::files::Library;
 use super::node::{Flaw, Node};
 use super::tileset::Tilesets;
-use crate::grid::{Layout, Screen};
+use crate::grid::{Grid, Layout, Screen};
 
 /// The corners with which an ellipse is drawn.
 const ELLIPSE_POINTS: u32 = 48;
@@ -47,8 +47,7 @@ pub struct Object {
     pub position: DVec2,
     /// Its width and height, as Tiled stores them.
     pub size: DVec2,
-    /// Whether it is a tile.
-    pub is_tile: bool,
+
     pub(in crate::map) tile_id: Option<u32>,
     pub(in crate::map) has_tile_shapes: bool,
     /// What its outline is.
@@ -58,6 +57,15 @@ pub struct Object {
 }
 
 impl Object {
+    /// Whether it is a tile.
+    pub fn is_tile(&self) -> bool {
+        self.tile_id.is_some()
+    }
+
+    pub(in crate::map) fn ground_outline(&self, screen: &Screen, grid: &Grid) -> Vec<DVec2> {
+        self.outline.iter().map(|&pixel| screen.to_ground(pixel, grid)).collect()
+    }
+
     /// Its own class, or else its tile's.
     pub fn kind(&self) -> &str {
         if self.class.is_empty() { &self.tile_class } else { &self.class }
@@ -136,7 +144,7 @@ impl ObjectReader<'_> {
             properties: properties.into_iter().collect(),
             position,
             size,
-            is_tile: tile.is_some(),
+
             tile_id: tile.map(|tile| tile.id),
             has_tile_shapes: info.is_some_and(|info| info.has_shapes),
             shape,
