@@ -1,10 +1,10 @@
 //! Text files as people save them.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
-/// Reads a file of at most `limit` bytes as UTF-8, or as UTF-16 if its byte-order mark says so.
-pub(crate) fn read(path: &Path, limit: u64) -> Result<String, String> {
+/// Reads a file of at most `limit` bytes.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| match file.metadata()?.len() {
         size if size > limit => Ok(usize::MAX),
@@ -14,6 +14,16 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<String, String> {
     if read.map_err(|error| format!("cannot be read: {error}"))? as u64 > limit {
         return Err(format!("is larger than the limit of {} MiB", limit >> 20));
     }
+    Ok(bytes)
+}
+
+/// Reads a file of at most `limit` bytes, and [`decode`]s it.
+pub(crate) fn read(path: &Path, limit: u64) -> Result<String, String> {
+    decode(read_bytes(path, limit)?)
+}
+
+/// Takes bytes as UTF-8, or as UTF-16 if their byte-order mark says so.
+pub(crate) fn decode(bytes: Vec<u8>) -> Result<String, String> {
     match encoding_rs::Encoding::for_bom(&bytes) {
         Some((encoding, mark)) => encoding
             .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
@@ -31,4 +41,21 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<String, String> {
 /// The number, from 1, of the line that holds a byte.
 pub(crate) fn line_at(text: impl AsRef<[u8]>, offset: usize) -> usize {
     1 + text.as_ref().iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
+/// The file at a path from a folder, whatever the letter case of its parts.
+pub(crate) fn find(folder: &Path, path: &Path) -> Option<PathBuf> {
+    let step = |so_far: PathBuf, part: Component| {
+        let (exact, wanted) =
+            (so_far.join(part), part.as_os_str().to_string_lossy().to_lowercase());
+        let alike = || {
+            let entries = so_far.join(".").read_dir().ok()?.flatten();
+            entries
+                .filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted)
+                .map(|entry| entry.path())
+                .min()
+        };
+        if exact.exists() { Some(exact) } else { alike() }
+    };
+    path.components().try_fold(folder.to_owned(), step).filter(|file| file.is_file())
 }

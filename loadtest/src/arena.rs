@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use waystride::glam::{DVec2, DVec3, Vec3Swizzles};
-use waystride::terrain::{Terrain, ground_distance, lift};
+use waystride::terrain::{Passage, Surface, Terrain, ground_distance, lift};
 
 /// How many directions a bot tries for one with room for its whole move.
 const DIRECTIONS: usize = 8;
@@ -33,10 +33,8 @@ impl Arena {
 
     /// A random open position, unless there are next to none.
     pub fn place(&self, rng: &mut Rng) -> Option<DVec3> {
-        let point = || lift(self.low + self.size() * DVec2::new(rng.f64(), rng.f64()), 0.0);
-        let open =
-            std::iter::repeat_with(point).take(PLACES).find(|&point| self.terrain.is_open(point));
-        open.map(|point| self.terrain.snap(point))
+        (0..PLACES)
+            .find_map(|_| self.terrain.draw_place((self.low, self.high), Surface::BLOCKED, rng))
     }
 
     /// Where a move in a random direction ends. In a tight spot, the longest that was tried.
@@ -44,9 +42,11 @@ impl Arena {
         let mut best = from;
         for _ in 0..DIRECTIONS {
             let aim = from.xz() + DVec2::from_angle(rng.f64() * std::f64::consts::TAU) * length;
-            let goal = self
-                .terrain
-                .reach(from, self.terrain.snap(lift(aim.clamp(self.low, self.high), 0.0)));
+            let goal = self.terrain.reach(
+                from,
+                self.terrain.snap(lift(aim.clamp(self.low, self.high), from.y)),
+                Passage::Walk,
+            );
             if ground_distance(from, goal) > ground_distance(from, best) {
                 best = goal;
             }

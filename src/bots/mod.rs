@@ -118,6 +118,7 @@ fn clear_line(
             crate::proto::round_to_wire(
                 from + crate::terrain::lift(any_direction(rng), 0.0) * most,
             ),
+            crate::terrain::Passage::Drop,
         )
     };
     let ends = [line(), line(), line()];

@@ -199,7 +199,14 @@ impl Client {
             let for_pilot = |event: &SceneEvent| {
                 matches!(
                     event.kind,
-                    Some(Kind::Correction(_) | Kind::Control(_) | Kind::Pace(_) | Kind::Dash(_))
+                    Some(
+                        Kind::Correction(_)
+                            | Kind::Control(_)
+                            | Kind::Pace(_)
+                            | Kind::Dash(_)
+                            | Kind::Path(_)
+                            | Kind::Obstacle(_)
+                    )
                 )
             };
             if frame.events.iter().any(for_pilot) {

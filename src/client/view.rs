@@ -51,7 +51,8 @@ impl Remote {
 
     fn update(&mut self, motion: &UnitMotion, time_ms: u64) -> Result<(), ViewError> {
         let mut points = unpack_route(&motion.route);
-        let route = Route::new(points.next().ok_or(ViewError::NoRoute(motion.unit))?, points);
+        let start = points.next().ok_or(ViewError::NoRoute(motion.unit))?;
+        let route = Route::measured(start, points, motion.gait() == Gait::Fly);
         self.start_ms = motion.start_ms.unwrap_or(time_ms);
         self.rotation =
             motion.rotation.or_else(|| (route.length() == 0.0).then(|| self.rotation(time_ms)));

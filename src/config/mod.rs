@@ -1,6 +1,7 @@
 //! `config.toml`, which docs/configuration.md describes key by key.
 
 mod error;
+mod ground;
 mod movement;
 mod scene;
 mod values;
@@ -139,7 +140,7 @@ impl Config {
         let names: Vec<&String> = file.scene.iter().map(|table| &table.name).collect();
         let map = match names.iter().position(|&name| scene.is_none_or(|scene| scene == name)) {
             Some(index) => file.scene[index]
-                .load_map(&beside(path))
+                .ground(&beside(path))
                 .map_err(|mistake| mistake.within(&format!("scene[{index}]"))),
             None => {
                 Err(Mistake::new("scene", format!("there is no such scene; use one of {names:?}")))
@@ -156,11 +157,11 @@ impl Config {
     /// The demo world, which needs no files.
     pub fn demo() -> Result<Self, ConfigError> {
         Self::build(DEMO_CONFIG, "the built-in demo".into(), &|file, options| {
-            Map::parse(DEMO_MAP, file, options)
+            Map::parse(DEMO_MAP, file, &options)
         })
     }
 
-    fn build(text: &str, source: String, load_map: scene::LoadMap) -> Result<Self, ConfigError> {
+    fn build(text: &str, source: String, load_map: ground::LoadMap) -> Result<Self, ConfigError> {
         let file: File = error::deserialize(text, &source)?;
         file.check(source.clone(), load_map).map_err(|mistake| mistake.locate(text, &source))
     }
@@ -171,12 +172,16 @@ fn read(path: &Path) -> Result<String, ConfigError> {
 }
 
 /// Loads maps by their paths from a config file.
-fn beside(config: &Path) -> impl Fn(&Path, &map::Options) -> Result<Map, MapError> {
-    |file, options| Map::load(&config.parent().unwrap_or(Path::new("")).join(file), options)
+fn beside(config: &Path) -> impl Fn(&Path, map::Options) -> Result<Map, MapError> {
+    |file, mut options| {
+        let folder = config.parent().unwrap_or(Path::new(""));
+        options.heightmap = options.heightmap.map(|image| folder.join(image));
+        Map::load(&folder.join(file), &options)
+    }
 }
 
 impl File {
-    fn check(self, source: String, load_map: scene::LoadMap) -> Result<Config, Mistake> {
+    fn check(self, source: String, load_map: ground::LoadMap) -> Result<Config, Mistake> {
         let local = |port| Some(Address(([127, 0, 0, 1], port).into()));
         let listen = self.listen.unwrap_or(ListenTable {
             tcp: local(7450),

@@ -13,6 +13,7 @@ pub(super) struct Table {
     run_speed: Option<Number>,
     sprint_speed: Option<Number>,
     swim_speed: Option<Number>,
+    fly_speed: Option<Number>,
     sprint_after: Option<Span>,
     sprint_min_trip: Option<Number>,
     max_lag: Option<Span>,
@@ -30,15 +31,17 @@ impl Table {
     pub fn check(self) -> Result<Rules, Mistake> {
         let usual = Rules::default();
         let run_speed = number("run_speed", self.run_speed, 0.1..=1000.0, usual.run_speed)?;
+        // A game that only raises `run_speed` must not find its sprint slower than its run.
+        let sprint_speed = number(
+            "sprint_speed",
+            self.sprint_speed,
+            run_speed..=1000.0,
+            usual.sprint_speed.max(run_speed),
+        )?;
         let rules = Rules {
             run_speed,
-            // A game that only raises `run_speed` must not find its sprint slower than its run.
-            sprint_speed: number(
-                "sprint_speed",
-                self.sprint_speed,
-                run_speed..=1000.0,
-                usual.sprint_speed.max(run_speed),
-            )?,
+            sprint_speed,
+            fly_speed: number("fly_speed", self.fly_speed, 0.1..=1000.0, sprint_speed)?,
             swim_speed: number("swim_speed", self.swim_speed, 0.1..=1000.0, usual.swim_speed)?,
             sprint_distance: run_speed
                 * millis("sprint_after", self.sprint_after, 0..=86_400_000_000, 3000)? as f64

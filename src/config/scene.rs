@@ -1,35 +1,38 @@
 //! The `[[scene]]` tables.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 use serde::Deserialize;
 
-use super::error::{Mistake, WINDOWS_PATHS};
+use super::error::Mistake;
+use super::ground::{LoadMap, MarksTable, ZoneTable};
 use super::values::{self, Number, Numbers, Place, Span, millis, number, whole};
-use crate::grid::Grid;
-use crate::map::{self, Map, MapError, Marks};
+use crate::map::Map;
 use crate::motion::Rules;
 use crate::scene::{Npcs, Scene, SceneError, Settings, Validation};
-use crate::terrain::{Terrain, lift};
 
 const MAX_NAME_BYTES: usize = 64;
-
-/// Loads a map by the path that the config gives.
-pub(super) type LoadMap<'a> = &'a dyn Fn(&Path, &map::Options) -> Result<Map, MapError>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub(super) struct Table {
     pub name: String,
-    size: Option<Numbers<2>>,
-    map: Option<String>,
-    cell_size: Option<Number>,
-    blocked: Option<MarksTable>,
-    water: Option<MarksTable>,
-    shallows: Option<MarksTable>,
-    no_sprint: Option<MarksTable>,
+    pub size: Option<Numbers<2>>,
+    pub map: Option<String>,
+    pub cell_size: Option<Number>,
+    pub blocked: Option<MarksTable>,
+    pub water: Option<MarksTable>,
+    pub shallows: Option<MarksTable>,
+    pub no_sprint: Option<MarksTable>,
+    pub elevation: Option<String>,
+    pub heightmap: Option<String>,
+    pub height_range: Option<Numbers<2>>,
+    pub max_step: Option<Number>,
+    pub unit_height: Option<Number>,
+    #[serde(default, deserialize_with = "values::tables")]
+    pub zones: Vec<ZoneTable>,
+    path_steps: Option<Number>,
     spawn: Option<Place>,
     view_range: Option<Number>,
     tick_rate: Option<Number>,
@@ -40,18 +43,6 @@ pub(super) struct Table {
     seed: Option<Number>,
     #[serde(default, deserialize_with = "values::tables")]
     npcs: Vec<NpcsTable>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { layer = \"Walls\" }")]
-struct MarksTable {
-    layer: Option<String>,
-    #[serde(default)]
-    except_tiles: Vec<Number>,
-    property: Option<String>,
-    class: Option<String>,
-    #[serde(default)]
-    tile_shapes: bool,
 }
 
 #[derive(Deserialize)]
@@ -91,7 +82,7 @@ pub(super) fn build_all(
     Ok(scenes)
 }
 
-fn name(key: &str, text: &str) -> Result<String, Mistake> {
+pub(super) fn name(key: &str, text: &str) -> Result<String, Mistake> {
     if text.is_empty() || text.len() > MAX_NAME_BYTES || text.contains(char::is_control) {
         return Err(Mistake::new(
             key,
@@ -109,7 +100,12 @@ impl Table {
         warnings: &mut Vec<String>,
     ) -> Result<Scene, Mistake> {
         let usual = Settings::new("");
-        let (terrain, spawn) = self.ground(load_map, warnings)?;
+        let map = self.ground(load_map)?;
+        warnings.extend(
+            map.warnings().iter().map(|warning| format!("in scene {:?}, {warning}", self.name)),
+        );
+        let (spawn, Map { terrain, zones, .. }) = (self.spawn(&map)?, map);
+        let zone_names: Vec<String> = zones.iter().map(|zone| zone.name.clone()).collect();
         let npcs = self.npcs.iter().enumerate().map(|(index, npcs)| {
             npcs.check().map_err(|mistake| mistake.within(&format!("npcs[{index}]")))
         });
@@ -129,6 +125,8 @@ impl Table {
             )? as usize,
             npcs: npcs.collect::<Result<_, _>>()?,
             seed: whole("seed", self.seed, 0..=u32::MAX, 0)?.into(),
+            zones,
+            path_steps: whole("path_steps", self.path_steps, 100..=10_000_000, usual.path_steps)?,
         };
         Scene::new(settings, Arc::new(terrain)).map_err(|error| match error {
             SceneError::Towers(_) => Mistake::new("view_range", error.to_string()),
@@ -143,112 +141,28 @@ impl Table {
             SceneError::Npcs(index) => {
                 Mistake::new(format!("npcs[{index}].area"), format!("{error}; move or widen it"))
             }
+            SceneError::Door(index, _) => {
+                let key = match (index + self.zones.len()).checked_sub(zone_names.len()) {
+                    Some(index) => format!("zones[{index}]"),
+                    None => "map".into(),
+                };
+                Mistake::new(
+                    key,
+                    format!("the door {:?} cannot be shut: {error}", zone_names[index]),
+                )
+            }
         })
     }
 
-    /// The terrain, and the spawn point if the table or the map has one.
-    fn ground(
-        &self,
-        load_map: LoadMap,
-        warnings: &mut Vec<String>,
-    ) -> Result<(Terrain, Option<DVec3>), Mistake> {
-        let map = self.map.is_some().then(|| self.load_map(load_map)).transpose()?;
-        let spawn = match &self.spawn {
-            None => map.as_ref().and_then(Map::spawn),
-            Some(Place::At(point)) => Some(lift(*point, 0.0)),
-            Some(Place::Named(name)) => Some(map.as_ref().and_then(|map| map.place(name)).ok_or_else(|| {
+    /// The spawn point, if the table or the map has one.
+    fn spawn(&self, map: &Map) -> Result<Option<DVec3>, Mistake> {
+        match &self.spawn {
+            None => Ok(map.spawn()),
+            Some(Place::At(point)) => Ok(Some(*point)),
+            Some(Place::Named(name)) => map.place(name).map(Some).ok_or_else(|| {
                 Mistake::new("spawn", format!("the scene's map has no object called {name:?}; `waystride map info` lists them"))
-            })?),
-        };
-        warnings.extend(
-            map.iter()
-                .flat_map(Map::warnings)
-                .map(|warning| format!("in scene {:?}, {warning}", self.name)),
-        );
-        Ok((map.map_or_else(|| self.open_ground(), |map| Ok(map.terrain))?, spawn))
-    }
-
-    fn marks(&self) -> [(&'static str, &Option<MarksTable>); 4] {
-        [
-            ("blocked", &self.blocked),
-            ("water", &self.water),
-            ("shallows", &self.shallows),
-            ("no_sprint", &self.no_sprint),
-        ]
-    }
-
-    fn cell_size(&self) -> Result<f64, Mistake> {
-        number("cell_size", self.cell_size, 0.05..=10_000.0, 1.0)
-    }
-
-    fn open_ground(&self) -> Result<Terrain, Mistake> {
-        let Some(Numbers(size)) = self.size else {
-            return Err(Mistake::new(
-                "size",
-                "the scene has no ground; add `size = [1000, 1000]` or `map = \"file.tmx\"`",
-            ));
-        };
-        if let Some((key, _)) = self.marks().iter().find(|(_, marks)| marks.is_some()) {
-            return Err(Mistake::new(
-                *key,
-                "needs a `map`, and the scene has none; add one or remove this",
-            ));
+            }),
         }
-        for side in size {
-            number("size", Some(Number(side)), 0.05..=1e6, 0.0)?;
-        }
-        // 21 / 0.7 is a little over 30.
-        let cells = (DVec2::from(size) / self.cell_size()? - 1e-9).ceil().as_uvec2();
-        let grid = Grid::new(cells.x, cells.y, self.cell_size()?)
-            .map_err(|error| Mistake::new("size", error.to_string()))?;
-        Ok(Terrain::open(grid))
-    }
-
-    pub fn load_map(&self, load_map: LoadMap) -> Result<Map, Mistake> {
-        let file = self
-            .map
-            .as_ref()
-            .ok_or_else(|| Mistake::new("map", "this scene has no map; choose one that has"))?;
-        if self.size.is_some() {
-            return Err(Mistake::new("size", "a scene has a `size` or a `map`; remove one"));
-        }
-        if file.contains(char::is_control) {
-            return Err(Mistake::new(
-                "map",
-                format!("{file:?} has a control character in it; {WINDOWS_PATHS}"),
-            ));
-        }
-        let [blocked, water, shallows, no_sprint] = self
-            .marks()
-            .map(|(key, marks)| marks.as_ref().map(|marks| marks.check(key)).transpose());
-        let options = map::Options {
-            cell_size: self.cell_size()?,
-            blocked: blocked?,
-            water: water?,
-            shallows: shallows?,
-            no_sprint: no_sprint?,
-        };
-        load_map(Path::new(&file.replace('\\', "/")), &options)
-            .map_err(|error| Mistake::new("map", error.to_string()))
-    }
-}
-
-impl MarksTable {
-    fn check(&self, key: &str) -> Result<Marks, Mistake> {
-        if self.layer.is_none() && !self.except_tiles.is_empty() {
-            return Err(Mistake::new("except_tiles", "applies to a `layer`; add one").within(key));
-        }
-        let except_tiles =
-            self.except_tiles.iter().map(|&id| whole("except_tiles", Some(id), 0..=u32::MAX, 0));
-        Ok(Marks {
-            layer: self.layer.clone(),
-            except_tiles: except_tiles
-                .collect::<Result<_, _>>()
-                .map_err(|mistake| mistake.within(key))?,
-            property: self.property.clone(),
-            class: self.class.clone(),
-            tile_shapes: self.tile_shapes,
-        })
     }
 }
 

@@ -52,19 +52,26 @@ impl<'de, const N: usize> Deserialize<'de> for Numbers<N> {
     }
 }
 
-/// `[x, z]`, or the name of an object in the map.
+/// `[x, z]`, `[x, y, z]`, or the name of an object in the map.
 pub(super) enum Place {
-    At(glam::DVec2),
+    At(glam::DVec3),
     Named(String),
 }
 
 impl<'de> Deserialize<'de> for Place {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        parse(from, "[x, z] or the name of an object in the map", |value| match value.as_str() {
-            Some(name) => Some(Self::Named(name.into())),
-            None => Numbers::deserialize(value.clone())
-                .ok()
-                .map(|Numbers(point)| Self::At(point.into())),
+        parse(from, "[x, z], [x, y, z] or the name of an object in the map", |value| {
+            match value.as_str() {
+                Some(name) => Some(Self::Named(name.into())),
+                None => {
+                    let level =
+                        Numbers::deserialize(value.clone()).map(|Numbers([x, z])| [x, 0.0, z]);
+                    let point = level.or_else(|_| {
+                        Numbers::deserialize(value.clone()).map(|Numbers(point)| point)
+                    });
+                    point.ok().map(|point| Self::At(point.into()))
+                }
+            }
         })
     }
 }

@@ -113,6 +113,17 @@ impl Grid {
         self.lattice_box(low, high).filter(is_near)
     }
 
+    /// At least the cells whose middles are between a low and a high corner, on the map or off it.
+    pub(crate) fn cells_between(
+        &self,
+        low: DVec2,
+        high: DVec2,
+    ) -> impl Iterator<Item = Cell> + use<> {
+        let corners = [low, high, low.with_x(high.x), high.with_x(low.x)];
+        let [a, b, c, d] = corners.map(|corner| self.layout.lattice(self.cell_at(corner)));
+        self.lattice_box(a.min(b).min(c).min(d) - 1, a.max(b).max(c).max(d) + 1)
+    }
+
     /// Every cell that a segment crosses, each with the fraction of the segment at which it is
     /// entered. Each shares an edge with the one before, so a diagonal never skips a corner.
     pub(crate) fn crossings(

@@ -4,6 +4,9 @@ use glam::{DVec2, IVec2};
 
 use super::{Cell, Grid, Layout};
 
+/// Each lies between the edge step with its index and the next.
+const DIAGONALS: [IVec2; 4] = [IVec2::ONE, IVec2::new(-1, 1), IVec2::NEG_ONE, IVec2::new(1, -1)];
+
 /// A point where cells meet. Each square owns its corner at the lowest x and z, so the vertices of
 /// a square grid run from 0 to its width. Each hexagon owns two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,32 +18,50 @@ pub struct Vertex {
 }
 
 impl Grid {
-    pub(super) fn is_hexagonal(&self) -> bool {
+    pub(crate) fn is_hexagonal(&self) -> bool {
         matches!(self.layout, Layout::Hexagonal(_))
     }
 
+    #[inline]
     fn steps_from(
         &self,
         cell: Cell,
         steps: &'static [IVec2],
     ) -> impl Iterator<Item = Cell> + use<> {
-        let (grid, at) = (*self, self.layout.lattice(cell));
-        steps
-            .iter()
-            .map(move |&step| grid.layout.cell(at + step))
-            .filter(move |&cell| grid.contains(cell))
+        let (layout, at) = (self.layout, self.layout.lattice(cell));
+        steps.iter().map(move |&step| layout.cell(at + step))
+    }
+
+    /// The cells, on the map or off it, that share an edge with one, in turn around it.
+    #[inline]
+    pub(crate) fn around(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
+        self.steps_from(cell, self.layout.edge_steps())
+    }
+
+    /// The cell in the corner after each of those [`around`](Self::around) one, if it is a square.
+    #[inline]
+    pub(crate) fn diagonals(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
+        self.steps_from(cell, if self.is_hexagonal() { &[] } else { &DIAGONALS })
     }
 
     /// The cells on the map that share an edge with one.
+    #[inline]
     pub fn edge_neighbours(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
-        self.steps_from(cell, self.layout.edge_steps())
+        let grid = *self;
+        self.around(cell).filter(move |&cell| grid.contains(cell))
     }
 
     /// The cells on the map that share only a corner with one. A hexagon has none.
     pub fn corner_neighbours(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
-        const DIAGONALS: [IVec2; 4] =
-            [IVec2::ONE, IVec2::new(-1, 1), IVec2::NEG_ONE, IVec2::new(1, -1)];
-        self.steps_from(cell, if self.is_hexagonal() { &[] } else { &DIAGONALS })
+        let grid = *self;
+        self.diagonals(cell).filter(move |&cell| grid.contains(cell))
+    }
+
+    /// The length in cells of the shortest way between two squares, across edges and corners.
+    #[inline]
+    pub(crate) fn diagonal_distance(&self, from: Cell, to: Cell) -> f32 {
+        let steps = (self.layout.lattice(to) - self.layout.lattice(from)).abs().as_vec2();
+        steps.max_element() + (std::f32::consts::SQRT_2 - 1.0) * steps.min_element()
     }
 
     /// The fewest steps across edges from one cell to another, with nothing in the way.

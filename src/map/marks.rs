@@ -1,5 +1,7 @@
 //! Which cells a map's layers, tiles and shapes mark.
 
+use std::collections::BTreeMap;
+
 use glam::DVec2;
 
 use super::shapes::Painter;
@@ -25,6 +27,11 @@ pub struct Marks {
 
 pub(super) fn same_name(a: &str, b: &str) -> bool {
     a.trim().to_lowercase() == b.trim().to_lowercase()
+}
+
+/// The value of the property with a name, in any letter case.
+pub(super) fn property<'a>(all: &'a BTreeMap<String, String>, name: &str) -> Option<&'a str> {
+    all.iter().find(|(key, _)| same_name(key, name)).map(|(_, value)| value.trim())
 }
 
 impl Marks {
@@ -92,9 +99,7 @@ impl Marks {
         }
         let mut painter = Painter::new(map.screen, *grid);
         for object in map.objects.iter().filter(|object| self.picks_object(object)) {
-            painter.cover(object, &mut mark).ok_or_else(|| {
-                format!("at object {}, the shapes that mark cells become too many or too large; use a tile layer", object.id)
-            })?;
+            painter.cover(object, &mut mark)?;
         }
         Ok(())
     }

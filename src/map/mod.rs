@@ -1,19 +1,29 @@
 //! Map files, and what their layers, tiles and objects mean for the ground.
 
+mod elevation;
+mod ground;
+mod heightmap;
+mod level;
 mod marks;
+mod options;
+mod picture;
 mod shapes;
 pub mod tiled;
+mod zones;
 
 use std::path::{Path, PathBuf};
 
 use glam::{DVec2, DVec3};
 
-use crate::grid::{Cell, Grid};
-use crate::terrain::{MAX_CELLS, Surface, Terrain, lift};
+use crate::terrain::{Body, Purpose, Surface, Terrain, Zone, lift};
 use crate::text;
+pub use level::{Axes, LevelOptions};
 pub use marks::Marks;
-use marks::{drawn_at, same_name};
+use marks::same_name;
+pub use options::Options;
+pub(crate) use picture::Picture;
 use tiled::{Flaw, Object, TiledMap};
+pub(crate) use zones::zone;
 
 /// The largest map file.
 const MAX_FILE_BYTES: u64 = 512 << 20;
@@ -31,27 +41,9 @@ impl MapError {
     fn new(file: &Path, text: &str, (offset, problem): Flaw) -> Self {
         Self { file: file.into(), line: offset.map(|offset| text::line_at(text, offset)), problem }
     }
-}
 
-/// How to read a map. A layer that is named here must exist; a default one need not.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Options {
-    /// The distance across a tile on the ground, in metres.
-    pub cell_size: f64,
-    /// Walls. By default, the layer `collision`.
-    pub blocked: Option<Marks>,
-    /// Deep water. By default, the layer `water`.
-    pub water: Option<Marks>,
-    /// Shallow water. By default, the layer `shallows`.
-    pub shallows: Option<Marks>,
-    /// Where nobody sprints. By default, the layer `no_sprint` and anything of that class.
-    pub no_sprint: Option<Marks>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { cell_size: 1.0, blocked: None, water: None, shallows: None, no_sprint: None }
+    fn whole(file: &Path, problem: impl ToString) -> Self {
+        Self { file: file.into(), line: None, problem: problem.to_string() }
     }
 }
 
@@ -61,44 +53,83 @@ impl Default for Options {
 pub struct Map {
     /// Its ground.
     pub terrain: Terrain,
-    /// The file's contents. Drop it to free the memory that the layers take.
-    pub source: TiledMap,
+    /// Its named areas.
+    pub zones: Vec<Zone>,
+    /// The file's contents, if it is a Tiled map. Drop it to free the memory that the layers take.
+    pub tiled: Option<TiledMap>,
+}
+
+impl From<Terrain> for Map {
+    fn from(terrain: Terrain) -> Self {
+        Self { terrain, zones: Vec::new(), tiled: None }
+    }
 }
 
 impl Map {
-    /// Reads a Tiled map, as XML or JSON.
+    /// Reads a map by its file's extension: a heightmap (`.png`), a 3D level (`.obj`, `.gltf`,
+    /// `.glb`), a baked `.terrain`, or else a Tiled map as XML or JSON.
     pub fn load(file: &Path, options: &Options) -> Result<Self, MapError> {
-        let text = text::read(file, MAX_FILE_BYTES).map_err(|mut problem| {
-            if !file.exists() {
-                problem += "; check the path, which a config gives relative to itself";
+        let bytes = read(file)?;
+        let text = |bytes| text::decode(bytes).map_err(|problem| MapError::whole(file, problem));
+        let extension = file.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let terrain = match (extension.as_str(), options.tiled_setting()) {
+            ("png" | "obj" | "gltf" | "glb" | "terrain", Some(setting)) => {
+                Err(format!("`{setting}` applies to Tiled maps only; remove it"))
             }
-            MapError::new(file, "", (None, problem))
-        })?;
-        Self::parse(&text, file, options)
+            ("png", _) => heightmap::alone(&bytes, options),
+            ("obj", _) => return level::obj(&text(bytes)?, file, options).map(Self::from),
+            ("gltf", _) => level::gltf(text(bytes)?.as_bytes(), file, options),
+            ("glb", _) => level::gltf(&bytes, file, options),
+            ("terrain", _) => baked(&bytes, options),
+            _ => return Self::parse(&text(bytes)?, file, options),
+        };
+        terrain.map(Self::from).map_err(|problem| MapError::whole(file, problem))
     }
 
-    /// As [`load`](Self::load), for a file that is already in memory.
+    /// As [`load`](Self::load), for a Tiled map that is already in memory.
     pub fn parse(text: &str, file: &Path, options: &Options) -> Result<Self, MapError> {
         let source = TiledMap::parse(text, file)?;
-        let terrain = interpret(&source, options)
-            .map_err(|problem| MapError::new(file, text, (None, problem)))?;
-        Ok(Self { terrain, source })
+        let in_map = |problem| MapError::whole(file, problem);
+        let flat = ground::flat(&source, options).map_err(in_map)?;
+        let (grid, mut floors, mut body) = (*flat.grid(), None, Body::default());
+        if let Some(image) = &options.heightmap {
+            let heights = heightmap::over(&read(image)?, &grid, options);
+            floors = Some(heights.map_err(|problem| MapError::whole(image, problem))?);
+            body = heightmap::body(&grid);
+        }
+        elevation::apply(&source, &grid, options.elevation.as_deref(), &mut floors)
+            .map_err(in_map)?;
+        let terrain = match floors {
+            Some(floors) => flat.with_heights(floors, options.body(body)),
+            None => flat.with_body(options.body(body)),
+        };
+        let terrain = terrain.map_err(|error| in_map(error.to_string()))?;
+        let zones = zones::all(&source, &grid).map_err(in_map)?;
+        Ok(Self { terrain, zones, tiled: Some(source) })
     }
 
     /// The names of its layers, of both kinds.
     pub fn layers(&self) -> Vec<&str> {
-        layer_names(&self.source)
+        self.tiled.as_ref().map(ground::layer_names).unwrap_or_default()
     }
 
-    /// An object's outline on the ground.
+    /// Its objects, if it is a Tiled map.
+    pub fn objects(&self) -> &[Object] {
+        self.tiled.as_ref().map_or(&[], |tiled| &tiled.objects)
+    }
+
+    /// The outline of one of its objects on the ground.
     pub fn outline(&self, object: &Object) -> Vec<DVec2> {
-        object.ground_outline(&self.source.screen, self.terrain.grid())
+        let outline = |tiled: &TiledMap| object.ground_outline(&tiled.screen, self.terrain.grid());
+        self.tiled.as_ref().map(outline).unwrap_or_default()
     }
 
-    /// The middle of an object, on the ground.
+    /// The middle of one of its objects, on the ground.
     pub fn middle(&self, object: &Object) -> DVec3 {
         let pixel = object.outline.iter().sum::<DVec2>() / object.outline.len().max(1) as f64;
-        lift(self.source.screen.to_ground(pixel, self.terrain.grid()), 0.0)
+        let point =
+            self.tiled.as_ref().map(|tiled| tiled.screen.to_ground(pixel, self.terrain.grid()));
+        self.terrain.on_ground(lift(point.unwrap_or_default(), 0.0))
     }
 
     /// Where players start: the first object of the class `spawn` that is on open ground.
@@ -110,16 +141,26 @@ impl Map {
 
     /// The middle of the first object with a name.
     pub fn place(&self, name: &str) -> Option<DVec3> {
-        self.source
-            .objects
-            .iter()
-            .find(|object| same_name(&object.name, name))
-            .map(|object| self.middle(object))
+        let object = self.objects().iter().find(|object| same_name(&object.name, name));
+        object.map(|object| self.middle(object))
+    }
+
+    /// The ground as a scene starts with it: with its doors shut, unless they say otherwise.
+    pub fn with_doors_shut(&self) -> Terrain {
+        let mut terrain = self.terrain.clone();
+        for door in self.zones.iter().filter(|zone| zone.purpose == Purpose::Door { open: false }) {
+            let floors = self.terrain.floors_in(door, Zone::MAX_DOOR_CELLS);
+            terrain.close(floors.into_iter().flatten().map(|floor| floor.id));
+        }
+        terrain
     }
 
     /// What is allowed but is probably not what was meant.
     pub fn warnings(&self) -> Vec<String> {
-        let unblocked = (self.terrain.count(Surface::BLOCKED) == 0).then(|| {
+        let is_bare = self.tiled.is_some()
+            && self.terrain.is_flat()
+            && self.terrain.count(Surface::BLOCKED) == 0;
+        let unblocked = is_bare.then(|| {
             format!("nothing is blocked; if one of the layers {:?} holds the walls, name it with `blocked = {{ layer = \"...\" }}`", self.layers())
         });
         let stranded = self.spawns().next().filter(|_| self.spawn().is_none());
@@ -129,70 +170,30 @@ impl Map {
         unblocked.into_iter().chain(stranded).collect()
     }
 
-    fn spawns(&self) -> impl Iterator<Item = &Object> {
-        self.source.objects.iter().filter(|object| same_name(object.kind(), "spawn"))
+    pub(crate) fn spawns(&self) -> impl Iterator<Item = &Object> {
+        self.objects().iter().filter(|object| same_name(object.kind(), "spawn"))
     }
 }
 
-fn layer_names(map: &TiledMap) -> Vec<&str> {
-    map.tile_layers
-        .iter()
-        .map(|layer| &layer.name)
-        .chain(&map.object_layers)
-        .map(String::as_str)
-        .collect()
+fn read(file: &Path) -> Result<Vec<u8>, MapError> {
+    text::read_bytes(file, MAX_FILE_BYTES).map_err(|mut problem| {
+        if !file.exists() {
+            problem += "; check the path, which a config gives relative to itself";
+        }
+        MapError::whole(file, problem)
+    })
 }
 
-/// An infinite map is as large as its tiles reach.
-fn grid(map: &TiledMap, cell_size: f64) -> Result<Grid, String> {
-    let mut range = None;
-    for layer in map.tile_layers.iter().filter(|_| map.infinite) {
-        let mut include = |cells| range = Some(tiled::widen(range, cells));
-        if layer.offset == DVec2::ZERO {
-            layer.extent.into_iter().for_each(include);
-        } else {
-            // In offset rows, an offset moves some tiles further than others.
-            map.tiles(layer, |cell, _| include([drawn_at(cell, layer, map); 2].into()));
-        }
+fn baked(bytes: &[u8], options: &Options) -> Result<Terrain, String> {
+    let terrain = Terrain::import(bytes).map_err(|error| format!("{error}; bake it again"))?;
+    let (body, baked_size) = (options.body(terrain.body()), terrain.grid().cell_size());
+    if options.cell_size.is_some_and(|size| size != baked_size) {
+        return Err(format!(
+            "was baked with a cell_size of {baked_size}; bake it again to change that"
+        ));
     }
-    let (first, size) = match range {
-        Some((first, last)) => {
-            (first, [last.col.abs_diff(first.col) + 1, last.row.abs_diff(first.row) + 1])
-        }
-        None => (Cell::default(), map.size.into()),
-    };
-    match u64::from(size[0]) * u64::from(size[1]) {
-        ..=MAX_CELLS => Grid::with_layout(map.screen.layout(), first, size[0], size[1], cell_size)
-            .map_err(|error| error.to_string()),
-        cells => {
-            Err(format!("the map's tiles spread over {cells} cells, and the limit is {MAX_CELLS}"))
-        }
+    if body.height_cm != terrain.body().height_cm && terrain.has_storeys() {
+        return Err("was baked for another unit_height; bake it again to change that".into());
     }
-}
-
-fn interpret(map: &TiledMap, options: &Options) -> Result<Terrain, String> {
-    let (grid, layers) = (grid(map, options.cell_size)?, layer_names(map));
-    let mut cells = vec![Surface::DRY; grid.width() as usize * grid.height() as usize];
-    for (surface, chosen, usual) in [
-        (Surface::BLOCKED, &options.blocked, Marks::layer("collision")),
-        (Surface::DEEP, &options.water, Marks::layer("water")),
-        (Surface::SHALLOW, &options.shallows, Marks::layer("shallows")),
-        (
-            Surface::NO_SPRINT,
-            &options.no_sprint,
-            Marks { class: Some("no_sprint".into()), ..Marks::layer("no_sprint") },
-        ),
-    ] {
-        if let Some(marks @ Marks { layer: Some(name), .. }) = chosen
-            && !layers.iter().any(|layer| marks.names_layer(layer))
-        {
-            return Err(format!("there is no layer called {name:?}; use one of {layers:?}"));
-        }
-        chosen.as_ref().unwrap_or(&usual).apply(map, &grid, |cell| {
-            if let Some(id) = grid.id(cell) {
-                cells[id as usize] = cells[id as usize] | surface;
-            }
-        })?;
-    }
-    Terrain::new(grid, cells).map_err(|error| error.to_string())
+    terrain.with_body(body).map_err(|error| error.to_string())
 }

@@ -27,9 +27,15 @@ impl Painter {
         (self.work <= MAX_WORK).then_some(())
     }
 
-    /// Marks the cells that a line crosses, or whose middles are inside a closed shape. `None` once
-    /// the shapes so far are too much work.
-    pub fn cover(&mut self, object: &Object, mark: &mut impl FnMut(Cell)) -> Option<()> {
+    /// Marks the cells that a line crosses, or whose middles are inside a closed shape, unless the
+    /// shapes so far are too much work.
+    pub fn cover(&mut self, object: &Object, mark: &mut impl FnMut(Cell)) -> Result<(), String> {
+        self.paint(object, mark).ok_or_else(|| {
+            format!("at object {}, the shapes that mark cells become too many or too large; use a tile layer", object.id)
+        })
+    }
+
+    fn paint(&mut self, object: &Object, mark: &mut impl FnMut(Cell)) -> Option<()> {
         let outline = object.ground_outline(&self.screen, &self.grid);
         let line = match (object.shape, &outline[..]) {
             (Shape::Point, &[point]) => vec![point; 2],

@@ -1,11 +1,11 @@
-//! What a movement request asks for, in one form for Move, Steer, Stop and Jump.
+//! What a movement request asks for, in one form for Move, GoTo, Steer, Stop and Jump.
 
 use glam::DVec3;
 
-use super::{Dash, Ground, Plan, Route, Stride};
+use super::{Dash, Ground, Passages, Plan, Route, Stride};
 use crate::proto::client_frame::Request;
 use crate::proto::{Leap, Point, direction, jump::Phase, metres, unpack_route};
-use crate::terrain::lift;
+use crate::terrain::{Passage, lift};
 
 const DEFAULT_HOLD_MS: u32 = 500;
 const MAX_HOLD_MS: u32 = 10_000;
@@ -13,7 +13,8 @@ const MAX_HOLD_MS: u32 = 10_000;
 /// The kinds of request, with what only that kind has.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Manner {
-    Move { trip: Option<f64>, speed: Option<f64>, against_wall: bool, dash: u32 },
+    Move { trip: Option<f64>, speed: Option<f64>, against_wall: bool, falling: bool, dash: u32 },
+    GoTo { goal: DVec3, id: u32, falling: bool },
     Steer { heading: u32, hold_ms: u32 },
     Stop { slide: u32 },
     Jump { phase: Phase, leap: Leap },
@@ -60,9 +61,15 @@ impl<'a> Intent<'a> {
                     trip,
                     speed: it.speed.map(metres),
                     against_wall: it.against_wall,
+                    falling: it.falling,
                     dash: it.dash,
                 };
                 (it.unit, it.epoch, split(&it.route), it.rotation, manner)
+            }
+            Request::GoTo(it) => {
+                let goal = it.goal.unwrap_or_default().into();
+                let manner = Manner::GoTo { goal, id: it.id, falling: it.falling };
+                (it.unit, it.epoch, (it.goal.and(it.position), &[][..]), None, manner)
             }
             Request::Steer(it) => {
                 let hold_ms =
@@ -94,9 +101,11 @@ impl<'a> Intent<'a> {
         })
     }
 
-    /// The arc that a unit is on after this request. A redirect after the landing is only a move.
-    pub fn leap(&self, was_airborne: bool) -> Option<Leap> {
+    /// The arc that a unit is on after this request. A redirect after the landing is only a move, and
+    /// so is any jump in flight.
+    pub fn leap(&self, was_airborne: bool, flies: bool) -> Option<Leap> {
         match self.manner {
+            _ if flies => None,
             Manner::Jump { phase: Phase::Start, leap } => Some(leap),
             Manner::Jump { phase: Phase::Redirect, leap } if was_airborne => Some(leap),
             _ => None,
@@ -104,21 +113,18 @@ impl<'a> Intent<'a> {
     }
 
     /// The trip that this request starts, and whether its route is whole. `lay` makes the route
-    /// from its start and the points that were asked for.
+    /// from its start, the points that were asked for, and how the unit may pass between them.
     pub fn plan(
         &self,
         outset: Outset,
         ground: Ground,
-        lay: impl FnOnce(DVec3, &mut dyn Iterator<Item = DVec3>) -> (Route, bool),
+        lay: impl FnOnce(DVec3, &mut dyn Iterator<Item = DVec3>, Passages) -> (Route, bool),
     ) -> (Plan, bool) {
         let Outset { position, mut stride, now_ms, airborne, pace, .. } = outset;
         stride.set_dash(outset.dash);
         let Ground { terrain, rules } = ground;
-        let ceiling = if airborne { rules.jump_max_height } else { 0.0 };
-        let level = |point: DVec3| {
-            let floor = terrain.on_ground(point).y;
-            point.with_y(point.y.clamp(floor, floor + ceiling))
-        };
+        // A redirect that a stall has held until after the landing still crosses its gap.
+        let mut passages = stride.passages(now_ms, rules);
         if !airborne {
             stride.land(terrain.surface_at(position));
         }
@@ -143,17 +149,25 @@ impl<'a> Intent<'a> {
                 halt_ms = (now_ms + u64::from(hold_ms)) as f64;
                 stride.set_off(None, false, rules);
             }
+            Manner::GoTo { .. } => {}
             Manner::Stop { .. } => stride.halt(),
             Manner::Jump { phase, .. } => {
                 speed_cap = outset.speed_cap;
-                if phase == Phase::Start {
+                if phase == Phase::Start && airborne {
                     stride.land(terrain.surface_at(position));
-                    stride.take_off(pace.max(1.0), rules);
+                    stride.take_off(terrain.on_ground(position).y, pace.max(1.0), now_ms, rules);
                 }
             }
         }
-        let (route, whole) =
-            lay(level(position), &mut unpack_route(self.ahead).chain(ray).map(level));
+        let posture = if airborne { stride.jump(rules) } else { stride.passage(Passage::Walk) };
+        match self.manner {
+            _ if terrain.is_flat() => passages = Passages::all(posture),
+            Manner::Move { falling: false, .. } => passages = Passages::all(posture),
+            Manner::Jump { phase: Phase::Redirect, .. } => {}
+            _ => passages = stride.passages(now_ms, rules),
+        }
+        let start = terrain.level(position, posture);
+        let (route, whole) = lay(start, &mut unpack_route(self.ahead).chain(ray), passages);
         (Plan { route, stride, speed_cap, halt_ms }, whole || ray.is_some())
     }
 }

@@ -14,7 +14,7 @@ mod way;
 pub(crate) use intent::{Intent, Manner, Outset};
 pub use route::Route;
 pub use rules::Rules;
-pub(crate) use stride::{Cost, Dash, Stride};
+pub(crate) use stride::{Cost, Dash, Passages, Stride};
 pub(crate) use travel::{Motion, Plan};
 pub(crate) use way::{Miss, Way};
 

@@ -3,9 +3,18 @@
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use smallvec::{SmallVec, smallvec};
 
-use super::Ground;
+use super::{Ground, Passages};
 use crate::proto::round_to_wire;
-use crate::terrain::{Tracer, between, ground_distance, nearest_fraction};
+use crate::terrain::{
+    Passage, Terrain, Tracer, Waypoints, between, ground_distance, nearest_fraction,
+};
+
+/// Observers are told twice this many points of a route, and more each time that as many are passed.
+const INSTALMENT: usize = 128;
+/// The most points that the terrain's heights may give a client's route. It is cut after them.
+const MAX_LAID_POINTS: usize = 1024;
+/// How far short of an obstacle a route is cut.
+const CLEARANCE: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Waypoint {
@@ -23,57 +32,128 @@ pub(crate) struct Leg {
     pub length: f64,
 }
 
-/// A line through one or more points. Distances along it are metres on the ground plane.
+/// A line through one or more points. Distances along it are metres on the ground plane, unless it
+/// is flown.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Route(SmallVec<[Waypoint; 2]>);
+pub struct Route {
+    points: SmallVec<[Waypoint; 2]>,
+    flown: bool,
+}
 
 impl Route {
     /// A route from `start` through `rest`. A point that goes nowhere is dropped.
     pub fn new(start: DVec3, rest: impl IntoIterator<Item = DVec3>) -> Self {
-        let mut route = Self::standing(start);
+        Self::measured(start, rest, false)
+    }
+
+    /// As [`new`](Self::new). A route that is `flown` is measured in all three dimensions.
+    pub fn measured(start: DVec3, rest: impl IntoIterator<Item = DVec3>, flown: bool) -> Self {
+        let mut route =
+            Self { points: smallvec![Waypoint { position: start, distance: 0.0 }], flown };
         route.extend(rest);
         route
     }
 
     pub(crate) fn standing(position: DVec3) -> Self {
-        Self(smallvec![Waypoint { position, distance: 0.0 }])
+        Self::new(position, [])
+    }
+
+    /// A route through points that the strict sweep joins, at the terrain's heights. It ends at the
+    /// last point that they do.
+    pub(crate) fn draped(
+        start: DVec3,
+        rest: &[DVec3],
+        passage: Passage,
+        terrain: &Terrain,
+    ) -> Self {
+        let mut route = Self::measured(start, [], passage == Passage::Fly);
+        for &point in rest {
+            let mut way = Waypoints::new();
+            if terrain.is_flat() {
+                way.push(point);
+            } else if !terrain.drape(route.end(), point, passage, &mut way) {
+                break;
+            }
+            route.extend(way);
+        }
+        route
+    }
+
+    pub(crate) fn is_flown(&self) -> bool {
+        self.flown
+    }
+
+    /// The part of a difference between two positions that counts as distance.
+    pub(crate) fn measure(&self, offset: DVec3) -> DVec3 {
+        if self.flown { offset } else { offset.with_y(0.0) }
     }
 
     pub(crate) fn extend(&mut self, points: impl IntoIterator<Item = DVec3>) {
         for position in points {
-            let step = ground_distance(self.end(), position);
+            let step = self.measure(position - self.end()).length();
             if step > 1e-6 {
-                self.0.push(Waypoint { position, distance: self.length() + step });
+                self.points.push(Waypoint { position, distance: self.length() + step });
+            } else if self.points.len() > 1 && (position.y - self.end().y).abs() > 0.005 {
+                // The drop off a ledge takes no distance.
+                self.points.push(Waypoint { position, distance: self.length() });
             }
         }
     }
 
-    /// As much of a route as the walls and the rules' limits allow, and whether that is all of it.
+    /// Ends the route at a distance.
+    pub(crate) fn cut(&mut self, distance: f64) {
+        if distance < self.length() {
+            let end = self.position(distance);
+            self.points.truncate(self.passed(distance) + 1);
+            self.extend([end]);
+        }
+    }
+
+    /// As much of a route as the terrain and the rules' limits allow, and whether that is all of it.
     pub(crate) fn lay(
         start: DVec3,
         rest: impl IntoIterator<Item = DVec3>,
+        passages: Passages,
         ground: Ground,
     ) -> (Self, bool) {
-        let mut tracer = Tracer::new(ground.terrain, ground.rules.wall_tolerance);
-        Self::lay_with(start, rest, ground, |route, to| {
-            let (way, reached) = tracer.trace(route.end(), to);
-            route.extend(way);
-            reached
-        })
+        let terrain = ground.terrain;
+        let mut tracer = Tracer::new(terrain, ground.rules.wall_tolerance);
+        let mut as_asked = true;
+        let (route, whole) = Self::lay_with(start, rest, passages, ground, |route, to| {
+            let (from, room) = (route.end(), passages.metres - route.length());
+            let mut trace = |route: &mut Self, to, passage| {
+                let (way, reached) = tracer.trace(route.end(), to, passage);
+                route.extend(way);
+                reached
+            };
+            let length = ground_distance(from, to);
+            let reached = if room > 0.0 && room < length {
+                trace(route, round_to_wire(between(from, to, room / length)), passages.first)
+                    && trace(route, to, passages.then)
+            } else {
+                trace(route, to, passages.at(route.length()))
+            };
+            // The line decides which storey a unit gets to, and no line leads straight up to one.
+            as_asked = !terrain.has_storeys()
+                || terrain.on_one_floor(route.end(), route.end().with_y(to.y));
+            reached && (as_asked || length > 0.02) && route.points.len() <= MAX_LAID_POINTS
+        });
+        (route, whole && as_asked)
     }
 
     /// Applies the limits, and leaves it to `step` to extend the route and say if it may go on.
     pub(crate) fn lay_with(
         start: DVec3,
         rest: impl IntoIterator<Item = DVec3>,
+        passages: Passages,
         ground: Ground,
         mut step: impl FnMut(&mut Self, DVec3) -> bool,
     ) -> (Self, bool) {
-        let mut route = Self::standing(start);
+        let mut route = Self::measured(start, [], passages.first == Passage::Fly);
         let whole = rest.into_iter().enumerate().all(|(index, point)| {
             let (room, needed) = (
                 ground.rules.max_route_length - route.length(),
-                ground_distance(route.end(), point),
+                route.measure(point - route.end()).length(),
             );
             let fits = needed <= room;
             let to = round_to_wire(if fits {
@@ -88,27 +168,27 @@ impl Route {
 
     /// The first point.
     pub fn start(&self) -> DVec3 {
-        self.0[0].position
+        self.points[0].position
     }
 
     /// The last point.
     pub fn end(&self) -> DVec3 {
-        self.0[self.0.len() - 1].position
+        self.points[self.points.len() - 1].position
     }
 
     /// The distance from the first point to the last.
     pub fn length(&self) -> f64 {
-        self.0[self.0.len() - 1].distance
+        self.points[self.points.len() - 1].distance
     }
 
     /// The index of the last waypoint at or before a distance.
     fn passed(&self, distance: f64) -> usize {
-        self.0.partition_point(|point| point.distance <= distance).saturating_sub(1)
+        self.points.partition_point(|point| point.distance <= distance).saturating_sub(1)
     }
 
     /// The position at a distance along the route, or the nearer end if it is beyond either.
     pub fn position(&self, distance: f64) -> DVec3 {
-        match self.0[self.passed(distance)..] {
+        match self.points[self.passed(distance)..] {
             [from, to, ..] => {
                 let fraction = (distance - from.distance) / (to.distance - from.distance);
                 between(from.position, to.position, fraction.max(0.0))
@@ -119,18 +199,26 @@ impl Route {
 
     /// The direction of travel at a distance; at the end, that of the last leg.
     pub fn direction(&self, distance: f64) -> Option<DVec2> {
-        let index = self.passed(distance).min(self.0.len().checked_sub(2)?);
-        (self.0[index + 1].position - self.0[index].position).xz().try_normalize()
+        let index = self.passed(distance).min(self.points.len().checked_sub(2)?);
+        (self.points[index + 1].position - self.points[index].position).xz().try_normalize()
     }
 
     /// The points of the part between two distances, which are at least the one at `from`.
     pub fn points(&self, from: f64, to: f64) -> impl Iterator<Item = DVec3> {
-        std::iter::once(self.position(from)).chain(self.legs(from, to).map(|leg| leg.to))
+        let within = self.points[self.passed(from) + 1..]
+            .iter()
+            .take_while(move |point| point.distance <= to);
+        let ends_on_a_leg =
+            from < to && to < self.length() && self.points[self.passed(to)].distance < to;
+        std::iter::once(self.position(from))
+            .chain(within.map(|point| point.position))
+            .chain(ends_on_a_leg.then(|| self.position(to)))
     }
 
     /// The legs between two distances, the first and last trimmed to fit.
     pub(crate) fn legs(&self, from: f64, to: f64) -> impl Iterator<Item = Leg> {
-        self.0[self.passed(from)..].windows(2).map_while(move |pair| {
+        let pairs = self.points[self.passed(from)..].windows(2);
+        pairs.take_while(move |pair| pair[0].distance < to).filter_map(move |pair| {
             let (a, b) = (pair[0], pair[1]);
             let at = |distance| {
                 between(a.position, b.position, (distance - a.distance) / (b.distance - a.distance))
@@ -138,6 +226,29 @@ impl Route {
             let (start, end) = (a.distance.max(from), b.distance.min(to));
             (start < end).then(|| Leg { from: at(start), to: at(end), start, length: end - start })
         })
+    }
+
+    /// How far observers are told of the route by the time that the unit is at a distance, and the
+    /// distance at which they are told more. Either is infinite if the route ends first.
+    pub(crate) fn horizon(&self, distance: f64) -> (f64, f64) {
+        if self.points.len() <= 2 * INSTALMENT + 1 {
+            return (f64::INFINITY, f64::INFINITY);
+        }
+        let next = (self.passed(distance) / INSTALMENT + 1) * INSTALMENT;
+        match self.points.get(next + INSTALMENT) {
+            Some(last) => (last.distance, self.points[next].distance),
+            None => (f64::INFINITY, f64::INFINITY),
+        }
+    }
+
+    /// Where the route must end, if it meets an obstacle after a distance.
+    pub(crate) fn stop(&self, from: f64, terrain: &Terrain) -> Option<f64> {
+        terrain.has_obstacles().then_some(())?;
+        let mut legs = self.legs(from, f64::INFINITY);
+        let met = legs.find_map(|leg| {
+            Some(leg.start + leg.length * terrain.obstruction(leg.from, leg.to)?)
+        })?;
+        Some((met - CLEARANCE).max(from))
     }
 
     /// The distance at which the route passes closest to a point. Of passes that are about as

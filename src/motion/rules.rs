@@ -12,6 +12,8 @@ pub struct Rules {
     pub sprint_speed: f64,
     /// The speed in water.
     pub swim_speed: f64,
+    /// The speed in flight.
+    pub fly_speed: f64,
     /// The unbroken travel after which a unit sprints.
     pub sprint_distance: f64,
     /// A trip known to be shorter than this is made without sprinting.
@@ -42,6 +44,7 @@ impl Default for Rules {
             run_speed: 6.0,
             sprint_speed: 9.0,
             swim_speed: 3.0,
+            fly_speed: 9.0,
             sprint_distance: 18.0,
             sprint_min_trip: 30.0,
             max_lag_ms: 2000,
@@ -61,7 +64,8 @@ impl Rules {
     /// The speed of a gait, before any multiplier.
     pub fn speed(&self, gait: Gait) -> f64 {
         match gait {
-            Gait::Run | Gait::Fly => self.run_speed,
+            Gait::Run => self.run_speed,
+            Gait::Fly => self.fly_speed,
             Gait::Sprint => self.sprint_speed,
             Gait::Swim => self.swim_speed,
         }
@@ -69,7 +73,7 @@ impl Rules {
 
     /// The speed of the fastest gait, before any multiplier.
     pub fn top_speed(&self) -> f64 {
-        self.run_speed.max(self.sprint_speed).max(self.swim_speed)
+        self.run_speed.max(self.sprint_speed).max(self.swim_speed).max(self.fly_speed)
     }
 }
 
@@ -79,6 +83,7 @@ impl From<&Rules> for MovementRules {
             run_speed: centimetres(rules.run_speed),
             sprint_speed: centimetres(rules.sprint_speed),
             swim_speed: centimetres(rules.swim_speed),
+            fly_speed: centimetres(rules.fly_speed),
             sprint_distance: (rules.sprint_distance * 100.0).round() as u64,
             sprint_min_trip: centimetres(rules.sprint_min_trip),
             max_lag_ms: rules.max_lag_ms as u32,
@@ -100,6 +105,7 @@ impl From<&MovementRules> for Rules {
             run_speed: metres(wire.run_speed),
             sprint_speed: metres(wire.sprint_speed),
             swim_speed: metres(wire.swim_speed),
+            fly_speed: metres(wire.fly_speed),
             sprint_distance: wire.sprint_distance as f64 / 100.0,
             sprint_min_trip: metres(wire.sprint_min_trip),
             max_lag_ms: wire.max_lag_ms.into(),

@@ -5,7 +5,7 @@
 
 use super::{Ground, Route, Rules};
 use crate::proto::Gait;
-use crate::terrain::Surface;
+use crate::terrain::{Passage, Surface};
 
 /// Less than this is rounding, as when a walk resumes exactly on a border.
 const NEGLIGIBLE: f64 = 1e-6;
@@ -35,6 +35,24 @@ pub(crate) struct Dash {
     pub multiplier: f64,
 }
 
+/// How a route gets from cell to cell: one way for its first metres, and another after them.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Passages {
+    pub first: Passage,
+    pub metres: f64,
+    pub then: Passage,
+}
+
+impl Passages {
+    pub fn all(passage: Passage) -> Self {
+        Self { first: passage, metres: f64::INFINITY, then: passage }
+    }
+
+    pub fn at(&self, distance: f64) -> Passage {
+        if distance < self.metres { self.first } else { self.then }
+    }
+}
+
 /// A unit's gait, and what it takes to tell where that will change.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Stride {
@@ -45,6 +63,10 @@ pub(crate) struct Stride {
     holds_back: bool,
     /// The distance for which a jump still keeps the unit off the ground.
     air: f64,
+    /// The y of the floor that its last jump left, and when no late request can be part of that.
+    took_off_y: f64,
+    air_until_ms: u64,
+    flies: bool,
     dash: Dash,
     /// Set for a companion whose master is swimming.
     led_to_swim: bool,
@@ -60,7 +82,49 @@ impl Stride {
     }
 
     pub fn gait(&self) -> Gait {
-        if self.led_to_swim { Gait::Swim } else { self.gait }
+        if self.flies {
+            Gait::Fly
+        } else if self.led_to_swim {
+            Gait::Swim
+        } else {
+            self.gait
+        }
+    }
+
+    pub fn flies(&self) -> bool {
+        self.flies
+    }
+
+    pub fn set_flying(&mut self, flies: bool) {
+        self.flies = flies;
+        if flies {
+            self.air = 0.0;
+            self.halt();
+        }
+    }
+
+    /// How it travels when it is not in a jump: by `on_foot`, unless it flies.
+    pub fn passage(&self, on_foot: Passage) -> Passage {
+        if self.flies { Passage::Fly } else { on_foot }
+    }
+
+    /// The y of the floor that its last jump left.
+    pub fn took_off_y(&self) -> f64 {
+        self.took_off_y
+    }
+
+    /// How it travels in its last jump.
+    pub fn jump(&self, rules: &Rules) -> Passage {
+        Passage::Jump { top: self.took_off_y + rules.jump_max_height }
+    }
+
+    /// The most that it can do from here: what is left of a jump, and then falls.
+    pub fn passages(&self, now_ms: u64, rules: &Rules) -> Passages {
+        if self.air > 0.0 && now_ms <= self.air_until_ms {
+            Passages { first: self.jump(rules), metres: self.air, then: Passage::Drop }
+        } else {
+            Passages::all(self.passage(Passage::Drop))
+        }
     }
 
     /// What is left of a dash, if the unit is in one.
@@ -110,7 +174,9 @@ impl Stride {
     }
 
     /// Keeps the gait, whatever lies below, until a landing or for as far as a jump can carry.
-    pub fn take_off(&mut self, multiplier: f64, rules: &Rules) {
+    pub fn take_off(&mut self, floor: f64, multiplier: f64, now_ms: u64, rules: &Rules) {
+        (self.took_off_y, self.air_until_ms) =
+            (floor, now_ms + rules.jump_max_ms + rules.max_lag_ms);
         self.air = self.speed(rules) * multiplier * rules.jump_max_ms as f64 / 1000.0;
     }
 
@@ -145,7 +211,9 @@ impl Stride {
     }
 
     fn builds_up(&self, surface: Surface) -> bool {
-        self.gait() != Gait::Swim && !self.holds_back && !surface.has(Surface::NO_SPRINT)
+        !matches!(self.gait(), Gait::Swim | Gait::Fly)
+            && !self.holds_back
+            && !surface.has(Surface::NO_SPRINT)
     }
 
     /// Goes up to `most` metres over one surface, but not past a point where `touch` has news.

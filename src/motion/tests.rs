@@ -4,6 +4,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::proto::Gait;
+use crate::terrain::Passage;
 use crate::terrain::{Surface, ground_distance};
 use crate::testing::{at, drawn, field, scattered};
 
@@ -62,7 +63,7 @@ fn a_short_trip_or_a_slow_walk_never_sprints() {
 #[test]
 fn a_jump_clears_water_only_as_far_as_it_can_carry() {
     assert_eq!(
-        gaits(".~~~~~~~~~~~~~~~", |stride, rules| stride.take_off(1.0, rules)),
+        gaits(".~~~~~~~~~~~~~~~", |stride, rules| stride.take_off(0.0, 1.0, 0, rules)),
         [(Gait::Swim, 12.0)]
     );
 }
@@ -84,14 +85,15 @@ fn a_route_is_cut_to_the_limits() {
     let ground = Ground { terrain: &terrain, rules: &rules };
     let steps = |count| (1..count).map(|step| at(f64::from(step), 0.0));
     assert_eq!(
-        Route::lay(DVec3::ZERO, steps(64), ground),
+        Route::lay(DVec3::ZERO, steps(64), Passages::all(Passage::Walk), ground),
         (Route::new(DVec3::ZERO, steps(64)), true)
     );
     assert_eq!(
-        Route::lay(DVec3::ZERO, steps(65), ground),
+        Route::lay(DVec3::ZERO, steps(65), Passages::all(Passage::Walk), ground),
         (Route::new(DVec3::ZERO, steps(64)), false)
     );
-    let (route, whole) = Route::lay(DVec3::ZERO, [at(2e7, 0.0)], ground);
+    let (route, whole) =
+        Route::lay(DVec3::ZERO, [at(2e7, 0.0)], Passages::all(Passage::Walk), ground);
     assert_eq!((route.end(), whole), (at(2000.0, 0.0), false));
 }
 
@@ -101,7 +103,7 @@ fn the_earliest_pass_of_a_route_that_doubles_back_counts() {
     let ground = Ground { terrain: &terrain, rules: &rules };
     let route = Route::new(at(10.0, 10.0), [at(30.0, 10.0), at(10.0, 10.5)]);
     let length = |settled, claim| {
-        Way::find(&route, settled..settled, claim, ground)
+        Way::find(&route, settled..settled, claim, Passages::all(Passage::Walk), ground)
             .map(|way| (way.along + way.tail.length()).round())
     };
     assert_eq!(length(0.0, at(14.0, 10.4)), Ok(4.0));

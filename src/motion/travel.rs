@@ -129,6 +129,14 @@ impl Motion {
         self.look_ahead(ground);
     }
 
+    /// Ends the route at a distance, or where the unit is if it is past that. It must have caught up.
+    pub fn cut(&mut self, distance: f64, now_ms: u64, ground: Ground) {
+        self.alter(now_ms, self.pace, ground, |_| ());
+        self.plan.route.cut(distance.max(self.from));
+        self.from = self.from.min(self.plan.route.length());
+        self.look_ahead(ground);
+    }
+
     /// Whether some of the route is still ahead, even if the speed is 0 for now.
     pub fn is_moving(&self) -> bool {
         self.from < self.end
@@ -184,6 +192,10 @@ impl Motion {
 
     pub fn gait(&self) -> Gait {
         self.plan.stride.gait()
+    }
+
+    pub fn flies(&self) -> bool {
+        self.plan.stride.flies()
     }
 
     pub fn is_dashing(&self) -> bool {

@@ -6,8 +6,8 @@ use glam::DVec3;
 use smallvec::SmallVec;
 
 use super::route::Leg;
-use super::{Cost, Ground, Route, Stride};
-use crate::terrain::{Tracer, between, ground_distance, nearest_fraction};
+use super::{Cost, Ground, Passages, Route, Stride};
+use crate::terrain::{Passage, Tracer, between};
 
 /// The longest way around a corner, from the route to a claim.
 const MAX_DETOUR: f64 = 4.0;
@@ -33,6 +33,7 @@ pub(crate) enum Miss {
     TooFar(f64),
     InWall,
     BehindWall,
+    OtherStorey,
 }
 
 /// Where a leg passes the claim.
@@ -51,6 +52,7 @@ impl Way {
         route: &Route,
         unsettled: Range<f64>,
         claim: DVec3,
+        passages: Passages,
         ground: Ground,
     ) -> Result<Self, Miss> {
         let settled = unsettled.start;
@@ -59,7 +61,9 @@ impl Way {
         let spot = Leg { from: here, to: here, start: settled.min(route.length()), length: 0.0 };
         let legs =
             route.legs(settled, f64::INFINITY).chain((settled >= route.length()).then_some(spot));
-        let mut passes: SmallVec<[Pass; 2]> = legs.map(|leg| Pass::new(leg, claim)).collect();
+        let flown = passages.first == Passage::Fly;
+        let mut passes: SmallVec<[Pass; 2]> =
+            legs.map(|leg| Pass::new(leg, claim, flown)).collect();
         let nearest = *passes
             .iter()
             .min_by(|a, b| a.gap.total_cmp(&b.gap))
@@ -79,20 +83,38 @@ impl Way {
         });
         passes.truncate(MAX_TRIES);
 
-        let claim =
-            terrain.nudge(claim, rules.wall_tolerance, nearest.point).ok_or(Miss::InWall)?;
-        let mut tracer = Tracer::new(terrain, rules.wall_tolerance);
-        let mut straight = |along: f64, from: DVec3| {
-            let (points, reached) = tracer.trace(from, claim);
-            reached.then(|| (along, Route::new(from, points)))
+        // A jump can end a little further on than the point of its route that the claim is nearest.
+        let passage_at = |distance: f64| passages.at(distance - rules.tolerance);
+        let claim = terrain
+            .nudge(claim, rules.wall_tolerance, nearest.point, passage_at(nearest.distance))
+            .ok_or(Miss::InWall)?;
+        let (mut tracer, mut miss) = (Tracer::new(terrain, rules.wall_tolerance), Miss::BehindWall);
+        let mut straight = |along: f64, from: DVec3, pass: &Pass| {
+            let from = if terrain.is_flat() { from } else { terrain.snap(from) };
+            let (points, reached) = tracer.trace(from, claim, passage_at(pass.distance));
+            let tail = reached.then(|| Route::measured(from, points, flown))?;
+            if terrain.has_storeys()
+                && !terrain.on_one_floor(tail.end(), tail.end().with_y(claim.y))
+            {
+                miss = Miss::OtherStorey;
+                return None;
+            }
+            Some((along, tail))
         };
         let direct = passes.iter().find_map(|pass| {
-            let chord = (pass.gap > ROUNDING).then(|| straight(pass.leg.start, pass.leg.from));
-            chord.flatten().or_else(|| straight(pass.distance, terrain.snap(pass.point)))
+            let chord =
+                (pass.gap > ROUNDING).then(|| straight(pass.leg.start, pass.leg.from, pass));
+            chord.flatten().or_else(|| straight(pass.distance, terrain.snap(pass.point), pass))
         });
-        let (along, tail) =
-            direct.or_else(|| passes[0].detour(claim, ground)).ok_or(Miss::BehindWall)?;
-        Ok(Self { along, tail, offset: (claim - nearest.point).with_y(0.0) })
+        // The unit may have parted from its route well back: it kept to a ledge, or landed on one.
+        let from_afar = || {
+            let along = settled.min(route.length());
+            (!terrain.is_flat()).then(|| straight(along, here, &passes[0])).flatten()
+        };
+        let found = direct.or_else(from_afar).or_else(|| passes[0].detour(claim, flown, ground));
+        let (along, tail) = found.ok_or(miss)?;
+        let offset = tail.measure(claim - nearest.point);
+        Ok(Self { along, tail, offset })
     }
 
     /// Takes a stride from the start of `route` to the claim, and returns what that takes.
@@ -104,20 +126,26 @@ impl Way {
 }
 
 impl Pass {
-    fn new(leg: Leg, claim: DVec3) -> Self {
-        let fraction = nearest_fraction(leg.from, leg.to, claim);
+    fn new(leg: Leg, claim: DVec3, flown: bool) -> Self {
+        let measure = |offset: DVec3| if flown { offset } else { offset.with_y(0.0) };
+        let (along, aside) = (measure(leg.to - leg.from), claim - leg.from);
+        let squared = along.length_squared();
+        let fraction =
+            if squared > 0.0 { (aside.dot(along) / squared).clamp(0.0, 1.0) } else { 0.0 };
         let point = between(leg.from, leg.to, fraction);
         Self {
             leg,
             distance: leg.start + leg.length * fraction,
             point,
-            gap: ground_distance(point, claim),
+            gap: measure(claim - point).length(),
         }
     }
 
     /// Around whatever is between the leg and the claim. A unit that passed a pillar on the other
     /// side left the leg before it, so the way from further back is the one that it pays for.
-    fn detour(&self, claim: DVec3, ground: Ground) -> Option<(f64, Route)> {
+    /// It is never a jump or a fall, which would be a way off a bridge and back under it.
+    fn detour(&self, claim: DVec3, flown: bool, ground: Ground) -> Option<(f64, Route)> {
+        let passage = if flown { Passage::Fly } else { Passage::Walk };
         let back = (self.distance - MAX_DETOUR / 2.0).max(self.leg.start);
         let fraction =
             if self.leg.length > 0.0 { (back - self.leg.start) / self.leg.length } else { 0.0 };
@@ -125,7 +153,8 @@ impl Pass {
             [(back, between(self.leg.from, self.leg.to, fraction)), (self.distance, self.point)];
         starts.into_iter().find_map(|(along, from)| {
             let from = ground.terrain.snap(from);
-            Some((along, Route::new(from, ground.terrain.detour(from, claim, MAX_DETOUR)?)))
+            let way = ground.terrain.detour(from, claim, MAX_DETOUR, passage)?;
+            Some((along, Route::measured(from, way, flown)))
         })
     }
 }

@@ -12,6 +12,7 @@ pub(crate) enum Fault {
     TooFar { claim: DVec3, gap: f64 },
     InWall { claim: DVec3 },
     BehindWall { claim: DVec3 },
+    OtherStorey { claim: DVec3 },
     TooFast { claim: DVec3, travel: f64, overdraft: f64 },
     Drift { metres: f64 },
     AirJump,
@@ -24,7 +25,9 @@ impl Fault {
         match self {
             Self::Malformed => Reason::Malformed,
             Self::TooFar { .. } => Reason::TooFar,
-            Self::InWall { .. } | Self::BehindWall { .. } => Reason::Blocked,
+            Self::InWall { .. } | Self::BehindWall { .. } | Self::OtherStorey { .. } => {
+                Reason::Blocked
+            }
             Self::TooFast { .. } => Reason::TooFast,
             Self::Drift { .. } => Reason::Drift,
             Self::AirJump | Self::JumpHeight { .. } | Self::JumpSpeed { .. } => Reason::Jump,
@@ -44,7 +47,7 @@ impl Fault {
         let claimed = |claim: DVec3| format!("claimed x {:.2}, z {:.2} m", claim.x, claim.z);
         match *self {
             Self::Malformed => {
-                "a request needs a position or a route of whole x, y, z triples, and a Jump needs a phase".into()
+                "a request needs a position or a route of whole x, y, z triples, a Jump needs a phase, and a GoTo a goal".into()
             }
             Self::TooFar { claim, gap } => format!(
                 "{}, which is {gap:.2} m from the unsettled part of the route; tolerance is {tolerance} m",
@@ -54,9 +57,12 @@ impl Fault {
                 format!("{}, which is in a wall or off the map; wall_tolerance is {wall_tolerance} m", claimed(claim))
             }
             Self::BehindWall { claim } => {
-                format!("{}, which is behind a wall, with no short way round from the route", claimed(claim))
+                format!("{}, which is behind a wall or up a ledge, with no short way round from the route", claimed(claim))
             }
-            Self::TooFast { claim, travel, overdraft } => format!(
+            Self::OtherStorey { claim } => {
+                format!("{} at y {:.2} m, which is on another storey than the route leads to", claimed(claim), claim.y)
+            }
+Self::TooFast { claim, travel, overdraft } => format!(
                 "{} after {travel:.2} m of travel, {overdraft:.2} m more than the time allows; \
                  correction_limit is {correction_limit} m",
                 claimed(claim)

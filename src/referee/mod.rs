@@ -8,6 +8,7 @@ mod peak;
 use glam::DVec3;
 
 use crate::motion::{Cost, Ground, Intent, Manner, Miss, Motion, Plan, Route, Stride, Way};
+use crate::proto::Leap;
 use crate::proto::jump::Phase;
 use account::Account;
 use burst::Burst;
@@ -95,13 +96,24 @@ impl Referee {
     ) -> Result<Accepted, Fault> {
         let Case { now_ms, ground, .. } = case;
         let claim = intent.claim.ok_or(Fault::Malformed)?;
-        check_jump(intent, claim, airborne, ground)?;
+        let leap = intent.leap(airborne, self.stride.flies());
+        leap.map_or(Ok(()), |leap| check_leap(intent, leap, airborne, ground))?;
 
         let way = self.way_to(claim, case).map_err(|miss| match miss {
             Miss::TooFar(gap) => Fault::TooFar { claim, gap },
             Miss::InWall => Fault::InWall { claim },
             Miss::BehindWall => Fault::BehindWall { claim },
+            Miss::OtherStorey => Fault::OtherStorey { claim },
         })?;
+        let position = way.tail.end().with_y(claim.y);
+        if leap.is_some() {
+            let floor = ground.terrain.on_ground(position).y;
+            let height =
+                claim.y - if airborne { floor.max(self.stride.took_off_y()) } else { floor };
+            if height > ground.rules.jump_max_height {
+                return Err(Fault::JumpHeight { height });
+            }
+        }
 
         let mut drift =
             self.drift * 0.5_f64.powf((now_ms - self.drift_ms) as f64 / DRIFT_HALF_LIFE_MS);
@@ -118,7 +130,7 @@ impl Referee {
         spending.map_err(|overdraft| Fault::TooFast { claim, travel: cost.metres, overdraft })?;
         (self.drift, self.drift_ms) = (drift, now_ms);
         self.burst.add(cost, case);
-        Ok(Accepted { position: way.tail.end().with_y(claim.y), stride })
+        Ok(Accepted { position, stride })
     }
 
     /// The way to a claim from the unsettled part of the route.
@@ -127,6 +139,7 @@ impl Referee {
             &self.route,
             self.settled(case)..case.shown.distance(case.now_ms),
             claim,
+            self.stride.passages(case.now_ms, case.ground.rules),
             case.ground,
         )
     }
@@ -144,6 +157,11 @@ impl Referee {
     pub fn begin(&mut self, plan: &Plan) {
         self.route.clone_from(&plan.route);
         self.stride = plan.stride;
+    }
+
+    /// Ends the route at a distance, where something is now in its way.
+    pub fn cut(&mut self, distance: f64) {
+        self.route.cut(distance);
     }
 
     /// A companion's master has left the water. That happened at a time and not at a place, so the
@@ -211,14 +229,10 @@ pub(crate) fn ease(debt: f64, before: f64, case: Case) -> f64 {
     }
 }
 
-fn check_jump(intent: &Intent, claim: DVec3, airborne: bool, ground: Ground) -> Result<(), Fault> {
-    let Some(leap) = intent.leap(airborne) else { return Ok(()) };
-    let height = claim.y - ground.terrain.on_ground(claim).y;
+fn check_leap(intent: &Intent, leap: Leap, airborne: bool, ground: Ground) -> Result<(), Fault> {
     let speed = f64::from(leap.vertical_speed) / 100.0;
     if airborne && matches!(intent.manner, Manner::Jump { phase: Phase::Start, .. }) {
         Err(Fault::AirJump)
-    } else if height > ground.rules.jump_max_height {
-        Err(Fault::JumpHeight { height })
     } else if speed > ground.rules.jump_max_speed {
         Err(Fault::JumpSpeed { speed })
     } else {

@@ -5,9 +5,10 @@ use glam::DVec3;
 use prost::Message;
 
 use super::{Scene, UnitId};
-use crate::motion::{Plan, Stride};
+
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Closed, Enter, closed, correction};
+use crate::terrain::{Passage, PathError};
 
 /// The most bytes in a unit's kind, name, key and appearance together.
 const MAX_PROFILE_BYTES: usize = 16 << 10;
@@ -22,6 +23,9 @@ pub enum CommandError {
     /// The position is not on open ground.
     #[error("x {:.2}, z {:.2} m is in a wall or off the map", .0.x, .0.z)]
     Blocked(DVec3),
+    /// There is no path to the goal.
+    #[error(transparent)]
+    NoPath(#[from] PathError),
     /// An argument is out of range, or a limit has been reached.
     #[error("{0}")]
     Invalid(&'static str),
@@ -100,9 +104,10 @@ impl Scene {
 
     /// Puts a unit somewhere else, standing. Requests that are on their way cannot undo it.
     pub fn teleport(&mut self, unit: UnitId, position: DVec3) -> Result<(), CommandError> {
-        let (slot, position) = (self.slot(unit)?, self.footing(position)?);
-        let stride = Stride::placed(self.stage.terrain.surface_at(position));
-        self.overrule(slot, Plan::standing(position, stride), Cause::Snap);
+        let (slot, footing) = (self.slot(unit)?, self.footing(position)?);
+        let flies = self.units[slot as usize].motion.flies();
+        let position = self.stage.terrain.level(position, Passage::Fly);
+        self.overrule(slot, self.placed(slot, if flies { position } else { footing }), Cause::Snap);
         self.send_correction(slot, correction::Reason::Teleport, "the game moved this unit".into());
         Ok(())
     }

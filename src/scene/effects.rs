@@ -1,4 +1,4 @@
-//! What game logic does to a unit's movement: speed, root, knock-back, pull and dash.
+//! What game logic does to a unit's movement: speed, root, flight, knock-back, pull and dash.
 
 use std::ops::RangeInclusive;
 
@@ -9,7 +9,7 @@ use crate::motion::{Dash, Intent, Manner, Plan, Route};
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::Cause;
 use crate::proto::{DashGrant, centimetres, metres, round_to_wire};
-use crate::terrain::lift;
+use crate::terrain::{Passage, lift};
 
 const MAX_GRANT_MS: u64 = 3_600_000;
 
@@ -57,6 +57,23 @@ impl Scene {
         Ok(())
     }
 
+    /// Lets a unit fly, or puts it down on the floor below. Either way it stops.
+    pub fn set_flying(&mut self, unit: UnitId, flies: bool) -> Result<(), CommandError> {
+        let slot = self.slot(unit)?;
+        let (position, mut stride) = self.halted(slot);
+        if stride.flies() != flies {
+            stride.set_flying(flies);
+            let position = self.stage.terrain.level(position, stride.passage(Passage::Walk));
+            let was_in_hand = self.units[slot as usize].is_client_driven();
+            self.overrule(slot, Plan::standing(position, stride), Cause::Server);
+            self.lose_trail(slot);
+            if was_in_hand {
+                self.send_control(slot, None);
+            }
+        }
+        Ok(())
+    }
+
     /// Stops a unit whose driver has changed. A knock-back runs its course first.
     pub(super) fn stand_unless_shoved(&mut self, slot: u32) {
         if !self.units[slot as usize].shoved {
@@ -64,7 +81,8 @@ impl Scene {
         }
     }
 
-    /// Sends a unit a distance in a direction, or as far as a wall. Its client has no say meanwhile.
+    /// Sends a unit a distance in a direction, off any ledge, or as far as a wall. Its client has no
+    /// say meanwhile.
     pub fn knock_back(
         &mut self,
         unit: UnitId,
@@ -94,11 +112,13 @@ impl Scene {
     ) -> Result<(), CommandError> {
         let [_, speed] = distance_and_speed(distance, speed)?;
         let (from, mut stride) = self.halted(slot);
+        let (terrain, passage) = (&self.stage.terrain, stride.passage(Passage::Drop));
         let to =
-            self.stage.terrain.reach(from, round_to_wire(from + lift(direction, 0.0) * distance));
+            terrain.reach(from, round_to_wire(from + lift(direction, 0.0) * distance), passage);
+        let route = Route::draped(from, &[to], passage, terrain);
         stride.set_dash(Some(Dash { metres: f64::INFINITY, speed, multiplier: 0.0 }));
         stride.set_off(None, true, &self.stage.settings.rules);
-        self.overrule(slot, Plan::new(Route::new(from, [to]), stride), Cause::Forced);
+        self.overrule(slot, Plan::new(route, stride), Cause::Forced);
         Ok(())
     }
 

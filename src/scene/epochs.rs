@@ -11,6 +11,7 @@ use crate::proto::unit_control::Mode;
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Correction, UnitControl, UnitPace};
 use crate::referee::{Fault, Referee};
+use crate::terrain::Passage;
 
 impl Scene {
     pub(super) fn add_control(&mut self, slot: u32, player: u32) {
@@ -29,12 +30,13 @@ impl Scene {
         }));
     }
 
-    /// Where a unit would be, and in what stride, if it stopped dead on the ground.
+    /// Where a unit would be, and in what stride, if it stopped dead: on the ground, unless it flies.
     pub(super) fn halted(&self, slot: u32) -> (DVec3, Stride) {
         let (motion, now_ms, ground) =
             (&self.units[slot as usize].motion, self.stage.now_ms, self.stage.ground());
-        let position = ground.terrain.snap(ground.terrain.on_ground(motion.position(now_ms)));
         let mut stride = motion.stride(now_ms, ground);
+        let position =
+            ground.terrain.settle(motion.position(now_ms), stride.passage(Passage::Walk));
         stride.land(ground.terrain.surface_at(position));
         stride.halt();
         stride.set_dash(None);
@@ -48,10 +50,19 @@ impl Scene {
         self.overrule(slot, Plan::standing(position, stride), Cause::Server);
     }
 
+    /// A plan to stand at a place that a unit is put on. One that flies goes on flying.
+    pub(super) fn placed(&self, slot: u32, position: DVec3) -> Plan {
+        let (terrain, flies) = (&self.stage.terrain, self.units[slot as usize].motion.flies());
+        let mut stride = Stride::placed(terrain.surface_at(position));
+        stride.set_flying(flies);
+        Plan::standing(terrain.settle(position, stride.passage(Passage::Walk)), stride)
+    }
+
     /// Puts a unit on a plan of the server's. A player's unit pays for the travel shown so far and
     /// starts a new epoch, so that requests already on their way are dropped.
     pub(super) fn overrule(&mut self, slot: u32, mut plan: Plan, cause: Cause) {
         self.step_off_trail(slot);
+        self.interrupt_errand(slot);
         let unit = &mut self.units[slot as usize];
         plan.stride.lead_to_swim(unit.motion.is_led_to_swim());
         unit.shoved = cause == Cause::Forced;
@@ -130,7 +141,8 @@ impl Scene {
 
     /// Tells a player what a Welcome does not say about one of its units.
     pub(super) fn brief(&mut self, slot: u32, is_hero: bool) {
-        if !is_hero || self.units[slot as usize].is_held() {
+        let unit = &self.units[slot as usize];
+        if !is_hero || unit.is_held() || unit.motion.flies() {
             self.send_control(slot, None);
         }
         if self.units[slot as usize].motion.pace() != 1.0 {

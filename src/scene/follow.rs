@@ -6,10 +6,10 @@ use super::effects::within;
 use super::trail::{Hop, Trail};
 use super::unit::Pose;
 use super::{CommandError, Scene, UnitId};
-use crate::motion::{Plan, Route, Stride, Way};
+use crate::motion::{Passages, Plan, Route, Way};
 use crate::proto::Leap;
 use crate::proto::unit_motion::Cause;
-use crate::terrain::ground_distance;
+use crate::terrain::{Passage, ground_distance};
 
 /// How often a follower gets a new route while its leader moves.
 const STEP_MS: u64 = 250;
@@ -34,7 +34,8 @@ pub(super) struct Follow {
 impl Scene {
     /// Has a unit retrace a leader's steps and jumps, `gap` metres behind and at its own speeds. It
     /// is teleported to the leader if there is a wall between them at the start, if the leader is
-    /// teleported, or if it falls far behind. Its client, if it has one, has no say meanwhile.
+    /// teleported, if an obstacle closes on the trail, or if it falls far behind. Its client, if it
+    /// has one, has no say meanwhile. Let it fly whenever its leader does.
     pub fn follow(&mut self, unit: UnitId, leader: UnitId, gap: f64) -> Result<(), CommandError> {
         let (slot, leader) = (self.slot(unit)?, self.slot(leader)?);
         let gap = within(gap, 0.0..=100.0, "a gap must be from 0 to 100 m")?;
@@ -49,9 +50,11 @@ impl Scene {
             return Err(CommandError::Invalid("a unit may have 64 followers at most"));
         }
         self.end_following(slot);
-        let [(from, _), (to, _)] = [slot, leader].map(|slot| self.halted(slot));
-        let trail =
-            self.stage.terrain.is_clear(from, to).then(|| Trail::new(Route::new(from, [to])));
+        self.units[slot as usize].errand = None;
+        let [(from, stride), (to, _)] = [slot, leader].map(|slot| self.halted(slot));
+        let (terrain, passage) = (&self.stage.terrain, stride.passage(Passage::Walk));
+        let joined = terrain.leads(from, to, passage);
+        let trail = joined.then(|| Trail::new(Route::draped(from, &[to], passage, terrain)));
         let traced = self.units[leader as usize].motion.distance(self.stage.now_ms);
         self.units[slot as usize].follow =
             Some(Box::new(Follow { leader, gap, trail, traced, on_trail: false, next_ms: 0 }));
@@ -93,10 +96,13 @@ impl Scene {
         // A client's claim may be behind where its unit was shown, or a little to one side.
         let route = motion.route().clone();
         let along = route.nearest(start, motion.distance(now_ms));
+        // The referee has passed the claim, so any height is one that the leader could get to.
+        let passage = if motion.flies() { Passage::Fly } else { Passage::Jump { top: start.y } };
         let way = Way::find(
             &Route::standing(ground.terrain.snap(route.position(along))),
             0.0..0.0,
             start,
+            Passages::all(passage),
             ground,
         )
         .ok();
@@ -119,6 +125,11 @@ impl Scene {
             follow.traced = 0.0;
             self.wheel.wake_by(slot, now_ms);
         }
+    }
+
+    /// Has a follower put beside its leader, if the unit is one.
+    pub(super) fn lose_trail(&mut self, slot: u32) {
+        self.units[slot as usize].follow.iter_mut().for_each(|follow| follow.trail = None);
     }
 
     /// The server is about to land a leader, on the route that it has.
@@ -210,7 +221,7 @@ impl Scene {
             Some(&Hop { start, landing: Some((end, air_ms)), leap: arc, .. })
                 if start < LEAST_STEP && end <= room =>
             {
-                stride.take_off(unit.motion.pace().max(1.0), ground.rules);
+                stride.take_off(here.y, unit.motion.pace().max(1.0), now_ms, ground.rules);
                 (length, leap, step_ms) = (end, Some(arc), air_ms);
             }
             Some(hop) if hop.start < room => length = hop.start,
@@ -228,7 +239,11 @@ impl Scene {
             }
             (length, speed_cap) = (0.0, f64::INFINITY);
         }
-        let route = Route::new(trail.route.start(), trail.route.points(0.0, length));
+        let mut route = trail.route.clone();
+        route.cut(length);
+        if route.stop(0.0, ground.terrain).is_some() {
+            return None;
+        }
         (follow.on_trail, follow.next_ms) = (true, now_ms + step_ms);
         self.set_plan(
             slot,
@@ -242,10 +257,11 @@ impl Scene {
 
     fn rejoin(&mut self, slot: u32, leader: u32) {
         let (position, _) = self.halted(leader);
+        let plan = self.placed(slot, position);
         if let Some(follow) = &mut self.units[slot as usize].follow {
-            follow.trail = Some(Trail::new(Route::standing(position)));
+            follow.trail =
+                Some(Trail::new(Route::measured(plan.route.start(), [], plan.stride.flies())));
         }
-        let stride = Stride::placed(self.stage.terrain.surface_at(position));
-        self.overrule(slot, Plan::standing(position, stride), Cause::Snap);
+        self.overrule(slot, plan, Cause::Snap);
     }
 }

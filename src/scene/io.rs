@@ -5,6 +5,7 @@ use glam::DVec3;
 use crate::proto::client_frame::Request;
 use crate::proto::correction::Reason;
 use crate::proto::{Closed, Gait};
+use crate::terrain::PathError;
 
 /// A connection. The caller picks the numbers, and never uses one twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,8 +80,15 @@ pub enum Notice {
     Overrun(u64),
     /// A unit changed gait. A game would dismount one that starts to swim.
     GaitChanged(UnitId, Gait),
-    /// A player's unit walked into a solid one and was pushed back. That is nobody's fault.
+    /// A player's unit was pushed back by a solid one, or by an obstacle that had just closed. That
+    /// is nobody's fault.
     PushedBack(UnitId),
+    /// A unit got to where [`Scene::send_to`](super::Scene::send_to) sent it.
+    Arrived(UnitId),
+    /// A unit has given up on getting to where [`Scene::send_to`](super::Scene::send_to) sent it.
+    NoPath(UnitId, PathError),
+    /// An obstacle closed across a unit's route, which now ends before it.
+    RouteCut(UnitId),
     /// Within half a second, claims took a unit well ahead of where it was shown. That is allowed,
     /// since a stall ends so. But so does a lag switch, and a game may want to count them.
     #[non_exhaustive]

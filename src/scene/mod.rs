@@ -30,10 +30,13 @@ mod commands;
 mod companions;
 mod effects;
 mod epochs;
+mod errands;
 mod follow;
 mod io;
+mod obstacles;
 mod players;
 mod requests;
+mod searches;
 mod settings;
 mod solids;
 mod stage;
@@ -57,7 +60,9 @@ use crate::sync::Fanout;
 use crate::terrain::Terrain;
 pub use commands::{CommandError, Spawn};
 pub use io::{ClientId, Input, Login, Notice, Output, Token, UnitId};
+use obstacles::Obstacles;
 use players::Players;
+use searches::Searches;
 pub use settings::{Npcs, Settings};
 use solids::Solids;
 use stage::Stage;
@@ -80,6 +85,9 @@ pub enum SceneError {
     /// The group at this index of [`Settings::npcs`] has nowhere to stand.
     #[error("there is too little open, dry ground in their area")]
     Npcs(usize),
+    /// The door at this index of [`Settings::zones`] cannot be shut.
+    #[error("{1}")]
+    Door(usize, CommandError),
 }
 
 /// The units and players of one map.
@@ -97,6 +105,8 @@ pub struct Scene {
     /// By a leader's slot, those of its followers.
     followers: FxHashMap<u32, Vec<u32>>,
     solids: Solids,
+    obstacles: Obstacles,
+    searches: Searches,
     towers: Towers,
     wheel: Wheel,
     fanout: Fanout,
@@ -110,19 +120,13 @@ pub struct Scene {
 impl Scene {
     /// A scene with its NPCs and no players, at time 0.
     pub fn new(settings: Settings, terrain: Arc<Terrain>) -> Result<Self, SceneError> {
-        let spawn = match settings.spawn {
-            Some(spawn) if terrain.is_open(spawn) => terrain.snap(terrain.on_ground(spawn)),
-            Some(_) => return Err(SceneError::Spawn),
-            None => terrain.default_spawn().ok_or(SceneError::NoGround)?,
-        };
         let towers = Towers::new(terrain.grid().size(), settings.view_range)?
             .starting_at(terrain.grid().bounds().0);
-        // Exported now, so that the first player's tick does not pay for it.
-        terrain.export();
+        terrain.prepare();
         let mut scene = Self {
             rng: fastrand::Rng::with_seed(settings.seed),
             stage: Stage::new(settings, terrain),
-            spawn,
+            spawn: DVec3::ZERO,
             units: Slab::new(),
             slots: FxHashMap::default(),
             last_id: 0,
@@ -130,12 +134,19 @@ impl Scene {
             players: Players::default(),
             followers: FxHashMap::default(),
             solids: Solids::default(),
+            obstacles: Obstacles::default(),
+            searches: Searches::default(),
             fanout: Fanout::new(&towers),
             towers,
             wheel: Wheel::new(),
             notices: Vec::new(),
             woken: Vec::new(),
             message: UnitMotion::default(),
+        };
+        scene.shut_doors()?;
+        scene.spawn = match scene.stage.settings.spawn {
+            Some(spawn) => scene.footing(spawn).map_err(|_| SceneError::Spawn)?,
+            None => scene.stage.terrain.default_spawn().ok_or(SceneError::NoGround)?,
         };
         scene.populate()?;
         Ok(scene)
@@ -160,6 +171,7 @@ impl Scene {
 
     /// Ends a tick by telling each client its news.
     pub fn publish(&mut self, output: &mut impl Output) {
+        self.search_paths();
         self.lead_companions();
         let Stage { tick, now_ms, ref terrain, .. } = self.stage;
         let mut describer =
@@ -176,7 +188,7 @@ impl Scene {
         }
     }
 
-    /// What has happened since this tick began.
+    /// What has happened since this tick began. The list is whole after [`publish`](Self::publish).
     pub fn notices(&self) -> &[Notice] {
         &self.notices
     }
@@ -186,7 +198,7 @@ impl Scene {
         &self.stage.settings
     }
 
-    /// The ground.
+    /// The ground, with the obstacles that are on it now.
     pub fn terrain(&self) -> &Arc<Terrain> {
         &self.stage.terrain
     }

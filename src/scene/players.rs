@@ -75,6 +75,10 @@ impl Players {
         Some(key)
     }
 
+    pub fn connected(&self) -> impl Iterator<Item = u32> {
+        self.by_client.values().copied()
+    }
+
     pub fn next_epoch(&mut self, key: u32) -> u32 {
         let player = self.get(key);
         player.last_epoch = player.last_epoch.wrapping_add(1);
@@ -224,6 +228,7 @@ impl Scene {
         };
         self.fanout.watch(key, hero);
         self.fanout.tell_first(key, Kind::Welcome(welcome));
+        self.list_obstacles(key);
         self.brief(hero, true);
         for slot in companions {
             self.fanout.pin(key, slot, true);

@@ -68,6 +68,9 @@ impl Scene {
     fn handle_fault(&mut self, slot: u32, intent: &Intent, fault: &Fault) -> Option<Accepted> {
         let validation = self.stage.settings.validation;
         let enforced = validation == Validation::Enforce;
+        if enforced && self.turn_back_at_obstacle(slot, intent.claim, fault) {
+            return None;
+        }
         if validation != Validation::Off {
             let (unit, detail) =
                 (self.units[slot as usize].id, fault.detail(&self.stage.settings.rules));
@@ -86,34 +89,39 @@ impl Scene {
         let Unit { control, motion, .. } = &mut self.units[slot as usize];
         let (referee, case) = (&mut control.as_mut()?.referee, self.stage.case(motion));
         referee.pardon(case);
-        let stride = match fault {
+        let mut stride = match fault {
             Fault::TooFar { .. } => Stride::placed(case.ground.terrain.surface_at(position)),
             _ => motion.stride(case.now_ms, case.ground),
         };
+        stride.set_flying(motion.flies());
         Some(Accepted { position, stride })
     }
 
     fn set_off(&mut self, slot: u32, intent: &Intent, Accepted { position, mut stride }: Accepted) {
         let dash = self.use_grant(slot, intent);
         let (now_ms, ground) = (self.stage.now_ms, self.stage.ground());
-        let Unit { control: Some(control), motion, pose, .. } = &mut self.units[slot as usize]
+        let Unit { control: Some(control), motion, pose, errand, .. } =
+            &mut self.units[slot as usize]
         else {
             return;
         };
-        let leap = intent.leap(pose.leap.is_some());
+        *errand = None;
+        let leap = intent.leap(pose.leap.is_some(), stride.flies());
         if pose.leap.is_none() {
             control.took_off_ms = now_ms;
         }
         stride.lead_to_swim(motion.is_led_to_swim());
         let (airborne, pace, speed_cap) = (leap.is_some(), motion.pace(), motion.speed_cap());
         let outset = Outset { position, stride, now_ms, airborne, pace, speed_cap, dash };
-        let (mut plan, mut whole) =
-            intent.plan(outset, ground, |start, rest| Route::lay(start, rest, ground));
+        let (mut plan, mut whole) = intent.plan(outset, ground, |start, rest, passages| {
+            Route::lay(start, rest, passages, ground)
+        });
         control.referee.begin(&plan);
         if self.stage.settings.validation != Validation::Enforce {
             let bounds = ground.terrain.grid().bounds();
-            (plan, whole) = intent.plan(outset, ground, |start, rest| {
-                Route::lay_with(start, rest, ground, |route, to| {
+            (plan, whole) = intent.plan(outset, ground, |start, rest, passages| {
+                Route::lay_with(start, rest, passages, ground, |route, to| {
+                    let to = ground.terrain.level(to, passages.first);
                     let leg = Route::new(route.end(), [to]);
                     let edge = leg.exit(0.0, leg.length(), bounds);
                     route.extend([onto_map(edge.map_or(to, |edge| leg.position(edge)), bounds)]);
@@ -129,6 +137,9 @@ impl Scene {
             leap,
         };
         self.set_plan(slot, plan, pose, if whole { Cause::Client } else { Cause::Server });
+        if let Manner::GoTo { goal, id, falling } = intent.manner {
+            self.take_order(slot, goal, id, falling);
+        }
         self.run_client_timers(slot);
     }
 }

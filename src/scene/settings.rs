@@ -4,6 +4,7 @@ use glam::{DVec2, DVec3};
 
 use crate::motion::Rules;
 use crate::referee::Validation;
+use crate::terrain::Zone;
 
 /// A scene's settings. Lengths are metres.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +30,10 @@ pub struct Settings {
     pub npcs: Vec<Npcs>,
     /// Decides where NPCs start and wander.
     pub seed: u64,
+    /// Named areas. The doors among them start shut unless they say otherwise.
+    pub zones: Vec<Zone>,
+    /// The most work that a tick gives to finding paths. A step is one span looked at.
+    pub path_steps: u32,
 }
 
 impl Settings {
@@ -45,6 +50,8 @@ impl Settings {
             max_players: 50_000,
             npcs: Vec::new(),
             seed: 0,
+            zones: Vec::new(),
+            path_steps: 10_000,
         }
     }
 }

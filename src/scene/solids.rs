@@ -1,4 +1,4 @@
-//! Solid units. Each fills the cell that it stands in, on a layer apart from the terrain.
+//! Solid units. Each fills the span that it stands in, on a layer apart from the terrain.
 
 use glam::{DVec3, Vec3Swizzles};
 use rustc_hash::FxHashMap;
@@ -6,44 +6,49 @@ use rustc_hash::FxHashMap;
 use super::unit::Unit;
 use super::{CommandError, Notice, Scene, UnitId, Validation};
 use crate::aoi::entry;
-use crate::grid::{Cell, Grid};
+
 use crate::motion::{Plan, Route};
 use crate::proto::correction::Reason;
 use crate::proto::unit_motion::Cause;
+use crate::terrain::{Floor, Passage, SpanId, Terrain, between};
 
 /// How far short of a solid unit's cell another is put.
 const PUSH_BACK: f64 = 0.3;
 
 #[derive(Debug, Default)]
 pub(super) struct Solids {
-    cell_of: FxHashMap<u32, Cell>,
-    counts: FxHashMap<Cell, u32>,
+    span_of: FxHashMap<u32, SpanId>,
+    counts: FxHashMap<SpanId, u32>,
     /// By slot, for every unit: the distance along its route up to which it has met none.
     checked: Vec<f64>,
 }
 
 impl Solids {
     pub fn is_empty(&self) -> bool {
-        self.cell_of.is_empty()
+        self.span_of.is_empty()
     }
 
-    fn insert(&mut self, slot: u32, cell: Cell) {
-        self.remove(slot);
-        self.cell_of.insert(slot, cell);
-        *self.counts.entry(cell).or_default() += 1;
-    }
-
-    pub fn remove(&mut self, slot: u32) {
-        let Some(cell) = self.cell_of.remove(&slot) else { return };
-        if let Some(count @ 2..) = self.counts.remove(&cell) {
-            self.counts.insert(cell, count - 1);
+    fn insert(&mut self, slot: u32, floor: Option<Floor>) {
+        // Off the map, where only a scene that does not enforce lets it be, it is in nobody's way.
+        let span = floor.map_or(SpanId(u64::MAX), |floor| floor.id);
+        if self.span_of.get(&slot) != Some(&span) {
+            self.remove(slot);
+            self.span_of.insert(slot, span);
+            *self.counts.entry(span).or_default() += 1;
         }
     }
 
-    /// Moves a unit to another cell, if it is solid.
-    pub fn follow(&mut self, slot: u32, cell: Cell) {
-        if self.cell_of.get(&slot).is_some_and(|&old| old != cell) {
-            self.insert(slot, cell);
+    pub fn remove(&mut self, slot: u32) {
+        let Some(span) = self.span_of.remove(&slot) else { return };
+        if let Some(count @ 2..) = self.counts.remove(&span) {
+            self.counts.insert(span, count - 1);
+        }
+    }
+
+    /// Moves a unit to another floor, if it is solid.
+    pub fn follow(&mut self, slot: u32, floor: Option<Floor>) {
+        if self.span_of.contains_key(&slot) {
+            self.insert(slot, floor);
         }
     }
 
@@ -54,16 +59,23 @@ impl Solids {
 
     /// The distance at which part of a route first enters a cell that another unit fills. The cell
     /// that it starts in does not count, so a unit can always walk out of one.
-    fn first_met(&self, slot: u32, route: &Route, from: f64, to: f64, grid: &Grid) -> Option<f64> {
-        let own = self.cell_of.get(&slot);
+    fn first_met(
+        &self,
+        slot: u32,
+        route: &Route,
+        from: f64,
+        to: f64,
+        terrain: &Terrain,
+    ) -> Option<f64> {
+        let own = self.span_of.get(&slot);
+        let filled = |Floor { id, .. }| {
+            self.counts.get(&id).is_some_and(|&count| count > u32::from(own == Some(&id)))
+        };
         route.legs(from, to).find_map(|leg| {
-            let filled = |cell: &Cell| {
-                self.counts.get(cell).is_some_and(|&count| count > u32::from(own == Some(cell)))
-            };
-            let (_, fraction) = grid
-                .crossings(leg.from.xz(), leg.to.xz())
-                .skip(1)
-                .find(|(cell, _)| filled(cell))?;
+            let mut cells = terrain.grid().crossings(leg.from.xz(), leg.to.xz()).skip(1);
+            let (_, fraction) = cells.find(|&(cell, fraction)| {
+                terrain.floor_in(cell, between(leg.from, leg.to, fraction).y).is_some_and(filled)
+            })?;
             Some(leg.start + leg.length * fraction)
         })
     }
@@ -71,8 +83,8 @@ impl Solids {
 
 impl Scene {
     /// Makes a unit fill its cell, so that others who walk into it are pushed back, or stops that.
-    /// Followers pass through, and so do players in a scene that does not enforce. While a scene has
-    /// any solid unit, each tick visits every unit that moves.
+    /// Followers and fliers pass through, and so do players in a scene that does not enforce. While a
+    /// scene has any solid unit, each tick visits every unit that moves.
     pub fn set_solid(&mut self, unit: UnitId, solid: bool) -> Result<(), CommandError> {
         let (slot, now_ms) = (self.slot(unit)?, self.stage.now_ms);
         if !solid {
@@ -94,14 +106,14 @@ impl Scene {
             }
         }
         let position = self.units[slot as usize].motion.position(now_ms);
-        self.solids.insert(slot, self.stage.terrain.grid().cell_at(position.xz()));
+        self.solids.insert(slot, self.stage.terrain.floor_at(position));
         Ok(())
     }
 
     fn meets_solids(&self, unit: &Unit) -> bool {
         let enforced =
             unit.control.is_none() || self.stage.settings.validation == Validation::Enforce;
-        !self.solids.is_empty() && unit.follow.is_none() && enforced
+        !self.solids.is_empty() && unit.follow.is_none() && !unit.motion.flies() && enforced
     }
 
     /// Stops a unit whose route has taken it into a solid one since it was last looked at.
@@ -112,8 +124,7 @@ impl Scene {
         }
         let (route, shown) = (unit.motion.route(), unit.motion.distance(self.stage.now_ms));
         let checked = std::mem::replace(entry(&mut self.solids.checked, slot), shown);
-        let Some(met) =
-            self.solids.first_met(slot, route, checked, shown, self.stage.terrain.grid())
+        let Some(met) = self.solids.first_met(slot, route, checked, shown, &self.stage.terrain)
         else {
             return;
         };
@@ -160,10 +171,8 @@ impl Scene {
         let from = reached.min(unit.motion.distance(self.stage.now_ms));
         let rest =
             Route::new(route.position(from), route.points(from, reached).chain([way.tail.end()]));
-        let met = self
-            .solids
-            .first_met(slot, &rest, 0.0, f64::INFINITY, self.stage.terrain.grid())
-            .is_some();
+        let met =
+            self.solids.first_met(slot, &rest, 0.0, f64::INFINITY, &self.stage.terrain).is_some();
         if met {
             self.push_back(slot, rest.start());
         }
@@ -172,7 +181,7 @@ impl Scene {
 
     fn push_back(&mut self, slot: u32, position: DVec3) {
         let (position, (_, stride)) =
-            (self.stage.terrain.snap(self.stage.terrain.on_ground(position)), self.halted(slot));
+            (self.stage.terrain.settle(position, Passage::Walk), self.halted(slot));
         let client_driven = self.units[slot as usize].is_client_driven();
         self.overrule(slot, Plan::standing(position, stride), Cause::Server);
         if client_driven {

@@ -70,13 +70,14 @@ impl Trail {
     /// Drops the part before `from`, and starts the rest at `start`.
     pub fn restart(&mut self, start: DVec3, from: f64) {
         let old_length = self.route.length();
-        self.route = Route::new(start, self.route.points(from, f64::INFINITY));
+        self.route =
+            Route::measured(start, self.route.points(from, f64::INFINITY), self.route.is_flown());
         self.remeasure(self.route.length() - old_length);
     }
 
     /// Drops the part after `to`, which the leader was shown to walk but did not.
     pub fn cut(&mut self, to: f64) {
-        self.route = Route::new(self.route.start(), self.route.points(0.0, to));
+        self.route.cut(to);
         self.remeasure(0.0);
     }
 

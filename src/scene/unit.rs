@@ -7,6 +7,7 @@ use slab::Slab;
 
 use super::UnitId;
 use super::effects::Grant;
+use super::errands::Errand;
 use super::follow::Follow;
 use super::wander::Wander;
 use crate::motion::Motion;
@@ -14,7 +15,7 @@ use crate::proto::unit_motion::Cause;
 use crate::proto::{Leap, UnitMotion, centimetres, heading, pack_route};
 use crate::referee::Referee;
 use crate::sync::{self, frame};
-use crate::terrain::Terrain;
+use crate::terrain::{Passage, Terrain};
 
 #[derive(Debug)]
 pub(super) struct Unit {
@@ -33,6 +34,9 @@ pub(super) struct Unit {
     pub control: Option<Box<Control>>,
     pub follow: Option<Box<Follow>>,
     pub wander: Option<Wander>,
+    pub errand: Option<Box<Errand>>,
+    /// The distance along its route at which observers must be told more of it.
+    pub retell_at: f64,
 }
 
 /// What observers draw, beyond the route.
@@ -67,12 +71,28 @@ pub(super) struct Control {
 
 impl Unit {
     pub fn position(&self, now_ms: u64, terrain: &Terrain) -> DVec3 {
-        self.level(self.motion.position(now_ms), terrain)
+        let point = self.motion.position(now_ms);
+        if self.is_aloft() || terrain.is_flat() {
+            self.level(point, terrain)
+        } else {
+            point.with_y(terrain.settle(point, Passage::Walk).y)
+        }
     }
 
-    /// A jump's route keeps its heights after the server has landed the unit.
+    fn is_aloft(&self) -> bool {
+        self.pose.leap.is_some() || self.motion.flies()
+    }
+
+    /// A jump's route keeps its heights after the server has landed the unit. Where the ground has
+    /// heights, what is left of a route by then has those.
     fn level(&self, point: DVec3, terrain: &Terrain) -> DVec3 {
-        if self.pose.leap.is_some() { point } else { terrain.on_ground(point) }
+        if self.is_aloft() || (!terrain.is_flat() && self.motion.is_moving()) {
+            point
+        } else if terrain.is_flat() {
+            point.with_y(0.0)
+        } else {
+            terrain.settle(point, Passage::Walk)
+        }
     }
 
     pub fn facing(&self, now_ms: u64) -> u16 {
@@ -86,7 +106,7 @@ impl Unit {
     pub fn steady_cause(&self) -> Cause {
         if self.motion.is_dashing() {
             Cause::Forced
-        } else if self.is_client_driven() {
+        } else if self.is_client_driven() && self.errand.is_none() {
             Cause::Client
         } else {
             Cause::Server
@@ -100,6 +120,11 @@ impl Unit {
 
     /// Whether the game has taken it out of its usual driver's hands.
     pub fn is_held(&self) -> bool {
+        self.is_detained() || self.errand.as_ref().is_some_and(|errand| errand.is_the_games())
+    }
+
+    /// Whether something keeps it from an errand.
+    pub fn is_detained(&self) -> bool {
         self.rooted || self.shoved || self.follow.is_some()
     }
 }
@@ -117,7 +142,8 @@ impl Describer<'_> {
     fn describe(&mut self, unit: &Unit, start_ms: u64, cause: Cause) {
         let Unit { motion, pose, .. } = unit;
         let mut route = std::mem::take(&mut self.message.route);
-        let points = motion.route().points(motion.distance(start_ms), motion.end());
+        let (horizon, _) = motion.route().horizon(motion.distance(self.now_ms));
+        let points = motion.route().points(motion.distance(start_ms), motion.end().min(horizon));
         route.clear();
         route.extend(pack_route(
             points.map(|point| self.terrain.snap(unit.level(point, self.terrain))),

@@ -31,6 +31,8 @@ impl Scene {
             control: None,
             follow: None,
             wander: None,
+            errand: None,
+            retell_at: f64::INFINITY,
         };
         let slot = self.units.insert(unit) as u32;
         self.slots.insert(id, slot);
@@ -42,6 +44,7 @@ impl Scene {
         self.end_following(slot);
         self.dismiss_followers(slot);
         self.solids.remove(slot);
+        self.units[slot as usize].errand = None;
         self.slots.remove(&self.units[slot as usize].id);
         self.towers.remove(slot);
         self.wheel.cancel(slot);
@@ -58,7 +61,7 @@ impl Scene {
         }
         let gait = unit.motion.gait();
         unit.motion = Motion::new(plan, unit.motion.pace(), now_ms, self.stage.ground());
-        unit.pose = pose;
+        (unit.pose, unit.retell_at) = (pose, unit.motion.route().horizon(0.0).1);
         unit.control.iter_mut().for_each(|control| control.halted_by_solid = false);
         // Observers must not smooth over a teleport just because something followed it in its tick.
         if self.fanout.note_motion(slot) || unit.cause != Cause::Snap {
@@ -90,9 +93,20 @@ impl Scene {
         }
     }
 
+    /// Tells observers the next part of a long route, if that is due.
+    fn retell(&mut self, slot: u32) {
+        let unit = &mut self.units[slot as usize];
+        let distance = unit.motion.distance(self.stage.now_ms);
+        if distance >= unit.retell_at {
+            unit.retell_at = unit.motion.route().horizon(distance).1;
+            let pace = unit.motion.pace();
+            self.alter(slot, pace, |_| ());
+        }
+    }
+
     /// Puts a unit in its tower, and books its next visit.
     pub(super) fn track(&mut self, slot: u32) {
-        let (Unit { motion, control, multiplier, .. }, now_ms) =
+        let (Unit { motion, control, multiplier, retell_at, .. }, now_ms) =
             (&mut self.units[slot as usize], self.stage.now_ms);
         if let Some(control) = control {
             control.referee.watch(*multiplier, self.stage.case(motion));
@@ -101,7 +115,7 @@ impl Scene {
         let position = motion.route().position(distance);
         self.towers.place(slot, position.xz());
         if !self.solids.is_empty() {
-            self.solids.follow(slot, self.stage.terrain.grid().cell_at(position.xz()));
+            self.solids.follow(slot, self.stage.terrain.floor_at(position));
             // What is in its way can change at any tick, so nothing can be booked ahead.
             if motion.is_moving() {
                 self.wheel.wake_by(slot, now_ms);
@@ -111,7 +125,8 @@ impl Scene {
             && let Some(tower) = self.towers.tower(slot)
         {
             let exit = motion.route().exit(distance, motion.end(), self.towers.bounds(tower));
-            let exit_ms = exit.and_then(|exit| motion.time_at(exit)).unwrap_or(ends_ms);
+            let exit_ms =
+                motion.time_at(exit.unwrap_or(f64::INFINITY).min(*retell_at)).unwrap_or(ends_ms);
             self.wheel.wake_by(slot, exit_ms.min(ends_ms).ceil() as u64);
         }
     }
@@ -131,8 +146,10 @@ impl Scene {
             self.track(slot);
         }
         for slot in woken.drain(..) {
+            self.retell(slot);
             self.bump(slot);
             self.end_shove(slot);
+            self.run_errand(slot);
             self.run_client_timers(slot);
             self.follow_trail(slot);
             self.wander(slot);

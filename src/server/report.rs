@@ -100,7 +100,10 @@ impl Reporter {
                         );
                     }
                 }
-                Notice::GaitChanged(..) => {}
+                Notice::GaitChanged(..)
+                | Notice::Arrived(_)
+                | Notice::NoPath(..)
+                | Notice::RouteCut(_) => {}
             }
         }
         metrics.units.set(scene.unit_count() as f64);

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use glam::{DVec2, DVec3};
 
 use crate::scene::{CommandError, Scene, UnitId};
-use crate::terrain::{Terrain, lift};
+use crate::terrain::{Surface, Terrain};
 
 /// The mean times between things.
 const SPEED_CHANGE_MS: u64 = 12_000;
@@ -94,7 +94,6 @@ impl Game {
 
 /// A random open position, unless a thousand tries find none.
 pub(super) fn anywhere(terrain: &Terrain, rng: &mut Rng) -> Option<DVec3> {
-    let (low, high) = terrain.grid().bounds();
-    let point = || lift(low + (high - low) * DVec2::new(rng.f64(), rng.f64()), 0.0);
-    std::iter::repeat_with(point).take(1000).find(|&point| terrain.is_open(point))
+    let bounds = terrain.grid().bounds();
+    (0..1000).find_map(|_| terrain.draw_place(bounds, Surface::BLOCKED, rng))
 }

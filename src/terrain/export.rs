@@ -2,7 +2,8 @@
 
 use prost::Message;
 
-use super::{MAX_CELLS, Surface, Terrain};
+use super::relief::Relief;
+use super::{Body, MAX_CELLS, MAX_SPANS, Surface, Terrain, columns};
 use crate::grid::{Axis, Cell, Grid, GridError, Layout, Parity, Stagger};
 use crate::proto::{TerrainData, terrain_data};
 
@@ -27,8 +28,14 @@ pub enum TerrainError {
     /// There are more than [`MAX_CELLS`].
     #[error("a map may have {MAX_CELLS} cells, and this one has {0}")]
     TooLarge(u64),
-    /// The surfaces do not fill the grid exactly.
-    #[error("the surfaces do not match the grid's {expected} cells")]
+    /// There are more than [`MAX_SPANS`].
+    #[error("a map with storeys may have {MAX_SPANS} spans, and this one has more")]
+    TooManySpans,
+    /// The heights, or the build of the units, break a rule.
+    #[error("{0}")]
+    Relief(&'static str),
+    /// The surfaces or the heights do not fill the grid exactly.
+    #[error("the surfaces or heights do not match the grid's {expected} cells")]
     CellCount {
         /// The grid's width times its height.
         expected: usize,
@@ -47,7 +54,7 @@ pub(super) fn cell_count(grid: &Grid) -> Result<usize, TerrainError> {
 }
 
 impl Terrain {
-    /// The terrain as an encoded [`TerrainData`].
+    /// The map, without obstacles, as an encoded [`TerrainData`].
     pub fn export(&self) -> &[u8] {
         &self.exported().bytes
     }
@@ -58,11 +65,15 @@ impl Terrain {
     }
 
     fn exported(&self) -> &Export {
-        self.export.get_or_init(|| {
-            let runs = self
-                .cells
-                .chunk_by(|a, b| a == b)
-                .flat_map(|run| [run.len() as u32, run[0].0.into()]);
+        self.fixed.export.get_or_init(|| {
+            let cells = if self.has_storeys() { &[][..] } else { &self.fixed.cells };
+            let runs =
+                cells.chunk_by(|a, b| a == b).flat_map(|run| [run.len() as u32, run[0].0.into()]);
+            let (floors, columns) = match &self.fixed.relief {
+                Relief::Flat => Default::default(),
+                Relief::Heights(floors) => (columns::pack_floors(floors), Vec::new()),
+                Relief::Storeys { starts, spans } => (Vec::new(), columns::pack(starts, spans)),
+            };
             let data = TerrainData {
                 version: VERSION,
                 cell_size: self.grid.cell_size(),
@@ -88,6 +99,10 @@ impl Terrain {
                     .is_some_and(|stagger| stagger.index == Parity::Even),
                 first_col: self.grid.first().col,
                 first_row: self.grid.first().row,
+                floors,
+                columns,
+                max_step: self.fixed.body.max_step_cm as u32,
+                unit_height: self.fixed.body.height_cm as u32,
             };
             let bytes = data.encode_to_vec();
             Export { hash: format!("{:016x}", xxhash_rust::xxh64::xxh64(&bytes, 0)), bytes }
@@ -114,15 +129,32 @@ impl Terrain {
         };
         let first = Cell { col: data.first_col, row: data.first_row };
         let grid = Grid::with_layout(layout, first, data.width, data.height, data.cell_size)?;
-        if data.runs.is_empty() {
+        let body = Body { max_step_cm: data.max_step as i32, height_cm: data.unit_height as i32 };
+        if !data.columns.is_empty() {
+            return Self::with_storeys(
+                grid,
+                columns::unpack(&data.columns, cell_count(&grid)?)?,
+                body,
+            );
+        }
+        let flat = Self::from_runs(grid, &data.runs)?;
+        if data.floors.is_empty() {
+            flat.with_body(body)
+        } else {
+            flat.with_heights(columns::unpack_floors(data.floors), body)
+        }
+    }
+
+    fn from_runs(grid: Grid, runs: &[u32]) -> Result<Self, TerrainError> {
+        if runs.is_empty() {
             return Ok(Self::open(grid));
         }
-        let expected = cell_count(&grid)?;
-        let mut cells = Vec::new();
-        for &[count, flags] in data.runs.as_chunks().0 {
-            if count as usize > expected - cells.len() {
-                return Err(TerrainError::CellCount { expected });
-            }
+        let (expected, runs) = (cell_count(&grid)?, runs.as_chunks().0);
+        if runs.iter().map(|&[count, _]| u64::from(count)).sum::<u64>() != expected as u64 {
+            return Err(TerrainError::CellCount { expected });
+        }
+        let mut cells = Vec::with_capacity(expected);
+        for &[count, flags] in runs {
             cells.resize(cells.len() + count as usize, Surface(flags as u8));
         }
         Self::new(grid, cells)

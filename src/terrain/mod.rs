@@ -1,20 +1,37 @@
 //! What each cell of a scene is made of, and which ways across it are open.
 
+mod build;
+mod columns;
 mod detour;
+mod drape;
 mod export;
+mod floors;
+mod nudge;
+mod obstacles;
+mod path;
+mod places;
+mod regions;
+mod relief;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod trace;
+mod zone;
 
 use std::ops::BitOr;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
+use rustc_hash::FxHashMap;
 
 use crate::grid::{Cell, Grid};
-use crate::proto::round_to_wire;
 pub use export::TerrainError;
-pub(crate) use sweep::Tracer;
+pub use floors::{Floor, Passage, SpanId};
+pub use path::{Path, PathError, PathOptions, Search};
+use relief::Relief;
+pub use relief::{Body, MAX_FLOOR_CM, MAX_SPANS, MAX_STOREYS, Span};
+pub(crate) use trace::{Tracer, Waypoints};
+pub use zone::{Purpose, Zone};
 
 /// The most cells in a terrain that is not all dry ground: 8,192 by 8,192.
 pub const MAX_CELLS: u64 = 1 << 26;
@@ -49,55 +66,74 @@ impl BitOr for Surface {
     }
 }
 
-/// A scene's ground. It is flat, at y = 0, and everything off the grid is blocked.
-#[derive(Debug)]
+/// A scene's ground. Everything off the grid is blocked.
+///
+/// A clone shares the map, and has obstacles of its own.
+#[derive(Clone, Debug)]
 pub struct Terrain {
     grid: Grid,
-    /// By cell id. Empty for ground that is all dry, which then takes no memory at any size.
+    fixed: Arc<Fixed>,
+    /// How many obstacles stand on each span that has any.
+    closed: FxHashMap<SpanId, u32>,
+}
+
+#[derive(Debug)]
+struct Fixed {
+    /// By cell id, the surface of the lowest floor. Empty for ground that is all dry, which then
+    /// takes no memory at any size if it is flat.
     cells: Vec<Surface>,
+    relief: Relief,
+    body: Body,
+    has_water: bool,
     export: OnceLock<export::Export>,
+    /// On foot, and in the air.
+    regions: [OnceLock<regions::Regions>; 2],
 }
 
 impl Terrain {
-    /// Dry ground with nothing on it.
-    pub fn open(grid: Grid) -> Self {
-        Self { grid, cells: Vec::new(), export: OnceLock::new() }
-    }
-
-    /// Ground with the given surface for each cell, row by row.
-    pub fn new(grid: Grid, cells: Vec<Surface>) -> Result<Self, TerrainError> {
-        let expected = export::cell_count(&grid)?;
-        if cells.len() != expected {
-            return Err(TerrainError::CellCount { expected });
-        }
-        Ok(Self { cells, ..Self::open(grid) })
-    }
-
     /// The grid that the cells lie on.
     pub fn grid(&self) -> &Grid {
         &self.grid
     }
 
-    /// What a cell is made of.
+    /// What its units can step over and fit under.
+    pub fn body(&self) -> Body {
+        self.fixed.body
+    }
+
+    /// Whether it is one floor at y = 0.
+    #[inline]
+    pub fn is_flat(&self) -> bool {
+        matches!(self.fixed.relief, Relief::Flat)
+    }
+
+    /// Whether a cell may have several floors, or none.
+    #[inline]
+    pub fn has_storeys(&self) -> bool {
+        matches!(self.fixed.relief, Relief::Storeys { .. })
+    }
+
+    /// What a cell's lowest floor is made of.
+    #[inline]
     pub fn surface(&self, cell: Cell) -> Surface {
         match self.grid.id(cell) {
-            Some(id) => self.cells.get(id as usize).copied().unwrap_or_default(),
+            Some(id) => {
+                let surface = self.fixed.cells.get(id as usize).copied().unwrap_or_default();
+                let closed = self.is_closed(SpanId(id * MAX_STOREYS as u64));
+                if closed { surface | Surface::BLOCKED } else { surface }
+            }
             None => Surface::BLOCKED,
         }
     }
 
-    /// What the ground at a position is made of.
+    /// What the floor at a position is made of.
     pub fn surface_at(&self, position: DVec3) -> Surface {
-        if position.is_finite() {
-            self.surface(self.grid.cell_at(position.xz()))
-        } else {
-            Surface::BLOCKED
-        }
+        self.floor_at(position).map_or(Surface::BLOCKED, |floor| floor.span.surface)
     }
 
-    /// How many cells have any of these flags.
+    /// How many cells of the map have any of these flags on their lowest floor.
     pub fn count(&self, flags: Surface) -> usize {
-        self.cells.iter().filter(|surface| surface.has(flags)).count()
+        self.fixed.cells.iter().filter(|surface| surface.has(flags)).count()
     }
 
     /// Whether a unit may be at a position.
@@ -105,68 +141,12 @@ impl Terrain {
         !self.surface_at(position).has(Surface::BLOCKED)
     }
 
-    fn is_blocked(&self, cell: Cell) -> bool {
-        self.surface(cell).has(Surface::BLOCKED)
-    }
-
-    /// The point on the ground below or above a position.
-    pub fn on_ground(&self, position: DVec3) -> DVec3 {
-        position.with_y(0.0)
-    }
-
-    /// A position rounded for the wire, without the rounding taking it into another cell.
-    pub fn snap(&self, position: DVec3) -> DVec3 {
-        let (cell, rounded) = (self.grid.cell_at(position.xz()), round_to_wire(position));
-        if self.is_blocked(cell) {
-            // A route may pass exactly through a wall's corner.
-            self.nudges(position, 0.02).next().unwrap_or(rounded)
-        } else if self.grid.cell_at(rounded.xz()) == cell {
-            rounded
-        } else {
-            self.inside(cell, position)
-        }
-    }
-
-    /// The middle of the open, dry cell nearest the middle of the map, or of any open cell.
-    pub fn default_spawn(&self) -> Option<DVec3> {
-        let middle = self.grid.bounds().0 + self.grid.size() / 2.0;
-        if self.is_featureless() {
-            return Some(self.snap(lift(middle, 0.0)));
-        }
-        let rank = |cell: Cell| {
-            (
-                self.surface(cell).has(Surface::DEEP),
-                self.grid.centre(cell).distance_squared(middle) as u64,
-            )
-        };
-        let open = self.grid.cells().filter(|&cell| !self.is_blocked(cell));
-        open.min_by_key(|&cell| rank(cell)).map(|cell| self.snap(lift(self.grid.centre(cell), 0.0)))
-    }
-
-    /// Whether any line between two open points is open and dry.
+    /// Whether any line between two open points is open, dry and level.
     fn is_featureless(&self) -> bool {
-        self.cells.is_empty() && self.grid.is_convex()
-    }
-
-    /// The point of `cell` nearest to `position`, as the wire can carry it.
-    fn inside(&self, cell: Cell, position: DVec3) -> DVec3 {
-        round_to_wire(lift(self.grid.nearest_inside(cell, position.xz()), position.y))
-    }
-
-    /// The surfaces under a segment, each with the fractions at which it starts and ends.
-    pub(crate) fn stretches(
-        &self,
-        from: DVec3,
-        to: DVec3,
-    ) -> impl Iterator<Item = (Surface, f64, f64)> {
-        let end = if self.cells.is_empty() { from } else { to };
-        let mut cells = self.grid.crossings(from.xz(), end.xz()).peekable();
-        std::iter::from_fn(move || {
-            let (cell, start) = cells.next()?;
-            let surface = self.surface(cell);
-            while cells.next_if(|&(next, _)| self.surface(next) == surface).is_some() {}
-            Some((surface, start, cells.peek().map_or(1.0, |&(_, end)| end)))
-        })
+        self.fixed.cells.is_empty()
+            && self.is_flat()
+            && !self.has_obstacles()
+            && self.grid.is_convex()
     }
 }
 

@@ -1,149 +1,143 @@
-//! Straight lines against walls. The sweep is strict; tracing forgives a graze by bending the
-//! line around it, so whatever it returns passes the strict sweep.
+//! Straight lines against walls, ledges and ceilings. The sweep is strict, and everything that
+//! moves a unit goes by it.
 
 use glam::{DVec3, Vec3Swizzles};
-use smallvec::SmallVec;
 
-use super::{Terrain, between, ground_distance, lift, nearest_fraction};
+use super::{Passage, Span, Surface, Terrain, between};
 use crate::grid::Cell;
 
-/// The most grazed corners that one [`Tracer`] bends around.
-const MAX_BENDS: u32 = 256;
-/// How far a nudged point ends up clear of the wall, on the diagonal.
-const CLEARANCE: f64 = 0.015;
-
-/// The points of a way after its start.
-pub(crate) type Waypoints = SmallVec<[DVec3; 4]>;
-
+/// Where a sweep was stopped.
 #[derive(Clone, Copy)]
-struct Hit {
-    wall: Cell,
+pub(super) struct Hit {
+    pub wall: Cell,
     before: Cell,
     fraction: f64,
 }
 
 impl Terrain {
-    /// Whether a unit can go straight from one position to the other.
+    /// Whether a unit can walk straight from one position to the other, and be on its floor.
     pub fn is_clear(&self, from: DVec3, to: DVec3) -> bool {
-        self.sweep(from, to).is_none()
+        self.leads(from, to, Passage::Walk)
     }
 
-    /// How far a unit gets going straight at `to`: all the way, or to just before a wall.
-    pub fn reach(&self, from: DVec3, to: DVec3) -> DVec3 {
-        self.sweep(from, to).map_or(to, |hit| self.stop_before(from, to, hit))
+    /// As [`is_clear`](Self::is_clear), for any passage.
+    pub fn leads(&self, from: DVec3, to: DVec3, passage: Passage) -> bool {
+        self.cross(from, to, passage)
+            .is_some_and(|end| self.is_flat() || self.on_one_floor(end, to))
     }
 
-    fn sweep(&self, from: DVec3, to: DVec3) -> Option<Hit> {
-        if self.is_featureless() && self.is_open(from) && self.is_open(to) {
-            return None;
-        }
+    /// Where a unit that goes straight at `to` ends up, if nothing stops it. That is on whichever
+    /// floor the way leads to, which need not be the one that `to` is on.
+    pub fn cross(&self, from: DVec3, to: DVec3, passage: Passage) -> Option<DVec3> {
+        self.sweep(from, to, passage, |_, _| ()).ok()
+    }
+
+    /// How far a unit gets going straight at `to`: all the way, or to just before what stops it.
+    pub fn reach(&self, from: DVec3, to: DVec3, passage: Passage) -> DVec3 {
+        self.sweep(from, to, passage, |_, _| ())
+            .unwrap_or_else(|hit| self.stop_before(from, to, passage, hit))
+    }
+
+    /// Unless the terrain is flat, `visit` gets each span on the way and the fraction at which it
+    /// is entered.
+    pub(super) fn sweep(
+        &self,
+        from: DVec3,
+        to: DVec3,
+        passage: Passage,
+        mut visit: impl FnMut(Span, f64),
+    ) -> Result<DVec3, Hit> {
         let mut before = self.grid.cell_at(from.xz());
-        self.grid.crossings(from.xz(), to.xz()).find_map(|(cell, fraction)| {
-            let hit = Hit { wall: cell, before: std::mem::replace(&mut before, cell), fraction };
-            self.is_blocked(cell).then_some(hit)
-        })
+        if self.is_flat() && passage != Passage::Fly {
+            if !(self.is_featureless() && self.is_open(from) && self.is_open(to)) {
+                for (cell, fraction) in self.grid.crossings(from.xz(), to.xz()) {
+                    if self.surface(cell).has(Surface::BLOCKED) {
+                        return Err(Hit { wall: cell, before, fraction });
+                    }
+                    before = cell;
+                }
+            }
+            return Ok(self.level(to, passage));
+        }
+
+        let start = self.floor_at(from).filter(|floor| floor.is_open() && to.is_finite());
+        let mut span = start.ok_or(Hit { wall: before, before, fraction: 0.0 })?.span;
+        visit(span, 0.0);
+        let mut entered = 0.0;
+        for (cell, fraction) in self.grid.crossings(from.xz(), to.xz()).skip(1) {
+            let hit = Hit { wall: cell, before, fraction };
+            let y = if passage == Passage::Fly {
+                self.fly_within(span, from, to, [entered, fraction], before)?
+            } else {
+                to.y
+            };
+            span = self.step(span, cell, passage, y).ok_or(hit)?.span;
+            if passage == Passage::Fly && !self.holds_flier(span, y) {
+                return Err(hit);
+            }
+            visit(span, fraction);
+            (before, entered) = (cell, fraction);
+        }
+        if passage == Passage::Fly {
+            self.fly_within(span, from, to, [entered, 1.0], before)?;
+        }
+        Ok(self.level_in(span, to, passage))
     }
 
-    fn stop_before(&self, from: DVec3, to: DVec3, hit: Hit) -> DVec3 {
+    /// A slope is a flight of steps here, so a line that skims it dips into each. The same goes
+    /// for a roof.
+    fn holds_flier(&self, span: Span, y: f64) -> bool {
+        let body = self.fixed.body;
+        (span.floor() - body.max_step()..=body.highest(span) + body.height() / 4.0).contains(&y)
+    }
+
+    /// The y at which a flight leaves a span's cell, or where it meets the floor or the ceiling.
+    fn fly_within(
+        &self,
+        span: Span,
+        from: DVec3,
+        to: DVec3,
+        [entered, left]: [f64; 2],
+        cell: Cell,
+    ) -> Result<f64, Hit> {
+        let leaving = between(from, to, left);
+        if self.holds_flier(span, leaving.y) {
+            return Ok(leaving.y);
+        }
+        let limit = self.level_in(span, leaving, Passage::Fly).y;
+        let fraction = ((limit - from.y) / (to.y - from.y)).max(entered).min(left);
+        Err(Hit { wall: cell, before: cell, fraction })
+    }
+
+    pub(super) fn stop_before(&self, from: DVec3, to: DVec3, passage: Passage, hit: Hit) -> DVec3 {
         let at_wall = self.inside(hit.before, between(from, to, hit.fraction));
         // Rounding turns the line a little, which can make it clip a corner on the way.
         let shorter = [0.999, 0.99, 0.9, 0.7, 0.4].map(|part| part * hit.fraction);
         std::iter::once(at_wall)
             .chain(shorter.into_iter().map(|fraction| self.snap(between(from, to, fraction))))
-            .find(|&stop| self.is_clear(from, stop))
+            .find_map(|stop| self.cross(from, stop, passage))
             .unwrap_or(from)
     }
 
-    /// Open points within `tolerance` of a position, one in each cell, nearest first.
-    pub(crate) fn nudges(
+    /// The surfaces under a leg of a route, each with the fractions at which it starts and ends.
+    pub(crate) fn stretches(
         &self,
-        position: DVec3,
-        tolerance: f64,
-    ) -> impl Iterator<Item = DVec3> + use<> {
-        let open =
-            self.grid.cells_near(position.xz(), tolerance).filter(|&cell| !self.is_blocked(cell));
-        let mut points: Waypoints = open.map(|cell| self.inside(cell, position)).collect();
-        let gap = |point: &DVec3| ground_distance(*point, position);
-        points.retain(|point| gap(point) <= tolerance + CLEARANCE);
-        points.sort_by(|a, b| gap(a).total_cmp(&gap(b)));
-        points.into_iter()
-    }
-
-    /// The position itself if it is open, or else an open one within `tolerance`: for choice, one
-    /// that is in plain sight of `from`.
-    pub(crate) fn nudge(&self, position: DVec3, tolerance: f64, from: DVec3) -> Option<DVec3> {
-        if self.is_open(position) {
-            return Some(position);
-        }
-        self.nudges(position, tolerance).min_by_key(|&point| !self.is_clear(from, point))
-    }
-}
-
-/// Follows the segments of one route, bending them around the walls that they only graze.
-pub(crate) struct Tracer<'a> {
-    terrain: &'a Terrain,
-    tolerance: f64,
-    bends_left: u32,
-}
-
-impl<'a> Tracer<'a> {
-    pub(crate) fn new(terrain: &'a Terrain, tolerance: f64) -> Self {
-        Self { terrain, tolerance, bends_left: MAX_BENDS }
-    }
-
-    /// The way along a segment, and whether it gets to the end. If not, it stops at the wall.
-    pub(crate) fn trace(&mut self, from: DVec3, to: DVec3) -> (Waypoints, bool) {
-        let goal = self.terrain.nudge(to, self.tolerance, from).unwrap_or(to);
-        let mut way = Waypoints::new();
-        // The best place to give up at so far, and how many bends lead to it.
-        let mut fallback: Option<(DVec3, usize)> = None;
-        let reached = loop {
-            let at = way.last().copied().unwrap_or(from);
-            let Some(hit) = self.terrain.sweep(at, goal) else {
-                way.push(goal);
-                break true;
-            };
-            let stop = self.terrain.stop_before(at, goal, hit);
-            let gained = |best| ground_distance(best, goal) - ground_distance(stop, goal);
-            let (stop, bends) = fallback
-                .filter(|&(best, _)| gained(best) < self.tolerance)
-                .unwrap_or((stop, way.len()));
-            fallback = Some((stop, bends));
-            let Some(bend) = self.bend(from, to, &way, hit.wall) else {
-                way.truncate(bends);
-                way.push(stop);
-                break false;
-            };
-            way.push(bend);
-        };
-        (self.straighten(from, way), reached)
-    }
-
-    /// The furthest new point beside a corner of `wall` that the segment passes within tolerance.
-    fn bend(&mut self, from: DVec3, to: DVec3, way: &[DVec3], wall: Cell) -> Option<DVec3> {
-        self.bends_left = self.bends_left.checked_sub(1)?;
-        let at = way.last().copied().unwrap_or(from);
-        let grazed = self.terrain.grid.corners(wall).filter_map(|corner| {
-            let passing = between(from, to, nearest_fraction(from, to, lift(corner, 0.0)));
-            (passing.xz().distance(corner) <= self.tolerance).then_some(lift(corner, passing.y))
-        });
-        grazed
-            .flat_map(|corner| self.terrain.nudges(corner, 0.01))
-            .filter(|point| {
-                *point != from && !way.contains(point) && self.terrain.is_clear(at, *point)
-            })
-            .min_by(|a, b| ground_distance(*a, to).total_cmp(&ground_distance(*b, to)))
-    }
-
-    /// Drops the bends that the way can do without, as those along a flat wall.
-    fn straighten(&self, mut from: DVec3, way: Waypoints) -> Waypoints {
-        let mut kept = Waypoints::new();
-        for (index, &point) in way.iter().enumerate() {
-            if !way.get(index + 1).is_some_and(|&next| self.terrain.is_clear(from, next)) {
-                kept.push(point);
-                from = point;
+        from: DVec3,
+        to: DVec3,
+    ) -> impl Iterator<Item = (Surface, f64, f64)> {
+        let end = if self.fixed.cells.is_empty() { from } else { to };
+        let surface = move |(cell, fraction)| {
+            if !self.has_storeys() {
+                return (self.surface(cell), fraction);
             }
-        }
-        kept
+            let floor = self.floor_in(cell, between(from, to, fraction).y);
+            (floor.map_or(Surface::BLOCKED, |floor| floor.span.surface), fraction)
+        };
+        let mut cells = self.grid.crossings(from.xz(), end.xz()).map(surface).peekable();
+        std::iter::from_fn(move || {
+            let (surface, start) = cells.next()?;
+            while cells.next_if(|&(next, _)| next == surface).is_some() {}
+            Some((surface, start, cells.peek().map_or(1.0, |&(_, end)| end)))
+        })
     }
 }

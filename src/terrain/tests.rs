@@ -1,8 +1,9 @@
 use super::*;
+use crate::proto::round_to_wire;
 use crate::testing::{at, drawn, layouts, scattered, walled};
 
 fn trace(terrain: &Terrain, from: DVec3, to: DVec3) -> (Vec<DVec3>, bool) {
-    let (way, reached) = Tracer::new(terrain, 0.1).trace(from, to);
+    let (way, reached) = Tracer::new(terrain, 0.1).trace(from, to, Passage::Walk);
     (way.to_vec(), reached)
 }
 
@@ -10,7 +11,7 @@ fn trace(terrain: &Terrain, from: DVec3, to: DVec3) -> (Vec<DVec3>, bool) {
 fn a_line_stops_just_before_a_wall_or_the_edge() {
     let terrain = drawn(&["....#.", "....#."]);
     assert_eq!(trace(&terrain, at(0.5, 1.0), at(5.5, 1.0)), (vec![at(3.99, 1.01)], false));
-    assert_eq!(terrain.reach(at(0.5, 0.5), at(-2e7, 0.5)), at(0.01, 0.5));
+    assert_eq!(terrain.reach(at(0.5, 0.5), at(-2e7, 0.5), Passage::Walk), at(0.01, 0.5));
 }
 
 #[test]
@@ -42,10 +43,10 @@ fn a_graze_bends_and_a_deeper_cut_stops() {
 #[test]
 fn a_detour_rounds_a_pillar_but_not_a_long_wall() {
     let pillar = drawn(&["...", ".#.", "..."]);
-    assert_eq!(pillar.detour(at(0.8, 1.4), at(2.2, 1.4), 4.0).unwrap().len(), 3);
-    assert_eq!(pillar.detour(at(0.8, 1.4), at(2.2, 1.4), 1.8), None);
+    assert_eq!(pillar.detour(at(0.8, 1.4), at(2.2, 1.4), 4.0, Passage::Walk).unwrap().len(), 3);
+    assert_eq!(pillar.detour(at(0.8, 1.4), at(2.2, 1.4), 1.8, Passage::Walk), None);
     let wall = drawn(&["...", ".#.", ".#.", ".#.", ".#.", ".#.", "..."]);
-    assert_eq!(wall.detour(at(0.8, 3.5), at(2.2, 3.5), 4.0), None);
+    assert_eq!(wall.detour(at(0.8, 3.5), at(2.2, 3.5), 4.0, Passage::Walk), None);
 }
 
 #[test]
@@ -65,7 +66,7 @@ fn traces_and_detours_never_touch_a_wall() {
             let (way, reached) = trace(&terrain, from, to);
             assert!(!reached || ground_distance(*way.last().unwrap(), to) < 0.12);
             bent += usize::from(way.len() > 1);
-            let detour = terrain.detour(from, to, 4.0).unwrap_or_default();
+            let detour = terrain.detour(from, to, 4.0, Passage::Walk).unwrap_or_default();
             detours += usize::from(detour.len() > 1);
             for way in [&way[..], &detour[..]] {
                 way.iter().fold(from, |last, &next| {
@@ -83,7 +84,7 @@ fn traces_and_detours_never_touch_a_wall() {
 fn an_export_reads_back_and_damage_is_refused() {
     let terrain = drawn(&["..#~", ",,tt"]);
     let copy = Terrain::import(terrain.export()).unwrap();
-    assert_eq!((&copy.cells, copy.hash()), (&terrain.cells, terrain.hash()));
+    assert_eq!((&copy.fixed.cells, copy.hash()), (&terrain.fixed.cells, terrain.hash()));
     assert_ne!(terrain.hash(), drawn(&["..#~", ",,t."]).hash());
     assert!(Terrain::import(&terrain.export()[..terrain.export().len() - 1]).is_err());
 
@@ -128,7 +129,7 @@ fn on_every_grid_nothing_gets_out_of_a_ring_one_cell_thick() {
             let corner = lift(rng.choice(grid.corners(cell).collect::<Vec<_>>()).unwrap(), 0.0);
             let to = round_to_wire(here + (corner - here) * [1.0, 1.02, 2.0][rng.usize(..3)]);
             let (way, reached) = trace(&terrain, here, to);
-            let detour = terrain.detour(here, to, 4.0).unwrap_or_default();
+            let detour = terrain.detour(here, to, 4.0, Passage::Walk).unwrap_or_default();
             assert!(
                 way.iter().chain(&detour).all(is_inside),
                 "{layout:?}: {here} to {to} by {way:?} or {detour:?}"

@@ -118,14 +118,20 @@ fn every_map_agrees_with_its_facts_layers_and_objects() {
             options.blocked.insert(Marks::layer("Collision")).except_tiles = vec![0];
         }
         let map = Map::load(&folder().join(file), &options).unwrap();
-        let header = (map.source.screen, map.source.size.as_dvec2(), map.source.infinite);
+        let header = (
+            map.tiled.as_ref().unwrap().screen,
+            map.tiled.as_ref().unwrap().size.as_dvec2(),
+            map.tiled.as_ref().unwrap().infinite,
+        );
         assert_eq!(
             header,
             (facts.screen("height"), facts.pair("width", "height"), facts.text("infinite") == "1"),
             "{file}"
         );
-        let counts =
-            DVec2::new(map.source.tile_layers.len() as f64, map.source.objects.len() as f64);
+        let counts = DVec2::new(
+            map.tiled.as_ref().unwrap().tile_layers.len() as f64,
+            map.objects().len() as f64,
+        );
         assert_eq!(counts, facts.pair("tile_layers", "objects"), "{file}");
         if options.blocked.is_some() {
             let blocked = map
@@ -142,10 +148,10 @@ fn every_map_agrees_with_its_facts_layers_and_objects() {
 }
 
 fn check_layers(map: &Map, rows: Vec<&Row>) {
-    assert_eq!(rows.len(), map.source.tile_layers.len());
-    for (layer, row) in map.source.tile_layers.iter().zip(rows) {
+    assert_eq!(rows.len(), map.tiled.as_ref().unwrap().tile_layers.len());
+    for (layer, row) in map.tiled.as_ref().unwrap().tile_layers.iter().zip(rows) {
         let mut tiles = Vec::new();
-        map.source.tiles(layer, |cell, tile| tiles.push((cell, tile)));
+        map.tiled.as_ref().unwrap().tiles(layer, |cell, tile| tiles.push((cell, tile)));
         tiles.sort_by_key(|(cell, _)| (cell.row, cell.col));
         let numbers = tiles
             .iter()
@@ -167,8 +173,8 @@ fn check_layers(map: &Map, rows: Vec<&Row>) {
 }
 
 fn check_objects(map: &Map, rows: Vec<&Row>) {
-    assert_eq!(rows.len(), map.source.objects.len());
-    for (object, row) in map.source.objects.iter().zip(rows) {
+    assert_eq!(rows.len(), map.objects().len());
+    for (object, row) in map.objects().iter().zip(rows) {
         let words = [
             &object.layer,
             &object.id.to_string(),
@@ -181,7 +187,7 @@ fn check_objects(map: &Map, rows: Vec<&Row>) {
             words,
             ["layer", "id", "name", "type", "is_tile"].map(|column| row.text(column))
         );
-        let pixel = map.source.screen.object_pixel(object.position);
+        let pixel = map.tiled.as_ref().unwrap().screen.object_pixel(object.position);
         for (got, x, y) in [
             (object.position, "x", "y"),
             (object.size, "width", "height"),
@@ -189,7 +195,12 @@ fn check_objects(map: &Map, rows: Vec<&Row>) {
         ] {
             assert!(got.distance(row.pair(x, y)) < 0.001, "{x} {got}: {:?}", row.0);
         }
-        assert_eq!(map.source.screen.cell_at(pixel), row.cell("col", "row"), "{:?}", row.0);
+        assert_eq!(
+            map.tiled.as_ref().unwrap().screen.cell_at(pixel),
+            row.cell("col", "row"),
+            "{:?}",
+            row.0
+        );
     }
 }
 

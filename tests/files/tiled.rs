@@ -109,7 +109,7 @@ fn objects_on_a_diamond_map_lie_along_the_ground() {
     .unwrap();
     assert_eq!(picture(&map), "........ ........ .###.... ........ ........ ........");
     assert_eq!(
-        map.outline(&map.source.objects[0]),
+        map.outline(&map.objects()[0]),
         [(1.0, 2.0), (4.0, 2.0), (4.0, 3.0), (1.0, 3.0)].map(DVec2::from)
     );
 }
@@ -185,7 +185,7 @@ fn an_object_inherits_from_its_template_and_its_tile() {
         r#"{"type":"template","object":{"name":"Zone","type":"no_sprint","width":20,"height":20}}"#;
     let files = [("a.tmx", map.as_str()), ("door.tx", door), ("set.tsx", set), ("zone.tj", zone)];
     let map = load(&files, None).unwrap();
-    let [door, zone] = &map.source.objects[..] else { panic!("not two objects") };
+    let [door, zone] = &map.objects()[..] else { panic!("not two objects") };
     let properties: Vec<String> =
         door.properties.iter().map(|(name, value)| format!("{name}={value}")).collect();
     assert_eq!(
@@ -293,7 +293,14 @@ fn on_every_grid_an_ellipse_marks_the_cells_whose_middles_it_holds() {
             )
             .unwrap();
             for cell in map.terrain.grid().cells() {
-                let beyond = map.source.screen.centre(cell).distance(DVec2::new(15.0, 24.0)) - 21.0;
+                let beyond = map
+                    .tiled
+                    .as_ref()
+                    .unwrap()
+                    .screen
+                    .centre(cell)
+                    .distance(DVec2::new(15.0, 24.0))
+                    - 21.0;
                 assert!(
                     beyond.abs() < 1.0
                         || map.terrain.surface(cell).has(Surface::BLOCKED) == (beyond < 0.0),

@@ -135,9 +135,9 @@ fn the_map_commands_read_a_file_or_a_scene() {
         "{info}"
     );
     assert!(
-        run(None, &["map", "info", "--config", config, "--scene", "field"])
+        run(None, &["map", "locate", "--config", config, "--scene", "field"])
             .1
-            .contains("this scene has no map")
+            .contains("only a Tiled map")
     );
 
     let (mut export, folder) = waystride(None, &["map", "export", map, "--output", "valley.bin"]);

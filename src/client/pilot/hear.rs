@@ -1,12 +1,15 @@
 //! What a pilot takes from the server's frames.
 
-use super::Pilot;
+use std::sync::Arc;
+
+use super::{Escort, Pilot};
 use crate::motion::{Dash, Motion, Plan, Route, Stride};
+use crate::proto::path_answer::Outcome;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_control::Mode;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{Enter, Gait, ServerFrame, UnitMotion, metres, unpack_route};
-use crate::terrain::Surface;
+use crate::proto::{Enter, Gait, Obstacle, ServerFrame, UnitMotion, metres, unpack_route};
+use crate::terrain::{SpanId, Surface};
 
 impl Pilot {
     /// Takes in what a frame says about this unit.
@@ -28,7 +31,12 @@ impl Pilot {
                 {
                     if overruled || !self.in_hand {
                         self.obey(motion, now_ms);
-                    } else if motion.cause() == Cause::Server && matches!(event, Kind::Motion(_)) {
+                    } else if let Some(Escort::Led(trip)) = self.escort {
+                        self.keep_to(motion, trip, now_ms);
+                    } else if motion.cause() == Cause::Server
+                        && matches!(event, Kind::Motion(_))
+                        && self.escort.is_none()
+                    {
                         // It met something that the pilot does not know of. A claim settles it.
                         self.report_onward(None, now_ms);
                     }
@@ -39,10 +47,20 @@ impl Pilot {
                 Kind::Pace(pace) if pace.unit == self.unit && self.predicts_gaits => {
                     self.set_pace(f64::from(pace.per_mille) / 1000.0, now_ms);
                     // The server changed speed a while ago, and has the unit somewhere else by now.
-                    if !overruled && self.motion.is_moving() && !self.motion.is_dashing() {
+                    if !overruled
+                        && self.escort.is_none()
+                        && self.motion.is_moving()
+                        && !self.motion.is_dashing()
+                    {
                         self.report_onward(None, now_ms);
                     }
                 }
+                Kind::Path(answer) if (answer.unit, answer.id) == (self.unit, self.asked) => {
+                    let found = answer.outcome() == Outcome::Found;
+                    self.escort =
+                        self.escort.filter(|_| found).map(|_| Escort::Led(metres(answer.length)));
+                }
+                Kind::Obstacle(obstacle) => self.note_obstacle(obstacle, now_ms),
                 Kind::Dash(grant) if grant.unit == self.unit => {
                     self.grant = Some((*grant, now_ms + u64::from(grant.valid_ms)));
                 }
@@ -61,25 +79,56 @@ impl Pilot {
         }
     }
 
+    fn note_obstacle(&mut self, obstacle: &Obstacle, now_ms: u64) {
+        self.position(now_ms);
+        let (terrain, spans) =
+            (Arc::make_mut(&mut self.setting.terrain), obstacle.spans.iter().copied().map(SpanId));
+        if !obstacle.closed {
+            return terrain.reopen(spans);
+        }
+        terrain.close(spans);
+        let ground = self.setting.ground();
+        if let Some(distance) =
+            self.motion.route().stop(self.motion.distance(now_ms), ground.terrain)
+        {
+            self.motion.cut(distance, now_ms, ground);
+            self.rest.clear();
+        }
+    }
+
+    /// Takes a route that the server has found as the unit's own.
+    fn keep_to(&mut self, motion: &UnitMotion, trip: f64, now_ms: u64) {
+        let Some(route) = route_of(motion) else { return };
+        self.position(now_ms);
+        let (mut stride, ground) = (self.stride(now_ms), self.setting.ground());
+        stride.set_off(Some(trip), false, ground.rules);
+        self.motion = Motion::new(Plan::new(route, stride), self.motion.pace(), now_ms, ground);
+    }
+
     /// Drops whatever the unit was doing, for a motion of the server's.
     fn obey(&mut self, motion: &UnitMotion, now_ms: u64) {
-        let mut points = unpack_route(&motion.route);
-        let Some(start) = points.next() else { return };
+        let Some(route) = route_of(motion) else { return };
         let mut stride =
             Stride::placed(if motion.gait() == Gait::Swim { Surface::DEEP } else { Surface::DRY });
+        stride.set_flying(motion.gait() == Gait::Fly);
         stride.set_dash(Some(Dash {
             metres: f64::INFINITY,
             speed: metres(motion.speed),
             multiplier: 1.0,
         }));
         self.motion = Motion::new(
-            Plan::new(Route::new(start, points), stride),
+            Plan::new(route, stride),
             self.motion.pace(),
             now_ms,
             self.setting.ground(),
         );
-        (self.reported, self.course, self.leap) = (None, None, None);
+        (self.reported, self.course, self.leap, self.escort) = (None, None, None, None);
         self.requests.clear();
         self.rest.clear();
     }
+}
+
+fn route_of(motion: &UnitMotion) -> Option<Route> {
+    let mut points = unpack_route(&motion.route);
+    Some(Route::measured(points.next()?, points, motion.gait() == Gait::Fly))
 }

@@ -13,9 +13,9 @@ use crate::motion::{Dash, Ground, Motion, Plan, Route, Rules, Stride};
 use crate::proto::client_frame::Request;
 use crate::proto::jump::Phase;
 use crate::proto::{
-    DashGrant, Leap, Move, Steer, Stop, Welcome, centimetres, heading, metres, pack_route,
+    DashGrant, GoTo, Leap, Move, Steer, Stop, Welcome, centimetres, heading, metres, pack_route,
 };
-use crate::terrain::{Terrain, lift};
+use crate::terrain::{Passage, Terrain, lift};
 
 /// How long a unit stands at its route's end before the pilot calls it a stop. The server would
 /// wait for `max_lag`, and the two clocks could then disagree on whether the sprint is over.
@@ -34,6 +34,14 @@ impl Setting {
     fn ground(&self) -> Ground<'_> {
         Ground { terrain: &self.terrain, rules: &self.rules }
     }
+}
+
+/// How far a GoTo has got.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Escort {
+    Asked,
+    /// The server's routes for the unit are its own, on a trip of this length.
+    Led(f64),
 }
 
 /// Predicts one unit with the server's own movement code.
@@ -57,6 +65,9 @@ pub struct Pilot {
     rest: Vec<DVec3>,
     /// The length of a clicked trip in centimetres, or 0.
     trip: u32,
+    escort: Option<Escort>,
+    /// The id of the last GoTo.
+    asked: u32,
     leap: Option<Leap>,
     grant: Option<(DashGrant, u64)>,
     frozen_until_ms: u64,
@@ -81,6 +92,8 @@ impl Pilot {
             course: None,
             rest: Vec::new(),
             trip: 0,
+            escort: None,
+            asked: 0,
             leap: None,
             grant: None,
             frozen_until_ms: 0,
@@ -102,16 +115,23 @@ impl Pilot {
         // With every gait at 1 m/s, the pace is the speed.
         let speed = self.motion.speed();
         let rules = &mut self.setting.rules;
-        (rules.run_speed, rules.sprint_speed, rules.swim_speed, self.predicts_gaits) =
-            (1.0, 1.0, 1.0, false);
+        [rules.run_speed, rules.sprint_speed, rules.swim_speed, rules.fly_speed] = [1.0; 4];
+        self.predicts_gaits = false;
         self.motion.alter(now_ms, speed, self.setting.ground(), |_| ());
         self
     }
 
-    /// Where the unit is, on the ground.
+    /// Where the unit is. A jump's arc is not in it: that is the game's to draw.
     pub fn position(&mut self, now_ms: u64) -> DVec3 {
         self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
-        self.setting.terrain.snap(self.motion.position(now_ms))
+        let position = self.setting.terrain.snap(self.motion.position(now_ms));
+        let aloft = self.leap.is_some() || self.motion.flies();
+        if aloft { position } else { self.setting.terrain.on_ground(position) }
+    }
+
+    /// The ground, with the obstacles that the pilot has heard of.
+    pub fn terrain(&self) -> &Arc<Terrain> {
+        &self.setting.terrain
     }
 
     /// Whether the unit had some of its route left, when it was last looked at.
@@ -129,7 +149,8 @@ impl Pilot {
         self.leap.is_some()
     }
 
-    /// Sets off through some points, as far as the walls allow. A long path is sent in parts.
+    /// Sets off through some points, off any ledges, as far as the walls allow. A long path is sent
+    /// in parts.
     pub fn go(&mut self, path: &[DVec3], now_ms: u64) {
         (self.course, self.trip) = (None, 0);
         self.report(path.iter().copied(), None, now_ms);
@@ -140,6 +161,19 @@ impl Pilot {
         let length = Route::new(self.position(now_ms), path.iter().copied()).length();
         (self.course, self.trip) = (None, centimetres(length));
         self.report(path.iter().copied(), None, now_ms);
+    }
+
+    /// Stops, and has the server find a way to a goal, off ledges too if `falling`. Returns the id
+    /// that its `PathAnswer` will have, unless the order is ignored, as it is in a jump.
+    pub fn go_to(&mut self, goal: DVec3, falling: bool, now_ms: u64) -> Option<u32> {
+        (self.leap.is_none() && self.is_free(now_ms)).then_some(())?;
+        (self.course, self.trip, self.asked) = (None, 0, self.asked.wrapping_add(1));
+        let (position, goal) = (Some(self.position(now_ms).into()), Some(goal.into()));
+        let request =
+            GoTo { unit: self.unit, epoch: self.epoch, position, goal, id: self.asked, falling };
+        self.order(Request::GoTo(request), None, now_ms);
+        self.escort = Some(Escort::Asked);
+        Some(self.asked)
     }
 
     /// Goes along a heading for a time, or until a wall. In the air it is ignored.
@@ -183,7 +217,7 @@ impl Pilot {
 
     /// Leaves the ground, and carries on the way that it was going.
     pub fn jump(&mut self, leap: Leap, now_ms: u64) {
-        if self.leap.is_none() && self.is_free(now_ms) {
+        if self.leap.is_none() && !self.motion.flies() && self.is_free(now_ms) {
             self.leap = Some(leap);
             self.report_onward(Some(Phase::Start), now_ms);
         }
@@ -211,8 +245,14 @@ impl Pilot {
         let route =
             pack_route([start, start + lift(direction.normalize_or_zero(), 0.0) * distance])
                 .collect();
-        let request =
-            Move { unit: self.unit, epoch: self.epoch, route, dash: grant.id, ..Move::default() };
+        let request = Move {
+            unit: self.unit,
+            epoch: self.epoch,
+            route,
+            falling: true,
+            dash: grant.id,
+            ..Move::default()
+        };
         (self.course, self.trip) = (None, 0);
         let dash = Dash { metres: distance, speed: metres(grant.speed), multiplier: 1.0 };
         self.order(Request::Move(request), Some(dash), now_ms);
@@ -222,7 +262,9 @@ impl Pilot {
     /// The next request to send, if there is one.
     pub fn poll(&mut self, now_ms: u64) -> Option<Request> {
         self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
-        let idle = !self.motion.is_moving() && self.course.is_none() && self.leap.is_none();
+        let busy =
+            self.course.is_some() || self.leap.is_some() || self.escort == Some(Escort::Asked);
+        let idle = !self.motion.is_moving() && !busy;
         if idle
             && now_ms as f64 >= self.motion.since_ms() + LINGER_MS
             && self.stride(now_ms).has_momentum()
@@ -240,6 +282,11 @@ impl Pilot {
 
     fn stride(&self, now_ms: u64) -> Stride {
         self.motion.stride(now_ms, self.setting.ground())
+    }
+
+    /// How the unit would get from cell to cell if it turned now.
+    fn passage(&self, now_ms: u64) -> Passage {
+        self.stride(now_ms).passages(now_ms, &self.setting.rules).first
     }
 
     fn rotation(&self, now_ms: u64) -> u32 {

@@ -29,11 +29,11 @@ impl Pilot {
         now_ms: u64,
     ) {
         let mut points = std::iter::once(self.position(now_ms)).chain(ahead);
-        let (unit, epoch, route) = (
-            self.unit,
-            self.epoch,
-            pack_route(points.by_ref().take(self.setting.rules.max_route_points)).collect(),
-        );
+        let part: Vec<DVec3> = points.by_ref().take(self.setting.rules.max_route_points).collect();
+        let terrain = &self.setting.terrain;
+        let falling =
+            !terrain.is_flat() && !part.windows(2).all(|leg| terrain.is_clear(leg[0], leg[1]));
+        let (unit, epoch, route) = (self.unit, self.epoch, pack_route(part).collect());
         let request = match phase.or(self.leap.map(|_| Phase::Redirect)) {
             Some(phase) => Request::Jump(Jump {
                 unit,
@@ -51,6 +51,7 @@ impl Pilot {
                     route,
                     trip_distance: self.trip,
                     against_wall,
+                    falling,
                     ..Move::default()
                 })
             }
@@ -67,11 +68,18 @@ impl Pilot {
         let Some(intent) = Intent::read(&request).filter(|_| self.is_free(now_ms)) else {
             return false;
         };
+        self.escort = None;
         let (position, mut stride, ground) =
             (intent.claim.unwrap_or_default(), self.stride(now_ms), self.setting.ground());
         // The server cannot know the curve that the unit took, so its gait is taken as the truth.
         if let Some((start, shown)) = self.reported.take()
-            && let Ok(way) = Way::find(shown.route(), 0.0..0.0, position, ground)
+            && let Ok(way) = Way::find(
+                shown.route(),
+                0.0..0.0,
+                position,
+                start.passages(now_ms, ground.rules),
+                ground,
+            )
         {
             stride = start;
             way.cover(shown.route(), &mut stride, ground);
@@ -79,8 +87,9 @@ impl Pilot {
         let (airborne, pace) = (self.leap.is_some(), self.motion.pace());
         let outset =
             Outset { position, stride, now_ms, airborne, pace, speed_cap: f64::INFINITY, dash };
-        let (plan, whole) =
-            intent.plan(outset, ground, |start, rest| Route::lay(start, rest, ground));
+        let (plan, whole) = intent.plan(outset, ground, |start, rest, passages| {
+            Route::lay(start, rest, passages, ground)
+        });
         let start = plan.stride;
         self.motion = Motion::new(plan, pace, now_ms, ground);
         self.reported = self.course.map(|_| (start, self.motion.clone()));

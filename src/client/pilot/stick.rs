@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Pilot;
 use crate::motion::{Motion, Plan, Route};
 use crate::proto::round_to_wire;
-use crate::terrain::{ground_distance, lift};
+use crate::terrain::{Passage, ground_distance, lift};
 
 /// How far ahead a route goes, in seconds at the top speed.
 const LOOK_AHEAD: f64 = 2.0;
@@ -31,10 +31,12 @@ impl Pilot {
         let Some(direction) = direction.and_then(DVec2::try_normalize) else {
             return self.course.map_or((), |_| self.stop(now_ms));
         };
-        let (course, against_wall) = self.slide(here, direction);
+        let passage = self.passage(now_ms);
+        let (course, against_wall) = self.slide(here, direction, passage);
         let before = self.course.replace((course, against_wall));
         let reach = LOOK_AHEAD * self.setting.rules.top_speed() * self.motion.pace().max(1.0);
-        let end = self.setting.terrain.reach(here, round_to_wire(here + lift(course, 0.0) * reach));
+        let aim = round_to_wire(here + lift(course, 0.0) * reach);
+        let end = self.setting.terrain.reach(here, aim, passage);
         self.trip = 0;
 
         let turned = before.is_none_or(|(before, _)| before != course);
@@ -42,21 +44,22 @@ impl Pilot {
         if before.is_none() || stuck || self.is_misreported(here, course, end, now_ms) {
             self.report((end != here).then_some(end), None, now_ms);
         } else if turned || (!self.motion.is_moving() && end != here) {
-            let plan = Plan::new(Route::new(here, [end]), self.stride(now_ms));
+            let route = Route::draped(here, &[end], passage, &self.setting.terrain);
+            let plan = Plan::new(route, self.stride(now_ms));
             self.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());
         }
     }
 
     /// The way that a push takes the unit, which is zero in a corner, and whether it is at a wall.
-    fn slide(&self, here: DVec3, direction: DVec2) -> (DVec2, bool) {
+    fn slide(&self, here: DVec3, direction: DVec2, passage: Passage) -> (DVec2, bool) {
         // A unit rests a centimetre from a wall, and must feel it at however shallow an angle.
         let feeler = |way: DVec2| {
             way * TOUCH + DVec2::select(way.cmpeq(DVec2::ZERO), way, way.signum()) * 0.01
         };
         let is_free = |way: DVec2| {
-            [way * TOUCH, feeler(way)]
-                .into_iter()
-                .all(|step| self.setting.terrain.is_clear(here, here + lift(step, 0.0)))
+            [way * TOUCH, feeler(way)].into_iter().all(|step| {
+                self.setting.terrain.cross(here, here + lift(step, 0.0), passage).is_some()
+            })
         };
         if is_free(direction) {
             return (direction, false);

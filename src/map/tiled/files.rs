@@ -1,7 +1,7 @@
 //! The tilesets and templates that a map refers to.
 
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::node::{Flaw, Node};
@@ -31,9 +31,9 @@ impl Library {
     pub fn find(&self, node: &Node, folder: &Path, name: &str) -> Result<PathBuf, Flaw> {
         let written = PathBuf::from(name.replace('\\', "/"));
         let bare = Path::new(written.file_name().unwrap_or_default());
-        let found = follow(folder, &written)
-            .or_else(|| follow(folder, bare))
-            .or_else(|| follow(&self.map_folder, bare));
+        let found = text::find(folder, &written)
+            .or_else(|| text::find(folder, bare))
+            .or_else(|| text::find(&self.map_folder, bare));
         found.ok_or_else(|| {
             node.flaw(format!(
                 "{name:?} is not there; put it where the map expects it, or beside the map"
@@ -72,20 +72,4 @@ impl Library {
         let sheet = self.open(node, (&file, "tileset"), |root, _| Sheet::read(&root))?;
         Ok(Arc::clone(self.sheets.entry(key).or_insert(sheet.into())))
     }
-}
-
-fn follow(folder: &Path, path: &Path) -> Option<PathBuf> {
-    let step = |so_far: PathBuf, part: Component| {
-        let (exact, wanted) =
-            (so_far.join(part), part.as_os_str().to_string_lossy().to_lowercase());
-        let alike = || {
-            let entries = so_far.join(".").read_dir().ok()?.flatten();
-            entries
-                .filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted)
-                .map(|entry| entry.path())
-                .min()
-        };
-        if exact.exists() { Some(exact) } else { alike() }
-    };
-    path.components().try_fold(folder.to_owned(), step).filter(|file| file.is_file())
 }

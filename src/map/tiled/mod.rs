@@ -8,7 +8,7 @@ mod tile_data;
 mod tileset;
 mod xml;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use glam::{DVec2, UVec2};
@@ -39,6 +39,8 @@ pub struct TileLayer {
     pub offset: DVec2,
     /// The lowest and the highest column and row that have a tile.
     pub extent: Option<(Cell, Cell)>,
+    /// Its custom properties, as text.
+    pub properties: BTreeMap<String, String>,
     chunks: Vec<Chunk>,
 }
 
@@ -108,6 +110,7 @@ impl TiledMap {
                     name,
                     offset,
                     extent: None,
+                    properties: node.properties().collect(),
                     chunks: Chunk::all(node, (!infinite).then_some(size))?,
                 });
             } else {

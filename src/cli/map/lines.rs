@@ -1,0 +1,112 @@
+//! The commands that answer each line of their input.
+
+use std::io::{BufRead, Read, Write};
+
+use clap::Args;
+use glam::{DVec2, DVec3};
+use serde_json::json;
+
+use crate::cli::Outcome;
+use crate::map::Map;
+use crate::motion::Route;
+use crate::proto::round_to_wire;
+use crate::terrain::{Passage, PathOptions, Terrain};
+
+const MAX_LINE_BYTES: u64 = 4096;
+
+#[derive(Args)]
+pub(in crate::cli) struct Travel {
+    /// Let paths drop off ledges
+    #[arg(long)]
+    falling: bool,
+    /// Find paths for a unit that flies
+    #[arg(long, conflicts_with = "falling")]
+    flying: bool,
+}
+
+impl Travel {
+    pub(super) fn options(&self) -> PathOptions {
+        PathOptions::new(match (self.flying, self.falling) {
+            (true, _) => Passage::Fly,
+            (_, true) => Passage::Drop,
+            _ => Passage::Walk,
+        })
+    }
+}
+
+/// Numbers, apart by spaces or commas.
+pub(super) fn numbers(text: &str) -> Option<Vec<f64>> {
+    let fields = text
+        .split(|letter: char| letter.is_whitespace() || letter == ',')
+        .filter(|field| !field.is_empty());
+    fields.map(|field| field.parse().ok().filter(|value: &f64| value.abs() < 1e9)).collect()
+}
+
+/// `x z` on the lowest floor, or `x y z`.
+pub(super) fn position(numbers: &[f64], terrain: &Terrain) -> Option<DVec3> {
+    match *numbers {
+        [x, z] => Some(terrain.on_ground(DVec3::new(x, -1e6, z))),
+        [x, y, z] => Some(DVec3::new(x, y, z)),
+        _ => None,
+    }
+}
+
+/// Two positions of one kind.
+pub(super) fn ends(numbers: &[f64], terrain: &Terrain) -> Option<(DVec3, DVec3)> {
+    let (from, to) = numbers.split_at(numbers.len() / 2);
+    position(from, terrain).zip(position(to, terrain)).filter(|_| from.len() == to.len())
+}
+
+fn answer_each(expected: &str, answer: impl Fn(&[f64]) -> Option<String>) -> Outcome {
+    let (mut input, mut out) = (std::io::stdin().lock(), std::io::stdout().lock());
+    for number in 1_u64.. {
+        let mut bytes = Vec::new();
+        match input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? as u64 {
+            0 => break,
+            MAX_LINE_BYTES => {
+                return Err(format!(
+                    "line {number} of the input is over {MAX_LINE_BYTES} bytes long"
+                )
+                .into());
+            }
+            _ => {}
+        }
+        let line = String::from_utf8_lossy(&bytes);
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if !line.is_empty() {
+            let answer = numbers(line).and_then(|numbers| answer(&numbers));
+            let answer = answer.ok_or_else(|| {
+                format!("line {number} of the input must be {expected}, not {line:?}")
+            })?;
+            writeln!(out, "{answer}")?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn locate(map: &Map) -> Outcome {
+    let tiled = map.tiled.as_ref().ok_or("only a Tiled map has screen pixels to locate")?;
+    answer_each("two numbers, such as `96 40.5`", |numbers| {
+        let cell = tiled.screen.cell_at(DVec2::from_array(numbers.try_into().ok()?));
+        Some(format!("{} {}", cell.col, cell.row))
+    })
+}
+
+pub(super) fn path(map: &Map, travel: &Travel) -> Outcome {
+    let (terrain, options) = (map.with_doors_shut(), travel.options());
+    answer_each("`x1 z1 x2 z2` or `x1 y1 z1 x2 y2 z2`, in metres", |numbers| {
+        let (from, to) = ends(numbers, &terrain)?;
+        let answer = match terrain.path(from, to, options) {
+            Ok(path) => {
+                let route =
+                    Route::draped(path.points[0], &path.points[1..], options.passage, &terrain);
+                let points = route
+                    .points(0.0, f64::INFINITY)
+                    .map(|point| round_to_wire(terrain.snap(point)).to_array());
+                json!({ "length": (path.length * 1000.0).round() / 1000.0, "route": points.collect::<Vec<_>>() })
+            }
+            Err(error) => json!({ "error": error.to_string() }),
+        };
+        Some(answer.to_string())
+    })
+}

@@ -1,0 +1,197 @@
+//! The keys of a `[[scene]]` that make its ground and its zones.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use glam::DVec2;
+use serde::Deserialize;
+
+use super::error::{Mistake, WINDOWS_PATHS};
+use super::scene::{Table, name};
+use super::values::{Number, Numbers, number, whole};
+use crate::grid::Grid;
+use crate::map::{self, Map, MapError, Marks};
+use crate::terrain::{Purpose, Surface, Terrain, Zone};
+
+/// The most cells in the rectangle around a config's no-sprint zone.
+const MAX_ZONE_CELLS: usize = 1 << 22;
+
+/// Loads a map by the path that the config gives.
+pub(super) type LoadMap<'a> = &'a dyn Fn(&Path, map::Options) -> Result<Map, MapError>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { layer = \"Walls\" }")]
+pub(super) struct MarksTable {
+    layer: Option<String>,
+    #[serde(default)]
+    except_tiles: Vec<Number>,
+    property: Option<String>,
+    class: Option<String>,
+    #[serde(default)]
+    tile_shapes: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct ZoneTable {
+    name: String,
+    class: String,
+    area: Numbers<4>,
+    #[serde(default)]
+    properties: BTreeMap<String, toml::Value>,
+}
+
+impl Table {
+    /// The scene's map or its open ground, with the config's zones after the map's.
+    pub fn ground(&self, load_map: LoadMap) -> Result<Map, Mistake> {
+        let mut map = match &self.map {
+            Some(file) => self.load_map(file, load_map)?,
+            None => self.open_ground()?.into(),
+        };
+        for (index, table) in self.zones.iter().enumerate() {
+            let within = |mistake: Mistake| mistake.within(&format!("zones[{index}]"));
+            let zone = table.check().map_err(within)?;
+            if zone.purpose == Purpose::NoSprint {
+                let too_large = || {
+                    within(Mistake::new(
+                        "area",
+                        "a no_sprint zone may cover 4,194,304 cells, in a scene of 8,192 by 8,192 at most",
+                    ))
+                };
+                let floors = map.terrain.floors_in(&zone, MAX_ZONE_CELLS).ok_or_else(too_large)?;
+                map.terrain = map
+                    .terrain
+                    .with_surface(&floors, Surface::NO_SPRINT)
+                    .map_err(|_| too_large())?;
+            }
+            map.zones.push(zone);
+        }
+        Ok(map)
+    }
+
+    fn marks(&self) -> [(&'static str, &Option<MarksTable>); 4] {
+        [
+            ("blocked", &self.blocked),
+            ("water", &self.water),
+            ("shallows", &self.shallows),
+            ("no_sprint", &self.no_sprint),
+        ]
+    }
+
+    fn cell_size(&self) -> Result<f64, Mistake> {
+        number("cell_size", self.cell_size, 0.05..=10_000.0, 1.0)
+    }
+
+    fn open_ground(&self) -> Result<Terrain, Mistake> {
+        let Some(Numbers(size)) = self.size else {
+            return Err(Mistake::new(
+                "size",
+                "the scene has no ground; add `size = [1000, 1000]` or `map = \"file.tmx\"`",
+            ));
+        };
+        let heights = [
+            ("elevation", self.elevation.is_some()),
+            ("heightmap", self.heightmap.is_some()),
+            ("height_range", self.height_range.is_some()),
+            ("max_step", self.max_step.is_some()),
+            ("unit_height", self.unit_height.is_some()),
+        ];
+        let mut keys =
+            self.marks().map(|(key, marks)| (key, marks.is_some())).into_iter().chain(heights);
+        if let Some((key, _)) = keys.find(|&(_, given)| given) {
+            return Err(Mistake::new(
+                key,
+                "needs a `map`, and the scene has none; add one or remove this",
+            ));
+        }
+        for side in size {
+            number("size", Some(Number(side)), 0.05..=1e6, 0.0)?;
+        }
+        // 21 / 0.7 is a little over 30.
+        let cells = (DVec2::from(size) / self.cell_size()? - 1e-9).ceil().as_uvec2();
+        let grid = Grid::new(cells.x, cells.y, self.cell_size()?)
+            .map_err(|error| Mistake::new("size", error.to_string()))?;
+        Ok(Terrain::open(grid))
+    }
+
+    fn load_map(&self, file: &str, load_map: LoadMap) -> Result<Map, Mistake> {
+        if self.size.is_some() {
+            return Err(Mistake::new("size", "a scene has a `size` or a `map`; remove one"));
+        }
+        let given = |key, value: Option<Number>, range| {
+            value.map(|value| number(key, Some(value), range, 0.0)).transpose()
+        };
+        let [blocked, water, shallows, no_sprint] = self
+            .marks()
+            .map(|(key, marks)| marks.as_ref().map(|marks| marks.check(key)).transpose());
+        let options = map::Options {
+            cell_size: self.cell_size.map(|_| self.cell_size()).transpose()?,
+            elevation: self.elevation.clone(),
+            heightmap: self.heightmap.as_deref().map(|file| path("heightmap", file)).transpose()?,
+            height_range: self.height_range.as_ref().map(|range| range.0),
+            max_step: given("max_step", self.max_step, 0.0..=10_000.0)?,
+            unit_height: given("unit_height", self.unit_height, 0.1..=100.0)?,
+            level: Default::default(),
+            blocked: blocked?,
+            water: water?,
+            shallows: shallows?,
+            no_sprint: no_sprint?,
+        };
+        load_map(&path("map", file)?, options)
+            .map_err(|error| Mistake::new("map", error.to_string()))
+    }
+}
+
+impl MarksTable {
+    fn check(&self, key: &str) -> Result<Marks, Mistake> {
+        if self.layer.is_none() && !self.except_tiles.is_empty() {
+            return Err(Mistake::new("except_tiles", "applies to a `layer`; add one").within(key));
+        }
+        let except_tiles =
+            self.except_tiles.iter().map(|&id| whole("except_tiles", Some(id), 0..=u32::MAX, 0));
+        Ok(Marks {
+            layer: self.layer.clone(),
+            except_tiles: except_tiles
+                .collect::<Result<_, _>>()
+                .map_err(|mistake| mistake.within(key))?,
+            property: self.property.clone(),
+            class: self.class.clone(),
+            tile_shapes: self.tile_shapes,
+        })
+    }
+}
+
+impl ZoneTable {
+    fn check(&self) -> Result<Zone, Mistake> {
+        let Numbers([x1, z1, x2, z2]) = self.area;
+        for side in self.area.0 {
+            number("area", Some(Number(side)), -1e6..=1e6, 0.0)?;
+        }
+        if x1 == x2 || z1 == z2 {
+            return Err(Mistake::new(
+                "area",
+                "is empty; give two opposite corners as [x1, z1, x2, z2]",
+            ));
+        }
+        let outline = || [[x1, z1], [x2, z1], [x2, z2], [x1, z2]].map(DVec2::from).into();
+        let text =
+            |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        let properties =
+            self.properties.iter().map(|(key, value)| (key.clone(), text(value))).collect();
+        map::zone(&name("name", &self.name)?, &self.class, outline, &properties)
+            .map_err(|problem| Mistake::new("properties", problem))?
+            .ok_or_else(|| {
+                Mistake::new("class", "must be no_sprint, safe, no_build, trigger, door or portal")
+            })
+    }
+}
+
+fn path(key: &str, file: &str) -> Result<PathBuf, Mistake> {
+    if file.contains(char::is_control) {
+        return Err(Mistake::new(
+            key,
+            format!("{file:?} has a control character in it; {WINDOWS_PATHS}"),
+        ));
+    }
+    Ok(file.replace('\\', "/").into())
+}

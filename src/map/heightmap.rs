@@ -1,0 +1,105 @@
+//! Heights from the shades of a PNG.
+
+use glam::{DVec2, UVec2};
+
+use super::Options;
+use crate::grid::Grid;
+use crate::terrain::{Body, MAX_CELLS, MAX_FLOOR_CM, Terrain};
+
+/// The most bytes of pixels, which is room for 8,193 by 8,193 in 16-bit grey.
+const MAX_BYTES: usize = 129 << 20;
+/// Deflate packs no tighter than this, and a one-bit palette unpacks to 32 times its size.
+const MAX_INFLATION: usize = 1032 * 32;
+
+struct Image {
+    size: UVec2,
+    pixels: Vec<u8>,
+    bytes_a_pixel: usize,
+    sixteen_bits: bool,
+}
+
+impl Image {
+    fn decode(bytes: &[u8]) -> Result<Self, String> {
+        let damaged = |error| format!("is not a PNG that can be read: {error}");
+        let mut decoder = png::Decoder::new(std::io::Cursor::new(bytes));
+        decoder.set_transformations(png::Transformations::EXPAND);
+        let mut reader = decoder.read_info().map_err(damaged)?;
+        let (width, height) = reader.info().size();
+        let length = reader.output_buffer_size().filter(|&length| length <= MAX_BYTES).ok_or_else(|| {
+            format!("has {width} by {height} pixels, which is over the limit of {} MiB; save it smaller, or in grey", MAX_BYTES >> 20)
+        })?;
+        if length > bytes.len().saturating_mul(MAX_INFLATION) {
+            return Err(format!("is too short to hold its {width} by {height} pixels"));
+        }
+        let mut pixels = vec![0; length];
+        let frame = reader.next_frame(&mut pixels).map_err(damaged)?;
+        let sixteen_bits = frame.bit_depth == png::BitDepth::Sixteen;
+        let bytes_a_pixel = frame.color_type.samples() << usize::from(sixteen_bits);
+        Ok(Self {
+            size: UVec2::new(frame.width, frame.height),
+            pixels,
+            bytes_a_pixel,
+            sixteen_bits,
+        })
+    }
+
+    /// A pixel's grey or its red, from 0 to 1.
+    fn shade(&self, pixel: UVec2) -> f64 {
+        let UVec2 { x, y } = pixel.min(self.size - 1);
+        let at = (y as usize * self.size.x as usize + x as usize) * self.bytes_a_pixel;
+        let bytes = [self.pixels[at], self.pixels[at + usize::from(self.sixteen_bits)]];
+        f64::from(u16::from_be_bytes(bytes)) / f64::from(u16::MAX)
+    }
+
+    /// An image of another size is stretched, with its corner pixels on the grid's corners. That is
+    /// how the 2ⁿ + 1 pixels of a game engine's heightmap lie on 2ⁿ cells.
+    fn floors(&self, grid: &Grid, options: &Options) -> Result<Vec<i32>, String> {
+        let [black, white] = options.height_range.unwrap_or([0.0, 655.35]).map(|y| y * 100.0);
+        if ![black, white].iter().all(|y| y.abs() <= MAX_FLOOR_CM.into()) {
+            return Err("height_range must be within 50,000 m of 0".into());
+        }
+        let cells = UVec2::new(grid.width(), grid.height());
+        let shade = |cell: UVec2| {
+            if cells == self.size {
+                return self.shade(cell);
+            }
+            let at = (cell.as_dvec2() + 0.5) / cells.as_dvec2() * (self.size - 1).as_dvec2();
+            let (low, DVec2 { x, y }) = (at.as_uvec2(), at.fract());
+            let line = |at: UVec2| self.shade(at) * (1.0 - x) + self.shade(at + UVec2::X) * x;
+            line(low) * (1.0 - y) + line(low + UVec2::Y) * y
+        };
+        let mut floors = Vec::with_capacity(cells.x as usize * cells.y as usize);
+        for row in 0..cells.y {
+            let shades = (0..cells.x).map(|col| shade(UVec2::new(col, row)));
+            floors.extend(shades.map(|shade| (black + (white - black) * shade).round() as i32));
+        }
+        Ok(floors)
+    }
+}
+
+/// By default, a unit can walk up 45°.
+pub(super) fn body(grid: &Grid) -> Body {
+    let usual = Body::default();
+    Body { max_step_cm: usual.max_step_cm.max((grid.cell_size() * 100.0).round() as i32), ..usual }
+}
+
+/// The floor of each cell of a grid.
+pub(super) fn over(bytes: &[u8], grid: &Grid, options: &Options) -> Result<Vec<i32>, String> {
+    Image::decode(bytes)?.floors(grid, options)
+}
+
+/// A square grid with a cell for each pixel.
+pub(super) fn alone(bytes: &[u8], options: &Options) -> Result<Terrain, String> {
+    let image = Image::decode(bytes)?;
+    let UVec2 { x: width, y: height } = image.size;
+    if u64::from(width) * u64::from(height) > MAX_CELLS {
+        return Err(format!(
+            "has {width} by {height} pixels, and a map may have {MAX_CELLS} cells"
+        ));
+    }
+    let grid = Grid::new(width, height, options.cell_size.unwrap_or(1.0))
+        .map_err(|error| error.to_string())?;
+    let terrain =
+        Terrain::open(grid).with_heights(image.floors(&grid, options)?, options.body(body(&grid)));
+    terrain.map_err(|error| error.to_string())
+}

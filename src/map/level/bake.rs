@@ -1,0 +1,147 @@
+//! Cuts triangles along a square grid. What is left between them in each cell are its spans.
+//!
+//! A cell's floor is the highest point of the ground in it, and a wall fills every cell that it
+//! touches. So nothing thin is ever missed.
+
+use glam::{DVec2, DVec3, Vec3Swizzles};
+use smallvec::SmallVec;
+
+use super::Triangle;
+use crate::grid::{Cell, Grid, Layout};
+use crate::map::Options;
+use crate::terrain::{Body, Span, Surface, Terrain};
+
+const MAX_CELLS: u64 = 1 << 24;
+/// The most pieces that the triangles are cut into, which bounds the time.
+const MAX_PIECES: f64 = (1 << 27) as f64;
+/// A face on the border between two cells belongs to the one behind it.
+const HAIR: f64 = 0.001;
+
+type Polygon = SmallVec<[DVec3; 8]>;
+
+/// What fills a cell from one y to another.
+#[derive(Clone, Copy)]
+struct Solid {
+    bottom_cm: i32,
+    top_cm: i32,
+    surface: Surface,
+}
+
+pub(super) fn bake(mut triangles: Vec<Triangle>, options: &Options) -> Result<Terrain, String> {
+    let (size, body) = (options.cell_size.unwrap_or(0.25), options.body(Body::default()));
+    for Triangle { corners, .. } in &mut triangles {
+        let [a, b, c] = *corners;
+        let outwards = (b - a).cross(c - a).normalize_or_zero().with_y(0.0);
+        *corners = corners.map(|corner| corner - outwards * HAIR / 2.0);
+    }
+    let grid = grid(&triangles, size)?;
+    let rows = |triangle: &Triangle| cells(&triangle.corners, 2, size);
+    triangles.sort_by_cached_key(|triangle| -rows(triangle).start());
+
+    // Row by row, so that only one row's solids are ever in memory.
+    let mut crossing: Vec<Triangle> = Vec::new();
+    let columns = (grid.first().row..=grid.last().row).flat_map(|row| {
+        crossing.retain(|triangle| row <= *rows(triangle).end());
+        crossing.extend(std::iter::from_fn(|| triangles.pop_if(|next| *rows(next).start() <= row)));
+        let mut solids = vec![SmallVec::<[Solid; 2]>::new(); grid.width() as usize];
+        for &Triangle { corners, surface } in &crossing {
+            let strip = clip(&corners, 2, row, size);
+            for col in cells(&strip, 0, size) {
+                let (low, high) = range(&clip(&strip, 0, col, size), 1);
+                if let Some(column) = solids
+                    .get_mut(col.wrapping_sub(grid.first().col) as usize)
+                    .filter(|_| low <= high)
+                {
+                    let [bottom_cm, top_cm] = [low, high].map(|y| (y * 100.0).round() as i32);
+                    column.push(Solid { bottom_cm, top_cm, surface });
+                }
+            }
+        }
+        solids.into_iter().map(|mut column| spans(&mut column, body))
+    });
+    Terrain::with_storeys(grid, columns, body).map_err(|error| error.to_string())
+}
+
+fn grid(triangles: &[Triangle], size: f64) -> Result<Grid, String> {
+    Grid::new(1, 1, size).map_err(|error| error.to_string())?;
+    let widen = |(low, high): (DVec3, DVec3), &corner| (low.min(corner), high.max(corner));
+    let corners = triangles.iter().flat_map(|triangle| &triangle.corners);
+    let (low, high) = corners.fold((DVec3::INFINITY, DVec3::NEG_INFINITY), widen);
+    if triangles.is_empty() {
+        return Err("has no triangles to stand on".into());
+    }
+    let [cols, rows] = [0, 2].map(|axis| cells(&[low, high], axis, size));
+    let [width, height] = [&cols, &rows].map(|range| range.end().abs_diff(*range.start()) + 1);
+    let pieces = triangles.iter().map(|triangle| {
+        let [a, b, c] = triangle.corners.map(|corner| corner.xz() / size);
+        let sides: DVec2 = (b - a).abs() + (c - b).abs() + (a - c).abs();
+        1.0 + ((b - a).perp_dot(c - a).abs() + sides.element_sum()) / 2.0
+    });
+    if u64::from(width) * u64::from(height) > MAX_CELLS || pieces.sum::<f64>() > MAX_PIECES {
+        let DVec3 { x, z, .. } = high - low;
+        return Err(format!(
+            "is {x:.0} by {z:.0} m, which is too much for cells of {size} m: the limit is {MAX_CELLS} cells, \
+             each under 8 triangles on average; check --scale, raise --cell-size, or --skip a backdrop"
+        ));
+    }
+    let first = Cell { col: *cols.start(), row: *rows.start() };
+    Grid::with_layout(Layout::Square, first, width, height, size).map_err(|error| error.to_string())
+}
+
+fn range(polygon: &[DVec3], axis: usize) -> (f64, f64) {
+    let widen =
+        |(low, high): (f64, f64), corner: &DVec3| (low.min(corner[axis]), high.max(corner[axis]));
+    polygon.iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen)
+}
+
+/// The columns or rows that a polygon does more than touch, or else the one that it lies in.
+fn cells(polygon: &[DVec3], axis: usize, size: f64) -> std::ops::RangeInclusive<i32> {
+    let (low, high) = range(polygon, axis);
+    let inset = HAIR.min((high - low) / 2.0).max(0.0);
+    ((low + inset) / size).floor() as i32..=((high - inset) / size).floor() as i32
+}
+
+/// The part of a polygon that is in one column or row.
+fn clip(polygon: &[DVec3], axis: usize, cell: i32, size: f64) -> Polygon {
+    let keep = |polygon: &[DVec3], depth: &dyn Fn(DVec3) -> f64| {
+        let mut kept = Polygon::new();
+        for (&a, &b) in polygon.iter().zip(polygon.iter().cycle().skip(1)) {
+            let (here, there) = (depth(a), depth(b));
+            if here >= 0.0 {
+                kept.push(a);
+            }
+            if here * there < 0.0 {
+                kept.push(a.lerp(b, here / (here - there)));
+            }
+        }
+        kept
+    };
+    let low = f64::from(cell) * size;
+    keep(&keep(polygon, &|corner| corner[axis] - low), &|corner| low + size - corner[axis])
+}
+
+/// The gaps that a unit fits in. It swims on top of water, and wades where that is under its waist.
+fn spans(solids: &mut [Solid], body: Body) -> SmallVec<[Span; 2]> {
+    solids.sort_unstable_by_key(|solid| (solid.bottom_cm, solid.top_cm));
+    let mut spans = SmallVec::<[Span; 2]>::new();
+    for &Solid { bottom_cm, top_cm, surface } in &*solids {
+        let Some(below) = spans.last_mut() else {
+            spans.push(Span::outdoors(top_cm, surface));
+            continue;
+        };
+        let (gap, is_water) = (bottom_cm - below.floor_cm, surface == Surface::DEEP);
+        if is_water
+            && top_cm > below.floor_cm
+            && below.surface == Surface::DRY
+            && gap < body.height_cm / 2
+        {
+            below.surface = Surface::SHALLOW;
+        } else if !is_water && gap >= body.height_cm {
+            below.ceiling_cm = bottom_cm;
+            spans.push(Span::outdoors(top_cm, surface));
+        } else if top_cm > below.floor_cm {
+            *below = Span::outdoors(top_cm, surface);
+        }
+    }
+    spans
+}

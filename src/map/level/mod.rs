@@ -1,0 +1,139 @@
+//! 3D levels: the triangles of an OBJ or glTF file, baked into spans.
+
+mod bake;
+mod gltf;
+mod obj;
+
+use std::path::Path;
+use std::str::FromStr;
+
+use glam::{DMat3, DVec3};
+
+use super::{MapError, Options};
+use crate::terrain::{Surface, Terrain};
+
+/// The most triangles in a level, counting each copy of a mesh.
+const MAX_TRIANGLES: usize = 1 << 22;
+/// No vertex is further than this from the origin along any axis, in metres.
+const EXTENT: f64 = 50_000.0;
+
+/// Which of a file's axes are the world's x, y and z, written as `x,z,-y`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Axes(DMat3);
+
+impl FromStr for Axes {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let row = |name: &str| {
+            let (sign, name) = name.strip_prefix('-').map_or((1.0, name), |name| (-1.0, name));
+            ["x", "y", "z"]
+                .iter()
+                .position(|&axis| axis == name)
+                .map(|axis| DVec3::AXES[axis] * sign)
+        };
+        match text.to_lowercase().split(',').map(|name| row(name.trim())).collect::<Vec<_>>()[..] {
+            [Some(x), Some(y), Some(z)] if x.cross(y).dot(z) != 0.0 => {
+                Ok(Self(DMat3::from_cols(x, y, z).transpose()))
+            }
+            _ => Err("give x, y and z once each, in any order and with any signs, such as x,z,-y"),
+        }
+    }
+}
+
+/// How to read a 3D level. A part is picked out by a word in the name of its object, its material or
+/// a node above it, in any letter case: `water` picks out `Lake_Water.001`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LevelOptions {
+    /// The metres in one of the file's units.
+    pub scale: f64,
+    /// How the file is turned.
+    pub axes: Axes,
+    /// The words for what units pass through, such as foliage.
+    pub skip: Vec<String>,
+    /// The words for the surface of water.
+    pub water: Vec<String>,
+}
+
+impl Default for LevelOptions {
+    fn default() -> Self {
+        Self { scale: 1.0, axes: Axes::default(), skip: Vec::new(), water: vec!["water".into()] }
+    }
+}
+
+/// What the names of a part make of it. Of two, the greater holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Solid,
+    Water,
+    Skipped,
+}
+
+/// Its corners go anticlockwise, seen from outside.
+#[derive(Clone, Copy)]
+struct Triangle {
+    corners: [DVec3; 3],
+    surface: Surface,
+}
+
+/// The triangles so far, in the world's axes and in metres.
+struct Soup<'a> {
+    options: &'a LevelOptions,
+    triangles: Vec<Triangle>,
+}
+
+impl Soup<'_> {
+    fn role(&self, name: &str) -> Role {
+        let words = |text: &str| {
+            let words = text.split(|letter: char| !letter.is_alphanumeric());
+            words.map(|word| format!(" {}", word.to_lowercase())).collect::<String>() + " "
+        };
+        let name = words(name);
+        let has = |wanted: &[String]| wanted.iter().any(|wanted| name.contains(&words(wanted)));
+        match (has(&self.options.skip), has(&self.options.water)) {
+            (true, _) => Role::Skipped,
+            (_, true) => Role::Water,
+            _ => Role::Solid,
+        }
+    }
+
+    fn add(&mut self, corners: [DVec3; 3], role: Role) -> Result<(), String> {
+        let LevelOptions { scale, axes: Axes(axes), .. } = self.options;
+        let mut corners = corners.map(|corner| *axes * corner * *scale);
+        if axes.determinant() < 0.0 {
+            corners.swap(0, 1);
+        }
+        if let Some(far) =
+            corners.iter().find(|corner| !corner.abs().cmple(DVec3::splat(EXTENT)).all())
+        {
+            return Err(format!(
+                "has a vertex at {far}, and none may be over 50 km out; check --scale"
+            ));
+        }
+        if self.triangles.len() == MAX_TRIANGLES {
+            return Err(too_many());
+        }
+        let surface = if role == Role::Water { Surface::DEEP } else { Surface::DRY };
+        self.triangles.push(Triangle { corners, surface });
+        Ok(())
+    }
+}
+
+fn too_many() -> String {
+    format!(
+        "takes the level past {MAX_TRIANGLES} triangles; bake its collision mesh, or --skip some parts"
+    )
+}
+
+pub(super) fn obj(text: &str, file: &Path, options: &Options) -> Result<Terrain, MapError> {
+    let mut soup = Soup { options: &options.level, triangles: Vec::new() };
+    obj::read(text, &mut soup).map_err(|flaw| MapError::new(file, text, flaw))?;
+    bake::bake(soup.triangles, options).map_err(|problem| MapError::whole(file, problem))
+}
+
+pub(super) fn gltf(bytes: &[u8], file: &Path, options: &Options) -> Result<Terrain, String> {
+    let mut soup = Soup { options: &options.level, triangles: Vec::new() };
+    gltf::read(bytes, file.parent().unwrap_or(Path::new("")), &mut soup)?;
+    bake::bake(soup.triangles, options)
+}

@@ -1,0 +1,61 @@
+//! Zones, from the class and the properties that a map or a config gives them.
+
+use std::collections::BTreeMap;
+
+use glam::DVec2;
+
+use super::marks::{property, same_name};
+use super::tiled::TiledMap;
+use crate::grid::Grid;
+use crate::terrain::{Purpose, Zone};
+
+/// `None` if the class is not that of a zone.
+pub(crate) fn zone(
+    name: &str,
+    class: &str,
+    outline: impl FnOnce() -> Vec<DVec2>,
+    properties: &BTreeMap<String, String>,
+) -> Result<Option<Zone>, String> {
+    let text = |key| property(properties, key).filter(|value| !value.is_empty());
+    let purpose = match class.to_lowercase().replace(['-', '_', ' '], "").as_str() {
+        "nosprint" => Purpose::NoSprint,
+        "safe" => Purpose::Safe,
+        "nobuild" => Purpose::NoBuild,
+        "trigger" => Purpose::Trigger,
+        "door" => {
+            let open = text("open").is_some_and(|open| !same_name(open, "false") && open != "0");
+            Purpose::Door { open }
+        }
+        "portal" => Purpose::Portal {
+            scene: text("scene").map(Into::into),
+            place: text("place").map(Into::into),
+        },
+        _ => return Ok(None),
+    };
+    let height = |key, usual| {
+        text(key).map_or(Ok(usual), |value| {
+            let height = value.parse().ok().filter(|height: &f64| height.is_finite());
+            height.ok_or_else(|| format!("{key} must be a number of metres, not {value:?}"))
+        })
+    };
+    let mut zone = Zone::new(name, purpose, outline());
+    zone.heights = height("min_y", f64::NEG_INFINITY)?..=height("max_y", f64::INFINITY)?;
+    zone.properties.clone_from(properties);
+    if zone.heights.is_empty() { Err("min_y is above max_y".into()) } else { Ok(Some(zone)) }
+}
+
+pub(super) fn all(map: &TiledMap, grid: &Grid) -> Result<Vec<Zone>, String> {
+    let zones = map.objects.iter().map(|object| {
+        let outline = || match object.ground_outline(&map.screen, grid)[..] {
+            // A point stands for its cell.
+            [point, ref rest @ ..] if rest.iter().all(|&other| other == point) => {
+                grid.corners(grid.cell_at(point)).collect()
+            }
+            ref outline => outline.to_vec(),
+        };
+        let name = if object.name.is_empty() { &format!("#{}", object.id) } else { &object.name };
+        zone(name, object.kind(), outline, &object.properties)
+            .map_err(|problem| format!("in object {}, {problem}", object.id))
+    });
+    zones.filter_map(Result::transpose).collect()
+}

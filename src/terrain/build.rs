@@ -1,0 +1,112 @@
+//! The ways to make a terrain.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::relief::Relief;
+use super::{
+    Body, Fixed, Floor, MAX_SPANS, MAX_STOREYS, Span, SpanId, Surface, Terrain, TerrainError,
+    export,
+};
+use crate::grid::Grid;
+
+impl Terrain {
+    fn assemble(grid: Grid, cells: Vec<Surface>, relief: Relief, body: Body) -> Self {
+        let has_water = match &relief {
+            Relief::Storeys { spans, .. } => {
+                spans.iter().any(|span| span.surface.has(Surface::DEEP))
+            }
+            _ => cells.iter().any(|surface| surface.has(Surface::DEEP)),
+        };
+        let (export, regions) = Default::default();
+        let fixed = Arc::new(Fixed { cells, relief, body, has_water, export, regions });
+        Self { grid, fixed, closed: FxHashMap::default() }
+    }
+
+    /// The surfaces and the relief, copied only if they are shared.
+    fn take_apart(self) -> (Vec<Surface>, Relief) {
+        match Arc::try_unwrap(self.fixed) {
+            Ok(fixed) => (fixed.cells, fixed.relief),
+            Err(shared) => (shared.cells.clone(), shared.relief.clone()),
+        }
+    }
+
+    /// Flat, dry ground with nothing on it.
+    pub fn open(grid: Grid) -> Self {
+        Self::assemble(grid, Vec::new(), Relief::Flat, Body::default())
+    }
+
+    /// Flat ground with the given surface for each cell, row by row.
+    pub fn new(grid: Grid, cells: Vec<Surface>) -> Result<Self, TerrainError> {
+        let expected = export::cell_count(&grid)?;
+        if cells.len() != expected {
+            return Err(TerrainError::CellCount { expected });
+        }
+        Ok(Self::assemble(grid, cells, Relief::Flat, Body::default()))
+    }
+
+    /// The same surfaces on one floor for each cell, row by row, under the open sky.
+    pub fn with_heights(self, floors_cm: Vec<i32>, body: Body) -> Result<Self, TerrainError> {
+        let (grid, expected) = (self.grid, export::cell_count(&self.grid)?);
+        if floors_cm.len() != expected {
+            return Err(TerrainError::CellCount { expected });
+        }
+        let relief = Relief::Heights(floors_cm);
+        relief.check(body)?;
+        Ok(Self::assemble(grid, self.take_apart().0, relief, body))
+    }
+
+    /// Ground with the given spans for each cell, row by row and lowest first.
+    pub fn with_storeys(
+        grid: Grid,
+        columns: impl IntoIterator<Item = impl IntoIterator<Item = Span>>,
+        body: Body,
+    ) -> Result<Self, TerrainError> {
+        let expected = export::cell_count(&grid)?;
+        let (mut cells, mut starts, mut spans) = (Vec::new(), vec![0], Vec::<Span>::new());
+        for column in columns.into_iter().take(expected + 1) {
+            let start = spans.len();
+            spans.extend(column.into_iter().take(MAX_STOREYS + 1));
+            if spans.len() > MAX_SPANS {
+                return Err(TerrainError::TooManySpans);
+            }
+            cells.push(spans.get(start).map_or(Surface::BLOCKED, |span| span.surface));
+            starts.push(spans.len() as u32);
+        }
+        if cells.len() != expected {
+            return Err(TerrainError::CellCount { expected });
+        }
+        cells.shrink_to_fit();
+        starts.shrink_to_fit();
+        spans.shrink_to_fit();
+        let relief = Relief::Storeys { starts, spans };
+        relief.check(body)?;
+        Ok(Self::assemble(grid, cells, relief, body))
+    }
+
+    /// The same map for units of another build.
+    pub fn with_body(self, body: Body) -> Result<Self, TerrainError> {
+        self.fixed.relief.check(body)?;
+        let (grid, (cells, relief)) = (self.grid, self.take_apart());
+        Ok(Self::assemble(grid, cells, relief, body))
+    }
+
+    /// The same map with a flag added to the surfaces of some of its floors.
+    pub fn with_surface(self, floors: &[Floor], flag: Surface) -> Result<Self, TerrainError> {
+        let ids = floors.iter().filter_map(|floor| Some(self.floor(floor.id)?.id));
+        let (ids, grid, body): (Vec<SpanId>, _, _) = (ids.collect(), self.grid, self.fixed.body);
+        let (mut cells, mut relief) = self.take_apart();
+        cells.resize(export::cell_count(&grid)?, Surface::DRY);
+        for id in ids {
+            let cell = id.cell_id() as usize;
+            if let Relief::Storeys { starts, spans } = &mut relief {
+                spans[starts[cell] as usize + id.storey()].surface.0 |= flag.0;
+            }
+            if id.storey() == 0 {
+                cells[cell].0 |= flag.0;
+            }
+        }
+        Ok(Self::assemble(grid, cells, relief, body))
+    }
+}

@@ -1,0 +1,77 @@
+//! Spans that are closed for now, by doors and buildings. They belong to one copy of a terrain, and
+//! the map that the copies share never changes.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+
+use glam::{DVec3, Vec3Swizzles};
+use rustc_hash::FxHashSet;
+
+use super::{Passage, SpanId, Terrain, between};
+use crate::grid::Cell;
+
+impl Terrain {
+    /// Puts an obstacle on some spans. Obstacles may overlap.
+    pub fn close(&mut self, spans: impl IntoIterator<Item = SpanId>) {
+        spans.into_iter().for_each(|span| *self.closed.entry(span).or_default() += 1);
+    }
+
+    /// Takes away an obstacle that [`close`](Self::close) put on these spans.
+    pub fn reopen(&mut self, spans: impl IntoIterator<Item = SpanId>) {
+        for span in spans {
+            if let Entry::Occupied(mut count) = self.closed.entry(span) {
+                *count.get_mut() -= 1;
+                if *count.get() == 0 {
+                    count.remove();
+                }
+            }
+        }
+    }
+
+    /// Whether any span is closed.
+    #[inline]
+    pub fn has_obstacles(&self) -> bool {
+        !self.closed.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn is_closed(&self, span: SpanId) -> bool {
+        self.has_obstacles() && self.closed.contains_key(&span)
+    }
+
+    /// The map alone, with no obstacles.
+    pub fn bare(&self) -> Self {
+        Self { grid: self.grid, fixed: self.fixed.clone(), closed: Default::default() }
+    }
+
+    /// The fraction of a route's leg at which it first enters a closed span.
+    pub(crate) fn obstruction(&self, from: DVec3, to: DVec3) -> Option<f64> {
+        let closed = |&(cell, fraction): &(Cell, f64)| {
+            let floor = self.floor_in(cell, between(from, to, fraction).y);
+            floor.is_some_and(|floor| self.is_closed(floor.id))
+        };
+        self.grid.crossings(from.xz(), to.xz()).find(closed).map(|(_, fraction)| fraction)
+    }
+
+    /// The nearest open place that a unit could walk to from inside an obstacle, if there is one.
+    /// It looks at closed spans only.
+    pub fn way_out(&self, position: DVec3) -> Option<DVec3> {
+        let (bare, start) = (self.bare(), self.floor_at(position)?);
+        let mut seen = FxHashSet::from_iter([start.id]);
+        let mut queue = VecDeque::from([(start, 0)]);
+        let mut exits = Vec::new();
+        let mut exit_steps = u32::MAX;
+        while let Some((floor, steps)) = queue.pop_front().filter(|&(_, steps)| steps <= exit_steps)
+        {
+            if !self.is_closed(floor.id) {
+                exits.push(self.inside(floor.cell, position).with_y(floor.span.floor()));
+                exit_steps = steps;
+                continue;
+            }
+            let next = self.grid.edge_neighbours(floor.cell);
+            let next = next.filter_map(|cell| bare.step(floor.span, cell, Passage::Walk, 0.0));
+            queue.extend(next.filter(|next| seen.insert(next.id)).map(|next| (next, steps + 1)));
+        }
+        exits.into_iter().min_by(|a, b| a.distance(position).total_cmp(&b.distance(position)))
+    }
+}

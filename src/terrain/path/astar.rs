@@ -1,0 +1,186 @@
+//! A* over spans, in steps.
+
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+use std::collections::{BinaryHeap, VecDeque};
+
+use glam::DVec3;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{MAX_PATH_CELLS, PathError, PathOptions, moves};
+use crate::terrain::{Floor, Passage, SpanId, Surface, Terrain};
+
+/// A trip of up to this many cells gets the shortest path through their middles. On a longer one
+/// the search leans towards the goal, which saves most of its work.
+const EXACT_CELLS: f32 = 100.0;
+const LEANING: f32 = 1.2;
+/// One step in this many goes to looking for a wall around the goal.
+const BACKWARD_EVERY: usize = 4;
+/// The spans are kept in this many tables, so that no one step pays for growing them all.
+const TABLES: usize = 32;
+
+#[derive(Debug)]
+struct Node {
+    before: SpanId,
+    /// In cells.
+    cost: f32,
+    done: bool,
+}
+
+/// Spreads from the goal, to find one that a door or a ledge cuts off without searching the rest of
+/// the map. It is dropped once it meets the search.
+#[derive(Debug)]
+struct Backward {
+    seen: FxHashSet<SpanId>,
+    queue: VecDeque<Floor>,
+}
+
+#[derive(Debug)]
+pub(super) struct AStar {
+    options: PathOptions,
+    goal: Floor,
+    /// A flight climbs for free up to here.
+    cruise: f64,
+    leaning: f32,
+    nodes: [FxHashMap<SpanId, Node>; TABLES],
+    count: usize,
+    /// By the estimate of the whole, and then of the rest, each in 1/256 of a cell.
+    open: BinaryHeap<Reverse<(u32, u32, SpanId)>>,
+    backward: Option<Backward>,
+    steps: usize,
+    /// Whether some way was given up for its length.
+    pruned: bool,
+}
+
+fn table(id: SpanId) -> usize {
+    // Runs of 64 cells stay together, since neighbours are looked up together.
+    (id.0 >> 12).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(8) as usize % TABLES
+}
+
+impl AStar {
+    pub fn new(
+        terrain: &Terrain,
+        [(from, start), (to, goal)]: [(DVec3, Floor); 2],
+        options: PathOptions,
+    ) -> Self {
+        let one_way = options.passage == Passage::Drop && !terrain.is_flat();
+        let backward = (one_way || terrain.has_obstacles())
+            .then(|| Backward { seen: FxHashSet::from_iter([goal.id]), queue: [goal].into() });
+        let mut search = Self {
+            options,
+            goal,
+            cruise: from.y.max(to.y),
+            leaning: 1.0,
+            nodes: Default::default(),
+            count: 1,
+            open: [Reverse((0, 0, start.id))].into(),
+            backward,
+            steps: 0,
+            pruned: false,
+        };
+        if search.estimate(terrain, start) > EXACT_CELLS {
+            search.leaning = LEANING;
+        }
+        search.nodes[table(start.id)]
+            .insert(start.id, Node { before: start.id, cost: 0.0, done: false });
+        search
+    }
+
+    fn estimate(&self, terrain: &Terrain, from: Floor) -> f32 {
+        if moves::has_diagonals(terrain, self.options.passage) {
+            terrain.grid.diagonal_distance(from.cell, self.goal.cell)
+        } else {
+            terrain.grid.distance(from.cell, self.goal.cell) as f32
+        }
+    }
+
+    /// The floors from the start to the goal, once they are known.
+    pub fn run(
+        &mut self,
+        terrain: &Terrain,
+        steps: &mut i64,
+    ) -> Option<Result<Vec<Floor>, PathError>> {
+        while *steps > 0 {
+            (*steps, self.steps) = (*steps - 1, self.steps + 1);
+            if self.steps.is_multiple_of(BACKWARD_EVERY) && self.is_cut_off(terrain) {
+                return Some(Err(PathError::Unreachable));
+            }
+            let Some(Reverse((.., id))) = self.open.pop() else {
+                return Some(Err(if self.pruned {
+                    PathError::TooFar
+                } else {
+                    PathError::Unreachable
+                }));
+            };
+            if id == self.goal.id {
+                return Some(self.retrace(terrain));
+            }
+            if self.count > self.options.max_spans {
+                return Some(Err(PathError::TooFar));
+            }
+            if let Some(node) = self.nodes[table(id)].get_mut(&id).filter(|node| !node.done)
+                && let Some(floor) = terrain.floor(id)
+            {
+                node.done = true;
+                let cost = node.cost;
+                self.expand(terrain, floor, cost);
+            }
+        }
+        None
+    }
+
+    fn expand(&mut self, terrain: &Terrain, from: Floor, so_far: f32) {
+        let PathOptions { passage, water_cost, max_length, .. } = self.options;
+        let cell_size = terrain.grid.cell_size();
+        // Smoothing takes up to a third off a path through the middles of cells.
+        let most = (1.5 * max_length * water_cost / cell_size) as f32 + 4.0;
+        moves::onward(terrain, from, passage, |next, length| {
+            let mut cost = so_far + length;
+            if next.span.surface.has(Surface::DEEP) {
+                cost += length * (water_cost as f32 - 1.0);
+            }
+            if passage == Passage::Fly {
+                let climb = next.span.floor() - from.span.floor().max(self.cruise);
+                cost += (climb.max(0.0) / cell_size) as f32;
+            }
+            let rest = self.estimate(terrain, next);
+            if cost + rest > most {
+                self.pruned = true;
+                return;
+            }
+            let node = Node { before: from.id, cost, done: false };
+            match self.nodes[table(next.id)].entry(next.id) {
+                Entry::Occupied(old) if old.get().done || old.get().cost <= cost + 1e-3 => return,
+                Entry::Occupied(mut old) => *old.get_mut() = node,
+                Entry::Vacant(new) => {
+                    new.insert(node);
+                    self.count += 1;
+                }
+            }
+            let fixed = |cells: f32| (cells * 256.0).round() as u32;
+            self.open.push(Reverse((fixed(cost + rest * self.leaning), fixed(rest), next.id)));
+        });
+    }
+
+    fn is_cut_off(&mut self, terrain: &Terrain) -> bool {
+        let Some(Backward { seen, queue }) = &mut self.backward else { return false };
+        let Some(floor) = queue.pop_front() else { return true };
+        if self.nodes[table(floor.id)].contains_key(&floor.id) {
+            self.backward = None;
+        } else {
+            let before = moves::leading_to(terrain, floor, self.options.passage);
+            queue.extend(before.filter(|before| seen.insert(before.id)));
+        }
+        false
+    }
+
+    fn retrace(&self, terrain: &Terrain) -> Result<Vec<Floor>, PathError> {
+        let before = |id: &SpanId| {
+            self.nodes[table(*id)].get(id).map(|node| node.before).filter(|before| before != id)
+        };
+        let ids = std::iter::successors(Some(self.goal.id), before).take(MAX_PATH_CELLS + 1);
+        let mut floors: Vec<Floor> = ids.filter_map(|id| terrain.floor(id)).collect();
+        floors.reverse();
+        if floors.len() > MAX_PATH_CELLS { Err(PathError::TooFar) } else { Ok(floors) }
+    }
+}

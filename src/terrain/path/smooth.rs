@@ -1,0 +1,143 @@
+//! Straightens a line through the middles of cells, by taking the short cuts that the sweep allows.
+
+use glam::DVec3;
+
+use super::{CELLS_A_STEP, PathOptions};
+use crate::terrain::{Passage, Surface, Terrain, Waypoints, ground_distance};
+
+/// How often the turns are gone over. A short cut ends wherever sight is lost, which can be well
+/// past the corner that it should end at, and moving one turn can free the one before.
+const PASSES: u32 = 2;
+
+pub(super) fn length(from: DVec3, to: DVec3, options: PathOptions) -> f64 {
+    if options.passage == Passage::Fly { from.distance(to) } else { ground_distance(from, to) }
+}
+
+/// What a straight leg costs, if it leads to the floor of its end.
+pub(super) fn cost(
+    terrain: &Terrain,
+    from: DVec3,
+    to: DVec3,
+    options: PathOptions,
+    steps: &mut i64,
+) -> Option<f64> {
+    let cells = ground_distance(from, to) / terrain.grid.cell_size();
+    *steps -= 1 + if terrain.is_featureless() { 0 } else { (cells / CELLS_A_STEP) as i64 };
+    if !terrain.fixed.has_water || options.water_cost == 1.0 {
+        return terrain.leads(from, to, options.passage).then(|| length(from, to, options));
+    }
+    let mut way = Waypoints::new();
+    terrain.drape(from, to, options.passage, &mut way).then_some(())?;
+    way.last().filter(|&&end| terrain.on_one_floor(end, to))?;
+    let starts = std::iter::once(from).chain(way.iter().copied());
+    let swum = starts.zip(&way).map(|(from, &to)| {
+        let deep = terrain.stretches(from, to).filter(|(surface, ..)| surface.has(Surface::DEEP));
+        deep.map(|(_, start, end)| end - start).sum::<f64>() * ground_distance(from, to)
+    });
+    Some(length(from, to, options) + swum.sum::<f64>() * (options.water_cost - 1.0))
+}
+
+#[derive(Debug)]
+pub(super) struct Smoother {
+    options: PathOptions,
+    /// The points through the middles of the cells, each with the cost up to it.
+    line: Vec<(DVec3, f64)>,
+    /// The turns so far, by their places in `line`.
+    turns: Vec<usize>,
+    /// Looking for the next turn: the furthest point in sight, and the nearest that is not.
+    seen: usize,
+    hidden: Option<usize>,
+    /// Once the turns are known, the one that is being moved, and in which pass.
+    moving: usize,
+    pass: u32,
+}
+
+impl Smoother {
+    pub fn new(terrain: &Terrain, line: Vec<DVec3>, options: PathOptions) -> Self {
+        let dearness = |point| {
+            if terrain.surface_at(point).has(Surface::DEEP) { options.water_cost } else { 1.0 }
+        };
+        let mut before = (line[0], 0.0);
+        let line = line.into_iter().map(|point| {
+            let dearness = dearness(before.0).midpoint(dearness(point));
+            before = (point, before.1 + length(before.0, point, options) * dearness);
+            before
+        });
+        Self {
+            options,
+            line: line.collect(),
+            turns: vec![0],
+            seen: 1,
+            hidden: None,
+            moving: 1,
+            pass: 0,
+        }
+    }
+
+    /// The cost of going straight from one point to a later one, if that is no worse than the line.
+    fn short_cut(&self, terrain: &Terrain, from: usize, to: usize, steps: &mut i64) -> Option<f64> {
+        let ((start, before), (end, after)) = (self.line[from], self.line[to]);
+        if to == from + 1 {
+            return Some(after - before);
+        }
+        cost(terrain, start, end, self.options, steps).filter(|&cost| cost <= after - before + 0.05)
+    }
+
+    pub fn run(&mut self, terrain: &Terrain, steps: &mut i64) -> Option<Vec<DVec3>> {
+        while *steps > 0 {
+            *steps -= 1;
+            let last = self.turns[self.turns.len() - 1];
+            if last + 1 < self.line.len() {
+                self.look_on(terrain, last, steps);
+            } else if self.moving + 1 < self.turns.len() {
+                self.move_turn(terrain, steps);
+            } else if self.pass + 1 < PASSES {
+                (self.moving, self.pass) = (1, self.pass + 1);
+            } else {
+                return Some(self.turns.iter().map(|&turn| self.line[turn].0).collect());
+            }
+        }
+        None
+    }
+
+    /// Doubles the reach from the last turn until sight is lost, and then halves the doubt.
+    fn look_on(&mut self, terrain: &Terrain, turn: usize, steps: &mut i64) {
+        let next = match self.hidden {
+            Some(hidden) => self.seen.midpoint(hidden),
+            None => (2 * self.seen - turn).min(self.line.len() - 1),
+        };
+        if next == self.seen {
+            self.turns.push(self.seen);
+            (self.seen, self.hidden) = (self.seen + 1, None);
+        } else if self.short_cut(terrain, turn, next, steps).is_some() {
+            self.seen = next;
+        } else {
+            self.hidden = Some(next);
+        }
+    }
+
+    /// Drops a turn, or moves it back along the line to the corner that it is there for.
+    fn move_turn(&mut self, terrain: &Terrain, steps: &mut i64) {
+        let [before, turn, after] = [0, 1, 2].map(|n| self.turns[self.moving - 1 + n]);
+        if self.short_cut(terrain, before, after, steps).is_some() {
+            self.turns.remove(self.moving);
+            return;
+        }
+        let mut through = |turn| {
+            Some(
+                self.short_cut(terrain, turn, after, steps)?
+                    + self.short_cut(terrain, before, turn, steps)?,
+            )
+        };
+        let now = through(turn).unwrap_or(f64::INFINITY);
+        let strides = std::iter::successors(Some((turn - before) / 2), |stride| Some(stride / 2));
+        let better = strides
+            .take_while(|&stride| stride > 0)
+            .map(|stride| turn - stride)
+            .find(|&turn| through(turn).is_some_and(|cost| cost < now - 1e-6));
+        match better {
+            Some(turn) => self.turns[self.moving] = turn,
+            None => self.moving += 1,
+        }
+    }
+}

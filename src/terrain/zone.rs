@@ -1,0 +1,128 @@
+//! Named areas of a scene.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use glam::{DVec2, DVec3, Vec3Swizzles};
+
+use super::{Floor, Terrain};
+use crate::grid::Cell;
+
+/// An outline on a border between cells is taken to lie this far inside it.
+const INSET: f64 = 0.02;
+
+/// What a zone is for.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// Nobody sprints in it.
+    NoSprint,
+    /// The game lets nobody be attacked in it.
+    Safe,
+    /// The game lets nothing be built in it.
+    NoBuild,
+    /// It means whatever the game says.
+    Trigger,
+    /// It can be shut, and then blocks every cell that it overlaps.
+    Door {
+        /// How it is when the scene starts.
+        open: bool,
+    },
+    /// It leads elsewhere.
+    Portal {
+        /// The scene that it leads to, if not its own.
+        scene: Option<String>,
+        /// The name of the place there, if not the spawn point.
+        place: Option<String>,
+    },
+}
+
+impl Purpose {
+    /// The class that maps and configs give such a zone.
+    pub fn class(&self) -> &'static str {
+        match self {
+            Self::NoSprint => "no_sprint",
+            Self::Safe => "safe",
+            Self::NoBuild => "no_build",
+            Self::Trigger => "trigger",
+            Self::Door { .. } => "door",
+            Self::Portal { .. } => "portal",
+        }
+    }
+}
+
+/// An area with a name and a purpose.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Zone {
+    /// What the game calls it. Several zones may have one name.
+    pub name: String,
+    /// What it is for.
+    pub purpose: Purpose,
+    /// Its corners on the ground, in turn.
+    pub outline: Vec<DVec2>,
+    /// The y of the feet that are in it. By default, any.
+    pub heights: RangeInclusive<f64>,
+    /// The game's own notes on it.
+    pub properties: BTreeMap<String, String>,
+}
+
+impl Zone {
+    /// The most cells in the rectangle around a door.
+    pub const MAX_DOOR_CELLS: usize = 1 << 16;
+    /// A zone on every storey.
+    pub fn new(name: impl Into<String>, purpose: Purpose, outline: Vec<DVec2>) -> Self {
+        let (heights, properties) = (f64::NEG_INFINITY..=f64::INFINITY, BTreeMap::new());
+        Self { name: name.into(), purpose, outline, heights, properties }
+    }
+
+    /// Whether a position is inside.
+    pub fn contains(&self, position: DVec3) -> bool {
+        self.heights.contains(&position.y) && self.surrounds(position.xz())
+    }
+
+    fn edges(&self) -> impl Iterator<Item = (DVec2, DVec2)> {
+        self.outline.iter().copied().zip(self.outline.iter().copied().cycle().skip(1))
+    }
+
+    fn surrounds(&self, point: DVec2) -> bool {
+        let beyond = self.edges().filter(|&(a, b)| {
+            (a.y > point.y) != (b.y > point.y)
+                && point.x < a.x + (b.x - a.x) * (point.y - a.y) / (b.y - a.y)
+        });
+        beyond.count() % 2 == 1
+    }
+
+    /// The low and high corners of the rectangle around it.
+    pub fn bounds(&self) -> (DVec2, DVec2) {
+        let widen = |(low, high): (DVec2, DVec2), &corner| (low.min(corner), high.max(corner));
+        self.outline.iter().fold((DVec2::INFINITY, DVec2::NEG_INFINITY), widen)
+    }
+}
+
+impl Terrain {
+    /// The floors that a zone overlaps, so that even a thin one leaves no gap. `None` if that takes
+    /// looking at more than `most` cells.
+    pub fn floors_in(&self, zone: &Zone, most: usize) -> Option<Vec<Floor>> {
+        let ((low, high), grid) = (zone.bounds(), self.grid);
+        let around: f64 = zone.edges().map(|(a, b)| a.distance(b) / grid.cell_size()).sum();
+        let area = ((high - low) / grid.cell_size()).element_product();
+        // A corner costs about an eighth of a cell.
+        let work = around + area * (zone.outline.len() as f64 / 8.0).max(1.0);
+        (work <= most as f64).then_some(())?;
+
+        let inwards = zone.edges().map(|(a, b)| a.perp_dot(b)).sum::<f64>().signum();
+        let rim = zone.edges().filter(|(a, b)| a != b).flat_map(|(a, b)| {
+            let along = (b - a).normalize() * INSET.min(a.distance(b) / 2.0);
+            let aside = along.perp() * inwards;
+            grid.crossings(a + along + aside, b - along + aside).map(|(cell, _)| cell)
+        });
+        let within =
+            grid.cells_between(low, high).filter(|&cell| zone.surrounds(grid.centre(cell)));
+        let mut cells: Vec<Cell> = rim.chain(within).collect();
+        cells.sort_unstable();
+        cells.dedup();
+        let floors = cells.into_iter().flat_map(|cell| self.floors(cell));
+        Some(floors.filter(|floor| zone.heights.contains(&floor.span.floor())).collect())
+    }
+}
