@@ -110,7 +110,9 @@ impl Referee {
             let floor = ground.terrain.on_ground(position).y;
             let height =
                 claim.y - if airborne { floor.max(self.stride.took_off_y()) } else { floor };
-            if height > ground.rules.jump_max_height {
+            // On uneven ground, the client may have left from the step beside the one that it claimed.
+            let doubt = if ground.terrain.is_flat() { 0 } else { ground.terrain.body().max_step_cm };
+            if height > ground.rules.jump_max_height + f64::from(doubt) / 100.0 {
                 return Err(Fault::JumpHeight { height });
             }
         }

@@ -91,7 +91,8 @@ impl Terrain {
     }
 
     /// The floor that a position is on or over: the highest that is at most half a unit's height
-    /// above it, or else the lowest. So y matters only where a cell has several.
+    /// above it. From inside the ground or under water, it is the next one up. So y matters only where
+    /// a cell has several.
     #[inline]
     pub fn floor_at(&self, position: DVec3) -> Option<Floor> {
         position.is_finite().then_some(())?;
@@ -106,7 +107,11 @@ impl Terrain {
     #[inline]
     fn pick(&self, floors: impl Iterator<Item = Floor>, y: f64) -> Option<Floor> {
         let waist = y + self.fixed.body.height() / 2.0;
-        floors.reduce(|below, floor| if floor.span.floor() <= waist { floor } else { below })
+        floors.reduce(|below, floor| {
+            let is_above =
+                floor.span.floor() <= waist || f64::from(below.span.ceiling_cm) / 100.0 <= y;
+            if is_above { floor } else { below }
+        })
     }
 
     /// Whether two positions are in one span of one cell.

@@ -36,6 +36,7 @@ fn every_config_key_is_documented() {
         "[movement]",
         "[[scene]]",
         "[[scene]]\n[[scene.npcs]]",
+        "[[scene]]\n[[scene.zones]]",
     ] {
         // The error for an unknown key lists the known ones.
         let error =

@@ -2,6 +2,8 @@
 
 mod config;
 mod docs;
+mod heights;
+mod levels;
 mod map;
 mod public;
 mod tiled;
@@ -31,4 +33,23 @@ fn assert_mentions(message: &str, parts: &[&str]) {
     parts
         .iter()
         .for_each(|part| assert!(message.contains(part), "{message:?} does not mention {part:?}"));
+}
+
+/// Writes files into a new folder, and loads the first as a map.
+fn load(
+    files: &[(&str, &[u8])],
+    options: &waystride::map::Options,
+) -> Result<waystride::map::Map, String> {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    let mut options = options.clone();
+    options.heightmap = options.heightmap.map(|image| folder.path().join(image));
+    waystride::map::Map::load(&folder.path().join(files[0].0), &options)
+        .map_err(|error| error.to_string())
+}
+
+/// The y of each floor at a place.
+fn floors(map: &waystride::map::Map, x: f64, z: f64) -> Vec<f64> {
+    let cell = map.terrain.grid().cell_at([x, z].into());
+    map.terrain.floors(cell).map(|floor| floor.span.floor()).collect()
 }

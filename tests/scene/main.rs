@@ -11,6 +11,7 @@ mod obstacles;
 mod paths;
 mod piloted;
 mod players;
+mod public;
 mod referee;
 mod runner;
 mod trials;

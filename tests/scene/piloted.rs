@@ -54,8 +54,10 @@ impl Piloted {
     /// Runs until the unit has stood for longer than news takes.
     pub fn finish(&mut self, world: &mut World) {
         for _ in 0..10_000 {
+            let was_moving = self.pilot.is_moving();
             self.run(world, 2 * self.delay_ms + 400);
-            if !self.pilot.is_moving() && self.up.is_empty() && self.down.is_empty() {
+            if !was_moving && !self.pilot.is_moving() && self.up.is_empty() && self.down.is_empty()
+            {
                 return;
             }
         }

@@ -156,3 +156,70 @@ fn the_map_commands_read_a_file_or_a_scene() {
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &b"2 1\n-1 312\n"[..]));
     assert!(String::from_utf8(output.stderr).unwrap().contains("line 4 of the input"));
 }
+
+#[test]
+fn a_level_is_baked_searched_and_drawn() {
+    let level = concat!(env!("CARGO_MANIFEST_DIR"), "/maps/keep.obj");
+    let (mut bake, folder) =
+        waystride(None, &["map", "bake", level, "--cell-size", "0.5", "-o", "keep.terrain"]);
+    assert!(bake.output().unwrap().status.success());
+    let file = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    let zone = "[[scene.zones]]\nname = \"<gate>\"\nclass = \"door\"\narea = [54, 28, 55, 32]";
+    std::fs::write(
+        file("a.toml"),
+        format!("[[scene]]\nname = \"a\"\nmap = \"keep.terrain\"\n{zone}"),
+    )
+    .unwrap();
+    std::fs::write(file("trips"), "2 2 5 6\r\n18 0 30 18 4 30\n50 30 60 30\n-1 0 2 2\n").unwrap();
+
+    let (mut path, _folder) = waystride(None, &["map", "path", "--config", &file("a.toml")]);
+    let output = path.stdin(std::fs::File::open(file("trips")).unwrap()).output().unwrap();
+    let answers: Vec<serde_json::Value> = String::from_utf8(output.stdout)
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert_eq!(
+        answers[0],
+        serde_json::json!({ "length": 5.0, "route": [[2.0, 0.0, 2.0], [5.0, 0.0, 6.0]] })
+    );
+    assert!(answers[1]["length"].as_f64().unwrap() > 20.0);
+    let errors = [2, 3].map(|line| answers[line]["error"].as_str().unwrap());
+    assert!(errors[0].contains("cannot be reached") && errors[1].contains("start"), "{errors:?}");
+
+    let render = |name| {
+        run(
+            None,
+            &[
+                "map",
+                "render",
+                "-c",
+                &file("a.toml"),
+                "--size",
+                "184",
+                "--path",
+                "2,2,2,20",
+                "-o",
+                &file(name),
+            ],
+        )
+    };
+    assert_eq!(
+        [render("a.png").0, render("a.SVG").0, render("a.gif").0],
+        [Some(0), Some(0), Some(1)]
+    );
+    assert!(
+        std::fs::read_to_string(file("a.SVG")).unwrap().contains(">&lt;gate&gt; (door)</text>")
+    );
+    // Two pixels a metre, inside a margin of twelve.
+    let picture = tiny_skia::Pixmap::load_png(file("a.png")).unwrap();
+    let strongest = |x: u32, z: u32| {
+        let pixel = picture.pixel(12 + 2 * x, 12 + 2 * z).unwrap();
+        [("red", pixel.red()), ("green", pixel.green()), ("blue", pixel.blue())]
+            .into_iter()
+            .max_by_key(|colour| colour.1)
+            .unwrap()
+            .0
+    };
+    assert_eq!([strongest(2, 11), strongest(6, 50), strongest(29, 10)], ["red", "green", "blue"]);
+}

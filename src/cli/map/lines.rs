@@ -42,10 +42,15 @@ pub(super) fn numbers(text: &str) -> Option<Vec<f64>> {
     fields.map(|field| field.parse().ok().filter(|value: &f64| value.abs() < 1e9)).collect()
 }
 
-/// `x z` on the lowest floor, or `x y z`.
+/// `x y z`, or `x z` on the lowest floor, for choice one of the mainland.
 pub(super) fn position(numbers: &[f64], terrain: &Terrain) -> Option<DVec3> {
     match *numbers {
-        [x, z] => Some(terrain.on_ground(DVec3::new(x, -1e6, z))),
+        [x, z] => {
+            let floors = terrain.floors(terrain.grid().cell_at(DVec2::new(x, z)));
+            let floor =
+                floors.min_by_key(|&floor| terrain.has_storeys() && !terrain.is_mainland(floor));
+            Some(DVec3::new(x, floor.map_or(0.0, |floor| floor.span.floor()), z))
+        }
         [x, y, z] => Some(DVec3::new(x, y, z)),
         _ => None,
     }

@@ -24,15 +24,25 @@ type Polygon = SmallVec<[DVec3; 8]>;
 struct Solid {
     bottom_cm: i32,
     top_cm: i32,
+    /// Blocked for a face that points down.
     surface: Surface,
 }
 
 pub(super) fn bake(mut triangles: Vec<Triangle>, options: &Options) -> Result<Terrain, String> {
     let (size, body) = (options.cell_size.unwrap_or(0.25), options.body(Body::default()));
-    for Triangle { corners, .. } in &mut triangles {
+    triangles.retain_mut(|Triangle { corners, surface }| {
         let [a, b, c] = *corners;
-        let outwards = (b - a).cross(c - a).normalize_or_zero().with_y(0.0);
-        *corners = corners.map(|corner| corner - outwards * HAIR / 2.0);
+        let Some(outwards) = (b - a).cross(c - a).try_normalize() else { return false };
+        *corners = corners.map(|corner| corner - outwards.with_y(0.0) * HAIR / 2.0);
+        if outwards.y < -0.01 && *surface == Surface::DRY {
+            *surface = Surface::BLOCKED;
+        }
+        true
+    });
+    if triangles.iter().all(|triangle| triangle.surface == Surface::BLOCKED) {
+        return Err(
+            "has no faces that point up, so there is nothing to stand on; check --axes".into()
+        );
     }
     let grid = grid(&triangles, size)?;
     let rows = |triangle: &Triangle| cells(&triangle.corners, 2, size);
@@ -67,9 +77,7 @@ fn grid(triangles: &[Triangle], size: f64) -> Result<Grid, String> {
     let widen = |(low, high): (DVec3, DVec3), &corner| (low.min(corner), high.max(corner));
     let corners = triangles.iter().flat_map(|triangle| &triangle.corners);
     let (low, high) = corners.fold((DVec3::INFINITY, DVec3::NEG_INFINITY), widen);
-    if triangles.is_empty() {
-        return Err("has no triangles to stand on".into());
-    }
+
     let [cols, rows] = [0, 2].map(|axis| cells(&[low, high], axis, size));
     let [width, height] = [&cols, &rows].map(|range| range.end().abs_diff(*range.start()) + 1);
     let pieces = triangles.iter().map(|triangle| {
@@ -120,7 +128,8 @@ fn clip(polygon: &[DVec3], axis: usize, cell: i32, size: f64) -> Polygon {
     keep(&keep(polygon, &|corner| corner[axis] - low), &|corner| low + size - corner[axis])
 }
 
-/// The gaps that a unit fits in. It swims on top of water, and wades where that is under its waist.
+/// The gaps that a unit fits in. The back of a face is no floor, which keeps units out of the insides
+/// of things. A unit swims on top of water, and wades where that is no deeper than a step.
 fn spans(solids: &mut [Solid], body: Body) -> SmallVec<[Span; 2]> {
     solids.sort_unstable_by_key(|solid| (solid.bottom_cm, solid.top_cm));
     let mut spans = SmallVec::<[Span; 2]>::new();
@@ -129,19 +138,24 @@ fn spans(solids: &mut [Solid], body: Body) -> SmallVec<[Span; 2]> {
             spans.push(Span::outdoors(top_cm, surface));
             continue;
         };
-        let (gap, is_water) = (bottom_cm - below.floor_cm, surface == Surface::DEEP);
-        if is_water
-            && top_cm > below.floor_cm
-            && below.surface == Surface::DRY
-            && gap < body.height_cm / 2
-        {
-            below.surface = Surface::SHALLOW;
-        } else if !is_water && gap >= body.height_cm {
-            below.ceiling_cm = bottom_cm;
-            spans.push(Span::outdoors(top_cm, surface));
-        } else if top_cm > below.floor_cm {
-            *below = Span::outdoors(top_cm, surface);
+        let rise = top_cm - below.floor_cm;
+        let is_level = rise.abs() <= body.max_step_cm;
+        match (below.surface, surface) {
+            (Surface::DRY | Surface::SHALLOW, Surface::DEEP) if is_level && rise > 0 => {
+                below.surface = Surface::SHALLOW
+            }
+            _ if surface != Surface::DEEP && bottom_cm - below.floor_cm >= body.height_cm => {
+                below.ceiling_cm = bottom_cm;
+                spans.push(Span::outdoors(top_cm, surface));
+            }
+            // Something thin has a back and a front, and the front counts whichever is on top.
+            (front, Surface::BLOCKED) | (Surface::BLOCKED, front) if is_level => {
+                *below = Span::outdoors(top_cm.max(below.floor_cm), front);
+            }
+            _ if rise > 0 => *below = Span::outdoors(top_cm, surface),
+            _ => {}
         }
     }
+    spans.retain(|span| span.surface != Surface::BLOCKED);
     spans
 }
