@@ -101,6 +101,11 @@ impl<'a> Intent<'a> {
         })
     }
 
+    /// Whether the claim is in the middle of a jump, and not at either end.
+    pub fn is_in_jump(&self) -> bool {
+        matches!(self.manner, Manner::Jump { phase: Phase::Redirect, .. })
+    }
+
     /// The arc that a unit is on after this request. A redirect after the landing is only a move, and
     /// so is any jump in flight.
     pub fn leap(&self, was_airborne: bool, flies: bool) -> Option<Leap> {

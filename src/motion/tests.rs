@@ -103,7 +103,7 @@ fn the_earliest_pass_of_a_route_that_doubles_back_counts() {
     let ground = Ground { terrain: &terrain, rules: &rules };
     let route = Route::new(at(10.0, 10.0), [at(30.0, 10.0), at(10.0, 10.5)]);
     let length = |settled, claim| {
-        Way::find(&route, settled..settled, claim, Passages::all(Passage::Walk), ground)
+        Way::find(&route, settled..settled, (claim, false), Passages::all(Passage::Walk), ground)
             .map(|way| (way.along + way.tail.length()).round())
     };
     assert_eq!(length(0.0, at(14.0, 10.4)), Ok(4.0));

@@ -46,12 +46,12 @@ struct Pass {
 }
 
 impl Way {
-    /// Finds the way to a claim. `unsettled` runs from the first distance along `route` that still
-    /// counts to the one at which the unit is shown.
+    /// Finds the way to a claim, which may be in the middle of a jump. `unsettled` runs from the first
+    /// distance along `route` that still counts to the one at which the unit is shown.
     pub fn find(
         route: &Route,
         unsettled: Range<f64>,
-        claim: DVec3,
+        (claim, in_jump): (DVec3, bool),
         passages: Passages,
         ground: Ground,
     ) -> Result<Self, Miss> {
@@ -86,7 +86,12 @@ impl Way {
         // A jump can end a little further on than the point of its route that the claim is nearest.
         let passage_at = |distance: f64| passages.at(distance - rules.tolerance);
         let claim = terrain
-            .nudge(claim, rules.wall_tolerance, nearest.point, passage_at(nearest.distance))
+            .nudge(
+                (claim, in_jump || flown),
+                rules.wall_tolerance,
+                nearest.point,
+                passage_at(nearest.distance),
+            )
             .ok_or(Miss::InWall)?;
         let (mut tracer, mut miss) = (Tracer::new(terrain, rules.wall_tolerance), Miss::BehindWall);
         let mut straight = |along: f64, from: DVec3, pass: &Pass| {

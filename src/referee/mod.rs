@@ -99,7 +99,7 @@ impl Referee {
         let leap = intent.leap(airborne, self.stride.flies());
         leap.map_or(Ok(()), |leap| check_leap(intent, leap, airborne, ground))?;
 
-        let way = self.way_to(claim, case).map_err(|miss| match miss {
+        let way = self.way_to((claim, intent.is_in_jump()), case).map_err(|miss| match miss {
             Miss::TooFar(gap) => Fault::TooFar { claim, gap },
             Miss::InWall => Fault::InWall { claim },
             Miss::BehindWall => Fault::BehindWall { claim },
@@ -111,7 +111,8 @@ impl Referee {
             let height =
                 claim.y - if airborne { floor.max(self.stride.took_off_y()) } else { floor };
             // On uneven ground, the client may have left from the step beside the one that it claimed.
-            let doubt = if ground.terrain.is_flat() { 0 } else { ground.terrain.body().max_step_cm };
+            let doubt =
+                if ground.terrain.is_flat() { 0 } else { ground.terrain.body().max_step_cm };
             if height > ground.rules.jump_max_height + f64::from(doubt) / 100.0 {
                 return Err(Fault::JumpHeight { height });
             }
@@ -136,7 +137,7 @@ impl Referee {
     }
 
     /// The way to a claim from the unsettled part of the route.
-    pub fn way_to(&self, claim: DVec3, case: Case) -> Result<Way, Miss> {
+    pub fn way_to(&self, claim: (DVec3, bool), case: Case) -> Result<Way, Miss> {
         Way::find(
             &self.route,
             self.settled(case)..case.shown.distance(case.now_ms),

@@ -101,7 +101,7 @@ impl Scene {
         let way = Way::find(
             &Route::standing(ground.terrain.snap(route.position(along))),
             0.0..0.0,
-            start,
+            (start, leap.is_some()),
             Passages::all(passage),
             ground,
         )

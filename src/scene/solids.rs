@@ -163,7 +163,7 @@ impl Scene {
         else {
             return false;
         };
-        let Ok(way) = control.referee.way_to(claim, self.stage.case(&unit.motion)) else {
+        let Ok(way) = control.referee.way_to((claim, false), self.stage.case(&unit.motion)) else {
             return false;
         };
         // The part that the unit was shown to walk has been checked, against the solids as they were.

@@ -24,6 +24,12 @@ pub enum Passage {
     Fly,
 }
 
+impl Passage {
+    pub(crate) fn is_on_foot(self) -> bool {
+        matches!(self, Self::Walk | Self::Drop)
+    }
+}
+
 /// One span of one cell: 64 times the cell's id, plus the number of spans below it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SpanId(pub u64);

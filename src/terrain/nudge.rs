@@ -18,8 +18,8 @@ impl Terrain {
     pub fn snap(&self, position: DVec3) -> DVec3 {
         let own = self.floor_at(position).filter(Floor::is_open);
         // A route may pass exactly through the corner of a wall or a ledge.
-        if !own.is_some_and(|own| self.suits(own, position.y, Passage::Walk))
-            && let Some(beside) = self.better(position, own, ROUNDING, Passage::Walk).next()
+        if !own.is_some_and(|own| self.suits(own, position.y, false))
+            && let Some(beside) = self.better(position, own, ROUNDING, false).next()
         {
             return beside;
         }
@@ -55,16 +55,16 @@ impl Terrain {
     }
 
     /// How far a y is from one that a unit on a floor would have.
-    fn misfit(&self, floor: Floor, y: f64, passage: Passage) -> f64 {
-        match passage {
+    fn misfit(&self, floor: Floor, y: f64, in_air: bool) -> f64 {
+        match floor.span.floor() - y {
             _ if self.is_flat() => 0.0,
-            Passage::Fly => floor.span.floor() - y,
-            _ => (floor.span.floor() - y).abs(),
+            depth if in_air => depth,
+            depth => depth.abs(),
         }
     }
 
-    fn suits(&self, floor: Floor, y: f64, passage: Passage) -> bool {
-        self.misfit(floor, y, passage) <= self.fixed.body.max_step() + ROUNDING
+    fn suits(&self, floor: Floor, y: f64, in_air: bool) -> bool {
+        self.misfit(floor, y, in_air) <= self.fixed.body.max_step() + ROUNDING
     }
 
     /// The nudges whose floors match a position's y more closely than its `own` does.
@@ -73,9 +73,9 @@ impl Terrain {
         position: DVec3,
         own: Option<Floor>,
         tolerance: f64,
-        passage: Passage,
+        in_air: bool,
     ) -> impl Iterator<Item = DVec3> {
-        let misfit = move |floor| self.misfit(floor, position.y, passage);
+        let misfit = move |floor| self.misfit(floor, position.y, in_air);
         let body = self.fixed.body;
         let most = own.map_or(f64::INFINITY, |own| {
             misfit(own).min(body.max_step().max(body.height() / 2.0) + ROUNDING)
@@ -83,17 +83,17 @@ impl Terrain {
         let mut points = self.nudges(position, tolerance);
         points.retain(|point| self.floor_at(*point).is_some_and(|floor| misfit(floor) < most));
         points.sort_by_key(|&point| {
-            !self.floor_at(point).is_some_and(|floor| self.suits(floor, position.y, passage))
+            !self.floor_at(point).is_some_and(|floor| self.suits(floor, position.y, in_air))
         });
         points.into_iter()
     }
 
     /// What a client means by a position: the position itself, or one beside it if it is within
-    /// `tolerance` inside a wall, or hangs just over a ledge. For choice, that is one to which a
-    /// unit can go straight from `from`.
+    /// `tolerance` inside a wall, or if a unit that is not `in_air` hangs just over a ledge there. For
+    /// choice, that is one to which `passage` leads straight from `from`.
     pub(crate) fn nudge(
         &self,
-        position: DVec3,
+        (position, in_air): (DVec3, bool),
         tolerance: f64,
         from: DVec3,
         passage: Passage,
@@ -101,11 +101,11 @@ impl Terrain {
         let own = self.floor_at(position).filter(Floor::is_open);
         let leads = |point: &DVec3| self.leads(from, *point, passage);
         let beside = match own {
-            Some(own) if self.suits(own, position.y, passage) => None,
+            Some(own) if self.suits(own, position.y, in_air) => None,
             Some(floor) if floor.span.floor() < position.y => {
-                self.better(position, own, tolerance.max(OVERHANG), passage).take(4).find(leads)
+                self.better(position, own, tolerance.max(OVERHANG), in_air).take(4).find(leads)
             }
-            _ => self.better(position, own, tolerance, passage).min_by_key(|point| !leads(point)),
+            _ => self.better(position, own, tolerance, in_air).min_by_key(|point| !leads(point)),
         };
         beside.or(own.map(|_| position))
     }

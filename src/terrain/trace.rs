@@ -49,7 +49,10 @@ impl<'a> Tracer<'a> {
     }
 
     fn follow(&mut self, from: DVec3, to: DVec3, passage: Passage) -> (Waypoints, bool) {
-        let goal = self.terrain.nudge(to, self.tolerance, from, passage).unwrap_or(to);
+        let goal = self
+            .terrain
+            .nudge((to, !passage.is_on_foot()), self.tolerance, from, passage)
+            .unwrap_or(to);
         let mut way = Waypoints::new();
         // The best place to give up at so far, and how many bends lead to it.
         let mut fallback: Option<(DVec3, usize)> = None;
@@ -91,7 +94,7 @@ impl<'a> Tracer<'a> {
         let grazed = terrain.grid.corners(wall).filter_map(|corner| {
             let passing = between(from, to, nearest_fraction(from, to, lift(corner, 0.0)));
             // On foot, the heights that a client gives need not be those of the floor.
-            let y = if matches!(passage, Passage::Walk | Passage::Drop) { at.y } else { passing.y };
+            let y = if passage.is_on_foot() { at.y } else { passing.y };
             (passing.xz().distance(corner) <= self.tolerance).then_some(lift(corner, y))
         });
         grazed

@@ -76,7 +76,7 @@ impl Pilot {
             && let Ok(way) = Way::find(
                 shown.route(),
                 0.0..0.0,
-                position,
+                (position, intent.is_in_jump()),
                 start.passages(now_ms, ground.rules),
                 ground,
             )
