@@ -66,18 +66,15 @@ fn resident_bytes() -> Option<f64> {
 
 fn loading(criterion: &mut Criterion) {
     let texts = [1024, 2048, 4096].map(|side| (side, tmx(side)));
-    // All are kept until all are measured, so that none is given the memory of another.
-    let kept = texts.each_ref().map(|(side, text)| {
-        let (before, terrain) = (resident_bytes(), load(text));
-        if let Some((before, after)) = before.zip(resident_bytes()) {
-            println!(
-                "load/{side}: {:.2} bytes a cell stay resident",
-                (after - before) / f64::from(side * side)
-            );
-        }
-        terrain
-    });
-    drop(kept);
+    // Before anything else is loaded, so that it is not given memory that another has freed.
+    let (before, largest) = (resident_bytes(), load(&texts[2].1));
+    if let Some((before, after)) = before.zip(resident_bytes()) {
+        println!(
+            "load/4096: {:.2} bytes a cell stay resident",
+            (after - before) / (4096.0 * 4096.0)
+        );
+    }
+    drop(largest);
     let mut group = criterion.benchmark_group("load");
     group.sample_size(10).sampling_mode(criterion::SamplingMode::Flat);
     for (side, text) in &texts {

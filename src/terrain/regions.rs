@@ -1,18 +1,16 @@
 //! Labels for the parts of a map that are joined up, so that a search between two others need not
-//! start. They ignore obstacles, and take two bytes a span.
+//! start. They ignore obstacles, and take one byte a span.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use super::relief::Relief;
 use super::{Floor, Passage, SpanId, Surface, Terrain};
 
-/// Labels repeat after 65,535 regions. Two regions with one label cost a bounded search.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Regions {
-    /// By the span's place in the terrain. Empty if there is just one region.
-    labels: Vec<u16>,
-    largest: u16,
-}
+/// By each span's place in the terrain, or empty if there is just one region. The 256 largest
+/// regions have their ranks as labels. Smaller ones share labels, which at worst costs a search.
+#[derive(Debug, Default)]
+pub(super) struct Regions(Vec<u8>);
 
 impl Terrain {
     /// Does the work that the first search and the first download would otherwise pay for.
@@ -37,15 +35,15 @@ impl Terrain {
 
     /// Whether the map alone leaves any chance of a way from one floor to another.
     pub(super) fn may_join(&self, a: Floor, b: Floor, passage: Passage) -> bool {
-        let labels = &self.regions(passage).labels;
+        let labels = &self.regions(passage).0;
         labels.get(self.place(a.id)) == labels.get(self.place(b.id))
     }
 
     /// Whether a floor is in the largest area that can be walked. Roofs and the tops of walls are
     /// floors too, and nothing should start on one by chance.
     pub fn is_mainland(&self, floor: Floor) -> bool {
-        let Regions { labels, largest } = self.regions(Passage::Walk);
-        floor.is_open() && labels.get(self.place(floor.id)).is_none_or(|label| label == largest)
+        let labels = &self.regions(Passage::Walk).0;
+        floor.is_open() && labels.get(self.place(floor.id)).is_none_or(|&label| label == 0)
     }
 
     fn label(&self, aloft: bool) -> Regions {
@@ -55,31 +53,56 @@ impl Terrain {
             _ if self.count(Surface::BLOCKED) == 0 => return Regions::default(),
             _ => self.fixed.cells.len(),
         };
-        let (mut labels, mut queue) = (vec![0; spans], VecDeque::new());
-        let (mut count, mut largest, body) = (0_usize, (0, 0), self.fixed.body);
-        for seed in self.grid.cells().flat_map(|cell| self.floors(cell)) {
-            if !seed.is_open() || labels[self.place(seed.id)] != 0 {
-                continue;
+        // Numbered from 1 as they are found.
+        let (mut numbers, mut sizes, mut queue) =
+            (vec![0_u32; spans], vec![0_u32], VecDeque::new());
+        for cell in self.grid.cells() {
+            for seed in self.floors(cell) {
+                if seed.is_open() && numbers[self.place(seed.id)] == 0 {
+                    numbers[self.place(seed.id)] = sizes.len() as u32;
+                    queue.push_back(seed);
+                    sizes.push(self.flood(&mut queue, &mut numbers, aloft));
+                }
             }
-            let (label, mut size) = ((count % usize::from(u16::MAX)) as u16 + 1, 0_usize);
-            labels[self.place(seed.id)] = label;
-            queue.push_back(seed);
-            while let Some(Floor { cell, span, .. }) = queue.pop_front() {
-                size += 1;
-                self.grid.edge_neighbours(cell).flat_map(|cell| self.floors(cell)).for_each(
-                    |next| {
-                        let level =
-                            aloft || (next.span.floor_cm - span.floor_cm).abs() <= body.max_step_cm;
-                        let its = &mut labels[self.place(next.id)];
-                        if *its == 0 && next.is_open() && level && body.fits(span, next.span) {
-                            *its = label;
-                            queue.push_back(next);
-                        }
-                    },
-                );
-            }
-            (count, largest) = (count + 1, largest.max((size, label)));
         }
-        if count > 1 { Regions { labels, largest: largest.1 } } else { Regions::default() }
+        if sizes.len() <= 2 {
+            return Regions::default();
+        }
+        let mut by_size: Vec<u32> = (0..sizes.len() as u32).collect();
+        by_size.sort_by_key(|&number| Reverse(sizes[number as usize]));
+        let mut labels = vec![0; sizes.len()];
+        for (rank, &number) in by_size.iter().enumerate().skip(1) {
+            labels[number as usize] = ((rank - 1) % 255 + 1) as u8;
+        }
+        Regions(numbers.iter().map(|&number| labels[number as usize]).collect())
+    }
+
+    /// Gives the number of the floor in the queue to all that are joined to it, and counts them.
+    fn flood(&self, queue: &mut VecDeque<Floor>, numbers: &mut [u32], aloft: bool) -> u32 {
+        let (body, mut size) = (self.fixed.body, 0);
+        while let Some(Floor { cell, id, span }) = queue.pop_front() {
+            let number = numbers[self.place(id)];
+            for cell in self.grid.around(cell) {
+                // Most have been seen to, and this is the quick way to tell.
+                if !self.has_storeys()
+                    && self.grid.id(cell).is_none_or(|id| numbers[id as usize] != 0)
+                {
+                    continue;
+                }
+                for next in
+                    self.floors(cell).filter(|next| next.is_open() && body.fits(span, next.span))
+                {
+                    let its = &mut numbers[self.place(next.id)];
+                    if *its == 0
+                        && (aloft || (next.span.floor_cm - span.floor_cm).abs() <= body.max_step_cm)
+                    {
+                        *its = number;
+                        queue.push_back(next);
+                    }
+                }
+            }
+            size += 1;
+        }
+        size
     }
 }
