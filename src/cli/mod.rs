@@ -35,7 +35,7 @@ enum Command {
     Check(ConfigFile),
     /// Look into a map
     #[command(subcommand)]
-    Map(map::Command),
+    Map(Box<map::Command>),
     /// Play simulated honest players and cheats against a scene, to see what its referee does
     Sim(sim::Options),
 }

@@ -185,7 +185,7 @@ fn an_object_inherits_from_its_template_and_its_tile() {
         r#"{"type":"template","object":{"name":"Zone","type":"no_sprint","width":20,"height":20}}"#;
     let files = [("a.tmx", map.as_str()), ("door.tx", door), ("set.tsx", set), ("zone.tj", zone)];
     let map = load(&files, None).unwrap();
-    let [door, zone] = &map.objects()[..] else { panic!("not two objects") };
+    let [door, zone] = map.objects() else { panic!("not two objects") };
     let properties: Vec<String> =
         door.properties.iter().map(|(name, value)| format!("{name}={value}")).collect();
     assert_eq!(
