@@ -1,9 +1,28 @@
 //! Compiles the schema with protox, so that building needs no `protoc`.
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+fn main() -> Outcome {
     println!("cargo::rerun-if-changed=proto");
+    #[cfg(feature = "server")]
+    control()?;
     let files =
         protox::compile(["waystride/v1/client.proto", "waystride/v1/terrain.proto"], ["proto"])?;
-    prost_build::Config::new().compile_fds(files)?;
-    Ok(())
+    Ok(prost_build::Config::new().compile_fds(files)?)
+}
+
+/// The control API is in the same package, and gets a Rust module of its own.
+#[cfg(feature = "server")]
+fn control() -> Outcome {
+    let folder = std::path::Path::new(&std::env::var("OUT_DIR")?).join("control");
+    std::fs::create_dir_all(&folder)?;
+    let mut files = protox::compile(["waystride/v1/control.proto"], ["proto"])?;
+    std::fs::write(folder.join("descriptors.bin"), prost::Message::encode_to_vec(&files))?;
+    files.file.retain(|file| file.name().ends_with("control.proto"));
+    let builder = tonic_prost_build::configure()
+        .out_dir(folder)
+        .extern_path(".waystride.v1.Gait", "crate::proto::Gait")
+        .extern_path(".waystride.v1.Correction.Reason", "crate::proto::correction::Reason")
+        .enum_attribute(".waystride.v1", "#[non_exhaustive]");
+    Ok(builder.compile_fds(files)?)
 }

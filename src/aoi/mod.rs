@@ -15,6 +15,9 @@ const MARGIN: f64 = 0.04;
 /// The most towers in a scene. Each costs about 56 bytes, even when empty.
 const MAX_TOWERS: f64 = 4_000_000.0;
 
+/// The phase that members are seen in unless they are given others.
+pub(crate) const USUAL_PHASE: u32 = 1;
+
 /// A square of the scene.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tower {
@@ -52,6 +55,9 @@ struct Place {
     now: Option<Tower>,
     /// As of the last commit.
     was: Option<Tower>,
+    /// The phases that it is seen in, now and at the last commit, with the usual one flipped so that
+    /// it is the default.
+    phases: [u32; 2],
     listed: bool,
 }
 
@@ -102,25 +108,58 @@ impl Towers {
     /// Adds a member, or follows it to a new position.
     #[inline]
     pub fn place(&mut self, slot: u32, position: DVec2) {
-        if !self
-            .tower(slot)
-            .is_some_and(|tower| (position - self.middle(tower)).abs().max_element() <= self.grip)
-        {
+        let (old, new) = (self.tower(slot), self.follow(self.tower(slot), position));
+        if old != Some(new) {
+            self.assign(slot, Some(new));
+        }
+    }
+
+    /// The tower of something that was in one, and is now at a position.
+    #[inline]
+    pub(crate) fn follow(&self, tower: Option<Tower>, position: DVec2) -> Tower {
+        let holds =
+            |&tower: &Tower| (position - self.middle(tower)).abs().max_element() <= self.grip;
+        tower.filter(holds).unwrap_or_else(|| {
             let position = position - self.origin;
             let index =
                 |coordinate: f64, last: u16| ((coordinate / self.side + 1.0) as u16).clamp(1, last);
-            self.assign(
-                slot,
-                Some(Tower {
-                    col: index(position.x, self.last.col),
-                    row: index(position.y, self.last.row),
-                }),
-            );
-        }
+            Tower { col: index(position.x, self.last.col), row: index(position.y, self.last.row) }
+        })
+    }
+
+    /// At least the members that are within a distance of a point along x and z.
+    pub(crate) fn near(&self, point: DVec2, distance: f64) -> impl Iterator<Item = u32> {
+        let reach = distance + self.grip - self.side / 2.0;
+        let [low, high] = [point - reach, point + reach].map(|corner| self.follow(None, corner));
+        let towers = (low.row..=high.row)
+            .flat_map(move |row| (low.col..=high.col).map(move |col| Tower { col, row }));
+        towers.flat_map(|tower| self.members(tower)).copied()
+    }
+
+    /// Sets the phases that a member is seen in. A change counts as a crossing.
+    pub(crate) fn set_phases(&mut self, slot: u32, phases: u32) {
+        entry(&mut self.places, slot).phases[0] = phases ^ USUAL_PHASE;
+        self.assign(slot, self.tower(slot));
+    }
+
+    /// The phases that a member is seen in, now and at the last commit.
+    #[inline]
+    pub(crate) fn phases(&self, slot: u32) -> [u32; 2] {
+        let flipped = self.places.get(slot as usize).map_or([0; 2], |place| place.phases);
+        flipped.map(|phases| phases ^ USUAL_PHASE)
+    }
+
+    /// Whether a member is in another tower or other phases than at the last commit.
+    #[inline]
+    pub(crate) fn has_crossed(&self, slot: u32) -> bool {
+        self.places
+            .get(slot as usize)
+            .is_some_and(|place| place.now != place.was || place.phases[0] != place.phases[1])
     }
 
     /// Takes a member out. Its slot must not be used again until after the next commit.
     pub fn remove(&mut self, slot: u32) {
+        entry(&mut self.places, slot).phases[0] = 0;
         self.assign(slot, None);
     }
 
@@ -130,11 +169,13 @@ impl Towers {
         if !std::mem::replace(&mut place.listed, true) {
             self.crossings.push(slot);
         }
-        self.members.transfer(
-            slot,
-            from.map(|tower| self.index(tower)),
-            to.map(|tower| self.index(tower)),
-        );
+        if from != to {
+            self.members.transfer(
+                slot,
+                from.map(|tower| self.index(tower)),
+                to.map(|tower| self.index(tower)),
+            );
+        }
     }
 
     /// The tower that a member is in.
@@ -150,14 +191,14 @@ impl Towers {
 
     /// The members that are in another tower than at the last commit, the new and the removed too.
     pub fn crossings(&self) -> impl Iterator<Item = u32> {
-        self.crossings.iter().copied().filter(|&slot| self.tower(slot) != self.committed(slot))
+        self.crossings.iter().copied().filter(|&slot| self.has_crossed(slot))
     }
 
     /// Forgets the crossings, once everyone has been told.
     pub fn commit(&mut self) {
         for slot in self.crossings.drain(..) {
             let place = &mut self.places[slot as usize];
-            (place.was, place.listed) = (place.now, false);
+            (place.was, place.phases[1], place.listed) = (place.now, place.phases[0], false);
         }
     }
 

@@ -206,8 +206,10 @@ impl Client {
                             | Kind::Dash(_)
                             | Kind::Path(_)
                             | Kind::Obstacle(_)
+                            | Kind::Message(_)
+                            | Kind::Update(_)
                     )
-                )
+                ) || matches!(&event.kind, Some(Kind::Enter(enter)) if !enter.blocks.is_empty())
             };
             if frame.events.iter().any(for_pilot) {
                 self.unheard.drain(..(self.unheard.len() + 1).saturating_sub(MAX_UNHEARD));

@@ -99,6 +99,11 @@ impl View {
     fn apply_event(&mut self, event: &Kind) -> Result<(), ViewError> {
         match event {
             Kind::Welcome(_) => self.units.clear(),
+            Kind::Update(update) => {
+                let remote =
+                    self.units.get_mut(&update.unit).ok_or(ViewError::Unknown(update.unit))?;
+                *remote.profile = update.profile.clone().unwrap_or_default();
+            }
             Kind::Enter(enter) => {
                 let mut profile = Box::new(enter.clone());
                 let motion = profile.motion.take().unwrap_or_default();

@@ -104,7 +104,7 @@ impl Table {
         warnings.extend(
             map.warnings().iter().map(|warning| format!("in scene {:?}, {warning}", self.name)),
         );
-        let (spawn, Map { terrain, zones, .. }) = (self.spawn(&map)?, map);
+        let (spawn, places, Map { terrain, zones, .. }) = (self.spawn(&map)?, map.places(), map);
         let zone_names: Vec<String> = zones.iter().map(|zone| zone.name.clone()).collect();
         let npcs = self.npcs.iter().enumerate().map(|(index, npcs)| {
             npcs.check().map_err(|mistake| mistake.within(&format!("npcs[{index}]")))
@@ -126,6 +126,7 @@ impl Table {
             npcs: npcs.collect::<Result<_, _>>()?,
             seed: whole("seed", self.seed, 0..=u32::MAX, 0)?.into(),
             zones,
+            places,
             path_steps: whole("path_steps", self.path_steps, 100..=10_000_000, usual.path_steps)?,
         };
         Scene::new(settings, Arc::new(terrain)).map_err(|error| match error {

@@ -28,6 +28,17 @@ impl Grid {
         self.lattice_box(low, high)
     }
 
+    /// A footprint with some more cells on every side.
+    pub fn widen(&self, footprint: Footprint, cells: u16) -> Footprint {
+        let [width, depth] = [footprint.width, footprint.depth]
+            .map(|side| side.saturating_add(cells.saturating_mul(2)));
+        Footprint {
+            anchor: self.layout.cell(self.span(footprint).0 - i32::from(cells)),
+            width,
+            depth,
+        }
+    }
+
     /// Whether two footprints share a cell.
     pub fn overlap(&self, a: Footprint, b: Footprint) -> bool {
         // Spans and not corners, since two that form a cross hold none of each other's corners.

@@ -145,10 +145,27 @@ impl Map {
         object.map(|object| self.middle(object))
     }
 
+    /// The middle of each object that has a name, and of each zone.
+    pub fn places(&self) -> Vec<(String, DVec3)> {
+        let objects = self.objects().iter().filter(|object| !object.name.is_empty());
+        let zones = self.zones.iter().map(|zone| {
+            let ((low, high), y) =
+                (zone.bounds(), 0_f64.clamp(*zone.heights.start(), *zone.heights.end()));
+            (zone.name.clone(), self.terrain.on_ground(lift(low.midpoint(high), y)))
+        });
+        objects
+            .map(|object| (object.name.trim().into(), self.middle(object)))
+            .chain(zones)
+            .collect()
+    }
+
     /// The ground as a scene starts with it: with its doors shut, unless they say otherwise.
     pub fn with_doors_shut(&self) -> Terrain {
         let mut terrain = self.terrain.clone();
-        for door in self.zones.iter().filter(|zone| zone.purpose == Purpose::Door { open: false }) {
+        let shut = self.zones.iter().filter(|zone| zone.purpose == Purpose::Door { open: false });
+        let shut: std::collections::HashSet<&str> = shut.map(|door| door.name.as_str()).collect();
+        let doors = self.zones.iter().filter(|zone| matches!(zone.purpose, Purpose::Door { .. }));
+        for door in doors.filter(|door| shut.contains(door.name.as_str())) {
             let floors = self.terrain.floors_in(door, Zone::MAX_DOOR_CELLS);
             terrain.close(floors.into_iter().flatten().map(|floor| floor.id));
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use glam::DVec2;
 
 use super::marks::{property, same_name};
-use super::tiled::TiledMap;
+use super::tiled::{Shape, TiledMap};
 use crate::grid::Grid;
 use crate::terrain::{Purpose, Zone};
 
@@ -50,6 +50,10 @@ pub(super) fn all(map: &TiledMap, grid: &Grid) -> Result<Vec<Zone>, String> {
             // A point stands for its cell.
             [point, ref rest @ ..] if rest.iter().all(|&other| other == point) => {
                 grid.corners(grid.cell_at(point)).collect()
+            }
+            // A line goes there and back, so that it has no inside.
+            ref line if object.shape == Shape::Line => {
+                line.iter().chain(line.iter().rev().skip(1)).copied().collect()
             }
             ref outline => outline.to_vec(),
         };

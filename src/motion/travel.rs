@@ -160,7 +160,11 @@ impl Motion {
 
     /// The distance along the route at a time in this stretch.
     pub fn distance(&self, time_ms: u64) -> f64 {
-        self.until.min(self.from + self.speed * (time_ms as f64 - self.since_ms).max(0.0) / 1000.0)
+        self.distance_at(time_ms as f64)
+    }
+
+    pub fn distance_at(&self, time_ms: f64) -> f64 {
+        self.until.min(self.from + self.speed * (time_ms - self.since_ms).max(0.0) / 1000.0)
     }
 
     pub fn position(&self, time_ms: u64) -> DVec3 {

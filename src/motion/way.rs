@@ -95,7 +95,8 @@ impl Way {
             .ok_or(Miss::InWall)?;
         let (mut tracer, mut miss) = (Tracer::new(terrain, rules.wall_tolerance), Miss::BehindWall);
         let mut straight = |along: f64, from: DVec3, pass: &Pass| {
-            let from = if terrain.is_flat() { from } else { terrain.snap(from) };
+            let from =
+                if terrain.is_flat() { from } else { terrain.snap_by(from, passages.at(along)) };
             let (points, reached) = tracer.trace(from, claim, passage_at(pass.distance));
             let tail = reached.then(|| Route::measured(from, points, flown))?;
             if terrain.has_storeys()
@@ -109,7 +110,13 @@ impl Way {
         let direct = passes.iter().find_map(|pass| {
             let chord =
                 (pass.gap > ROUNDING).then(|| straight(pass.leg.start, pass.leg.from, pass));
-            chord.flatten().or_else(|| straight(pass.distance, terrain.snap(pass.point), pass))
+            chord.flatten().or_else(|| {
+                straight(
+                    pass.distance,
+                    terrain.snap_by(pass.point, passages.at(pass.distance)),
+                    pass,
+                )
+            })
         });
         // The unit may have parted from its route well back: it kept to a ledge, or landed on one.
         let from_afar = || {

@@ -54,6 +54,8 @@ impl Case<'_> {
 pub(crate) struct Accepted {
     pub position: DVec3,
     pub stride: Stride,
+    /// How the unit got there, if that is known.
+    pub way: Option<Way>,
 }
 
 /// The referee's file on one client-driven unit.
@@ -133,7 +135,7 @@ impl Referee {
         spending.map_err(|overdraft| Fault::TooFast { claim, travel: cost.metres, overdraft })?;
         (self.drift, self.drift_ms) = (drift, now_ms);
         self.burst.add(cost, case);
-        Ok(Accepted { position, stride })
+        Ok(Accepted { position, stride, way: Some(way) })
     }
 
     /// The way to a claim from the unsettled part of the route.
@@ -148,7 +150,7 @@ impl Referee {
     }
 
     /// The distance along the route that the unit walked too long ago to take back.
-    fn settled(&self, Case { now_ms, lag_ms, shown, .. }: Case) -> f64 {
+    pub fn settled(&self, Case { now_ms, lag_ms, shown, .. }: Case) -> f64 {
         let stood_ms = if shown.is_moving() { 0.0 } else { now_ms as f64 - shown.since_ms() };
         let speed = self.account.top_speed().min(shown.speed_cap());
         let unsettled = (lag_ms as f64 - stood_ms).max(0.0) / 1000.0;

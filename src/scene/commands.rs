@@ -1,17 +1,22 @@
 //! How game logic adds, removes and places units. Like every command, these belong between
 //! `advance` and `publish`.
 
+use std::sync::Arc;
+
 use glam::DVec3;
 use prost::Message;
 
 use super::{Scene, UnitId};
 
+use crate::proto::control::failure::Refusal;
+use crate::proto::control::{Position, Profile};
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Closed, Enter, closed, correction};
-use crate::terrain::{Passage, PathError};
+use crate::terrain::{Floor, Passage, PathError};
 
 /// The most bytes in a unit's kind, name, key and appearance together.
 const MAX_PROFILE_BYTES: usize = 16 << 10;
+const MAX_UNITS: usize = 1 << 24;
 
 /// Why a command changed nothing.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -29,6 +34,50 @@ pub enum CommandError {
     /// An argument is out of range, or a limit has been reached.
     #[error("{0}")]
     Invalid(&'static str),
+    /// The scene has no such thing as the first, by the name that is the second.
+    #[error("the scene has no {0} {1:?}")]
+    Unknown(&'static str, String),
+    /// Another unit has this key.
+    #[error("the key {0:?} is that of another unit")]
+    KeyTaken(String),
+    /// A building cannot stand there.
+    #[error("{1}")]
+    Refused(Refusal, String),
+    /// The change would have to be stored, and the store cannot be written.
+    #[error("nothing can be stored for now: {0}")]
+    Store(String),
+}
+
+impl CommandError {
+    pub(super) fn unknown(what: &'static str, name: &str) -> Self {
+        Self::Unknown(what, name.chars().take(128).collect())
+    }
+}
+
+pub(super) fn require(holds: bool, rule: &'static str) -> Result<(), CommandError> {
+    holds.then_some(()).ok_or(CommandError::Invalid(rule))
+}
+
+/// A position from the control API, if it is there and could be on some map.
+pub(super) fn place_of(
+    position: Option<Position>,
+    missing: &'static str,
+) -> Result<DVec3, CommandError> {
+    let position = DVec3::from(position.ok_or(CommandError::Invalid(missing))?);
+    require(
+        position.abs().cmple(DVec3::splat(1e7)).all(),
+        "x, y and z must be numbers within 10,000 km of 0",
+    )?;
+    Ok(position)
+}
+
+pub(super) fn encode_profile(enter: &Enter) -> Result<Arc<[u8]>, CommandError> {
+    let bytes = enter.kind.len() + enter.name.len() + enter.key.len() + enter.appearance.len();
+    require(
+        bytes <= MAX_PROFILE_BYTES,
+        "a unit's kind, name, key and appearance must fit in 16 KiB",
+    )?;
+    Ok(enter.encode_to_vec().into())
 }
 
 /// A unit to add.
@@ -52,11 +101,23 @@ impl Spawn {
     pub fn new(kind: impl Into<String>, position: DVec3) -> Self {
         Self { kind: kind.into(), position, ..Self::default() }
     }
+
+    pub(super) fn of(profile: Option<&Profile>, position: DVec3) -> Self {
+        let Profile { kind, name, key, appearance } = profile.cloned().unwrap_or_default();
+        Self { kind, position, name, key, appearance }
+    }
 }
 
 impl Scene {
     pub(super) fn slot(&self, unit: UnitId) -> Result<u32, CommandError> {
         self.slots.get(&unit).copied().ok_or(CommandError::UnknownUnit(unit))
+    }
+
+    /// The slot of a unit that is no building.
+    pub(super) fn mobile(&self, unit: UnitId) -> Result<u32, CommandError> {
+        let slot = self.slot(unit)?;
+        require(!self.units[slot as usize].is_building, "a building is moved only by MoveBuilding")
+            .and(Ok(slot))
     }
 
     /// The place on the ground where a unit put at a position stands.
@@ -68,7 +129,9 @@ impl Scene {
 
     /// Adds a standing unit.
     pub fn spawn(&mut self, spawn: Spawn) -> Result<UnitId, CommandError> {
-        self.place(spawn, None).map(|slot| self.units[slot as usize].id)
+        let slot = self.place(spawn, None)?;
+        self.enter_zones(slot);
+        Ok(self.units[slot as usize].id)
     }
 
     pub(super) fn place(
@@ -76,35 +139,55 @@ impl Scene {
         spawn: Spawn,
         owner: Option<UnitId>,
     ) -> Result<u32, CommandError> {
+        self.place_at(Spawn { position: self.footing(spawn.position)?, ..spawn }, owner, &[])
+    }
+
+    /// Adds a unit whatever the ground is. A building `blocks` some floors.
+    pub(super) fn place_at(
+        &mut self,
+        spawn: Spawn,
+        owner: Option<UnitId>,
+        blocks: &[Floor],
+    ) -> Result<u32, CommandError> {
         let Spawn { kind, position, name, key, appearance } = spawn;
-        let (position, owner) = (self.footing(position)?, owner.map_or(0, |owner| owner.0));
-        let profile = Enter { motion: None, kind, name, key, appearance, owner }.encode_to_vec();
-        if profile.len() > MAX_PROFILE_BYTES {
-            return Err(CommandError::Invalid(
-                "a unit's kind, name, key and appearance must fit in 16 KiB",
-            ));
-        }
-        self.add_unit(position, profile.into())
-            .ok_or(CommandError::Invalid("the scene has run out of unit ids"))
+        self.check_key(&key)?;
+        require(self.slots.len() < MAX_UNITS, "a scene may have 16 million units")?;
+        let (owner, blocks) =
+            (owner.map_or(0, |owner| owner.0), blocks.iter().map(|floor| floor.id.0).collect());
+        let enter = Enter { motion: None, kind, name, key, appearance, owner, blocks };
+        let slot = self
+            .add_unit(position, encode_profile(&enter)?)
+            .ok_or(CommandError::Invalid("the scene has run out of unit ids"))?;
+        self.keys.set(slot, &enter.key);
+        Ok(slot)
     }
 
     /// Removes a unit. A hero takes its player and its companions with it.
     pub fn despawn(&mut self, unit: UnitId) -> Result<(), CommandError> {
         let slot = self.slot(unit)?;
-        match self.units[slot as usize].control.as_ref().map(|control| control.player) {
-            Some(player) if self.players.get(player).hero == slot => {
-                let closed = Closed::new(closed::Reason::Kicked, "the game removed this player");
-                self.remove_player(player, Some(closed));
-            }
-            Some(player) => self.remove_companion(player, slot),
-            None => self.remove_unit(slot),
+        if self.player_of_hero(slot).is_some() {
+            return self.kick(unit, "");
         }
+        self.release(slot);
+        self.remove_unit(slot);
+        Ok(())
+    }
+
+    /// Removes a hero's player, and closes its connection with a reason.
+    pub fn kick(&mut self, hero: UnitId, reason: &str) -> Result<(), CommandError> {
+        let player = self
+            .player_of_hero(self.slot(hero)?)
+            .ok_or(CommandError::Invalid("only a hero can be kicked"))?;
+        require(reason.len() <= 1024, "a reason may have 1,024 bytes")?;
+        let reason = if reason.is_empty() { "the game removed this player" } else { reason };
+        self.remove_player(player, "kicked", Some(Closed::new(closed::Reason::Kicked, reason)));
         Ok(())
     }
 
     /// Puts a unit somewhere else, standing. Requests that are on their way cannot undo it.
     pub fn teleport(&mut self, unit: UnitId, position: DVec3) -> Result<(), CommandError> {
-        let (slot, footing) = (self.slot(unit)?, self.footing(position)?);
+        let (slot, footing) = (self.mobile(unit)?, self.footing(position)?);
+        self.dismount(slot);
         let flies = self.units[slot as usize].motion.flies();
         let position = self.stage.terrain.level(position, Passage::Fly);
         self.overrule(slot, self.placed(slot, if flies { position } else { footing }), Cause::Snap);

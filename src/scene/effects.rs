@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
+use super::commands::require;
 use super::{CommandError, Scene, UnitId};
 use crate::motion::{Dash, Intent, Manner, Plan, Route};
 use crate::proto::scene_event::Kind;
@@ -50,7 +51,7 @@ impl Scene {
 
     /// Holds a unit where it is, or lets it go. It can still be teleported and knocked back.
     pub fn set_rooted(&mut self, unit: UnitId, rooted: bool) -> Result<(), CommandError> {
-        let slot = self.slot(unit)?;
+        let slot = self.mobile(unit)?;
         if std::mem::replace(&mut self.units[slot as usize].rooted, rooted) != rooted {
             self.stand_unless_shoved(slot);
         }
@@ -59,7 +60,8 @@ impl Scene {
 
     /// Lets a unit fly, or puts it down on the floor below. Either way it stops.
     pub fn set_flying(&mut self, unit: UnitId, flies: bool) -> Result<(), CommandError> {
-        let slot = self.slot(unit)?;
+        let slot = self.mobile(unit)?;
+        require(self.units[slot as usize].mount.is_none(), "a rider flies only if its mount does")?;
         let (position, mut stride) = self.halted(slot);
         if stride.flies() != flies {
             stride.set_flying(flies);
@@ -93,12 +95,12 @@ impl Scene {
         let direction = direction
             .try_normalize()
             .ok_or(CommandError::Invalid("a direction must be finite and not zero"))?;
-        self.shove(self.slot(unit)?, direction, distance, speed)
+        self.shove(self.mobile(unit)?, direction, distance, speed)
     }
 
     /// Drags a unit straight to a position, or as far as a wall.
     pub fn pull(&mut self, unit: UnitId, to: DVec3, speed: f64) -> Result<(), CommandError> {
-        let slot = self.slot(unit)?;
+        let slot = self.mobile(unit)?;
         let way = (to - self.halted(slot).0).xz();
         self.shove(slot, way.normalize_or_zero(), way.length(), speed)
     }
@@ -111,6 +113,7 @@ impl Scene {
         speed: f64,
     ) -> Result<(), CommandError> {
         let [_, speed] = distance_and_speed(distance, speed)?;
+        self.dismount(slot);
         let (from, mut stride) = self.halted(slot);
         let (terrain, passage) = (&self.stage.terrain, stride.passage(Passage::Drop));
         let to =

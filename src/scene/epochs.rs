@@ -26,6 +26,7 @@ impl Scene {
             ease: 1.0,
             in_hand: true,
             halted_by_solid: false,
+            borrowed: false,
             grants: [None; 2],
         }));
     }
@@ -35,8 +36,10 @@ impl Scene {
         let (motion, now_ms, ground) =
             (&self.units[slot as usize].motion, self.stage.now_ms, self.stage.ground());
         let mut stride = motion.stride(now_ms, ground);
-        let position =
-            ground.terrain.settle(motion.position(now_ms), stride.passage(Passage::Walk));
+        let (position, is_jumping) =
+            (motion.position(now_ms), self.units[slot as usize].pose.leap.is_some());
+        let position = if is_jumping { ground.terrain.snap(position) } else { position };
+        let position = ground.terrain.settle(position, stride.passage(Passage::Walk));
         stride.land(ground.terrain.surface_at(position));
         stride.halt();
         stride.set_dash(None);
@@ -62,7 +65,7 @@ impl Scene {
     /// starts a new epoch, so that requests already on their way are dropped.
     pub(super) fn overrule(&mut self, slot: u32, mut plan: Plan, cause: Cause) {
         self.step_off_trail(slot);
-        self.interrupt_errand(slot);
+        self.interrupt_errand(slot, cause);
         let unit = &mut self.units[slot as usize];
         plan.stride.lead_to_swim(unit.motion.is_led_to_swim());
         unit.shoved = cause == Cause::Forced;
@@ -171,6 +174,9 @@ impl Scene {
     /// Applies a change in the game's multiplier, or in how much debt slows the unit.
     pub(super) fn update_pace(&mut self, slot: u32) {
         let unit = &self.units[slot as usize];
+        if unit.mount.is_some() {
+            return;
+        }
         // A client's copy is in thousandths, and must be the same number.
         let thousandths =
             |control: &Control| (unit.multiplier * control.ease * 1000.0 + 1e-6).floor() / 1000.0;

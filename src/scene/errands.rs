@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::unit::Pose;
-use super::{CommandError, Notice, Scene, UnitId};
+use super::{CommandError, Scene, UnitId};
 use crate::motion::{Plan, Route};
 use crate::proto::path_answer::Outcome;
 use crate::proto::scene_event::Kind;
@@ -15,6 +15,8 @@ use crate::terrain::{Passage, Path, PathError, PathOptions, Search, ground_dista
 const MAX_SETBACKS: u32 = 8;
 /// Laying this many cells of a route counts as one step of a search.
 const CELLS_A_STEP: f64 = 4.0;
+/// The longest way that is tried as a straight line at once.
+const NEAR_CELLS: f64 = 128.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Sender {
@@ -42,6 +44,8 @@ pub(super) struct Errand {
     /// How it goes unless it flies.
     on_foot: Passage,
     max_length: f64,
+    /// How far short of the goal it stops.
+    short: f64,
     /// Where it last set off from, and how often it has done so from about there.
     setbacks: (DVec3, u32),
 }
@@ -50,43 +54,73 @@ impl Errand {
     fn new(sender: Sender, goal: DVec3, falling: bool, max_length: f64) -> Box<Self> {
         let on_foot = if falling { Passage::Drop } else { Passage::Walk };
         let (progress, setbacks) = (Progress::Waiting, (goal, 0));
-        Box::new(Self { sender, progress, goal, on_foot, max_length, setbacks })
+        Box::new(Self { sender, progress, goal, on_foot, max_length, short: 0.0, setbacks })
     }
 
     pub fn is_the_games(&self) -> bool {
         self.sender == Sender::Game
+    }
+
+    /// The game's goal, and whether the way there may have falls.
+    pub fn order(&self) -> Option<(DVec3, bool)> {
+        self.is_the_games().then_some((self.goal, self.on_foot == Passage::Drop))
     }
 }
 
 impl Scene {
     /// Sends a unit to a goal by a path, which drops off ledges only if `falling`. A goal that the
     /// map cuts off is refused here. Otherwise the unit stands until its search has had its turn,
-    /// finds another way whenever it is stopped, and ends with [`Notice::Arrived`] or
-    /// [`Notice::NoPath`]. Its client, if it has one, has no say meanwhile.
+    /// finds another way whenever it is stopped, and ends with [`Arrived`](super::Notice::Arrived) or
+    /// [`NoPath`](super::Notice::NoPath). Its client, if it has one, has no say meanwhile.
     pub fn send_to(
         &mut self,
         unit: UnitId,
         goal: DVec3,
         falling: bool,
     ) -> Result<(), CommandError> {
-        let (slot, errand) =
-            (self.slot(unit)?, Errand::new(Sender::Game, goal, falling, f64::INFINITY));
-        self.search_for(slot, &errand)?;
-        self.end_following(slot);
-        self.units[slot as usize].errand = Some(errand);
-        self.interrupt_errand(slot);
-        self.stand_unless_shoved(slot);
-        self.run_errand(slot);
+        let slot = self.mobile(unit)?;
+        self.can_reach(slot, goal, falling)?;
+        self.drop_orders(slot);
+        self.start_errand(slot, goal, falling, 0.0);
         Ok(())
     }
 
-    /// Stops a unit that [`send_to`](Self::send_to) sent, and gives it back to whatever moved it.
-    pub fn recall(&mut self, unit: UnitId) -> Result<(), CommandError> {
-        let slot = self.slot(unit)?;
-        if self.units[slot as usize].errand.take_if(|errand| errand.is_the_games()).is_some() {
-            self.stand_unless_shoved(slot);
-        }
+    /// Refuses a goal that the map cuts off from a unit.
+    pub(super) fn can_reach(
+        &self,
+        slot: u32,
+        goal: DVec3,
+        falling: bool,
+    ) -> Result<(), CommandError> {
+        self.search_for(slot, &Errand::new(Sender::Game, goal, falling, f64::INFINITY))?;
         Ok(())
+    }
+
+    /// Sends a unit on an errand of the game's, to stop `short` of a goal.
+    pub(super) fn start_errand(&mut self, slot: u32, goal: DVec3, falling: bool, short: f64) {
+        let errand = Errand {
+            short,
+            progress: Progress::Interrupted,
+            ..*Errand::new(Sender::Game, goal, falling, f64::INFINITY)
+        };
+        let unit = &mut self.units[slot as usize];
+        let is_free = !unit.is_detained() && !unit.is_client_driven();
+        // A short, straight way is found here, since a game may order more than the steps would serve.
+        let mut steps = 1;
+        let search = is_free.then(|| self.search_for(slot, &errand).ok()).flatten();
+        let is_near = ground_distance(self.halted(slot).0, goal)
+            <= NEAR_CELLS * self.stage.terrain.grid().cell_size();
+        let straight = search
+            .filter(|_| is_near)
+            .and_then(|mut search| search.run(&self.stage.terrain, &mut steps));
+        self.units[slot as usize].errand = Some(Box::new(errand));
+        if let Some(answer) = straight {
+            self.step_off_trail(slot);
+            self.update_pace(slot);
+            return self.end_search(slot, answer, &mut steps);
+        }
+        self.stand_unless_shoved(slot);
+        self.run_errand(slot);
     }
 
     /// Acts on a GoTo, for a unit that now stands where it claimed to be.
@@ -125,8 +159,13 @@ impl Scene {
     }
 
     /// The server is about to put a unit on another plan.
-    pub(super) fn interrupt_errand(&mut self, slot: u32) {
-        let errand = &mut self.units[slot as usize].errand;
+    pub(super) fn interrupt_errand(&mut self, slot: u32, cause: Cause) {
+        let super::Unit { errand, rooted, .. } = &mut self.units[slot as usize];
+        // What the game does to it is no sign that the way is barred.
+        errand
+            .iter_mut()
+            .filter(|_| *rooted || cause != Cause::Server)
+            .for_each(|errand| errand.setbacks.1 = 0);
         errand.take_if(|errand| !errand.is_the_games());
         errand.iter_mut().for_each(|errand| errand.progress = Progress::Interrupted);
     }
@@ -140,10 +179,16 @@ impl Scene {
         match (errand.sender, errand.progress) {
             (_, Progress::Waiting) => {}
             (Sender::Client(_) | Sender::Stroll { .. }, _) => unit.errand = None,
-            (Sender::Game, Progress::UnderWay) if here.distance(errand.goal) < 0.05 => {
+            (Sender::Game, Progress::UnderWay)
+                if here.distance(errand.goal) < errand.short + 0.05 =>
+            {
                 unit.errand = None;
-                self.notices.push(Notice::Arrived(unit.id));
-                self.stand(slot);
+                self.note_arrival(slot);
+                self.saving.touch(slot);
+                // Observers have it standing already.
+                if self.units[slot as usize].control.is_some() {
+                    self.stand(slot);
+                }
             }
             (Sender::Game, _) if errand.setbacks.1 >= MAX_SETBACKS => {
                 self.fail(slot, PathError::Unreachable);
@@ -161,11 +206,17 @@ impl Scene {
     }
 
     fn search_for(&self, slot: u32, errand: &Errand) -> Result<Search, PathError> {
-        let ((from, stride), rules) = (self.halted(slot), &self.stage.settings.rules);
-        let mut options = PathOptions::new(stride.passage(errand.on_foot));
-        (options.water_cost, options.max_length) =
-            (rules.run_speed / rules.swim_speed, errand.max_length);
+        let (from, stride) = self.halted(slot);
+        let options = PathOptions {
+            max_length: errand.max_length,
+            ..self.path_options(stride.passage(errand.on_foot))
+        };
         Search::new(&self.stage.terrain, from, errand.goal, options)
+    }
+
+    pub(super) fn path_options(&self, passage: Passage) -> PathOptions {
+        let rules = &self.stage.settings.rules;
+        PathOptions { water_cost: rules.run_speed / rules.swim_speed, ..PathOptions::new(passage) }
     }
 
     /// The search that a unit waits for, unless it has stopped waiting or is refused here.
@@ -218,6 +269,9 @@ impl Scene {
         if let Some(distance) = route.stop(0.0, ground.terrain) {
             route.cut(distance);
         }
+        route.cut(
+            (route.length() - unit.errand.as_ref().map_or(0.0, |errand| errand.short)).max(0.0),
+        );
         let plan = Plan::new(route, stride);
         if let Some(control) = unit.control.as_mut().filter(|control| control.in_hand) {
             control.referee.settle(self.stage.case(&unit.motion));
@@ -235,10 +289,7 @@ impl Scene {
         };
         self.answer(slot, errand.sender, outcome, 0.0);
         match errand.sender {
-            Sender::Game => {
-                self.notices.push(Notice::NoPath(self.units[slot as usize].id, error));
-                self.stand(slot);
-            }
+            Sender::Game => self.give_up(slot, error),
             Sender::Client(_) => {}
             Sender::Stroll { .. } => self.rest_briefly(slot),
         }

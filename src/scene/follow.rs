@@ -37,7 +37,7 @@ impl Scene {
     /// teleported, if an obstacle closes on the trail, or if it falls far behind. Its client, if it
     /// has one, has no say meanwhile. Let it fly whenever its leader does.
     pub fn follow(&mut self, unit: UnitId, leader: UnitId, gap: f64) -> Result<(), CommandError> {
-        let (slot, leader) = (self.slot(unit)?, self.slot(leader)?);
+        let (slot, leader) = (self.mobile(unit)?, self.slot(leader)?);
         let gap = within(gap, 0.0..=100.0, "a gap must be from 0 to 100 m")?;
         if slot == leader {
             return Err(CommandError::Invalid("a unit cannot follow itself"));
@@ -49,8 +49,7 @@ impl Scene {
         {
             return Err(CommandError::Invalid("a unit may have 64 followers at most"));
         }
-        self.end_following(slot);
-        self.units[slot as usize].errand = None;
+        self.drop_orders(slot);
         let [(from, stride), (to, _)] = [slot, leader].map(|slot| self.halted(slot));
         let (terrain, passage) = (&self.stage.terrain, stride.passage(Passage::Walk));
         let joined = terrain.leads(from, to, passage);
@@ -60,15 +59,6 @@ impl Scene {
             Some(Box::new(Follow { leader, gap, trail, traced, on_trail: false, next_ms: 0 }));
         self.followers.entry(leader).or_default().push(slot);
         self.stand_unless_shoved(slot);
-        Ok(())
-    }
-
-    /// Stops a follower, and gives it back to whatever moved it before.
-    pub fn stop_following(&mut self, unit: UnitId) -> Result<(), CommandError> {
-        let slot = self.slot(unit)?;
-        if self.end_following(slot) {
-            self.stand_unless_shoved(slot);
-        }
         Ok(())
     }
 

@@ -44,7 +44,8 @@ pub enum Login {
         key: String,
         /// What others see it called.
         name: String,
-        /// Where it starts, if it is not in the scene already and not at the spawn point.
+        /// Where it starts, if it is not in the scene already and not at the spawn point. A blocked
+        /// place gives way to the nearest open one.
         position: Option<DVec3>,
     },
     /// The player that was given this token.
@@ -57,6 +58,8 @@ pub enum Login {
 pub enum Input {
     /// It said Hello, and is to be given this token.
     Join(Login, Token),
+    /// As `Join`, for a client that is to be hidden in each new scene until it has loaded it.
+    JoinUnseen(Login, Token),
     /// It sent a request.
     Request(Request),
     /// It broke. Its units stay for the grace period.

@@ -26,26 +26,41 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod buildings;
 mod commands;
 mod companions;
+mod duties;
 mod effects;
 mod epochs;
 mod errands;
+mod execute;
 mod follow;
+mod history;
 mod io;
+mod journal;
+mod labels;
 mod obstacles;
 mod players;
+mod presence;
+mod queries;
 mod requests;
+mod riders;
+mod saving;
 mod searches;
+mod sensors;
 mod settings;
+mod sight;
 mod solids;
+mod speech;
 mod stage;
 mod timers;
 mod trail;
+mod transfer;
 mod unit;
 mod upkeep;
 mod wander;
 mod wheel;
+mod zones;
 
 use std::sync::Arc;
 
@@ -62,10 +77,13 @@ pub use commands::{CommandError, Spawn};
 pub use io::{ClientId, Input, Login, Notice, Output, Token, UnitId};
 use obstacles::Obstacles;
 use players::Players;
+pub(crate) use queries::PathQuery;
+pub(crate) use saving::Record;
 use searches::Searches;
 pub use settings::{Npcs, Settings};
 use solids::Solids;
 use stage::Stage;
+pub use transfer::{Destination, Traveller};
 use unit::{Describer, Unit};
 use wheel::Wheel;
 
@@ -104,6 +122,18 @@ pub struct Scene {
     players: Players,
     /// By a leader's slot, those of its followers.
     followers: FxHashMap<u32, Vec<u32>>,
+    /// By a mount's slot, those of its riders.
+    riders: FxHashMap<u32, Vec<u32>>,
+    keys: labels::Labels,
+    sight: sight::Sight,
+    sensors: sensors::Sensors,
+    speech: speech::Speech,
+    estate: buildings::Estate,
+    zone_index: zones::ZoneIndex,
+    stir: history::Stir,
+    transfers: Vec<(UnitId, Destination)>,
+    journal: journal::Journal,
+    saving: saving::Saving,
     solids: Solids,
     obstacles: Obstacles,
     searches: Searches,
@@ -125,6 +155,7 @@ impl Scene {
         terrain.prepare();
         let mut scene = Self {
             rng: fastrand::Rng::with_seed(settings.seed),
+            zone_index: zones::ZoneIndex::new(&settings.zones, terrain.grid().bounds()),
             stage: Stage::new(settings, terrain),
             spawn: DVec3::ZERO,
             units: Slab::new(),
@@ -133,6 +164,16 @@ impl Scene {
             removed: Vec::new(),
             players: Players::default(),
             followers: FxHashMap::default(),
+            riders: Default::default(),
+            keys: Default::default(),
+            sight: Default::default(),
+            sensors: Default::default(),
+            speech: Default::default(),
+            estate: Default::default(),
+            stir: Default::default(),
+            transfers: Default::default(),
+            journal: Default::default(),
+            saving: Default::default(),
             solids: Solids::default(),
             obstacles: Obstacles::default(),
             searches: Searches::default(),
@@ -154,8 +195,11 @@ impl Scene {
 
     /// Starts a tick by bringing the scene to a time, which must be above 0. Time never goes back.
     pub fn advance(&mut self, now_ms: u64) {
+        self.note_notices();
         self.notices.clear();
+        self.journal.noticed = 0;
         self.notices.extend(self.stage.advance(now_ms).map(Notice::Overrun));
+        self.stir.advance(self.stage.now_ms, self.stage.settings.rules.max_lag_ms);
         self.wake_units();
         self.expire_players();
     }
@@ -163,7 +207,8 @@ impl Scene {
     /// Acts on something that a connection did. Nothing a client sends can make this fail.
     pub fn apply(&mut self, client: ClientId, input: Input) {
         match input {
-            Input::Join(login, token) => self.join(client, login, token),
+            Input::Join(login, token) => self.join(client, login, token, false),
+            Input::JoinUnseen(login, token) => self.join(client, login, token, true),
             Input::Request(request) => self.request(client, &request),
             Input::Lost => self.lose(client),
         }
@@ -171,11 +216,20 @@ impl Scene {
 
     /// Ends a tick by telling each client its news.
     pub fn publish(&mut self, output: &mut impl Output) {
+        self.transfer_within();
         self.search_paths();
         self.lead_companions();
+        self.carry_riders();
+        self.review_sight();
+        self.note_notices();
         let Stage { tick, now_ms, ref terrain, .. } = self.stage;
-        let mut describer =
-            Describer { units: &self.units, terrain, now_ms, message: &mut self.message };
+        let mut describer = Describer {
+            units: &self.units,
+            terrain,
+            speech: &self.speech,
+            now_ms,
+            message: &mut self.message,
+        };
         self.fanout.publish((tick, now_ms), &self.towers, &mut describer, |player, frames| {
             if let Some(client) = self.players.client(player) {
                 output.send(client, frames);
@@ -183,6 +237,7 @@ impl Scene {
         });
         self.players.close_dismissed(output);
         self.towers.commit();
+        self.speech.clear();
         for slot in self.removed.drain(..) {
             self.units.remove(slot as usize);
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
+use super::commands::require;
 use super::{CommandError, Notice, Scene, SceneError, Validation};
 
 use crate::proto::Obstacle;
@@ -50,36 +51,52 @@ impl Scene {
         let mut spans: Vec<SpanId> = floors.iter().map(|floor| floor.id).collect();
         spans.sort_unstable();
         spans.dedup();
-        let rule = |holds: bool, rule| holds.then_some(()).ok_or(CommandError::Invalid(rule));
-        rule(name.len() <= MAX_NAME_BYTES, "an obstacle's name must fit in 64 bytes")?;
-        rule(!spans.is_empty(), "an obstacle must be on at least one floor of the map")?;
-        rule(
+
+        require(name.len() <= MAX_NAME_BYTES, "an obstacle's name must fit in 64 bytes")?;
+        require(!spans.is_empty(), "an obstacle must be on at least one floor of the map")?;
+        require(
             (old.is_some() || self.obstacles.by_name.len() < MAX_OBSTACLES)
                 && self.obstacles.spans - old.map_or(0, Vec::len) + spans.len() <= MAX_SPANS,
             "a scene may have 4,096 obstacles, on 65,536 floors in all",
         )?;
-        let mut bounds = (DVec2::INFINITY, DVec2::NEG_INFINITY);
-        for &span in &spans {
-            let floor =
-                terrain.floor(span).ok_or(CommandError::Invalid("a floor is of another map"))?;
-            let (middle, size) = (terrain.grid().centre(floor.cell), terrain.grid().cell_size());
-            bounds = (bounds.0.min(middle - size), bounds.1.max(middle + size));
-        }
+        require(
+            floors
+                .iter()
+                .all(|floor| terrain.floor(floor.id).is_some_and(|own| own.cell == floor.cell)),
+            "a floor is of another map",
+        )?;
         if old == Some(&spans) {
             return Ok(());
         }
 
         self.unblock(name);
-        Arc::make_mut(&mut self.stage.terrain).close(spans.iter().copied());
+        let floors: Vec<Floor> =
+            spans.iter().filter_map(|&span| self.stage.terrain.floor(span)).collect();
         self.tell_everyone(&event(name, true, &spans));
         self.obstacles.spans += spans.len();
         self.obstacles.by_name.insert(name.into(), spans);
+        self.close(&floors);
+        Ok(())
+    }
+
+    /// Closes some floors, and sees to the units in the way.
+    pub(super) fn close(&mut self, floors: &[Floor]) {
+        Arc::make_mut(&mut self.stage.terrain).close(floors.iter().map(|floor| floor.id));
+        let grid = self.stage.terrain.grid();
+        let middles = floors.iter().map(|floor| grid.centre(floor.cell));
+        let (low, high) = middles
+            .fold((DVec2::INFINITY, DVec2::NEG_INFINITY), |(low, high), middle| {
+                (low.min(middle), high.max(middle))
+            });
+        let bounds = (low - grid.cell_size(), high + grid.cell_size());
         if self.obstacles.recent.len() == MAX_RECENT {
             self.obstacles.recent.pop_front();
         }
         self.obstacles.recent.push_back((self.stage.now_ms, bounds));
-        self.clear_units(bounds);
-        Ok(())
+        // Stored buildings come back all together, and the units are seen to after the last.
+        if !self.saving.is_restoring {
+            self.clear_units(bounds);
+        }
     }
 
     /// Takes an obstacle away, and returns whether there was one.
@@ -98,7 +115,7 @@ impl Scene {
         let mut doors = zones
             .filter(|zone| matches!(zone.purpose, Purpose::Door { .. }) && zone.name == name)
             .peekable();
-        doors.peek().ok_or(CommandError::Invalid("the scene has no door of that name"))?;
+        doors.peek().ok_or_else(|| CommandError::unknown("door", name))?;
         if open {
             self.unblock(name);
             return Ok(());
@@ -139,18 +156,23 @@ impl Scene {
         }
     }
 
-    fn clear_units(&mut self, bounds: Bounds) {
+    pub(super) fn clear_units(&mut self, bounds: Bounds) {
         let (now_ms, enforced) =
             (self.stage.now_ms, self.stage.settings.validation == Validation::Enforce);
-        let near = self.units.iter().filter(|(_, unit)| {
-            let (route, distance) = (unit.motion.route(), unit.motion.distance(now_ms));
-            let mut before = route.position(distance).xz();
-            let passes = route.points(distance, f64::INFINITY).any(|point| {
-                let from = std::mem::replace(&mut before, point.xz());
-                overlap(bounds, (from.min(before), from.max(before)))
-            });
-            passes && (enforced || !unit.is_client_driven()) && self.slots.contains_key(&unit.id)
-        });
+        let near =
+            self.units.iter().filter(|(_, unit)| !unit.is_building && unit.mount.is_none()).filter(
+                |(_, unit)| {
+                    let (route, distance) = (unit.motion.route(), unit.motion.distance(now_ms));
+                    let mut before = route.position(distance).xz();
+                    let passes = route.points(distance, f64::INFINITY).any(|point| {
+                        let from = std::mem::replace(&mut before, point.xz());
+                        overlap(bounds, (from.min(before), from.max(before)))
+                    });
+                    passes
+                        && (enforced || !unit.is_client_driven())
+                        && self.slots.contains_key(&unit.id)
+                },
+            );
         for slot in near.map(|(slot, _)| slot as u32).collect::<Vec<_>>() {
             let position = self.units[slot as usize].position(now_ms, &self.stage.terrain);
             if self.stage.terrain.is_open(position) {
@@ -162,6 +184,7 @@ impl Scene {
     }
 
     fn cut_route(&mut self, slot: u32) {
+        self.remember(slot);
         let (unit, now_ms, ground) =
             (&mut self.units[slot as usize], self.stage.now_ms, self.stage.ground());
         let Some(distance) = unit.motion.route().stop(unit.motion.distance(now_ms), ground.terrain)
@@ -182,7 +205,8 @@ impl Scene {
 
     fn push_out(&mut self, slot: u32, position: DVec3) {
         let place = self.stage.terrain.way_out(position);
-        let place = place.map_or(self.spawn, |place| place.with_y(place.y.max(position.y)));
+        let place = place
+            .map_or_else(|| self.open_place(None), |place| place.with_y(place.y.max(position.y)));
         self.overrule(slot, self.placed(slot, place), Cause::Snap);
         self.lose_trail(slot);
         self.excuse(slot, "an obstacle closed where the unit was");

@@ -21,7 +21,10 @@ impl Scene {
             Request::Ping(ping) => {
                 self.fanout.tell_last(player, Kind::Pong(Pong { nonce: ping.nonce }))
             }
-            Request::Goodbye(_) => self.remove_player(player, None),
+            Request::Goodbye(_) => self.remove_player(player, "goodbye", None),
+            Request::Message(message) => self.hear_message(player, message),
+            Request::Ready(_) => self.reveal(player),
+            Request::Look(look) => self.look(player, look.at.map(|at| DVec3::from(at).xz())),
             Request::Terrain(request) => self.send_terrain(player, request.offset as usize),
             _ => Intent::read(request).into_iter().for_each(|intent| self.steer(player, &intent)),
         }
@@ -52,6 +55,7 @@ impl Scene {
         {
             return;
         }
+        self.reveal(player);
         let Unit { control: Some(control), motion, pose, .. } = &mut self.units[slot as usize]
         else {
             return;
@@ -94,10 +98,12 @@ impl Scene {
             _ => motion.stride(case.now_ms, case.ground),
         };
         stride.set_flying(motion.flies());
-        Some(Accepted { position, stride })
+        Some(Accepted { position, stride, way: None })
     }
 
-    fn set_off(&mut self, slot: u32, intent: &Intent, Accepted { position, mut stride }: Accepted) {
+    fn set_off(&mut self, slot: u32, intent: &Intent, accepted: Accepted) {
+        let Accepted { position, mut stride, way } = accepted;
+        self.survey_claim(slot, way.as_ref());
         let dash = self.use_grant(slot, intent);
         let (now_ms, ground) = (self.stage.now_ms, self.stage.ground());
         let Unit { control: Some(control), motion, pose, errand, .. } =

@@ -32,6 +32,8 @@ pub struct Settings {
     pub seed: u64,
     /// Named areas. The doors among them start shut unless they say otherwise.
     pub zones: Vec<Zone>,
+    /// Places that portals and transfers can name, in any letter case.
+    pub places: Vec<(String, DVec3)>,
     /// The most work that a tick gives to finding paths. A step is one span looked at.
     pub path_steps: u32,
 }
@@ -51,6 +53,7 @@ impl Settings {
             npcs: Vec::new(),
             seed: 0,
             zones: Vec::new(),
+            places: Vec::new(),
             path_steps: 10_000,
         }
     }

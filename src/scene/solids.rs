@@ -113,7 +113,11 @@ impl Scene {
     fn meets_solids(&self, unit: &Unit) -> bool {
         let enforced =
             unit.control.is_none() || self.stage.settings.validation == Validation::Enforce;
-        !self.solids.is_empty() && unit.follow.is_none() && !unit.motion.flies() && enforced
+        !self.solids.is_empty()
+            && unit.follow.is_none()
+            && unit.mount.is_none()
+            && !unit.motion.flies()
+            && enforced
     }
 
     /// Stops a unit whose route has taken it into a solid one since it was last looked at.
@@ -129,6 +133,7 @@ impl Scene {
             return;
         };
         let distance = (met - PUSH_BACK).max(0.0);
+        self.remember(slot);
         let unit = &mut self.units[slot as usize];
         let Some(control) = unit.control.as_mut().filter(|control| control.in_hand) else {
             let position = unit.motion.route().position(distance);

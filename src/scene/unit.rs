@@ -6,9 +6,13 @@ use glam::DVec3;
 use slab::Slab;
 
 use super::UnitId;
+use super::duties::Duty;
 use super::effects::Grant;
 use super::errands::Errand;
 use super::follow::Follow;
+use super::history::Past;
+use super::riders::Seat;
+use super::speech::{self, Speech};
 use super::wander::Wander;
 use crate::motion::Motion;
 use crate::proto::unit_motion::Cause;
@@ -37,6 +41,19 @@ pub(super) struct Unit {
     pub errand: Option<Box<Errand>>,
     /// The distance along its route at which observers must be told more of it.
     pub retell_at: f64,
+    pub duty: Option<Box<Duty>>,
+    pub mount: Option<Seat>,
+    /// Whether the game has taken a hero from its client.
+    pub seized: bool,
+    pub is_building: bool,
+    /// Whether the game was last told that it moves.
+    pub under_way: bool,
+    pub phases: u32,
+    pub hidden: bool,
+    /// The zones that it is in, as of the distance along its route that has been `surveyed`.
+    pub zones: smallvec::SmallVec<[u32; 4]>,
+    pub surveyed: f64,
+    pub past: Past,
 }
 
 /// What observers draw, beyond the route.
@@ -65,6 +82,8 @@ pub(super) struct Control {
     pub in_hand: bool,
     /// Whether it is shown short of its route's end, because a solid unit is in the way.
     pub halted_by_solid: bool,
+    /// Whether it stays in the scene when its player goes.
+    pub borrowed: bool,
     /// The latest, and the one that it replaced.
     pub grants: [Option<Grant>; 2],
 }
@@ -120,12 +139,14 @@ impl Unit {
 
     /// Whether the game has taken it out of its usual driver's hands.
     pub fn is_held(&self) -> bool {
-        self.is_detained() || self.errand.as_ref().is_some_and(|errand| errand.is_the_games())
+        let has_orders =
+            self.duty.is_some() || self.errand.as_ref().is_some_and(|errand| errand.is_the_games());
+        self.is_detained() || self.seized || has_orders
     }
 
     /// Whether something keeps it from an errand.
     pub fn is_detained(&self) -> bool {
-        self.rooted || self.shoved || self.follow.is_some()
+        self.rooted || self.shoved || self.follow.is_some() || self.mount.is_some()
     }
 }
 
@@ -133,6 +154,7 @@ impl Unit {
 pub(super) struct Describer<'a> {
     pub units: &'a Slab<Unit>,
     pub terrain: &'a Terrain,
+    pub speech: &'a Speech,
     pub now_ms: u64,
     /// Reused for its route's allocation.
     pub message: &'a mut UnitMotion,
@@ -145,9 +167,13 @@ impl Describer<'_> {
         let (horizon, _) = motion.route().horizon(motion.distance(self.now_ms));
         let points = motion.route().points(motion.distance(start_ms), motion.end().min(horizon));
         route.clear();
-        route.extend(pack_route(
-            points.map(|point| self.terrain.snap(unit.level(point, self.terrain))),
-        ));
+        route.extend(pack_route(points.map(|point| {
+            if unit.is_building {
+                point
+            } else {
+                self.terrain.snap(unit.level(point, self.terrain))
+            }
+        })));
         *self.message = UnitMotion {
             unit: unit.id.0,
             speed: centimetres(motion.speed()),
@@ -159,6 +185,8 @@ impl Describer<'_> {
             slide: pose.slide,
             start_ms: (start_ms != self.now_ms).then_some(start_ms),
             cause: cause.into(),
+            mount: unit.mount.map_or(0, |seat| seat.id.0),
+            seat: unit.mount.map_or(0, |seat| seat.number),
         };
     }
 }
@@ -168,8 +196,15 @@ impl sync::Units for Describer<'_> {
         self.units[slot as usize].id.0
     }
 
-    fn write_motion(&mut self, slot: u32, out: &mut Vec<u8>) {
-        let unit = &self.units[slot as usize];
+    fn write_news(&mut self, slot: u32, moved: bool, out: &mut Vec<u8>) {
+        let (unit, said) = (&self.units[slot as usize], self.speech.get(&slot));
+        if said.is_some_and(|said| said.updated) {
+            speech::write_update(unit.id, &unit.profile, out);
+        }
+        out.extend(said.iter().flat_map(|said| &said.messages[0]));
+        if !moved {
+            return;
+        }
         // A change of gait happens between two ticks, and is told from the moment that it did.
         let changed_ms = (unit.motion.since_ms().ceil() as u64).min(self.now_ms);
         self.describe(
@@ -178,6 +213,7 @@ impl sync::Units for Describer<'_> {
             unit.cause,
         );
         frame::write_motion(self.message, out);
+        out.extend(said.iter().flat_map(|said| &said.messages[1]));
     }
 
     fn write_enter(&mut self, slot: u32, out: &mut Vec<u8>) {
@@ -186,5 +222,6 @@ impl sync::Units for Describer<'_> {
         // A newcomer has missed the skid.
         self.message.slide = 0;
         frame::write_enter(self.message, &unit.profile, out);
+        out.extend(self.speech.get(&slot).iter().flat_map(|said| said.messages.iter().flatten()));
     }
 }

@@ -33,6 +33,16 @@ impl Scene {
             wander: None,
             errand: None,
             retell_at: f64::INFINITY,
+            duty: None,
+            mount: None,
+            seized: false,
+            is_building: false,
+            under_way: false,
+            phases: crate::aoi::USUAL_PHASE,
+            hidden: false,
+            zones: Default::default(),
+            surveyed: 0.0,
+            past: Default::default(),
         };
         let slot = self.units.insert(unit) as u32;
         self.slots.insert(id, slot);
@@ -41,8 +51,15 @@ impl Scene {
     }
 
     pub(super) fn remove_unit(&mut self, slot: u32) {
-        self.end_following(slot);
+        self.note_notices();
+        self.drop_orders(slot);
         self.dismiss_followers(slot);
+        self.throw_riders(slot);
+        self.vacate(slot);
+        self.stop_saving(slot);
+        self.lose_sight(slot);
+        self.keys.set(slot, "");
+        self.sensors.remove(&slot);
         self.solids.remove(slot);
         self.units[slot as usize].errand = None;
         self.slots.remove(&self.units[slot as usize].id);
@@ -55,6 +72,8 @@ impl Scene {
     pub(super) fn set_plan(&mut self, slot: u32, plan: Plan, mut pose: Pose, cause: Cause) {
         self.leave_trail(slot, plan.route.start(), pose.leap);
         self.solids.restart(slot);
+        self.remember_until(slot, plan.route.start());
+        self.survey_end(slot, plan.route.start(), cause == Cause::Snap);
         let (unit, now_ms) = (&mut self.units[slot as usize], self.stage.now_ms);
         if !pose.strafing {
             pose.facing = unit.facing(now_ms);
@@ -71,10 +90,13 @@ impl Scene {
             self.notices.push(Notice::GaitChanged(unit.id, unit.motion.gait()));
         }
         self.track(slot);
+        self.note_progress(slot);
+        self.survey_on(slot);
     }
 
     /// Changes a unit's pace or stride on the route that it has.
     pub(super) fn alter(&mut self, slot: u32, pace: f64, change: impl FnOnce(&mut Stride)) {
+        self.remember(slot);
         let unit = &mut self.units[slot as usize];
         let gait = unit.motion.gait();
         unit.motion.alter(self.stage.now_ms, pace, self.stage.ground(), change);
@@ -83,6 +105,7 @@ impl Scene {
         }
         self.announce(slot);
         self.track(slot);
+        self.survey_on(slot);
     }
 
     /// Has observers told of a motion that carries on from the one before.
@@ -111,6 +134,7 @@ impl Scene {
         if let Some(control) = control {
             control.referee.watch(*multiplier, self.stage.case(motion));
         }
+        self.stir.note_speed(motion.speed());
         let distance = motion.distance(now_ms);
         let position = motion.route().position(distance);
         self.towers.place(slot, position.xz());
@@ -136,6 +160,13 @@ impl Scene {
         self.wheel.advance(self.stage.now_ms, &mut woken);
         // All catch up first, since the timers of one unit may look at another.
         for &slot in &woken {
+            if self.units[slot as usize]
+                .motion
+                .stretch_ends_ms()
+                .is_some_and(|end_ms| end_ms <= self.stage.now_ms as f64)
+            {
+                self.remember(slot);
+            }
             let unit = &mut self.units[slot as usize];
             let news = unit.motion.catch_up(self.stage.now_ms, self.stage.ground(), |gait| {
                 self.notices.push(Notice::GaitChanged(unit.id, gait));
@@ -150,9 +181,14 @@ impl Scene {
             self.bump(slot);
             self.end_shove(slot);
             self.run_errand(slot);
+            self.do_duty(slot);
             self.run_client_timers(slot);
             self.follow_trail(slot);
             self.wander(slot);
+            self.survey_on(slot);
+            self.note_progress(slot);
+            self.sense(slot);
+            self.end_loading(slot);
         }
         self.woken = woken;
     }

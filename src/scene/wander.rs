@@ -38,6 +38,7 @@ impl Scene {
                 self.units[slot as usize].multiplier =
                     npcs.speed / self.stage.settings.rules.run_speed;
                 self.update_pace(slot);
+                self.enter_zones(slot);
                 if npcs.roam > 0.0 {
                     let rest_ms = self.rng.u64(..=npcs.rest_ms) as u32;
                     self.units[slot as usize].wander =
@@ -52,7 +53,10 @@ impl Scene {
     /// Sends a wandering unit on its next walk, if it has rested.
     pub(super) fn wander(&mut self, slot: u32) {
         let (unit, now_ms) = (&mut self.units[slot as usize], self.stage.now_ms);
-        let idle = !unit.motion.is_moving() && !unit.is_held() && unit.errand.is_none();
+        let idle = !unit.motion.is_moving()
+            && !unit.is_held()
+            && unit.errand.is_none()
+            && unit.control.is_none();
         let Some(wander) = unit.wander.as_mut().filter(|_| idle) else {
             return;
         };

@@ -6,33 +6,34 @@
 
 pub(crate) mod frame;
 mod news;
+mod pins;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::aoi::{Roster, Tower, Towers, entry};
+use crate::aoi::{Roster, Tower, Towers, USUAL_PHASE, entry};
 use crate::proto::scene_event::Kind;
 use news::{News, Shift};
+pub(crate) use pins::Hold;
+use pins::Pin;
 
 /// The scene's units, by slot.
 pub(crate) trait Units {
     fn id(&self, slot: u32) -> u32;
-    fn write_motion(&mut self, slot: u32, out: &mut Vec<u8>);
+    /// Its motion if it `moved`, and whatever it has said in this tick.
+    fn write_news(&mut self, slot: u32, moved: bool, out: &mut Vec<u8>);
     fn write_enter(&mut self, slot: u32, out: &mut Vec<u8>);
-}
-
-/// A unit that a watcher knows wherever it is.
-#[derive(Debug)]
-struct Pin {
-    slot: u32,
-    before: bool,
-    after: bool,
 }
 
 #[derive(Debug)]
 struct Watcher {
-    /// The unit whose tower it watches from.
+    /// The unit whose tower it watches from, unless it has a camera.
     eye: u32,
+    camera: Option<Tower>,
     tower: Option<Tower>,
+    /// Now, and at the end of the last tick.
+    phases: [u32; 2],
+    /// In the order of their slots.
     pins: Vec<Pin>,
     /// Private events, to go before and after the news.
     first: Vec<u8>,
@@ -47,8 +48,9 @@ pub(crate) struct Fanout {
     watchers: Vec<Option<Watcher>>,
     /// The watchers in each tower.
     roster: Roster,
-    /// By slot: the watcher for which the unit is the eye or a pin.
+    /// By slot: the watcher whose eye the unit is, and those that have it pinned.
     watcher_of: Vec<Option<u32>>,
+    pinned_by: FxHashMap<u32, Vec<u32>>,
     apart: Vec<u32>,
     /// The towers whose watchers have news, as a list and as a flag for each tower.
     audience: Vec<Tower>,
@@ -64,6 +66,7 @@ impl Fanout {
             watchers: Vec::new(),
             roster: Roster::new(towers.count()),
             watcher_of: Vec::new(),
+            pinned_by: FxHashMap::default(),
             apart: Vec::new(),
             audience: Vec::new(),
             in_audience: vec![false; towers.count()],
@@ -76,7 +79,9 @@ impl Fanout {
     pub fn watch(&mut self, key: u32, eye: u32) {
         *entry(&mut self.watchers, key) = Some(Watcher {
             eye,
+            camera: None,
             tower: None,
+            phases: [USUAL_PHASE; 2],
             pins: Vec::new(),
             first: Vec::new(),
             last: Vec::new(),
@@ -88,21 +93,32 @@ impl Fanout {
 
     /// Drops a watcher, with anything that it has not been sent.
     pub fn unwatch(&mut self, key: u32, towers: &Towers) {
+        self.set_pins(key, Vec::new());
         let Some(watcher) = entry(&mut self.watchers, key).take() else { return };
         self.roster.transfer(key, watcher.tower.map(|tower| towers.index(tower)), None);
-        for slot in watcher.pins.iter().map(|pin| pin.slot).chain([watcher.eye]) {
-            self.watcher_of[slot as usize].take_if(|owner| *owner == key);
+        self.watcher_of[watcher.eye as usize] = None;
+    }
+
+    /// Sets the phases that a watcher sees.
+    pub fn set_phases(&mut self, key: u32, phases: u32) {
+        self.set_apart(key).into_iter().for_each(|watcher| watcher.phases[0] = phases);
+    }
+
+    /// Has a watcher look from a point, or from its eye.
+    pub fn set_camera(&mut self, key: u32, point: Option<glam::DVec2>, towers: &Towers) {
+        if let Some(watcher) = self.set_apart(key) {
+            watcher.camera = point.map(|point| towers.follow(watcher.camera, point));
         }
     }
 
-    /// Keeps a unit in a watcher's view at any distance, or stops doing so.
-    pub fn pin(&mut self, key: u32, slot: u32, pinned: bool) {
-        let Some(watcher) = self.set_apart(key) else { return };
-        match watcher.pins.iter_mut().find(|pin| pin.slot == slot) {
-            Some(pin) => pin.after = pinned,
-            None => watcher.pins.push(Pin { slot, before: false, after: pinned }),
-        }
-        *entry(&mut self.watcher_of, slot) = pinned.then_some(key);
+    /// Notes that a unit has something to tell its observers.
+    pub fn note_speech(&mut self, slot: u32) {
+        self.news.note_speech(slot);
+    }
+
+    /// Whether a unit has had a new motion in this tick.
+    pub fn has_moved(&self, slot: u32) -> bool {
+        self.news.has_moved(slot)
     }
 
     /// Notes that a unit has a new motion, and returns whether it is the first of this tick.
@@ -152,7 +168,7 @@ impl Fanout {
                 else {
                     continue;
                 };
-                if !watcher.pins.is_empty() {
+                if !watcher.pins.is_empty() || watcher.phases[0] != USUAL_PHASE {
                     watcher.apart = true;
                     self.apart.push(key);
                     continue;
@@ -160,7 +176,7 @@ impl Fanout {
                 if !std::mem::replace(&mut written, true) {
                     self.events.clear();
                     self.news.write(
-                        Shift { from: Some(tower), to: tower },
+                        Shift { from: Some(tower), to: tower, phases: [USUAL_PHASE; 2] },
                         &[],
                         towers,
                         units,
@@ -200,12 +216,14 @@ impl Fanout {
             .map(|slot| (slot, true))
             .chain(self.news.moved().iter().map(|&slot| (slot, false)));
         for (slot, crossed) in changed {
-            if let Some(&Some(key)) = self.watcher_of.get(slot as usize)
-                && let Some(watcher) = &mut self.watchers[key as usize]
-                && (crossed || slot != watcher.eye)
-                && !std::mem::replace(&mut watcher.apart, true)
-            {
-                self.apart.push(key);
+            let own =
+                self.watcher_of.get(slot as usize).and_then(Option::as_ref).filter(|_| crossed);
+            for &key in own.into_iter().chain(self.pinned_by.get(&slot).into_iter().flatten()) {
+                if let Some(watcher) = &mut self.watchers[key as usize]
+                    && !std::mem::replace(&mut watcher.apart, true)
+                {
+                    self.apart.push(key);
+                }
             }
         }
     }
@@ -216,8 +234,9 @@ impl Fanout {
         else {
             return;
         };
-        let Some(to) = towers.tower(watcher.eye) else { return };
-        let shift = Shift { from: watcher.tower.replace(to), to };
+        let Some(to) = watcher.camera.or(towers.tower(watcher.eye)) else { return };
+        let shift = Shift { from: watcher.tower.replace(to), to, phases: watcher.phases };
+        watcher.phases[1] = watcher.phases[0];
         if shift.from != Some(to) {
             self.roster.transfer(
                 key,
@@ -232,13 +251,9 @@ impl Fanout {
         let pinned: SmallVec<[u32; 8]> = watcher.pins.iter().map(|pin| pin.slot).collect();
         self.news.write(shift, &pinned, towers, units, &mut self.events);
         watcher.pins.retain_mut(|pin| {
-            let (knew, knows) = (
-                pin.before || shift.knew(pin.slot, towers),
-                pin.after || shift.knows(pin.slot, towers),
-            );
+            let (knew, knows) = pin.settle(shift, towers);
             self.news.tell(pin.slot, knew, knows, units, &mut self.events);
-            pin.before = pin.after;
-            pin.after
+            pin.hold.is_some()
         });
         self.events.extend(std::mem::take(&mut watcher.last));
     }

@@ -9,7 +9,7 @@ use crate::proto::{Leave, scene_event::Kind};
 /// What a unit did in a tower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
-    /// Has a new motion, and was here before.
+    /// Has news, and was here before.
     Stayed,
     Arrived,
     Departed,
@@ -24,29 +24,44 @@ struct Page {
     crossed: Range<usize>,
     /// The motions of the units that stayed, side by side in `bytes`.
     block: Range<usize>,
+    /// The phases that all of those are seen in.
+    phases: u32,
 }
 
 /// The encodings of one unit in `bytes`; an empty range is one that nobody has asked for.
 #[derive(Clone, Debug, Default)]
 struct Note {
     moved: bool,
+    /// Whether it has something else to tell its observers.
+    spoke: bool,
     motion: Range<u32>,
     enter: Range<u32>,
 }
 
-/// A watcher's tower at the end of the last tick and of this one.
+/// A watcher's tower and phases, at the end of the last tick and of this one.
 #[derive(Clone, Copy)]
 pub(super) struct Shift {
     pub from: Option<Tower>,
     pub to: Tower,
+    /// Now, and before.
+    pub phases: [u32; 2],
 }
 
 impl Shift {
     pub fn knew(self, slot: u32, towers: &Towers) -> bool {
         self.from.zip(towers.committed(slot)).is_some_and(|(from, tower)| from.sees(tower))
+            && self.phases[1] & towers.phases(slot)[1] != 0
     }
 
     pub fn knows(self, slot: u32, towers: &Towers) -> bool {
+        self.is_near(slot, towers) && self.shares_phase(slot, towers)
+    }
+
+    pub fn shares_phase(self, slot: u32, towers: &Towers) -> bool {
+        self.phases[0] & towers.phases(slot)[0] != 0
+    }
+
+    fn is_near(self, slot: u32, towers: &Towers) -> bool {
         towers.tower(slot).is_some_and(|tower| self.to.sees(tower))
     }
 }
@@ -78,14 +93,26 @@ impl News {
 
     /// Notes that a unit has a new motion, and returns whether it is the first of this tick.
     pub fn note_motion(&mut self, slot: u32) -> bool {
-        let first = !std::mem::replace(&mut entry(&mut self.notes, slot).moved, true);
-        if first {
+        let note = entry(&mut self.notes, slot);
+        if !note.moved && !note.spoke {
             self.noted.push(slot);
         }
-        first
+        !std::mem::replace(&mut note.moved, true)
     }
 
-    /// The units with a new motion. Only valid before any are written.
+    /// Notes that a unit has something to tell its observers.
+    pub fn note_speech(&mut self, slot: u32) {
+        let note = entry(&mut self.notes, slot);
+        if !std::mem::replace(&mut note.spoke, true) && !note.moved {
+            self.noted.push(slot);
+        }
+    }
+
+    pub fn has_moved(&self, slot: u32) -> bool {
+        self.notes.get(slot as usize).is_some_and(|note| note.moved)
+    }
+
+    /// The units with news. Only valid before any are written.
     pub fn moved(&self) -> &[u32] {
         &self.noted
     }
@@ -95,8 +122,7 @@ impl News {
         let mut add = |tower: Option<Tower>, role, slot| {
             self.entries.extend(tower.map(|tower| (towers.index(tower) as u32, role, slot, tower)));
         };
-        for &slot in self.noted.iter().filter(|&&slot| towers.tower(slot) == towers.committed(slot))
-        {
+        for &slot in self.noted.iter().filter(|&&slot| !towers.has_crossed(slot)) {
             add(towers.tower(slot), Role::Stayed, slot);
         }
         for slot in towers.crossings() {
@@ -116,6 +142,9 @@ impl News {
                 stayed: start..middle,
                 crossed: middle..end,
                 block: 0..0,
+                phases: entries[..middle - start]
+                    .iter()
+                    .fold(u32::MAX, |all, entry| all & towers.phases(entry.2)[0]),
             });
             self.page_of[index as usize] = self.pages.len() as u32;
             start = end;
@@ -126,7 +155,7 @@ impl News {
         self.pages.iter().map(|page| page.tower)
     }
 
-    /// Appends the events for a watcher, apart from any about the units in `skip`.
+    /// Appends the events for a watcher, apart from any about the units in `skip`, which is sorted.
     pub fn write(
         &mut self,
         shift: Shift,
@@ -141,7 +170,7 @@ impl News {
                 (shift.from.is_some_and(|from| from.sees(tower)), shift.to.sees(tower));
             let page = (self.page_of[towers.index(tower)] as usize).checked_sub(1);
             let mut tell = |news: &mut Self, slot: u32, out: &mut Vec<u8>| {
-                if !skip.contains(&slot) {
+                if skip.binary_search(&slot).is_err() {
                     news.tell(
                         slot,
                         shift.knew(slot, towers),
@@ -155,21 +184,18 @@ impl News {
             for index in page.map_or(0..0, |page| self.pages[page].crossed.clone()) {
                 let (_, role, slot, _) = self.entries[index];
                 let speaks =
-                    if role == Role::Arrived { sees } else { saw && !shift.knows(slot, towers) };
+                    if role == Role::Arrived { sees } else { saw && !shift.is_near(slot, towers) };
                 if speaks {
                     tell(self, slot, out);
                 }
             }
-            if saw != sees {
-                for &slot in towers
-                    .members(tower)
-                    .iter()
-                    .filter(|&&slot| towers.committed(slot) == Some(tower))
+            if saw != sees || shift.phases[0] != shift.phases[1] {
+                for &slot in towers.members(tower).iter().filter(|&&slot| !towers.has_crossed(slot))
                 {
                     tell(self, slot, out);
                 }
             } else if let Some(page) = page {
-                if skip.is_empty() {
+                if skip.is_empty() && self.pages[page].phases & shift.phases[0] != 0 {
                     self.write_block(page, units, out);
                 } else {
                     self.pages[page]
@@ -196,13 +222,13 @@ impl News {
                 return frame::write_event(Kind::Leave(Leave { unit: units.id(slot) }), out);
             }
             (false, true) => &mut note.enter,
-            (true, true) if note.moved => &mut note.motion,
+            (true, true) if note.moved || note.spoke => &mut note.motion,
             _ => return,
         };
         if span.start == span.end {
             span.start = self.bytes.len() as u32;
             if knew {
-                units.write_motion(slot, &mut self.bytes);
+                units.write_news(slot, note.moved, &mut self.bytes);
             } else {
                 units.write_enter(slot, &mut self.bytes);
                 self.noted.push(slot);

@@ -52,8 +52,9 @@ impl Terrain {
         if floors_cm.len() != expected {
             return Err(TerrainError::CellCount { expected });
         }
+        body.check(false)?;
+        floors_cm.iter().copied().try_for_each(super::relief::check_floor)?;
         let relief = Relief::Heights(floors_cm);
-        relief.check(body)?;
         Ok(Self::assemble(grid, self.take_apart().0, relief, body))
     }
 
@@ -64,10 +65,15 @@ impl Terrain {
         body: Body,
     ) -> Result<Self, TerrainError> {
         let expected = export::cell_count(&grid)?;
+        body.check(true)?;
         let (mut cells, mut starts, mut spans) = (Vec::new(), vec![0], Vec::<Span>::new());
         for column in columns.into_iter().take(expected + 1) {
             let start = spans.len();
             spans.extend(column.into_iter().take(MAX_STOREYS + 1));
+            body.check_column(&spans[start..]).map_err(|error| {
+                let place = grid.centre(grid.cell(cells.len() as u64).unwrap_or_default());
+                TerrainError::At(place.x, place.y, Box::new(error))
+            })?;
             if spans.len() > MAX_SPANS {
                 return Err(TerrainError::TooManySpans);
             }
@@ -81,13 +87,15 @@ impl Terrain {
         starts.shrink_to_fit();
         spans.shrink_to_fit();
         let relief = Relief::Storeys { starts, spans };
-        relief.check(body)?;
         Ok(Self::assemble(grid, cells, relief, body))
     }
 
     /// The same map for units of another build.
     pub fn with_body(self, body: Body) -> Result<Self, TerrainError> {
-        self.fixed.relief.check(body)?;
+        body.check(self.has_storeys())?;
+        if let Relief::Storeys { spans, .. } = &self.fixed.relief {
+            spans.chunks(1).try_for_each(|span| body.check_column(span))?;
+        }
         let (grid, (cells, relief)) = (self.grid, self.take_apart());
         Ok(Self::assemble(grid, cells, relief, body))
     }

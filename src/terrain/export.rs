@@ -34,6 +34,9 @@ pub enum TerrainError {
     /// The heights, or the build of the units, break a rule.
     #[error("{0}")]
     Relief(&'static str),
+    /// The cell at this x and z breaks a rule.
+    #[error("at x {0:.2}, z {1:.2} m, {2}")]
+    At(f64, f64, Box<TerrainError>),
     /// The surfaces or the heights do not fill the grid exactly.
     #[error("the surfaces or heights do not match the grid's {expected} cells")]
     CellCount {
@@ -130,6 +133,7 @@ impl Terrain {
         let first = Cell { col: data.first_col, row: data.first_row };
         let grid = Grid::with_layout(layout, first, data.width, data.height, data.cell_size)?;
         let body = Body { max_step_cm: data.max_step as i32, height_cm: data.unit_height as i32 };
+        body.check(!data.columns.is_empty())?;
         if !data.columns.is_empty() {
             return Self::with_storeys(
                 grid,

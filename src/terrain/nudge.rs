@@ -16,12 +16,24 @@ const ROUNDING: f64 = 0.02;
 impl Terrain {
     /// A position rounded for the wire, without the rounding taking it into another cell.
     pub fn snap(&self, position: DVec3) -> DVec3 {
+        self.snap_by(position, Passage::Fly)
+    }
+
+    /// As [`snap`](Self::snap), for a point of a route that is gone along by `passage`.
+    pub(crate) fn snap_by(&self, position: DVec3, passage: Passage) -> DVec3 {
         let own = self.floor_at(position).filter(Floor::is_open);
-        // A route may pass exactly through the corner of a wall or a ledge.
-        if !own.is_some_and(|own| self.suits(own, position.y, false))
-            && let Some(beside) = self.better(position, own, ROUNDING, false).next()
-        {
-            return beside;
+        // A route may pass exactly through the corner of a wall, or on foot through that of a ledge.
+        let in_air = !passage.is_on_foot() || self.is_flat();
+        if !own.is_some_and(|own| self.suits(own, position.y, in_air)) {
+            let is_over = own.filter(|own| own.span.floor() < position.y);
+            let is_beside = |point: &DVec3| {
+                is_over.zip(self.floor_at(*point)).is_none_or(|(own, floor)| {
+                    self.is_at_corner(position) && self.fixed.body.fits(own.span, floor.span)
+                })
+            };
+            if let Some(beside) = self.better(position, own, ROUNDING, in_air).find(is_beside) {
+                return beside;
+            }
         }
         let rounded = round_to_wire(position);
         match own {
@@ -34,7 +46,12 @@ impl Terrain {
 
     /// Where a unit that stops at a point of its route comes to rest.
     pub(crate) fn settle(&self, position: DVec3, passage: Passage) -> DVec3 {
-        self.level(self.snap(position), passage)
+        self.level(self.snap_by(position, passage), passage)
+    }
+
+    fn is_at_corner(&self, position: DVec3) -> bool {
+        let mut corners = self.grid.corners(self.grid.cell_at(position.xz()));
+        corners.any(|corner| corner.distance(position.xz()) < 1e-6)
     }
 
     /// The point of `cell` nearest to `position`, as the wire can carry it.

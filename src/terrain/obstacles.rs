@@ -7,8 +7,11 @@ use std::collections::hash_map::Entry;
 use glam::{DVec3, Vec3Swizzles};
 use rustc_hash::FxHashSet;
 
-use super::{Passage, SpanId, Terrain, between};
+use super::{Floor, Passage, SpanId, Terrain, between};
 use crate::grid::Cell;
+
+/// The most spans that a way out is looked for in, and the longest straight one.
+const MAX_FLOODED: usize = 256;
 
 impl Terrain {
     /// Puts an obstacle on some spans. Obstacles may overlap.
@@ -53,25 +56,36 @@ impl Terrain {
         self.grid.crossings(from.xz(), to.xz()).find(closed).map(|(_, fraction)| fraction)
     }
 
-    /// The nearest open place that a unit could walk to from inside an obstacle, if there is one.
-    /// It looks at closed spans only.
+    /// An open place that a unit could walk to from inside an obstacle: the nearest, or from deep in
+    /// a large one, the nearest in a straight line of cells.
     pub fn way_out(&self, position: DVec3) -> Option<DVec3> {
         let (bare, start) = (self.bare(), self.floor_at(position)?);
-        let mut seen = FxHashSet::from_iter([start.id]);
-        let mut queue = VecDeque::from([(start, 0)]);
-        let mut exits = Vec::new();
-        let mut exit_steps = u32::MAX;
+        let step = |from: Floor, cell| bare.step(from.span, cell, Passage::Walk, 0.0);
+        let (mut seen, mut queue) =
+            (FxHashSet::from_iter([start.id]), VecDeque::from([(start, 0)]));
+        let (mut exits, mut exit_steps) = (Vec::new(), u32::MAX);
         while let Some((floor, steps)) = queue.pop_front().filter(|&(_, steps)| steps <= exit_steps)
         {
             if !self.is_closed(floor.id) {
-                exits.push(self.inside(floor.cell, position).with_y(floor.span.floor()));
+                exits.push(floor);
                 exit_steps = steps;
-                continue;
+            } else if seen.len() < MAX_FLOODED {
+                let next = self.grid.around(floor.cell).filter_map(|cell| step(floor, cell));
+                queue
+                    .extend(next.filter(|next| seen.insert(next.id)).map(|next| (next, steps + 1)));
             }
-            let next = self.grid.edge_neighbours(floor.cell);
-            let next = next.filter_map(|cell| bare.step(floor.span, cell, Passage::Walk, 0.0));
-            queue.extend(next.filter(|next| seen.insert(next.id)).map(|next| (next, steps + 1)));
         }
-        exits.into_iter().min_by(|a, b| a.distance(position).total_cmp(&b.distance(position)))
+        if exits.is_empty() {
+            exits.extend((0..self.grid.around(start.cell).count()).filter_map(|side| {
+                let onward = |&floor: &Floor| step(floor, self.grid.around(floor.cell).nth(side)?);
+                std::iter::successors(Some(start), onward)
+                    .take(MAX_FLOODED)
+                    .find(|floor| !self.is_closed(floor.id))
+            }));
+        }
+        let places = exits
+            .into_iter()
+            .map(|floor| self.inside(floor.cell, position).with_y(floor.span.floor()));
+        places.min_by(|a, b| a.distance(position).total_cmp(&b.distance(position)))
     }
 }

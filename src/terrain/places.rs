@@ -22,6 +22,37 @@ impl Terrain {
         Some(self.snap(lift(self.grid.centre(floor.cell), floor.span.floor())))
     }
 
+    /// The position itself if it is open, or else the nearest open place within 64 cells.
+    pub fn nearest_open(&self, position: DVec3) -> Option<DVec3> {
+        if self.is_open(position) || !position.is_finite() {
+            return self.is_open(position).then(|| self.snap(self.on_ground(position)));
+        }
+        [2.0, 8.0, 64.0].into_iter().find_map(|cells| {
+            let reach = cells * self.grid.cell_size();
+            let near = self.grid.cells_between(position.xz() - reach, position.xz() + reach);
+            let floors =
+                near.filter_map(|cell| self.floor_in(cell, position.y)).filter(Floor::is_open);
+            let places =
+                floors.map(|floor| self.inside(floor.cell, position).with_y(floor.span.floor()));
+            let within = places.filter(|place| place.xz().distance(position.xz()) <= reach);
+            within.min_by(|a, b| {
+                a.distance_squared(position).total_cmp(&b.distance_squared(position))
+            })
+        })
+    }
+
+    /// The last open place on the line from `from` to a goal that may be blocked.
+    pub fn approach(&self, from: DVec3, goal: DVec3) -> Option<DVec3> {
+        let mut cells = self.grid.crossings(goal.xz(), from.xz()).take(256);
+        let open = cells.find_map(|(cell, _)| self.floor_in(cell, goal.y).filter(Floor::is_open));
+        match open {
+            Some(floor) if !self.is_open(goal) => {
+                Some(self.snap(lift(self.grid.centre(floor.cell), floor.span.floor())))
+            }
+            _ => self.nearest_open(goal),
+        }
+    }
+
     fn suits_newcomers(&self, floor: Floor) -> bool {
         if self.is_flat() { floor.is_open() } else { self.is_mainland(floor) }
     }

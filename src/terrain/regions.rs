@@ -39,8 +39,8 @@ impl Terrain {
         labels.get(self.place(a.id)) == labels.get(self.place(b.id))
     }
 
-    /// Whether a floor is in the largest area that can be walked. Roofs and the tops of walls are
-    /// floors too, and nothing should start on one by chance.
+    /// Whether a floor is in the largest area that can be walked, counting only floors with none below
+    /// them. Roofs and the tops of walls are floors too, and nothing should start on one by chance.
     pub fn is_mainland(&self, floor: Floor) -> bool {
         let labels = &self.regions(Passage::Walk).0;
         floor.is_open() && labels.get(self.place(floor.id)).is_none_or(|&label| label == 0)
@@ -68,7 +68,7 @@ impl Terrain {
         if sizes.len() <= 2 {
             return Regions::default();
         }
-        let mut by_size: Vec<u32> = (0..sizes.len() as u32).collect();
+        let mut by_size: Vec<u32> = (1..sizes.len() as u32).collect();
         by_size.sort_by_key(|&number| Reverse(sizes[number as usize]));
         let mut labels = vec![0; sizes.len()];
         for (rank, &number) in by_size.iter().enumerate().skip(1) {
@@ -77,7 +77,7 @@ impl Terrain {
         Regions(numbers.iter().map(|&number| labels[number as usize]).collect())
     }
 
-    /// Gives the number of the floor in the queue to all that are joined to it, and counts them.
+    /// Gives the number of the floor in the queue to all that are joined to it, and counts the lowest.
     fn flood(&self, queue: &mut VecDeque<Floor>, numbers: &mut [u32], aloft: bool) -> u32 {
         let (body, mut size) = (self.fixed.body, 0);
         while let Some(Floor { cell, id, span }) = queue.pop_front() {
@@ -101,7 +101,7 @@ impl Terrain {
                     }
                 }
             }
-            size += 1;
+            size += u32::from(id.storey() == 0);
         }
         size
     }

@@ -80,45 +80,36 @@ pub(super) enum Relief {
     Storeys { starts: Vec<u32>, spans: Vec<Span> },
 }
 
-impl Relief {
-    /// Holds the relief to what the sweep relies on: a y picks out one span, and a step leads to
-    /// one span.
-    pub fn check(&self, body: Body) -> Result<(), TerrainError> {
-        let rule = |holds: bool, rule| holds.then_some(()).ok_or(TerrainError::Relief(rule));
-        let in_range = |floor_cm: i32| {
-            rule(floor_cm.unsigned_abs() <= MAX_FLOOR_CM as u32, "a floor is over 50 km from y = 0")
-        };
-        rule((10..=10_000).contains(&body.height_cm), "unit_height must be from 0.1 to 100 m")?;
-        rule((0..=1_000_000).contains(&body.max_step_cm), "max_step must be from 0 to 10,000 m")?;
-        match self {
-            Self::Flat => Ok(()),
-            Self::Heights(floors) => floors.iter().copied().try_for_each(in_range),
-            Self::Storeys { starts, spans } => {
-                rule(
-                    2 * body.max_step_cm <= body.height_cm,
-                    "with storeys, max_step may be half of unit_height at most",
-                )?;
-                starts.windows(2).try_for_each(|ends| {
-                    let column = &spans[ends[0] as usize..ends[1] as usize];
-                    rule(column.len() <= MAX_STOREYS, "a cell has over 64 storeys")?;
-                    column
-                        .iter()
-                        .try_fold(i32::MIN, |below, span| {
-                            in_range(span.floor_cm)?;
-                            rule(
-                                below <= span.floor_cm,
-                                "a cell's spans overlap or are out of order",
-                            )?;
-                            let ceilings = span.floor_cm + body.height_cm..=Span::SKY_CM;
-                            rule(
-                                ceilings.contains(&span.ceiling_cm),
-                                "a span is lower than unit_height",
-                            )?;
-                            Ok(span.ceiling_cm)
-                        })
-                        .map(drop)
-                })
-            }
-        }
+fn rule(holds: bool, rule: &'static str) -> Result<(), TerrainError> {
+    holds.then_some(()).ok_or(TerrainError::Relief(rule))
+}
+
+pub(super) fn check_floor(floor_cm: i32) -> Result<(), TerrainError> {
+    rule(floor_cm.unsigned_abs() <= MAX_FLOOR_CM as u32, "a floor is over 50 km from y = 0")
+}
+
+/// These hold a terrain to what the sweep relies on: a y picks out one span, and a step leads to one.
+impl Body {
+    pub(crate) fn check(&self, has_storeys: bool) -> Result<(), TerrainError> {
+        rule((10..=10_000).contains(&self.height_cm), "unit_height must be from 0.1 to 100 m")?;
+        rule((0..=1_000_000).contains(&self.max_step_cm), "max_step must be from 0 to 10,000 m")?;
+        rule(
+            !has_storeys || 2 * self.max_step_cm <= self.height_cm,
+            "with storeys, max_step may be half of unit_height at most",
+        )
+    }
+
+    pub(super) fn check_column(&self, column: &[Span]) -> Result<(), TerrainError> {
+        rule(column.len() <= MAX_STOREYS, "there are over 64 storeys")?;
+        let mut below = i32::MIN;
+        column.iter().try_for_each(|span| {
+            check_floor(span.floor_cm)?;
+            rule(
+                std::mem::replace(&mut below, span.ceiling_cm) <= span.floor_cm,
+                "the spans overlap or are out of order",
+            )?;
+            let ceilings = span.floor_cm + self.height_cm..=Span::SKY_CM;
+            rule(ceilings.contains(&span.ceiling_cm), "a span is lower than unit_height")
+        })
     }
 }

@@ -38,6 +38,28 @@ impl Terrain {
             .unwrap_or_else(|hit| self.stop_before(from, to, passage, hit))
     }
 
+    /// Whether a line meets no wall, obstacle, floor or ceiling. The cells at its ends may be blocked,
+    /// so that a wall itself can be seen.
+    pub fn sees(&self, from: DVec3, to: DVec3) -> bool {
+        let mut cells = self.grid.crossings(from.xz(), to.xz()).peekable();
+        while let Some((cell, entered)) = cells.next() {
+            let left = cells.peek().map(|&(_, left)| left);
+            let [a, b] =
+                [entered, left.unwrap_or(1.0)].map(|fraction| between(from, to, fraction).y);
+            let holds = |floor: super::Floor| {
+                let room = floor.span.floor() - self.fixed.body.max_step()
+                    ..=f64::from(floor.span.ceiling_cm) / 100.0;
+                (floor.is_open() || entered == 0.0 || left.is_none())
+                    && room.contains(&a)
+                    && room.contains(&b)
+            };
+            if !self.floors(cell).any(holds) {
+                return false;
+            }
+        }
+        true
+    }
+
     /// Unless the terrain is flat, `visit` gets each span on the way and the fraction at which it
     /// is entered.
     pub(super) fn sweep(

@@ -91,6 +91,7 @@ fn an_export_reads_back_and_damage_is_refused() {
     let import =
         |data: crate::proto::TerrainData| Terrain::import(&prost::Message::encode_to_vec(&data));
     let data = crate::proto::TerrainData {
+        unit_height: 180,
         version: 1,
         cell_size: 1.0,
         width: 2,

@@ -93,6 +93,20 @@ impl Zone {
         beyond.count() % 2 == 1
     }
 
+    /// The least fraction of a segment at which it could go in or out.
+    pub(crate) fn first_border(&self, from: DVec3, to: DVec3) -> Option<f64> {
+        let (start, along) = (from.xz(), (to - from).xz());
+        let sides = self.edges().filter_map(|(a, b)| {
+            let turn = along.perp_dot(b - a);
+            (0.0..=1.0)
+                .contains(&((a - start).perp_dot(along) / turn))
+                .then(|| (a - start).perp_dot(b - a) / turn)
+        });
+        let levels =
+            [self.heights.start(), self.heights.end()].map(|y| (y - from.y) / (to.y - from.y));
+        sides.chain(levels).filter(|fraction| (0.0..=1.0).contains(fraction)).min_by(f64::total_cmp)
+    }
+
     /// The low and high corners of the rectangle around it.
     pub fn bounds(&self) -> (DVec2, DVec2) {
         let widen = |(low, high): (DVec2, DVec2), &corner| (low.min(corner), high.max(corner));

@@ -25,10 +25,10 @@ fn a_level_has_its_storeys_and_its_water() {
         places.map(|(x, z)| floors(&map, x, z)),
         [vec![0.0], vec![-0.2, 4.0], vec![0.0, 4.0], vec![0.0, 4.0]]
     );
-    // A wall is exactly as wide as it was drawn.
+    // A wall is exactly as wide as it was drawn, and has no inside.
     assert_eq!(
-        [53.9, 54.1, 54.9, 55.1].map(|x| *floors(&map, x, 20.0).last().unwrap()),
-        [0.0, 4.0, 4.0, 0.0]
+        [53.9, 54.1, 54.9, 55.1].map(|x| floors(&map, x, 20.0)),
+        [[0.0], [4.0], [4.0], [0.0]]
     );
     for z in (0..240).map(|row| f64::from(row) / 4.0 + 0.1) {
         let surfaces = [21.0, 23.0, 29.0].map(|x| map.terrain.surface_at(DVec3::new(x, -1.5, z)));
@@ -72,7 +72,16 @@ fn a_level_saved_another_way_bakes_the_same() {
 
     let mut options = Options::default();
     options.level.skip = vec!["bridge".into()];
-    assert_eq!(floors(&obj(KEEP, &options).unwrap(), 29.0, 30.0), [-0.2]);
+    assert_eq!(
+        floors(
+            &obj(&KEEP.replace("o Bridge", "o Bridge\ng Mesh.001"), &options).unwrap(),
+            29.0,
+            30.0
+        ),
+        [-0.2]
+    );
+    options.level.skip = vec!["brigde".into()];
+    assert_mentions(&obj(KEEP, &options).unwrap_err(), &["brigde", "--skip"]);
 }
 
 #[test]
@@ -86,6 +95,15 @@ fn a_bad_obj_is_refused_with_its_line_or_its_cause() {
         (format!("{corners}f 3 2 1\n"), ["no faces that point up", "--axes"]),
         (format!("{corners}v nan 0 0\nf 1 2 4\n"), ["NaN", "--scale"]),
         ("v 0 0 0\nv 0 0 9000\nv 9000 0 0\nf 1 2 3\n".into(), ["9000 by 9000 m", "--cell-size"]),
+        ("v 0 0 0\nv 9 0 0\nv 0 9 0\nf 1 2 3\n".into(), ["no faces that point up", "--axes"]),
+        (
+            "v 0 0 0\nv 0 0 999\nv 999 0 0\n".to_owned() + &"f 1 2 3\n".repeat(5),
+            ["999 by 999 m", "floors"],
+        ),
+        (
+            "v 0 0 0\nv 0 0 0.1\nv 9999 0 0\n".to_owned() + &"f 1 2 3\n".repeat(50),
+            ["too many triangles", "--cell-size"],
+        ),
         (String::new(), ["no faces", "stand on"]),
     ] {
         let error = obj(&text, &Options::default()).unwrap_err();

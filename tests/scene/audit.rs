@@ -50,7 +50,7 @@ fn meddle(scene: &mut Scene, rng: &mut Rng) {
         match rng.u8(..24) {
             12 => _ = scene.spawn_companion(unit, Spawn::new("pet", somewhere(rng))),
             13 => _ = scene.follow(unit, other, rng.f64() * 3.0),
-            14 => scene.stop_following(unit).unwrap(),
+            14 => scene.halt(unit).unwrap(),
             15 => scene.set_speed(unit, [0.0, 0.5, 1.0, 3.0][rng.usize(..4)]).unwrap(),
             16 => scene.set_rooted(unit, rng.u8(..4) == 0).unwrap(),
             17 => scene.pull(unit, somewhere(rng), 30.0).unwrap(),

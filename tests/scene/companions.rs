@@ -138,7 +138,7 @@ fn a_follower_retraces_the_trail_around_a_wall() {
     assert_near(last, at(23.0, 12.0), 0.06);
     assert!(world.clients[client].motions(pet).len() < 45, "more than a motion every 200 ms");
 
-    world.tick_with(|scene| scene.stop_following(pet)).unwrap();
+    world.tick_with(|scene| scene.halt(pet)).unwrap();
     assert_eq!(world.clients[client].modes(pet), [Mode::Client, Mode::Server, Mode::Client]);
 }
 

@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 
 use waystride::glam::{DVec2, DVec3};
+use waystride::grid::{Cell, Grid};
 use waystride::proto::client_frame::Request;
 use waystride::proto::correction::Reason;
 use waystride::proto::jump::Phase;
 use waystride::proto::unit_motion::Cause;
 use waystride::proto::{Gait, Move};
 use waystride::scene::Spawn;
-use waystride::terrain::{Floor, Terrain};
+use waystride::terrain::{Floor, Surface, Terrain};
 
-use crate::levels::{anywhere, bridge, layouts, ruin, up};
+use crate::levels::{anywhere, bridge, layouts, ruin, storeys, up};
 use crate::world::{World, assert_near, at, no_sprint};
 
 fn on_bridge_world(position: DVec3) -> (World, usize) {
@@ -310,4 +311,52 @@ fn no_requests_take_a_walker_to_a_floor_that_it_cannot_reach() {
             (visited + floors.len(), refused + world.clients[client].reasons().len());
     }
     assert!(visited > 2000 && refused > 2000, "{visited} floors visited, {refused} claims refused");
+}
+
+#[test]
+fn a_unit_in_the_air_is_not_rounded_onto_the_floor_beside_it() {
+    // A jump of 3 m, beside a wall of 3.8 m.
+    let floors = |cell: Cell| vec![(if cell.col < 10 { 0 } else { 380 }, Surface::DRY)];
+    let mut world = World::new(no_sprint(), storeys(Grid::new(20, 20, 1.0).unwrap(), floors));
+    let client = world.join(at(9.99, 5.0));
+    for (phase, place) in [
+        (Phase::Start, at(9.99, 5.0)),
+        (Phase::Redirect, up(9.99, 3.0, 5.0)),
+        (Phase::Land, up(10.3, 3.8, 5.0)),
+    ] {
+        world.jump(client, phase, &[place]);
+        world.run(200);
+    }
+    assert_eq!(
+        (world.place(client).y, world.clients[client].reasons()),
+        (0.0, vec![Reason::Blocked])
+    );
+
+    // A flight under a high roof, beside the top of a lower one.
+    let floors =
+        |cell: Cell| vec![(0, Surface::DRY), (if cell.col < 10 { 580 } else { 440 }, Surface::DRY)];
+    let mut world = World::new(no_sprint(), storeys(Grid::new(20, 20, 1.0).unwrap(), floors));
+    let client = world.join(at(9.99, 5.0));
+    let hero = world.hero(client);
+    world.tick_with(|scene| scene.set_flying(hero, true)).unwrap();
+    world.go(client, &[at(9.99, 5.0), up(9.99, 3.8, 5.0)]);
+    world.run(1000);
+    world.stop(client, up(10.3, 4.4, 5.0));
+    world.tick();
+    assert_eq!(
+        (world.place(client), world.clients[client].reasons()),
+        (up(9.99, 3.8, 5.0), vec![Reason::Blocked])
+    );
+}
+
+#[test]
+fn nobody_starts_on_the_roof_of_a_dungeon() {
+    let room = |cell: Cell| {
+        if cell.col % 5 == 0 && cell.row != 3 {
+            vec![(300, Surface::DRY)]
+        } else {
+            vec![(0, Surface::DRY), (300, Surface::DRY)]
+        }
+    };
+    assert_eq!(storeys(Grid::new(20, 20, 1.0).unwrap(), room).default_spawn().unwrap().y, 0.0);
 }

@@ -196,8 +196,25 @@ fn bad_obstacles_change_nothing() {
         ]
     });
     assert!(
-        outcomes.iter().all(|outcome| matches!(outcome, Err(CommandError::Invalid(_)))),
+        outcomes.iter().all(|outcome| matches!(
+            outcome,
+            Err(CommandError::Invalid(_) | CommandError::Unknown(..))
+        )),
         "{outcomes:?}"
     );
     assert!(!world.scene.terrain().has_obstacles());
+}
+
+#[test]
+fn a_large_obstacle_on_the_spawn_point_keeps_nobody_in_or_out() {
+    let mut world = World::new(no_sprint(), field(100));
+    let inside = world.join(at(50.5, 48.5));
+    let places: Vec<DVec3> =
+        (0..3600).map(|n| at(f64::from(20 + n % 60), f64::from(20 + n / 60))).collect();
+    build(&mut world, "lava", &places);
+    let late =
+        world.connect(waystride::scene::Login::Guest { name: String::new(), position: None });
+    world.tick();
+    assert_eq!(world.place(inside), at(50.5, 19.99));
+    assert!(world.scene.terrain().is_open(world.place(late)));
 }

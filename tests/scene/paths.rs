@@ -274,7 +274,7 @@ fn a_unit_that_a_solid_keeps_stopping_gives_up_and_one_that_is_recalled_stands()
         world.tick_with(|scene| scene.send_to(unit, at(25.5, 36.5), false)).unwrap();
     }
     world.run(1000);
-    world.tick_with(|scene| scene.recall(other)).unwrap();
+    world.tick_with(|scene| scene.halt(other)).unwrap();
     let recalled = world.scene.position(other).unwrap();
     world.run(10_000);
     assert_eq!(world.notices, [Notice::NoPath(runner, PathError::Unreachable)]);
@@ -302,4 +302,17 @@ fn wandering_npcs_go_round_corners_and_keep_to_floors_that_they_can_walk() {
         matches!(event, Kind::Motion(motion) if motion.route.len() > 6 && motion.route.chunks(3).all(|point| point[1] == 0))
     });
     assert!(turning.count() > 10);
+}
+
+#[test]
+fn knock_backs_do_not_make_a_unit_give_up() {
+    let mut world = World::new(no_sprint(), walled());
+    let unit = world.tick_with(|scene| scene.spawn(Spawn::new("npc", at(5.5, 5.5)))).unwrap();
+    world.tick_with(|scene| scene.send_to(unit, at(15.5, 5.5), false)).unwrap();
+    for _ in 0..12 {
+        world.run(300);
+        world.tick_with(|scene| scene.pull(unit, at(5.5, 5.5), 50.0)).unwrap();
+    }
+    world.run(3000);
+    assert_eq!(world.notices, [Notice::Arrived(unit)]);
 }

@@ -42,13 +42,15 @@ pub(super) fn numbers(text: &str) -> Option<Vec<f64>> {
     fields.map(|field| field.parse().ok().filter(|value: &f64| value.abs() < 1e9)).collect()
 }
 
-/// `x y z`, or `x z` on the lowest floor, for choice one of the mainland.
-pub(super) fn position(numbers: &[f64], terrain: &Terrain) -> Option<DVec3> {
+/// `x y z`, or `x z` on the highest floor `below` a y, or else on the lowest of the mainland.
+pub(super) fn position(numbers: &[f64], terrain: &Terrain, below: Option<f64>) -> Option<DVec3> {
     match *numbers {
         [x, z] => {
-            let floors = terrain.floors(terrain.grid().cell_at(DVec2::new(x, z)));
-            let floor =
-                floors.min_by_key(|&floor| terrain.has_storeys() && !terrain.is_mainland(floor));
+            let floors = || terrain.floors(terrain.grid().cell_at(DVec2::new(x, z)));
+            let shown = below.and_then(|below| floors().rfind(|floor| floor.span.floor() <= below));
+            let floor = shown.or_else(|| {
+                floors().min_by_key(|&floor| terrain.has_storeys() && !terrain.is_mainland(floor))
+            });
             Some(DVec3::new(x, floor.map_or(0.0, |floor| floor.span.floor()), z))
         }
         [x, y, z] => Some(DVec3::new(x, y, z)),
@@ -57,9 +59,15 @@ pub(super) fn position(numbers: &[f64], terrain: &Terrain) -> Option<DVec3> {
 }
 
 /// Two positions of one kind.
-pub(super) fn ends(numbers: &[f64], terrain: &Terrain) -> Option<(DVec3, DVec3)> {
+pub(super) fn ends(
+    numbers: &[f64],
+    terrain: &Terrain,
+    below: Option<f64>,
+) -> Option<(DVec3, DVec3)> {
     let (from, to) = numbers.split_at(numbers.len() / 2);
-    position(from, terrain).zip(position(to, terrain)).filter(|_| from.len() == to.len())
+    position(from, terrain, below)
+        .zip(position(to, terrain, below))
+        .filter(|_| from.len() == to.len())
 }
 
 fn answer_each(expected: &str, answer: impl Fn(&[f64]) -> Option<String>) -> Outcome {
@@ -100,7 +108,7 @@ pub(super) fn locate(map: &Map) -> Outcome {
 pub(super) fn path(map: &Map, travel: &Travel) -> Outcome {
     let (terrain, options) = (map.with_doors_shut(), travel.options());
     answer_each("`x1 z1 x2 z2` or `x1 y1 z1 x2 y2 z2`, in metres", |numbers| {
-        let (from, to) = ends(numbers, &terrain)?;
+        let (from, to) = ends(numbers, &terrain, None)?;
         let answer = match terrain.path(from, to, options) {
             Ok(path) => {
                 let route =

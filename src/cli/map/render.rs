@@ -34,12 +34,13 @@ pub(super) fn run(map: &Map, options: &Options) -> Outcome {
     let mut picture = Picture::new(map, options.size, options.below.unwrap_or(f64::INFINITY))
         .ok_or("the map has no area to draw")?;
     for text in &options.mark {
-        let point = numbers(text).and_then(|numbers| position(&numbers, &terrain));
+        let point = numbers(text).and_then(|numbers| position(&numbers, &terrain, options.below));
         picture.point(point.ok_or_else(|| format!("--mark must be x,z in metres, not {text:?}"))?);
     }
     for text in &options.path {
-        let (from, to) =
-            numbers(text).and_then(|numbers| ends(&numbers, &terrain)).ok_or_else(|| {
+        let (from, to) = numbers(text)
+            .and_then(|numbers| ends(&numbers, &terrain, options.below))
+            .ok_or_else(|| {
                 format!("--path must be x1,z1,x2,z2 or x1,y1,z1,x2,y2,z2 in metres, not {text:?}")
             })?;
         match terrain.path(from, to, options.travel.options()) {

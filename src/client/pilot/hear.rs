@@ -8,7 +8,7 @@ use crate::proto::path_answer::Outcome;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_control::Mode;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{Enter, Gait, Obstacle, ServerFrame, UnitMotion, metres, unpack_route};
+use crate::proto::{Enter, Gait, ServerFrame, UnitMotion, Update, metres, unpack_route};
 use crate::terrain::{SpanId, Surface};
 
 impl Pilot {
@@ -17,6 +17,7 @@ impl Pilot {
         // Whatever overrules the client comes with the unit's motion, later in the same frame.
         let mut overruled = false;
         for event in frame.events.iter().filter_map(|event| event.kind.as_ref()) {
+            self.note_ground(event, now_ms);
             match event {
                 Kind::Correction(correction) if correction.unit == self.unit => {
                     (self.epoch, overruled) = (correction.epoch, true);
@@ -60,7 +61,7 @@ impl Pilot {
                     self.escort =
                         self.escort.filter(|_| found).map(|_| Escort::Led(metres(answer.length)));
                 }
-                Kind::Obstacle(obstacle) => self.note_obstacle(obstacle, now_ms),
+
                 Kind::Dash(grant) if grant.unit == self.unit => {
                     self.grant = Some((*grant, now_ms + u64::from(grant.valid_ms)));
                 }
@@ -79,14 +80,29 @@ impl Pilot {
         }
     }
 
-    fn note_obstacle(&mut self, obstacle: &Obstacle, now_ms: u64) {
-        self.position(now_ms);
-        let (terrain, spans) =
-            (Arc::make_mut(&mut self.setting.terrain), obstacle.spans.iter().copied().map(SpanId));
-        if !obstacle.closed {
-            return terrain.reopen(spans);
+    /// Keeps the terrain in step with the obstacles, and with the buildings in view.
+    fn note_ground(&mut self, event: &Kind, now_ms: u64) {
+        let (unit, closed, mut opened): (u32, &[u64], Vec<u64>) = match event {
+            Kind::Obstacle(it) if it.closed => (0, &it.spans, Vec::new()),
+            Kind::Obstacle(it) => (0, &[], it.spans.clone()),
+            Kind::Enter(Enter { motion: Some(motion), blocks, .. }) => {
+                (motion.unit, blocks, Vec::new())
+            }
+            Kind::Update(Update { unit, profile: Some(profile) }) => {
+                (*unit, &profile.blocks, Vec::new())
+            }
+            Kind::Leave(it) => (it.unit, &[], Vec::new()),
+            _ => return,
+        };
+        opened.extend(self.buildings.remove(&unit).unwrap_or_default());
+        if closed.is_empty() && opened.is_empty() {
+            return;
         }
-        terrain.close(spans);
+        self.buildings.extend((unit != 0 && !closed.is_empty()).then(|| (unit, closed.to_vec())));
+        self.position(now_ms);
+        let terrain = Arc::make_mut(&mut self.setting.terrain);
+        terrain.reopen(opened.into_iter().map(SpanId));
+        terrain.close(closed.iter().copied().map(SpanId));
         let ground = self.setting.ground();
         if let Some(distance) =
             self.motion.route().stop(self.motion.distance(now_ms), ground.terrain)

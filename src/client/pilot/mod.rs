@@ -65,6 +65,8 @@ pub struct Pilot {
     rest: Vec<DVec3>,
     /// The length of a clicked trip in centimetres, or 0.
     trip: u32,
+    /// The spans that each building in view blocks.
+    buildings: rustc_hash::FxHashMap<u32, Vec<u64>>,
     escort: Option<Escort>,
     /// The id of the last GoTo.
     asked: u32,
@@ -92,6 +94,7 @@ impl Pilot {
             course: None,
             rest: Vec::new(),
             trip: 0,
+            buildings: Default::default(),
             escort: None,
             asked: 0,
             leap: None,
@@ -124,9 +127,9 @@ impl Pilot {
     /// Where the unit is. A jump's arc is not in it: that is the game's to draw.
     pub fn position(&mut self, now_ms: u64) -> DVec3 {
         self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
-        let position = self.setting.terrain.snap(self.motion.position(now_ms));
+        let (terrain, position) = (&self.setting.terrain, self.motion.position(now_ms));
         let aloft = self.leap.is_some() || self.motion.flies();
-        if aloft { position } else { self.setting.terrain.on_ground(position) }
+        if aloft { terrain.snap(position) } else { terrain.settle(position, Passage::Walk) }
     }
 
     /// The ground, with the obstacles that the pilot has heard of.

@@ -9,11 +9,13 @@ use smallvec::SmallVec;
 use super::Triangle;
 use crate::grid::{Cell, Grid, Layout};
 use crate::map::Options;
-use crate::terrain::{Body, Span, Surface, Terrain};
+use crate::terrain::{Body, MAX_SPANS, Span, Surface, Terrain};
 
 const MAX_CELLS: u64 = 1 << 24;
 /// The most pieces that the triangles are cut into, which bounds the time.
 const MAX_PIECES: f64 = (1 << 27) as f64;
+/// The most of them in one row, which bounds the memory.
+const MAX_PIECES_A_ROW: f64 = (1 << 20) as f64;
 /// A face on the border between two cells belongs to the one behind it.
 const HAIR: f64 = 0.001;
 
@@ -26,6 +28,7 @@ struct Solid {
     top_cm: i32,
     /// Blocked for a face that points down.
     surface: Surface,
+    faces_up: bool,
 }
 
 pub(super) fn bake(mut triangles: Vec<Triangle>, options: &Options) -> Result<Terrain, String> {
@@ -39,7 +42,7 @@ pub(super) fn bake(mut triangles: Vec<Triangle>, options: &Options) -> Result<Te
         }
         true
     });
-    if triangles.iter().all(|triangle| triangle.surface == Surface::BLOCKED) {
+    if !triangles.iter().any(|triangle| faces_up(&triangle.corners)) {
         return Err(
             "has no faces that point up, so there is nothing to stand on; check --axes".into()
         );
@@ -55,7 +58,7 @@ pub(super) fn bake(mut triangles: Vec<Triangle>, options: &Options) -> Result<Te
         crossing.extend(std::iter::from_fn(|| triangles.pop_if(|next| *rows(next).start() <= row)));
         let mut solids = vec![SmallVec::<[Solid; 2]>::new(); grid.width() as usize];
         for &Triangle { corners, surface } in &crossing {
-            let strip = clip(&corners, 2, row, size);
+            let (strip, faces_up) = (clip(&corners, 2, row, size), faces_up(&corners));
             for col in cells(&strip, 0, size) {
                 let (low, high) = range(&clip(&strip, 0, col, size), 1);
                 if let Some(column) = solids
@@ -63,13 +66,17 @@ pub(super) fn bake(mut triangles: Vec<Triangle>, options: &Options) -> Result<Te
                     .filter(|_| low <= high)
                 {
                     let [bottom_cm, top_cm] = [low, high].map(|y| (y * 100.0).round() as i32);
-                    column.push(Solid { bottom_cm, top_cm, surface });
+                    column.push(Solid { bottom_cm, top_cm, surface, faces_up });
                 }
             }
         }
         solids.into_iter().map(|mut column| spans(&mut column, body))
     });
     Terrain::with_storeys(grid, columns, body).map_err(|error| error.to_string())
+}
+
+fn faces_up(&[a, b, c]: &[DVec3; 3]) -> bool {
+    (b - a).cross(c - a).normalize_or_zero().y > 0.01
 }
 
 fn grid(triangles: &[Triangle], size: f64) -> Result<Grid, String> {
@@ -80,17 +87,38 @@ fn grid(triangles: &[Triangle], size: f64) -> Result<Grid, String> {
 
     let [cols, rows] = [0, 2].map(|axis| cells(&[low, high], axis, size));
     let [width, height] = [&cols, &rows].map(|range| range.end().abs_diff(*range.start()) + 1);
-    let pieces = triangles.iter().map(|triangle| {
-        let [a, b, c] = triangle.corners.map(|corner| corner.xz() / size);
-        let sides: DVec2 = (b - a).abs() + (c - b).abs() + (a - c).abs();
-        1.0 + ((b - a).perp_dot(c - a).abs() + sides.element_sum()) / 2.0
-    });
-    if u64::from(width) * u64::from(height) > MAX_CELLS || pieces.sum::<f64>() > MAX_PIECES {
+    let too_much = |what: String| {
         let DVec3 { x, z, .. } = high - low;
-        return Err(format!(
-            "is {x:.0} by {z:.0} m, which is too much for cells of {size} m: the limit is {MAX_CELLS} cells, \
-             each under 8 triangles on average; check --scale, raise --cell-size, or --skip a backdrop"
-        ));
+        format!(
+            "is {x:.0} by {z:.0} m, and in cells of {size} m it has {what}; check --scale, raise --cell-size, or --skip a backdrop"
+        )
+    };
+    if u64::from(width) * u64::from(height) > MAX_CELLS {
+        return Err(too_much(format!("over {MAX_CELLS} of them")));
+    }
+    // How many more pieces each row has than the one before.
+    let (mut rises, mut floors) = (vec![0.0; height as usize + 1], 0.0);
+    for Triangle { corners, .. } in triangles {
+        let [a, b, c] = corners.map(|corner| corner.xz() / size);
+        let (area, sides): (f64, DVec2) =
+            ((b - a).perp_dot(c - a).abs() / 2.0, (b - a).abs() + (c - b).abs() + (a - c).abs());
+        let own = cells(corners, 2, size);
+        let [first, last] = [own.start(), own.end()]
+            .map(|row| (row - rows.start()).clamp(0, height as i32 - 1) as usize);
+        let a_row = (1.0 + area + sides.element_sum() / 2.0) / (last.abs_diff(first) + 1) as f64;
+        rises[first] += a_row;
+        rises[last + 1] -= a_row;
+        floors += if faces_up(corners) { area } else { 0.0 };
+    }
+    let (_, most, all) =
+        rises.iter().fold((0.0, 0.0, 0.0), |(row, most, all): (f64, f64, f64), rise| {
+            (row + rise, most.max(row + rise), all + row + rise)
+        });
+    if floors > MAX_SPANS as f64 {
+        return Err(too_much(format!("over {MAX_SPANS} floors")));
+    }
+    if all > MAX_PIECES || most > MAX_PIECES_A_ROW {
+        return Err(too_much("too many triangles over them".into()));
     }
     let first = Cell { col: *cols.start(), row: *rows.start() };
     Grid::with_layout(Layout::Square, first, width, height, size).map_err(|error| error.to_string())
@@ -131,20 +159,30 @@ fn clip(polygon: &[DVec3], axis: usize, cell: i32, size: f64) -> Polygon {
 /// The gaps that a unit fits in. The back of a face is no floor, which keeps units out of the insides
 /// of things. A unit swims on top of water, and wades where that is no deeper than a step.
 fn spans(solids: &mut [Solid], body: Body) -> SmallVec<[Span; 2]> {
-    solids.sort_unstable_by_key(|solid| (solid.bottom_cm, solid.top_cm));
+    solids.sort_unstable_by_key(|solid| (solid.bottom_cm, solid.faces_up, solid.top_cm));
+    // The top of the last face that points down, as the underside of a box does.
+    let mut underside_cm = i32::MIN;
     let mut spans = SmallVec::<[Span; 2]>::new();
-    for &Solid { bottom_cm, top_cm, surface } in &*solids {
+    for &Solid { bottom_cm, top_cm, surface, faces_up } in &*solids {
+        let was_cm = underside_cm;
+        if surface == Surface::BLOCKED {
+            underside_cm = top_cm;
+        }
         let Some(below) = spans.last_mut() else {
             spans.push(Span::outdoors(top_cm, surface));
             continue;
         };
         let rise = top_cm - below.floor_cm;
         let is_level = rise.abs() <= body.max_step_cm;
+        let is_inside = faces_up && was_cm >= below.floor_cm - body.max_step_cm;
         match (below.surface, surface) {
             (Surface::DRY | Surface::SHALLOW, Surface::DEEP) if is_level && rise > 0 => {
                 below.surface = Surface::SHALLOW
             }
-            _ if surface != Surface::DEEP && bottom_cm - below.floor_cm >= body.height_cm => {
+            _ if surface != Surface::DEEP
+                && !is_inside
+                && bottom_cm - below.floor_cm >= body.height_cm =>
+            {
                 below.ceiling_cm = bottom_cm;
                 spans.push(Span::outdoors(top_cm, surface));
             }

@@ -15,7 +15,7 @@ use super::{MAX_TRIANGLES, Role, Soup, too_many};
 use crate::map::MAX_FILE_BYTES;
 use crate::text;
 
-/// The most nodes and primitives that a scene places. Nodes that hold each other never end.
+/// The most primitives that a scene places.
 const MAX_PARTS: usize = 1 << 20;
 /// These change how shapes are stored. Any other extension can be ignored.
 const PACKINGS: [&str; 4] = ["draco", "meshopt", "mesh_quantization", "gpu_instancing"];
@@ -36,21 +36,27 @@ pub(super) fn read(bytes: &[u8], folder: &Path, soup: &mut Soup) -> Result<(), S
     let mut waiting: Vec<(Node, DMat4, Role)> =
         scene.nodes().map(|node| (node, DMat4::IDENTITY, Role::Solid)).collect();
     let (mut parts, mut triangles, mut placed) = (0, 0, Vec::new());
+    let role_of = |name: Option<&str>| soup.role(name.unwrap_or_default());
+    let meshes: Vec<Role> = document.meshes().map(|mesh| role_of(mesh.name())).collect();
+    let materials: Vec<Role> =
+        document.materials().map(|material| role_of(material.name())).collect();
+    let mut seen = vec![false; document.nodes().len()];
     while let Some((node, above, role)) = waiting.pop() {
+        if std::mem::replace(&mut seen[node.index()], true) {
+            return Err(format!("node {} holds itself, or has two parents", node.index()));
+        }
         let transform = above * Mat4::from_cols_array_2d(&node.transform().matrix()).as_dmat4();
-        let role_of = |name: Option<&str>| soup.role(name.unwrap_or_default());
         let role = role.max(role_of(node.name()));
-        parts += node.children().len() + node.mesh().map_or(0, |mesh| mesh.primitives().len());
+        parts += node.mesh().map_or(0, |mesh| mesh.primitives().len());
         if parts > MAX_PARTS {
-            return Err(format!(
-                "places over {MAX_PARTS} parts, or node {} holds itself",
-                node.index()
-            ));
+            return Err(format!("places over {MAX_PARTS} primitives"));
         }
         waiting.extend(node.children().map(|child| (child, transform, role)));
         let Some(mesh) = node.mesh() else { continue };
         for primitive in mesh.primitives() {
-            let role = role.max(role_of(mesh.name())).max(role_of(primitive.material().name()));
+            let material =
+                primitive.material().index().map_or(Role::Solid, |index| materials[index]);
+            let role = role.max(meshes[mesh.index()]).max(material);
             if role != Role::Skipped {
                 triangles = faces(&primitive).len().saturating_add(triangles);
                 if triangles > MAX_TRIANGLES {

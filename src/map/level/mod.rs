@@ -4,6 +4,7 @@ mod bake;
 mod gltf;
 mod obj;
 
+use std::cell::RefCell;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -16,6 +17,8 @@ use crate::terrain::{Surface, Terrain};
 const MAX_TRIANGLES: usize = 1 << 22;
 /// No vertex is further than this from the origin along any axis, in metres.
 const EXTENT: f64 = 50_000.0;
+/// How many letters of a name are looked at.
+const MAX_NAME: usize = 256;
 
 /// Which of a file's axes are the world's x, y and z, written as `x,z,-y`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -81,15 +84,30 @@ struct Triangle {
 struct Soup<'a> {
     options: &'a LevelOptions,
     triangles: Vec<Triangle>,
+    /// The words to skip that no part has had so far.
+    unused: RefCell<Vec<String>>,
 }
 
-impl Soup<'_> {
+impl<'a> Soup<'a> {
+    fn new(options: &'a LevelOptions) -> Self {
+        Self { options, triangles: Vec::new(), unused: options.skip.clone().into() }
+    }
+
+    fn bake(self, options: &Options) -> Result<Terrain, String> {
+        match self.unused.borrow().first() {
+            Some(word) => Err(format!(
+                "has no part with the word {word:?} in its name, so --skip does nothing"
+            )),
+            None => bake::bake(self.triangles, options),
+        }
+    }
     fn role(&self, name: &str) -> Role {
         let words = |text: &str| {
             let words = text.split(|letter: char| !letter.is_alphanumeric());
             words.map(|word| format!(" {}", word.to_lowercase())).collect::<String>() + " "
         };
-        let name = words(name);
+        let name = words(&name.chars().take(MAX_NAME).collect::<String>());
+        self.unused.borrow_mut().retain(|word| !name.contains(&words(word)));
         let has = |wanted: &[String]| wanted.iter().any(|wanted| name.contains(&words(wanted)));
         match (has(&self.options.skip), has(&self.options.water)) {
             (true, _) => Role::Skipped,
@@ -127,13 +145,14 @@ fn too_many() -> String {
 }
 
 pub(super) fn obj(text: &str, file: &Path, options: &Options) -> Result<Terrain, MapError> {
-    let mut soup = Soup { options: &options.level, triangles: Vec::new() };
-    obj::read(text, &mut soup).map_err(|flaw| MapError::new(file, text, flaw))?;
-    bake::bake(soup.triangles, options).map_err(|problem| MapError::whole(file, problem))
+    let mut soup = Soup::new(&options.level);
+    let text = obj::name_groups(text);
+    obj::read(&text, &mut soup).map_err(|flaw| MapError::new(file, &text, flaw))?;
+    soup.bake(options).map_err(|problem| MapError::whole(file, problem))
 }
 
 pub(super) fn gltf(bytes: &[u8], file: &Path, options: &Options) -> Result<Terrain, String> {
-    let mut soup = Soup { options: &options.level, triangles: Vec::new() };
+    let mut soup = Soup::new(&options.level);
     gltf::read(bytes, file.parent().unwrap_or(Path::new("")), &mut soup)?;
-    bake::bake(soup.triangles, options)
+    soup.bake(options)
 }

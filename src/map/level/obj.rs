@@ -8,6 +8,21 @@ use tobj::{LoadError, LoadOptions, Material};
 use super::{Role, Soup};
 use crate::map::tiled::Flaw;
 
+/// Adds each object's name to those of its groups, since the reader keeps only the latest name.
+pub(super) fn name_groups(text: &str) -> String {
+    let (mut named, mut object) = (String::with_capacity(text.len()), String::new());
+    for line in text.lines().map(str::trim) {
+        named += line;
+        match line.split_whitespace().next() {
+            Some("o") => object = line.chars().skip(1).take(64).collect(),
+            Some("g") => named += &object,
+            _ => {}
+        }
+        named.push('\n');
+    }
+    named
+}
+
 pub(super) fn read(text: &str, soup: &mut Soup) -> Result<(), Flaw> {
     // The reader takes note only of materials that a library has listed, so one is made up.
     let mut names: Vec<&str> =

@@ -8,6 +8,9 @@ mod generated {
 }
 pub use generated::*;
 
+#[cfg(feature = "server")]
+pub mod control;
+
 /// The protocol version that a [`Hello`] must name.
 pub const VERSION: u32 = 1;
 /// The most bytes in a [`ClientFrame`].

@@ -1,0 +1,93 @@
+//! The control API's messages, which serve gRPC and an embedding program alike. `control.proto` is
+//! their reference.
+
+use glam::DVec3;
+
+#[allow(missing_docs, reason = "the schema comments on what the names leave unsaid")]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/control/waystride.v1.rs"));
+}
+pub use generated::*;
+
+use crate::grid::Cell;
+
+/// The schema, as an encoded `FileDescriptorSet`.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/control/descriptors.bin"));
+
+impl From<DVec3> for Position {
+    fn from(DVec3 { x, y, z }: DVec3) -> Self {
+        Self { x, y, z }
+    }
+}
+
+impl From<Position> for DVec3 {
+    fn from(Position { x, y, z }: Position) -> Self {
+        Self { x, y, z }
+    }
+}
+
+impl From<Cell> for GridCell {
+    fn from(Cell { col, row }: Cell) -> Self {
+        Self { col, row }
+    }
+}
+
+impl From<GridCell> for Cell {
+    fn from(GridCell { col, row }: GridCell) -> Self {
+        Self { col, row }
+    }
+}
+
+impl From<u32> for UnitRef {
+    fn from(id: u32) -> Self {
+        Self { by: Some(unit_ref::By::Id(id)) }
+    }
+}
+
+impl From<&str> for UnitRef {
+    fn from(key: &str) -> Self {
+        Self { by: Some(unit_ref::By::Key(key.into())) }
+    }
+}
+
+impl Command {
+    /// An action that needs no unit.
+    pub fn new(action: impl Into<command::Action>) -> Self {
+        Self { unit: None, action: Some(action.into()) }
+    }
+
+    /// An action on a unit, by its id or its key.
+    pub fn on(unit: impl Into<UnitRef>, action: impl Into<command::Action>) -> Self {
+        Self { unit: Some(unit.into()), action: Some(action.into()) }
+    }
+}
+
+impl Profile {
+    /// A profile with no name or appearance.
+    pub fn new(kind: impl Into<String>, key: impl Into<String>) -> Self {
+        Self { kind: kind.into(), key: key.into(), ..Self::default() }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn failed(code: failure::Code, message: impl Into<String>) -> Self {
+        let failure = Failure { code: code.into(), message: message.into(), refusal: 0 };
+        Self { failure: Some(failure), ..Self::default() }
+    }
+}
+
+macro_rules! actions {
+    ($($name:ident)*) => {$(
+        impl From<$name> for command::Action {
+            fn from(action: $name) -> Self {
+                Self::$name(action)
+            }
+        }
+    )*};
+}
+
+actions! {
+    Spawn Build FindUnits FindPath LineOfSight SetDoor Block SetOwner FindCells Describe Despawn
+    SetProfile MoveTo Patrol Chase Follow Halt Attach Teleport Transfer SetSpeed Root KnockBack Pull
+    Dash Fly SetSolid SetControl Kick Tell SetRange SetVisibility MoveBuilding
+}

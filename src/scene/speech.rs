@@ -1,0 +1,136 @@
+//! What is said about a unit apart from its motion: the game's messages, and changes to its profile.
+
+use prost::Message;
+use rustc_hash::FxHashMap;
+
+use super::commands::{encode_profile, require};
+use super::{CommandError, Scene, UnitId, labels};
+use crate::proto::control::SetProfile;
+use crate::proto::control::event::Kind as EventKind;
+use crate::proto::scene_event::Kind;
+use crate::proto::{Closed, Enter, GameMessage, Update, closed};
+use crate::sync::frame;
+
+const MAX_MESSAGE_BYTES: usize = 16 << 10;
+const MAX_BYTES_A_TICK: usize = 64 << 10;
+/// What a client may send in a second, and save up.
+const MESSAGES_A_SECOND: f64 = 100.0;
+const BYTES_A_SECOND: f64 = 65_536.0;
+
+/// A unit's words in this tick.
+#[derive(Debug, Default)]
+pub(super) struct Said {
+    /// Encoded messages, from before its motion and after.
+    pub messages: [Vec<u8>; 2],
+    pub updated: bool,
+    bytes: usize,
+}
+
+pub(super) type Speech = FxHashMap<u32, Said>;
+
+impl Scene {
+    pub(super) fn profile(&self, slot: u32) -> Enter {
+        Enter::decode(&self.units[slot as usize].profile[..]).unwrap_or_default()
+    }
+
+    /// Changes what observers know of a unit, and tells them.
+    pub(super) fn edit_profile(
+        &mut self,
+        slot: u32,
+        edit: impl FnOnce(&mut Enter),
+    ) -> Result<(), CommandError> {
+        let mut enter = self.profile(slot);
+        edit(&mut enter);
+        self.units[slot as usize].profile = encode_profile(&enter)?;
+        self.speech.entry(slot).or_default().updated = true;
+        self.fanout.note_speech(slot);
+        Ok(())
+    }
+
+    pub(super) fn set_profile(
+        &mut self,
+        slot: u32,
+        change: &SetProfile,
+    ) -> Result<(), CommandError> {
+        let new_key =
+            change.key.as_deref().filter(|&key| key != self.keys.of(slot).unwrap_or_default());
+        if let Some(key) = new_key {
+            let is_fixed = self.player_of_hero(slot).is_some() || self.saving.is_stored(slot);
+            require(!is_fixed, "a hero and a stored unit keep their keys")?;
+            self.check_key(key)?;
+        }
+        self.edit_profile(slot, |enter| {
+            let SetProfile { kind, name, key, appearance } = change.clone();
+            for (field, value) in
+                [(&mut enter.kind, kind), (&mut enter.name, name), (&mut enter.key, key)]
+            {
+                value.into_iter().for_each(|value| *field = value);
+            }
+            appearance.into_iter().for_each(|appearance| enter.appearance = appearance);
+        })?;
+        new_key.into_iter().for_each(|key| self.keys.set(slot, key));
+        Ok(())
+    }
+
+    pub(super) fn check_key(&self, key: &str) -> Result<(), CommandError> {
+        labels::check(key)?;
+        if self.keys.members(key).is_empty() {
+            Ok(())
+        } else {
+            Err(CommandError::KeyTaken(key.into()))
+        }
+    }
+
+    /// Sends the game's own bytes to a unit's player, or to all its `observers` in order with its
+    /// motions. A player whose connection is broken misses them.
+    pub fn tell(&mut self, unit: UnitId, data: &[u8], observers: bool) -> Result<(), CommandError> {
+        let slot = self.slot(unit)?;
+        let player = self.units[slot as usize].control.as_ref().map(|control| control.player);
+        require(observers || player.is_some(), "the unit has no player to tell")?;
+        require(data.len() <= MAX_MESSAGE_BYTES, "a message may have 16 KiB")?;
+        let said = self.speech.entry(slot).or_default();
+        require(
+            said.bytes + data.len() + 8 <= MAX_BYTES_A_TICK,
+            "a unit may have 64 KiB of messages in a tick",
+        )?;
+        said.bytes += data.len() + 8;
+        let message = Kind::Message(GameMessage { data: data.into(), unit: unit.0 });
+        if let Some(player) = player.filter(|_| !observers) {
+            self.fanout.tell_last(player, message);
+        } else {
+            frame::write_event(
+                message,
+                &mut said.messages[usize::from(self.fanout.has_moved(slot))],
+            );
+            self.fanout.note_speech(slot);
+        }
+        Ok(())
+    }
+
+    /// Passes a client's message on to the game, or closes a client that sends too many.
+    pub(super) fn hear_message(&mut self, key: u32, message: &GameMessage) {
+        let (now_ms, lag_ms, player) =
+            (self.stage.now_ms as f64, self.stage.lag_ms() as f64, self.players.get(key));
+        let cost_ms =
+            1000.0 * (1.0 / MESSAGES_A_SECOND).max(message.data.len() as f64 / BYTES_A_SECOND);
+        player.spoken_until_ms = player.spoken_until_ms.max(now_ms) + cost_ms;
+        let hero = player.hero;
+        // What a stall has held up comes all at once.
+        if player.spoken_until_ms > now_ms + 1000.0 + lag_ms {
+            let detail = "a client may send 100 messages or 64 KiB in a second";
+            return self.remove_player(
+                key,
+                "kicked",
+                Some(Closed::new(closed::Reason::Flooding, detail)),
+            );
+        }
+        self.emit_with(hero, EventKind::Message, |event| event.data.clone_from(&message.data));
+    }
+}
+
+pub(super) fn write_update(unit: UnitId, profile: &[u8], out: &mut Vec<u8>) {
+    frame::write_event(
+        Kind::Update(Update { unit: unit.0, profile: Enter::decode(profile).ok() }),
+        out,
+    );
+}

@@ -1,0 +1,240 @@
+//! Players on their way from one scene to another. A player is in one scene or in one [`Traveller`]
+//! at any moment, so it can never have two heroes.
+
+use std::sync::Arc;
+
+use glam::DVec3;
+
+use super::players::{Link, Player};
+use super::{ClientId, CommandError, Scene, Spawn, Token, UnitId};
+use crate::proto::control::SetVisibility;
+use crate::proto::control::event::Kind;
+use crate::proto::{Closed, Enter};
+
+/// Where a player is to go.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Destination {
+    /// The scene's name.
+    pub scene: String,
+    /// With neither this nor `place`, the spawn point.
+    pub position: Option<DVec3>,
+    /// The name of a place there.
+    pub place: Option<String>,
+}
+
+impl Destination {
+    /// A scene's spawn point.
+    pub fn new(scene: impl Into<String>) -> Self {
+        Self { scene: scene.into(), ..Self::default() }
+    }
+}
+
+/// What a unit takes with it.
+#[derive(Debug)]
+struct Baggage {
+    profile: Enter,
+    multiplier: f64,
+    flies: bool,
+    visibility: SetVisibility,
+    /// The place of its mount among the player's units, and its seat.
+    mount: Option<(usize, u32)>,
+}
+
+/// A player that has left one scene and not yet come into another.
+#[derive(Debug)]
+pub struct Traveller {
+    /// Its units' slots mean nothing meanwhile.
+    player: Player,
+    /// The hero first.
+    units: Vec<Baggage>,
+    /// What is left of its grace period, if its connection is broken.
+    grace_ms: u64,
+    debt_ms: u64,
+    /// Where it came from.
+    pub origin: Destination,
+}
+
+impl Traveller {
+    /// Its connection, unless that is broken.
+    pub fn client(&self) -> Option<ClientId> {
+        self.player.client()
+    }
+
+    /// Its resume token.
+    pub fn token(&self) -> Token {
+        self.player.token
+    }
+}
+
+impl Scene {
+    /// Asks for a hero's player to be taken to a destination. If that is in another scene, whoever
+    /// runs the scenes learns of it from [`take_transfers`](Self::take_transfers).
+    pub fn transfer(&mut self, hero: UnitId, to: Destination) -> Result<(), CommandError> {
+        self.player_of_hero(self.slot(hero)?)
+            .ok_or(CommandError::Invalid("only a hero can be transferred"))?;
+        // The first holds: a long claim can pass through a second portal after it.
+        if self.transfers.iter().all(|&(other, _)| other != hero) {
+            self.transfers.push((hero, to));
+        }
+        Ok(())
+    }
+
+    /// The heroes that are to go to other scenes. Answer each with [`depart`](Self::depart) or
+    /// [`refuse_transfer`](Self::refuse_transfer), before [`publish`](Self::publish).
+    pub fn take_transfers(&mut self) -> Vec<(UnitId, Destination)> {
+        self.transfer_within();
+        std::mem::take(&mut self.transfers)
+    }
+
+    /// Carries out the transfers that stay in this scene.
+    pub(super) fn transfer_within(&mut self) {
+        let name = &self.stage.settings.name;
+        for (hero, to) in
+            self.transfers.extract_if(.., |(_, to)| to.scene == *name).collect::<Vec<_>>()
+        {
+            let Some(player) = self.slot(hero).ok().and_then(|slot| self.player_of_hero(slot))
+            else {
+                continue;
+            };
+            match self.landing(&to) {
+                Ok(position) => self.players.peek(player).units().for_each(|slot| {
+                    // A rider on one of the player's own units is carried.
+                    let unit = &self.units[slot as usize];
+                    let mount =
+                        unit.mount.and_then(|seat| self.units[seat.slot as usize].control.as_ref());
+                    if mount.is_none_or(|mount| mount.player != player) {
+                        _ = self.teleport(unit.id, position);
+                    }
+                }),
+                Err(why) => self.refuse_transfer(hero, why),
+            }
+        }
+    }
+
+    /// Tells the game why a hero stays.
+    pub fn refuse_transfer(&mut self, hero: UnitId, why: String) {
+        if let Ok(slot) = self.slot(hero) {
+            self.emit_with(slot, Kind::TransferFailed, |event| event.detail = why);
+        }
+    }
+
+    fn landing(&self, to: &Destination) -> Result<DVec3, String> {
+        let named = to.place.as_ref().map(|place| {
+            let mut places = self.stage.settings.places.iter();
+            let found = places.find(|(name, _)| name.to_lowercase() == place.trim().to_lowercase());
+            found
+                .map(|&(_, position)| position)
+                .ok_or_else(|| format!("the scene {:?} has no place called {place:?}", to.scene))
+        });
+        Ok(self.open_place(to.position.or(named.transpose()?)))
+    }
+
+    /// The open place nearest to a position, or else the spawn point.
+    pub(super) fn open_place(&self, position: Option<DVec3>) -> DVec3 {
+        let open = |position| self.stage.terrain.nearest_open(position);
+        position.and_then(open).or_else(|| open(self.spawn)).unwrap_or(self.spawn)
+    }
+
+    /// Takes a hero's player out of the scene, with its connection left open.
+    pub fn depart(&mut self, hero: UnitId) -> Option<Traveller> {
+        let slot = self.slot(hero).ok()?;
+        let key = self.player_of_hero(slot)?;
+        let slots: Vec<u32> =
+            self.players.peek(key).units().filter(|&slot| !self.is_borrowed(slot)).collect();
+        let units = slots.iter().map(|&slot| {
+            let unit = &self.units[slot as usize];
+            let mount = unit.mount.and_then(|seat| {
+                Some((slots.iter().position(|&slot| slot == seat.slot)?, seat.number))
+            });
+            let flies = unit.motion.flies() && unit.mount.is_none();
+            Baggage {
+                profile: self.profile(slot),
+                multiplier: unit.multiplier,
+                flies,
+                visibility: self.visibility(slot),
+                mount,
+            }
+        });
+        let (units, now_ms) = (units.collect(), self.stage.now_ms);
+        let origin = Destination {
+            position: Some(self.halted(slot).0),
+            ..Destination::new(&self.stage.settings.name)
+        };
+        let (player, debt_ms) = self.take_player(key, "transfer");
+        let grace_ms = if let Link::Lost { until_ms } = player.link {
+            until_ms.saturating_sub(now_ms)
+        } else {
+            0
+        };
+        Some(Traveller { player, units, grace_ms, debt_ms, origin })
+    }
+
+    /// Brings a player in and returns its hero, or gives the player back with the reason.
+    pub fn arrive(
+        &mut self,
+        traveller: Traveller,
+        to: &Destination,
+    ) -> Result<UnitId, (Box<Traveller>, String)> {
+        let spawn = |baggage: &Baggage, position| {
+            let Enter { kind, name, key, appearance, .. } = baggage.profile.clone();
+            Spawn { kind, position, name, key, appearance }
+        };
+        let is_back = traveller.origin.scene == to.scene;
+        let room = if is_back {
+            Ok(())
+        } else {
+            self.check_room().map_err(|Closed { detail, .. }| detail)
+        };
+        let placed = room.and_then(|()| self.landing(to)).and_then(|position| {
+            let hero = self.place(spawn(&traveller.units[0], position), None);
+            Ok((hero.map_err(|error| error.to_string())?, position))
+        });
+        let (hero, position) = match placed {
+            Ok(placed) => placed,
+            Err(why) => return Err((Box::new(traveller), why)),
+        };
+        let Traveller { mut player, units, grace_ms, debt_ms, .. } = traveller;
+        if let Link::Lost { until_ms } = &mut player.link {
+            *until_ms = self.stage.now_ms + grace_ms;
+        }
+        let key = self.seat_player(
+            Player { hero, companions: Vec::new(), ..player },
+            debt_ms,
+            "transfer",
+        );
+        let mut ids = vec![Some(self.units[hero as usize].id)];
+        for baggage in &units[1..] {
+            // A key that is taken here is no reason to lose a pet.
+            let mut spawn = spawn(baggage, position);
+            spawn.key = self.check_key(&spawn.key).map_or(String::new(), |()| spawn.key);
+            ids.push(self.spawn_companion(self.units[hero as usize].id, spawn).ok());
+        }
+        for (baggage, id) in
+            units.iter().zip(&ids).filter_map(|(baggage, id)| Some((baggage, (*id)?)))
+        {
+            // Each held in the last scene, and what this one has no room for is dropped.
+            _ = self.set_speed(id, baggage.multiplier).and(self.set_flying(id, baggage.flies));
+            _ = self.slot(id).and_then(|slot| {
+                let SetVisibility { phases, hidden, .. } = baggage.visibility;
+                self.set_visibility(
+                    slot,
+                    &SetVisibility { phases, hidden, ..SetVisibility::default() },
+                )?;
+                self.set_visibility(slot, &baggage.visibility)
+            });
+            if let Some((mount, seat)) =
+                baggage.mount.and_then(|(place, seat)| Some((ids[place]?, seat)))
+            {
+                _ = self.attach(id, mount, seat);
+            }
+        }
+        self.welcome(key);
+        Ok(self.units[hero as usize].id)
+    }
+
+    /// The map, without this scene's obstacles, for another scene to share.
+    pub fn map(&self) -> Arc<crate::terrain::Terrain> {
+        Arc::new(self.stage.terrain.bare())
+    }
+}

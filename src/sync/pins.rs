@@ -1,0 +1,89 @@
+//! Units that a watcher knows wherever they are.
+
+use super::Fanout;
+use super::news::Shift;
+use crate::aoi::Towers;
+
+/// How firmly a unit is kept in view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Hold {
+    /// Even if it is hidden, or in another phase.
+    Always,
+    /// Unless it is.
+    InPhase,
+}
+
+#[derive(Debug)]
+pub(super) struct Pin {
+    pub slot: u32,
+    /// `None` in the tick in which it is let go.
+    pub hold: Option<Hold>,
+    /// Whether the watcher knew the unit at the end of the last tick, if it was pinned then.
+    known: bool,
+}
+
+impl Pin {
+    /// Whether the watcher knew the unit, and whether it does now.
+    pub fn settle(&mut self, shift: Shift, towers: &Towers) -> (bool, bool) {
+        let knew = self.known || shift.knew(self.slot, towers);
+        self.known = match self.hold {
+            Some(Hold::Always) => true,
+            Some(Hold::InPhase) => shift.shares_phase(self.slot, towers),
+            None => shift.knows(self.slot, towers),
+        };
+        (knew, self.known)
+    }
+}
+
+impl Fanout {
+    /// Makes these a watcher's pins, in place of the ones that it has.
+    pub fn set_pins(&mut self, key: u32, mut wanted: Vec<(u32, Hold)>) {
+        let Some(Some(watcher)) = self.watchers.get_mut(key as usize) else { return };
+        wanted.sort_unstable();
+        wanted.dedup_by_key(|&mut (slot, _)| slot);
+        let held = watcher.pins.iter().filter_map(|pin| Some((pin.slot, pin.hold?)));
+        if held.eq(wanted.iter().copied()) {
+            return;
+        }
+        for &(slot, _) in &wanted {
+            if let Err(place) = watcher.pins.binary_search_by_key(&slot, |pin| pin.slot) {
+                watcher.pins.insert(place, Pin { slot, hold: None, known: false });
+            }
+        }
+        for pin in &mut watcher.pins {
+            let place = wanted.binary_search_by_key(&pin.slot, |&(slot, _)| slot);
+            let hold = place.ok().map(|place| wanted[place].1);
+            match (std::mem::replace(&mut pin.hold, hold), hold) {
+                (None, Some(_)) => self.pinned_by.entry(pin.slot).or_default().push(key),
+                (Some(_), None) => {
+                    let keys = self.pinned_by.entry(pin.slot).or_default();
+                    keys.retain(|&other| other != key);
+                    if keys.is_empty() {
+                        self.pinned_by.remove(&pin.slot);
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.set_apart(key);
+    }
+
+    /// Whether a watcher has a unit pinned.
+    pub fn is_pinned(&self, key: u32, slot: u32) -> bool {
+        let pins = self
+            .watchers
+            .get(key as usize)
+            .and_then(Option::as_ref)
+            .map_or(&[][..], |watcher| &watcher.pins);
+        pins.binary_search_by_key(&slot, |pin| pin.slot)
+            .is_ok_and(|place| pins[place].hold.is_some())
+    }
+
+    /// Has every watcher let go of a unit that is leaving the scene.
+    pub fn unpin(&mut self, slot: u32) {
+        for key in self.pinned_by.remove(&slot).unwrap_or_default() {
+            let pins = self.set_apart(key).into_iter().flat_map(|watcher| &mut watcher.pins);
+            pins.filter(|pin| pin.slot == slot).for_each(|pin| pin.hold = None);
+        }
+    }
+}
