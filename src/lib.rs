@@ -5,6 +5,7 @@
 //! |---|---|
 //! | Write a client | [`client`], which builds with `default-features = false` |
 //! | Run the server inside your own program | `config::Config` and `server::Server` |
+//! | Command it, or hear its events | `server::Control` and `server::Game`, with `proto::control` |
 //! | Drive a scene yourself, on any clock | `scene::Scene` |
 //!
 //! Lengths are metres here and centimetres in [`proto`]. The ground is the x-z plane, with y up.
@@ -26,6 +27,8 @@ mod testing;
 #[cfg(feature = "server")]
 pub mod aoi;
 #[cfg(feature = "server")]
+pub mod auth;
+#[cfg(feature = "server")]
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "server")]
@@ -43,6 +46,14 @@ pub mod server;
 #[cfg(feature = "server")]
 pub mod sim;
 #[cfg(feature = "server")]
+mod store;
+#[cfg(feature = "server")]
 mod sync;
 #[cfg(feature = "server")]
 mod text;
+
+/// Nothing that these locks guard is left half changed by a panic, so one that is poisoned will do.
+#[cfg(feature = "server")]
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,8 +1,11 @@
 //! The command line.
 
+mod ctl;
 mod map;
 mod serve;
 mod sim;
+mod ticket;
+mod words;
 
 use std::error::Error;
 use std::io::Write;
@@ -38,6 +41,10 @@ enum Command {
     Map(Box<map::Command>),
     /// Play simulated honest players and cheats against a scene, to see what its referee does
     Sim(sim::Options),
+    /// Command a running server, or watch its events
+    Ctl(ctl::Options),
+    /// Print a signed ticket for a player to log in with
+    Ticket(ticket::Options),
 }
 
 #[derive(Args)]
@@ -48,12 +55,13 @@ struct ConfigFile {
 }
 
 impl ConfigFile {
-    fn load(&self) -> Result<Config, ConfigError> {
+    fn path(&self) -> Option<&Path> {
         let usual = Path::new("config.toml");
-        self.config
-            .as_deref()
-            .or(usual.exists().then_some(usual))
-            .map_or_else(Config::demo, Config::load)
+        self.config.as_deref().or(usual.exists().then_some(usual))
+    }
+
+    fn load(&self) -> Result<Config, ConfigError> {
+        self.path().map_or_else(Config::demo, Config::load)
     }
 }
 
@@ -65,6 +73,8 @@ pub fn main() -> ExitCode {
         Command::Check(file) => check(&file),
         Command::Map(command) => map::run(&command),
         Command::Sim(options) => sim::run(&options),
+        Command::Ctl(options) => ctl::run(options),
+        Command::Ticket(options) => ticket::run(options),
     };
     outcome.map_or_else(
         |error| {

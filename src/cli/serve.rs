@@ -39,6 +39,7 @@ async fn serve(config: Config) -> Outcome {
     let stop = stop_signal()?;
     let (format, source) = (config.log.format, config.source.clone());
     let scenes: Vec<String> = config.scenes.iter().map(describe).collect();
+    let secure = [config.tls.tcp().is_some(), config.tls.admin().is_some()];
     let server = Server::start(config)?;
     if format == LogFormat::Json {
         let [tcp, admin] = [server.tcp_address(), server.admin_address()]
@@ -46,7 +47,7 @@ async fn serve(config: Config) -> Outcome {
         tracing::info!(config = source, tcp, admin, scenes = scenes.len(), "listening");
     } else {
         // A closed stdout is no reason to stop serving.
-        let _ = io::stdout().write_all(greeting(&server, &source, &scenes)?.as_bytes());
+        let _ = io::stdout().write_all(greeting(&server, secure, &source, &scenes)?.as_bytes());
     }
     stop.await;
     tracing::info!("stopping");
@@ -54,17 +55,24 @@ async fn serve(config: Config) -> Outcome {
     Ok(())
 }
 
-fn greeting(server: &Server, source: &str, scenes: &[String]) -> Result<String, std::fmt::Error> {
+fn greeting(
+    server: &Server,
+    [tls, https]: [bool; 2],
+    source: &str,
+    scenes: &[String],
+) -> Result<String, std::fmt::Error> {
     let mut text = format!("Waystride {} is serving {source}\n\n", env!("CARGO_PKG_VERSION"));
     scenes.iter().try_for_each(|scene| writeln!(text, "  {scene}"))?;
     let mut next = String::new();
     if let Some(tcp) = server.tcp_address() {
-        writeln!(text, "  clients: tcp://{tcp}")?;
+        writeln!(text, "  clients: {}://{tcp}", if tls { "tls" } else { "tcp" })?;
         writeln!(next, "  cargo run --release -p waystride-loadtest -- --addr {tcp} --bots 200")?;
     }
     if let Some(admin) = server.admin_address() {
-        writeln!(text, "  admin:   http://{admin} (/metrics, /healthz, /readyz)")?;
-        writeln!(next, "  curl http://{admin}/metrics")?;
+        let scheme = if https { "https" } else { "http" };
+        writeln!(text, "  admin:   {scheme}://{admin} (/metrics, /healthz, /readyz, gRPC)")?;
+        writeln!(next, "  curl {scheme}://{admin}/metrics")?;
+        writeln!(next, "  cargo run --release -- ctl --addr {admin} events")?;
     }
     Ok(format!("{text}\nCtrl-C stops it. Next, in another terminal, try:\n\n{next}\n"))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::{BufMut, BytesMut};
 use prost::Message;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, ToSocketAddrs};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_stream::StreamExt;
@@ -65,10 +65,15 @@ impl From<tokio::time::error::Elapsed> for ClientError {
     }
 }
 
+trait Stream: AsyncRead + AsyncWrite + std::fmt::Debug + Send + Sync + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + std::fmt::Debug + Send + Sync + Unpin> Stream for T {}
+
 /// A player in a scene.
 #[derive(Debug)]
 pub struct Client {
-    frames: FramedRead<TcpStream, LengthDelimitedCodec>,
+    frames: FramedRead<Box<dyn Stream>, LengthDelimitedCodec>,
+    address: Option<std::net::SocketAddr>,
     /// Kept here, so that a cancelled write does not tear a frame.
     unsent: BytesMut,
     welcome: Welcome,
@@ -88,11 +93,21 @@ impl Client {
     pub async fn join(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ClientError> {
         let stream = timeout(PATIENCE, TcpStream::connect(address)).await??;
         stream.set_nodelay(true)?;
+        let address = stream.peer_addr().ok();
+        Ok(Self { address, ..Self::join_over(stream, hello).await? })
+    }
+
+    /// As [`join`](Self::join), on a connection that is already made, such as one with TLS.
+    pub async fn join_over(
+        stream: impl AsyncRead + AsyncWrite + std::fmt::Debug + Send + Sync + Unpin + 'static,
+        hello: Hello,
+    ) -> Result<Self, ClientError> {
         let codec =
             LengthDelimitedCodec::builder().max_frame_length(proto::MAX_SERVER_FRAME).new_codec();
         let now = Instant::now();
         let mut client = Self {
-            frames: FramedRead::new(stream, codec),
+            frames: FramedRead::new(Box::new(stream), codec),
+            address: None,
             unsent: BytesMut::new(),
             welcome: Welcome::default(),
             view: View::default(),
@@ -108,9 +123,9 @@ impl Client {
         Ok(client)
     }
 
-    /// The address that the connection went to.
+    /// The address that [`join`](Self::join) connected to.
     pub fn server_address(&self) -> std::io::Result<std::net::SocketAddr> {
-        self.frames.get_ref().peer_addr()
+        self.address.ok_or_else(|| std::io::ErrorKind::NotConnected.into())
     }
 
     /// The Welcome to the present scene.
@@ -144,7 +159,8 @@ impl Client {
         // The buffer grows, so encoding into it cannot fail.
         let _ = frame.encode(&mut self.unsent);
         self.spoke = Instant::now();
-        Ok(self.frames.get_mut().write_all_buf(&mut self.unsent).await?)
+        self.frames.get_mut().write_all_buf(&mut self.unsent).await?;
+        Ok(self.frames.get_mut().flush().await?)
     }
 
     /// Waits for a frame and applies it to the view, pinging meanwhile if need be. It is safe to

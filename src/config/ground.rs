@@ -186,7 +186,7 @@ impl ZoneTable {
     }
 }
 
-fn path(key: &str, file: &str) -> Result<PathBuf, Mistake> {
+pub(super) fn path(key: &str, file: &str) -> Result<PathBuf, Mistake> {
     if file.contains(char::is_control) {
         return Err(Mistake::new(
             key,

@@ -4,19 +4,24 @@ mod error;
 mod ground;
 mod movement;
 mod scene;
+mod security;
 mod values;
 
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
 
+use crate::auth::Secret;
 use crate::map::{self, Map, MapError};
 use crate::scene::Scene;
 use crate::text;
 pub use error::ConfigError;
 use error::Mistake;
+pub(crate) use security::ADMIN_TOKEN;
+pub use security::Tls;
+use security::{AuthTable, TICKET_SECRET, TlsTable};
 use values::{Address, Number, Span};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -31,10 +36,18 @@ pub struct Config {
     pub source: String,
     /// Where clients connect.
     pub tcp: Option<SocketAddr>,
-    /// Where metrics and health checks are served.
+    /// Where the control API, metrics and health checks are served.
     pub admin: Option<SocketAddr>,
     /// Whether a client may join with no ticket.
     pub guests: bool,
+    /// What tickets are signed with. Without it, none is taken.
+    pub ticket_secret: Option<Secret>,
+    /// What the admin listener asks for.
+    pub admin_token: Option<Secret>,
+    /// Which listeners have TLS.
+    pub tls: Tls,
+    /// Where things are stored. Without it, nothing outlives the server.
+    pub store: Option<Store>,
     /// What is logged, and how.
     pub log: Log,
     /// What one connection may cost.
@@ -43,6 +56,35 @@ pub struct Config {
     pub scenes: Vec<Scene>,
     /// Things that are allowed but look like mistakes.
     pub warnings: Vec<String>,
+}
+
+/// The `[store]` table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Store {
+    /// The SQLite file.
+    pub path: PathBuf,
+    /// The size at which it counts as full.
+    pub max_bytes: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct StoreTable {
+    path: String,
+    max_bytes: Option<Number>,
+}
+
+impl StoreTable {
+    fn check(&self, folder: &Path) -> Result<Store, Mistake> {
+        let max_bytes = self
+            .max_bytes
+            .map(|bytes| values::number("max_bytes", Some(bytes), 65_536.0..=1e13, 0.0));
+        Ok(Store {
+            path: folder.join(ground::path("path", &self.path)?),
+            max_bytes: max_bytes.transpose()?.map(|bytes| bytes as u64),
+        })
+    }
 }
 
 /// The `[log]` table.
@@ -86,6 +128,10 @@ pub struct Limits {
     pub idle_timeout: Duration,
     /// The most bytes held for a client that is not reading, on top of the kernel's buffer.
     pub send_queue_bytes: usize,
+    /// The most scenes, instances included.
+    pub scenes: usize,
+    /// How much of the stream of events is kept for subscribers that are behind.
+    pub event_bytes: usize,
 }
 
 #[derive(Deserialize)]
@@ -94,6 +140,8 @@ struct File {
     listen: Option<ListenTable>,
     #[serde(default)]
     auth: AuthTable,
+    tls: Option<TlsTable>,
+    store: Option<StoreTable>,
     #[serde(default)]
     log: Log,
     #[serde(default)]
@@ -114,17 +162,13 @@ struct ListenTable {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
-struct AuthTable {
-    guests: Option<bool>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
 struct LimitsTable {
     connections: Option<Number>,
     hello_timeout: Option<Span>,
     idle_timeout: Option<Span>,
     send_queue_bytes: Option<Number>,
+    scenes: Option<Number>,
+    event_bytes: Option<Number>,
 }
 
 impl Config {
@@ -149,21 +193,43 @@ impl Config {
         map.map_err(|mistake| mistake.locate(&text, &source))
     }
 
+    /// Reads only the ticket secret: the environment's, or else that of a config file.
+    pub(crate) fn load_ticket_secret(path: Option<&Path>) -> Result<Secret, ConfigError> {
+        let (text, source) = (
+            path.map(read).transpose()?.unwrap_or_default(),
+            path.unwrap_or(Path::new("config.toml")).display().to_string(),
+        );
+        let missing = || {
+            Mistake::new("auth.ticket_secret", format!("there is none; set it, or {TICKET_SECRET}"))
+        };
+        let secret = error::deserialize::<File>(&text, &source)?.auth.ticket_secret();
+        secret
+            .and_then(|secret| secret.ok_or_else(missing))
+            .map_err(|mistake| mistake.locate(&text, &source))
+    }
+
     /// Reads a config from memory, as if it were the file at `path`. Maps are found beside that.
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        Self::build(text, path.as_ref().display().to_string(), &beside(path.as_ref()))
+        let (path, folder) = (path.as_ref(), path.as_ref().parent().unwrap_or(Path::new("")));
+        Self::build(text, path.display().to_string(), folder, &beside(path))
     }
 
     /// The demo world, which needs no files.
     pub fn demo() -> Result<Self, ConfigError> {
-        Self::build(DEMO_CONFIG, "the built-in demo".into(), &|file, options| {
+        Self::build(DEMO_CONFIG, "the built-in demo".into(), Path::new(""), &|file, options| {
             Map::parse(DEMO_MAP, file, &options)
         })
     }
 
-    fn build(text: &str, source: String, load_map: ground::LoadMap) -> Result<Self, ConfigError> {
+    fn build(
+        text: &str,
+        source: String,
+        folder: &Path,
+        load_map: ground::LoadMap,
+    ) -> Result<Self, ConfigError> {
         let file: File = error::deserialize(text, &source)?;
-        file.check(source.clone(), load_map).map_err(|mistake| mistake.locate(text, &source))
+        file.check(source.clone(), folder, load_map)
+            .map_err(|mistake| mistake.locate(text, &source))
     }
 }
 
@@ -181,7 +247,12 @@ fn beside(config: &Path) -> impl Fn(&Path, map::Options) -> Result<Map, MapError
 }
 
 impl File {
-    fn check(self, source: String, load_map: ground::LoadMap) -> Result<Config, Mistake> {
+    fn check(
+        self,
+        source: String,
+        folder: &Path,
+        load_map: ground::LoadMap,
+    ) -> Result<Config, Mistake> {
         let local = |port| Some(Address(([127, 0, 0, 1], port).into()));
         let listen = self.listen.unwrap_or(ListenTable {
             tcp: local(7450),
@@ -200,6 +271,25 @@ impl File {
             .auth
             .guests
             .unwrap_or(tcp.iter().chain(&admin).all(|address| address.ip().is_loopback()));
+        let (ticket_secret, admin_token) = (self.auth.ticket_secret()?, self.auth.admin_token()?);
+        let is_exposed = admin.is_some_and(|admin| !admin.ip().is_loopback());
+        if is_exposed && admin_token.is_none() {
+            let problem = format!(
+                "is not on loopback, where anyone could command the server; set auth.admin_token or {ADMIN_TOKEN}"
+            );
+            return Err(Mistake::new("listen.admin", problem));
+        }
+        let tls = self
+            .tls
+            .map(|tls| tls.check(folder))
+            .transpose()
+            .map_err(|mistake| mistake.within("tls"))?
+            .unwrap_or_default();
+        let store = self
+            .store
+            .map(|store| store.check(folder))
+            .transpose()
+            .map_err(|mistake| mistake.within("store"))?;
         let mut warnings = Vec::new();
         let mut warn =
             |wrong: bool, warning: &str| warnings.extend(wrong.then(|| warning.to_owned()));
@@ -209,8 +299,12 @@ impl File {
         );
         warn(tcp.is_none(), "listen.tcp is not set, so no client can connect");
         warn(
-            !guests,
-            "guests are off, so nobody can join; to let them in, set `guests = true` under [auth]",
+            !guests && ticket_secret.is_none(),
+            "guests are off and there is no ticket_secret, so nobody can join; set one, or `guests = true`, under [auth]",
+        );
+        warn(
+            is_exposed && tls.admin().is_none(),
+            "listen.admin has no TLS, so its token crosses the network in the clear",
         );
 
         let limits = self.limits.check().map_err(|mistake| mistake.within("limits"))?;
@@ -220,7 +314,23 @@ impl File {
         );
         let rules = self.movement.check().map_err(|mistake| mistake.within("movement"))?;
         let scenes = scene::build_all(self.scene, &rules, load_map, &mut warnings)?;
-        Ok(Config { source, tcp, admin, guests, log: self.log, limits, scenes, warnings })
+        for scene in &scenes {
+            warnings.extend(scene::stray_portals(scene.settings(), &scenes));
+        }
+        Ok(Config {
+            source,
+            tcp,
+            admin,
+            guests,
+            ticket_secret,
+            admin_token,
+            tls,
+            store,
+            log: self.log,
+            limits,
+            scenes,
+            warnings,
+        })
     }
 }
 
@@ -230,6 +340,13 @@ impl LimitsTable {
             values::millis(key, span, 100..=3_600_000, default).map(Duration::from_millis)
         };
         Ok(Limits {
+            scenes: values::whole("scenes", self.scenes, 1..=1_000_000, 4096)? as usize,
+            event_bytes: values::whole(
+                "event_bytes",
+                self.event_bytes,
+                1 << 16..=u32::MAX,
+                64 << 20,
+            )? as usize,
             connections: values::whole("connections", self.connections, 1..=10_000_000, 100_000)?
                 as usize,
             hello_timeout: timeout("hello_timeout", self.hello_timeout, 5000)?,

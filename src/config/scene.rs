@@ -82,6 +82,23 @@ pub(super) fn build_all(
     Ok(scenes)
 }
 
+/// A warning for each portal that leads to no scene or place of the config. It may be meant for an instance.
+pub(super) fn stray_portals(settings: &Settings, all: &[Scene]) -> Vec<String> {
+    let strays = settings.zones.iter().filter_map(|zone| {
+        let crate::terrain::Purpose::Portal { scene, place } = &zone.purpose else { return None };
+        let name = scene.as_ref().unwrap_or(&settings.name);
+        let lack = match (all.iter().find(|other| other.settings().name == *name), place) {
+            (None, _) => format!("the scene {name:?}, which is not in the config"),
+            (Some(other), Some(place)) if other.settings().place(place).is_none() => {
+                format!("the place {place:?}, which {name:?} does not have")
+            }
+            _ => return None,
+        };
+        Some(format!("in scene {:?}, the portal {:?} leads to {lack}", settings.name, zone.name))
+    });
+    strays.collect()
+}
+
 pub(super) fn name(key: &str, text: &str) -> Result<String, Mistake> {
     if text.is_empty() || text.len() > MAX_NAME_BYTES || text.contains(char::is_control) {
         return Err(Mistake::new(

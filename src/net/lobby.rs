@@ -4,26 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use metrics::{Counter, Gauge};
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
 use super::Outbox;
+use super::directory::{self, Directory, Join};
+use crate::auth::{MAX_NAME_BYTES, Secret, Ticket};
 use crate::config::Limits;
 use crate::proto::closed::Reason;
 use crate::proto::{self, Closed, Hello};
-use crate::scene::{ClientId, Input, Login, Token};
-
-const MAX_NAME_BYTES: usize = 64;
-
-/// An input on its way to a scene.
-pub(crate) struct Envelope {
-    pub client: ClientId,
-    /// `None` for a request of a kind that this server does not know.
-    pub input: Option<Input>,
-    /// Comes with a join.
-    pub outbox: Option<Arc<Outbox>>,
-    /// Holds one of the sender's places in the queue, until the scene drops it.
-    pub _place: Option<OwnedSemaphorePermit>,
-}
+use crate::scene::{Login, Token};
+use crate::store::Store;
 
 pub(crate) struct NetMetrics {
     pub connections: Gauge,
@@ -36,15 +25,19 @@ pub(crate) struct NetMetrics {
 
 /// What all sessions share.
 pub(crate) struct Lobby {
-    pub scenes: Vec<(String, mpsc::Sender<Envelope>)>,
+    pub directory: Arc<Directory>,
+    /// Where those go who name no scene.
+    pub first_scene: String,
+    pub store: Option<Arc<Store>>,
+    pub ticket_secret: Option<Secret>,
     pub guests: bool,
     pub limits: Limits,
     pub metrics: Arc<NetMetrics>,
 }
 
 impl Lobby {
-    /// The scene that a Hello is for, and the input that joins it.
-    pub(super) fn admit(&self, hello: Hello) -> Result<(&mpsc::Sender<Envelope>, Input), Closed> {
+    /// Posts a Hello to the scene that it is for.
+    pub(super) async fn admit(&self, hello: Hello, link: Arc<Outbox>) -> Result<(), Closed> {
         if hello.protocol != proto::VERSION {
             let detail = format!(
                 "this server speaks protocol {}, and the Hello names {}",
@@ -53,30 +46,25 @@ impl Lobby {
             );
             return Err(Closed::new(Reason::Protocol, detail));
         }
-        let (scene, login) = if hello.resume.is_empty() {
+        let (waits, mut insists) = (hello.wait_for_ready, None);
+        let (login, scene) = if !hello.resume.is_empty() {
+            (Login::Resume(Token(hello.resume.try_into().map_err(|_| directory::expired())?)), None)
+        } else if hello.ticket.is_empty() {
             self.admit_guest(hello)?
         } else {
-            self.find_token(&hello.resume)?
+            let ticket = self.verify(&hello.ticket)?;
+            insists.clone_from(&ticket.scene);
+            self.admit_player(ticket).await?
         };
-
-        // A token starts with its scene's number, so a resume needs no table that the scenes share.
-        let mut token = Token([0; 20]);
-        token.0[..4].copy_from_slice(&(scene as u32).to_be_bytes());
-        getrandom::fill(&mut token.0[4..]).map_err(|error| {
-            Closed::new(Reason::Refused, format!("the server has no random numbers: {error}"))
-        })?;
-        Ok((&self.scenes[scene].1, Input::Join(login, token)))
+        self.directory.send(
+            Join { link, login, waits, scene: insists },
+            scene.as_ref().unwrap_or(&self.first_scene),
+        )
     }
 
-    fn admit_guest(&self, hello: Hello) -> Result<(usize, Login), Closed> {
-        if !hello.ticket.is_empty() {
-            return Err(Closed::new(
-                Reason::Unauthorized,
-                "this server takes no tickets; leave `ticket` empty",
-            ));
-        }
+    fn admit_guest(&self, hello: Hello) -> Result<(Login, Option<String>), Closed> {
         if !self.guests {
-            let detail = "guests are off; the server's config can let them in with `guests = true` under [auth]";
+            let detail = "guests are off; send a ticket, or let them in with `guests = true` under [auth] in the server's config";
             return Err(Closed::new(Reason::Unauthorized, detail));
         }
         if hello.name.len() > MAX_NAME_BYTES {
@@ -85,32 +73,36 @@ impl Lobby {
                 format!("a name may have {MAX_NAME_BYTES} bytes at most"),
             ));
         }
-        let scene = self
-            .scenes
-            .iter()
-            .position(|(name, _)| hello.scene.is_empty() || *name == hello.scene)
-            .ok_or_else(|| {
-                let asked: String = hello.scene.chars().take(MAX_NAME_BYTES).collect();
-                let names: Vec<&String> =
-                    self.scenes.iter().take(10).map(|(name, _)| name).collect();
-                Closed::new(
-                    Reason::Refused,
-                    format!("there is no scene {asked:?}; try one of {names:?}"),
-                )
-            })?;
-        Ok((scene, Login::Guest { name: hello.name, position: hello.position.map(Into::into) }))
+        let login = Login::Guest { name: hello.name, position: hello.position.map(Into::into) };
+        Ok((login, Some(hello.scene).filter(|scene| !scene.is_empty())))
     }
 
-    fn find_token(&self, resume: &[u8]) -> Result<(usize, Login), Closed> {
-        let scene = resume.first_chunk().map(|number| u32::from_be_bytes(*number) as usize);
-        match (scene, resume.try_into()) {
-            (Some(scene), Ok(token)) if scene < self.scenes.len() => {
-                Ok((scene, Login::Resume(Token(token))))
+    fn verify(&self, ticket: &str) -> Result<Ticket, Closed> {
+        let refuse = |detail: String| Closed::new(Reason::Unauthorized, detail);
+        let secret = self.ticket_secret.as_ref().ok_or_else(|| {
+            refuse("this server has no ticket_secret, so it takes no tickets".into())
+        })?;
+        Ticket::verify(ticket, secret).map_err(|error| refuse(error.to_string()))
+    }
+
+    /// What a ticket leaves open is as it was when the player was last here.
+    async fn admit_player(&self, ticket: Ticket) -> Result<(Login, Option<String>), Closed> {
+        let Ticket { player: key, name, mut scene, position, .. } = ticket;
+        let mut position = position.map(Into::into);
+        if let Some(store) = self.store.as_ref().filter(|_| scene.is_none() || position.is_none()) {
+            let last = store.place(&key).await.map_err(|error| {
+                tracing::error!(error, "cannot read a player's last place");
+                Closed {
+                    retry_after_ms: 5000,
+                    ..Closed::new(Reason::Refused, "the server cannot read its store")
+                }
+            })?;
+            if let Some((its, place)) = last.filter(|(its, _)| {
+                scene.as_deref().map_or(self.directory.has(its), |scene| *scene == **its)
+            }) {
+                (scene, position) = (Some(its.to_string()), position.or(Some(place)));
             }
-            _ => Err(Closed::new(
-                Reason::ResumeExpired,
-                "the token is not one of this server's: log in again",
-            )),
         }
+        Ok((Login::Player { key, name: name.unwrap_or_default(), position }, scene))
     }
 }

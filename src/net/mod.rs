@@ -1,5 +1,6 @@
 //! Client connections: one task each, which reads requests and passes them to a scene.
 
+mod directory;
 mod lobby;
 mod outbox;
 mod session;
@@ -13,7 +14,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::scene::ClientId;
-pub(crate) use lobby::{Envelope, Lobby, NetMetrics};
+pub(crate) use directory::{Arrival, Claim, Directory, Envelope, Inbox, Post};
+pub(crate) use lobby::{Lobby, NetMetrics};
 pub(crate) use outbox::Outbox;
 
 /// How long to wait after a failed accept. Out of file descriptors, it would fail again at once.
@@ -22,6 +24,7 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(250);
 /// Accepts clients until shutdown.
 pub(crate) async fn accept(
     listener: TcpListener,
+    tls: Option<tokio_rustls::TlsAcceptor>,
     lobby: Arc<Lobby>,
     tasks: TaskTracker,
     shutdown: CancellationToken,
@@ -34,7 +37,7 @@ pub(crate) async fn accept(
         let seat = Arc::clone(&room).try_acquire_owned().ok();
         // Each session has its own token, so that polling it takes no lock that all share.
         tasks.spawn(session::run(
-            stream,
+            (stream, tls.clone()),
             ClientId(id),
             seat,
             Arc::clone(&lobby),

@@ -1,19 +1,22 @@
 //! The sending half of a connection.
 //!
 //! A scene writes straight to the socket, without blocking and without waking the connection's task.
-//! Only what the kernel will not take is queued here, for that task to send when it can.
+//! Only what the kernel will not take is queued here, for that task to send when it can. Under TLS
+//! everything is queued, which also keeps the encryption off the scene's core.
 
 use std::io::{self, ErrorKind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::{Buf, BytesMut};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::net::tcp::OwnedWriteHalf;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
-use super::NetMetrics;
+use super::{Inbox, NetMetrics};
 use crate::proto::closed::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed};
+use crate::scene::ClientId;
 use crate::sync::frame;
 
 #[derive(Default)]
@@ -22,21 +25,64 @@ struct Queue {
     closed: bool,
 }
 
+/// Where the bytes go.
+pub(super) enum Wire {
+    Socket(OwnedWriteHalf),
+    /// With the bytes that have been taken from the queue and not yet written.
+    Stream(tokio::sync::Mutex<(Box<dyn AsyncWrite + Send + Unpin>, BytesMut)>),
+}
+
 pub(crate) struct Outbox {
-    socket: OwnedWriteHalf,
+    pub client: ClientId,
+    wire: Wire,
     queue: Mutex<Queue>,
     limit: usize,
     changed: Notify,
+    closing: tokio_util::sync::CancellationToken,
+    /// The scene that has its player.
+    scene: watch::Sender<Option<Arc<Inbox>>>,
     metrics: Arc<NetMetrics>,
 }
 
 impl Outbox {
-    pub(super) fn new(socket: OwnedWriteHalf, limit: usize, metrics: Arc<NetMetrics>) -> Self {
-        Self { socket, queue: Mutex::default(), limit, changed: Notify::new(), metrics }
+    pub(super) fn new(
+        client: ClientId,
+        wire: Wire,
+        limit: usize,
+        metrics: Arc<NetMetrics>,
+    ) -> Self {
+        let scene = watch::Sender::new(None);
+        Self {
+            client,
+            wire,
+            queue: Mutex::default(),
+            limit,
+            changed: Notify::new(),
+            closing: Default::default(),
+            scene,
+            metrics,
+        }
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.queue)
+    }
+
+    /// Has the connection's requests go to a scene from now on.
+    pub fn seat(&self, scene: &Arc<Inbox>) {
+        self.scene.send_replace(Some(Arc::clone(scene)));
+    }
+
+    pub(super) fn scene(&self) -> Option<Arc<Inbox>> {
+        self.scene.borrow().clone()
+    }
+
+    pub(super) async fn seated(&self) {
+        _ = self.scene.subscribe().wait_for(Option::is_some).await;
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.queue().closed
     }
 
     /// Sends whole frames, with one write at most. A client that is too far behind is closed.
@@ -72,18 +118,35 @@ impl Outbox {
             frame::write_frames(0, 0, &event, &mut frames);
             queue.bytes.extend_from_slice(&frames);
         }
-        self.changed.notify_one();
+        self.closing.cancel();
     }
 
     fn write(&self, bytes: &[u8]) -> io::Result<usize> {
-        match self.socket.try_write(bytes) {
-            Ok(written) => {
-                self.metrics.socket_writes.increment(1);
-                self.metrics.sent_bytes.increment(written as u64);
-                Ok(written)
-            }
+        let Wire::Socket(socket) = &self.wire else { return Ok(0) };
+        match socket.try_write(bytes) {
+            Ok(written) => Ok(self.count(written)),
             Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),
             Err(error) => Err(error),
+        }
+    }
+
+    fn count(&self, written: usize) -> usize {
+        self.metrics.socket_writes.increment(1);
+        self.metrics.sent_bytes.increment(written as u64);
+        written
+    }
+
+    /// Waits until some of what is queued has been written. It is safe to cancel.
+    async fn write_some(&self) -> io::Result<()> {
+        match &self.wire {
+            Wire::Socket(socket) => socket.writable().await.and_then(|()| self.write_queued()),
+            Wire::Stream(stream) => {
+                let (stream, taken) = &mut *stream.lock().await;
+                taken.unsplit(std::mem::take(&mut self.queue().bytes));
+                self.count(taken.len());
+                stream.write_all_buf(taken).await?;
+                stream.flush().await
+            }
         }
     }
 
@@ -104,21 +167,34 @@ impl Outbox {
 
     /// Sends whatever gets queued, until the outbox is closed or the socket fails.
     pub(super) async fn pump(&self) -> io::Result<()> {
-        while !self.queue().closed {
-            tokio::select! {
-                ready = self.socket.writable(), if self.is_queued() => ready.and_then(|()| self.write_queued())?,
-                () = self.changed.notified() => {}
+        let write = async {
+            loop {
+                if self.is_queued() {
+                    self.write_some().await?
+                } else {
+                    self.changed.notified().await
+                }
             }
+        };
+        tokio::select! {
+            failed = write => failed,
+            () = self.closing.cancelled() => Ok(()),
         }
-        Ok(())
     }
 
     /// Sends the rest of a closed outbox, and ends the stream.
     pub(super) async fn finish(&self) -> io::Result<()> {
-        while self.is_queued() {
-            self.socket.writable().await?;
-            self.write_queued()?;
+        match &self.wire {
+            Wire::Socket(socket) => {
+                while self.is_queued() {
+                    self.write_some().await?;
+                }
+                socket2::SockRef::from(socket.as_ref()).shutdown(std::net::Shutdown::Write)
+            }
+            Wire::Stream(stream) => {
+                self.write_some().await?;
+                stream.lock().await.0.shutdown().await
+            }
         }
-        socket2::SockRef::from(self.socket.as_ref()).shutdown(std::net::Shutdown::Write)
     }
 }

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prost::Message;
+use tokio::io::AsyncRead;
 use tokio::net::TcpStream;
-use tokio::net::tcp::OwnedReadHalf;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
 use tokio_stream::StreamExt;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LengthDelimitedCodecError};
 use tokio_util::sync::CancellationToken;
 
+use super::outbox::Wire;
 use super::{Envelope, Lobby, Outbox};
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
@@ -30,17 +32,17 @@ const READ_BUFFER_BYTES: usize = 256;
 /// How a connection ends: with a reason to give, or with nobody left to give one to.
 type Ending = Option<Closed>;
 
+type Reader = Box<dyn AsyncRead + Send + Sync + Unpin>;
+
 struct Session<'a> {
-    client: ClientId,
-    frames: FramedRead<OwnedReadHalf, LengthDelimitedCodec>,
+    frames: FramedRead<Reader, LengthDelimitedCodec>,
     outbox: &'a Arc<Outbox>,
     lobby: &'a Lobby,
-    scene: Option<&'a mpsc::Sender<Envelope>>,
 }
 
 /// Serves a connection. One with no `seat` is told that the server is full.
 pub(super) async fn run(
-    stream: TcpStream,
+    (stream, tls): (TcpStream, Option<TlsAcceptor>),
     client: ClientId,
     seat: Option<OwnedSemaphorePermit>,
     lobby: Arc<Lobby>,
@@ -48,12 +50,20 @@ pub(super) async fn run(
 ) {
     // A frame is a whole tick's news, so there is nothing to gain by waiting for more.
     let _ = stream.set_nodelay(true);
-    let (reader, writer) = stream.into_split();
-    let outbox =
-        Arc::new(Outbox::new(writer, lobby.limits.send_queue_bytes, Arc::clone(&lobby.metrics)));
+    // Boxed, so that a plain connection's task has no room kept for a handshake.
+    let opening = Box::pin(timeout(lobby.limits.hello_timeout, open(stream, tls)));
+    let Some(Ok(Some((reader, wire)))) = shutdown.run_until_cancelled(opening).await else {
+        return;
+    };
+    let outbox = Arc::new(Outbox::new(
+        client,
+        wire,
+        lobby.limits.send_queue_bytes,
+        Arc::clone(&lobby.metrics),
+    ));
     let codec = LengthDelimitedCodec::builder().max_frame_length(MAX_CLIENT_FRAME).new_codec();
     let frames = FramedRead::with_capacity(reader, codec, READ_BUFFER_BYTES);
-    let mut session = Session { client, frames, outbox: &outbox, lobby: &lobby, scene: None };
+    let mut session = Session { frames, outbox: &outbox, lobby: &lobby };
 
     lobby.metrics.connections.increment(1);
     outbox.close(match seat {
@@ -68,9 +78,25 @@ pub(super) async fn run(
             Some(Closed { retry_after_ms: 5000, ..Closed::new(Reason::Full, detail) })
         }
     });
-    let _ = session.forward(Some(Input::Lost), None, None).await;
+    let _ = session.forward(Some(Input::Lost), None).await;
     let _ = timeout(LINGER, session.hang_up()).await;
     lobby.metrics.connections.decrement(1);
+}
+
+async fn open(stream: TcpStream, tls: Option<TlsAcceptor>) -> Option<(Reader, Wire)> {
+    let Some(tls) = tls else {
+        let (reader, writer) = stream.into_split();
+        return Some((Box::new(reader), Wire::Socket(writer)));
+    };
+    let stream = tls
+        .accept(stream)
+        .await
+        .inspect_err(|error| tracing::debug!(%error, "a TLS handshake failed"));
+    let (reader, writer) = tokio::io::split(stream.ok()?);
+    Some((
+        Box::new(reader),
+        Wire::Stream(tokio::sync::Mutex::new((Box::new(writer), Default::default()))),
+    ))
 }
 
 fn stopping() -> Closed {
@@ -88,9 +114,8 @@ impl Session<'_> {
         else {
             return Err(protocol("the first frame must be a Hello"));
         };
-        let (scene, join) = self.lobby.admit(hello)?;
-        self.scene = Some(scene);
-        self.forward(Some(join), Some(Arc::clone(self.outbox)), None).await?;
+        Box::pin(self.lobby.admit(hello, Arc::clone(self.outbox))).await?;
+        self.outbox.seated().await;
 
         let places = Arc::new(Semaphore::new(REQUESTS_A_TICK));
         loop {
@@ -101,7 +126,7 @@ impl Session<'_> {
             {
                 Some(Request::Hello(_)) => return Err(protocol("Hello may be sent only once")),
                 // An unknown request takes its place too, or a stream of them would be read flat out.
-                request => self.forward(request.map(Input::Request), None, place).await?,
+                request => self.forward(request.map(Input::Request), place).await?,
             }
         }
     }
@@ -125,14 +150,18 @@ impl Session<'_> {
     async fn forward(
         &self,
         input: Option<Input>,
-        outbox: Option<Arc<Outbox>>,
         place: Option<OwnedSemaphorePermit>,
     ) -> Result<(), Ending> {
-        let Some(scene) = self.scene else { return Ok(()) };
-        scene
-            .send(Envelope { client: self.client, input, outbox, _place: place })
-            .await
-            .map_err(|_| Some(stopping()))
+        let mut envelope = Envelope { link: Arc::clone(self.outbox), input, _place: place };
+        // A scene that ends has handed its players on by then, unless the server is stopping.
+        while let Some(scene) = self.outbox.scene() {
+            let Err(unsent) = scene.inputs.send(envelope).await else { break };
+            envelope = unsent.0;
+            if self.outbox.scene().is_some_and(|now| Arc::ptr_eq(&now, &scene)) {
+                return Err(Some(stopping()));
+            }
+        }
+        Ok(())
     }
 
     /// Closing a socket with bytes unread resets it, which can destroy the Closed on its way. So

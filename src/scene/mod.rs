@@ -248,6 +248,11 @@ impl Scene {
         &self.notices
     }
 
+    /// The time that the scene was last brought to.
+    pub fn now_ms(&self) -> u64 {
+        self.stage.now_ms
+    }
+
     /// The settings that the scene was made with.
     pub fn settings(&self) -> &Settings {
         &self.stage.settings

@@ -57,6 +57,15 @@ impl Settings {
             path_steps: 10_000,
         }
     }
+
+    /// The first place with a name, in any letter case.
+    pub fn place(&self, name: &str) -> Option<DVec3> {
+        let name = name.trim().to_lowercase();
+        self.places
+            .iter()
+            .find(|(its, _)| its.to_lowercase() == name)
+            .map(|&(_, position)| position)
+    }
 }
 
 /// A group of NPCs that wander.

@@ -121,10 +121,9 @@ impl Scene {
 
     fn landing(&self, to: &Destination) -> Result<DVec3, String> {
         let named = to.place.as_ref().map(|place| {
-            let mut places = self.stage.settings.places.iter();
-            let found = places.find(|(name, _)| name.to_lowercase() == place.trim().to_lowercase());
-            found
-                .map(|&(_, position)| position)
+            self.stage
+                .settings
+                .place(place)
                 .ok_or_else(|| format!("the scene {:?} has no place called {place:?}", to.scene))
         });
         Ok(self.open_place(to.position.or(named.transpose()?)))

@@ -43,7 +43,7 @@ impl Registry {
         self.0.handle()
     }
 
-    pub async fn upkeep(self) {
+    pub async fn upkeep(self: std::sync::Arc<Self>) {
         loop {
             tokio::time::sleep(UPKEEP_PERIOD).await;
             self.handle().run_upkeep();

@@ -11,7 +11,12 @@
 //! ```
 
 mod admin;
+mod batches;
+mod control;
+mod events;
+mod grpc;
 mod metrics;
+mod porter;
 mod report;
 mod ticker;
 
@@ -26,22 +31,42 @@ use tokio_util::task::TaskTracker;
 
 use crate::config::Config;
 use crate::net::{self, Lobby};
+use crate::proto::control::Event;
+use crate::scene::Scene;
+use crate::store::Store;
+pub use control::Control;
+use control::Shared;
+pub use events::Subscriber;
 use metrics::Registry;
+pub use tonic::{Code, Status};
 
 /// Connections that the kernel holds until they are accepted, so that a rush of logins is not lost.
 const BACKLOG: u32 = 8192;
 /// The longest that a shutdown waits for its tasks.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A listener could not be opened.
+/// A listener or the store could not be opened.
 #[derive(Debug, thiserror::Error)]
-#[error("{config}: listen.{key}: cannot listen on {address}: {cause}; {}", fix(cause))]
-pub struct ListenError {
+#[error("{config}: {problem}")]
+pub struct StartError {
     config: String,
-    key: &'static str,
-    address: SocketAddr,
-    cause: io::Error,
+    problem: String,
 }
+
+/// An embedding program's logic for one scene. It runs inside each tick, after the clients' requests
+/// and before their frames are built, so it must not block.
+pub trait Game: Send {
+    /// `events` are those since the last call. Commands go to [`Scene::execute`].
+    fn tick(&mut self, scene: &mut Scene, events: &[Event]);
+}
+
+impl<F: FnMut(&mut Scene, &[Event]) + Send> Game for F {
+    fn tick(&mut self, scene: &mut Scene, events: &[Event]) {
+        self(scene, events);
+    }
+}
+
+type Games = dyn Fn(&str) -> Option<Box<dyn Game>> + Send + Sync;
 
 fn fix(cause: &io::Error) -> &'static str {
     match cause.kind() {
@@ -56,7 +81,7 @@ fn fix(cause: &io::Error) -> &'static str {
 pub struct Server {
     tcp: Option<SocketAddr>,
     admin: Option<SocketAddr>,
-    tasks: TaskTracker,
+    control: Control,
     stop: DropGuard,
 }
 
@@ -65,46 +90,91 @@ impl Server {
     ///
     /// # Panics
     /// If it is called outside a tokio runtime.
-    pub fn start(config: Config) -> Result<Self, ListenError> {
+    pub fn start(config: Config) -> Result<Self, StartError> {
+        Self::start_with(config, |_| None)
+    }
+
+    /// As [`start`](Self::start). `games` is given the name of each scene and each new instance, and
+    /// may return a hook for it.
+    pub fn start_with(
+        mut config: Config,
+        games: impl Fn(&str) -> Option<Box<dyn Game>> + Send + Sync + 'static,
+    ) -> Result<Self, StartError> {
+        let source = config.source.clone();
+        let fail = |problem| StartError { config: source.clone(), problem };
         let open = |key, address| {
-            listen(address).map_err(|cause| ListenError {
-                config: config.source.clone(),
-                key,
-                address,
-                cause,
+            listen(address).map_err(|cause| {
+                fail(format!("listen.{key}: cannot listen on {address}: {cause}; {}", fix(&cause)))
             })
         };
         let (tcp, tcp_address) =
             config.tcp.map(|address| open("tcp", address)).transpose()?.unzip();
         let (admin, admin_address) =
             config.admin.map(|address| open("admin", address)).transpose()?.unzip();
+        let store = restore(&mut config).map_err(fail)?.map(Arc::new);
 
-        let (registry, tasks, shutdown) =
-            (Registry::new(), TaskTracker::new(), CancellationToken::new());
-        let (mut scenes, mut pulses) = (Vec::new(), Vec::new());
-        for scene in config.scenes {
-            let name = scene.settings().name.clone();
-            let (inputs, pulse, task) =
-                ticker::prepare(scene, registry.scene(&name), shutdown.child_token());
-            tasks.spawn(task);
-            pulses.push((name.clone(), pulse));
-            scenes.push((name, inputs));
-        }
+        let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
+        let shared = Arc::new(Shared {
+            directory: Arc::default(),
+            scenes: Default::default(),
+            templates: config
+                .scenes
+                .iter()
+                .map(|scene| (scene.settings().clone(), scene.map()))
+                .collect(),
+            max_scenes: config.limits.scenes,
+            store: store.clone(),
+            log: Arc::new(events::Log::new(config.limits.event_bytes)),
+            games: Box::new(games),
+            registry: Arc::new(Registry::new()),
+            workers: tokio::sync::Semaphore::new(
+                std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)),
+            ),
+            tasks: tasks.clone(),
+            stop: stop.clone(),
+        });
         let lobby = Arc::new(Lobby {
-            scenes,
+            directory: Arc::clone(&shared.directory),
+            first_scene: config
+                .scenes
+                .first()
+                .map(|scene| scene.settings().name.clone())
+                .unwrap_or_default(),
+            store,
+            ticket_secret: config.ticket_secret,
             guests: config.guests,
             limits: config.limits,
-            metrics: registry.net().into(),
+            metrics: shared.registry.net().into(),
         });
+        for scene in config.scenes {
+            let (name, handle) =
+                (scene.settings().name.clone(), ticker::start(scene, None, &shared));
+            crate::lock(&shared.scenes).insert(name, handle);
+        }
+        let control = Control(shared);
         if let Some(listener) = tcp {
-            tasks.spawn(net::accept(listener, lobby, tasks.clone(), shutdown.clone()));
+            tasks.spawn(net::accept(
+                listener,
+                config.tls.tcp(),
+                lobby,
+                tasks.clone(),
+                stop.clone(),
+            ));
         }
         if let Some(listener) = admin {
-            let serve = admin::serve(listener, registry.handle(), pulses);
-            tasks.spawn(shutdown.clone().run_until_cancelled_owned(serve));
+            let serve =
+                admin::serve(listener, config.tls.admin(), config.admin_token, control.clone());
+            tasks.spawn(stop.clone().run_until_cancelled_owned(serve));
         }
-        tasks.spawn(shutdown.clone().run_until_cancelled_owned(registry.upkeep()));
-        Ok(Self { tcp: tcp_address, admin: admin_address, tasks, stop: shutdown.drop_guard() })
+        tasks.spawn(
+            stop.clone().run_until_cancelled_owned(Arc::clone(&control.0.registry).upkeep()),
+        );
+        Ok(Self { tcp: tcp_address, admin: admin_address, control, stop: stop.drop_guard() })
+    }
+
+    /// The control API, without gRPC in between.
+    pub fn control(&self) -> Control {
+        self.control.clone()
     }
 
     /// Where clients connect, with the real port if the config asked for port 0.
@@ -112,19 +182,45 @@ impl Server {
         self.tcp
     }
 
-    /// Where metrics and health checks are served.
+    /// Where the control API, metrics and health checks are served.
     pub fn admin_address(&self) -> Option<SocketAddr> {
         self.admin
     }
 
-    /// Tells every client that the server is stopping, and waits up to 5 s for them to go.
+    /// Tells every client that the server is stopping, waits up to 5 s for them to go, and stores
+    /// where everything is.
     pub async fn shutdown(self) {
+        let Shared { tasks, store, .. } = &*self.control.0;
         drop(self.stop);
-        self.tasks.close();
-        if tokio::time::timeout(SHUTDOWN_TIMEOUT, self.tasks.wait()).await.is_err() {
-            tracing::warn!(tasks = self.tasks.len(), "gave up waiting for connections to close");
+        tasks.close();
+        if tokio::time::timeout(SHUTDOWN_TIMEOUT, tasks.wait()).await.is_err() {
+            tracing::warn!(tasks = tasks.len(), "gave up waiting for connections to close");
+        }
+        if let Some(store) = store
+            && let Err(error) = store.close().await
+        {
+            tracing::error!(error, "the last changes could not be stored, and are lost");
         }
     }
+}
+
+/// Opens the store, if there is one, and gives the scenes back what they had.
+fn restore(config: &mut Config) -> Result<Option<Store>, String> {
+    let Some(settings) = &config.store else { return Ok(None) };
+    let names: Vec<&str> =
+        config.scenes.iter().map(|scene| scene.settings().name.as_str()).collect();
+    let (store, loaded) =
+        Store::open(&settings.path, settings.max_bytes, &names).map_err(|problem| {
+            format!("store.path: cannot open {}: {problem}", settings.path.display())
+        })?;
+    for (scene, commands) in config.scenes.iter_mut().zip(loaded) {
+        let failed = scene.restore(commands);
+        if let Some((command, error)) = failed.first() {
+            let (scene, count, first) = (&scene.settings().name, failed.len(), &command.unit);
+            tracing::warn!(scene, count, ?first, %error, "some of what is stored no longer fits the map");
+        }
+    }
+    Ok(Some(store))
 }
 
 fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {

@@ -36,6 +36,7 @@ impl Quota {
 
 pub(super) struct Reporter {
     metrics: SceneMetrics,
+    counts: [usize; 2],
     violations: Quota,
     catch_ups: Quota,
     overruns: Quota,
@@ -45,6 +46,7 @@ impl Reporter {
     pub fn new(metrics: SceneMetrics) -> Self {
         Self {
             metrics,
+            counts: [0; 2],
             violations: Quota::default(),
             catch_ups: Quota::default(),
             overruns: Quota::default(),
@@ -106,9 +108,22 @@ impl Reporter {
                 | Notice::RouteCut(_) => {}
             }
         }
-        metrics.units.set(scene.unit_count() as f64);
-        metrics.players.set(scene.player_count() as f64);
         metrics.tick_seconds.record(started.elapsed());
+        self.count([scene.unit_count(), scene.player_count()]);
+    }
+
+    /// Adds the change, since the instances of one scene share their gauges.
+    fn count(&mut self, counts: [usize; 2]) {
+        let before = std::mem::replace(&mut self.counts, counts);
+        for (index, gauge) in [&self.metrics.units, &self.metrics.players].into_iter().enumerate() {
+            gauge.increment(counts[index] as f64 - before[index] as f64);
+        }
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        self.count([0; 2]);
     }
 }
 

@@ -1,87 +1,188 @@
-//! The task that owns a scene: it gives the scene a clock, a queue and sockets.
+//! The task that owns a scene: it gives the scene a clock, queues, sockets and a store.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, MissedTickBehavior};
-use tokio_util::sync::CancellationToken;
 
-use super::metrics::SceneMetrics;
+use super::Game;
+use super::batches::{Batches, Job};
+use super::control::Shared;
+use super::porter::Porter;
 use super::report::Reporter;
-use crate::net::{Envelope, Outbox};
-use crate::proto::Closed;
-use crate::scene::{ClientId, Output, Scene};
+use crate::lock;
+use crate::net::{Envelope, Inbox};
+use crate::proto::control::{Event, SceneInfo};
+use crate::scene::{Destination, Scene};
+use crate::store::Store;
 
 /// The most inputs waiting for one scene. When it is full, connections wait and are not read.
 const QUEUE_LENGTH: usize = 1 << 16;
+const MAX_WAITING_BATCHES: usize = 1024;
 
-/// When a scene last finished a tick.
-#[derive(Clone, Default)]
-pub(super) struct Pulse(Arc<Mutex<Option<Instant>>>);
+/// An order to end an instance: where its players go, and whom to tell once they have.
+pub(super) type Ending = (Option<String>, oneshot::Sender<()>);
 
-impl Pulse {
-    fn beat(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
-    }
-
-    pub fn is_within(&self, span: Duration) -> bool {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .is_some_and(|last| last.elapsed() <= span)
-    }
+/// A scene that is running, as other tasks see it.
+pub(super) struct Handle {
+    pub jobs: mpsc::Sender<Job>,
+    /// As of its last tick, and when that ended.
+    pub state: Mutex<(SceneInfo, Option<Instant>)>,
+    pub ending: Mutex<Option<Ending>>,
 }
 
-#[derive(Default)]
-struct Outboxes(FxHashMap<ClientId, Arc<Outbox>>);
-
-impl Output for Outboxes {
-    fn send(&mut self, client: ClientId, frames: &[u8]) {
-        if let Some(outbox) = self.0.get(&client) {
-            outbox.send(frames);
-        }
-    }
-
-    fn close(&mut self, client: ClientId, closed: Option<Closed>) {
-        if let Some(outbox) = self.0.remove(&client) {
-            outbox.close(closed);
-        }
-    }
+struct Ticker {
+    scene: Scene,
+    handle: Arc<Handle>,
+    shared: Arc<Shared>,
+    store: Option<Arc<Store>>,
+    porter: Porter,
+    inputs: mpsc::Receiver<Envelope>,
+    batches: Batches,
+    reporter: Reporter,
+    /// The embedding program's hook, and the events that it has yet to be given.
+    game: Option<(Box<dyn Game>, Vec<Event>)>,
 }
 
-/// A scene's queue, its pulse, and the task to spawn.
-pub(super) fn prepare(
-    mut scene: Scene,
-    metrics: SceneMetrics,
-    shutdown: CancellationToken,
-) -> (mpsc::Sender<Envelope>, Pulse, impl Future<Output = ()>) {
-    let (sender, mut inputs) = mpsc::channel::<Envelope>(QUEUE_LENGTH);
-    let pulse = Pulse::default();
-    (sender, pulse.clone(), async move {
-        let period = Duration::from_secs(1) / scene.settings().tick_rate.max(1);
-        let (mut outboxes, mut reporter) = (Outboxes::default(), Reporter::new(metrics));
-        let born = Instant::now();
-        let mut ticks = tokio::time::interval(period);
+/// Starts a scene's task. An instance has a `template`.
+pub(super) fn start(mut scene: Scene, template: Option<&str>, shared: &Arc<Shared>) -> Arc<Handle> {
+    let name = scene.settings().name.clone();
+    let ((sender, inputs), (jobs, queue)) =
+        (mpsc::channel(QUEUE_LENGTH), mpsc::channel(MAX_WAITING_BATCHES));
+    let inbox = Inbox::new(&name, sender);
+    let info = SceneInfo {
+        name: name.clone(),
+        template: template.unwrap_or_default().into(),
+        players: 0,
+        units: scene.unit_count() as u32,
+    };
+    let handle =
+        Arc::new(Handle { jobs, state: Mutex::new((info, None)), ending: Mutex::default() });
+    let game = (shared.games)(&name).inspect(|_| scene.keep_events());
+    // Instances come and go under any names, and would leave their metrics behind.
+    let label = template.map_or(name, |template| format!("{template}/*"));
+    shared.directory.open(&inbox);
+    let ticker = Ticker {
+        scene,
+        handle: Arc::clone(&handle),
+        shared: Arc::clone(shared),
+        store: shared.store.clone().filter(|_| template.is_none()),
+        porter: Porter::new(inbox, Arc::clone(&shared.directory)),
+        inputs,
+        batches: Batches::new(queue),
+        reporter: Reporter::new(shared.registry.scene(&label)),
+        game: game.map(|game| (game, Vec::new())),
+    };
+    shared.tasks.spawn(ticker.run());
+    handle
+}
+
+impl Ticker {
+    async fn run(mut self) {
+        let (period, born) =
+            (Duration::from_secs(1) / self.scene.settings().tick_rate.max(1), Instant::now());
+        let (mut ticks, stop) = (tokio::time::interval(period), self.shared.stop.child_token());
         // The default would make up for a stall with a burst of ticks. One long step does it better.
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
 
-        // The queue is never awaited, so a request does not wake this task.
-        while shutdown.run_until_cancelled(ticks.tick()).await.is_some() {
-            let started = Instant::now();
+        // The queues are never awaited, so a request does not wake this task.
+        while stop.run_until_cancelled(ticks.tick()).await.is_some() {
+            let (started, ending) = (Instant::now(), lock(&self.handle.ending).take());
             // A time of 0 means "outside a scene" on the wire.
-            scene.advance(1 + (started - born).as_millis() as u64);
-            for _ in 0..inputs.len() {
-                let Ok(Envelope { client, input, outbox, .. }) = inputs.try_recv() else { break };
-                outboxes.0.extend(outbox.map(|outbox| (client, outbox)));
-                input.into_iter().for_each(|input| scene.apply(client, input));
+            self.tick(
+                1 + (started - born).as_millis() as u64,
+                started + period / 2,
+                ending.as_ref(),
+            );
+            self.reporter.report(&self.scene, started);
+            {
+                let (info, ticked) = &mut *lock(&self.handle.state);
+                (info.players, info.units, *ticked) = (
+                    self.scene.player_count() as u32,
+                    self.scene.unit_count() as u32,
+                    Some(Instant::now()),
+                );
             }
-            scene.publish(&mut outboxes);
-            reporter.report(&scene, started);
-            pulse.beat();
+            if let Some((_, ended)) = ending {
+                // Whatever was sent meanwhile goes after the players.
+                self.inputs.close();
+                self.take_inputs();
+                _ = ended.send(());
+                return;
+            }
             // A scene that overruns finds its next tick due at once, and would keep its thread.
             tokio::task::yield_now().await;
         }
-    })
+        self.save(true);
+    }
+
+    /// Commands run until `deadline`.
+    fn tick(&mut self, now_ms: u64, deadline: Instant, ending: Option<&Ending>) {
+        self.scene.advance(now_ms);
+        self.scene.set_store_trouble(self.store.as_ref().and_then(|store| store.trouble()));
+        self.take_inputs();
+        let log = &self.shared.log;
+        let listen = |scene: &mut Scene| {
+            if log.is_wanted() {
+                scene.keep_events();
+            }
+        };
+        let finished = self.batches.run(&mut self.scene, &self.shared.directory, deadline, listen);
+        self.tell_events();
+        if let Some((game, events)) = &mut self.game {
+            game.tick(&mut self.scene, events);
+            events.clear();
+        }
+
+        let mut leaving = self.porter.see_off(&mut self.scene);
+        if let Some((refuge, _)) = ending {
+            let heroes: Vec<_> = self.scene.heroes().collect();
+            for (&hero, refuge) in heroes.iter().zip(refuge.iter().cycle()) {
+                _ = self.scene.transfer(hero, Destination::new(refuge));
+            }
+            leaving.extend(self.porter.see_off(&mut self.scene));
+            heroes.into_iter().for_each(|hero| _ = self.scene.kick(hero, "the scene has ended"));
+        }
+        self.scene.publish(&mut self.porter);
+        self.tell_events();
+        self.save(false);
+        self.porter.release_gone(&mut self.scene);
+        self.porter.send_on(leaving);
+        for mut job in finished {
+            job.done.receipt = self
+                .store
+                .as_ref()
+                .filter(|_| !job.done.stored.is_empty())
+                .map(|store| store.receipt());
+            job.answer();
+        }
+    }
+
+    fn take_inputs(&mut self) {
+        // Counted first: a player is posted before its connection is pointed here.
+        let waiting = self.inputs.len();
+        if self.shared.log.is_wanted() {
+            self.scene.keep_events();
+        }
+        self.porter.take_posts(&mut self.scene);
+        for _ in 0..waiting {
+            let Ok(envelope) = self.inputs.try_recv() else { break };
+            self.porter.deliver(envelope, &mut self.scene);
+        }
+    }
+
+    fn tell_events(&mut self) {
+        let events = self.scene.take_events();
+        self.game.iter_mut().for_each(|(_, untold)| untold.extend_from_slice(&events));
+        if self.shared.log.is_wanted() {
+            self.shared.log.add(events);
+        }
+    }
+
+    fn save(&mut self, all: bool) {
+        if let Some(store) = &self.store {
+            store.write(&self.porter.inbox.name, self.scene.take_records(all));
+        }
+    }
 }

@@ -47,7 +47,7 @@ impl Terrain {
             let [a, b] =
                 [entered, left.unwrap_or(1.0)].map(|fraction| between(from, to, fraction).y);
             let holds = |floor: super::Floor| {
-                let room = floor.span.floor() - self.fixed.body.max_step()
+                let room = floor.span.floor() - self.fixed.body.max_step() / 2.0
                     ..=f64::from(floor.span.ceiling_cm) / 100.0;
                 (floor.is_open() || entered == 0.0 || left.is_none())
                     && room.contains(&a)

@@ -31,6 +31,8 @@ fn every_config_key_is_documented() {
     for table in [
         "[listen]",
         "[auth]",
+        "[tls]",
+        "[store]",
         "[log]",
         "[limits]",
         "[movement]",

@@ -1,7 +1,9 @@
 //! The scene on a made-up clock, as its clients see it.
 
 mod audit;
+mod buildings;
 mod companions;
+mod control;
 mod effects;
 mod gaits;
 mod heights;
@@ -14,7 +16,9 @@ mod players;
 mod public;
 mod referee;
 mod runner;
+mod sight;
 mod trials;
 mod view;
 mod walking;
 mod world;
+mod zones;

@@ -6,6 +6,7 @@ use waystride::client::{View, split_frames};
 use waystride::glam::DVec3;
 use waystride::grid::Grid;
 use waystride::proto::client_frame::Request;
+use waystride::proto::control::{Command, Event, Outcome, Profile, Spawn};
 use waystride::proto::jump::Phase;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::unit_control::Mode;
@@ -271,5 +272,48 @@ impl World {
 
     pub fn stop(&mut self, client: usize, position: DVec3) {
         self.send(client, Request::Stop(self.a_stop(client, position)));
+    }
+}
+
+impl World {
+    /// Runs a command in the next tick.
+    pub fn try_order(&mut self, command: Command) -> Outcome {
+        self.tick_with(|scene| scene.execute(&command))
+    }
+
+    #[track_caller]
+    pub fn order(&mut self, command: Command) -> Outcome {
+        let outcome = self.try_order(command);
+        assert_eq!(outcome.failure, None);
+        outcome
+    }
+
+    /// Spawns a unit whose kind and key are one word.
+    pub fn npc(&mut self, key: &str, position: DVec3) -> UnitId {
+        let spawn = Spawn {
+            profile: Some(Profile::new(key, key)),
+            position: Some(position.into()),
+            ..Spawn::default()
+        };
+        UnitId(self.order(Command::new(spawn)).unit)
+    }
+
+    pub fn login(&mut self, key: &str, position: DVec3) -> usize {
+        let client = self.connect(Login::Player {
+            key: key.into(),
+            name: key.into(),
+            position: Some(position),
+        });
+        self.tick();
+        client
+    }
+
+    /// The events since the last call, as each one's kind and key.
+    pub fn news(&mut self) -> Vec<String> {
+        self.scene.keep_events();
+        let words = |event: Event| {
+            format!("{:?} {} {}", event.kind(), event.key, event.zone).trim().to_owned()
+        };
+        self.scene.take_events().into_iter().map(words).collect()
     }
 }

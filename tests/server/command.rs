@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::CONFIG;
 
-fn waystride(config: Option<&str>, arguments: &[&str]) -> (Command, TempDir) {
+pub fn waystride(config: Option<&str>, arguments: &[&str]) -> (Command, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     config.inspect(|text| std::fs::write(folder.path().join("config.toml"), text).unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_waystride"));
@@ -15,13 +15,13 @@ fn waystride(config: Option<&str>, arguments: &[&str]) -> (Command, TempDir) {
     (command, folder)
 }
 
-fn run(config: Option<&str>, arguments: &[&str]) -> (Option<i32>, String) {
+pub fn run(config: Option<&str>, arguments: &[&str]) -> (Option<i32>, String) {
     let (mut command, _folder) = waystride(config, arguments);
     let output = command.output().unwrap();
     (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
-struct Running(Child);
+pub struct Running(pub Child);
 
 impl Drop for Running {
     fn drop(&mut self) {

@@ -1,7 +1,11 @@
 //! A real server on loopback. Tests wait for events, with generous limits, and measure no speed.
 
+mod backend;
 mod command;
+mod logins;
 mod sessions;
+mod storage;
+mod transfers;
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -9,10 +13,14 @@ use std::time::Duration;
 use prost::Message;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use waystride::client::split_frames;
+use waystride::auth::{Secret, Ticket};
+use waystride::client::{Client, ClientError, split_frames};
+use waystride::config::Config;
 use waystride::proto::client_frame::Request;
+use waystride::proto::control::{Batch, Command, Outcome};
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{ClientFrame, Closed, Hello};
+use waystride::server::Server;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const CONFIG: &str = r#"
@@ -56,4 +64,48 @@ async fn last_word(stream: TcpStream) -> Closed {
 async fn get(admin: SocketAddr, path: &str) -> String {
     let request = format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
     String::from_utf8(read_to_end(open(admin, request.as_bytes()).await).await).unwrap()
+}
+
+const SECRET: &str = "0123456789abcdef0123456789abcdef";
+
+/// A server with tickets, on the given config as well as the usual one.
+fn start(more: &str, folder: &std::path::Path) -> Server {
+    Server::start(configure(more, folder)).unwrap()
+}
+
+fn configure(more: &str, folder: &std::path::Path) -> Config {
+    let text = format!("{CONFIG}\nauth.ticket_secret = \"{SECRET}\"\n{more}");
+    Config::parse(&text, folder.join("config.toml")).unwrap()
+}
+
+fn ticket(player: &str, edit: impl FnOnce(&mut Ticket)) -> Hello {
+    let mut ticket = Ticket::new(player, Duration::from_secs(600));
+    edit(&mut ticket);
+    Hello { ticket: ticket.sign(&Secret::new(SECRET)).unwrap(), ..hello() }
+}
+
+async fn join(server: &Server, hello: Hello) -> Client {
+    Client::join(server.tcp_address().unwrap(), hello).await.unwrap()
+}
+
+async fn order(server: &Server, scene: &str, command: Command) -> Outcome {
+    let batch = Batch { scene: scene.into(), commands: vec![command] };
+    server.control().execute(batch).await.unwrap().outcomes.remove(0)
+}
+
+/// Asks until the answer is yes.
+async fn eventually(mut is_so: impl AsyncFnMut() -> bool) {
+    let waiting = async {
+        while !is_so().await {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, waiting).await.unwrap();
+}
+
+async fn closed(client: &mut Client) -> Closed {
+    match client.wait_for(|_| None::<()>).await {
+        Err(ClientError::Closed(closed)) => closed,
+        other => panic!("{other:?}"),
+    }
 }

@@ -1,0 +1,112 @@
+//! Tickets, by which a game's login service vouches for a player, and the secrets behind them.
+
+use std::time::Duration;
+
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+
+/// How far the login service's clock may be from the server's.
+const LEEWAY_SECONDS: u64 = 5;
+const MAX_KEY_BYTES: usize = 128;
+pub(crate) const MAX_NAME_BYTES: usize = 64;
+
+/// Text that is never printed.
+#[derive(Clone)]
+pub struct Secret(String);
+
+impl Secret {
+    /// Wraps a secret.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    /// Whether some bytes are this secret, in a time that does not tell how nearly.
+    pub(crate) fn is(&self, bytes: &[u8]) -> bool {
+        self.0.as_bytes().ct_eq(bytes).into()
+    }
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}
+
+/// Why a ticket cannot be made or believed. It never quotes the ticket.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the ticket {0}")]
+pub struct TicketError(String);
+
+/// The claims of a ticket, which is a JWT signed with HS256.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ticket {
+    /// The game's id for the player, of 1 to 128 bytes. It is the hero's key.
+    #[serde(rename = "sub")]
+    pub player: String,
+    /// When it expires, in seconds since 1970.
+    #[serde(rename = "exp")]
+    pub expires: serde_json::Number,
+    /// What others see the player called, in up to 64 bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// By default, the scene that the player is or was last in, or else the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scene: Option<String>,
+    /// x, y and z in metres. By default, where the player last was in that scene, or its spawn point.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub position: Option<[f64; 3]>,
+}
+
+impl Ticket {
+    /// A ticket that is good from now, for a time.
+    pub fn new(player: impl Into<String>, valid: Duration) -> Self {
+        let expires = jsonwebtoken::get_current_timestamp().saturating_add(valid.as_secs()).into();
+        Self { player: player.into(), expires, name: None, scene: None, position: None }
+    }
+
+    /// The text for a client's Hello.
+    pub fn sign(&self, secret: &Secret) -> Result<String, TicketError> {
+        self.check()?;
+        EncodingKey::from_secret(secret.0.as_bytes())
+            .and_then(|key| jsonwebtoken::encode(&Header::new(Algorithm::HS256), self, &key))
+            .map_err(|error| TicketError(format!("cannot be signed: {error}")))
+    }
+
+    /// Reads a ticket, if it is signed with the secret and good now.
+    pub fn verify(text: &str, secret: &Secret) -> Result<Self, TicketError> {
+        let mut rules = Validation::new(Algorithm::HS256);
+        (rules.leeway, rules.validate_nbf) = (LEEWAY_SECONDS, true);
+        // One that names an audience is for that audience alone.
+        rules.set_audience(&["waystride"]);
+        let key = DecodingKey::from_secret(secret.0.as_bytes())
+            .map_err(|error| TicketError(format!("cannot be checked: {error}")))?;
+        let ticket: Self = jsonwebtoken::decode(text.trim(), &key, &rules).map(|data| data.claims).map_err(|error| {
+            let problem = match error.kind() {
+                ErrorKind::ExpiredSignature => "has expired",
+                ErrorKind::ImmatureSignature => "is not good yet",
+                ErrorKind::InvalidSignature => "is not signed with this server's ticket_secret",
+                ErrorKind::InvalidAlgorithm => "must be signed with HS256",
+                ErrorKind::InvalidAudience => "has an `aud` other than \"waystride\"",
+                _ => "must be a JWT with text for `sub`, seconds for `exp`, and any `position` as [x, y, z]",
+            };
+            TicketError(problem.into())
+        })?;
+        ticket.check().and(Ok(ticket))
+    }
+
+    fn check(&self) -> Result<(), TicketError> {
+        let problem = if !(1..=MAX_KEY_BYTES).contains(&self.player.len()) {
+            "must name its player in 1 to 128 bytes"
+        } else if self.name.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
+            "has a name of over 64 bytes"
+        } else if !self.position.iter().flatten().all(|coordinate| coordinate.abs() <= 1e7) {
+            "has a position that is not within 10,000 km of 0"
+        } else {
+            return Ok(());
+        };
+        Err(TicketError(problem.into()))
+    }
+}

@@ -1,0 +1,192 @@
+//! `waystride ctl`: the control API, for people and scripts. It prints protobuf's JSON.
+
+use std::error::Error;
+use std::io::{Read, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use prost::Message;
+use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig};
+use tonic::{Request, Status};
+
+use super::{Outcome, words};
+use crate::config::ADMIN_TOKEN;
+use crate::proto::control::control_client::ControlClient;
+use crate::proto::control::{
+    self, Batch, CreateSceneRequest, DestroySceneRequest, ListScenesRequest, Subscription, event,
+};
+
+const MAX_INPUT_BYTES: u64 = 64 << 20;
+
+#[derive(Args)]
+#[command(after_help = "Any other word is a command for a scene, and `commands` lists them:\n\n  \
+    waystride ctl spawn kind=wolf key=fang position=120,80\n  \
+    waystride ctl move-to unit=fang goal=130,95\n  \
+    waystride ctl find-units unit=fang circle.radius=30\n\n\
+    A unit is an id or a key; write a key that is a number as key:123. The admin token is read from\nWAYSTRIDE_ADMIN_TOKEN.")]
+pub(super) struct Options {
+    /// The server's admin listener
+    #[arg(long, default_value = "127.0.0.1:7452", value_name = "HOST:PORT")]
+    addr: String,
+    /// Use TLS, and trust the certificates in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// The scene [default: the first, or all for `events`]
+    #[arg(long)]
+    scene: Option<String>,
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// List the commands for a scene, with their words
+    Commands,
+    /// List the scenes
+    Scenes,
+    /// Start an instance of one of the config's scenes
+    Create { name: String, template: String },
+    /// End an instance, and send its players to another scene or kick them
+    Destroy { name: String, refuge: Option<String> },
+    /// Print events as they happen, of these kinds (such as joined or zone-entered) or of all
+    Events { kinds: Vec<String> },
+    /// Run a Batch that is given as JSON on standard input
+    Batch,
+    #[command(external_subcommand)]
+    Command(Vec<String>),
+}
+
+fn schema(name: &str) -> Result<MessageDescriptor, Box<dyn Error>> {
+    static POOL: std::sync::LazyLock<Option<DescriptorPool>> =
+        std::sync::LazyLock::new(|| DescriptorPool::decode(control::DESCRIPTORS).ok());
+    Ok(POOL
+        .as_ref()
+        .and_then(|pool| pool.get_message_by_name(&format!("waystride.v1.{name}")))
+        .ok_or("the schema is damaged")?)
+}
+
+fn print(name: &str, message: &impl Message) -> Outcome {
+    let message = DynamicMessage::decode(schema(name)?, &message.encode_to_vec()[..])?;
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&message)?)?)
+}
+
+fn batch(json: serde_json::Value) -> Result<Batch, Box<dyn Error>> {
+    let message = DynamicMessage::deserialize(schema("Batch")?, json)
+        .map_err(|error| format!("that is not a Batch: {error}"))?;
+    Ok(message.transcode_to()?)
+}
+
+fn explain(status: Status) -> String {
+    format!("{:?}: {}", status.code(), status.message())
+}
+
+async fn connect(options: &Options) -> Result<Channel, Box<dyn Error>> {
+    let scheme = if options.ca.is_some() { "https" } else { "http" };
+    let mut endpoint = Channel::from_shared(format!("{scheme}://{}", options.addr))
+        .map_err(|_| "--addr must be HOST:PORT")?;
+    if let Some(file) = &options.ca {
+        let pem = crate::text::read(file, 1 << 20)
+            .map_err(|problem| format!("{} {problem}", file.display()))?;
+        endpoint = endpoint
+            .tls_config(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)))?;
+    }
+    Ok(endpoint.connect_timeout(Duration::from_secs(5)).connect().await.map_err(|error| {
+        let cause =
+            std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
+        format!("cannot reach an admin listener at {}: {}", options.addr, cause.unwrap_or(&error))
+    })?)
+}
+
+pub(super) fn run(options: Options) -> Outcome {
+    let typed = match &options.verb {
+        Verb::Commands => {
+            return Ok(write!(std::io::stdout(), "{}", words::usage(&schema("Command")?))?);
+        }
+        Verb::Command(typed) => {
+            batch(serde_json::json!({ "commands": [words::command(&schema("Command")?, typed)?] }))?
+        }
+        Verb::Batch => {
+            let mut bytes = Vec::new();
+            std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
+            let text =
+                crate::text::decode(bytes).map_err(|problem| format!("the input {problem}"))?;
+            batch(
+                serde_json::from_str(&text)
+                    .map_err(|error| format!("the input is not JSON: {error}"))?,
+            )?
+        }
+        _ => Batch::default(),
+    };
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(call(options, typed))
+}
+
+async fn call(options: Options, mut batch: Batch) -> Outcome {
+    let token =
+        std::env::var(ADMIN_TOKEN).ok().map(|token| format!("Bearer {}", token.trim()).parse());
+    let token: Option<tonic::metadata::AsciiMetadataValue> =
+        token.transpose().map_err(|_| format!("{ADMIN_TOKEN} must be ASCII"))?;
+    let mut client =
+        ControlClient::with_interceptor(connect(&options).await?, |mut request: Request<()>| {
+            token.iter().for_each(|token| {
+                _ = request.metadata_mut().insert("authorization", token.clone())
+            });
+            Ok(request)
+        });
+    match options.verb {
+        Verb::Scenes => {
+            let scenes = client
+                .list_scenes(ListScenesRequest {})
+                .await
+                .map_err(explain)?
+                .into_inner()
+                .scenes;
+            scenes.iter().try_for_each(|scene| print("SceneInfo", scene))
+        }
+        Verb::Create { name, template } => print(
+            "SceneInfo",
+            client
+                .create_scene(CreateSceneRequest { name, template })
+                .await
+                .map_err(explain)?
+                .get_ref(),
+        ),
+        Verb::Destroy { name, refuge } => {
+            let request = DestroySceneRequest { name, refuge: refuge.unwrap_or_default() };
+            print("SceneInfo", client.destroy_scene(request).await.map_err(explain)?.get_ref())
+        }
+        Verb::Events { kinds } => {
+            let kinds = kinds.iter().map(|word| {
+                let kind = event::Kind::from_str_name(&format!(
+                    "KIND_{}",
+                    word.to_uppercase().replace('-', "_")
+                ));
+                kind.map(i32::from)
+                    .ok_or_else(|| format!("there are no events of the kind {word:?}"))
+            });
+            let filter = Subscription {
+                scenes: options.scene.into_iter().collect(),
+                kinds: kinds.collect::<Result<_, _>>()?,
+                ..Default::default()
+            };
+            let mut stream = client.subscribe(filter).await.map_err(explain)?.into_inner();
+            while let Some(events) = stream.message().await.map_err(explain)? {
+                events.events.iter().try_for_each(|event| print("Event", event))?;
+            }
+            Ok(())
+        }
+        _ => {
+            batch.scene = options.scene.unwrap_or(batch.scene);
+            let outcomes = client.execute(batch).await.map_err(explain)?.into_inner().outcomes;
+            outcomes.iter().try_for_each(|outcome| print("Outcome", outcome))?;
+            outcomes
+                .into_iter()
+                .find_map(|outcome| outcome.failure)
+                .map_or(Ok(()), |failure| Err(failure.message.into()))
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The `[auth]` and `[tls]` tables.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::{ServerConfig, crypto};
+
+use super::Mistake;
+use crate::auth::Secret;
+
+pub(crate) const TICKET_SECRET: &str = "WAYSTRIDE_TICKET_SECRET";
+pub(crate) const ADMIN_TOKEN: &str = "WAYSTRIDE_ADMIN_TOKEN";
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct AuthTable {
+    pub guests: Option<bool>,
+    // As values of any kind, or the message about one of the wrong kind would quote it.
+    ticket_secret: Option<toml::Value>,
+    admin_token: Option<toml::Value>,
+}
+
+impl AuthTable {
+    /// HS256 is only as strong as a key of its own size.
+    pub fn ticket_secret(&self) -> Result<Option<Secret>, Mistake> {
+        secret("auth.ticket_secret", TICKET_SECRET, self.ticket_secret.as_ref(), 32)
+    }
+
+    pub fn admin_token(&self) -> Result<Option<Secret>, Mistake> {
+        secret("auth.admin_token", ADMIN_TOKEN, self.admin_token.as_ref(), 16)
+    }
+}
+
+/// The environment outranks the file. A line break at the end, as a file or a shell leaves, is dropped.
+fn secret(
+    key: &str,
+    variable: &str,
+    value: Option<&toml::Value>,
+    least: usize,
+) -> Result<Option<Secret>, Mistake> {
+    let (text, source) = match (std::env::var(variable).ok().filter(|text| !text.is_empty()), value)
+    {
+        (Some(text), _) => (text, variable),
+        (None, Some(value)) => (value.as_str().unwrap_or_default().to_owned(), "it"),
+        (None, None) => return Ok(None),
+    };
+    let text = text.trim_end_matches(['\r', '\n']);
+    if text.len() < least || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        let problem = format!(
+            "{source} must be at least {least} ASCII characters with no spaces; `openssl rand -hex 32` makes one"
+        );
+        return Err(Mistake::new(key, problem));
+    }
+    Ok(Some(Secret::new(text)))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct TlsTable {
+    certificate: String,
+    key: String,
+    listeners: Option<Vec<Listener>>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Listener {
+    Tcp,
+    Admin,
+}
+
+/// Which listeners have TLS, and with what certificate.
+#[derive(Clone, Default)]
+pub struct Tls {
+    tcp: Option<TlsAcceptor>,
+    admin: Option<TlsAcceptor>,
+}
+
+impl std::fmt::Debug for Tls {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Tls")
+            .field("tcp", &self.tcp.is_some())
+            .field("admin", &self.admin.is_some())
+            .finish()
+    }
+}
+
+impl Tls {
+    pub(crate) fn tcp(&self) -> Option<TlsAcceptor> {
+        self.tcp.clone()
+    }
+
+    pub(crate) fn admin(&self) -> Option<TlsAcceptor> {
+        self.admin.clone()
+    }
+}
+
+impl TlsTable {
+    pub fn check(&self, folder: &Path) -> Result<Tls, Mistake> {
+        let read = |key, file: &str| {
+            let file = folder.join(super::ground::path(key, file)?);
+            crate::text::read(&file, 1 << 20)
+                .map_err(|problem| Mistake::new(key, format!("{} {problem}", file.display())))
+        };
+        let chain: Result<Vec<_>, _> =
+            CertificateDer::pem_slice_iter(read("certificate", &self.certificate)?.as_bytes())
+                .collect();
+        let chain = chain
+            .ok()
+            .filter(|chain| !chain.is_empty())
+            .ok_or_else(|| Mistake::new("certificate", "must be a PEM file of certificates"))?;
+        let key =
+            PrivateKeyDer::from_pem_slice(read("key", &self.key)?.as_bytes()).map_err(|_| {
+                Mistake::new("key", "must be a PEM file with a private key that has no password")
+            })?;
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
+        )]
+        let plain = ServerConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(|error| {
+                Mistake::new("key", format!("does not go with the certificate: {error}"))
+            })?;
+        let mut http = plain.clone();
+        http.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        let accept = |listener, config| {
+            self.listeners
+                .as_ref()
+                .is_none_or(|chosen| chosen.contains(&listener))
+                .then(|| TlsAcceptor::from(Arc::new(config)))
+        };
+        Ok(Tls { tcp: accept(Listener::Tcp, plain), admin: accept(Listener::Admin, http) })
+    }
+}

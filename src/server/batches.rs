@@ -1,0 +1,120 @@
+//! Runs batches of commands for a scene's task, for as long as a tick can spare.
+
+use prost::Message;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+
+use crate::net::Directory;
+use crate::proto::control::command::Action;
+use crate::proto::control::failure::Code;
+use crate::proto::control::{Command, Outcome};
+use crate::scene::{PathQuery, Scene};
+use crate::store::Receipt;
+
+/// The most bytes in a batch's outcomes. It is what a gRPC client takes by default.
+const MAX_ANSWER_BYTES: usize = 4 << 20;
+/// Once that is this near, there is room only for the outcomes that give nothing.
+const SPARE_BYTES: usize = 1 << 20;
+
+/// A batch that has run.
+#[derive(Default)]
+pub(super) struct Done {
+    pub outcomes: Vec<Outcome>,
+    pub time_ms: u64,
+    /// The commands that changed something stored, and word of its storing.
+    pub stored: Vec<usize>,
+    pub receipt: Option<Receipt>,
+    /// The searches that are left to the caller's task.
+    pub paths: Vec<(usize, PathQuery)>,
+}
+
+pub(super) struct Job {
+    commands: std::vec::IntoIter<Command>,
+    pub done: Done,
+    bytes: usize,
+    reply: oneshot::Sender<Done>,
+}
+
+impl Job {
+    pub fn new(commands: Vec<Command>) -> (Self, oneshot::Receiver<Done>) {
+        let (reply, answer) = oneshot::channel();
+        (Self { commands: commands.into_iter(), done: Done::default(), bytes: 0, reply }, answer)
+    }
+
+    pub fn answer(self) {
+        _ = self.reply.send(self.done);
+    }
+
+    fn run(&mut self, command: &Command, scene: &mut Scene, directory: &Directory) -> Outcome {
+        let (index, changes) = (self.done.outcomes.len(), scene.stored_changes());
+        let outcome = match &command.action {
+            Some(Action::FindPath(query)) => match scene.path_query(query) {
+                Ok(query) => {
+                    self.done.paths.push((index, query));
+                    Outcome::default()
+                }
+                Err(error) => error.into(),
+            },
+            Some(Action::Transfer(order))
+                if !order.scene.is_empty() && !directory.has(&order.scene) =>
+            {
+                Outcome::failed(Code::NotFound, super::control::no_scene(&order.scene))
+            }
+            _ => scene.execute(command),
+        };
+        if scene.stored_changes() != changes {
+            self.done.stored.push(index);
+        }
+        let gives = !outcome.units.is_empty() || !outcome.cells.is_empty();
+        if gives && self.bytes + outcome.encoded_len() > MAX_ANSWER_BYTES - SPARE_BYTES {
+            return Outcome::failed(
+                Code::InvalidArgument,
+                "a batch's answers may have 3 MiB; ask for less at once",
+            );
+        }
+        self.bytes += outcome.encoded_len();
+        outcome
+    }
+}
+
+pub(super) struct Batches {
+    queue: mpsc::Receiver<Job>,
+    /// One that the last tick had no time to finish.
+    begun: Option<Job>,
+}
+
+impl Batches {
+    pub fn new(queue: mpsc::Receiver<Job>) -> Self {
+        Self { queue, begun: None }
+    }
+
+    /// Returns the batches that it finished. It runs one command at least.
+    pub fn run(
+        &mut self,
+        scene: &mut Scene,
+        directory: &Directory,
+        until: Instant,
+        mut before_each: impl FnMut(&mut Scene),
+    ) -> Vec<Job> {
+        let mut finished = Vec::new();
+        while let Some(mut job) = self.begun.take().or_else(|| self.queue.try_recv().ok()) {
+            before_each(scene);
+            let mut is_late = false;
+            while !is_late && let Some(command) = job.commands.next() {
+                let outcome = job.run(&command, scene, directory);
+                job.done.outcomes.push(outcome);
+                is_late = Instant::now() >= until;
+            }
+            job.done.time_ms = scene.now_ms();
+            if job.commands.len() == 0 {
+                finished.push(job)
+            } else {
+                self.begun = Some(job)
+            }
+            if is_late || Instant::now() >= until {
+                break;
+            }
+        }
+        finished
+    }
+}
