@@ -82,7 +82,12 @@ pub(super) fn deserialize<T: serde::de::DeserializeOwned>(
             .message()
             .replace("unknown field", "unknown key")
             .replace("missing field", "add the key");
-        if key.is_empty() {
+        // Whatever comes after a secret's key may be the rest of that secret.
+        let so_far = text.lines().take(line.unwrap_or(0)).skip(line.unwrap_or(0).saturating_sub(3));
+        let is_secret = so_far
+            .map(str::to_lowercase)
+            .any(|line| line.contains("secret") || line.contains("token"));
+        if key.is_empty() && !is_secret {
             let written =
                 line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default().trim();
             problem = format!(

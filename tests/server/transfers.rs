@@ -128,8 +128,12 @@ async fn logins_resumes_and_breaks_amid_transfers_never_make_a_twin_or_leave_a_g
             control.clone(),
             Batch { scene: from.into(), commands: keys.map(|key| transfer(key, to, "")).into() },
         );
-        tokio::spawn(async move { let mut rng = fastrand::Rng::with_seed(from.as_bytes()[0].into());
-while control.execute(batch.clone()).await.is_ok() { tokio::time::sleep(Duration::from_millis(rng.u64(..40))).await; } })
+        tokio::spawn(async move {
+            let mut rng = fastrand::Rng::with_seed(from.as_bytes()[0].into());
+            while control.execute(batch.clone()).await.is_ok() {
+                tokio::time::sleep(Duration::from_millis(rng.u64(..40))).await;
+            }
+        })
     });
     let players = (0..8).map(|seed| {
         tokio::spawn(async move {
