@@ -178,6 +178,15 @@ impl Directory {
                 join.link.close(Some(expired()));
                 return None;
             }
+            (None, _)
+                if !tables.scenes.get(&scene.name).is_some_and(|open| Arc::ptr_eq(open, scene)) =>
+            {
+                join.link.close(Some(Closed {
+                    retry_after_ms: 100,
+                    ..Closed::new(Reason::Refused, "the scene has just ended")
+                }));
+                return None;
+            }
             (None, login) => {
                 let number = (1..=u32::MAX)
                     .map(|step| tables.last_number.wrapping_add(step))
@@ -233,5 +242,25 @@ impl Directory {
         if let Some(scene) = envelope.link.scene().filter(|scene| !Arc::ptr_eq(scene, from)) {
             scene.post(Post::Forwarded(envelope));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scene_that_has_ended_cannot_claim_a_new_player() {
+        let (directory, scene) = (Directory::default(), Inbox::new("raid", mpsc::channel(1).0));
+        let join = |key: &str| Join {
+            link: Arc::new(Outbox::unconnected()),
+            login: Login::Player { key: key.into(), name: String::new(), position: None },
+            waits: false,
+            scene: None,
+        };
+        directory.open(&scene);
+        assert!(directory.claim(join("early"), &scene).is_some());
+        directory.close("raid");
+        assert!(directory.claim(join("late"), &scene).is_none());
     }
 }

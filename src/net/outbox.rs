@@ -198,3 +198,17 @@ impl Outbox {
         }
     }
 }
+
+#[cfg(test)]
+impl Outbox {
+    pub(super) fn unconnected() -> Self {
+        let wire =
+            Wire::Stream(tokio::sync::Mutex::new((Box::new(tokio::io::sink()), BytesMut::new())));
+        let [requests, received_bytes, socket_writes, sent_bytes] =
+            [(); 4].map(|()| metrics::Counter::noop());
+        let (connections, closed) = (metrics::Gauge::noop(), Default::default());
+        let metrics =
+            NetMetrics { connections, requests, received_bytes, socket_writes, sent_bytes, closed };
+        Self::new(ClientId(0), wire, 0, Arc::new(metrics))
+    }
+}

@@ -83,12 +83,16 @@ impl Scene {
             Action::SetDoor(order) => self.set_door(&order.name, order.open)?,
             Action::Block(order) => self.block_as_ordered(order)?,
             Action::SetOwner(order) => {
-                self.check_store().and_then(|()| self.set_cell_owner(order))?
+                if !order.owner.is_empty() {
+                    self.check_store()?;
+                }
+                self.set_cell_owner(order)?;
             }
             Action::Tell(order) => self.tell(unit()?, &order.data, order.observers)?,
             action => {
                 let (unit, slot) = (unit()?, self.slot(unit()?)?);
-                if self.saving.is_stored(slot) {
+                // Removing things is how a full store gets room again.
+                if self.saving.is_stored(slot) && !matches!(action, Action::Despawn(_)) {
                     self.check_store()?;
                 }
                 self.act_on(unit, slot, action)?;

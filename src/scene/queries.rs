@@ -48,6 +48,9 @@ pub(crate) struct PathQuery {
 }
 
 impl PathQuery {
+    pub fn shares_ground(&self, other: &Self) -> bool {
+        std::sync::Arc::ptr_eq(&self.terrain, &other.terrain)
+    }
     pub fn run(self) -> Result<Outcome, CommandError> {
         let path = self.terrain.path(self.ends[0], self.ends[1], self.options)?;
         Ok(Outcome {

@@ -56,6 +56,12 @@ impl Scene {
         true
     }
 
+    /// Whether a unit can fly by itself, whatever it rides.
+    pub(super) fn can_fly(&self, slot: u32) -> bool {
+        let unit = &self.units[slot as usize];
+        unit.mount.map_or(unit.motion.flies(), |seat| seat.flies)
+    }
+
     pub(super) fn throw_riders(&mut self, mount: u32) {
         for rider in self.riders.get(&mount).cloned().unwrap_or_default() {
             self.dismount(rider);

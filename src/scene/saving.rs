@@ -10,7 +10,9 @@ use rustc_hash::FxHashMap;
 use super::duties::Duty;
 use super::{CommandError, Scene};
 use crate::grid::Cell;
-use crate::proto::control::{Build, Command, Fly, MoveTo, Patrol, SetRange, SetSpeed, Spawn};
+use crate::proto::control::{
+    Build, Command, Fly, MoveTo, Patrol, Root, SetRange, SetSolid, SetSpeed, Spawn, Teleport,
+};
 
 /// How often the place of each player and each stored unit is looked at.
 const PERIOD_MS: u64 = 2000;
@@ -173,7 +175,12 @@ impl Scene {
             (unit.multiplier != 1.0)
                 .then(|| Command::on(key, SetSpeed { multiplier: unit.multiplier })),
         );
-        commands.extend(unit.motion.flies().then(|| Command::on(key, Fly { flying: true })));
+        if self.can_fly(slot) {
+            commands.push(Command::on(key, Fly { flying: true }));
+            commands.push(Command::on(key, Teleport { position: info.position }));
+        }
+        commands.extend(unit.rooted.then(|| Command::on(key, Root { rooted: true })));
+        commands.extend(self.solids.has(slot).then(|| Command::on(key, SetSolid { solid: true })));
         commands.extend(
             self.sensors
                 .get(&slot)

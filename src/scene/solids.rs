@@ -28,6 +28,10 @@ impl Solids {
         self.span_of.is_empty()
     }
 
+    pub fn has(&self, slot: u32) -> bool {
+        self.span_of.contains_key(&slot)
+    }
+
     fn insert(&mut self, slot: u32, floor: Option<Floor>) {
         // Off the map, where only a scene that does not enforce lets it be, it is in nobody's way.
         let span = floor.map_or(SpanId(u64::MAX), |floor| floor.id);

@@ -74,9 +74,11 @@ impl Scene {
         self.player_of_hero(self.slot(hero)?)
             .ok_or(CommandError::Invalid("only a hero can be transferred"))?;
         // The first holds: a long claim can pass through a second portal after it.
-        if self.transfers.iter().all(|&(other, _)| other != hero) {
-            self.transfers.push((hero, to));
-        }
+        super::commands::require(
+            self.transfers.iter().all(|&(other, _)| other != hero),
+            "the hero is being transferred already",
+        )?;
+        self.transfers.push((hero, to));
         Ok(())
     }
 
@@ -146,7 +148,7 @@ impl Scene {
             let mount = unit.mount.and_then(|seat| {
                 Some((slots.iter().position(|&slot| slot == seat.slot)?, seat.number))
             });
-            let flies = unit.motion.flies() && unit.mount.is_none();
+            let flies = self.can_fly(slot);
             Baggage {
                 profile: self.profile(slot),
                 multiplier: unit.multiplier,

@@ -15,11 +15,14 @@ use crate::store::Receipt;
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 /// Once that is this near, there is room only for the outcomes that give nothing.
 const SPARE_BYTES: usize = 1 << 20;
+/// Each is a copy of the scene's obstacles.
+const MAX_GROUNDS: usize = 4;
 
 /// A batch that has run.
 #[derive(Default)]
 pub(super) struct Done {
     pub outcomes: Vec<Outcome>,
+    pub bytes: usize,
     pub time_ms: u64,
     /// The commands that changed something stored, and word of its storing.
     pub stored: Vec<usize>,
@@ -31,14 +34,15 @@ pub(super) struct Done {
 pub(super) struct Job {
     commands: std::vec::IntoIter<Command>,
     pub done: Done,
-    bytes: usize,
+    /// How many states of the ground its searches hold on to.
+    grounds: usize,
     reply: oneshot::Sender<Done>,
 }
 
 impl Job {
     pub fn new(commands: Vec<Command>) -> (Self, oneshot::Receiver<Done>) {
         let (reply, answer) = oneshot::channel();
-        (Self { commands: commands.into_iter(), done: Done::default(), bytes: 0, reply }, answer)
+        (Self { commands: commands.into_iter(), done: Done::default(), grounds: 0, reply }, answer)
     }
 
     pub fn answer(self) {
@@ -50,6 +54,15 @@ impl Job {
         let outcome = match &command.action {
             Some(Action::FindPath(query)) => match scene.path_query(query) {
                 Ok(query) => {
+                    let is_new =
+                        self.done.paths.last().is_none_or(|(_, last)| !last.shares_ground(&query));
+                    self.grounds += usize::from(is_new);
+                    if self.grounds > MAX_GROUNDS {
+                        return Outcome::failed(
+                            Code::InvalidArgument,
+                            "a batch may ask for paths on 4 states of the ground; put its FindPaths together",
+                        );
+                    }
                     self.done.paths.push((index, query));
                     Outcome::default()
                 }
@@ -65,16 +78,21 @@ impl Job {
         if scene.stored_changes() != changes {
             self.done.stored.push(index);
         }
-        let gives = !outcome.units.is_empty() || !outcome.cells.is_empty();
-        if gives && self.bytes + outcome.encoded_len() > MAX_ANSWER_BYTES - SPARE_BYTES {
-            return Outcome::failed(
-                Code::InvalidArgument,
-                "a batch's answers may have 3 MiB; ask for less at once",
-            );
-        }
-        self.bytes += outcome.encoded_len();
-        outcome
+        fit(outcome, &mut self.done.bytes)
     }
+}
+
+/// An outcome, or a failure in its place if the batch's answer, of `bytes` so far, has no room for it.
+pub(super) fn fit(outcome: Outcome, bytes: &mut usize) -> Outcome {
+    let gives = !outcome.units.is_empty() || !outcome.cells.is_empty() || !outcome.path.is_empty();
+    if gives && *bytes + outcome.encoded_len() > MAX_ANSWER_BYTES - SPARE_BYTES {
+        return Outcome::failed(
+            Code::InvalidArgument,
+            "a batch's answers may have 3 MiB; ask for less at once",
+        );
+    }
+    *bytes += outcome.encoded_len();
+    outcome
 }
 
 pub(super) struct Batches {
@@ -103,7 +121,10 @@ impl Batches {
             while !is_late && let Some(command) = job.commands.next() {
                 let outcome = job.run(&command, scene, directory);
                 job.done.outcomes.push(outcome);
-                is_late = Instant::now() >= until;
+                // A unit that is spawned and then hidden must not be published in between.
+                let next = job.commands.as_slice().first().and_then(|next| next.action.as_ref());
+                is_late =
+                    Instant::now() >= until && !matches!(next, Some(Action::SetVisibility(_)));
             }
             job.done.time_ms = scene.now_ms();
             if job.commands.len() == 0 {

@@ -92,11 +92,11 @@ impl Control {
                 ),
                 TrySendError::Closed(_) => stopping(),
             })?;
-        let Done { mut outcomes, time_ms, stored, receipt, paths } =
+        let Done { mut outcomes, mut bytes, time_ms, stored, receipt, paths } =
             answer.await.map_err(|_| stopping())?;
         for (index, query) in paths {
-            outcomes[index] =
-                self.off_the_tick(|| query.run()).await?.unwrap_or_else(Outcome::from);
+            let outcome = self.off_the_tick(|| query.run()).await?.unwrap_or_else(Outcome::from);
+            outcomes[index] = super::batches::fit(outcome, &mut bytes);
         }
         if let Some(receipt) = receipt
             && let Err(trouble) =

@@ -25,6 +25,8 @@ pub(crate) type Place = (Arc<str>, DVec3);
 /// Says whether all that was handed over before it has reached the disk.
 pub(crate) type Receipt = oneshot::Receiver<Result<(), String>>;
 
+type Answer<T> = oneshot::Sender<Result<T, String>>;
+
 /// Only the latest of each thing is kept, so however slow the disk, this is no larger than the scenes.
 #[derive(Default)]
 struct Changes {
@@ -42,8 +44,8 @@ impl Changes {
 #[derive(Default)]
 struct Work {
     changes: Changes,
-    receipts: Vec<oneshot::Sender<Result<(), String>>>,
-    lookups: Vec<(String, oneshot::Sender<Result<Option<Place>, String>>)>,
+    receipts: Vec<Answer<()>>,
+    lookups: Vec<(String, Answer<Option<Place>>)>,
     is_last: bool,
 }
 

@@ -95,7 +95,10 @@ impl Database {
         for (key, (scene, DVec3 { x, y, z })) in &changes.players {
             run("REPLACE INTO players VALUES (?, ?, ?, ?, ?)", params![key, &**scene, x, y, z])?;
         }
-        for ((scene, key), commands) in &changes.units {
+        // Removals go first, since they may make the room for the rest.
+        let (removed, kept): (Vec<_>, Vec<_>) =
+            changes.units.iter().partition(|(_, commands)| commands.is_empty());
+        for ((scene, key), commands) in removed.into_iter().chain(kept) {
             let batch = Batch { commands: commands.clone(), ..Batch::default() };
             if commands.is_empty() {
                 run("DELETE FROM units WHERE scene = ? AND key = ?", params![&**scene, key])?;

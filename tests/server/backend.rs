@@ -169,3 +169,30 @@ async fn ctl_commands_a_server_with_its_token_and_nothing_else_does() {
             && get(admin, "/healthz").await.starts_with("HTTP/1.1 200")
     );
 }
+
+#[tokio::test]
+async fn a_batch_holds_few_copies_of_the_ground_and_transfers_a_hero_once() {
+    let server = start("", Path::new(""));
+    let client = join(&server, hello()).await;
+    let path = Command::new(FindPath {
+        from: Some(Position::default()),
+        to: Some(Position::default()),
+        ..FindPath::default()
+    });
+    let block = |col| {
+        Command::new(Block { name: "rock".into(), cells: vec![GridCell { col, row: 9 }], y: None })
+    };
+    let transfer = Command::on(
+        client.welcome().unit,
+        Transfer { scene: "cave".into(), ..Transfer::default() },
+    );
+    let commands = [transfer.clone(), transfer]
+        .into_iter()
+        .chain((0..5).flat_map(|col| [block(col), path.clone()]))
+        .collect();
+    let outcomes =
+        server.control().execute(Batch { commands, ..Batch::default() }).await.unwrap().outcomes;
+    let failed: Vec<usize> =
+        (0..outcomes.len()).filter(|&index| outcomes[index].failure.is_some()).collect();
+    assert_eq!(failed, [1, 11]);
+}

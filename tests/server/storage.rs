@@ -161,6 +161,8 @@ async fn a_full_store_is_an_error_to_the_caller_and_loses_nothing_that_it_took()
     assert_eq!(codes, [None, Some(Code::DataLoss), Some(Code::Unavailable)]);
     assert!(get(server.admin_address().unwrap(), "/readyz").await.contains("disk is full"));
     join(&server, ticket("ada", |_| ())).await;
+    // With the first one gone, there is room for the one that did not fit.
+    assert_eq!(order(&server, "field", Command::on("0", Despawn {})).await.failure, None);
     server.shutdown().await;
     assert_eq!(
         order(&start(STORE, folder.path()), "field", Command::new(FindUnits::default()))
@@ -220,4 +222,36 @@ async fn a_hundred_kills_during_building_lose_nothing_that_was_acknowledged() {
         lock.lock().unwrap();
     }
     assert!(acknowledged.len() >= 500);
+}
+
+#[tokio::test]
+async fn a_stored_unit_keeps_its_own_flight_and_its_root() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = start(STORE, folder.path());
+    let spawn = |key| {
+        Command::new(Spawn {
+            profile: Some(Profile::new("npc", key)),
+            position: spot(9.0, 9.0),
+            stored: true,
+            ..Spawn::default()
+        })
+    };
+    let aloft = Some(Position { x: 9.0, y: 30.0, z: 9.0 });
+    let commands = vec![
+        spawn("bird"),
+        spawn("rider"),
+        Command::on("bird", Fly { flying: true }),
+        Command::on("bird", Teleport { position: aloft }),
+        Command::on("bird", Root { rooted: true }),
+        Command::on("bird", MoveTo { goal: spot(90.0, 9.0), ..MoveTo::default() }),
+        Command::on("rider", Attach { mount: Some("bird".into()), seat: 0 }),
+    ];
+    server.control().execute(Batch { commands, ..Batch::default() }).await.unwrap();
+    server.shutdown().await;
+    let server = start(STORE, folder.path());
+    let (rider, bird) = (
+        describe(&server, "field", "rider").await.unwrap(),
+        describe(&server, "field", "bird").await.unwrap(),
+    );
+    assert_eq!((bird.position, bird.moving, rider.position), (aloft, false, spot(9.0, 9.0)));
 }

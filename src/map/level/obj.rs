@@ -11,7 +11,7 @@ use crate::map::tiled::Flaw;
 /// Adds each object's name to those of its groups, since the reader keeps only the latest name.
 pub(super) fn name_groups(text: &str) -> String {
     let (mut named, mut object) = (String::with_capacity(text.len()), String::new());
-    for line in text.lines().map(str::trim) {
+    for line in text.lines().flat_map(|line| line.split('\r')).map(str::trim) {
         named += line;
         match line.split_whitespace().next() {
             Some("o") => object = line.chars().skip(1).take(64).collect(),
