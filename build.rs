@@ -22,6 +22,8 @@ fn control() -> Outcome {
     let builder = tonic_prost_build::configure()
         .out_dir(folder)
         .extern_path(".waystride.v1.Gait", "crate::proto::Gait")
+        .extern_path(".waystride.v1.ServerFrame", "crate::proto::ServerFrame")
+        .extern_path(".waystride.v1.TerrainPart", "crate::proto::TerrainPart")
         .extern_path(".waystride.v1.Correction.Reason", "crate::proto::correction::Reason")
         .enum_attribute(".waystride.v1", "#[non_exhaustive]");
     Ok(builder.compile_fds(files)?)

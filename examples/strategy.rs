@@ -8,7 +8,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use waystride::auth::{Secret, Ticket};
-use waystride::client::Client;
+use waystride::client::Connection;
 use waystride::config::Config;
 use waystride::proto::client_frame::Request;
 use waystride::proto::control::event::Kind;
@@ -123,7 +123,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         ticket: Ticket::new("ada", Duration::from_secs(60)).sign(&secret)?,
         ..Hello::default()
     };
-    let mut ada = Client::join(server.tcp_address().ok_or("no listener")?, hello).await?;
+    let mut ada = Connection::join(server.tcp_address().ok_or("no listener")?, hello).await?;
     ada.send(Request::Message(GameMessage { data: b"city of bo".into(), unit: 0 })).await?;
     let news =
         ada.wait_for(|event| {

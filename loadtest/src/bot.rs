@@ -7,7 +7,7 @@ use fastrand::Rng;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 use waystride::bots::{Action, Link, Style};
-use waystride::client::{Client, ClientError};
+use waystride::client::{Connection, ConnectionError};
 use waystride::proto::client_frame::Request;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{Hello, PingRequest, Pong, ServerFrame};
@@ -30,7 +30,7 @@ pub struct Bot {
     style: Option<Style>,
     rng: Rng,
     born: Instant,
-    client: Client,
+    client: Connection,
     mind: Mind,
     witness: Witness,
     links: Option<(Link<Action>, Link<Delivery>)>,
@@ -48,7 +48,11 @@ fn style(number: usize, options: &Options) -> Option<Style> {
 }
 
 impl Bot {
-    pub async fn join(number: usize, swarm: Arc<Swarm>, mut rng: Rng) -> Result<Self, ClientError> {
+    pub async fn join(
+        number: usize,
+        swarm: Arc<Swarm>,
+        mut rng: Rng,
+    ) -> Result<Self, ConnectionError> {
         let position = swarm.arena.place(&mut rng).map(Into::into);
         let hello = Hello {
             scene: swarm.scene.clone(),
@@ -56,7 +60,7 @@ impl Bot {
             position,
             ..Hello::default()
         };
-        let client = Client::join(swarm.address, hello).await?;
+        let client = Connection::join(swarm.address, hello).await?;
         let style = style(number, &swarm.options);
         Ok(Self {
             mind: Mind::new(style, client.welcome(), &swarm, rng.fork(), 0),
@@ -79,7 +83,7 @@ impl Bot {
     }
 
     /// Plays until `stop`, and returns the client so that no bot leaves while others still look.
-    pub async fn play(mut self, stop: CancellationToken) -> Result<Client, ClientError> {
+    pub async fn play(mut self, stop: CancellationToken) -> Result<Connection, ConnectionError> {
         let period = self.mind.period(&self.swarm);
         let due = sleep_until(self.born + period.mul_f64(self.rng.f64()));
         let stopped = stop.cancelled();
@@ -114,7 +118,7 @@ impl Bot {
         }
     }
 
-    async fn send(&mut self, action: Action, due: Instant) -> Result<(), ClientError> {
+    async fn send(&mut self, action: Action, due: Instant) -> Result<(), ConnectionError> {
         if let Action::Send(request) = &action {
             self.witness.note_request(request, due);
         }
@@ -126,10 +130,10 @@ impl Bot {
         Ok(())
     }
 
-    async fn perform(&mut self, action: Action) -> Result<(), ClientError> {
+    async fn perform(&mut self, action: Action) -> Result<(), ConnectionError> {
         let Action::Send(request) = action else {
             let hello = Hello { resume: self.client.welcome().resume.clone(), ..Hello::default() };
-            self.client = Client::join(self.swarm.address, hello).await?;
+            self.client = Connection::join(self.swarm.address, hello).await?;
             self.mind = Mind::new(
                 self.style,
                 self.client.welcome(),
@@ -166,7 +170,7 @@ impl Bot {
         dues.into_iter().for_each(|due| tally.delivery.record(now - due));
     }
 
-    async fn empty_links(&mut self) -> Result<(), ClientError> {
+    async fn empty_links(&mut self) -> Result<(), ConnectionError> {
         let now_ms = self.now_ms();
         while let Some(delivery) = self.links.as_mut().and_then(|(_, down)| down.receive(now_ms)) {
             self.deliver(delivery);

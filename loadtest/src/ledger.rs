@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use tokio::time::Instant;
-use waystride::client::Remote;
+use waystride::client;
 use waystride::glam::DVec3;
 
 /// How many of a bot's moves, and of its motions, are remembered.
@@ -27,7 +27,7 @@ pub struct Track {
     pub unit: u32,
     sent: VecDeque<Sent>,
     /// Its own unit's motions, each with the scene's time when it was told.
-    motions: VecDeque<(u64, Remote)>,
+    motions: VecDeque<(u64, client::Track)>,
     /// The scene's time up to which `motions` is complete.
     pub heard_ms: u64,
 }
@@ -43,7 +43,7 @@ impl Track {
         self.sent.iter()
     }
 
-    pub fn note_motion(&mut self, time_ms: u64, motion: Remote) {
+    pub fn note_motion(&mut self, time_ms: u64, motion: client::Track) {
         let recent = self.motions.partition_point(|(told_ms, _)| told_ms + MEMORY_MS > time_ms);
         self.motions.truncate((recent + 1).min(MOTIONS));
         self.motions.push_front((time_ms, motion));
@@ -52,7 +52,7 @@ impl Track {
     /// Where the bot was at one of the scene's ticks, if it knows.
     pub fn position(&self, time_ms: u64) -> Option<DVec3> {
         let (_, motion) = self.motions.iter().find(|(told_ms, _)| *told_ms <= time_ms)?;
-        (time_ms <= self.heard_ms).then(|| motion.position(time_ms))
+        (time_ms <= self.heard_ms).then(|| motion.position(time_ms as f64))
     }
 }
 

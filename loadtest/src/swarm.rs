@@ -12,7 +12,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
-use waystride::client::{Client, ClientError};
+use waystride::client::{Connection, ConnectionError};
 use waystride::proto::Hello;
 
 use crate::arena::Arena;
@@ -60,7 +60,7 @@ pub async fn run(options: Options) -> Result<Report, Error> {
     let clients = bots.join_all().await;
     auditor.await?;
     swarm.audit(0);
-    clients.into_iter().flatten().map(Client::leave).collect::<JoinSet<_>>().join_all().await;
+    clients.into_iter().flatten().map(Connection::leave).collect::<JoinSet<_>>().join_all().await;
     Ok(Report::new(&swarm, timing, finished))
 }
 
@@ -70,7 +70,11 @@ fn progress(length: u64, template: &str) -> ProgressBar {
 }
 
 /// Returns once every bot has got in or given up.
-async fn ramp_up(swarm: &Arc<Swarm>, bots: &mut JoinSet<Option<Client>>, stop: &CancellationToken) {
+async fn ramp_up(
+    swarm: &Arc<Swarm>,
+    bots: &mut JoinSet<Option<Connection>>,
+    stop: &CancellationToken,
+) {
     let Options { bots: count, ramp, seed, .. } = swarm.options;
     let bar = progress(count.into(), "joining   {bar:40} {pos}/{len} bots");
     let (mut rng, started) = (Rng::with_seed(seed), Instant::now());
@@ -128,12 +132,16 @@ impl Swarm {
             name: "scout".into(),
             ..Hello::default()
         };
-        let mut scout = Client::join(&options.addr, hello).await.map_err(|error| match error {
-            ClientError::Io(error) => {
-                format!("cannot connect to {}: {error}; is the server running there?", options.addr)
-            }
-            error => format!("cannot join at {}: {error}", options.addr),
-        })?;
+        let mut scout =
+            Connection::join(&options.addr, hello).await.map_err(|error| match error {
+                ConnectionError::Io(error) => {
+                    format!(
+                        "cannot connect to {}: {error}; is the server running there?",
+                        options.addr
+                    )
+                }
+                error => format!("cannot join at {}: {error}", options.addr),
+            })?;
         let terrain = scout.download_terrain().await?;
         let (welcome, address) = (scout.welcome().clone(), scout.server_address()?);
         scout.leave().await?;
@@ -161,10 +169,10 @@ impl Swarm {
         }
     }
 
-    fn drop_out(&self, error: &ClientError) {
+    fn drop_out(&self, error: &ConnectionError) {
         let mut tally = lock(&self.tally);
         tally.disconnects += 1;
-        tally.view_errors += u64::from(matches!(error, ClientError::View(_)));
+        tally.view_errors += u64::from(matches!(error, ConnectionError::View(_)));
         tally.note(format!("a bot lost its connection: {error}"));
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use waystride::bots::Style;
-use waystride::client::Client;
+use waystride::client::Connection;
 use waystride::glam::DVec3;
 use waystride::proto::client_frame::Request;
 use waystride::proto::scene_event::Kind;
@@ -38,7 +38,12 @@ pub struct Witness {
 }
 
 impl Witness {
-    pub fn new(number: usize, swarm: Arc<Swarm>, style: Option<Style>, client: &Client) -> Self {
+    pub fn new(
+        number: usize,
+        swarm: Arc<Swarm>,
+        style: Option<Style>,
+        client: &Connection,
+    ) -> Self {
         let (hero, obeyed) = (client.welcome().unit, !matches!(style, Some(Style::Cheating(_))));
         swarm.ledger.enrol(number, hero);
         let witness = Self {
@@ -86,7 +91,7 @@ impl Witness {
     }
 
     /// Returns, for each move of another bot that the frame delivers, when that move was due.
-    pub fn hear(&mut self, frame: &ServerFrame, client: &Client) -> Vec<Instant> {
+    pub fn hear(&mut self, frame: &ServerFrame, client: &Connection) -> Vec<Instant> {
         let (measuring, mut deliveries) = (self.swarm.is_measuring(), Vec::new());
         for event in &frame.events {
             match &event.kind {
@@ -109,7 +114,7 @@ impl Witness {
             let units = client
                 .view()
                 .units()
-                .map(|(id, unit)| (id, unit.position(frame.time_ms)))
+                .map(|(id, unit)| (id, unit.position(frame.time_ms as f64)))
                 .collect();
             self.swarm.submit(Sighting { observer: self.hero, time_ms: frame.time_ms, units });
         }
@@ -134,9 +139,12 @@ impl Witness {
         }
     }
 
-    fn note_own_motion(&self, client: &Client) {
+    fn note_own_motion(&self, client: &Connection) {
         if let Some(own) = client.view().unit(self.hero) {
-            self.swarm.ledger.track(self.number).note_motion(client.view().time_ms(), own.clone());
+            self.swarm
+                .ledger
+                .track(self.number)
+                .note_motion(client.view().time_ms(), own.latest().clone());
         }
     }
 

@@ -41,6 +41,20 @@ impl Tower {
     }
 }
 
+/// A rectangle of towers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Block {
+    low: Tower,
+    high: Tower,
+}
+
+impl Block {
+    pub fn holds(self, Tower { col, row }: Tower) -> bool {
+        (self.low.col..=self.high.col).contains(&col)
+            && (self.low.row..=self.high.row).contains(&row)
+    }
+}
+
 /// The view range is too small for the scene.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
@@ -130,7 +144,20 @@ impl Towers {
     /// At least the members that are within a distance of a point along x and z.
     pub(crate) fn near(&self, point: DVec2, distance: f64) -> impl Iterator<Item = u32> {
         let reach = distance + self.grip - self.side / 2.0;
-        let [low, high] = [point - reach, point + reach].map(|corner| self.follow(None, corner));
+        self.within(self.block(point - reach, point + reach))
+    }
+
+    /// The towers under the ground between two opposite corners.
+    pub(crate) fn block(&self, a: DVec2, b: DVec2) -> Block {
+        Block { low: self.follow(None, a.min(b)), high: self.follow(None, a.max(b)) }
+    }
+
+    /// The side of a tower, in metres.
+    pub(crate) fn side(&self) -> f64 {
+        self.side
+    }
+
+    pub(crate) fn within(&self, Block { low, high }: Block) -> impl Iterator<Item = u32> {
         let towers = (low.row..=high.row)
             .flat_map(move |row| (low.col..=high.col).map(move |col| Tower { col, row }));
         towers.flat_map(|tower| self.members(tower)).copied()

@@ -39,15 +39,16 @@ async fn serve(config: Config) -> Outcome {
     let stop = stop_signal()?;
     let (format, source) = (config.log.format, config.source.clone());
     let scenes: Vec<String> = config.scenes.iter().map(describe).collect();
-    let secure = [config.tls.tcp().is_some(), config.tls.admin().is_some()];
+    let https = config.tls.admin().is_some();
     let server = Server::start(config)?;
     if format == LogFormat::Json {
-        let [tcp, admin] = [server.tcp_address(), server.admin_address()]
-            .map(|address| address.map(|address| address.to_string()));
-        tracing::info!(config = source, tcp, admin, scenes = scenes.len(), "listening");
+        let [tcp, websocket, admin] =
+            [server.tcp_address(), server.websocket_address(), server.admin_address()]
+                .map(|address| address.map(|address| address.to_string()));
+        tracing::info!(config = source, tcp, websocket, admin, scenes = scenes.len(), "listening");
     } else {
         // A closed stdout is no reason to stop serving.
-        let _ = io::stdout().write_all(greeting(&server, secure, &source, &scenes)?.as_bytes());
+        let _ = io::stdout().write_all(greeting(&server, https, &source, &scenes)?.as_bytes());
     }
     stop.await;
     tracing::info!("stopping");
@@ -57,24 +58,30 @@ async fn serve(config: Config) -> Outcome {
 
 fn greeting(
     server: &Server,
-    [tls, https]: [bool; 2],
+    https: bool,
     source: &str,
     scenes: &[String],
 ) -> Result<String, std::fmt::Error> {
     let mut text = format!("Waystride {} is serving {source}\n\n", env!("CARGO_PKG_VERSION"));
     scenes.iter().try_for_each(|scene| writeln!(text, "  {scene}"))?;
-    let mut next = String::new();
+    let (mut next, info) = (String::new(), server.control().describe_server());
+    for address in [info.tcp, info.websocket].iter().filter(|address| !address.is_empty()) {
+        writeln!(text, "  clients: {address}")?;
+    }
     if let Some(tcp) = server.tcp_address() {
-        writeln!(text, "  clients: {}://{tcp}", if tls { "tls" } else { "tcp" })?;
         writeln!(next, "  cargo run --release -p waystride-loadtest -- --addr {tcp} --bots 200")?;
     }
     if let Some(admin) = server.admin_address() {
         let scheme = if https { "https" } else { "http" };
-        writeln!(text, "  admin:   {scheme}://{admin} (/metrics, /healthz, /readyz, gRPC)")?;
+        writeln!(
+            text,
+            "  admin:   {scheme}://{admin} (the page, /metrics, /healthz, /readyz, gRPC)"
+        )?;
+        writeln!(text, "\nOpen {scheme}://{admin} in a browser.")?;
         writeln!(next, "  curl {scheme}://{admin}/metrics")?;
         writeln!(next, "  cargo run --release -- ctl --addr {admin} events")?;
     }
-    Ok(format!("{text}\nCtrl-C stops it. Next, in another terminal, try:\n\n{next}\n"))
+    Ok(format!("{text}\nCtrl-C stops it. In another terminal, try:\n\n{next}\n"))
 }
 
 fn start_logging(log: &Log) {

@@ -1,16 +1,16 @@
-//! A connection to a scene over TCP.
+//! One connection to a scene, frame by frame.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use bytes::{BufMut, BytesMut};
+use bytes::BytesMut;
 use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, ToSocketAddrs};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_stream::StreamExt;
-use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
+use super::framing::{Frames, put_frame, read_frames};
 use super::{View, ViewError};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
@@ -18,7 +18,7 @@ use crate::proto::{
     self, ClientFrame, Closed, Goodbye, Hello, PingRequest, SceneEvent, ServerFrame,
     TerrainRequest, Welcome,
 };
-use crate::terrain::{Terrain, TerrainError};
+use crate::terrain::{MAX_EXPORT_BYTES, Terrain, TerrainError};
 
 /// How long either side may be silent before the client pings.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
@@ -26,18 +26,16 @@ const KEEP_ALIVE: Duration = Duration::from_secs(10);
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The most frames kept for a pilot. Beyond it the oldest are dropped.
 const MAX_UNHEARD: usize = 256;
-/// More than the largest terrain can take.
-const MAX_TERRAIN_BYTES: usize = 1 << 28;
 
-/// Why a [`Client`] cannot go on.
+/// Why a [`Connection`] cannot go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum ClientError {
+pub enum ConnectionError {
     /// The socket failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
     /// The server ended the connection, and said why.
-    #[error("the server closed the connection ({}): {}", proto::label(.0.reason().as_str_name()), .0.detail.escape_debug())]
+    #[error("{0}")]
     Closed(Closed),
     /// The connection ended without a word.
     #[error("the connection ended")]
@@ -59,7 +57,7 @@ pub enum ClientError {
     Terrain(#[from] TerrainError),
 }
 
-impl From<tokio::time::error::Elapsed> for ClientError {
+impl From<tokio::time::error::Elapsed> for ConnectionError {
     fn from(_: tokio::time::error::Elapsed) -> Self {
         Self::TimedOut
     }
@@ -69,10 +67,10 @@ trait Stream: AsyncRead + AsyncWrite + std::fmt::Debug + Send + Sync + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + std::fmt::Debug + Send + Sync + Unpin> Stream for T {}
 
-/// A player in a scene.
+/// A player in a scene, for as long as one socket lasts. A game wants a [`Client`](super::Client).
 #[derive(Debug)]
-pub struct Client {
-    frames: FramedRead<Box<dyn Stream>, LengthDelimitedCodec>,
+pub struct Connection {
+    frames: Frames<Box<dyn Stream>>,
     address: Option<std::net::SocketAddr>,
     /// Kept here, so that a cancelled write does not tear a frame.
     unsent: BytesMut,
@@ -88,9 +86,9 @@ pub struct Client {
     received_bytes: u64,
 }
 
-impl Client {
+impl Connection {
     /// Connects, says Hello with this build's protocol version, and waits to be welcomed.
-    pub async fn join(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ClientError> {
+    pub async fn join(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ConnectionError> {
         let stream = timeout(PATIENCE, TcpStream::connect(address)).await??;
         stream.set_nodelay(true)?;
         let address = stream.peer_addr().ok();
@@ -101,12 +99,10 @@ impl Client {
     pub async fn join_over(
         stream: impl AsyncRead + AsyncWrite + std::fmt::Debug + Send + Sync + Unpin + 'static,
         hello: Hello,
-    ) -> Result<Self, ClientError> {
-        let codec =
-            LengthDelimitedCodec::builder().max_frame_length(proto::MAX_SERVER_FRAME).new_codec();
+    ) -> Result<Self, ConnectionError> {
         let now = Instant::now();
         let mut client = Self {
-            frames: FramedRead::new(Box::new(stream), codec),
+            frames: read_frames(Box::new(stream)),
             address: None,
             unsent: BytesMut::new(),
             welcome: Welcome::default(),
@@ -149,15 +145,13 @@ impl Client {
     }
 
     /// Sends a request.
-    pub async fn send(&mut self, request: Request) -> Result<(), ClientError> {
+    pub async fn send(&mut self, request: Request) -> Result<(), ConnectionError> {
         let frame = ClientFrame::from(request);
         let length = frame.encoded_len();
         if length > proto::MAX_CLIENT_FRAME {
-            return Err(ClientError::RequestTooLong(length));
+            return Err(ConnectionError::RequestTooLong(length));
         }
-        self.unsent.put_u32(length as u32);
-        // The buffer grows, so encoding into it cannot fail.
-        let _ = frame.encode(&mut self.unsent);
+        put_frame(&frame, &mut self.unsent);
         self.spoke = Instant::now();
         self.frames.get_mut().write_all_buf(&mut self.unsent).await?;
         Ok(self.frames.get_mut().flush().await?)
@@ -165,14 +159,14 @@ impl Client {
 
     /// Waits for a frame and applies it to the view, pinging meanwhile if need be. It is safe to
     /// cancel, so it can be a branch of `select!`.
-    pub async fn next_frame(&mut self) -> Result<ServerFrame, ClientError> {
+    pub async fn next_frame(&mut self) -> Result<ServerFrame, ConnectionError> {
         match self.unheard.pop_front() {
             Some(frame) => Ok(frame),
             None => self.read_frame().await,
         }
     }
 
-    async fn read_frame(&mut self) -> Result<ServerFrame, ClientError> {
+    async fn read_frame(&mut self) -> Result<ServerFrame, ConnectionError> {
         let bytes = loop {
             // A client that keeps sending pings too, when it hears nothing, to learn if anyone is there.
             let quiet_since =
@@ -184,8 +178,8 @@ impl Client {
             }
             let give_up = self.asked.unwrap_or(quiet_since) + PATIENCE;
             match timeout_at(give_up.min(quiet_since + KEEP_ALIVE), self.frames.next()).await {
-                Ok(bytes) => break bytes.ok_or(ClientError::Disconnected)??,
-                Err(_) if Instant::now() >= give_up => return Err(ClientError::TimedOut),
+                Ok(bytes) => break bytes.ok_or(ConnectionError::Disconnected)??,
+                Err(_) if Instant::now() >= give_up => return Err(ConnectionError::TimedOut),
                 Err(_) => {}
             }
         };
@@ -195,7 +189,7 @@ impl Client {
         for event in &frame.events {
             match &event.kind {
                 Some(Kind::Welcome(welcome)) => self.welcome.clone_from(welcome),
-                Some(Kind::Closed(closed)) => return Err(ClientError::Closed(closed.clone())),
+                Some(Kind::Closed(closed)) => return Err(ConnectionError::Closed(closed.clone())),
                 _ => {}
             }
         }
@@ -208,7 +202,7 @@ impl Client {
     pub async fn wait_for<T>(
         &mut self,
         mut pick: impl FnMut(Kind) -> Option<T>,
-    ) -> Result<T, ClientError> {
+    ) -> Result<T, ConnectionError> {
         let deadline = Instant::now() + PATIENCE;
         loop {
             let frame = timeout_at(deadline, self.read_frame()).await??;
@@ -238,7 +232,7 @@ impl Client {
     }
 
     /// Fetches the scene's ground. Keep it for as long as the Welcome's `terrain_hash` is the same.
-    pub async fn download_terrain(&mut self) -> Result<Terrain, ClientError> {
+    pub async fn download_terrain(&mut self) -> Result<Terrain, ConnectionError> {
         let mut bytes = Vec::new();
         loop {
             self.send(Request::Terrain(TerrainRequest { offset: bytes.len() as u32 })).await?;
@@ -246,14 +240,14 @@ impl Client {
                 .wait_for(|event| if let Kind::Terrain(part) = event { Some(part) } else { None })
                 .await?;
             bytes.extend_from_slice(&part.data);
-            if part.data.is_empty() || bytes.len() >= MAX_TERRAIN_BYTES.min(part.total as usize) {
+            if part.data.is_empty() || bytes.len() >= MAX_EXPORT_BYTES.min(part.total as usize) {
                 return Ok(Terrain::import(&bytes)?);
             }
         }
     }
 
     /// Leaves the scene at once, where dropping the client would leave its units for a while.
-    pub async fn leave(mut self) -> Result<(), ClientError> {
+    pub async fn leave(mut self) -> Result<(), ConnectionError> {
         self.send(Request::Goodbye(Goodbye {})).await?;
         // Closing with frames unread would reset the connection, and could lose the Goodbye.
         Ok(timeout(PATIENCE, async { while let Some(Ok(_)) = self.frames.next().await {} }).await?)

@@ -1,51 +1,46 @@
-//! The Rust client: a [`Client`] talks to the server, its [`View`] holds the units nearby, and a
-//! [`Pilot`] moves one of the player's own. The last two touch no socket and no clock.
+//! The Rust SDK. The TypeScript and C# ones have the same parts under the same names.
+//!
+//! | Part | Does |
+//! |---|---|
+//! | [`Client`] | Gives a session a socket and a clock. A game calls it once a frame, with no runtime |
+//! | [`Session`] | Joins, pings, fetches the terrain, resumes and follows redirects |
+//! | [`Pilot`] | Moves one of the player's units at once, and reports it |
+//! | [`View`] | Knows where the units nearby are, at any time |
+//! | [`Connection`] | One bare async connection, for tools and tests |
 //!
 //! ```no_run
-//! use waystride::client::{Client, Pilot};
-//! use waystride::{glam::DVec3, proto::Hello};
+//! use waystride::client::{Client, Options, Status};
+//! use waystride::{glam::DVec2, proto::Hello};
 //!
-//! # async fn play() -> Result<(), waystride::client::ClientError> {
 //! let hello = Hello { name: "Ada".into(), ..Hello::default() };
-//! let mut client = Client::join("127.0.0.1:7450", hello).await?;
-//! let terrain = client.download_terrain().await?;
-//! let mut hero = Pilot::new(client.welcome(), terrain.into(), client.clock_ms());
-//!
-//! let goal = hero.position(client.clock_ms()) + DVec3::new(10.0, 0.0, 0.0);
-//! hero.go(&[goal], client.clock_ms());
-//! loop {
-//!     while let Some(request) = hero.poll(client.clock_ms()) {
-//!         client.send(request).await?;
+//! let mut client = Client::new("127.0.0.1:7450", Options::new(hello));
+//! while client.status() != Status::Ended {
+//!     client.update();
+//!     let now_ms = client.now_ms();
+//!     if let Some(hero) = client.hero() {
+//!         hero.stick(Some(DVec2::X), now_ms);
 //!     }
-//!     let frame = client.next_frame().await?;
-//!     hero.hear(&frame, client.clock_ms());
-//!     println!("{} units in view", client.view().units().count());
+//!     for (id, unit) in client.view().units() {
+//!         println!("{id} is at {}", unit.position(client.render_ms(now_ms)));
+//!     }
+//!     std::thread::sleep(std::time::Duration::from_millis(16));
 //! }
-//! # }
 //! ```
 
+mod clock;
 mod connection;
+mod driver;
+mod framing;
 mod pilot;
+mod remote;
+mod session;
 mod view;
 
-use prost::Message;
-
-use crate::proto::ServerFrame;
-pub use connection::{Client, ClientError};
+pub use clock::Clock;
+pub use connection::{Connection, ConnectionError};
+pub use driver::Client;
+pub use framing::split_frames;
 pub use pilot::Pilot;
-pub use view::{Remote, View, ViewError};
-
-/// Decodes a run of length-prefixed frames, such as a scene's output for one client.
-pub fn split_frames(mut bytes: &[u8]) -> impl Iterator<Item = Result<ServerFrame, ClientError>> {
-    std::iter::from_fn(move || {
-        let all = std::mem::take(&mut bytes);
-        let split = all
-            .split_first_chunk()
-            .and_then(|(length, rest)| rest.split_at_checked(u32::from_be_bytes(*length) as usize));
-        let Some((frame, rest)) = split else {
-            return (!all.is_empty()).then_some(Err(ClientError::Disconnected));
-        };
-        bytes = rest;
-        Some(ServerFrame::decode(frame).map_err(ClientError::from))
-    })
-}
+pub use remote::{Remote, Track};
+pub use session::{Action, Options, Session, Status};
+pub use view::{View, ViewError};

@@ -2,11 +2,9 @@
 
 use std::collections::HashMap;
 
-use glam::DVec3;
-
-use crate::motion::Route;
+use super::{Remote, Track};
 use crate::proto::scene_event::Kind;
-use crate::proto::{Enter, Gait, Leap, ServerFrame, UnitMotion, heading, metres, unpack_route};
+use crate::proto::{ServerFrame, UnitMotion};
 
 /// A promise of the protocol that a frame broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,61 +21,6 @@ pub enum ViewError {
     NoRoute(u32),
 }
 
-/// A unit in view.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Remote {
-    /// Who it is. The motion in here is always `None`.
-    pub profile: Box<Enter>,
-    /// Where it is going.
-    pub route: Route,
-    /// The scene's time when it was at the route's start.
-    pub start_ms: u64,
-    /// In metres a second.
-    pub speed: f64,
-    /// How it travels.
-    pub gait: Gait,
-    /// The arc that it is on, if it is in the air.
-    pub leap: Option<Leap>,
-    rotation: Option<u32>,
-}
-
-impl Remote {
-    fn new(profile: Box<Enter>, motion: &UnitMotion, time_ms: u64) -> Result<Self, ViewError> {
-        let (route, start_ms, speed, gait) = (Route::standing(DVec3::ZERO), 0, 0.0, Gait::Run);
-        let mut remote = Self { profile, route, start_ms, speed, gait, leap: None, rotation: None };
-        remote.update(motion, time_ms).map(|()| remote)
-    }
-
-    fn update(&mut self, motion: &UnitMotion, time_ms: u64) -> Result<(), ViewError> {
-        let mut points = unpack_route(&motion.route);
-        let start = points.next().ok_or(ViewError::NoRoute(motion.unit))?;
-        let route = Route::measured(start, points, motion.gait() == Gait::Fly);
-        self.start_ms = motion.start_ms.unwrap_or(time_ms);
-        self.rotation =
-            motion.rotation.or_else(|| (route.length() == 0.0).then(|| self.rotation(time_ms)));
-        (self.route, self.speed, self.gait, self.leap) =
-            (route, metres(motion.speed), motion.gait(), motion.leap);
-        Ok(())
-    }
-
-    fn distance(&self, time_ms: u64) -> f64 {
-        self.speed * time_ms.saturating_sub(self.start_ms) as f64 / 1000.0
-    }
-
-    /// Where it is at a time on the scene's clock.
-    pub fn position(&self, time_ms: u64) -> DVec3 {
-        self.route.position(self.distance(time_ms))
-    }
-
-    /// Where it faces at a time on the scene's clock, in degrees from +z towards +x.
-    pub fn rotation(&self, time_ms: u64) -> u32 {
-        self.rotation
-            .or_else(|| self.route.direction(self.distance(time_ms)).map(heading))
-            .unwrap_or(0)
-    }
-}
-
 /// The units in a client's view, by id.
 #[derive(Clone, Debug, Default)]
 pub struct View {
@@ -86,17 +29,31 @@ pub struct View {
 }
 
 impl View {
-    /// Applies all of a frame that can be, and returns the first promise that it broke.
+    /// Applies all of a frame that can be, and returns the first promise that it broke. Each unit is
+    /// then exactly on its latest motion, as a bot or a tool wants it.
     pub fn apply(&mut self, frame: &ServerFrame) -> Result<(), ViewError> {
+        self.take_in(frame, None)
+    }
+
+    /// As [`apply`](Self::apply), for a view that is being drawn at `render_ms` on the scene's clock.
+    /// Units go on from where they are drawn.
+    pub fn blend(&mut self, frame: &ServerFrame, render_ms: f64) -> Result<(), ViewError> {
+        self.take_in(frame, Some(render_ms))
+    }
+
+    fn take_in(&mut self, frame: &ServerFrame, render_ms: Option<f64>) -> Result<(), ViewError> {
         self.time_ms = frame.time_ms;
         let mut outcome = Ok(());
         for event in frame.events.iter().filter_map(|event| event.kind.as_ref()) {
-            outcome = outcome.and(self.apply_event(event));
+            outcome = outcome.and(self.apply_event(event, render_ms));
         }
         outcome
     }
 
-    fn apply_event(&mut self, event: &Kind) -> Result<(), ViewError> {
+    fn apply_event(&mut self, event: &Kind, render_ms: Option<f64>) -> Result<(), ViewError> {
+        let track = |motion: &UnitMotion| {
+            Track::new(motion, self.time_ms).ok_or(ViewError::NoRoute(motion.unit))
+        };
         match event {
             Kind::Welcome(_) => self.units.clear(),
             Kind::Update(update) => {
@@ -107,11 +64,7 @@ impl View {
             Kind::Enter(enter) => {
                 let mut profile = Box::new(enter.clone());
                 let motion = profile.motion.take().unwrap_or_default();
-                if self
-                    .units
-                    .insert(motion.unit, Remote::new(profile, &motion, self.time_ms)?)
-                    .is_some()
-                {
+                if self.units.insert(motion.unit, Remote::new(profile, track(&motion)?)).is_some() {
                     return Err(ViewError::AlreadyKnown(motion.unit));
                 }
             }
@@ -119,7 +72,7 @@ impl View {
                 self.units
                     .get_mut(&motion.unit)
                     .ok_or(ViewError::Unknown(motion.unit))?
-                    .update(motion, self.time_ms)?;
+                    .update(track(motion)?, render_ms);
             }
             Kind::Leave(leave) => {
                 _ = self.units.remove(&leave.unit).ok_or(ViewError::Unknown(leave.unit))?
@@ -148,7 +101,7 @@ impl View {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::proto::Leave;
+    use crate::proto::{Enter, Leave};
 
     #[test]
     fn each_broken_promise_is_named() {
@@ -170,7 +123,7 @@ mod tests {
         assert_eq!(apply(&enter), Err(ViewError::AlreadyKnown(3)));
         let unit = view.unit(3).unwrap();
         assert_eq!(
-            (unit.position(2000).x, unit.position(9000).x, unit.rotation(9000)),
+            (unit.position(2000.0).x, unit.position(9000.0).x, unit.rotation(9000.0)),
             (3.0, 6.0, 90)
         );
     }

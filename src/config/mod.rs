@@ -26,7 +26,11 @@ use values::{Address, Number, Span};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const DEMO_CONFIG: &str = include_str!("../../config.toml");
-const DEMO_MAP: &str = include_str!("../../maps/valley.tmx");
+const DEMO_MAPS: [(&str, &str); 3] = [
+    ("valley.tmx", include_str!("../../maps/valley.tmx")),
+    ("grotto.tmx", include_str!("../../maps/grotto.tmx")),
+    ("realm.tmx", include_str!("../../maps/realm.tmx")),
+];
 
 /// A checked configuration, with its maps loaded and its scenes ready to run.
 #[derive(Debug)]
@@ -36,7 +40,9 @@ pub struct Config {
     pub source: String,
     /// Where clients connect.
     pub tcp: Option<SocketAddr>,
-    /// Where the control API, metrics and health checks are served.
+    /// Where browsers connect.
+    pub websocket: Option<SocketAddr>,
+    /// Where the page, the control API, metrics and health checks are served.
     pub admin: Option<SocketAddr>,
     /// Whether a client may join with no ticket.
     pub guests: bool,
@@ -44,6 +50,8 @@ pub struct Config {
     pub ticket_secret: Option<Secret>,
     /// What the admin listener asks for.
     pub admin_token: Option<Secret>,
+    /// Names by which it is reached, apart from localhost, and whose pages may use it.
+    pub admin_hosts: Vec<String>,
     /// Which listeners have TLS.
     pub tls: Tls,
     /// Where things are stored. Without it, nothing outlives the server.
@@ -217,7 +225,8 @@ impl Config {
     /// The demo world, which needs no files.
     pub fn demo() -> Result<Self, ConfigError> {
         Self::build(DEMO_CONFIG, "the built-in demo".into(), Path::new(""), &|file, options| {
-            Map::parse(DEMO_MAP, file, &options)
+            let map = DEMO_MAPS.iter().find(|(name, _)| file.ends_with(name));
+            Map::parse(map.map_or("", |(_, text)| text), file, &options)
         })
     }
 
@@ -253,24 +262,12 @@ impl File {
         folder: &Path,
         load_map: ground::LoadMap,
     ) -> Result<Config, Mistake> {
-        let local = |port| Some(Address(([127, 0, 0, 1], port).into()));
-        let listen = self.listen.unwrap_or(ListenTable {
-            tcp: local(7450),
-            websocket: None,
-            admin: local(7452),
-        });
-        let [tcp, admin] =
-            [listen.tcp, listen.admin].map(|address| address.map(|address| address.0));
-        if tcp.is_some_and(|tcp| tcp.port() != 0 && Some(tcp) == admin) {
-            return Err(Mistake::new(
-                "listen.admin",
-                "is the same as listen.tcp; give each its own port",
-            ));
-        }
+        let addresses = self.listen.unwrap_or_else(ListenTable::local).check()?;
+        let [tcp, websocket, admin] = addresses;
         let guests = self
             .auth
             .guests
-            .unwrap_or(tcp.iter().chain(&admin).all(|address| address.ip().is_loopback()));
+            .unwrap_or(addresses.iter().flatten().all(|address| address.ip().is_loopback()));
         let (ticket_secret, admin_token) = (self.auth.ticket_secret()?, self.auth.admin_token()?);
         let is_exposed = admin.is_some_and(|admin| !admin.ip().is_loopback());
         if is_exposed && admin_token.is_none() {
@@ -294,10 +291,9 @@ impl File {
         let mut warn =
             |wrong: bool, warning: &str| warnings.extend(wrong.then(|| warning.to_owned()));
         warn(
-            listen.websocket.is_some(),
-            "listen.websocket is ignored: this version serves clients over TCP only",
+            tcp.or(websocket).is_none(),
+            "neither listen.tcp nor listen.websocket is set, so no client can connect",
         );
-        warn(tcp.is_none(), "listen.tcp is not set, so no client can connect");
         warn(
             !guests && ticket_secret.is_none(),
             "guests are off and there is no ticket_secret, so nobody can join; set one, or `guests = true`, under [auth]",
@@ -320,7 +316,9 @@ impl File {
         Ok(Config {
             source,
             tcp,
+            websocket,
             admin,
+            admin_hosts: self.auth.admin_hosts()?,
             guests,
             ticket_secret,
             admin_token,
@@ -331,6 +329,29 @@ impl File {
             scenes,
             warnings,
         })
+    }
+}
+
+impl ListenTable {
+    fn local() -> Self {
+        let [tcp, websocket, admin] =
+            [7450, 7451, 7452].map(|port| Some(Address(([127, 0, 0, 1], port).into())));
+        Self { tcp, websocket, admin }
+    }
+
+    fn check(self) -> Result<[Option<SocketAddr>; 3], Mistake> {
+        let keys = ["listen.tcp", "listen.websocket", "listen.admin"];
+        let all =
+            [self.tcp, self.websocket, self.admin].map(|address| address.map(|address| address.0));
+        for (first, second) in [(0, 1), (0, 2), (1, 2)] {
+            if all[first].is_some_and(|address| address.port() != 0) && all[first] == all[second] {
+                return Err(Mistake::new(
+                    keys[second],
+                    format!("is the same as {}; give each its own port", keys[first]),
+                ));
+            }
+        }
+        Ok(all)
     }
 }
 

@@ -22,9 +22,27 @@ pub(super) struct AuthTable {
     // As values of any kind, or the message about one of the wrong kind would quote it.
     ticket_secret: Option<toml::Value>,
     admin_token: Option<toml::Value>,
+    #[serde(default)]
+    admin_hosts: Vec<String>,
 }
 
 impl AuthTable {
+    pub fn admin_hosts(&self) -> Result<Vec<String>, Mistake> {
+        let is_name = |host: &str| {
+            !host.is_empty()
+                && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
+        };
+        match self.admin_hosts.iter().find(|host| !is_name(host)) {
+            Some(host) => Err(Mistake::new(
+                "auth.admin_hosts",
+                format!(
+                    "{host:?} is not a bare ASCII name like \"admin.example.com\"; leave out any scheme or port"
+                ),
+            )),
+            None => Ok(self.admin_hosts.clone()),
+        }
+    }
+
     /// HS256 is only as strong as a key of its own size.
     pub fn ticket_secret(&self) -> Result<Option<Secret>, Mistake> {
         secret("auth.ticket_secret", TICKET_SECRET, self.ticket_secret.as_ref(), 32)
@@ -70,6 +88,7 @@ pub(super) struct TlsTable {
 #[serde(rename_all = "lowercase")]
 enum Listener {
     Tcp,
+    Websocket,
     Admin,
 }
 
@@ -77,6 +96,7 @@ enum Listener {
 #[derive(Clone, Default)]
 pub struct Tls {
     tcp: Option<TlsAcceptor>,
+    websocket: Option<TlsAcceptor>,
     admin: Option<TlsAcceptor>,
 }
 
@@ -84,6 +104,7 @@ impl std::fmt::Debug for Tls {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.debug_struct("Tls")
             .field("tcp", &self.tcp.is_some())
+            .field("websocket", &self.websocket.is_some())
             .field("admin", &self.admin.is_some())
             .finish()
     }
@@ -92,6 +113,10 @@ impl std::fmt::Debug for Tls {
 impl Tls {
     pub(crate) fn tcp(&self) -> Option<TlsAcceptor> {
         self.tcp.clone()
+    }
+
+    pub(crate) fn websocket(&self) -> Option<TlsAcceptor> {
+        self.websocket.clone()
     }
 
     pub(crate) fn admin(&self) -> Option<TlsAcceptor> {
@@ -135,6 +160,10 @@ impl TlsTable {
                 .is_none_or(|chosen| chosen.contains(&listener))
                 .then(|| TlsAcceptor::from(Arc::new(config)))
         };
-        Ok(Tls { tcp: accept(Listener::Tcp, plain), admin: accept(Listener::Admin, http) })
+        Ok(Tls {
+            tcp: accept(Listener::Tcp, plain.clone()),
+            websocket: accept(Listener::Websocket, plain),
+            admin: accept(Listener::Admin, http),
+        })
     }
 }

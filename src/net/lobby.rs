@@ -28,6 +28,9 @@ pub(crate) struct Lobby {
     pub directory: Arc<Directory>,
     /// Where those go who name no scene.
     pub first_scene: String,
+    /// A permit for each connection that there is still room for, on all listeners.
+    pub room: Arc<tokio::sync::Semaphore>,
+    pub last_client: std::sync::atomic::AtomicU64,
     pub store: Option<Arc<Store>>,
     pub ticket_secret: Option<Secret>,
     pub guests: bool,

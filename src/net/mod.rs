@@ -1,15 +1,18 @@
 //! Client connections: one task each, which reads requests and passes them to a scene.
 
 mod directory;
+mod intake;
 mod lobby;
 mod outbox;
 mod session;
+mod websocket;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -21,23 +24,27 @@ pub(crate) use outbox::Outbox;
 /// How long to wait after a failed accept. Out of file descriptors, it would fail again at once.
 const ACCEPT_RETRY: Duration = Duration::from_millis(250);
 
+/// How a listener's connections mark where a frame ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Framing {
+    Lengths,
+    WebSocket,
+}
+
 /// Accepts clients until shutdown.
 pub(crate) async fn accept(
     listener: TcpListener,
-    tls: Option<tokio_rustls::TlsAcceptor>,
+    (tls, framing): (Option<tokio_rustls::TlsAcceptor>, Framing),
     lobby: Arc<Lobby>,
     tasks: TaskTracker,
     shutdown: CancellationToken,
 ) {
-    let room = Arc::new(Semaphore::new(lobby.limits.connections));
-    for id in 1.. {
-        let Some(stream) = shutdown.run_until_cancelled(next_connection(&listener)).await else {
-            break;
-        };
-        let seat = Arc::clone(&room).try_acquire_owned().ok();
+    while let Some(stream) = shutdown.run_until_cancelled(next_connection(&listener)).await {
+        let id = lobby.last_client.fetch_add(1, Ordering::Relaxed) + 1;
+        let seat = Arc::clone(&lobby.room).try_acquire_owned().ok();
         // Each session has its own token, so that polling it takes no lock that all share.
         tasks.spawn(session::run(
-            (stream, tls.clone()),
+            (stream, tls.clone(), framing),
             ClientId(id),
             seat,
             Arc::clone(&lobby),

@@ -4,6 +4,7 @@
 //! Only what the kernel will not take is queued here, for that task to send when it can. Under TLS
 //! everything is queued, which also keeps the encryption off the scene's core.
 
+use std::borrow::Cow;
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -12,7 +13,7 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::net::tcp::OwnedWriteHalf;
 use tokio::sync::{Notify, watch};
 
-use super::{Inbox, NetMetrics};
+use super::{Framing, Inbox, NetMetrics, websocket};
 use crate::proto::closed::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed};
@@ -34,6 +35,7 @@ pub(super) enum Wire {
 
 pub(crate) struct Outbox {
     pub client: ClientId,
+    pub(super) framing: Framing,
     wire: Wire,
     queue: Mutex<Queue>,
     limit: usize,
@@ -47,13 +49,14 @@ pub(crate) struct Outbox {
 impl Outbox {
     pub(super) fn new(
         client: ClientId,
-        wire: Wire,
+        (wire, framing): (Wire, Framing),
         limit: usize,
         metrics: Arc<NetMetrics>,
     ) -> Self {
         let scene = watch::Sender::new(None);
         Self {
             client,
+            framing,
             wire,
             queue: Mutex::default(),
             limit,
@@ -87,6 +90,17 @@ impl Outbox {
 
     /// Sends whole frames, with one write at most. A client that is too far behind is closed.
     pub fn send(&self, frames: &[u8]) {
+        self.send_as_is(&self.for_the_wire(frames));
+    }
+
+    fn for_the_wire<'a>(&self, frames: &'a [u8]) -> Cow<'a, [u8]> {
+        match self.framing {
+            Framing::Lengths => frames.into(),
+            Framing::WebSocket => websocket::reframe(frames).into(),
+        }
+    }
+
+    pub(super) fn send_as_is(&self, frames: &[u8]) {
         let mut queue = self.queue();
         if queue.closed {
             return;
@@ -108,15 +122,19 @@ impl Outbox {
     /// Takes no more frames, and queues the last word. Only the first call counts.
     pub fn close(&self, closed: Option<Closed>) {
         let mut queue = self.queue();
-        if !std::mem::replace(&mut queue.closed, true)
-            && let Some(closed) = closed
-        {
+        if std::mem::replace(&mut queue.closed, true) {
+            return;
+        }
+        if let Some(closed) = closed {
             self.metrics.closed.get(&closed.reason()).inspect(|counter| counter.increment(1));
             tracing::debug!(reason = proto::label(closed.reason().as_str_name()), detail = ?closed.detail, "closing a connection");
             let (mut event, mut frames) = (Vec::new(), Vec::new());
             frame::write_event(Kind::Closed(closed), &mut event);
             frame::write_frames(0, 0, &event, &mut frames);
-            queue.bytes.extend_from_slice(&frames);
+            queue.bytes.extend_from_slice(&self.for_the_wire(&frames));
+        }
+        if self.framing == Framing::WebSocket {
+            queue.bytes.extend_from_slice(websocket::CLOSE);
         }
         self.closing.cancel();
     }
@@ -209,6 +227,6 @@ impl Outbox {
         let (connections, closed) = (metrics::Gauge::noop(), Default::default());
         let metrics =
             NetMetrics { connections, requests, received_bytes, socket_writes, sent_bytes, closed };
-        Self::new(ClientId(0), wire, 0, Arc::new(metrics))
+        Self::new(ClientId(0), (wire, Framing::Lengths), 0, Arc::new(metrics))
     }
 }

@@ -5,20 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prost::Message;
-use tokio::io::AsyncRead;
+
 use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
-use tokio_stream::StreamExt;
-use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LengthDelimitedCodecError};
 use tokio_util::sync::CancellationToken;
 
-use super::outbox::Wire;
-use super::{Envelope, Lobby, Outbox};
+use super::intake::{self, Ending, Intake, protocol};
+use super::{Envelope, Framing, Lobby, Outbox};
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
-use crate::proto::{ClientFrame, Closed, MAX_CLIENT_FRAME};
+use crate::proto::{ClientFrame, Closed};
 use crate::scene::{ClientId, Input};
 
 /// The most requests that one connection may have waiting for a tick. Beyond that it is not read,
@@ -26,43 +24,34 @@ use crate::scene::{ClientId, Input};
 const REQUESTS_A_TICK: usize = 64;
 /// How long a closing connection has to take its last frames.
 const LINGER: Duration = Duration::from_secs(2);
-/// Enough for most requests. The buffer grows to fit a longer one.
-const READ_BUFFER_BYTES: usize = 256;
-
-/// How a connection ends: with a reason to give, or with nobody left to give one to.
-type Ending = Option<Closed>;
-
-type Reader = Box<dyn AsyncRead + Send + Sync + Unpin>;
 
 struct Session<'a> {
-    frames: FramedRead<Reader, LengthDelimitedCodec>,
+    frames: Intake,
     outbox: &'a Arc<Outbox>,
     lobby: &'a Lobby,
 }
 
 /// Serves a connection. One with no `seat` is told that the server is full.
 pub(super) async fn run(
-    (stream, tls): (TcpStream, Option<TlsAcceptor>),
+    socket: (TcpStream, Option<TlsAcceptor>, Framing),
     client: ClientId,
     seat: Option<OwnedSemaphorePermit>,
     lobby: Arc<Lobby>,
     shutdown: CancellationToken,
 ) {
-    // A frame is a whole tick's news, so there is nothing to gain by waiting for more.
-    let _ = stream.set_nodelay(true);
+    let framing = socket.2;
     // Boxed, so that a plain connection's task has no room kept for a handshake.
-    let opening = Box::pin(timeout(lobby.limits.hello_timeout, open(stream, tls)));
+    let opening = Box::pin(timeout(lobby.limits.hello_timeout, intake::open(socket)));
     let Some(Ok(Some((reader, wire)))) = shutdown.run_until_cancelled(opening).await else {
         return;
     };
     let outbox = Arc::new(Outbox::new(
         client,
-        wire,
+        (wire, framing),
         lobby.limits.send_queue_bytes,
         Arc::clone(&lobby.metrics),
     ));
-    let codec = LengthDelimitedCodec::builder().max_frame_length(MAX_CLIENT_FRAME).new_codec();
-    let frames = FramedRead::with_capacity(reader, codec, READ_BUFFER_BYTES);
+    let frames = Intake::new(reader, &outbox).await;
     let mut session = Session { frames, outbox: &outbox, lobby: &lobby };
 
     lobby.metrics.connections.increment(1);
@@ -83,28 +72,8 @@ pub(super) async fn run(
     lobby.metrics.connections.decrement(1);
 }
 
-async fn open(stream: TcpStream, tls: Option<TlsAcceptor>) -> Option<(Reader, Wire)> {
-    let Some(tls) = tls else {
-        let (reader, writer) = stream.into_split();
-        return Some((Box::new(reader), Wire::Socket(writer)));
-    };
-    let stream = tls
-        .accept(stream)
-        .await
-        .inspect_err(|error| tracing::debug!(%error, "a TLS handshake failed"));
-    let (reader, writer) = tokio::io::split(stream.ok()?);
-    Some((
-        Box::new(reader),
-        Wire::Stream(tokio::sync::Mutex::new((Box::new(writer), Default::default()))),
-    ))
-}
-
 fn stopping() -> Closed {
     Closed::new(Reason::Shutdown, "the server is stopping")
-}
-
-fn protocol(detail: impl Into<String>) -> Ending {
-    Some(Closed::new(Reason::Protocol, detail))
 }
 
 impl Session<'_> {
@@ -134,12 +103,8 @@ impl Session<'_> {
     /// The next request, or `None` if it is of a kind that this server does not know.
     async fn read(&mut self, patience: Duration, silence: &str) -> Result<Option<Request>, Ending> {
         let next = timeout(patience, self.frames.next()).await;
-        let next =
-            next.map_err(|_| Closed::new(Reason::Idle, format!("{silence} within {patience:?}")))?;
-        let bytes = next.ok_or(None)?.map_err(|error| {
-            error.get_ref().filter(|cause| cause.is::<LengthDelimitedCodecError>())?;
-            protocol(format!("a frame is a 4-byte big-endian length, of {MAX_CLIENT_FRAME} at most, and then a ClientFrame"))
-        })?;
+        let bytes =
+            next.map_err(|_| Closed::new(Reason::Idle, format!("{silence} within {patience:?}")))??;
         self.lobby.metrics.requests.increment(1);
         self.lobby.metrics.received_bytes.increment(4 + bytes.len() as u64);
         let frame = ClientFrame::decode(&bytes[..])
@@ -168,6 +133,6 @@ impl Session<'_> {
     /// this reads until the client has seen the end and closed its own side.
     async fn hang_up(&mut self) -> std::io::Result<u64> {
         self.outbox.finish().await?;
-        tokio::io::copy(self.frames.get_mut(), &mut tokio::io::sink()).await
+        self.frames.drain().await
     }
 }

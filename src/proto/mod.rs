@@ -50,6 +50,13 @@ impl Closed {
     }
 }
 
+impl std::fmt::Display for Closed {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (reason, detail) = (label(self.reason().as_str_name()), self.detail.escape_debug());
+        write!(f, "the server closed the connection ({reason}): {detail}")
+    }
+}
+
 /// Flattens points in metres into a route's centimetre triples.
 pub fn pack_route(points: impl IntoIterator<Item = DVec3>) -> impl Iterator<Item = i32> {
     points.into_iter().map(Point::from).flat_map(|Point { x, y, z }| [x, y, z])

@@ -34,6 +34,12 @@ pub(super) struct Obstacles {
     recent: VecDeque<(u64, Bounds)>,
 }
 
+impl Obstacles {
+    pub fn events(&self) -> impl Iterator<Item = Kind> {
+        self.by_name.iter().map(|(name, spans)| event(name, true, spans))
+    }
+}
+
 fn event(name: &str, closed: bool, spans: &[SpanId]) -> Kind {
     let spans = spans.iter().map(|span| span.0).collect();
     Kind::Obstacle(Obstacle { name: name.into(), closed, spans })
@@ -144,6 +150,7 @@ impl Scene {
     }
 
     fn tell_everyone(&mut self, event: &Kind) {
+        self.fanout.spectators.tell(event);
         for player in self.players.connected() {
             self.fanout.tell_first(player, event.clone());
         }
@@ -151,9 +158,7 @@ impl Scene {
 
     /// Tells a newcomer of every obstacle.
     pub(super) fn list_obstacles(&mut self, player: u32) {
-        for (name, spans) in &self.obstacles.by_name {
-            self.fanout.tell_first(player, event(name, true, spans));
-        }
+        self.obstacles.events().for_each(|event| self.fanout.tell_first(player, event));
     }
 
     pub(super) fn clear_units(&mut self, bounds: Bounds) {

@@ -8,7 +8,7 @@ use crate::motion::{Intent, Manner, Outset, Route, Stride};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{Pong, TerrainPart, round_to_wire};
+use crate::proto::{Pong, round_to_wire};
 use crate::referee::{Accepted, Fault};
 use crate::terrain::lift;
 
@@ -34,13 +34,8 @@ impl Scene {
         if self.players.get(player).terrain_tick.replace(self.stage.tick) == Some(self.stage.tick) {
             return;
         }
-        let all = self.stage.terrain.export();
-        let offset = offset.min(all.len());
-        let data = all[offset..all.len().min(offset + TERRAIN_PART_BYTES)].to_vec();
-        self.fanout.tell_last(
-            player,
-            Kind::Terrain(TerrainPart { offset: offset as u32, data, total: all.len() as u32 }),
-        );
+        let part = self.stage.terrain.export_part(offset, TERRAIN_PART_BYTES);
+        self.fanout.tell_last(player, Kind::Terrain(part));
     }
 
     fn steer(&mut self, player: u32, intent: &Intent) {

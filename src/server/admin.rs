@@ -1,12 +1,12 @@
-//! The admin listener: the control API, metrics and health checks.
+//! The admin listener: the page, the control API, metrics and health checks.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Request, State};
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
+use axum::extract::Request;
+use axum::http::{StatusCode, header};
+use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -19,8 +19,8 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::{Control, grpc};
-use crate::auth::Secret;
+use super::guard::{self, Guard};
+use super::{Control, grpc, page};
 use crate::{lock, net};
 
 /// The most connections served at once. Any more wait to be accepted.
@@ -32,22 +32,22 @@ const PING_PERIOD: Duration = Duration::from_secs(30);
 
 /// A scene that has not ticked for this long is not ready. The slowest tick rate is one a second.
 const STALL: Duration = Duration::from_secs(3);
-const INDEX: &str = "Waystride\n\n/metrics  Prometheus metrics\n/healthz  200 while the process runs\n/readyz   200 while every scene ticks and the store can be written\n\nThe gRPC service waystride.v1.Control is on this port too.\n";
 
 pub(super) async fn serve(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
-    token: Option<Secret>,
+    guard: Arc<Guard>,
     control: Control,
 ) {
-    let metrics = control.0.registry.handle();
+    let metrics = Arc::clone(&control.0.registry);
     let render = move || async move {
         ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics.render())
     };
     let routes = grpc::routes(control.clone())
-        .route("/", get(INDEX))
         .route("/metrics", get(render))
-        .route_layer(middleware::from_fn_with_state(token.clone(), guard))
+        .route_layer(from_fn_with_state(Arc::clone(&guard), guard::check_token))
+        .merge(page::routes())
+        .route_layer(from_fn_with_state(Arc::clone(&guard), guard::check_site))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(move || async move { readiness(&control) }));
     // Dropping this task ends its connections too.
@@ -57,13 +57,17 @@ pub(super) async fn serve(
         if connections.len() >= MAX_CONNECTIONS {
             connections.join_next().await;
         }
-        let (stream, tls, routes, token) =
-            (net::next_connection(&listener).await, tls.clone(), routes.clone(), token.clone());
+        let (stream, tls, routes, guard) = (
+            net::next_connection(&listener).await,
+            tls.clone(),
+            routes.clone(),
+            Arc::clone(&guard),
+        );
         _ = stream.set_nodelay(true);
         connections.spawn(async move {
-            let Some(tls) = tls else { return converse(stream, routes, token).await };
+            let Some(tls) = tls else { return converse(stream, routes, &guard).await };
             if let Ok(Ok(stream)) = timeout(SILENCE, tls.accept(stream)).await {
-                converse(stream, routes, token).await;
+                converse(stream, routes, &guard).await;
             }
         });
     }
@@ -72,11 +76,11 @@ pub(super) async fn serve(
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     routes: Router,
-    token: Option<Secret>,
+    guard: &Guard,
 ) {
     let (routes, trusted) = (TowerToHyperService::new(routes), CancellationToken::new());
     let service = service_fn(|request: Request<hyper::body::Incoming>| {
-        if is_allowed(request.headers(), token.as_ref()) {
+        if guard.has_token(request.headers()) {
             trusted.cancel();
         }
         routes.call(request)
@@ -88,29 +92,6 @@ async fn converse(
     tokio::select! {
         _ = http.serve_connection(TokioIo::new(stream), service) => {}
         Err(_) = timeout(SILENCE, trusted.cancelled()) => {}
-    }
-}
-
-fn is_allowed(headers: &HeaderMap, token: Option<&Secret>) -> bool {
-    let given =
-        headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
-    token.is_none_or(|token| {
-        given.is_some_and(|(scheme, given)| {
-            scheme.eq_ignore_ascii_case(b"bearer ") && token.is(given)
-        })
-    })
-}
-
-async fn guard(State(token): State<Option<Secret>>, request: Request, next: Next) -> Response {
-    const NEEDED: &str = "send the server's admin_token as `authorization: Bearer TOKEN`";
-    let kind = request.headers().get(header::CONTENT_TYPE);
-    if is_allowed(request.headers(), token.as_ref()) {
-        next.run(request).await
-    } else if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) {
-        tonic::Status::unauthenticated(NEEDED).into_http()
-    } else {
-        (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], format!("{NEEDED}\n"))
-            .into_response()
     }
 }
 

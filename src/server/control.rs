@@ -14,10 +14,14 @@ use super::batches::{Done, Job};
 use super::events::{Log, Subscriber};
 use super::metrics::Registry;
 use super::ticker::{self, Handle};
+use super::watch::{self, Watcher};
 use crate::lock;
 use crate::net::Directory;
 use crate::proto::control::failure::Code;
-use crate::proto::control::{Batch, Failure, Outcome, Outcomes, SceneInfo, Subscription};
+use crate::proto::control::{
+    Batch, Failure, Outcome, Outcomes, SceneDetails, SceneInfo, ServerInfo, Subscription,
+    WatchRequest,
+};
 use crate::scene::{Scene, Settings};
 use crate::store::Store;
 use crate::terrain::Terrain;
@@ -26,6 +30,8 @@ const MAX_COMMANDS: usize = 10_000;
 
 /// What a server's tasks share.
 pub(super) struct Shared {
+    /// Without its counts.
+    pub info: ServerInfo,
     pub directory: Arc<Directory>,
     pub scenes: Mutex<BTreeMap<String, Arc<Handle>>>,
     /// Those of the config, in its order.
@@ -62,6 +68,7 @@ impl std::fmt::Debug for Control {
 
 impl Control {
     fn handle(&self, name: &str) -> Result<Arc<Handle>, Status> {
+        let name = if name.is_empty() { &self.0.info.first_scene } else { name };
         lock(&self.0.scenes).get(name).cloned().ok_or_else(|| Status::not_found(no_scene(name)))
     }
 
@@ -81,17 +88,14 @@ impl Control {
                 "a batch may have {MAX_COMMANDS} commands, and this one has {count}"
             )));
         }
-        let first = self.0.templates.first().filter(|_| batch.scene.is_empty());
+
         let (job, answer) = Job::new(batch.commands);
-        self.handle(first.map_or(&batch.scene, |(settings, _)| &settings.name))?
-            .jobs
-            .try_send(job)
-            .map_err(|error| match error {
-                TrySendError::Full(_) => Status::resource_exhausted(
-                    "1,024 batches are waiting for this scene; send fewer and larger ones",
-                ),
-                TrySendError::Closed(_) => stopping(),
-            })?;
+        self.handle(&batch.scene)?.jobs.try_send(job).map_err(|error| match error {
+            TrySendError::Full(_) => Status::resource_exhausted(
+                "1,024 batches are waiting for this scene; send fewer and larger ones",
+            ),
+            TrySendError::Closed(_) => stopping(),
+        })?;
         let Done { mut outcomes, mut bytes, time_ms, stored, receipt, paths } =
             answer.await.map_err(|_| stopping())?;
         for (index, query) in paths {
@@ -112,6 +116,36 @@ impl Control {
     /// Starts reading the events of all scenes.
     pub fn subscribe(&self, subscription: Subscription) -> Result<Subscriber, Status> {
         self.0.log.subscribe(subscription, self.0.stop.clone())
+    }
+
+    /// Starts reading the frames of a whole scene, or of an area.
+    pub fn watch(&self, request: &WatchRequest) -> Result<Watcher, Status> {
+        let area = request.area.map(crate::scene::corners).transpose();
+        let (seat, watcher) =
+            watch::pair(area.map_err(|error| Status::invalid_argument(error.to_string()))?);
+        self.handle(&request.scene)?.watchers.try_send(seat).map_err(|error| match error {
+            TrySendError::Full(_) => {
+                Status::resource_exhausted("32 watchers are waiting for this scene")
+            }
+            TrySendError::Closed(_) => stopping(),
+        })?;
+        Ok(watcher)
+    }
+
+    /// The server's listeners and traffic.
+    pub fn describe_server(&self) -> ServerInfo {
+        let [sent_bytes, received_bytes] = self.0.registry.traffic();
+        ServerInfo { sent_bytes, received_bytes, ..self.0.info.clone() }
+    }
+
+    /// What does not change while a scene runs.
+    pub fn describe_scene(&self, name: &str) -> Result<SceneDetails, Status> {
+        Ok(self.handle(name)?.details.clone())
+    }
+
+    /// A scene's ground, with no obstacles.
+    pub fn terrain(&self, scene: &str) -> Result<Arc<Terrain>, Status> {
+        Ok(Arc::clone(&self.handle(scene)?.map))
     }
 
     /// The scenes, in the order of their names.

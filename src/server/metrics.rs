@@ -1,10 +1,12 @@
 //! Every metric that a server has. They all exist from the start, so that a rate begins at 0.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use metrics::{Counter, Gauge, Histogram, Key, Label, Level, Metadata, Recorder};
-use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle, PrometheusRecorder};
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusRecorder};
 
 use crate::net::NetMetrics;
 use crate::proto::{self, closed, correction};
@@ -26,27 +28,40 @@ pub(super) struct SceneMetrics {
 }
 
 /// One server's recorder. It is not the global one, which belongs to the program around it.
-pub(super) struct Registry(PrometheusRecorder);
+pub(super) struct Registry {
+    recorder: PrometheusRecorder,
+    /// Bytes sent and received. They are counted here, since a recorder's counters cannot be read.
+    traffic: [Arc<AtomicU64>; 2],
+}
 
 impl Registry {
     pub fn new() -> Self {
         // With no buckets, which is the only way that this fails, histograms become summaries.
-        Self(
-            PrometheusBuilder::new()
-                .set_buckets(&TICK_BUCKETS)
-                .unwrap_or_default()
-                .build_recorder(),
-        )
+        let recorder = PrometheusBuilder::new()
+            .set_buckets(&TICK_BUCKETS)
+            .unwrap_or_default()
+            .build_recorder();
+        Self { recorder, traffic: Default::default() }
     }
 
-    pub fn handle(&self) -> PrometheusHandle {
-        self.0.handle()
+    pub fn traffic(&self) -> [u64; 2] {
+        self.traffic.each_ref().map(|bytes| bytes.load(Ordering::Relaxed))
     }
 
-    pub async fn upkeep(self: std::sync::Arc<Self>) {
+    /// Every metric, in Prometheus's text format.
+    pub fn render(&self) -> String {
+        let [sent, received] = self.traffic();
+        self.counter("waystride_sent_bytes_total", "Bytes written to client sockets.", &[])
+            .absolute(sent);
+        self.counter("waystride_received_bytes_total", "Bytes received from clients.", &[])
+            .absolute(received);
+        self.recorder.handle().render()
+    }
+
+    pub async fn upkeep(self: Arc<Self>) {
         loop {
             tokio::time::sleep(UPKEEP_PERIOD).await;
-            self.handle().run_upkeep();
+            self.recorder.handle().run_upkeep();
         }
     }
 
@@ -66,21 +81,13 @@ impl Registry {
                 "Frames received from clients.",
                 &[],
             ),
-            received_bytes: self.counter(
-                "waystride_received_bytes_total",
-                "Bytes received from clients.",
-                &[],
-            ),
+            received_bytes: Counter::from_arc(self.traffic[1].clone()),
             socket_writes: self.counter(
                 "waystride_socket_writes_total",
                 "Writes to client sockets.",
                 &[],
             ),
-            sent_bytes: self.counter(
-                "waystride_sent_bytes_total",
-                "Bytes written to client sockets.",
-                &[],
-            ),
+            sent_bytes: Counter::from_arc(self.traffic[0].clone()),
             closed: reasons.map(|reason| (reason, closed(reason))).collect(),
         }
     }
@@ -95,14 +102,14 @@ impl Registry {
             faults.map(|reason| (reason, self.counter(metric, help, &labels(reason)))).collect()
         };
         let tick = "waystride_tick_seconds";
-        self.0.describe_histogram(
+        self.recorder.describe_histogram(
             tick.into(),
             None,
             "The time that a tick takes, its socket writes included.".into(),
         );
         SceneMetrics {
             tick_seconds: self
-                .0
+                .recorder
                 .register_histogram(&Key::from_parts(tick, scene.to_vec()), &METADATA),
             overruns: self.counter(
                 "waystride_tick_overruns_total",
@@ -132,13 +139,13 @@ impl Registry {
     }
 
     fn counter(&self, name: &'static str, help: &'static str, labels: &[Label]) -> Counter {
-        self.0.describe_counter(name.into(), None, help.into());
-        self.0.register_counter(&Key::from_parts(name, labels.to_vec()), &METADATA)
+        self.recorder.describe_counter(name.into(), None, help.into());
+        self.recorder.register_counter(&Key::from_parts(name, labels.to_vec()), &METADATA)
     }
 
     fn gauge(&self, name: &'static str, help: &'static str, labels: &[Label]) -> Gauge {
-        self.0.describe_gauge(name.into(), None, help.into());
-        self.0.register_gauge(&Key::from_parts(name, labels.to_vec()), &METADATA)
+        self.recorder.describe_gauge(name.into(), None, help.into());
+        self.recorder.register_gauge(&Key::from_parts(name, labels.to_vec()), &METADATA)
     }
 }
 

@@ -15,10 +15,13 @@ mod batches;
 mod control;
 mod events;
 mod grpc;
+mod guard;
 mod metrics;
+mod page;
 mod porter;
 mod report;
 mod ticker;
+mod watch;
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
@@ -30,8 +33,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use crate::config::Config;
-use crate::net::{self, Lobby};
-use crate::proto::control::Event;
+use crate::net::{self, Framing, Lobby};
+use crate::proto::control::{Event, ServerInfo};
 use crate::scene::Scene;
 use crate::store::Store;
 pub use control::Control;
@@ -39,6 +42,7 @@ use control::Shared;
 pub use events::Subscriber;
 use metrics::Registry;
 pub use tonic::{Code, Status};
+pub use watch::Watcher;
 
 /// Connections that the kernel holds until they are accepted, so that a rush of logins is not lost.
 const BACKLOG: u32 = 8192;
@@ -80,6 +84,7 @@ fn fix(cause: &io::Error) -> &'static str {
 #[derive(Debug)]
 pub struct Server {
     tcp: Option<SocketAddr>,
+    websocket: Option<SocketAddr>,
     admin: Option<SocketAddr>,
     control: Control,
     stop: DropGuard,
@@ -109,12 +114,32 @@ impl Server {
         };
         let (tcp, tcp_address) =
             config.tcp.map(|address| open("tcp", address)).transpose()?.unzip();
+        let (websocket, websocket_address) =
+            config.websocket.map(|address| open("websocket", address)).transpose()?.unzip();
         let (admin, admin_address) =
             config.admin.map(|address| open("admin", address)).transpose()?.unzip();
         let store = restore(&mut config).map_err(fail)?.map(Arc::new);
 
         let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
+        let url = |address: Option<SocketAddr>, schemes: [&str; 2], tls: Option<_>| {
+            address
+                .map(|address| format!("{}://{address}", schemes[usize::from(tls.is_some())]))
+                .unwrap_or_default()
+        };
+        let info = ServerInfo {
+            version: env!("CARGO_PKG_VERSION").into(),
+            tcp: url(tcp_address, ["tcp", "tls"], config.tls.tcp()),
+            websocket: url(websocket_address, ["ws", "wss"], config.tls.websocket()),
+            guests: config.guests,
+            first_scene: config
+                .scenes
+                .first()
+                .map(|scene| scene.settings().name.clone())
+                .unwrap_or_default(),
+            ..ServerInfo::default()
+        };
         let shared = Arc::new(Shared {
+            info,
             directory: Arc::default(),
             scenes: Default::default(),
             templates: config
@@ -135,11 +160,9 @@ impl Server {
         });
         let lobby = Arc::new(Lobby {
             directory: Arc::clone(&shared.directory),
-            first_scene: config
-                .scenes
-                .first()
-                .map(|scene| scene.settings().name.clone())
-                .unwrap_or_default(),
+            first_scene: shared.info.first_scene.clone(),
+            room: tokio::sync::Semaphore::new(config.limits.connections).into(),
+            last_client: Default::default(),
             store,
             ticket_secret: config.ticket_secret,
             guests: config.guests,
@@ -152,24 +175,34 @@ impl Server {
             crate::lock(&shared.scenes).insert(name, handle);
         }
         let control = Control(shared);
-        if let Some(listener) = tcp {
+        for (listener, tls, framing) in [
+            (tcp, config.tls.tcp(), Framing::Lengths),
+            (websocket, config.tls.websocket(), Framing::WebSocket),
+        ] {
+            let Some(listener) = listener else { continue };
             tasks.spawn(net::accept(
                 listener,
-                config.tls.tcp(),
-                lobby,
+                (tls, framing),
+                Arc::clone(&lobby),
                 tasks.clone(),
                 stop.clone(),
             ));
         }
         if let Some(listener) = admin {
-            let serve =
-                admin::serve(listener, config.tls.admin(), config.admin_token, control.clone());
+            let guard = guard::Guard { token: config.admin_token, hosts: config.admin_hosts };
+            let serve = admin::serve(listener, config.tls.admin(), guard.into(), control.clone());
             tasks.spawn(stop.clone().run_until_cancelled_owned(serve));
         }
         tasks.spawn(
             stop.clone().run_until_cancelled_owned(Arc::clone(&control.0.registry).upkeep()),
         );
-        Ok(Self { tcp: tcp_address, admin: admin_address, control, stop: stop.drop_guard() })
+        Ok(Self {
+            tcp: tcp_address,
+            websocket: websocket_address,
+            admin: admin_address,
+            control,
+            stop: stop.drop_guard(),
+        })
     }
 
     /// The control API, without gRPC in between.
@@ -182,7 +215,12 @@ impl Server {
         self.tcp
     }
 
-    /// Where the control API, metrics and health checks are served.
+    /// Where browsers connect.
+    pub fn websocket_address(&self) -> Option<SocketAddr> {
+        self.websocket
+    }
+
+    /// Where the page, the control API, metrics and health checks are served.
     pub fn admin_address(&self) -> Option<SocketAddr> {
         self.admin
     }

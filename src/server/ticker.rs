@@ -11,15 +11,18 @@ use super::batches::{Batches, Job};
 use super::control::Shared;
 use super::porter::Porter;
 use super::report::Reporter;
+use super::watch::{Gallery, Seat};
 use crate::lock;
 use crate::net::{Envelope, Inbox};
-use crate::proto::control::{Event, SceneInfo};
+use crate::proto::control::{Event, SceneDetails, SceneInfo};
 use crate::scene::{Destination, Scene};
 use crate::store::Store;
+use crate::terrain::Terrain;
 
 /// The most inputs waiting for one scene. When it is full, connections wait and are not read.
 const QUEUE_LENGTH: usize = 1 << 16;
 const MAX_WAITING_BATCHES: usize = 1024;
+const MAX_WAITING_WATCHERS: usize = 32;
 
 /// An order to end an instance: where its players go, and whom to tell once they have.
 pub(super) type Ending = (Option<String>, oneshot::Sender<()>);
@@ -27,6 +30,9 @@ pub(super) type Ending = (Option<String>, oneshot::Sender<()>);
 /// A scene that is running, as other tasks see it.
 pub(super) struct Handle {
     pub jobs: mpsc::Sender<Job>,
+    pub watchers: mpsc::Sender<Seat>,
+    pub details: SceneDetails,
+    pub map: Arc<Terrain>,
     /// As of its last tick, and when that ended.
     pub state: Mutex<(SceneInfo, Option<Instant>)>,
     pub ending: Mutex<Option<Ending>>,
@@ -40,6 +46,7 @@ struct Ticker {
     porter: Porter,
     inputs: mpsc::Receiver<Envelope>,
     batches: Batches,
+    gallery: Gallery,
     reporter: Reporter,
     /// The embedding program's hook, and the events that it has yet to be given.
     game: Option<(Box<dyn Game>, Vec<Event>)>,
@@ -56,9 +63,17 @@ pub(super) fn start(mut scene: Scene, template: Option<&str>, shared: &Arc<Share
         template: template.unwrap_or_default().into(),
         players: 0,
         units: scene.unit_count() as u32,
+        ..SceneInfo::default()
     };
-    let handle =
-        Arc::new(Handle { jobs, state: Mutex::new((info, None)), ending: Mutex::default() });
+    let (watchers, waiting) = mpsc::channel(MAX_WAITING_WATCHERS);
+    let handle = Arc::new(Handle {
+        jobs,
+        watchers,
+        details: scene.details(),
+        map: scene.map(),
+        state: Mutex::new((info, None)),
+        ending: Mutex::default(),
+    });
     let game = (shared.games)(&name).inspect(|_| scene.keep_events());
     // Instances come and go under any names, and would leave their metrics behind.
     let label = template.map_or(name, |template| format!("{template}/*"));
@@ -71,6 +86,7 @@ pub(super) fn start(mut scene: Scene, template: Option<&str>, shared: &Arc<Share
         porter: Porter::new(inbox, Arc::clone(&shared.directory)),
         inputs,
         batches: Batches::new(queue),
+        gallery: Gallery::new(waiting),
         reporter: Reporter::new(shared.registry.scene(&label)),
         game: game.map(|game| (game, Vec::new())),
     };
@@ -98,6 +114,8 @@ impl Ticker {
             self.reporter.report(&self.scene, started);
             {
                 let (info, ticked) = &mut *lock(&self.handle.state);
+                info.ticks += 1;
+                info.tick_seconds += started.elapsed().as_secs_f64();
                 (info.players, info.units, *ticked) = (
                     self.scene.player_count() as u32,
                     self.scene.unit_count() as u32,
@@ -144,7 +162,9 @@ impl Ticker {
             leaving.extend(self.porter.see_off(&mut self.scene));
             heroes.into_iter().for_each(|hero| _ = self.scene.kick(hero, "the scene has ended"));
         }
+        self.gallery.admit(&mut self.scene);
         self.scene.publish(&mut self.porter);
+        self.gallery.show(&mut self.scene);
         self.tell_events();
         self.save(false);
         self.porter.release_gone(&mut self.scene);

@@ -62,6 +62,13 @@ pub(crate) fn write_frames(tick: u32, time_ms: u64, mut events: &[u8], out: &mut
     }
 }
 
+/// Appends a length-prefixed frame that only tells the time.
+pub(crate) fn write_empty_frame(tick: u32, time_ms: u64, out: &mut Vec<u8>) {
+    let header = ServerFrame { tick, time_ms, events: Vec::new() };
+    out.extend_from_slice(&(header.encoded_len() as u32).to_be_bytes());
+    let _ = header.encode(out);
+}
+
 /// The length of the leading events that fit in `room`, and of one event at least.
 fn whole_events(events: &[u8], room: usize) -> usize {
     if events.len() <= room {

@@ -7,6 +7,7 @@
 pub(crate) mod frame;
 mod news;
 mod pins;
+mod spectators;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -16,6 +17,7 @@ use crate::proto::scene_event::Kind;
 use news::{News, Shift};
 pub(crate) use pins::Hold;
 use pins::Pin;
+use spectators::Spectators;
 
 /// The scene's units, by slot.
 pub(crate) trait Units {
@@ -44,6 +46,7 @@ struct Watcher {
 
 #[derive(Debug)]
 pub(crate) struct Fanout {
+    pub spectators: Spectators,
     news: News,
     watchers: Vec<Option<Watcher>>,
     /// The watchers in each tower.
@@ -62,6 +65,7 @@ pub(crate) struct Fanout {
 impl Fanout {
     pub fn new(towers: &Towers) -> Self {
         Self {
+            spectators: Spectators::default(),
             news: News::new(towers),
             watchers: Vec::new(),
             roster: Roster::new(towers.count()),
@@ -198,6 +202,7 @@ impl Fanout {
                 send(key, &self.frames);
             }
         }
+        self.spectators.publish(&mut self.news, towers, units);
         self.news.clear(towers);
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Units, frame};
-use crate::aoi::{Tower, Towers, entry};
+use crate::aoi::{Block, Tower, Towers, entry};
 use crate::proto::{Leave, scene_event::Kind};
 
 /// What a unit did in a tower.
@@ -203,6 +203,24 @@ impl News {
                         .clone()
                         .for_each(|index| tell(self, self.entries[index].2, out));
                 }
+            }
+        }
+    }
+
+    /// Appends the events for someone who sees all that is in a block of towers.
+    pub fn write_within(
+        &mut self,
+        block: Block,
+        towers: &Towers,
+        units: &mut impl Units,
+        out: &mut Vec<u8>,
+    ) {
+        for index in 0..self.entries.len() {
+            let (_, role, slot, tower) = self.entries[index];
+            let [knew, knows] = [towers.committed(slot), towers.tower(slot)]
+                .map(|at| at.is_some_and(|at| block.holds(at)));
+            if block.holds(tower) && !(role == Role::Departed && knows) {
+                self.tell(slot, knew, knows, units, out);
             }
         }
     }

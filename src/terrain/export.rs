@@ -5,7 +5,7 @@ use prost::Message;
 use super::relief::Relief;
 use super::{Body, MAX_CELLS, MAX_SPANS, Surface, Terrain, columns};
 use crate::grid::{Axis, Cell, Grid, GridError, Layout, Parity, Stagger};
-use crate::proto::{TerrainData, terrain_data};
+use crate::proto::{TerrainData, TerrainPart, terrain_data};
 
 const VERSION: u32 = 1;
 
@@ -60,6 +60,13 @@ impl Terrain {
     /// The map, without obstacles, as an encoded [`TerrainData`].
     pub fn export(&self) -> &[u8] {
         &self.exported().bytes
+    }
+
+    pub(crate) fn export_part(&self, offset: usize, most: usize) -> TerrainPart {
+        let all = self.export();
+        let offset = offset.min(all.len());
+        let data = all[offset..all.len().min(offset + most)].to_vec();
+        TerrainPart { offset: offset as u32, data, total: all.len() as u32 }
     }
 
     /// Sixteen hex digits that identify the exported terrain.

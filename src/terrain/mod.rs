@@ -35,6 +35,8 @@ pub use zone::{Purpose, Zone};
 
 /// The most cells in a terrain that is not all dry ground: 8,192 by 8,192.
 pub const MAX_CELLS: u64 = 1 << 26;
+/// More than the largest terrain takes when it is exported.
+pub(crate) const MAX_EXPORT_BYTES: usize = 1 << 28;
 
 /// What a cell is made of, as a set of flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -110,7 +110,10 @@ fn a_unit_under_the_bridge_swims() {
     let (mut world, client) = on_bridge_world(at(22.0, 20.0));
     world.go(client, &[at(22.0, 20.0), at(26.0, 20.0)]);
     world.run(2000);
-    assert_eq!(world.clients[client].view.unit(world.hero(client).0).unwrap().gait, Gait::Swim);
+    assert_eq!(
+        world.clients[client].view.unit(world.hero(client).0).unwrap().latest().gait,
+        Gait::Swim
+    );
 }
 
 #[test]

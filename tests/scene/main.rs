@@ -18,6 +18,7 @@ mod referee;
 mod runner;
 mod sight;
 mod trials;
+mod vectors;
 mod view;
 mod walking;
 mod world;

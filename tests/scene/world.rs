@@ -228,7 +228,7 @@ impl World {
 
     /// Where a client sees a unit.
     pub fn seen(&self, client: usize, unit: UnitId) -> Option<DVec3> {
-        self.clients[client].view.unit(unit.0).map(|unit| unit.position(self.now_ms))
+        self.clients[client].view.unit(unit.0).map(|unit| unit.position(self.now_ms as f64))
     }
 
     pub fn a_move(&self, client: usize, route: &[DVec3]) -> Move {

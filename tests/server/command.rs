@@ -72,7 +72,7 @@ fn json_logs_say_what_listens_where() {
 #[cfg(unix)]
 #[tokio::test]
 async fn a_signal_closes_every_client_and_exits_cleanly() {
-    use waystride::client::{Client, ClientError};
+    use waystride::client::{Connection, ConnectionError};
     use waystride::proto::closed::Reason;
 
     for signal in ["INT", "TERM"] {
@@ -82,12 +82,12 @@ async fn a_signal_closes_every_client_and_exits_cleanly() {
         let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines().map(Result::unwrap);
         let address = lines.find_map(|line| line.split_once("tcp://")?.1.parse().ok()).unwrap();
         let silent = crate::open(address, &[]).await;
-        let mut player = Client::join(address, crate::hello()).await.unwrap();
+        let mut player = Connection::join(address, crate::hello()).await.unwrap();
 
         let kill = format!("kill -{signal} {}", server.0.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         assert!(
-            matches!(player.next_frame().await, Err(ClientError::Closed(closed)) if closed.reason() == Reason::Shutdown)
+            matches!(player.next_frame().await, Err(ConnectionError::Closed(closed)) if closed.reason() == Reason::Shutdown)
         );
         assert_eq!(crate::last_word(silent).await.reason(), Reason::Shutdown);
         drop(player);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use tokio_rustls::{TlsConnector, rustls};
 use waystride::auth::{Secret, Ticket};
-use waystride::client::{Client, ClientError};
+use waystride::client::{Connection, ConnectionError};
 use waystride::config::Config;
 use waystride::proto::Hello;
 use waystride::proto::closed::Reason;
@@ -53,8 +53,8 @@ async fn a_minted_ticket_puts_its_player_where_it_says_and_a_bad_one_is_told_why
         (unsigned, Reason::Unauthorized, "JWT"),
         (ticket("bo", |it| it.scene = Some("moon".into())).ticket, Reason::Refused, "moon"),
     ] {
-        let Err(ClientError::Closed(closed)) =
-            Client::join(server.tcp_address().unwrap(), Hello { ticket, ..hello() }).await
+        let Err(ConnectionError::Closed(closed)) =
+            Connection::join(server.tcp_address().unwrap(), Hello { ticket, ..hello() }).await
         else {
             panic!("{word}")
         };
@@ -110,7 +110,7 @@ async fn both_listeners_speak_tls() {
     .unwrap();
     std::fs::write(folder.path().join("key.pem"), made.signing_key.serialize_pem()).unwrap();
     let server = start("tls = { certificate = \"cert.pem\", key = \"key.pem\" }", folder.path());
-    assert!(Client::join(server.tcp_address().unwrap(), hello()).await.is_err());
+    assert!(Connection::join(server.tcp_address().unwrap(), hello()).await.is_err());
 
     let mut roots = rustls::RootCertStore::empty();
     roots.add(made.cert.der().clone()).unwrap();
@@ -120,7 +120,7 @@ async fn both_listeners_speak_tls() {
     ));
     let stream = tokio::net::TcpStream::connect(server.tcp_address().unwrap()).await.unwrap();
     let stream = connector.connect("127.0.0.1".try_into().unwrap(), stream).await.unwrap();
-    let mut client = Client::join_over(stream, ticket("ada", |_| ())).await.unwrap();
+    let mut client = Connection::join_over(stream, ticket("ada", |_| ())).await.unwrap();
     assert_eq!(client.download_terrain().await.unwrap().grid().width(), 500);
 
     let (admin, ca) = (server.admin_address().unwrap().to_string(), folder.path().join("cert.pem"));

@@ -14,7 +14,7 @@ use prost::Message;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use waystride::auth::{Secret, Ticket};
-use waystride::client::{Client, ClientError, split_frames};
+use waystride::client::{Connection, ConnectionError, split_frames};
 use waystride::config::Config;
 use waystride::proto::client_frame::Request;
 use waystride::proto::control::{Batch, Command, Outcome};
@@ -84,8 +84,8 @@ fn ticket(player: &str, edit: impl FnOnce(&mut Ticket)) -> Hello {
     Hello { ticket: ticket.sign(&Secret::new(SECRET)).unwrap(), ..hello() }
 }
 
-async fn join(server: &Server, hello: Hello) -> Client {
-    Client::join(server.tcp_address().unwrap(), hello).await.unwrap()
+async fn join(server: &Server, hello: Hello) -> Connection {
+    Connection::join(server.tcp_address().unwrap(), hello).await.unwrap()
 }
 
 async fn order(server: &Server, scene: &str, command: Command) -> Outcome {
@@ -103,9 +103,9 @@ async fn eventually(mut is_so: impl AsyncFnMut() -> bool) {
     tokio::time::timeout(PATIENCE, waiting).await.unwrap();
 }
 
-async fn closed(client: &mut Client) -> Closed {
+async fn closed(client: &mut Connection) -> Closed {
     match client.wait_for(|_| None::<()>).await {
-        Err(ClientError::Closed(closed)) => closed,
+        Err(ConnectionError::Closed(closed)) => closed,
         other => panic!("{other:?}"),
     }
 }

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::time::{sleep, timeout};
-use waystride::client::{Client, ClientError, Pilot};
+use waystride::client::{Connection, ConnectionError, Pilot};
 use waystride::config::Config;
 use waystride::glam::DVec3;
 use waystride::proto::client_frame::Request;
@@ -17,11 +17,11 @@ fn start(config: &str) -> Server {
     Server::start(Config::parse(config, "test.toml").unwrap()).unwrap()
 }
 
-async fn join(server: &Server, hello: Hello) -> Client {
-    Client::join(server.tcp_address().unwrap(), hello).await.unwrap()
+async fn join(server: &Server, hello: Hello) -> Connection {
+    Connection::join(server.tcp_address().unwrap(), hello).await.unwrap()
 }
 
-async fn sync(client: &mut Client) {
+async fn sync(client: &mut Connection) {
     client.send(Request::Ping(PingRequest { nonce: 9 })).await.unwrap();
     client
         .wait_for(|event| matches!(event, Kind::Pong(pong) if pong.nonce == 9).then_some(()))
@@ -151,9 +151,9 @@ async fn guests_and_connections_can_be_limited() {
     {
         let server = start(&format!("{CONFIG}{setting}"));
         let _first = open(server.tcp_address().unwrap(), &[]).await;
-        let refused = Client::join(server.tcp_address().unwrap(), hello()).await;
+        let refused = Connection::join(server.tcp_address().unwrap(), hello()).await;
         assert!(
-            matches!(&refused, Err(ClientError::Closed(closed)) if closed.reason() == reason),
+            matches!(&refused, Err(ConnectionError::Closed(closed)) if closed.reason() == reason),
             "{refused:?}"
         );
     }
@@ -230,13 +230,13 @@ async fn a_client_that_keeps_sending_notices_a_server_that_has_gone_silent() {
         stream.write_all(&[0, 0, 0, 4, 0x1a, 2, 0x2a, 0]).await.map(|()| stream).unwrap()
     };
     let (client, _stream) =
-        tokio::join!(Client::join(listener.local_addr().unwrap(), hello()), mute);
+        tokio::join!(Connection::join(listener.local_addr().unwrap(), hello()), mute);
     let mut client = client.unwrap();
     tokio::time::pause();
     for _ in 0..45 {
         client.send(Request::Move(Move::default())).await.unwrap();
         if let Ok(outcome) = timeout(Duration::from_secs(1), client.next_frame()).await {
-            return assert!(matches!(outcome, Err(ClientError::TimedOut)), "{outcome:?}");
+            return assert!(matches!(outcome, Err(ConnectionError::TimedOut)), "{outcome:?}");
         }
     }
     panic!("it never gave up");

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use waystride::client::Client;
+use waystride::client::Connection;
 use waystride::config::Config;
 use waystride::proto::client_frame::Request;
 use waystride::proto::closed::Reason;
@@ -19,7 +19,7 @@ fn transfer(key: &str, scene: &str, place: &str) -> Command {
     Command::on(key, Transfer { scene: scene.into(), place: place.into(), position: None })
 }
 
-async fn next_scene(client: &mut Client) -> String {
+async fn next_scene(client: &mut Connection) -> String {
     client
         .wait_for(|event| {
             if let scene_event::Kind::Welcome(welcome) = event { Some(welcome.scene) } else { None }
@@ -147,7 +147,7 @@ async fn logins_resumes_and_breaks_amid_transfers_never_make_a_twin_or_leave_a_g
                 };
                 let joining = tokio::time::timeout(
                     Duration::from_millis(rng.u64(..80)),
-                    Client::join(address, login),
+                    Connection::join(address, login),
                 );
                 if let Ok(Ok(client)) = joining.await {
                     tokio::time::sleep(Duration::from_millis(rng.u64(..20))).await;

@@ -30,7 +30,11 @@ impl Pilot {
                 Kind::Motion(motion) | Kind::Enter(Enter { motion: Some(motion), .. })
                     if motion.unit == self.unit =>
                 {
-                    if overruled || !self.in_hand {
+                    // After a resume, the unit may be in flight, or swimming through shallows.
+                    let is_news = matches!(event, Kind::Enter(_))
+                        && motion.gait() != self.motion.gait()
+                        && !self.motion.is_moving();
+                    if overruled || is_news || !self.in_hand {
                         self.obey(motion, now_ms);
                     } else if let Some(Escort::Led(trip)) = self.escort {
                         self.keep_to(motion, trip, now_ms);
@@ -114,8 +118,15 @@ impl Pilot {
 
     /// Takes a route that the server has found as the unit's own.
     fn keep_to(&mut self, motion: &UnitMotion, trip: f64, now_ms: u64) {
-        let Some(route) = route_of(motion) else { return };
-        self.position(now_ms);
+        let Some(mut route) = route_of(motion) else { return };
+        // A route that is told again, at a change of gait, must not take the unit back to there.
+        let here = self.position(now_ms);
+        let passed = route.nearest(here, 0.0);
+        if passed > 0.0 && route.position(passed).distance(here) <= self.setting.rules.tolerance {
+            let rest = route.points(passed, route.length()).skip(1);
+            route = Route::measured(route.position(passed), rest, route.is_flown());
+        }
+        self.owes_stop = true;
         let (mut stride, ground) = (self.stride(now_ms), self.setting.ground());
         stride.set_off(Some(trip), false, ground.rules);
         self.motion = Motion::new(Plan::new(route, stride), self.motion.pace(), now_ms, ground);
@@ -138,9 +149,8 @@ impl Pilot {
             now_ms,
             self.setting.ground(),
         );
-        (self.reported, self.course, self.leap, self.escort) = (None, None, None, None);
-        self.requests.clear();
-        self.rest.clear();
+        self.facing = motion.rotation.unwrap_or(self.facing);
+        self.forget_orders();
     }
 }
 

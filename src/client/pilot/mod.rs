@@ -2,6 +2,7 @@
 
 mod hear;
 mod report;
+mod state;
 mod stick;
 
 use std::collections::VecDeque;
@@ -13,12 +14,12 @@ use crate::motion::{Dash, Ground, Motion, Plan, Route, Rules, Stride};
 use crate::proto::client_frame::Request;
 use crate::proto::jump::Phase;
 use crate::proto::{
-    DashGrant, GoTo, Leap, Move, Steer, Stop, Welcome, centimetres, heading, metres, pack_route,
+    DashGrant, GoTo, Leap, Move, Steer, Stop, Welcome, centimetres, metres, pack_route,
 };
 use crate::terrain::{Passage, Terrain, lift};
 
-/// How long a unit stands at its route's end before the pilot calls it a stop. The server would
-/// wait for `max_lag`, and the two clocks could then disagree on whether the sprint is over.
+/// How long a unit stands at its route's end before the pilot calls it a stop. The server would wait
+/// for `max_lag` to open a portal, and the two clocks could disagree on whether the sprint is over.
 const LINGER_MS: f64 = 250.0;
 /// The most requests waiting for [`Pilot::poll`]. Beyond it, orders are ignored.
 const MAX_REQUESTS: usize = 256;
@@ -74,6 +75,10 @@ pub struct Pilot {
     grant: Option<(DashGrant, u64)>,
     frozen_until_ms: u64,
     in_hand: bool,
+    /// Whether the unit has set off since it last said where it stood.
+    owes_stop: bool,
+    /// Where it faces while it has no route.
+    facing: u32,
     predicts_gaits: bool,
     requests: VecDeque<Request>,
 }
@@ -101,15 +106,22 @@ impl Pilot {
             grant: None,
             frozen_until_ms: 0,
             in_hand: true,
+            owes_stop: false,
+            facing: 0,
             predicts_gaits: true,
             requests: VecDeque::new(),
         }
     }
 
-    /// A pilot for a companion. It takes over when it hears the frame with that unit's
-    /// `UnitControl`. A companion's gait depends on its master, so it goes at the told speed.
-    pub fn companion(unit: u32, welcome: &Welcome, terrain: Arc<Terrain>, now_ms: u64) -> Self {
-        Self { unit, in_hand: false, ..Self::new(welcome, terrain, now_ms).at_told_speed(now_ms) }
+    /// A pilot for a companion, on the ground as this one knows it. It takes over when it hears the frame
+    /// with that unit's `UnitControl`. Its gait depends on its master, so it goes at the told speed.
+    pub fn companion(&self, unit: u32, now_ms: u64) -> Self {
+        let mut pilot =
+            Self { unit, in_hand: false, grant: None, frozen_until_ms: 0, ..self.clone() };
+        pilot.forget_orders();
+        let plan = Plan::standing(self.motion.position(now_ms), Stride::default());
+        pilot.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());
+        pilot.at_told_speed(now_ms)
     }
 
     /// Makes it go at whatever speed the server last told it, and leave gaits to the server.
@@ -122,34 +134,6 @@ impl Pilot {
         self.predicts_gaits = false;
         self.motion.alter(now_ms, speed, self.setting.ground(), |_| ());
         self
-    }
-
-    /// Where the unit is. A jump's arc is not in it: that is the game's to draw.
-    pub fn position(&mut self, now_ms: u64) -> DVec3 {
-        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
-        let (terrain, position) = (&self.setting.terrain, self.motion.position(now_ms));
-        let aloft = self.leap.is_some() || self.motion.flies();
-        if aloft { terrain.snap(position) } else { terrain.settle(position, Passage::Walk) }
-    }
-
-    /// The ground, with the obstacles that the pilot has heard of.
-    pub fn terrain(&self) -> &Arc<Terrain> {
-        &self.setting.terrain
-    }
-
-    /// Whether the unit had some of its route left, when it was last looked at.
-    pub fn is_moving(&self) -> bool {
-        self.motion.is_moving()
-    }
-
-    /// Whether the unit takes orders.
-    pub fn is_free(&self, now_ms: u64) -> bool {
-        self.in_hand && now_ms >= self.frozen_until_ms && self.requests.len() < MAX_REQUESTS
-    }
-
-    /// Whether the unit is between [`jump`](Self::jump) and [`land`](Self::land).
-    pub fn is_airborne(&self) -> bool {
-        self.leap.is_some()
     }
 
     /// Sets off through some points, off any ledges, as far as the walls allow. A long path is sent
@@ -270,7 +254,7 @@ impl Pilot {
         let idle = !self.motion.is_moving() && !busy;
         if idle
             && now_ms as f64 >= self.motion.since_ms() + LINGER_MS
-            && self.stride(now_ms).has_momentum()
+            && (self.owes_stop || self.stride(now_ms).has_momentum())
         {
             self.stop(now_ms);
         } else if self.has_strayed(now_ms) || self.needs_next_part(now_ms) {
@@ -292,7 +276,10 @@ impl Pilot {
         self.stride(now_ms).passages(now_ms, &self.setting.rules).first
     }
 
-    fn rotation(&self, now_ms: u64) -> u32 {
-        self.motion.route().direction(self.motion.distance(now_ms)).map_or(0, heading)
+    fn forget_orders(&mut self) {
+        (self.reported, self.course, self.leap, self.escort) = (None, None, None, None);
+        self.owes_stop = false;
+        self.requests.clear();
+        self.rest.clear();
     }
 }

@@ -11,14 +11,7 @@ use crate::proto::{Jump, Move, pack_route};
 impl Pilot {
     /// Reports the rest of the route that the unit is on.
     pub(super) fn report_onward(&mut self, phase: Option<Phase>, now_ms: u64) {
-        self.position(now_ms);
-        let onward: Vec<DVec3> = self
-            .motion
-            .route()
-            .points(self.motion.distance(now_ms), self.motion.end())
-            .skip(1)
-            .chain(std::mem::take(&mut self.rest))
-            .collect();
+        let onward = self.ahead(now_ms).into_iter().skip(1);
         self.report(onward, phase, now_ms);
     }
 
@@ -68,7 +61,7 @@ impl Pilot {
         let Some(intent) = Intent::read(&request).filter(|_| self.is_free(now_ms)) else {
             return false;
         };
-        self.escort = None;
+        (self.escort, self.facing) = (None, self.rotation(now_ms));
         let (position, mut stride, ground) =
             (intent.claim.unwrap_or_default(), self.stride(now_ms), self.setting.ground());
         // The server cannot know the curve that the unit took, so its gait is taken as the truth.
@@ -92,6 +85,7 @@ impl Pilot {
         });
         let start = plan.stride;
         self.motion = Motion::new(plan, pace, now_ms, ground);
+        self.owes_stop = self.motion.is_moving();
         self.reported = self.course.map(|_| (start, self.motion.clone()));
         self.requests.push_back(request);
         whole

@@ -1,0 +1,86 @@
+//! The scene's clock, as a client makes it out from its frames.
+
+/// A frame stops counting between one and two of these after it came.
+const WINDOW_MS: u64 = 5000;
+/// How much faster or slower than the client's own clock it runs while it takes up a new estimate.
+const SLEW: f64 = 0.1;
+/// An estimate this far ahead is jumped to.
+const JUMP_MS: f64 = 1000.0;
+
+/// The scene's time as news of it arrives over the quickest recent trip. It never goes back.
+#[derive(Clone, Debug, Default)]
+pub struct Clock {
+    /// The scene's time less the client's, at `since_ms`.
+    offset_ms: f64,
+    since_ms: u64,
+    /// The largest offsets of frames in this window and the last, and when this one opened.
+    best: Option<([f64; 2], u64)>,
+    round_trip_ms: Option<f64>,
+}
+
+impl Clock {
+    /// Takes in a frame's `time_ms`. A time of 0 is no scene's, and is ignored.
+    pub fn hear(&mut self, time_ms: u64, now_ms: u64) {
+        if time_ms == 0 {
+            return;
+        }
+        let (sample, offset_ms) = (time_ms as f64 - now_ms as f64, self.offset(now_ms));
+        let jumps = self.best.is_none() || sample > offset_ms + JUMP_MS;
+        (self.offset_ms, self.since_ms) = (if jumps { sample } else { offset_ms }, now_ms);
+        self.best = Some(match self.best {
+            None => ([sample; 2], now_ms),
+            Some(([this, _], opened_ms)) if now_ms >= opened_ms + WINDOW_MS => {
+                ([sample, this], now_ms)
+            }
+            Some(([this, last], opened_ms)) => ([this.max(sample), last], opened_ms),
+        });
+    }
+
+    fn offset(&self, now_ms: u64) -> f64 {
+        let Some(([this, last], _)) = self.best else { return 0.0 };
+        let most = SLEW * now_ms.saturating_sub(self.since_ms) as f64;
+        self.offset_ms + (this.max(last) - self.offset_ms).clamp(-most, most)
+    }
+
+    /// The scene's time at a time on the client's own clock.
+    pub fn time_ms(&self, now_ms: u64) -> f64 {
+        now_ms as f64 + self.offset(now_ms)
+    }
+
+    /// A running mean of how long pings take, once one has been answered.
+    pub fn round_trip_ms(&self) -> Option<f64> {
+        self.round_trip_ms
+    }
+
+    pub(super) fn note_round_trip(&mut self, taken_ms: u64) {
+        let taken_ms = taken_ms as f64;
+        self.round_trip_ms =
+            Some(self.round_trip_ms.map_or(taken_ms, |mean| mean + (taken_ms - mean) / 4.0));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bots::{Link, Network};
+
+    #[test]
+    fn it_runs_evenly_through_jitter_stalls_and_drift() {
+        for (seed, rate) in [(1, 1.0), (2, 1.003), (3, 0.997)] {
+            let (mut link, mut clock) = (Link::new(Network::MOBILE, seed), Clock::default());
+            let (scene_ms, mut last) = (|now_ms: u64| 70_000.0 + now_ms as f64 * rate, 0.0);
+            for now_ms in (0..600_000).step_by(50) {
+                link.send(now_ms, scene_ms(now_ms) as u64);
+                while let Some(time_ms) = link.receive(now_ms) {
+                    clock.hear(time_ms, now_ms);
+                }
+                let time_ms = clock.time_ms(now_ms);
+                let step = time_ms - std::mem::replace(&mut last, time_ms);
+                if now_ms > 20_000 {
+                    assert!((44.99..=55.01).contains(&step), "a step of {step} ms");
+                    assert!((115.0..=235.0).contains(&(scene_ms(now_ms) - time_ms)));
+                }
+            }
+        }
+    }
+}

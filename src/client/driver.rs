@@ -1,0 +1,207 @@
+//! A session with a socket and a clock. The socket has a thread of its own, so a game needs no runtime.
+
+use std::io;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use bytes::BytesMut;
+use prost::Message;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::sync::mpsc::{self, error::TryRecvError};
+use tokio_stream::StreamExt;
+
+use super::framing::{put_frame, read_frames};
+use super::{Action, ConnectionError, Options, Session};
+use crate::proto::ServerFrame;
+use crate::proto::client_frame::Request;
+use crate::proto::scene_event::Kind;
+
+/// The most frames waiting each way. Beyond it the socket is not read, or counts as broken.
+const QUEUE_LENGTH: usize = 1024;
+/// How long a connection that is no longer wanted has to send its last requests.
+const LINGER: Duration = Duration::from_secs(1);
+
+type Reports = mpsc::Sender<Result<ServerFrame, String>>;
+type Carrier = dyn Fn(String, mpsc::Receiver<Request>, Reports) + Send + Sync;
+
+struct Socket {
+    requests: mpsc::Sender<Request>,
+    reports: mpsc::Receiver<Result<ServerFrame, String>>,
+}
+
+/// A player, for a game's loop. No call blocks, and all of a [`Session`]'s methods are its own.
+pub struct Client {
+    session: Session,
+    carrier: Arc<Carrier>,
+    socket: Option<Socket>,
+    thread: Option<JoinHandle<()>>,
+    started: Instant,
+    now_ms: u64,
+}
+
+impl Client {
+    /// Starts joining over TCP. The address is `host:port`, with or without `tcp://`.
+    pub fn new(address: impl Into<String>, options: Options) -> Self {
+        Self::with_transport(address, options, async |address: String| {
+            let stream = TcpStream::connect(address.trim_start_matches("tcp://")).await?;
+            stream.set_nodelay(true).map(|()| stream)
+        })
+    }
+
+    /// As [`new`](Self::new), over whatever streams `connect` makes from an address, as with TLS. It
+    /// runs in a tokio runtime.
+    pub fn with_transport<S: AsyncRead + AsyncWrite>(
+        address: impl Into<String>,
+        options: Options,
+        connect: impl AsyncFn(String) -> io::Result<S> + Send + Sync + 'static,
+    ) -> Self {
+        let carrier = Arc::new(move |address: String, requests, reports: Reports| {
+            let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+                Ok(runtime) => runtime,
+                Err(error) => return drop(reports.try_send(Err(error.to_string()))),
+            };
+            runtime.block_on(async {
+                let converse = async {
+                    let ending = match connect(address.clone()).await {
+                        Ok(stream) => carry(stream, requests, &reports).await.to_string(),
+                        Err(error) => format!("cannot connect to {address}: {error}"),
+                    };
+                    _ = reports.send(Err(ending)).await;
+                };
+                tokio::select! {
+                    () = converse => {}
+                    () = async { reports.closed().await; tokio::time::sleep(LINGER).await } => {}
+                }
+            });
+            // Or it would wait for a name that is still being looked up.
+            runtime.shutdown_background();
+        });
+        let (session, started) = (Session::new(address, options), Instant::now());
+        let mut client = Self { session, carrier, socket: None, thread: None, started, now_ms: 0 };
+        client.flush();
+        client
+    }
+
+    /// The time of the last [`update`](Self::update): the one to give to pilots until the next.
+    pub fn now_ms(&self) -> u64 {
+        self.now_ms
+    }
+
+    /// Takes in what has come, sends what is due, and returns the events. Call it on every frame.
+    pub fn update(&mut self) -> Vec<Kind> {
+        self.now_ms = self.started.elapsed().as_millis() as u64;
+        let mut events = Vec::new();
+        for _ in 0..QUEUE_LENGTH {
+            let Some(socket) = self.socket.as_mut() else { break };
+            match socket.reports.try_recv() {
+                Ok(Ok(frame)) => {
+                    self.session.hear(&frame, self.now_ms);
+                    events.extend(frame.events.into_iter().filter_map(|event| event.kind));
+                }
+                Ok(Err(cause)) => self.lose_socket(cause),
+                Err(TryRecvError::Disconnected) => {
+                    self.lose_socket("the socket's thread ended".into())
+                }
+                Err(TryRecvError::Empty) => break,
+            }
+        }
+        self.flush();
+        events
+    }
+
+    fn lose_socket(&mut self, cause: String) {
+        self.socket = None;
+        self.session.lose(cause, self.now_ms);
+    }
+
+    /// Sends the orders given since the last update now, and not with the next.
+    pub fn flush(&mut self) {
+        while let Some(action) = self.session.poll(self.now_ms) {
+            match action {
+                Action::Connect(address) => self.connect(address),
+                Action::Send(request) => {
+                    let sent = self.socket.as_ref().map(|socket| socket.requests.try_send(request));
+                    // If the socket has ended, the next update finds out why.
+                    if let Some(Err(mpsc::error::TrySendError::Full(_))) = sent {
+                        self.lose_socket("the server is not reading".into());
+                    }
+                }
+                Action::Disconnect => self.socket = None,
+            }
+        }
+    }
+
+    fn connect(&mut self, address: String) {
+        let ((requests, unsent), (reporter, reports)) =
+            (mpsc::channel(QUEUE_LENGTH), mpsc::channel(QUEUE_LENGTH));
+        let (carrier, thread) =
+            (Arc::clone(&self.carrier), std::thread::Builder::new().name("waystride".into()));
+        match thread.spawn(move || carrier(address, unsent, reporter)) {
+            Ok(thread) => {
+                (self.socket, self.thread) = (Some(Socket { requests, reports }), Some(thread))
+            }
+            Err(error) => self.lose_socket(format!("cannot start a thread: {error}")),
+        }
+    }
+
+    /// Leaves, and waits up to a second for that to be sent. A client that is only dropped leaves its
+    /// units for the scene's grace period.
+    pub fn close(mut self) {
+        self.session.leave();
+        self.flush();
+        self.thread.into_iter().for_each(|thread| _ = thread.join());
+    }
+}
+
+/// Passes frames both ways until the stream ends.
+async fn carry(
+    stream: impl AsyncRead + AsyncWrite,
+    mut requests: mpsc::Receiver<Request>,
+    reports: &Reports,
+) -> ConnectionError {
+    let (reader, mut writer) = tokio::io::split(stream);
+    let read = async {
+        let mut frames = read_frames(reader);
+        while let Some(bytes) = frames.next().await {
+            _ = reports.send(Ok(ServerFrame::decode(bytes?)?)).await;
+        }
+        Ok(ConnectionError::Disconnected)
+    };
+    let write = async {
+        let (mut batch, mut bytes) = (Vec::new(), BytesMut::new());
+        while requests.recv_many(&mut batch, QUEUE_LENGTH).await > 0 {
+            batch.drain(..).for_each(|request| put_frame(&request.into(), &mut bytes));
+            writer.write_all_buf(&mut bytes).await?;
+            writer.flush().await?;
+        }
+        writer.shutdown().await
+    };
+    // A write that fails ends nothing, since the server's last word may be still unread.
+    tokio::select! {
+        ending = read => ending.unwrap_or_else(|error: ConnectionError| error),
+        never = async { _ = write.await; std::future::pending().await } => never,
+    }
+}
+
+impl Deref for Client {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.session
+    }
+}
+
+impl DerefMut for Client {
+    fn deref_mut(&mut self) -> &mut Session {
+        &mut self.session
+    }
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Client").field("status", &self.status()).finish_non_exhaustive()
+    }
+}

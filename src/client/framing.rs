@@ -1,0 +1,40 @@
+//! Frames on a stream of bytes, each behind its length.
+
+use bytes::{BufMut, BytesMut};
+use prost::Message;
+use tokio::io::AsyncRead;
+use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
+
+use super::ConnectionError;
+use crate::proto::{self, ClientFrame, ServerFrame};
+
+pub(super) type Frames<R> = FramedRead<R, LengthDelimitedCodec>;
+
+pub(super) fn read_frames<R: AsyncRead>(reader: R) -> Frames<R> {
+    let codec =
+        LengthDelimitedCodec::builder().max_frame_length(proto::MAX_SERVER_FRAME).new_codec();
+    FramedRead::new(reader, codec)
+}
+
+pub(super) fn put_frame(frame: &ClientFrame, out: &mut BytesMut) {
+    out.put_u32(frame.encoded_len() as u32);
+    // The buffer grows, so encoding into it cannot fail.
+    let _ = frame.encode(out);
+}
+
+/// Decodes a run of length-prefixed frames, such as a scene's output for one client.
+pub fn split_frames(
+    mut bytes: &[u8],
+) -> impl Iterator<Item = Result<ServerFrame, ConnectionError>> {
+    std::iter::from_fn(move || {
+        let all = std::mem::take(&mut bytes);
+        let split = all
+            .split_first_chunk()
+            .and_then(|(length, rest)| rest.split_at_checked(u32::from_be_bytes(*length) as usize));
+        let Some((frame, rest)) = split else {
+            return (!all.is_empty()).then_some(Err(ConnectionError::Disconnected));
+        };
+        bytes = rest;
+        Some(ServerFrame::decode(frame).map_err(ConnectionError::from))
+    })
+}

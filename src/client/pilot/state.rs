@@ -1,0 +1,77 @@
+//! What a game can ask a pilot about its unit.
+
+use std::sync::Arc;
+
+use glam::DVec3;
+
+use super::Pilot;
+use crate::proto::{Gait, heading};
+use crate::terrain::{Passage, Terrain};
+
+impl Pilot {
+    /// The unit's id.
+    pub fn unit(&self) -> u32 {
+        self.unit
+    }
+
+    /// The epoch that its requests carry.
+    pub fn epoch(&self) -> u32 {
+        self.epoch
+    }
+
+    /// Where the unit is. A jump's arc is not in it: that is the game's to draw.
+    pub fn position(&mut self, now_ms: u64) -> DVec3 {
+        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        let (terrain, position) = (&self.setting.terrain, self.motion.position(now_ms));
+        let aloft = self.leap.is_some() || self.motion.flies();
+        if aloft { terrain.snap(position) } else { terrain.settle(position, Passage::Walk) }
+    }
+
+    /// Where it faces, in degrees from +z towards +x.
+    pub fn rotation(&mut self, now_ms: u64) -> u32 {
+        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        self.motion.route().direction(self.motion.distance(now_ms)).map_or(self.facing, heading)
+    }
+
+    /// Where it is, and then the points that it has yet to pass.
+    pub fn ahead(&mut self, now_ms: u64) -> Vec<DVec3> {
+        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        let points = self.motion.route().points(self.motion.distance(now_ms), self.motion.end());
+        points.chain(self.rest.iter().copied()).collect()
+    }
+
+    /// The ground, with the obstacles that the pilot has heard of.
+    pub fn terrain(&self) -> &Arc<Terrain> {
+        &self.setting.terrain
+    }
+
+    /// How the unit travelled, when it was last looked at.
+    pub fn gait(&self) -> Gait {
+        self.motion.gait()
+    }
+
+    /// Its speed then in metres a second, which is 0 if it stood.
+    pub fn speed(&self) -> f64 {
+        if self.motion.is_moving() { self.motion.speed() } else { 0.0 }
+    }
+
+    /// Whether the unit had some of its route left, when it was last looked at.
+    pub fn is_moving(&self) -> bool {
+        self.motion.is_moving()
+    }
+
+    /// Whether the player moves the unit, and not the server.
+    pub fn is_in_hand(&self) -> bool {
+        self.in_hand
+    }
+
+    /// Whether the unit takes orders.
+    pub fn is_free(&self, now_ms: u64) -> bool {
+        self.in_hand && now_ms >= self.frozen_until_ms && self.requests.len() < super::MAX_REQUESTS
+    }
+
+    /// Whether the unit is between [`jump`](Self::jump) and [`land`](Self::land).
+    pub fn is_airborne(&self) -> bool {
+        self.leap.is_some()
+    }
+}

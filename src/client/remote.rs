@@ -1,0 +1,240 @@
+//! A unit in view, and where to draw it.
+
+use glam::DVec3;
+use smallvec::{SmallVec, smallvec};
+
+use crate::motion::Route;
+use crate::proto::unit_motion::Cause;
+use crate::proto::{Enter, Gait, Leap, UnitMotion, heading, metres, unpack_route};
+
+/// The most motions kept for one unit, and how long after it has been drawn one is kept.
+const MAX_TRACKS: usize = 32;
+const KEEP_MS: f64 = 1000.0;
+/// A gap closes at this part of the unit's speed, so that it neither halts nor turns back to do so.
+const CATCH_UP: f64 = 0.5;
+/// The least speed at which a gap closes, and the longest that it takes.
+const LEAST_CATCH_UP: f64 = 2.0;
+const MAX_CATCH_UP_MS: f64 = 1000.0;
+
+/// One motion of a unit, just as the server told it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Track {
+    /// Where it is going.
+    pub route: Route,
+    /// The scene's time when it was at the route's start.
+    pub start_ms: u64,
+    /// In metres a second.
+    pub speed: f64,
+    /// How it travels.
+    pub gait: Gait,
+    /// The arc that it is on, if it is in the air.
+    pub leap: Option<Leap>,
+    /// Why it moves so.
+    pub cause: Cause,
+    /// Whether it is pushing at a wall.
+    pub against_wall: bool,
+    /// The skid to play, from a Stop.
+    pub slide: u32,
+    /// The unit that it rides, or 0.
+    pub mount: u32,
+    /// The game's number for its seat on that.
+    pub seat: u32,
+    rotation: Option<u32>,
+}
+
+impl Track {
+    /// `None` if the motion has no route.
+    pub(super) fn new(motion: &UnitMotion, time_ms: u64) -> Option<Self> {
+        let mut points = unpack_route(&motion.route);
+        Some(Self {
+            route: Route::measured(points.next()?, points, motion.gait() == Gait::Fly),
+            start_ms: motion.start_ms.unwrap_or(time_ms),
+            speed: metres(motion.speed),
+            gait: motion.gait(),
+            leap: motion.leap,
+            cause: motion.cause(),
+            against_wall: motion.against_wall,
+            slide: motion.slide,
+            mount: motion.mount,
+            seat: motion.seat,
+            rotation: motion.rotation,
+        })
+    }
+
+    /// How far along its route it is at a time on the scene's clock.
+    pub fn distance(&self, time_ms: f64) -> f64 {
+        (self.speed * (time_ms - self.start_ms as f64).max(0.0) / 1000.0).min(self.route.length())
+    }
+
+    /// Where it is at a time on the scene's clock.
+    pub fn position(&self, time_ms: f64) -> DVec3 {
+        self.route.position(self.distance(time_ms))
+    }
+
+    /// Where it faces at a time on the scene's clock, in degrees from +z towards +x.
+    pub fn rotation(&self, time_ms: f64) -> u32 {
+        self.rotation
+            .or_else(|| self.route.direction(self.distance(time_ms)).map(heading))
+            .unwrap_or(0)
+    }
+
+    /// Whether it is under way at a time on the scene's clock.
+    pub fn is_moving(&self, time_ms: f64) -> bool {
+        self.speed > 0.0 && self.distance(time_ms) < self.route.length()
+    }
+}
+
+/// A track, and how the unit gets onto it from where it was being drawn.
+#[derive(Clone, Debug)]
+struct Blend {
+    track: Track,
+    since_ms: f64,
+    span_ms: f64,
+    /// At `since_ms`: how far it is behind along the route, and from that point to where it is.
+    behind: f64,
+    aside: DVec3,
+}
+
+impl Blend {
+    fn exact(track: Track, since_ms: f64) -> Self {
+        Self { track, since_ms, span_ms: 0.0, behind: 0.0, aside: DVec3::ZERO }
+    }
+
+    fn position(&self, time_ms: f64) -> DVec3 {
+        let done_ms = (time_ms - self.since_ms).max(0.0);
+        if done_ms >= self.span_ms {
+            return self.track.position(time_ms);
+        }
+        let left = 1.0 - done_ms / self.span_ms;
+        self.track.route.position(self.track.distance(time_ms) - self.behind * left)
+            + self.aside * left
+    }
+}
+
+/// A unit in view. Times are on the scene's clock.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Remote {
+    /// Who it is. The motion in here is always `None`.
+    pub profile: Box<Enter>,
+    /// Oldest first, and never empty.
+    blends: SmallVec<[Blend; 1]>,
+}
+
+impl Remote {
+    pub(super) fn new(profile: Box<Enter>, track: Track) -> Self {
+        Self { profile, blends: smallvec![Blend::exact(track, 0.0)] }
+    }
+
+    /// Takes a new track. Given the time that is being drawn, it changes nothing up to then.
+    pub(super) fn update(&mut self, mut track: Track, render_ms: Option<f64>) {
+        let (last, start_ms) = (&self.blends[self.blends.len() - 1], track.start_ms as f64);
+        if track.route.length() == 0.0 {
+            track.rotation.get_or_insert(last.track.rotation(start_ms));
+        }
+        let Some(render_ms) = render_ms else {
+            self.blends = smallvec![Blend::exact(track, 0.0)];
+            return;
+        };
+        let since_ms = render_ms.max(start_ms).max(last.since_ms);
+        let (shown, mut blend) = (last.position(since_ms), Blend::exact(track, since_ms));
+        let track = &blend.track;
+        if track.cause != Cause::Snap {
+            // It makes up lost ground along its route, where a straight line could cross a wall.
+            let due = track.distance(since_ms);
+            let joins = track.route.nearest(shown, 0.0).min(due);
+            (blend.behind, blend.aside) = (due - joins, shown - track.route.position(joins));
+            let speed = (CATCH_UP * track.speed).max(LEAST_CATCH_UP);
+            blend.span_ms =
+                ((blend.behind + blend.aside.length()) / speed * 1000.0).min(MAX_CATCH_UP_MS);
+        }
+        self.blends.push(blend);
+        while self.blends.len() > MAX_TRACKS
+            || self.blends.get(1).is_some_and(|next| next.since_ms + KEEP_MS < render_ms)
+        {
+            self.blends.remove(0);
+        }
+    }
+
+    fn blend(&self, time_ms: f64) -> &Blend {
+        self.blends.iter().rfind(|blend| blend.since_ms <= time_ms).unwrap_or(&self.blends[0])
+    }
+
+    /// The last motion that the server told.
+    pub fn latest(&self) -> &Track {
+        &self.blends[self.blends.len() - 1].track
+    }
+
+    /// The motion to animate at a time.
+    pub fn track(&self, time_ms: f64) -> &Track {
+        &self.blend(time_ms).track
+    }
+
+    /// Where to draw it at a time. It jumps only for a teleport, and catches up with any other motion
+    /// within a second of hearing it.
+    pub fn position(&self, time_ms: f64) -> DVec3 {
+        self.blend(time_ms).position(time_ms)
+    }
+
+    /// Where it faces at a time, in degrees from +z towards +x.
+    pub fn rotation(&self, time_ms: f64) -> u32 {
+        self.track(time_ms).rotation(time_ms)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::at;
+
+    fn track(route: &[[i32; 2]], start_ms: u64, cause: Cause) -> Track {
+        let route = route.iter().flat_map(|[x, z]| [x * 100, 0, z * 100]).collect();
+        Track::new(
+            &UnitMotion { route, speed: 600, cause: cause.into(), ..UnitMotion::default() },
+            start_ms,
+        )
+        .unwrap()
+    }
+
+    fn runner() -> Remote {
+        Remote::new(Box::default(), track(&[[0, 0], [60, 0]], 0, Cause::Client))
+    }
+
+    #[test]
+    fn a_late_turn_is_caught_up_with_and_a_teleport_is_not() {
+        for late_ms in [0.0, 30.0, 400.0, 1500.0] {
+            let (mut unit, heard_ms) = (runner(), 1000.0 + late_ms);
+            let drawn = unit.position(heard_ms);
+            unit.update(track(&[[6, 0], [6, 60]], 1000, Cause::Client), Some(heard_ms));
+            assert!(unit.position(heard_ms).distance(drawn) < 1e-9);
+            for time_ms in (0..400).map(|step| f64::from(step) * 10.0) {
+                assert!(unit.position(time_ms).distance(unit.position(time_ms + 10.0)) < 0.2);
+            }
+            assert_eq!(unit.position(heard_ms + 1000.0), unit.latest().position(heard_ms + 1000.0));
+        }
+        let mut unit = runner();
+        unit.update(track(&[[9, 9]], 1000, Cause::Snap), Some(1400.0));
+        assert_eq!((unit.position(1400.0), unit.rotation(1400.0)), (at(9.0, 9.0), 90));
+    }
+
+    #[test]
+    fn news_that_is_early_waits_for_its_time() {
+        let mut unit = runner();
+        unit.update(track(&[[6, 0]], 1000, Cause::Client), Some(900.0));
+        assert_eq!(
+            [500.0, 1000.0, 2000.0].map(|time_ms| unit.position(time_ms).x),
+            [3.0, 6.0, 6.0]
+        );
+        assert!(unit.track(999.0).is_moving(999.0) && !unit.track(1000.0).is_moving(1000.0));
+    }
+
+    #[test]
+    fn a_late_start_goes_round_its_corners() {
+        let mut unit = Remote::new(Box::default(), track(&[[0, 0]], 0, Cause::Client));
+        unit.update(track(&[[0, 0], [4, 0], [4, 4], [0, 4]], 1000, Cause::Server), Some(2500.0));
+        for point in (2500..3500).map(|time_ms| unit.position(time_ms.into())) {
+            assert!(point.z == 0.0 || point.x == 4.0 || point.z == 4.0, "{point}");
+        }
+    }
+}

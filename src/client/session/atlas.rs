@@ -1,0 +1,69 @@
+//! The terrains that a session has, and the download of one that it lacks.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::proto::{TerrainPart, TerrainRequest};
+use crate::terrain::{MAX_EXPORT_BYTES, Terrain};
+
+/// The most terrains kept. The one that has gone unused the longest makes room.
+const MAX_TERRAINS: usize = 8;
+/// A request can be lost in a change of scene, and is made again after this.
+const ASK_AGAIN_MS: u64 = 3000;
+
+#[derive(Debug, Default)]
+pub(super) struct Atlas {
+    kept: VecDeque<(String, Arc<Terrain>)>,
+    /// The hash of the terrain that is coming, and what has come. A new connection goes on with it.
+    wanted: String,
+    bytes: Vec<u8>,
+    ask_ms: u64,
+}
+
+impl Atlas {
+    pub fn keep(&mut self, hash: String, terrain: Arc<Terrain>) {
+        self.kept.retain(|(its, _)| *its != hash);
+        self.kept.truncate(MAX_TERRAINS - 1);
+        self.kept.push_front((hash, terrain));
+    }
+
+    /// The terrain with a hash. If there is none, it is the one to download.
+    pub fn find(&mut self, hash: &str) -> Option<Arc<Terrain>> {
+        if self.wanted != hash {
+            (self.wanted, self.bytes) = (hash.into(), Vec::new());
+        }
+        self.ask_ms = 0;
+        let (hash, terrain) = self.kept.iter().find(|(its, _)| its == hash)?.clone();
+        self.keep(hash, Arc::clone(&terrain));
+        Some(terrain)
+    }
+
+    pub fn poll(&mut self, now_ms: u64) -> Option<TerrainRequest> {
+        (now_ms >= self.ask_ms).then(|| {
+            self.ask_ms = now_ms + ASK_AGAIN_MS;
+            TerrainRequest { offset: self.bytes.len() as u32 }
+        })
+    }
+
+    /// The terrain, if this was its last part.
+    pub fn hear(&mut self, part: &TerrainPart) -> Result<Option<Arc<Terrain>>, String> {
+        if part.offset as usize != self.bytes.len() {
+            return Ok(None);
+        }
+        if part.total as usize > MAX_EXPORT_BYTES {
+            return Err(format!(
+                "a terrain may have {MAX_EXPORT_BYTES} bytes, and this one has {}",
+                part.total
+            ));
+        }
+        self.bytes.extend_from_slice(&part.data);
+        self.ask_ms = 0;
+        if !part.data.is_empty() && self.bytes.len() < part.total as usize {
+            return Ok(None);
+        }
+        let terrain = Terrain::import(&std::mem::take(&mut self.bytes));
+        let terrain = Arc::new(terrain.map_err(|error| error.to_string())?);
+        self.keep(self.wanted.clone(), Arc::clone(&terrain));
+        Ok(Some(terrain))
+    }
+}

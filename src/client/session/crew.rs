@@ -1,0 +1,86 @@
+//! The pilots of a player's units in one scene.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::client::Pilot;
+use crate::proto::scene_event::Kind;
+use crate::proto::unit_control::Mode;
+use crate::proto::{Enter, SceneEvent, ServerFrame, Welcome};
+use crate::terrain::Terrain;
+
+/// The most events kept for pilots that are waiting for the terrain.
+const MAX_BACKLOG: usize = 1 << 16;
+
+/// What the pilots will have missed by the time that the terrain is there.
+#[derive(Debug)]
+pub(super) struct Backlog {
+    since_ms: u64,
+    own: BTreeSet<u32>,
+    frames: Vec<(ServerFrame, u64)>,
+    events: usize,
+}
+
+impl Backlog {
+    pub fn new(hero: u32, now_ms: u64) -> Self {
+        Self { since_ms: now_ms, own: [hero].into(), frames: Vec::new(), events: 0 }
+    }
+
+    /// Returns whether there was room.
+    pub fn keep(&mut self, frame: &ServerFrame, now_ms: u64) -> bool {
+        let mut matters = |event: &&SceneEvent| match &event.kind {
+            Some(Kind::Control(control)) => {
+                self.own.insert(control.unit);
+                true
+            }
+            Some(Kind::Motion(motion)) => self.own.contains(&motion.unit),
+            Some(Kind::Enter(Enter { motion: Some(motion), blocks, .. })) => {
+                self.own.contains(&motion.unit) || !blocks.is_empty()
+            }
+            Some(Kind::Terrain(_) | Kind::Message(_) | Kind::Pong(_)) => false,
+            _ => true,
+        };
+        let events: Vec<SceneEvent> = frame.events.iter().filter(&mut matters).cloned().collect();
+        self.events += events.len();
+        if !events.is_empty() {
+            self.frames.push((ServerFrame { events, ..*frame }, now_ms));
+        }
+        self.events <= MAX_BACKLOG
+    }
+
+    pub fn replay(&self, welcome: &Welcome, terrain: Arc<Terrain>) -> Crew {
+        let hero = Pilot::new(welcome, terrain, self.since_ms);
+        let mut crew = Crew { hero, companions: BTreeMap::new() };
+        self.frames.iter().for_each(|(frame, heard_ms)| crew.hear(frame, *heard_ms));
+        crew
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Crew {
+    pub hero: Pilot,
+    pub companions: BTreeMap<u32, Pilot>,
+}
+
+impl Crew {
+    pub fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
+        for event in &frame.events {
+            match &event.kind {
+                Some(Kind::Control(control)) if control.mode() == Mode::Released => {
+                    self.companions.remove(&control.unit);
+                }
+                Some(Kind::Control(control)) if control.unit != self.hero.unit() => {
+                    let pilot = || self.hero.companion(control.unit, now_ms);
+                    self.companions.entry(control.unit).or_insert_with(pilot);
+                }
+                _ => {}
+            }
+        }
+        self.pilots().for_each(|pilot| pilot.hear(frame, now_ms));
+    }
+
+    /// The hero's, and then the others in the order of their ids.
+    pub fn pilots(&mut self) -> impl Iterator<Item = &mut Pilot> {
+        std::iter::once(&mut self.hero).chain(self.companions.values_mut())
+    }
+}

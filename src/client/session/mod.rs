@@ -1,0 +1,167 @@
+//! A player's whole stay, over as many connections and scenes as it takes.
+
+mod atlas;
+mod crew;
+mod link;
+mod pulse;
+mod redial;
+mod types;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use glam::DVec3;
+
+use super::{Clock, Pilot, View};
+use crate::proto::client_frame::Request;
+use crate::proto::{Closed, MAX_CLIENT_FRAME, Welcome};
+use crate::terrain::Terrain;
+use atlas::Atlas;
+use crew::{Backlog, Crew};
+use pulse::Pulse;
+use redial::Redial;
+pub use types::{Action, Options, Status};
+
+/// The most actions waiting for [`Session::poll`].
+const MAX_ACTIONS: usize = 256;
+
+#[derive(Debug)]
+enum Phase {
+    /// Until it is time to connect.
+    Waiting(u64),
+    /// Until it is too late for a Welcome.
+    Joining(u64),
+    Loading(Backlog),
+    Playing(Box<Crew>),
+    Ended,
+}
+
+/// Everything that a client does, but with no socket and no clock.
+///
+/// Times are milliseconds on any clock that never goes back. On each frame of the game, pass on what
+/// has come with [`hear`](Self::hear) and [`lose`](Self::lose), and then do all that
+/// [`poll`](Self::poll) asks. A [`Client`](super::Client) does just that.
+#[derive(Debug)]
+pub struct Session {
+    phase: Phase,
+    redial: Redial,
+    pulse: Pulse,
+    atlas: Atlas,
+    clock: Clock,
+    view: View,
+    welcome: Option<Welcome>,
+    actions: VecDeque<Action>,
+    trouble: Option<String>,
+    closed: Option<Closed>,
+}
+
+impl Session {
+    /// A session that connects when it is first polled.
+    pub fn new(address: impl Into<String>, options: Options) -> Self {
+        Self {
+            phase: Phase::Waiting(0),
+            redial: Redial::new(address.into(), options),
+            pulse: Pulse::default(),
+            atlas: Atlas::default(),
+            clock: Clock::default(),
+            view: View::default(),
+            welcome: None,
+            actions: VecDeque::new(),
+            trouble: None,
+            closed: None,
+        }
+    }
+
+    /// How far it has got.
+    pub fn status(&self) -> Status {
+        match self.phase {
+            Phase::Waiting(_) | Phase::Joining(_) if self.trouble.is_none() => Status::Connecting,
+            Phase::Waiting(_) | Phase::Joining(_) => Status::Reconnecting,
+            Phase::Loading(_) => Status::Loading,
+            Phase::Playing(_) => Status::Playing,
+            Phase::Ended => Status::Ended,
+        }
+    }
+
+    /// Why it is reconnecting, or why it gave up, in English.
+    pub fn trouble(&self) -> Option<&str> {
+        self.trouble.as_deref()
+    }
+
+    /// The server's word on that, if it gave one.
+    pub fn closed(&self) -> Option<&Closed> {
+        self.closed.as_ref()
+    }
+
+    /// The latest Welcome.
+    pub fn welcome(&self) -> Option<&Welcome> {
+        self.welcome.as_ref()
+    }
+
+    /// Its options. A game that outlasts its ticket puts a new one in the Hello here.
+    pub fn options(&mut self) -> &mut Options {
+        &mut self.redial.options
+    }
+
+    /// Spares the download of a terrain that the game ships or has stored. Eight are kept.
+    pub fn keep_terrain(&mut self, hash: impl Into<String>, terrain: Arc<Terrain>) {
+        self.atlas.keep(hash.into(), terrain);
+    }
+
+    /// The hero's pilot, while it is playing. Each Welcome brings a new one.
+    pub fn hero(&mut self) -> Option<&mut Pilot> {
+        self.pilots().next()
+    }
+
+    /// The pilots of the hero and then of its companions, while it is playing.
+    pub fn pilots(&mut self) -> impl Iterator<Item = &mut Pilot> {
+        let crew = if let Phase::Playing(crew) = &mut self.phase { Some(crew) } else { None };
+        crew.into_iter().flat_map(|crew| crew.pilots())
+    }
+
+    /// The pilot of one of the player's units.
+    pub fn pilot(&mut self, unit: u32) -> Option<&mut Pilot> {
+        self.pilots().find(|pilot| pilot.unit() == unit)
+    }
+
+    /// The units nearby. The player's own are in it too, as other players see them.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// The scene's clock.
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    /// The time on the scene's clock at which to draw the view.
+    pub fn render_ms(&self, now_ms: u64) -> f64 {
+        self.clock.time_ms(now_ms) - self.redial.options.delay_ms
+    }
+
+    /// Where to draw a unit: where its pilot has it if the player moves it, or else the view.
+    pub fn position(&mut self, unit: u32, now_ms: u64) -> Option<DVec3> {
+        match self.pilot(unit).filter(|pilot| pilot.is_in_hand()) {
+            Some(pilot) => Some(pilot.position(now_ms)),
+            None => Some(self.view.unit(unit)?.position(self.render_ms(now_ms))),
+        }
+    }
+
+    /// Queues a request of the game's own, such as a message, Ready or Look. It returns `false` outside
+    /// a scene, for one that is too long for a frame, and when 256 are waiting.
+    pub fn send(&mut self, request: Request) -> bool {
+        let fits = self.is_in_scene()
+            && self.actions.len() < MAX_ACTIONS
+            && request.encoded_len() <= MAX_CLIENT_FRAME;
+        self.actions.extend(fits.then_some(Action::Send(request)));
+        fits
+    }
+
+    fn is_in_scene(&self) -> bool {
+        matches!(self.phase, Phase::Loading(_) | Phase::Playing(_))
+    }
+
+    fn is_connected(&self) -> bool {
+        !matches!(self.phase, Phase::Waiting(_) | Phase::Ended)
+    }
+}

@@ -1,0 +1,113 @@
+//! Where a session connects next, when, and as whom.
+
+use super::Options;
+use crate::proto::closed::Reason;
+use crate::proto::{self, Closed, Hello};
+
+/// The wait after a first failure, which doubles up to the longest. Each is cut by up to half.
+const FIRST_WAIT_MS: u64 = 250;
+const LONGEST_WAIT_MS: u64 = 5000;
+/// How many redirects and expired tokens in a row are acted on with no wait.
+const FREE_HOPS: u32 = 4;
+/// How often an address from a redirect may fail before the first address is tried again.
+const MAX_MISSES: u32 = 3;
+
+/// Where a redirect has sent the player.
+#[derive(Debug)]
+struct Detour {
+    address: String,
+    ticket: String,
+    misses: u32,
+}
+
+#[derive(Debug)]
+pub(super) struct Redial {
+    home: String,
+    pub options: Options,
+    detour: Option<Detour>,
+    resume: Vec<u8>,
+    /// Since the last Welcome, and when the first of them was.
+    failures: u32,
+    failing_since_ms: u64,
+}
+
+impl Redial {
+    pub fn new(home: String, options: Options) -> Self {
+        let resume = options.hello.resume.clone();
+        Self { home, options, detour: None, resume, failures: 0, failing_since_ms: 0 }
+    }
+
+    pub fn address(&self) -> &str {
+        self.detour.as_ref().map_or(&self.home, |detour| &detour.address)
+    }
+
+    pub fn hello(&self) -> Hello {
+        let mut hello = Hello {
+            protocol: proto::VERSION,
+            resume: self.resume.clone(),
+            ..self.options.hello.clone()
+        };
+        if let Some(detour) = self.detour.as_ref().filter(|detour| !detour.ticket.is_empty()) {
+            hello.ticket.clone_from(&detour.ticket);
+        }
+        hello
+    }
+
+    pub fn note_welcome(&mut self, resume: &[u8]) {
+        (self.resume, self.failures) = (resume.to_vec(), 0);
+        if let Some(detour) = &mut self.detour {
+            (detour.ticket, detour.misses) = (String::new(), 0);
+        }
+    }
+
+    /// When to connect again, if at all, after a connection ended with or without a word.
+    pub fn retry_at(&mut self, closed: Option<&Closed>, now_ms: u64) -> Option<u64> {
+        if self.failures == 0 {
+            self.failing_since_ms = now_ms;
+        }
+        self.failures = self.failures.saturating_add(1);
+        let is_hop = self.reroute(closed)?;
+        if now_ms.saturating_sub(self.failing_since_ms) > self.options.give_up_ms {
+            return None;
+        }
+        let usual_ms = if is_hop && self.failures <= FREE_HOPS {
+            0
+        } else {
+            (FIRST_WAIT_MS << (self.failures - 1).min(8)).min(LONGEST_WAIT_MS)
+        };
+        let spread_ms =
+            (usual_ms as f64 * (1.0 + self.options.spread.clamp(0.0, 1.0)) / 2.0) as u64;
+        Some(now_ms + spread_ms + closed.map_or(0, |closed| closed.retry_after_ms.into()))
+    }
+
+    /// `None` if another try cannot help, and `true` if the next one is of another kind.
+    fn reroute(&mut self, closed: Option<&Closed>) -> Option<bool> {
+        match closed.map(|closed| (closed, closed.reason())) {
+            Some((closed, Reason::Redirect)) => {
+                let address =
+                    if closed.address.is_empty() { self.address() } else { &closed.address };
+                self.detour = Some(Detour {
+                    address: address.into(),
+                    ticket: closed.ticket.clone(),
+                    misses: 0,
+                });
+            }
+            Some((_, Reason::ResumeExpired)) => self.detour = None,
+            Some((_, Reason::Unauthorized)) if self.detour.is_some() => self.detour = None,
+            Some((closed, reason)) if closed.retry_after_ms == 0 && !passes(reason) => return None,
+            _ => {
+                self.detour.take_if(|detour| {
+                    detour.misses += 1;
+                    detour.misses > MAX_MISSES
+                });
+                return Some(false);
+            }
+        }
+        self.resume.clear();
+        Some(true)
+    }
+}
+
+fn passes(reason: Reason) -> bool {
+    matches!(reason, Reason::TooSlow | Reason::Idle | Reason::Shutdown | Reason::Full)
+}

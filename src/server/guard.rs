@@ -1,0 +1,103 @@
+//! Who may use the admin listener.
+//!
+//! A browser sends whatever requests a page tells it to, also to loopback. It does name that page in
+//! `Origin`. A page can also point its own name at 127.0.0.1, and then that name shows in `Host`.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use tonic::Status;
+
+use crate::auth::Secret;
+
+const NEEDS_TOKEN: &str = "send the server's admin_token as `authorization: Bearer TOKEN`";
+const STRANGE_HOST: &str = "with no admin_token, this listener answers only to localhost, to IP addresses and to the names in auth.admin_hosts";
+const STRANGE_ORIGIN: &str =
+    "a page on another site may not use this listener, unless its name is in auth.admin_hosts";
+
+pub(super) struct Guard {
+    pub token: Option<Secret>,
+
+    pub hosts: Vec<String>,
+}
+
+impl Guard {
+    pub fn has_token(&self, headers: &HeaderMap) -> bool {
+        let given = headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.as_bytes().split_at_checked(7));
+        self.token.as_ref().is_none_or(|token| {
+            given.is_some_and(|(scheme, given)| {
+                scheme.eq_ignore_ascii_case(b"bearer ") && token.is(given)
+            })
+        })
+    }
+
+    fn lists(&self, authority: &Authority) -> bool {
+        self.hosts.iter().any(|host| host.eq_ignore_ascii_case(authority.host()))
+    }
+
+    fn check_site(&self, uri: &Uri, headers: &HeaderMap) -> Result<(), &'static str> {
+        let named = headers.get(header::HOST).map(|host| Authority::try_from(host.as_bytes()));
+        let host =
+            uri.authority().cloned().map(Ok).or(named).transpose().map_err(|_| STRANGE_HOST)?;
+        // Whoever has taken over a name still lacks the token.
+        if self.token.is_none()
+            && host.as_ref().is_some_and(|host| !is_no_strangers(host.host()) && !self.lists(host))
+        {
+            return Err(STRANGE_HOST);
+        }
+        let is_welcome = |origin: Uri| {
+            origin
+                .authority()
+                .is_some_and(|origin| Some(origin) == host.as_ref() || self.lists(origin))
+        };
+        let origin = headers.get(header::ORIGIN).map(|origin| Uri::try_from(origin.as_bytes()));
+        origin.is_none_or(|origin| origin.is_ok_and(is_welcome)).then_some(()).ok_or(STRANGE_ORIGIN)
+    }
+}
+
+/// Whether a host is one that no outsider's name server has a say over.
+fn is_no_strangers(host: &str) -> bool {
+    let last_label = host.trim_end_matches('.').rsplit('.').next().unwrap_or_default();
+    last_label.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+}
+
+pub(super) async fn check_site(
+    State(guard): State<Arc<Guard>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    match guard.check_site(request.uri(), request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(why) => refuse(&request, Status::permission_denied(why), StatusCode::FORBIDDEN),
+    }
+}
+
+pub(super) async fn check_token(
+    State(guard): State<Arc<Guard>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    if guard.has_token(request.headers()) {
+        return next.run(request).await;
+    }
+    let refusal = refuse(&request, Status::unauthenticated(NEEDS_TOKEN), StatusCode::UNAUTHORIZED);
+    ([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
+}
+
+fn refuse(request: &Request, status: Status, code: StatusCode) -> Response {
+    match request.headers().get(header::CONTENT_TYPE) {
+        Some(kind) if kind.as_bytes().starts_with(b"application/grpc") => {
+            ([(header::CONTENT_TYPE, kind.clone())], status.into_http::<axum::body::Body>())
+                .into_response()
+        }
+        _ => (code, format!("{}\n", status.message())).into_response(),
+    }
+}

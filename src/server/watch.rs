@@ -1,0 +1,101 @@
+//! Carries a scene's frames to those who watch it through the control API.
+
+use std::sync::Arc;
+
+use bytes::{Buf, Bytes};
+use glam::DVec2;
+use prost::Message;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tonic::Status;
+
+use super::control::stopping;
+use crate::proto::ServerFrame;
+use crate::scene::Scene;
+
+/// The most that a watcher may leave unread.
+const MAX_UNREAD_BYTES: usize = 16 << 20;
+
+/// A tick's frames, with the room that they take up.
+type Delivery = Result<(Bytes, OwnedSemaphorePermit), Status>;
+
+/// The frames of a scene that is being watched.
+#[derive(Debug)]
+pub struct Watcher {
+    deliveries: mpsc::UnboundedReceiver<Delivery>,
+    frames: Bytes,
+}
+
+impl Watcher {
+    /// Waits for the next frame. An error ends the stream. It is safe to cancel.
+    pub async fn next(&mut self) -> Result<ServerFrame, Status> {
+        if self.frames.is_empty() {
+            (self.frames, _) = self.deliveries.recv().await.ok_or_else(stopping)??;
+        }
+        let length = self.frames.get_u32() as usize;
+        ServerFrame::decode(self.frames.split_to(length))
+            .map_err(|error| Status::internal(error.to_string()))
+    }
+}
+
+/// The scene's end of a [`Watcher`].
+pub(super) struct Seat {
+    area: Option<(DVec2, DVec2)>,
+    deliveries: mpsc::UnboundedSender<Delivery>,
+    room: Arc<Semaphore>,
+}
+
+pub(super) fn pair(area: Option<(DVec2, DVec2)>) -> (Seat, Watcher) {
+    let ((sender, deliveries), room) =
+        (mpsc::unbounded_channel(), Semaphore::new(MAX_UNREAD_BYTES));
+    (
+        Seat { area, deliveries: sender, room: room.into() },
+        Watcher { deliveries, frames: Bytes::new() },
+    )
+}
+
+pub(super) struct Gallery {
+    waiting: mpsc::Receiver<Seat>,
+    /// Each with its key in the scene, and whether it has been sent nothing yet.
+    seats: Vec<(Seat, usize, bool)>,
+}
+
+impl Gallery {
+    pub fn new(waiting: mpsc::Receiver<Seat>) -> Self {
+        Self { waiting, seats: Vec::new() }
+    }
+
+    /// Lets in one watcher a tick, since each begins with every unit.
+    pub fn admit(&mut self, scene: &mut Scene) {
+        let Ok(seat) = self.waiting.try_recv() else { return };
+        match scene.add_spectator(seat.area) {
+            Ok(key) => self.seats.push((seat, key, true)),
+            Err(limit) => _ = seat.deliveries.send(Err(Status::resource_exhausted(limit))),
+        }
+    }
+
+    pub fn show(&mut self, scene: &mut Scene) {
+        self.seats.retain_mut(|(seat, key, is_first)| {
+            let stays = seat.deliver(scene.take_spectacle(*key, std::mem::take(is_first)));
+            if !stays {
+                scene.remove_spectator(*key);
+            }
+            stays
+        });
+    }
+}
+
+impl Seat {
+    fn deliver(&self, frames: Vec<u8>) -> bool {
+        if frames.is_empty() {
+            return !self.deliveries.is_closed();
+        }
+        // One tick's frames are taken whatever their size, if nothing else is waiting.
+        let size = frames.capacity().clamp(256, MAX_UNREAD_BYTES);
+        let room = Arc::clone(&self.room).try_acquire_many_owned(size as u32);
+        let delivery = room
+            .map(|room| (frames.into(), room))
+            .map_err(|_| Status::resource_exhausted("16 MiB of frames are unread"));
+        let fits = delivery.is_ok();
+        self.deliveries.send(delivery).is_ok() && fits
+    }
+}
