@@ -1,0 +1,120 @@
+// All that a pilot knows. The other files here work on it, and trust their arguments.
+
+import type { DashGrant, Leap, Welcome } from "../../gen/waystride/v1/client_pb.js";
+import { Route } from "../../motion/route.js";
+import { type Ground, readRules, type Rules, speeds } from "../../motion/rules.js";
+import { Stride } from "../../motion/stride.js";
+import { Motion, type Plan } from "../../motion/travel.js";
+import { settle } from "../../terrain/nudge.js";
+import type { Terrain } from "../../terrain/terrain.js";
+import type { Vec2, Vec3 } from "../../vectors.js";
+import { fromPoint, heading, type Request } from "../../wire.js";
+
+/** The most requests waiting to be polled. Beyond it, orders are ignored. */
+const MAX_REQUESTS = 256;
+
+export class Helm implements Ground {
+  readonly unit: number;
+  epoch: number;
+  terrain: Terrain;
+  /** Whether nobody else has the terrain, so that it may be changed in place. */
+  ownsTerrain = false;
+  rules: Rules;
+  /** What the unit really does. */
+  motion: Motion;
+  /**
+   * Under a joystick, what the server was last told: the stride that the unit set off in, and how it
+   * would be moving had it kept to that route.
+   */
+  reported: { readonly start: Stride; readonly shown: Motion } | undefined;
+  /** The joystick's course, and whether it is against a wall. */
+  course: { readonly way: Vec2; readonly againstWall: boolean } | undefined;
+  /** The points of a long path that did not fit in the last request. */
+  rest: readonly Vec3[] = [];
+  /** The length of a clicked trip in centimetres, or 0. */
+  trip = 0;
+  /** The spans that each building in view blocks. */
+  buildings = new Map<number, readonly bigint[]>();
+  /** How far a GoTo has got. Once it is answered, the server's routes are the unit's own. */
+  escort: "asked" | { readonly trip: number } | undefined;
+  /** The id of the last GoTo. */
+  asked = 0;
+  leap: Leap | undefined;
+  grant: { readonly dash: DashGrant; readonly untilMs: number } | undefined;
+  frozenUntilMs = 0;
+  inHand = true;
+  /** Whether the unit has set off since it last said where it stood. */
+  owesStop = false;
+  /** Where it faces while it has no route. */
+  facing = 0;
+  predictsGaits = true;
+  requests: Request[] = [];
+
+  constructor(welcome: Welcome, terrain: Terrain, nowMs: number) {
+    this.unit = welcome.unit;
+    this.epoch = welcome.epoch;
+    this.terrain = terrain;
+    this.rules = readRules(welcome.rules);
+    const position = fromPoint(welcome.position);
+    const plan = { route: new Route(position), stride: new Stride(terrain.surfaceAt(position)) };
+    this.motion = new Motion(plan, 1, nowMs, this);
+  }
+
+  /** Takes on what a master's pilot knows, and waits to be handed the unit. */
+  follow(master: Helm, nowMs: number): void {
+    this.rules = master.rules;
+    this.buildings = new Map(master.buildings);
+    this.trip = master.trip;
+    this.asked = master.asked;
+    this.facing = master.facing;
+    this.inHand = false;
+    const plan = { route: new Route(master.motion.position(nowMs)), stride: new Stride() };
+    this.motion = new Motion(plan, master.motion.pace, nowMs, this);
+  }
+
+  takeToldSpeed(nowMs: number): void {
+    // With every gait at 1 m/s, the pace is the speed.
+    this.rules = { ...this.rules, speeds: speeds(1, 1, 1, 1) };
+    this.predictsGaits = false;
+    this.motion.alter(nowMs, this.motion.speed, this);
+  }
+
+  /** Puts the unit on a plan, at the pace that it has. */
+  begin(plan: Plan, nowMs: number): void {
+    this.motion = new Motion(plan, this.motion.pace, nowMs, this);
+  }
+
+  position(nowMs: number): Vec3 {
+    this.motion.catchUp(nowMs, this);
+    const position = this.motion.position(nowMs);
+    return this.leap || this.motion.flies
+      ? this.terrain.snap(position)
+      : settle(this.terrain, position, "walk");
+  }
+
+  rotation(nowMs: number): number {
+    this.motion.catchUp(nowMs, this);
+    const direction = this.motion.route.direction(this.motion.distance(nowMs));
+    return direction ? heading(direction) : this.facing;
+  }
+
+  ahead(nowMs: number): Vec3[] {
+    this.motion.catchUp(nowMs, this);
+    return this.motion.route.points(this.motion.distance(nowMs), this.motion.end).concat(this.rest);
+  }
+
+  stride(nowMs: number): Stride {
+    return this.motion.stride(nowMs, this);
+  }
+
+  isFree(nowMs: number): boolean {
+    return this.inHand && nowMs >= this.frozenUntilMs && this.requests.length < MAX_REQUESTS;
+  }
+
+  forgetOrders(): void {
+    this.reported = this.course = this.leap = this.escort = undefined;
+    this.owesStop = false;
+    this.requests = [];
+    this.rest = [];
+  }
+}

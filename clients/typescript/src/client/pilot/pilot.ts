@@ -1,0 +1,200 @@
+// A pilot as a game sees it. Every argument is checked here, since a JavaScript number can be anything.
+
+import { create } from "@bufbuild/protobuf";
+import {
+  type Gait,
+  type Leap,
+  LeapSchema,
+  type ServerFrame,
+  type Welcome,
+  WelcomeSchema,
+} from "../../gen/waystride/v1/client_pb.js";
+import { Route } from "../../motion/route.js";
+import { MAX_UINT32, round, toInt32, toUint32 } from "../../numbers.js";
+import type { Terrain } from "../../terrain/terrain.js";
+import { isFinitePoint, type Vec2, type Vec3 } from "../../vectors.js";
+import { centimetres, type Request } from "../../wire.js";
+import { Times } from "../times.js";
+import { hearFrame } from "./hear.js";
+import { Helm } from "./helm.js";
+import * as orders from "./orders.js";
+import { reportStop } from "./report.js";
+import { holdStick } from "./stick.js";
+
+/** Engines reuse their vectors, and the pilot keeps the points of a long path for later. */
+const copy = ({ x, y, z }: Vec3): Vec3 => ({ x, y, z });
+
+/**
+ * Moves one of the player's units at once, by the server's own rules, and reports that in as few
+ * requests as will do.
+ *
+ * Times are milliseconds on any clock that never goes back; a fraction is dropped, and a time that is not
+ * finite counts as the last one that was. Orders are ignored while the unit is frozen or the server
+ * moves it, and so is one with a number that is not finite. Outside a session, give it every frame
+ * through {@link hear}, and on each frame of the game send whatever {@link poll} returns.
+ */
+export class Pilot {
+  readonly #helm: Helm;
+  readonly #times = new Times();
+
+  /** A pilot for the hero of a Welcome. It never changes the terrain that it is given. */
+  constructor(welcome: Welcome, terrain: Terrain, nowMs: number) {
+    this.#helm = new Helm(welcome, terrain, this.#times.read(nowMs));
+  }
+
+  /**
+   * A pilot for a companion, on the ground as this one knows it. It takes over when it hears the frame
+   * with that unit's UnitControl. Its gait depends on its master, so it goes at the told speed.
+   */
+  companion(unit: number, nowMs: number): Pilot {
+    const now = this.#times.read(nowMs);
+    const pilot = new Pilot(
+      create(WelcomeSchema, { unit: toUint32(unit), epoch: this.epoch }),
+      this.terrain,
+      now,
+    );
+    pilot.#helm.follow(this.#helm, now);
+    return pilot.atToldSpeed(now);
+  }
+
+  /** Makes it go at whatever speed the server last told it, and leave gaits to the server. */
+  atToldSpeed(nowMs: number): this {
+    this.#helm.takeToldSpeed(this.#times.read(nowMs));
+    return this;
+  }
+
+  /** The unit's id. */
+  get unit(): number {
+    return this.#helm.unit;
+  }
+
+  /** The epoch that its requests carry. */
+  get epoch(): number {
+    return this.#helm.epoch;
+  }
+
+  /** The ground, with the obstacles heard of so far. After the next one, it is another object. */
+  get terrain(): Terrain {
+    this.#helm.ownsTerrain = false;
+    return this.#helm.terrain;
+  }
+
+  /** How the unit travelled, when it was last looked at. */
+  get gait(): Gait {
+    return this.#helm.motion.gait;
+  }
+
+  /** Its speed then in metres a second, which is 0 if it stood. */
+  get speed(): number {
+    return this.isMoving ? this.#helm.motion.speed : 0;
+  }
+
+  /** Whether the unit had some of its route left, when it was last looked at. */
+  get isMoving(): boolean {
+    return this.#helm.motion.isMoving;
+  }
+
+  /** Whether the player moves the unit, and not the server. */
+  get isInHand(): boolean {
+    return this.#helm.inHand;
+  }
+
+  /** Whether the unit is between {@link jump} and {@link land}. */
+  get isAirborne(): boolean {
+    return this.#helm.leap !== undefined;
+  }
+
+  /** Whether the unit takes orders. */
+  isFree(nowMs: number): boolean {
+    return this.#helm.isFree(this.#times.read(nowMs));
+  }
+
+  /** Where the unit is. A jump's arc is not in it: that is the game's to draw. */
+  position(nowMs: number): Vec3 {
+    return this.#helm.position(this.#times.read(nowMs));
+  }
+
+  /** Where it faces, in degrees from +z towards +x. */
+  rotation(nowMs: number): number {
+    return this.#helm.rotation(this.#times.read(nowMs));
+  }
+
+  /** Where it is, and then the points that it has yet to pass. */
+  ahead(nowMs: number): Vec3[] {
+    return this.#helm.ahead(this.#times.read(nowMs));
+  }
+
+  /**
+   * Holds the joystick in a direction. With none, or one of no finite length, it lets go. Call it on
+   * every frame of the game. A unit that meets a wall slides along it at full speed.
+   */
+  stick(direction: Vec2 | undefined, nowMs: number): void {
+    holdStick(this.#helm, direction, this.#times.read(nowMs));
+  }
+
+  /** Sets off through some points, off any ledges, as far as the walls allow. A long path is sent in parts. */
+  go(path: readonly Vec3[], nowMs: number): void {
+    if (path.every(isFinitePoint)) orders.go(this.#helm, path.map(copy), 0, this.#times.read(nowMs));
+  }
+
+  /** As {@link go}, for a whole trip, which is made without sprinting if it is short. */
+  click(path: readonly Vec3[], nowMs: number): void {
+    if (!path.every(isFinitePoint)) return;
+    const trip = centimetres(new Route(this.position(nowMs), path).length);
+    orders.go(this.#helm, path.map(copy), trip, this.#times.read(nowMs));
+  }
+
+  /**
+   * Stops, and has the server find a way to a goal, off ledges too if `falling`. Returns the id that its
+   * PathAnswer will have, unless the order is ignored, as it is in a jump.
+   */
+  goTo(goal: Vec3, falling: boolean, nowMs: number): number | undefined {
+    return isFinitePoint(goal) ? orders.goTo(this.#helm, goal, falling, this.#times.read(nowMs)) : undefined;
+  }
+
+  /**
+   * Goes along a heading, in degrees from +z towards +x, for a time or until a wall. A hold of 0 is 500 ms,
+   * and one over 10 s is cut to that. In the air it is ignored, and so is a hold below 0.
+   */
+  steer(heading: number, holdMs: number, nowMs: number): void {
+    if (!Number.isFinite(heading) || !Number.isFinite(holdMs) || holdMs < 0) return;
+    const whole = round(heading);
+    const angle = whole < 0 || whole > MAX_UINT32 ? ((whole % 360) + 360) % 360 : whole;
+    orders.steer(this.#helm, toUint32(angle), toUint32(Math.ceil(holdMs)), this.#times.read(nowMs));
+  }
+
+  /** Stops. In the air, it drops straight down. */
+  stop(nowMs: number): void {
+    reportStop(this.#helm, this.#times.read(nowMs));
+  }
+
+  /** Leaves the ground, and carries on the way that it was going. `verticalSpeed` is in centimetres a second. */
+  jump(leap: Partial<Pick<Leap, "style" | "verticalSpeed" | "part" | "remainingMs">>, nowMs: number): void {
+    const numbers = [leap.verticalSpeed, leap.style, leap.part, leap.remainingMs].map((it) => round(it ?? 0));
+    if (!numbers.every(Number.isFinite)) return;
+    const [style, part, remainingMs] = numbers.slice(1).map(toUint32);
+    const whole = create(LeapSchema, { verticalSpeed: toInt32(numbers[0]), style, part, remainingMs });
+    orders.jump(this.#helm, whole, this.#times.read(nowMs));
+  }
+
+  /** Comes down, and carries on the way that it was going. */
+  land(nowMs: number): void {
+    orders.land(this.#helm, this.#times.read(nowMs));
+  }
+
+  /** Dashes in a direction if the server has granted one, and returns whether it did. */
+  dash(direction: Vec2, nowMs: number): boolean {
+    const isFinite = Number.isFinite(direction.x) && Number.isFinite(direction.z);
+    return isFinite && orders.dash(this.#helm, direction, this.#times.read(nowMs));
+  }
+
+  /** Takes in what a frame says about this unit. */
+  hear(frame: ServerFrame, nowMs: number): void {
+    hearFrame(this.#helm, frame, this.#times.read(nowMs));
+  }
+
+  /** The next request to send, if there is one. */
+  poll(nowMs: number): Request | undefined {
+    return orders.poll(this.#helm, this.#times.read(nowMs));
+  }
+}

@@ -1,0 +1,89 @@
+// Where a session connects next, when, and as whom.
+
+import { create } from "@bufbuild/protobuf";
+import {
+  type Closed,
+  Closed_Reason as Reason,
+  type Hello,
+  HelloSchema,
+} from "../../gen/waystride/v1/client_pb.js";
+import { clamp, toUint32 } from "../../numbers.js";
+import { VERSION } from "../../wire.js";
+import type { Options } from "./types.js";
+
+/** The wait after a first failure, which doubles up to the longest. Each is cut by up to half. */
+const FIRST_WAIT_MS = 250;
+const LONGEST_WAIT_MS = 5000;
+/** How many redirects and expired tokens in a row are acted on with no wait. */
+const FREE_HOPS = 4;
+/** How often an address from a redirect may fail before the first address is tried again. */
+const MAX_MISSES = 3;
+/** The troubles that pass by themselves. */
+const PASSING = [Reason.TOO_SLOW, Reason.IDLE, Reason.SHUTDOWN, Reason.FULL];
+
+export class Redial {
+  readonly options: Options;
+  readonly #home: string;
+  /** Where a redirect has sent the player. */
+  #detour: { address: string; ticket: string; misses: number } | undefined;
+  #resume: Uint8Array;
+  /** Since the last Welcome, and when the first of them was. */
+  #failures = 0;
+  #failingSinceMs = 0;
+
+  constructor(home: string, options: Options) {
+    this.options = options;
+    this.#home = home;
+    this.#resume = options.hello.resume ?? new Uint8Array();
+  }
+
+  get address(): string {
+    return this.#detour?.address ?? this.#home;
+  }
+
+  hello(): Hello {
+    const hello = create(HelloSchema, this.options.hello);
+    return {
+      ...hello,
+      protocol: VERSION,
+      resume: this.#resume,
+      ticket: this.#detour?.ticket || hello.ticket,
+    };
+  }
+
+  noteWelcome(resume: Uint8Array): void {
+    this.#resume = resume;
+    this.#failures = 0;
+    this.#detour &&= { address: this.#detour.address, ticket: "", misses: 0 };
+  }
+
+  /** When to connect again, if at all, after a connection ended with or without a word. */
+  retryAt(closed: Closed | undefined, nowMs: number): number | undefined {
+    if (this.#failures++ === 0) this.#failingSinceMs = nowMs;
+    const next = this.#reroute(closed);
+    if (next === "never" || nowMs - this.#failingSinceMs > this.options.giveUpMs) return undefined;
+    const isFree = next === "hop" && this.#failures <= FREE_HOPS;
+    const usualMs = isFree ? 0 : Math.min(FIRST_WAIT_MS * 2 ** (this.#failures - 1), LONGEST_WAIT_MS);
+    const spread = clamp(this.options.spread, 0, 1) || 0;
+    return nowMs + toUint32((usualMs * (1 + spread)) / 2) + (closed?.retryAfterMs ?? 0);
+  }
+
+  /** Whether another try cannot help, is the same again, or is of another kind. */
+  #reroute(closed: Closed | undefined): "never" | "again" | "hop" {
+    if (closed?.reason === Reason.REDIRECT) {
+      this.#detour = { address: closed.address || this.address, ticket: closed.ticket, misses: 0 };
+    } else if (
+      closed?.reason === Reason.RESUME_EXPIRED ||
+      (closed?.reason === Reason.UNAUTHORIZED && this.#detour)
+    ) {
+      this.#detour = undefined;
+    } else if (closed?.retryAfterMs === 0 && !PASSING.includes(closed.reason)) {
+      return "never";
+    } else {
+      if (this.#detour && ++this.#detour.misses > MAX_MISSES) this.#detour = undefined;
+      return "again";
+    }
+    this.#resume = new Uint8Array();
+    return "hop";
+  }
+}

@@ -1,0 +1,150 @@
+// A player's whole stay, over as many connections and scenes as it takes.
+
+import { fromBinary } from "@bufbuild/protobuf";
+import {
+  ClientFrameSchema,
+  type Closed,
+  type ServerFrame,
+  type Welcome,
+} from "../../gen/waystride/v1/client_pb.js";
+import type { Terrain } from "../../terrain/terrain.js";
+import type { Vec3 } from "../../vectors.js";
+import { encodeRequest, MAX_CLIENT_FRAME, type RequestInit } from "../../wire.js";
+import type { Clock } from "../clock.js";
+import type { Pilot } from "../pilot/pilot.js";
+import { Times } from "../times.js";
+import type { View } from "../view.js";
+import { Link } from "./link.js";
+import { Redial } from "./redial.js";
+import type { Action, Options, Status } from "./types.js";
+
+/** The most actions waiting to be polled. */
+const MAX_ACTIONS = 256;
+
+/**
+ * Everything that a client does, but with no socket and no clock: it joins, pings, fetches the terrain,
+ * resumes and follows redirects.
+ *
+ * Times are milliseconds on any clock that never goes back. On each frame of the game, pass on what has
+ * come with {@link hear} and {@link lose}, and then do all that {@link poll} asks. A Client does just that.
+ */
+export class Session {
+  readonly #link: Link;
+  readonly #times = new Times();
+
+  /** A session that connects when it is first polled. */
+  constructor(address: string, options: Partial<Options> = {}) {
+    const { hello = {}, delayMs = 100, giveUpMs = 60_000, spread = Math.random() } = options;
+    this.#link = new Link(new Redial(address, { hello, delayMs, giveUpMs, spread }));
+  }
+
+  /** How far it has got. */
+  get status(): Status {
+    const { name } = this.#link.phase;
+    if (name !== "waiting" && name !== "joining") return name;
+    return this.trouble === undefined ? "connecting" : "reconnecting";
+  }
+
+  /** Why it is reconnecting, or why it gave up, in English. */
+  get trouble(): string | undefined {
+    return this.#link.trouble;
+  }
+
+  /** The server's word on that, if it gave one. */
+  get closed(): Closed | undefined {
+    return this.#link.closed;
+  }
+
+  /** The latest Welcome. */
+  get welcome(): Welcome | undefined {
+    return this.#link.welcome;
+  }
+
+  /** Its options. A game that outlasts its ticket puts a new one in the Hello here. */
+  get options(): Options {
+    return this.#link.redial.options;
+  }
+
+  /** The hero's pilot, while it is playing. Each Welcome brings a new one. */
+  get hero(): Pilot | undefined {
+    return this.pilots().at(0);
+  }
+
+  /** The units nearby. The player's own are in it too, as other players see them. */
+  get view(): View {
+    return this.#link.view;
+  }
+
+  /** The scene's clock. Each Welcome brings a new one. */
+  get clock(): Clock {
+    return this.#link.clock;
+  }
+
+  /** The pilots of the hero and then of its companions, while it is playing. */
+  pilots(): readonly Pilot[] {
+    const { phase } = this.#link;
+    return phase.name === "playing" ? phase.crew.pilots : [];
+  }
+
+  /** The pilot of one of the player's units. */
+  pilot(unit: number): Pilot | undefined {
+    return this.pilots().find((pilot) => pilot.unit === unit);
+  }
+
+  /** Spares the download of a terrain that the game ships or has stored. Eight are kept. */
+  keepTerrain(hash: string, terrain: Terrain): void {
+    this.#link.atlas.keep(hash, terrain);
+  }
+
+  /** The time on the scene's clock at which to draw the view. */
+  renderMs(nowMs: number): number {
+    return this.#link.renderMs(this.#times.read(nowMs));
+  }
+
+  /** Where to draw a unit: where its pilot has it if the player moves it, or else the view. */
+  position(unit: number, nowMs: number): Vec3 | undefined {
+    const pilot = this.pilot(unit);
+    return pilot?.isInHand ? pilot.position(nowMs) : this.view.unit(unit)?.position(this.renderMs(nowMs));
+  }
+
+  /**
+   * Queues a request of the game's own, such as `{ case: "ready", value: {} }`. It returns false outside a
+   * scene, when 256 are waiting, and for one that does not fit in a frame or has a value that its field
+   * cannot hold.
+   */
+  send(request: RequestInit): boolean {
+    const link = this.#link;
+    if (!link.isInScene || link.actions.length >= MAX_ACTIONS) return false;
+    let bytes: Uint8Array;
+    try {
+      bytes = encodeRequest(request);
+    } catch {
+      return false;
+    }
+    // The copy is what was checked, whatever the game goes on to do with its own.
+    const copy = fromBinary(ClientFrameSchema, bytes).request;
+    if (bytes.length > MAX_CLIENT_FRAME || copy.case === undefined) return false;
+    link.actions.push({ kind: "send", request: copy });
+    return true;
+  }
+
+  /** Takes in a frame from the present connection. It may keep parts of it, so do not change it later. */
+  hear(frame: ServerFrame, nowMs: number): void {
+    this.#link.hear(frame, this.#times.read(nowMs));
+  }
+
+  /** Takes the news that the present connection has ended, or could not be made. */
+  lose(cause: string, nowMs: number): void {
+    this.#link.lose(cause, this.#times.read(nowMs));
+  }
+
+  /** Takes the player out of the world at once, and ends the session. */
+  leave(): void {
+    this.#link.leave();
+  }
+
+  /** The next thing to do with the socket, if there is one. */
+  poll(nowMs: number): Action | undefined {
+    return this.#link.poll(this.#times.read(nowMs));
+  }
+}

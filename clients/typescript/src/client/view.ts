@@ -1,0 +1,113 @@
+// The units that a client knows, rebuilt from its frames.
+
+import { create } from "@bufbuild/protobuf";
+import { type Enter, EnterSchema, type SceneEvent, type ServerFrame } from "../gen/waystride/v1/client_pb.js";
+import { Route } from "../motion/route.js";
+import { Remote, Track } from "./remote.js";
+
+/** A promise of the protocol that a frame broke. */
+export class ViewError extends Error {
+  override readonly name = "ViewError";
+  /** An Enter for a unit in view, other news of one that is not, or a motion with no position. */
+  readonly kind: "alreadyKnown" | "unknown" | "noRoute";
+  readonly unit: number;
+
+  constructor(kind: ViewError["kind"], unit: number) {
+    super(
+      {
+        alreadyKnown: `unit ${unit} entered while it was in view`,
+        unknown: `there was news of unit ${unit}, which was not in view`,
+        noRoute: `unit ${unit} came with no route`,
+      }[kind],
+    );
+    this.kind = kind;
+    this.unit = unit;
+  }
+}
+
+/** An Error takes long to make, so one is made only for a frame's first broken promise. */
+type Flaw = readonly [ViewError["kind"], number];
+
+const profileOf = (enter: Enter = create(EnterSchema)): Enter => ({ ...enter, motion: undefined });
+
+/** The units in a client's view. */
+export class View {
+  readonly #units = new Map<number, Remote>();
+  #timeMs = 0;
+
+  /** Every unit in view, by id. */
+  get units(): ReadonlyMap<number, Remote> {
+    return this.#units;
+  }
+
+  /** The scene's clock at the last frame. */
+  get timeMs(): number {
+    return this.#timeMs;
+  }
+
+  /** A unit, if it is in view. */
+  unit(id: number): Remote | undefined {
+    return this.#units.get(id);
+  }
+
+  /**
+   * Applies all of a frame that can be, and returns the first promise that it broke. Each unit is then
+   * exactly on its latest motion, as a bot or a tool wants it.
+   */
+  apply(frame: ServerFrame): ViewError | undefined {
+    return this.#takeIn(frame, undefined);
+  }
+
+  /**
+   * As {@link apply}, for a view that is being drawn at `renderMs` on the scene's clock. Units go on from
+   * where they are drawn.
+   */
+  blend(frame: ServerFrame, renderMs: number): ViewError | undefined {
+    return this.#takeIn(frame, Number.isFinite(renderMs) ? renderMs : undefined);
+  }
+
+  #takeIn(frame: ServerFrame, renderMs: number | undefined): ViewError | undefined {
+    this.#timeMs = Number(frame.timeMs);
+    let first: Flaw | undefined;
+    for (const { kind } of frame.events) {
+      const flaw = this.#applyEvent(kind, renderMs);
+      first ??= flaw;
+    }
+    return first && new ViewError(...first);
+  }
+
+  #applyEvent(event: SceneEvent["kind"], renderMs: number | undefined): Flaw | undefined {
+    const units = this.#units;
+    switch (event.case) {
+      case "welcome":
+        units.clear();
+        return undefined;
+      case "enter": {
+        const { motion } = event.value;
+        const route = motion && Route.of(motion);
+        if (!route) return ["noRoute", motion?.unit ?? 0];
+        const wasKnown = units.has(motion.unit);
+        units.set(motion.unit, new Remote(profileOf(event.value), new Track(motion, route, this.#timeMs)));
+        return wasKnown ? ["alreadyKnown", motion.unit] : undefined;
+      }
+      case "motion": {
+        const motion = event.value;
+        const remote = units.get(motion.unit);
+        const route = Route.of(motion);
+        if (!remote || !route) return [remote ? "noRoute" : "unknown", motion.unit];
+        remote.update(new Track(motion, route, this.#timeMs, remote.latest), renderMs);
+        return undefined;
+      }
+      case "update": {
+        const remote = units.get(event.value.unit);
+        if (!remote) return ["unknown", event.value.unit];
+        remote.profile = profileOf(event.value.profile);
+        return undefined;
+      }
+      case "leave":
+        return units.delete(event.value.unit) ? undefined : ["unknown", event.value.unit];
+      default:
+        return undefined;
+    }
+  }
+}

@@ -1,0 +1,87 @@
+// What the server makes of a movement request.
+
+import { Jump_Phase } from "../gen/waystride/v1/client_pb.js";
+import { max } from "../numbers.js";
+import { add, lift, scale, type Vec3, ZERO } from "../vectors.js";
+import { direction, fromPoint, metres, type Request, unpackRoute } from "../wire.js";
+import { lay } from "./lay.js";
+import { type Ground, topSpeed } from "./rules.js";
+import { allBy, type Dash, type Stride } from "./stride.js";
+import type { Plan } from "./travel.js";
+
+const DEFAULT_HOLD_MS = 500;
+const MAX_HOLD_MS = 10_000;
+
+/** A request that is about movement. */
+export type Intent = Extract<Request, { case: "move" | "goTo" | "steer" | "stop" | "jump" }>;
+
+/** A unit as a request finds it. */
+export interface Outset {
+  readonly stride: Stride;
+  readonly nowMs: number;
+  /** Whether it is in the air once the request is made. */
+  readonly airborne: boolean;
+  readonly pace: number;
+  /** The dash that the request names. */
+  readonly dash: Dash | undefined;
+}
+
+/** Where a request says that the unit is, and then the points of its route. */
+function pointsOf(intent: Intent): Vec3[] {
+  return intent.case === "move" || intent.case === "jump"
+    ? unpackRoute(intent.value.route)
+    : [fromPoint(intent.value.position)];
+}
+
+/** Where a request says that the unit is. */
+export const claimOf = (intent: Intent): Vec3 => pointsOf(intent).at(0) ?? ZERO;
+
+/** Whether the claim is in the middle of a jump, and not at either end. */
+export const isInJump = (intent: Intent): boolean =>
+  intent.case === "jump" && intent.value.phase === Jump_Phase.REDIRECT;
+
+/** The trip that a request starts, and whether its route is whole. */
+export function planOf(intent: Intent, outset: Outset, ground: Ground): { plan: Plan; whole: boolean } {
+  const { nowMs, airborne, pace } = outset;
+  const { terrain, rules } = ground;
+  const [position = ZERO, ...ahead] = pointsOf(intent);
+  const stride = outset.stride.copy();
+  stride.setDash(outset.dash);
+  // A redirect that a stall has held until after the landing still crosses its gap.
+  let passages = stride.passages(nowMs, rules);
+  if (!airborne) stride.land(terrain.surfaceAt(position));
+  let haltMs: number | undefined;
+  switch (intent.case) {
+    case "move": {
+      const { againstWall, tripDistance } = intent.value;
+      if (!againstWall && ahead.length === 0) stride.halt();
+      else stride.setOff(tripDistance > 0 ? metres(tripDistance) : undefined, rules);
+      break;
+    }
+    case "steer": {
+      const holdMs = Math.min(intent.value.holdMs || DEFAULT_HOLD_MS, MAX_HOLD_MS);
+      // The ray goes on past the hold, as it does on the server, whose rounding at a corner it must share.
+      const factors = [(holdMs + rules.maxLagMs) / 1000, topSpeed(rules), max(pace, 2)];
+      ahead.push(add(position, factors.reduce(scale, lift(direction(intent.value.heading), 0))));
+      haltMs = nowMs + holdMs;
+      stride.setOff(undefined, rules);
+      break;
+    }
+    case "stop":
+      stride.halt();
+      break;
+    case "jump":
+      if (intent.value.phase === Jump_Phase.START && airborne) {
+        stride.land(terrain.surfaceAt(position));
+        stride.takeOff(terrain.onGround(position).y, max(pace, 1), nowMs, rules);
+      }
+      break;
+    case "goTo":
+      break;
+  }
+  const posture = airborne ? stride.jump(rules) : stride.passage("walk");
+  if (terrain.isFlat || (intent.case === "move" && !intent.value.falling)) passages = allBy(posture);
+  else if (!isInJump(intent)) passages = stride.passages(nowMs, rules);
+  const { route, whole } = lay(terrain.level(position, posture), ahead, passages, ground);
+  return { plan: { route, stride, haltMs }, whole: whole || intent.case === "steer" };
+}

@@ -1,0 +1,136 @@
+// A unit's position as a function of time.
+
+import type { Gait } from "../gen/waystride/v1/client_pb.js";
+import { max, min } from "../numbers.js";
+import type { Vec3 } from "../vectors.js";
+import type { Route } from "./route.js";
+import type { Ground } from "./rules.js";
+import type { Stride } from "./stride.js";
+
+/** A trip that a unit is about to make. */
+export interface Plan {
+  readonly route: Route;
+  readonly stride: Stride;
+  /** The time at which the unit stands, wherever it has got to. */
+  readonly haltMs?: number;
+}
+
+/**
+ * A plan under way, as a series of stretches at one speed each.
+ *
+ * Each stretch begins at the exact moment that the one before it ends, and a position is worked out
+ * from that moment. So it does not matter how often, or how late, anyone looks. It changes no route
+ * and no stride in place, so several motions may come from one plan.
+ */
+export class Motion {
+  route: Route;
+  /** The factor on the gaits' speeds. */
+  pace: number;
+  speed = 0;
+  /** When this stretch began. For a unit that stands, when it arrived. */
+  sinceMs: number;
+  /** The distance at which the unit will stand if its speed stays as it is. */
+  end = 0;
+  readonly #haltMs: number | undefined;
+  /** Where along the route this stretch began, and the stride there. */
+  #from = 0;
+  #stride: Stride;
+  /** Where this stretch ends, and the stride from there on. */
+  #until = 0;
+  #next: Stride;
+
+  constructor(plan: Plan, pace: number, nowMs: number, ground: Ground) {
+    this.route = plan.route;
+    this.pace = pace;
+    this.sinceMs = nowMs;
+    this.#haltMs = plan.haltMs;
+    this.#stride = this.#next = plan.stride;
+    this.#lookAhead(ground);
+  }
+
+  /** Works out the stretch that begins at `from`. It goes round again only for a change on the spot. */
+  #lookAhead(ground: Ground): void {
+    for (;;) {
+      // Whole centimetres a second, as observers are told, and never more than is allowed.
+      this.speed = Math.floor(this.#stride.speed(ground.rules, this.pace) * 100 + 1e-6) / 100;
+      this.end = this.route.length;
+      if (this.#haltMs !== undefined) {
+        const left = (this.speed * (this.#haltMs - this.sinceMs)) / 1000;
+        this.end = min(this.end, this.#from + (left > 0.001 ? left : 0));
+      }
+      this.#next = this.#stride.copy();
+      if (this.#from >= this.end && this.#stride.isDashing) {
+        // A dash ends with its route.
+        this.#next.setDash(undefined);
+      } else {
+        this.#until = this.#next.walk(this.route, this.#from, this.end, ground);
+        if (this.#until > this.#from || this.#next.equals(this.#stride)) return;
+      }
+      this.#stride = this.#next;
+    }
+  }
+
+  /** Passes every stretch that is over by now. */
+  catchUp(nowMs: number, ground: Ground): void {
+    while (this.isMoving && this.speed > 0) {
+      const endMs = this.sinceMs + ((this.#until - this.#from) / this.speed) * 1000;
+      if (!(endMs <= nowMs)) return;
+      this.sinceMs = endMs;
+      this.#from = this.#until;
+      this.#stride = this.#next;
+      this.#lookAhead(ground);
+    }
+  }
+
+  /** Changes the pace from now on, on the same route. It must have caught up. */
+  alter(nowMs: number, pace: number, ground: Ground): void {
+    if (this.isMoving) {
+      this.#stride = this.stride(nowMs, ground);
+      this.#from = this.distance(nowMs);
+      this.sinceMs = nowMs;
+    } else if (this.#from < this.route.length && this.speed === 0) {
+      this.sinceMs = nowMs;
+    }
+    this.pace = pace;
+    this.#lookAhead(ground);
+  }
+
+  /** Ends the route at a distance, or where the unit is if it is past that. It must have caught up. */
+  cut(distance: number, nowMs: number, ground: Ground): void {
+    this.alter(nowMs, this.pace, ground);
+    this.route = this.route.cut(max(distance, this.#from));
+    this.#from = min(this.#from, this.route.length);
+    this.#lookAhead(ground);
+  }
+
+  /** Whether some of the route is still ahead, even if the speed is 0 for now. */
+  get isMoving(): boolean {
+    return this.#from < this.end;
+  }
+
+  get gait(): Gait {
+    return this.#stride.gait;
+  }
+
+  get flies(): boolean {
+    return this.#stride.flies;
+  }
+
+  get isDashing(): boolean {
+    return this.#stride.isDashing;
+  }
+
+  /** The distance along the route at a time in this stretch. */
+  distance(timeMs: number): number {
+    return min(this.#until, this.#from + (this.speed * max(timeMs - this.sinceMs, 0)) / 1000);
+  }
+
+  position(timeMs: number): Vec3 {
+    return this.route.position(this.distance(timeMs));
+  }
+
+  /** The stride at a time in this stretch, for the caller to keep. */
+  stride(timeMs: number, ground: Ground): Stride {
+    return this.#stride.after(this.route, this.#from, this.distance(timeMs), ground);
+  }
+}

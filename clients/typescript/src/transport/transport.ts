@@ -1,0 +1,28 @@
+// What a client needs of a connection.
+
+/** One connection. */
+export interface Socket {
+  /** Sends an encoded ClientFrame, or holds it until the connection is open. */
+  send(frame: Uint8Array): void;
+  /** Closes the connection once what was sent has gone. */
+  close(): void;
+}
+
+/** Where a connection's news goes. */
+export interface Listener {
+  /** An encoded ServerFrame has come. The bytes are the listener's to keep. */
+  frame(bytes: Uint8Array): void;
+  /** The connection has ended, or could not be made, for this cause in English. */
+  closed(cause: string): void;
+}
+
+/** Starts a connection. It may throw for an address that it cannot use. */
+export type Transport = (address: string, listener: Listener) => Socket;
+
+/** The most bytes that wait to be sent. Beyond it, the connection counts as broken. */
+export const MAX_UNSENT = 2 ** 20;
+/** How long a connection that is no longer wanted has to send its last requests. */
+export const LINGER_MS = 1000;
+
+/** An address's scheme with its `://`, or "" if it has none. */
+export const schemeOf = (address: string): string => /^[a-z][a-z\d+.-]*:\/\//i.exec(address)?.[0] ?? "";

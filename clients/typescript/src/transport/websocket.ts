@@ -1,0 +1,71 @@
+import { LINGER_MS, MAX_UNSENT, schemeOf, type Transport } from "./transport.js";
+
+/**
+ * The global WebSocket, with one frame to a binary message. The address is `ws://…`, `wss://…` or
+ * `host:port`. Up to 1 MiB waits to be sent.
+ */
+export const webSocket: Transport = (address, listener) => {
+  if (typeof WebSocket === "undefined") {
+    throw new Error(
+      'there is no global WebSocket here, so use the transport `tcp` of "@waystride/client/node"',
+    );
+  }
+  const socket = new WebSocket(schemeOf(address) ? address : `ws://${address}`);
+  const held: Uint8Array[] = [];
+  let heldBytes = 0;
+  let wasOpen = false;
+  let isWanted = true;
+  let linger: ReturnType<typeof setTimeout> | undefined;
+
+  const transmit = (frame: Uint8Array) => socket.send(frame as Uint8Array<ArrayBuffer>);
+  const end = (cause: string) => {
+    const tells = isWanted;
+    isWanted = false;
+    clearTimeout(linger);
+    // Node fires an error from within `close`, which would come back here.
+    socket.onopen = socket.onmessage = socket.onerror = socket.onclose = null;
+    socket.close();
+    if (tells) listener.closed(cause);
+  };
+  // A browser keeps the reason for a failure from the page, so the address may be all there is to tell.
+  const fail = (detail: string) =>
+    end(
+      (wasOpen ? `the WebSocket to ${address} has closed` : `cannot connect to ${address}`) +
+        (detail && `: ${detail}`),
+    );
+
+  socket.binaryType = "arraybuffer";
+  socket.onopen = () => {
+    wasOpen = true;
+    heldBytes = 0;
+    held.splice(0).forEach(transmit);
+    if (!isWanted) end("");
+  };
+  socket.onmessage = ({ data }) => {
+    if (data instanceof ArrayBuffer) listener.frame(new Uint8Array(data));
+    else end(`${address} sent text, and not a frame`);
+  };
+  socket.onerror = (event) =>
+    fail("message" in event && typeof event.message === "string" ? event.message : "");
+  socket.onclose = ({ code, reason }) => fail(`code ${code} ${reason}`.trim());
+
+  return {
+    send(frame) {
+      if (!isWanted) return;
+      if (heldBytes + socket.bufferedAmount + frame.length > MAX_UNSENT) {
+        end(`${address} is not reading`);
+      } else if (!wasOpen) {
+        held.push(frame);
+        heldBytes += frame.length;
+      } else if (socket.readyState === socket.OPEN) {
+        transmit(frame);
+      }
+    },
+    close() {
+      if (!isWanted) return;
+      isWanted = false;
+      if (held.length > 0) linger = setTimeout(() => end(""), LINGER_MS);
+      else end("");
+    },
+  };
+};
