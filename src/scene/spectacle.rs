@@ -80,3 +80,76 @@ impl Scene {
         frames
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::client::{View, split_frames};
+    use crate::proto::Closed;
+    use crate::proto::control::{Command, SetVisibility};
+    use crate::scene::{ClientId, Npcs, Output, Settings, Spawn};
+    use crate::testing::{at, field};
+
+    struct Nobody;
+
+    impl Output for Nobody {
+        fn send(&mut self, _: ClientId, _: &[u8]) {}
+        fn close(&mut self, _: ClientId, _: Option<Closed>) {}
+    }
+
+    #[test]
+    fn a_spectator_knows_just_what_is_in_its_area_through_any_churn() {
+        let (mut settings, mut rng) = (Settings::new(""), fastrand::Rng::with_seed(1));
+        (settings.view_range, settings.npcs) =
+            (10.0, vec![Npcs { speed: 9.0, rest_ms: 300, ..Npcs::new("deer", 60) }]);
+        let (mut scene, mut views) = (Scene::new(settings, field(80).into()).unwrap(), Vec::new());
+        for tick in 1..1500 {
+            scene.advance(tick * 50);
+            for _ in 0..rng.u8(..4) {
+                let (unit, place) = (
+                    rng.choice(scene.units().collect::<Vec<_>>()),
+                    at(rng.f64() * 79.0, rng.f64() * 79.0),
+                );
+                match (rng.u8(..20), unit) {
+                    (0, Some(unit)) => scene.despawn(unit).unwrap(),
+                    (1..8, Some(unit)) => scene.teleport(unit, place).unwrap(),
+                    (8..19, Some(unit)) => {
+                        scene.execute(&Command::on(
+                            unit.0,
+                            SetVisibility { hidden: Some(rng.bool()), ..SetVisibility::default() },
+                        ));
+                    }
+                    _ => _ = scene.spawn(Spawn::new("rock", place)).unwrap(),
+                }
+            }
+            if tick % 100 == 1 {
+                let low = DVec2::new(rng.f64(), rng.f64()) * 50.0;
+                views.push((
+                    scene.add_spectator(Some((low, low + 30.0))).unwrap(),
+                    low,
+                    View::default(),
+                ));
+            }
+            scene.publish(&mut Nobody);
+            for (key, low, view) in &mut views {
+                split_frames(&scene.take_spectacle(*key, false))
+                    .for_each(|frame| view.apply(&frame.unwrap()).unwrap());
+                assert_eq!(
+                    view.units().count(),
+                    scene.units().filter(|unit| view.unit(unit.0).is_some()).count()
+                );
+                for unit in scene.units() {
+                    let real = scene.position(unit).unwrap();
+                    let outside = (real.xz() - (*low + 15.0)).abs().max_element() - 15.0;
+                    match view.unit(unit.0) {
+                        Some(seen) => assert!(
+                            outside < 11.3
+                                && seen.position(scene.now_ms() as f64).distance(real) < 0.05
+                        ),
+                        None => assert!(outside > -0.5),
+                    }
+                }
+            }
+        }
+    }
+}

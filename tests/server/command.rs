@@ -122,12 +122,15 @@ fn the_map_commands_read_a_file_or_a_scene() {
         concat!(env!("CARGO_MANIFEST_DIR"), "/config.toml"),
         concat!(env!("CARGO_MANIFEST_DIR"), "/maps/valley.tmx"),
     );
-    let info = run(None, &["map", "info", map, "--json"]);
-    assert_eq!(
-        info,
-        run(None, &["map", "info", "--config", config, "--scene", "valley", "--json"])
-    );
-    let info: serde_json::Value = serde_json::from_str(&info.1).unwrap();
+    let [info, mut with_portals] =
+        [&[map][..], &["--config", config, "--scene", "valley"]].map(|source| {
+            serde_json::from_str::<serde_json::Value>(
+                &run(None, &[&["map", "info", "--json"], source].concat()).1,
+            )
+            .unwrap()
+        });
+    assert_eq!(with_portals["zones"].as_array_mut().unwrap().drain(..).count(), 2);
+    assert_eq!(info, with_portals);
     assert!(
         info["orientation"] == "orthogonal"
             && info["width"] == 256

@@ -98,7 +98,7 @@ fn an_open_admin_listener_needs_a_token_and_no_secret_is_ever_printed() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn both_listeners_speak_tls() {
+async fn every_listener_speaks_tls() {
     let (folder, made) = (
         tempfile::tempdir().unwrap(),
         rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap(),
@@ -122,6 +122,11 @@ async fn both_listeners_speak_tls() {
     let stream = connector.connect("127.0.0.1".try_into().unwrap(), stream).await.unwrap();
     let mut client = Connection::join_over(stream, ticket("ada", |_| ())).await.unwrap();
     assert_eq!(client.download_terrain().await.unwrap().grid().width(), 500);
+
+    let stream = tokio::net::TcpStream::connect(server.websocket_address().unwrap()).await.unwrap();
+    let stream = connector.connect("127.0.0.1".try_into().unwrap(), stream).await.unwrap();
+    crate::websocket::join_over(stream).await;
+    assert!(server.control().describe_server().websocket.starts_with("wss://"));
 
     let (admin, ca) = (server.admin_address().unwrap().to_string(), folder.path().join("cert.pem"));
     assert!(

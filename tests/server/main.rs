@@ -2,10 +2,14 @@
 
 mod backend;
 mod command;
+mod guard;
 mod logins;
+mod sdk;
 mod sessions;
 mod storage;
 mod transfers;
+mod watch;
+mod websocket;
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -24,7 +28,7 @@ use waystride::server::Server;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const CONFIG: &str = r#"
-listen = { tcp = "127.0.0.1:0", admin = "127.0.0.1:0" }
+listen = { tcp = "127.0.0.1:0", websocket = "127.0.0.1:0", admin = "127.0.0.1:0" }
 scene = [{ name = "field", size = [500, 500] }, { name = "cave", size = [40, 20] }]
 "#;
 

@@ -12,7 +12,7 @@ use waystride::proto::{
 use waystride::terrain::Terrain;
 
 use super::recorder::Recorder;
-use super::script::encode;
+use super::script::{decode, encode};
 
 #[derive(Default)]
 struct Story {
@@ -69,6 +69,21 @@ impl Story {
 
     fn close(&mut self, closed: Closed) {
         self.tell(Kind::Closed(closed));
+    }
+
+    /// In the present part of the story: the address and ticket of each, and whether it resumes.
+    fn connections(&self) -> Vec<String> {
+        let part = self.script.text.rsplit("# ").next().unwrap();
+        let describe = |rest: &str| {
+            let (address, rest) = rest.split_once(" send:").unwrap();
+            let Some(Request::Hello(hello)) =
+                decode::<ClientFrame>(rest.lines().next().unwrap()).request
+            else {
+                panic!("no Hello")
+            };
+            format!("{address} {} {}", hello.ticket, !hello.resume.is_empty())
+        };
+        part.split("connect:").skip(1).map(describe).collect()
     }
 
     fn message(&mut self, bytes: usize) {
@@ -134,6 +149,16 @@ pub fn record() -> String {
         story.welcome("a");
         story.close(Closed { reason, retry_after_ms, ..Closed::default() });
         [0, 186, 1, 300].into_iter().for_each(|span_ms| _ = story.wait(span_ms));
+        let passing = [
+            Reason::TooSlow,
+            Reason::Idle,
+            Reason::Shutdown,
+            Reason::Redirect,
+            Reason::Full,
+            Reason::ResumeExpired,
+        ];
+        let tries_again = retry_after_ms > 0 || passing.map(i32::from).contains(&reason);
+        assert_eq!(story.connections().len(), 1 + usize::from(tries_again), "reason {reason}");
     }
 
     let redirect = Closed {
@@ -148,10 +173,24 @@ pub fn record() -> String {
         story.script.run("lose");
         story.redial();
     }
+    let resumes = "away:2 first true";
+    assert_eq!(
+        story.connections(),
+        [
+            "home:1 first false",
+            "away:2 second false",
+            resumes,
+            resumes,
+            resumes,
+            "home:1 first true",
+            "home:1 first true"
+        ]
+    );
     story.begin("Redirects in a circle slow down, and a spent ticket leads home.");
     (0..5).for_each(|_| story.close(redirect.clone()));
     story.redial();
     story.close(Closed::new(Reason::Unauthorized, ""));
     story.redial();
+    assert_eq!(story.connections().last().unwrap(), "home:1 first false");
     story.script.text
 }

@@ -17,7 +17,6 @@ export const webSocket: Transport = (address, listener) => {
   let isWanted = true;
   let linger: ReturnType<typeof setTimeout> | undefined;
 
-  const transmit = (frame: Uint8Array) => socket.send(frame as Uint8Array<ArrayBuffer>);
   const end = (cause: string) => {
     const tells = isWanted;
     isWanted = false;
@@ -38,7 +37,7 @@ export const webSocket: Transport = (address, listener) => {
   socket.onopen = () => {
     wasOpen = true;
     heldBytes = 0;
-    held.splice(0).forEach(transmit);
+    for (const frame of held.splice(0)) socket.send(frame);
     if (!isWanted) end("");
   };
   socket.onmessage = ({ data }) => {
@@ -58,7 +57,7 @@ export const webSocket: Transport = (address, listener) => {
         held.push(frame);
         heldBytes += frame.length;
       } else if (socket.readyState === socket.OPEN) {
-        transmit(frame);
+        socket.send(frame);
       }
     },
     close() {

@@ -1,0 +1,110 @@
+use std::path::Path;
+
+use tokio::time::timeout;
+use waystride::client::View;
+use waystride::glam::DVec3;
+use waystride::proto::control::control_client::ControlClient;
+use waystride::proto::control::{
+    Area, Batch, Block, Command, GridCell, Profile, ReadTerrainRequest, SetVisibility, Spawn,
+    WatchRequest,
+};
+use waystride::proto::scene_event::Kind;
+use waystride::server::{Code, Watcher};
+use waystride::terrain::Terrain;
+
+use crate::{PATIENCE, eventually, hello, join, order, start};
+
+fn spawn(key: &str, x: f64) -> Command {
+    let position = Some(DVec3::new(x, 0.0, 5.0).into());
+    Command::new(Spawn { profile: Some(Profile::new("wolf", key)), position, ..Spawn::default() })
+}
+
+fn request(scene: &str, east: Option<f64>) -> WatchRequest {
+    let area = east.map(|x| Area {
+        low: Some(DVec3::ZERO.into()),
+        high: Some(DVec3::new(x, 0.0, 9.0).into()),
+    });
+    WatchRequest { scene: scene.into(), area }
+}
+
+async fn ending(mut watcher: Watcher) -> Code {
+    loop {
+        if let Err(status) = timeout(PATIENCE, watcher.next()).await.unwrap() {
+            return status.code();
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_tool_can_draw_a_whole_scene_from_the_control_api() {
+    let server = start("", Path::new(""));
+    let player = join(&server, hello()).await;
+    let hide = Command::on("far", SetVisibility { hidden: Some(true), ..SetVisibility::default() });
+    let block = Block { name: "gate".into(), cells: vec![GridCell { col: 3, row: 0 }], y: None };
+    for command in [spawn("far", 490.0), hide, Command::new(block)] {
+        assert_eq!(order(&server, "", command).await.failure, None);
+    }
+    let mut tool = ControlClient::connect(format!("http://{}", server.admin_address().unwrap()))
+        .await
+        .unwrap();
+    let frame =
+        tool.watch(request("", None)).await.unwrap().into_inner().message().await.unwrap().unwrap();
+    let mut view = View::default();
+    view.apply(&frame).unwrap();
+    assert!(view.units().count() == 2 && view.units().any(|(_, unit)| unit.profile.key == "far"));
+    assert!(matches!(&frame.events[0].kind, Some(Kind::Obstacle(gate)) if gate.spans == [3 * 64]));
+
+    let part = tool.read_terrain(ReadTerrainRequest::default()).await.unwrap().into_inner();
+    let details = server.control().describe_scene("").unwrap();
+    assert_eq!(
+        [Terrain::import(&part.data).unwrap().hash(), &details.terrain_hash],
+        [&player.welcome().terrain_hash; 2]
+    );
+    assert_eq!((details.view_range, details.tower_size.round()), (50.0, 54.0));
+    let info = server.control().describe_server();
+    assert!(info.guests && info.sent_bytes >= player.received_bytes() && info.received_bytes > 0);
+    assert!(
+        server.control().scenes().iter().any(|scene| scene.ticks > 0 && scene.tick_seconds > 0.0)
+    );
+}
+
+#[tokio::test]
+async fn each_limit_and_ending_has_its_status() {
+    let server = start("", Path::new(""));
+    let control = server.control();
+    assert_eq!(control.watch(&request("moon", None)).unwrap_err().code(), Code::NotFound);
+    assert_eq!(
+        control.watch(&request("", Some(f64::NAN))).unwrap_err().code(),
+        Code::InvalidArgument
+    );
+
+    control.create_scene("den", "cave").await.unwrap();
+    let mut watchers: Vec<_> =
+        (0..17).map(|_| control.watch(&request("den", None)).unwrap()).collect();
+    assert_eq!(ending(watchers.pop().unwrap()).await, Code::ResourceExhausted);
+    // One that goes makes room, even where nothing happens.
+    watchers.pop();
+    eventually(async || control.watch(&request("den", None)).unwrap().next().await.is_ok()).await;
+    control.destroy_scene("den", None).await.unwrap();
+    assert_eq!(ending(watchers.remove(0)).await, Code::Unavailable);
+
+    for _ in 0..3 {
+        control
+            .execute(Batch { commands: vec![spawn("", 400.0); 6667], ..Batch::default() })
+            .await
+            .unwrap();
+    }
+    assert_eq!(ending(control.watch(&request("", None)).unwrap()).await, Code::ResourceExhausted);
+    let mut unread = control.watch(&request("", Some(20.0))).unwrap();
+    assert_eq!(unread.next().await.unwrap().events, []);
+    let profile = Some(Profile { appearance: vec![0; 16_000], ..Profile::default() });
+    let large =
+        Command::new(Spawn { profile, position: Some(DVec3::ONE.into()), ..Spawn::default() });
+    for _ in 0..12 {
+        control
+            .execute(Batch { commands: vec![large.clone(); 100], ..Batch::default() })
+            .await
+            .unwrap();
+    }
+    assert_eq!(ending(unread).await, Code::ResourceExhausted);
+}

@@ -1,0 +1,90 @@
+/** The control API, over gRPC-Web. */
+
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { Code, ConnectError, createClient } from "@connectrpc/connect";
+import { createGrpcWebTransport } from "@connectrpc/connect-web";
+import {
+  type CommandSchema,
+  Control,
+  type Outcome,
+  type SceneInfo,
+  type ServerInfo,
+} from "@waystride/client/control";
+
+export type Command = MessageInitShape<typeof CommandSchema>;
+
+const TOKEN = "waystride-admin-token";
+const POLL_MS = 1000;
+export const PATIENCE = { timeoutMs: 10_000 };
+
+export const control = createClient(
+  Control,
+  createGrpcWebTransport({
+    // Beside the page, which a proxy may serve under any path.
+    baseUrl: new URL(".", location.href).href,
+    interceptors: [
+      (next) => (request) => {
+        const token = sessionStorage.getItem(TOKEN);
+        if (token) request.header.set("authorization", `Bearer ${token}`);
+        return next(request);
+      },
+    ],
+  }),
+);
+
+/** A token is ASCII with no spaces, and a header could not carry anything else. */
+export function setToken(token: string): void {
+  sessionStorage.setItem(TOKEN, token.trim().replace(/[^!-~]/g, "?"));
+}
+
+export async function execute(scene: string, commands: Command[]): Promise<Outcome[]> {
+  return (await control.execute({ scene, commands }, PATIENCE)).outcomes;
+}
+
+export const describe = (error: unknown): string => ConnectError.from(error).rawMessage;
+export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+export interface Reading {
+  readonly server: ServerInfo;
+  readonly scenes: SceneInfo[];
+  readonly atMs: number;
+}
+
+/** Asks the server how it is, once a second. */
+export class Backend {
+  reading: Reading | undefined;
+  trouble: string | undefined;
+  isLocked = false;
+  /** Goes up each time that the server is found again, since it may have come back with other maps. */
+  run = 0;
+
+  async poll(heard: (reading: Reading) => void): Promise<never> {
+    for (;;) {
+      try {
+        const quickly = { timeoutMs: 4000 };
+        const [server, { scenes }] = await Promise.all([
+          control.describeServer({}, quickly),
+          control.listScenes({}, quickly),
+        ]);
+        if (this.trouble !== undefined) this.run++;
+        [this.trouble, this.isLocked] = [undefined, false];
+        this.reading = { server, scenes, atMs: performance.now() };
+        heard(this.reading);
+      } catch (error) {
+        const { code, rawMessage } = ConnectError.from(error);
+        this.isLocked = code === Code.Unauthenticated;
+        if (this.isLocked) {
+          this.trouble = sessionStorage.getItem(TOKEN)
+            ? "That is not the admin token."
+            : "Enter the admin token.";
+        } else {
+          this.trouble =
+            code === Code.PermissionDenied
+              ? `Refused: ${rawMessage}`
+              : "The server does not answer. Trying again…";
+        }
+      }
+      await sleep(POLL_MS);
+    }
+  }
+}

@@ -1,0 +1,159 @@
+/** The units and buildings of one frame. */
+
+import { Gait, type Leap, type Remote, type Vec3, type View } from "@waystride/client";
+import type { Place } from "../place";
+import { type Building, buildingOf, SHADES, type Shades } from "./buildings";
+import { type Pixel, project } from "./camera";
+import { colourOf, COLOURS } from "./palette";
+import type { Pane } from "./pane";
+
+/** With more units on the screen, each is a plain dot; with more names, none is shown. */
+const MAX_DETAILED = 500;
+const MAX_NAMES = 60;
+const JUMP_METRES = 1.3;
+
+export interface Figure {
+  readonly id: number;
+  readonly position: Vec3;
+  readonly colour: string;
+  readonly name: string;
+  /** It is not asked for in a crowd. */
+  readonly pose: () => Pose;
+}
+
+interface Pose {
+  readonly rotation: number;
+  readonly gait: Gait;
+  /** Metres off the ground. */
+  readonly lift: number;
+}
+
+export const arc = (part: number): number => 4 * JUMP_METRES * Math.max(0, part * (1 - part));
+
+/** When each unit in the air was first drawn there, since a redirect starts its track anew. */
+const tookOff = new WeakMap<Remote, number>();
+
+function liftOf(unit: Remote, leap: Leap | undefined, timeMs: number): number {
+  if (!leap) {
+    if (!unit.latest.leap) tookOff.delete(unit);
+    return 0;
+  }
+  const sinceMs = tookOff.get(unit) ?? timeMs;
+  tookOff.set(unit, sinceMs);
+  return arc((timeMs - sinceMs) / (leap.remainingMs || 600));
+}
+
+/** A unit as a client draws it, or if it is to be `exact`, just as the server has it. */
+export function figureOf(id: number, unit: Remote, timeMs: number, exact: boolean): Figure {
+  const pose = (): Pose => {
+    const track = exact ? unit.latest : unit.track(timeMs);
+    return { rotation: track.rotation(timeMs), gait: track.gait, lift: liftOf(unit, track.leap, timeMs) };
+  };
+  const position = exact ? unit.latest.position(timeMs) : unit.position(timeMs);
+  return { id, position, colour: colourOf(unit.profile.kind), name: unit.profile.name, pose };
+}
+
+export class Cast {
+  readonly figures: { figure: Figure; at: Pixel }[] = [];
+  readonly buildings: { id: number; building: Building; shades: Shades }[] = [];
+  readonly radius: number;
+
+  constructor(
+    private readonly pane: Pane,
+    private readonly selected: ReadonlySet<number> = new Set(),
+  ) {
+    this.radius = Math.min(Math.max(pane.camera.scale * 0.38, 2), 16);
+  }
+
+  add(figure: Figure): void {
+    const at = this.pane.camera.toScreen(figure.position);
+    if (this.pane.camera.sees(at, 3 * this.radius)) this.figures.push({ figure, at });
+  }
+
+  addView(view: View, place: Place, timeMs: number, { exact = false, except = 0 } = {}): void {
+    const shown = this.pane.camera.shown();
+    for (const [id, unit] of view.units) {
+      const building = buildingOf(unit.profile, place);
+      if (building?.isWithin(shown))
+        this.buildings.push({ id, building, shades: this.selected.has(id) ? SHADES.selected : SHADES.usual });
+      else if (!building && id !== except) this.add(figureOf(id, unit, timeMs, exact));
+    }
+  }
+
+  /** Units above `cut` are faint. */
+  draw(cut: number): void {
+    const { pane, figures } = this;
+    const isDetailed = figures.length <= MAX_DETAILED && this.radius >= 3;
+    const layers: { depth: number; draw: () => void }[] = [];
+    for (const { building, shades } of this.buildings) {
+      if (!building.isBox(pane)) building.drawFlat(pane, shades);
+      else
+        for (const slice of building.slices)
+          layers.push({
+            depth: slice.depth,
+            draw: () => {
+              building.drawSlice(pane, slice, shades);
+            },
+          });
+    }
+    if (layers.length === 0 && !isDetailed) {
+      this.drawDots(figures);
+    } else {
+      for (const entry of figures) {
+        const draw = (): void => {
+          pane.pen.globalAlpha = entry.figure.position.y > cut ? 0.3 : 1;
+          if (isDetailed) this.drawFigure(entry.figure, entry.at);
+          else this.drawDots([entry]);
+          pane.pen.globalAlpha = 1;
+        };
+        layers.push({ depth: project(entry.figure.position, pane.camera.isDiamond).y, draw });
+      }
+      for (const { draw } of layers.sort((a, b) => a.depth - b.depth)) draw();
+    }
+    const named = figures.filter(({ figure }) => figure.name);
+    if (named.length > MAX_NAMES || this.radius < 3) return;
+    for (const { figure, at } of named)
+      pane.label(figure.name, {
+        x: at.x,
+        y: at.y - this.radius - 7 - figure.pose().lift * pane.camera.scale,
+      });
+  }
+
+  private drawDots(figures: Cast["figures"]): void {
+    const [{ pen }, radius] = [this.pane, Math.min(this.radius * 0.75, 3)];
+    let last = "";
+    for (const { figure, at } of figures) {
+      const colour = this.selected.has(figure.id) ? "#fff" : figure.colour;
+      if (colour !== last) pen.fillStyle = last = colour;
+      pen.fillRect(at.x - radius, at.y - radius, 2 * radius, 2 * radius);
+    }
+  }
+
+  private drawFigure({ id, colour, pose }: Figure, foot: Pixel): void {
+    const { rotation, gait, lift } = pose();
+    const { pane, radius } = this;
+    const { pen, camera } = pane;
+    const turn = (rotation * Math.PI) / 180;
+    const ahead = project({ x: Math.sin(turn), z: Math.cos(turn) }, camera.isDiamond);
+    const [angle, at] = [Math.atan2(ahead.y, ahead.x), { x: foot.x, y: foot.y - lift * camera.scale }];
+    if (gait === Gait.SWIM)
+      pane
+        .circle(foot, radius * 1.75, true)
+        .fill("#7dd3fc22")
+        .stroke("#7dd3fc99");
+    else pane.circle({ x: foot.x, y: foot.y + 2 }, radius, true).fill("#00000055");
+    if (this.selected.has(id)) pane.circle(at, radius + 5).stroke("#fff", 1.5);
+    if (gait === Gait.SPRINT) {
+      pen.beginPath();
+      pen.arc(at.x, at.y, radius * 0.8, angle - Math.PI / 2, angle + Math.PI / 2);
+      pen.lineTo(at.x - Math.cos(angle) * radius * 4.5, at.y - Math.sin(angle) * radius * 4.5);
+      pane.fill(`${colour}55`);
+    }
+    // A drop that points where the unit faces.
+    pen.beginPath();
+    pen.arc(at.x, at.y, radius, angle + 0.8, angle - 0.8);
+    pen.lineTo(at.x + Math.cos(angle) * radius * 1.45, at.y + Math.sin(angle) * radius * 1.45);
+    pen.closePath();
+    pane.fill(colour).stroke(COLOURS.void, 1.25);
+  }
+}

@@ -1,0 +1,119 @@
+/** What is drawn between the ground and the units. */
+
+import type { Vec2, View } from "@waystride/client";
+import type { Place } from "../place";
+import type { Obstacles } from "../watch";
+import { enclose, rectangle } from "./camera";
+import { ZONE_COLOURS } from "./palette";
+import type { Pane } from "./pane";
+
+/** Lines closer than this many pixels would only grey the map. */
+const LEAST_GAP = 6;
+const MAX_ROUTES = 2000;
+/** The density map's squares are the first power of two of metres that is this many pixels across. */
+const DENSITY_PIXELS = 22;
+const HEAT = ["#3b4cc055", "#5f5fd066", "#9a55c877", "#d4509688", "#f4695c99", "#fb9b3aaa", "#fdd835bb"];
+
+export function drawZones(pane: Pane, place: Place): void {
+  const [from, to] = pane.camera.shown();
+  for (const { outline, name, class: kind } of place.details.zones) {
+    if (outline.length === 0) continue;
+    const [[low, high], colour] = [enclose(outline), ZONE_COLOURS[kind] ?? "#93a3b4"];
+    if (high.x < from.x || high.z < from.z || low.x > to.x || low.z > to.z) continue;
+    const isPortal = kind === "portal";
+    pane
+      .trace([outline], true)
+      .fill(colour + (isPortal ? "55" : "14"))
+      .stroke(colour + (isPortal ? "" : "99"), 1.5, isPortal ? [] : [5, 4]);
+    if (Math.max(high.x - low.x, high.z - low.z) * pane.camera.scale < 20) continue;
+    const corners = outline.map((corner) => pane.camera.toScreen(corner));
+    const top = corners.reduce((least, { y }) => Math.min(least, y), Infinity);
+    const { x } = pane.camera.toScreen({ x: (low.x + high.x) / 2, z: (low.z + high.z) / 2 });
+    pane.label(isPortal ? name : `${name} · ${kind.replace("_", " ")}`, { x, y: top - 6 }, colour);
+  }
+}
+
+export function drawObstacles(pane: Pane, place: Place, obstacles: Obstacles): void {
+  const { grid } = place.terrain;
+  const cells = [...obstacles.values()].flat().flatMap((span) => place.cellOfSpan(span) ?? []);
+  const shown = cells.filter((cell) =>
+    pane.camera.sees(pane.camera.toScreen(grid.centre(cell)), grid.cellSize * pane.camera.scale),
+  );
+  pane
+    .trace(
+      shown.map((cell) => grid.corners(cell)),
+      true,
+    )
+    .fill("#c2703d");
+}
+
+export function drawTowers(pane: Pane, { details: { towerSize }, terrain }: Place): void {
+  if (towerSize * pane.camera.scale < LEAST_GAP) return;
+  const [[low, high], [from, to]] = [terrain.grid.bounds(), pane.camera.shown()];
+  const lines: Vec2[][] = [];
+  for (const [axis, other] of [
+    ["x", "z"],
+    ["z", "x"],
+  ] as const) {
+    const ends = [Math.max(low[other], from[other]), Math.min(high[other], to[other])];
+    const first = Math.max(0, Math.ceil((from[axis] - low[axis]) / towerSize));
+    for (let at = low[axis] + first * towerSize; at <= Math.min(high[axis], to[axis]); at += towerSize) {
+      lines.push(ends.map((end) => (axis === "x" ? { x: at, z: end } : { x: end, z: at })));
+    }
+  }
+  pane.trace(lines, false).stroke("#93c5fd66");
+}
+
+/** The circle that a hero is promised, and the nine towers around it. */
+export function drawRange(
+  pane: Pane,
+  { details: { towerSize, viewRange }, terrain }: Place,
+  at: Vec2,
+  withTowers: boolean,
+): void {
+  if (withTowers) {
+    const [low] = terrain.grid.bounds();
+    const corner = (step: number): Vec2 => ({
+      x: low.x + (Math.floor((at.x - low.x) / towerSize) + step) * towerSize,
+      z: low.z + (Math.floor((at.z - low.z) / towerSize) + step) * towerSize,
+    });
+    pane
+      .trace([rectangle(corner(-1), corner(2))], true)
+      .fill("#93c5fd10")
+      .stroke("#93c5fd", 1.5);
+  }
+  pane.circle(pane.camera.toScreen(at), viewRange * pane.camera.scale, true).stroke("#ffffff88", 1, [6, 5]);
+}
+
+export function drawRoutes(pane: Pane, view: View, units: number[], timeMs: number, colour: string): void {
+  const routes = units.slice(0, MAX_ROUTES).flatMap((id) => {
+    const track = view.units.get(id)?.track(timeMs);
+    return track?.isMoving(timeMs) ? [track.route.points(track.distance(timeMs), track.route.length)] : [];
+  });
+  // One long path of lines that cross is far slower to stroke than many short ones.
+  for (const route of routes) pane.trace([route], false).stroke(colour);
+}
+
+/** Returns the most units in a square, and a square's side. */
+export function drawDensity(pane: Pane, points: Vec2[]): [number, number] {
+  const side = 2 ** Math.ceil(Math.log2(DENSITY_PIXELS / pane.camera.scale));
+  const squares = new Map<number, { x: number; z: number; count: number }>();
+  let most = 0;
+  for (const point of points) {
+    const [col, row] = [Math.floor(point.x / side), Math.floor(point.z / side)];
+    // No screen is 4,096 squares across.
+    const key = (col & 4095) * 4096 + (row & 4095);
+    const square = squares.get(key) ?? { x: col * side, z: row * side, count: 0 };
+    squares.set(key, square);
+    most = Math.max(most, ++square.count);
+  }
+  const { pen, camera } = pane;
+  pen.save();
+  pen.transform(...camera.matrix());
+  for (const { x, z, count } of squares.values()) {
+    pen.fillStyle = HEAT[Math.ceil((count / Math.max(most, HEAT.length)) * HEAT.length) - 1] ?? "";
+    pen.fillRect(x, z, side, side);
+  }
+  pen.restore();
+  return [most, side];
+}

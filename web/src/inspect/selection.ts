@@ -1,0 +1,99 @@
+/** Which units are selected, and what is said of them. */
+
+import { Gait, type Remote, type View } from "@waystride/client";
+import { element, listFacts, say, tenths, whole } from "../dom";
+import type { Camera, Pixel } from "../draw/camera";
+import type { Cast } from "../draw/cast";
+import type { Place } from "../place";
+import { GAITS } from "../play/panel";
+
+const REACH_PIXELS = 10;
+const MAX_KINDS = 10;
+
+export class Selection {
+  ids = new Set<number>();
+
+  /** The nearest unit within reach of a pixel, or else the frontmost building there. */
+  pick(at: Pixel, cast: Cast, camera: Camera, place: Place): void {
+    let [best, id]: [number, number | undefined] = [cast.radius + REACH_PIXELS, undefined];
+    for (const { figure, at: its } of cast.figures) {
+      const gap = Math.hypot(its.x - at.x, its.y - at.y);
+      if (gap < best) [best, id] = [gap, figure.id];
+    }
+    // A box is under a pixel if its ground is, anywhere from there down by its height.
+    const tallest = camera.isDiamond
+      ? cast.buildings.reduce((most, { building }) => Math.max(most, building.height), 0)
+      : 0;
+    for (let step = 16; step >= 0 && id === undefined; step--) {
+      const lift = (tallest * step) / 16;
+      const { col, row } = place.terrain.grid.cellAt(
+        camera.toGround({ x: at.x, y: at.y + lift * camera.scale }),
+      );
+      id = cast.buildings.find(
+        ({ building }) =>
+          lift <= building.height && building.cells.some((cell) => cell.col === col && cell.row === row),
+      )?.id;
+    }
+    this.ids = new Set(id ? [id] : []);
+  }
+
+  pickWithin(from: Pixel, to: Pixel, cast: Cast, camera: Camera): void {
+    const holds = ({ x, y }: Pixel): boolean =>
+      (x - from.x) * (x - to.x) <= 0 && (y - from.y) * (y - to.y) <= 0;
+    const buildings = cast.buildings.filter(
+      ({
+        id,
+        building: {
+          bounds: [low, high],
+        },
+      }) => id && holds(camera.toScreen({ x: (low.x + high.x) / 2, z: (low.z + high.z) / 2 })),
+    );
+    this.ids = new Set([
+      ...cast.figures.filter(({ at }) => holds(at)).map(({ figure }) => figure.id),
+      ...buildings.map(({ id }) => id),
+    ]);
+  }
+
+  buildings(view: View): number[] {
+    return [...this.ids].filter((id) => view.units.get(id)?.profile.blocks.length);
+  }
+
+  show(view: View, place: Place, timeMs: number): void {
+    const units = [...this.ids].flatMap((id): [number, Remote][] => {
+      const unit = view.units.get(id);
+      return unit ? [[id, unit]] : [];
+    });
+    say("selected", whole(units.length));
+    element("demolish").hidden = this.buildings(view).length === 0;
+    if (units[0] && units.length === 1) {
+      listFacts("selection", factsOf(...units[0], place, timeMs));
+      return;
+    }
+    const counts = new Map<string, number>();
+    for (const [, { profile }] of units) counts.set(profile.kind, (counts.get(profile.kind) ?? 0) + 1);
+    listFacts(
+      "selection",
+      [...counts]
+        .sort((a, b) => b[1] - a[1])
+        .slice(0, MAX_KINDS)
+        .map(([kind, count]) => [kind || "No kind", whole(count)]),
+    );
+  }
+}
+
+function factsOf(id: number, unit: Remote, place: Place, timeMs: number): [string, string][] {
+  const [{ kind, name, key, blocks }, track, at] = [unit.profile, unit.track(timeMs), unit.position(timeMs)];
+  const { col, row } = place.terrain.grid.cellAt(at);
+  const standing = track.gait === Gait.SWIM ? "Treading water" : "Standing";
+  const state = track.isMoving(timeMs) ? `${GAITS[track.gait]} at ${tenths(track.speed)} m/s` : standing;
+  const facts: [string, string][] = [
+    ["Unit", String(id)],
+    ["Kind", kind],
+    ["Name", name],
+    ["Key", key],
+    ["Position", tenths(at.x, at.y, at.z)],
+    ["Cell", `${String(col)}, ${String(row)}`],
+    blocks.length > 0 ? ["Cells", whole(blocks.length)] : ["State", state],
+  ];
+  return facts.filter(([, value]) => value);
+}

@@ -1,0 +1,64 @@
+/** The keyboard as a joystick. Keys go by their place, so they work in any layout. */
+
+import type { Pixel } from "../draw/camera";
+
+const WAYS: Record<string, [number, number] | undefined> = {
+  KeyW: [0, -1],
+  ArrowUp: [0, -1],
+  KeyS: [0, 1],
+  ArrowDown: [0, 1],
+  KeyA: [-1, 0],
+  ArrowLeft: [-1, 0],
+  KeyD: [1, 0],
+  ArrowRight: [1, 0],
+};
+
+/** Whether a key belongs to the control that has the focus. */
+function isTaken({ target, code }: KeyboardEvent): boolean {
+  if (!(target instanceof HTMLElement) || !target.matches("input, select, button")) return false;
+  return target.matches("input:not([type=range], [type=radio], [type=checkbox])") || !code.startsWith("Key");
+}
+
+export class Keys {
+  private readonly held = new Set<string>();
+  private jumps = false;
+
+  constructor(isActive: () => boolean) {
+    addEventListener("keydown", (event) => {
+      const isOurs = event.code === "Space" || WAYS[event.code];
+      if (!isOurs || !isActive() || isTaken(event) || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      if (event.code !== "Space") this.held.add(event.code);
+      else if (!event.repeat) this.jumps = true;
+    });
+    addEventListener("keyup", (event) => this.held.delete(event.code));
+    addEventListener("blur", () => {
+      this.held.clear();
+    });
+    // A slider or a button that the mouse has used gives the arrows and the space bar back.
+    addEventListener("click", ({ target, detail }) => {
+      if (
+        detail > 0 &&
+        target instanceof HTMLElement &&
+        target.matches("a, button, [type=range], [type=radio]")
+      )
+        target.blur();
+    });
+  }
+
+  /** On the screen. */
+  direction(): Pixel | undefined {
+    let [x, y] = [0, 0];
+    for (const code of this.held) {
+      const [across, down] = WAYS[code] ?? [0, 0];
+      [x, y] = [x + across, y + down];
+    }
+    return x || y ? { x: Math.sign(x), y: Math.sign(y) } : undefined;
+  }
+
+  takeJump(): boolean {
+    const jumps = this.jumps;
+    this.jumps = false;
+    return jumps;
+  }
+}

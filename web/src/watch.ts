@@ -1,0 +1,101 @@
+/** A scene as the server has it. */
+
+import { Clock, type SceneEvent, type Vec2, View } from "@waystride/client";
+import { control, describe } from "./backend";
+
+/** A scene with more units is watched only around what is on the screen. The server's limit is 20,000. */
+const WHOLE_SCENE_UNITS = 15_000;
+const DELAY_MS = 100;
+const RETRY_MS = 1500;
+/** A frame comes each second. */
+const SILENCE_MS = 6000;
+
+export type Bounds = readonly [Vec2, Vec2];
+/** The spans of each obstacle, by its name. */
+export type Obstacles = Map<string, bigint[]>;
+
+export function noteObstacle(obstacles: Obstacles, event: SceneEvent["kind"]): void {
+  if (event.case !== "obstacle") return;
+  if (event.value.closed) obstacles.set(event.value.name, event.value.spans);
+  else obstacles.delete(event.value.name);
+}
+
+const holds = ([low, high]: Bounds, [from, to]: Bounds): boolean =>
+  low.x <= from.x && low.z <= from.z && to.x <= high.x && to.z <= high.z;
+
+function widen([low, high]: Bounds): Bounds {
+  const margin = Math.max(high.x - low.x, high.z - low.z) / 3;
+  return [
+    { x: low.x - margin, z: low.z - margin },
+    { x: high.x + margin, z: high.z + margin },
+  ];
+}
+
+interface Stream {
+  readonly area: Bounds | undefined;
+  readonly ending: AbortController;
+  readonly openedMs: number;
+  heardMs: number;
+}
+
+export class Watch {
+  view = new View();
+  clock = new Clock();
+  obstacles: Obstacles = new Map();
+  trouble: string | undefined;
+  private scene = "";
+  private stream: Stream | undefined;
+  private openAtMs = 0;
+
+  renderMs(nowMs: number): number {
+    return this.clock.timeMs(nowMs) - DELAY_MS;
+  }
+
+  turnTo(scene: string): void {
+    if (scene === this.scene) return;
+    this.stop();
+    [this.scene, this.view, this.obstacles] = [scene, new View(), new Map<string, bigint[]>()];
+  }
+
+  /** Keeps a stream open that covers what is shown of the scene, which has so many `units`. */
+  keep(units: number, shown: Bounds, nowMs: number): void {
+    const stream = this.stream;
+    const isOutgrown = stream?.area && !holds(stream.area, shown) && nowMs > stream.openedMs + 500;
+    if (isOutgrown || (stream && nowMs > stream.heardMs + SILENCE_MS)) this.stop();
+    if (!this.stream && nowMs >= this.openAtMs) {
+      const area = units > WHOLE_SCENE_UNITS ? widen(shown) : undefined;
+      this.stream = { area, ending: new AbortController(), openedMs: nowMs, heardMs: nowMs };
+      void this.read(this.stream);
+    }
+  }
+
+  stop(): void {
+    this.stream?.ending.abort();
+    [this.stream, this.trouble, this.openAtMs] = [undefined, undefined, 0];
+  }
+
+  private async read(stream: Stream): Promise<void> {
+    const [view, clock, obstacles] = [new View(), new Clock(), new Map<string, bigint[]>()];
+    const area = stream.area ? { area: { low: stream.area[0], high: stream.area[1] } } : {};
+    let trouble = "the stream ended";
+    try {
+      for await (const frame of control.watch(
+        { scene: this.scene, ...area },
+        { signal: stream.ending.signal },
+      )) {
+        if (stream !== this.stream) return;
+        stream.heardMs = performance.now();
+        clock.hear(Number(frame.timeMs), stream.heardMs);
+        // The old view is shown until now, so that moving the area does not blank the screen.
+        [this.view, this.clock, this.obstacles, this.trouble] = [view, clock, obstacles, undefined];
+        view.blend(frame, this.renderMs(stream.heardMs));
+        for (const { kind } of frame.events) noteObstacle(obstacles, kind);
+      }
+    } catch (error) {
+      trouble = describe(error).replace("name a smaller area", "zoom in");
+    }
+    if (stream !== this.stream) return;
+    [this.stream, this.openAtMs] = [undefined, performance.now() + RETRY_MS];
+    this.trouble = `Cannot watch the scene: ${trouble}`;
+  }
+}
