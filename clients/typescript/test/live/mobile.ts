@@ -26,7 +26,6 @@ class Direction {
 
   constructor(seed: number) {
     this.#random = seeded(seed);
-    // The first stall is early and of the longest kind, so that a short test is sure to meet one.
     const startMs = performance.now() + 3000 + 8000 * this.#random();
     this.#stall = { startMs, endMs: startMs + STALL_MS };
   }
@@ -37,6 +36,9 @@ class Direction {
 
   send(deliver: () => void): void {
     const nowMs = performance.now();
+    // The first stall is early, is of the longest kind, and waits for traffic, so every test meets one.
+    if (this.stalled === 0 && nowMs >= this.#stall.startMs)
+      this.#stall = { startMs: nowMs, endMs: nowMs + STALL_MS };
     while (this.#stall.endMs <= nowMs) {
       const startMs = this.#stall.endMs + this.#exponential() * STALL_EVERY_MS;
       this.#stall = { startMs, endMs: startMs + STALL_MS * (0.25 + 0.75 * this.#random()) };
