@@ -1,0 +1,88 @@
+using System.Collections.Concurrent;
+using System.Diagnostics;
+using System.Globalization;
+using System.Security.Cryptography.X509Certificates;
+using System.Text.Json;
+
+namespace Waystride.Tests
+{
+    /// <summary>The real server, on free ports of loopback, with a config in a folder of its own.</summary>
+    internal sealed class Server : IDisposable
+    {
+        private readonly DirectoryInfo _folder = Directory.CreateTempSubdirectory("waystride-csharp-");
+        private readonly ConcurrentQueue<string> _log = new();
+        private readonly Process? _process;
+        private readonly string _admin;
+
+        public Server(string scenes, X509Certificate2? certificate = null)
+        {
+            try
+            {
+                string binary = Environment.GetEnvironmentVariable("WAYSTRIDE_BIN") ?? Path.Combine(Root, "target/debug/waystride");
+                That(File.Exists(binary), $"{binary} is not there: build the server, or set WAYSTRIDE_BIN");
+                string config = Write("config.toml", $"""
+                    [listen]
+                    tcp = "127.0.0.1:0"
+                    websocket = "127.0.0.1:0"
+                    admin = "127.0.0.1:0"
+                    {Tls(certificate)}
+                    {scenes}
+                    """);
+                string[] arguments = ["--config", config, "--log-format", "json"];
+                _process = Process.Start(new ProcessStartInfo(binary, arguments) { RedirectStandardError = true })!;
+                _process.ErrorDataReceived += (_, line) => _log.Enqueue(line.Data ?? "");
+                _process.BeginErrorReadLine();
+                Until(() => Listening != null || _process.HasExited);
+                That(Listening != null, Log);
+                using JsonDocument line = JsonDocument.Parse(Listening!);
+                JsonElement fields = line.RootElement.TryGetProperty("fields", out JsonElement inner) ? inner : line.RootElement;
+                string Address(string listener) => fields.GetProperty(listener).GetString()!;
+                (Tcp, WebSocket, _admin) = (Address("tcp"), Address("websocket"), Address("admin"));
+            }
+            catch
+            {
+                Dispose();
+                throw;
+            }
+        }
+
+        public string Tcp { get; }
+
+        public string WebSocket { get; }
+
+        public string Log => string.Join('\n', _log);
+
+        private string? Listening => _log.FirstOrDefault(line => line.Contains("\"listening\"", StringComparison.Ordinal));
+
+        /// <summary>The sum of a metric over one scene's series.</summary>
+        public double Metric(string name, string scene)
+        {
+            using var http = new HttpClient(new SocketsHttpHandler { UseProxy = false });
+            return http.GetStringAsync(new Uri($"http://{_admin}/metrics")).Result.Split('\n')
+                .Where(line => line.StartsWith(name + "{", StringComparison.Ordinal) && line.Contains($"scene=\"{scene}\"", StringComparison.Ordinal))
+                .Sum(line => double.Parse(line.Split(' ')[^1], CultureInfo.InvariantCulture));
+        }
+
+        public void Dispose()
+        {
+            _process?.Kill();
+            _process?.WaitForExit();
+            _process?.Dispose();
+            _folder.Delete(true);
+        }
+
+        private string Tls(X509Certificate2? certificate) => certificate == null ? "" : $"""
+            [tls]
+            certificate = '{Write("certificate.pem", certificate.ExportCertificatePem())}'
+            key = '{Write("key.pem", certificate.GetECDsaPrivateKey()!.ExportPkcs8PrivateKeyPem())}'
+            listeners = ["tcp", "websocket"]
+            """;
+
+        private string Write(string name, string text)
+        {
+            string path = Path.Combine(_folder.FullName, name);
+            File.WriteAllText(path, text);
+            return path;
+        }
+    }
+}

@@ -1,0 +1,61 @@
+// Runs every test, or those whose names contain one of the arguments.
+using System.Diagnostics;
+using System.Globalization;
+using Waystride.Tests;
+
+// Whatever reads or writes a number by the current culture goes wrong under this one.
+var odd = (CultureInfo)CultureInfo.InvariantCulture.Clone();
+(odd.NumberFormat.NumberDecimalSeparator, odd.NumberFormat.NumberGroupSeparator, odd.NumberFormat.NegativeSign) = (",", ".", "\u2212");
+CultureInfo.DefaultThreadCurrentCulture = odd;
+
+Action[] tests =
+[
+    VectorTests.EveryScriptPlaysAlike,
+    FramingTests.FramesSurviveASplitAtEveryByte,
+    FramingTests.AStreamThatEndsInsideAFrameIsAnError,
+    FramingTests.AFrameMayHaveOneMebibyte,
+    PilotTests.NumbersRoundAndPrintAsOnTheServer,
+    PilotTests.APilotLeavesItsTerrainAlone,
+    PilotTests.WildArgumentsDoNoHarm,
+    PilotTests.DamagedTerrainsAreRefusedByName,
+    ClientTests.ARedirectTakesThePresentScheme,
+    ClientTests.BadFramesBecomeTrouble,
+    ClientTests.BadAddressesBecomeTrouble,
+    ClientTests.AFailingTransportBecomesTrouble,
+    ClientTests.OnlyLeavingSaysGoodbye,
+    MutationTests.NoFrameMakesASessionThrowOrHang,
+    MutationTests.NoBytesMakeAParserThrowOrHang,
+    SocketTests.AFloodWaitsItsTurnAndEndsAfterItsLastFrame,
+    SocketTests.OversizedAndTextMessagesAreRefused,
+    SocketTests.ARefusedConnectionIsNamed,
+    SocketTests.RequestsThatCannotLeaveAreBounded,
+    GarbageTests.AFrameOfTheGameMakesLittleGarbage,
+    LiveTests.HonestPlayersOnAMobileLinkAreNeverCorrected,
+    LiveTests.TlsWorksAndChecksTheCertificate,
+    LiveTests.TheExampleWalksOrFails,
+];
+
+int ran = 0, failed = 0;
+foreach (Action test in tests)
+{
+    string name = $"{test.Method.DeclaringType!.Name}.{test.Method.Name}";
+    if (args.Length > 0 && !args.Any(name.Contains))
+    {
+        continue;
+    }
+    var watch = Stopwatch.StartNew();
+    ran++;
+    try
+    {
+        // The limit is there only to turn a hang into a failure.
+        await Task.Factory.StartNew(test, TaskCreationOptions.LongRunning).WaitAsync(TimeSpan.FromMinutes(5));
+        Say($"ok      {name} ({watch.Elapsed.TotalSeconds:0.0} s)");
+    }
+    catch (Exception error)
+    {
+        failed++;
+        Say($"FAILED  {name}\n{error}");
+    }
+}
+Say($"{ran - failed} passed, {failed} failed, {tests.Length - ran} not asked for");
+return failed == 0 && ran > 0 ? 0 : 1;

@@ -1,0 +1,134 @@
+#nullable enable
+using System;
+using Waystride.V1;
+
+namespace Waystride.Movement
+{
+    /// <summary>
+    /// A trip under way, as a series of stretches at one speed each. Each stretch begins at the exact moment that
+    /// the one before it ends, so it does not matter how often, or how late, anyone looks.
+    /// </summary>
+    internal sealed class Motion
+    {
+        /// <summary>The time at which the unit stands, wherever it has got to.</summary>
+        private readonly double _haltMs;
+
+        /// <summary>Where along the route this stretch begins and ends, and the stride at each.</summary>
+        private double _from, _until;
+        private Stride _stride, _next;
+
+        public Motion(Route route, Stride stride, double pace, long nowMs, Ground ground, double haltMs = double.PositiveInfinity)
+        {
+            (Route, _stride, Pace, SinceMs, _haltMs) = (route, stride, pace, nowMs, haltMs);
+            LookAhead(ground);
+        }
+
+        public Route Route { get; private set; }
+
+        /// <summary>The factor on the gaits' speeds.</summary>
+        public double Pace { get; private set; }
+
+        public double Speed { get; private set; }
+
+        /// <summary>When the present speed was taken up, or when the unit arrived.</summary>
+        public double SinceMs { get; private set; }
+
+        /// <summary>The distance at which the unit will stand if its speed stays as it is.</summary>
+        public double End { get; private set; }
+
+        /// <summary>Whether some of the route is still ahead, even if the speed is 0 for now.</summary>
+        public bool IsMoving => _from < End;
+
+        public Gait Gait => _stride.Gait;
+
+        public bool Flies => _stride.Flies;
+
+        public bool IsDashing => _stride.IsDashing;
+
+        public Motion Clone() => (Motion)MemberwiseClone();
+
+        /// <summary>Passes every stretch that is over by now. Each ends further along the route.</summary>
+        public void CatchUp(long nowMs, Ground ground)
+        {
+            while (IsMoving && Speed > 0)
+            {
+                double endMs = SinceMs + (_until - _from) / Speed * 1000.0;
+                if (!(endMs <= nowMs))
+                {
+                    return;
+                }
+                (SinceMs, _from, _stride) = (endMs, _until, _next);
+                LookAhead(ground);
+            }
+        }
+
+        /// <summary>Changes the pace from now on, on the same route. It must have caught up.</summary>
+        public void Alter(long nowMs, double pace, Ground ground)
+        {
+            if (IsMoving)
+            {
+                double distance = Distance(nowMs);
+                _stride.Cover(Route, _from, distance, ground);
+                (SinceMs, _from) = (nowMs, distance);
+            }
+            else if (_from < Route.Length && Speed == 0)
+            {
+                SinceMs = nowMs;
+            }
+            Pace = pace;
+            LookAhead(ground);
+        }
+
+        /// <summary>Ends the route at a distance, or where the unit is if it is past that. It must have caught up.</summary>
+        public void Cut(double distance, long nowMs, Ground ground)
+        {
+            Alter(nowMs, Pace, ground);
+            Route = Route.Cut(Num.Max(distance, _from));
+            _from = Num.Min(_from, Route.Length);
+            LookAhead(ground);
+        }
+
+        /// <summary>The distance along the route at a time in this stretch.</summary>
+        public double Distance(long timeMs) => Num.Min(_until, _from + Speed * Num.Max(timeMs - SinceMs, 0) / 1000.0);
+
+        public Vec3 Position(long timeMs) => Route.Position(Distance(timeMs));
+
+        /// <summary>The stride at a time in this stretch.</summary>
+        public Stride StrideAt(long timeMs, Ground ground)
+        {
+            Stride stride = _stride;
+            stride.Cover(Route, _from, Distance(timeMs), ground);
+            return stride;
+        }
+
+        /// <summary>Works out the stretch that begins here. It goes round again only for a change of stride on the spot.</summary>
+        private void LookAhead(Ground ground)
+        {
+            while (true)
+            {
+                // Whole centimetres a second, as observers are told, and never more than is allowed.
+                double speed = _stride.IsDashing ? _stride.Dash.Speed : ground.Rules.Speed(Gait) * Pace;
+                Speed = Math.Floor(speed * 100.0 + 1e-6) / 100.0;
+                End = Route.Length;
+                if (double.IsFinite(_haltMs))
+                {
+                    double left = Speed * (_haltMs - SinceMs) / 1000.0;
+                    End = Num.Min(End, _from + (left > 0.001 ? left : 0));
+                }
+                if (_from >= End && _stride.IsDashing)
+                {
+                    // A dash ends with its route.
+                    _stride.Dash = default;
+                    continue;
+                }
+                _next = _stride;
+                _until = _next.Walk(Route, _from, End, ground);
+                if (_until > _from || _next.Is(_stride))
+                {
+                    return;
+                }
+                _stride = _next;
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+#nullable enable
+using System;
+using System.Collections.Generic;
+using Waystride.Movement;
+using Waystride.V1;
+using Phase = Waystride.V1.Jump.Types.Phase;
+
+namespace Waystride
+{
+    // What a game can tell its unit to do, apart from following a joystick.
+    public sealed partial class Pilot
+    {
+        /// <summary>Sets off through some points, off any ledges, as far as the walls allow. A long path is sent in parts.</summary>
+        public void Go(IReadOnlyList<Vec3> path, long nowMs)
+        {
+            if (IsFinite(path))
+            {
+                (_course, _trip) = (null, 0);
+                Report(path, null, nowMs);
+            }
+        }
+
+        /// <summary>As <see cref="Go"/>, for a whole trip, which is made without sprinting if it is short.</summary>
+        public void Click(IReadOnlyList<Vec3> path, long nowMs)
+        {
+            if (IsFinite(path))
+            {
+                (_course, _trip) = (null, Wire.Centimetres(new Route(Position(nowMs), false, path).Length));
+                Report(path, null, nowMs);
+            }
+        }
+
+        /// <summary>Stops, and has the server find a way to a goal, off ledges too if <paramref name="falling"/>.</summary>
+        /// <returns>The id that its <see cref="PathAnswer"/> will have, or null if the order is ignored, as it is in a jump.</returns>
+        public uint? GoTo(Vec3 goal, bool falling, long nowMs)
+        {
+            if (IsAirborne || !IsFree(nowMs) || !goal.IsFinite)
+            {
+                return null;
+            }
+            (_course, _trip, _asked) = (null, 0, unchecked(_asked + 1));
+            Point here = Position(nowMs).ToPoint();
+            var request = new GoTo { Unit = Unit, Epoch = Epoch, Position = here, Goal = goal.ToPoint(), Id = _asked, Falling = falling };
+            Order(new ClientFrame { GoTo = request }, nowMs);
+            _escort = Escort.Asked;
+            return _asked;
+        }
+
+        /// <summary>Goes along a heading for a time, or until a wall. In the air it is ignored.</summary>
+        public void Steer(uint heading, uint holdMs, long nowMs)
+        {
+            if (!IsAirborne)
+            {
+                (_course, _trip) = (null, 0);
+                var request = new Steer { Unit = Unit, Epoch = Epoch, Position = Position(nowMs).ToPoint(), Heading = heading, HoldMs = holdMs };
+                Order(new ClientFrame { Steer = request }, nowMs);
+            }
+        }
+
+        /// <summary>Stops. In the air, it drops straight down.</summary>
+        public void Stop(long nowMs)
+        {
+            _course = null;
+            if (IsAirborne)
+            {
+                Report(Array.Empty<Vec3>(), null, nowMs);
+                return;
+            }
+            var request = new Stop { Unit = Unit, Epoch = Epoch, Position = Position(nowMs).ToPoint(), Rotation = Rotation(nowMs) };
+            Order(new ClientFrame { Stop = request }, nowMs);
+        }
+
+        /// <summary>Leaves the ground, and carries on the way that it was going.</summary>
+        public void Jump(Leap leap, long nowMs)
+        {
+            if (!IsAirborne && !_motion.Flies && IsFree(nowMs))
+            {
+                _leap = leap.Clone();
+                ReportOnward(Phase.Start, nowMs);
+            }
+        }
+
+        /// <summary>Comes down, and carries on the way that it was going.</summary>
+        public void Land(long nowMs)
+        {
+            if (!IsAirborne)
+            {
+                return;
+            }
+            _leap = null;
+            ReportOnward(Phase.Land, nowMs);
+            // A Jump cannot say that the unit is pushing at a wall, which is what keeps its sprint.
+            if (_course is { AgainstWall: true })
+            {
+                ReportOnward(null, nowMs);
+            }
+        }
+
+        /// <summary>Dashes in a direction if the server has granted one, and returns whether it did.</summary>
+        public bool Dash(Vec2 direction, long nowMs)
+        {
+            if (IsAirborne || !IsFree(nowMs) || !direction.IsFinite || !(nowMs <= _grant?.UntilMs))
+            {
+                return false;
+            }
+            DashGrant grant = _grant.GetValueOrDefault().Grant;
+            (Vec3 start, double distance) = (Position(nowMs), Wire.Metres(grant.Distance));
+            var request = new Move { Unit = Unit, Epoch = Epoch, Falling = true, Dash = grant.Id };
+            request.Route.AddPoint(start);
+            request.Route.AddPoint(start + direction.TryNormalize().GetValueOrDefault().Lift(0) * distance);
+            (_course, _trip, _grant) = (null, 0, null);
+            Order(new ClientFrame { Move = request }, nowMs, new Dash(distance, Wire.Metres(grant.Speed)));
+            return true;
+        }
+
+        private static bool IsFinite(IReadOnlyList<Vec3> path)
+        {
+            for (int i = 0; i < path.Count; i++)
+            {
+                if (!path[i].IsFinite)
+                {
+                    return false;
+                }
+            }
+            return true;
+        }
+    }
+}

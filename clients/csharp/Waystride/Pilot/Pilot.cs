@@ -1,0 +1,154 @@
+#nullable enable
+using System.Collections.Generic;
+using Waystride.Maps;
+using Waystride.Movement;
+using Waystride.V1;
+
+namespace Waystride
+{
+    /// <summary>Moves one of the player's units at once, as the server will, and reports that in as few requests as will do.</summary>
+    /// <remarks>
+    /// Times are milliseconds from 0 up, on any clock that never goes back. Orders are ignored while the unit is frozen
+    /// or the server moves it, and so is one with a point that is not finite. Outside a <see cref="Session"/>, give it
+    /// every frame through <see cref="Hear"/>, and on each frame of the game send whatever <see cref="Poll"/> returns.
+    /// </remarks>
+    public sealed partial class Pilot
+    {
+        /// <summary>The most requests waiting for <see cref="Poll"/>. Beyond it, orders are ignored.</summary>
+        private const int MaxRequests = 256;
+
+        private readonly Queue<ClientFrame> _requests = new Queue<ClientFrame>();
+
+        /// <summary>The points of the game's path that did not fit in the last request.</summary>
+        private readonly List<Vec3> _rest = new List<Vec3>();
+
+        /// <summary>The spans that each building in view blocks.</summary>
+        private readonly Dictionary<uint, ulong[]> _buildings;
+
+        private Ground _ground;
+
+        /// <summary>What the unit really does.</summary>
+        private Motion _motion;
+
+        /// <summary>Under a joystick: the stride that the unit set off in, and how it would move on the route that it reported.</summary>
+        private (Stride Start, Motion Shown)? _reported;
+
+        /// <summary>The joystick's course, and whether it is against a wall.</summary>
+        private (Vec2 Direction, bool AgainstWall)? _course;
+
+        /// <summary>The length of a clicked trip in centimetres, or 0.</summary>
+        private uint _trip;
+
+        /// <summary>How far the last GoTo has got, its id, and the length of the path that was found.</summary>
+        private Escort _escort;
+        private uint _asked;
+        private double _ledTrip;
+
+        private Leap? _leap;
+        private (DashGrant Grant, long UntilMs)? _grant;
+        private long _frozenUntilMs;
+
+        /// <summary>Whether the unit has set off since it last said where it stood.</summary>
+        private bool _owesStop;
+
+        /// <summary>Where it faces while it has no route.</summary>
+        private uint _facing;
+        private bool _predictsGaits = true;
+
+        /// <summary>A pilot for the hero of a Welcome. It puts obstacles on a copy of the terrain, and never on this one.</summary>
+        public Pilot(Welcome welcome, Terrain terrain, long nowMs)
+        {
+            (Unit, Epoch, IsInHand) = (welcome.Unit, welcome.Epoch, true);
+            _ground = new Ground(terrain.Clone(), new Rules(welcome.Rules));
+            _buildings = new Dictionary<uint, ulong[]>();
+            Vec3 position = welcome.Position.ToVec3();
+            _motion = new Motion(new Route(position, false), Stride.Placed(terrain.SurfaceAt(position)), 1, nowMs, _ground);
+        }
+
+        private Pilot(Pilot master, uint unit, long nowMs)
+        {
+            (Unit, Epoch, _trip, _asked, _facing) = (unit, master.Epoch, master._trip, master._asked, master._facing);
+            _ground = new Ground(master.Terrain.Clone(), master._ground.Rules);
+            _buildings = new Dictionary<uint, ulong[]>(master._buildings);
+            _motion = new Motion(new Route(master._motion.Position(nowMs), false), default, master._motion.Pace, nowMs, _ground);
+        }
+
+        private enum Escort
+        {
+            None,
+            Asked,
+
+            /// <summary>The server's routes for the unit are its own.</summary>
+            Led,
+        }
+
+        /// <summary>The unit's id.</summary>
+        public uint Unit { get; }
+
+        /// <summary>The epoch that its requests carry.</summary>
+        public uint Epoch { get; private set; }
+
+        /// <summary>Whether the player moves the unit, and not the server.</summary>
+        public bool IsInHand { get; private set; }
+
+        /// <summary>Its own copy of the ground, with the obstacles that it has heard of.</summary>
+        public Terrain Terrain => _ground.Terrain;
+
+        /// <summary>How the unit travelled, when it was last looked at.</summary>
+        public Gait Gait => _motion.Gait;
+
+        /// <summary>Its speed then in metres a second, which is 0 if it stood.</summary>
+        public double Speed => _motion.IsMoving ? _motion.Speed : 0;
+
+        /// <summary>Whether the unit had some of its route left, when it was last looked at.</summary>
+        public bool IsMoving => _motion.IsMoving;
+
+        /// <summary>Whether the unit is between <see cref="Jump"/> and <see cref="Land"/>.</summary>
+        public bool IsAirborne => _leap != null;
+
+        /// <summary>Whether the unit takes orders.</summary>
+        public bool IsFree(long nowMs) => IsInHand && nowMs >= _frozenUntilMs && _requests.Count < MaxRequests;
+
+        /// <summary>Where the unit is. A jump's arc is not in it: that is the game's to draw.</summary>
+        public Vec3 Position(long nowMs)
+        {
+            _motion.CatchUp(nowMs, _ground);
+            Vec3 position = _motion.Position(nowMs);
+            return IsAirborne || _motion.Flies ? Terrain.Snap(position) : Terrain.Settle(position, Passage.Walk);
+        }
+
+        /// <summary>Where it faces, in degrees from +z towards +x.</summary>
+        public uint Rotation(long nowMs)
+        {
+            _motion.CatchUp(nowMs, _ground);
+            return _motion.Route.Direction(_motion.Distance(nowMs)) is Vec2 direction ? Wire.Heading(direction) : _facing;
+        }
+
+        /// <summary>Where it is, and then the points that it has yet to pass, in a new list.</summary>
+        public List<Vec3> Ahead(long nowMs)
+        {
+            _motion.CatchUp(nowMs, _ground);
+            List<Vec3> points = _motion.Route.Points(_motion.Distance(nowMs), _motion.End);
+            points.AddRange(_rest);
+            return points;
+        }
+
+        /// <summary>
+        /// A pilot for a companion, on the ground as this one knows it. It takes over when it hears the frame with that
+        /// unit's <see cref="UnitControl"/>. Its gait depends on its master, so it goes at the told speed.
+        /// </summary>
+        public Pilot Companion(uint unit, long nowMs) => new Pilot(this, unit, nowMs).AtToldSpeed(nowMs);
+
+        /// <summary>Makes it go at whatever speed the server last told it, and leave gaits to the server.</summary>
+        /// <returns>This pilot.</returns>
+        public Pilot AtToldSpeed(long nowMs)
+        {
+            _ground = new Ground(Terrain, _ground.Rules.WithUnitSpeeds());
+            _predictsGaits = false;
+            _motion.Alter(nowMs, _motion.Speed, _ground);
+            return this;
+        }
+
+        private Stride StrideAt(long nowMs) => _motion.StrideAt(nowMs, _ground);
+    }
+}

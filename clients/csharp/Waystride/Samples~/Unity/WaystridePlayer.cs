@@ -1,0 +1,73 @@
+// This sample has never been run inside Unity. It is only compiled, against stand-ins for the engine's types.
+#if UNITY_2021_3_OR_NEWER
+#nullable enable
+using System.Collections.Generic;
+using UnityEngine;
+using Waystride;
+using Waystride.V1;
+
+namespace WaystrideSamples
+{
+    /// <summary>Joins a server, moves the hero with the old input manager's axes, and draws each unit in view as a prefab.</summary>
+    public sealed class WaystridePlayer : MonoBehaviour
+    {
+        [SerializeField] private string address = "127.0.0.1:7450";
+        [SerializeField] private GameObject unitPrefab = null!;
+
+        private readonly Dictionary<uint, GameObject> _bodies = new Dictionary<uint, GameObject>();
+        private Client _client = null!;
+
+        private void OnEnable() => _client = new Client(address, new Options(new Hello { Name = "Ada" }));
+
+        private void OnDisable()
+        {
+            _client.Close();
+            RemoveAll();
+        }
+
+        private void Update()
+        {
+            foreach (SceneEvent news in _client.Update())
+            {
+                if (news.Welcome != null)
+                {
+                    RemoveAll();
+                }
+                else if (news.Leave != null && _bodies.Remove(news.Leave.Unit, out GameObject gone))
+                {
+                    Destroy(gone);
+                }
+            }
+            if (_client.Status == Status.Ended)
+            {
+                Debug.LogError(_client.Trouble);
+                enabled = false;
+                return;
+            }
+
+            long nowMs = _client.NowMs;
+            _client.Hero?.Stick(new Vec2(Input.GetAxisRaw("Horizontal"), Input.GetAxisRaw("Vertical")), nowMs);
+            _client.Flush();
+            foreach (var (id, unit) in _client.View.Units)
+            {
+                if (!_bodies.TryGetValue(id, out GameObject body))
+                {
+                    _bodies[id] = body = Instantiate(unitPrefab);
+                }
+                Vec3 at = _client.Position(id, nowMs).GetValueOrDefault();
+                uint heading = _client.Pilot(id)?.Rotation(nowMs) ?? unit.Rotation(_client.RenderMs(nowMs));
+                body.transform.SetPositionAndRotation(new Vector3((float)at.X, (float)at.Y, (float)at.Z), Quaternion.Euler(0, heading, 0));
+            }
+        }
+
+        private void RemoveAll()
+        {
+            foreach (GameObject body in _bodies.Values)
+            {
+                Destroy(body);
+            }
+            _bodies.Clear();
+        }
+    }
+}
+#endif

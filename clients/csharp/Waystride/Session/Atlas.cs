@@ -1,0 +1,93 @@
+#nullable enable
+using System;
+using System.Collections.Generic;
+using Waystride.Maps;
+using Waystride.V1;
+
+namespace Waystride.Sessions
+{
+    /// <summary>The terrains that a session has, and the download of one that it lacks.</summary>
+    internal sealed class Atlas
+    {
+        /// <summary>The most terrains kept. The one that has gone unused the longest makes room.</summary>
+        private const int MaxTerrains = 8;
+
+        /// <summary>A request can be lost in a change of scene, and is made again after this.</summary>
+        private const long AskAgainMs = 3000;
+
+        private readonly List<(string Hash, Terrain Terrain)> _kept = new List<(string, Terrain)>();
+
+        /// <summary>The hash of the terrain that is coming, and what has come. A new connection goes on with it.</summary>
+        private string _wanted = "";
+        private byte[] _bytes = Array.Empty<byte>();
+        private int _count;
+        private long _askMs;
+
+        public void Keep(string hash, Terrain terrain)
+        {
+            _kept.RemoveAll(kept => kept.Hash == hash);
+            if (_kept.Count == MaxTerrains)
+            {
+                _kept.RemoveAt(0);
+            }
+            _kept.Add((hash, terrain));
+        }
+
+        /// <summary>The terrain with a hash. If there is none, it is the one to download.</summary>
+        public Terrain? Find(string hash)
+        {
+            if (_wanted != hash)
+            {
+                (_wanted, _bytes, _count) = (hash, Array.Empty<byte>(), 0);
+            }
+            _askMs = 0;
+            Terrain? terrain = _kept.Find(kept => kept.Hash == hash).Terrain;
+            if (terrain != null)
+            {
+                Keep(hash, terrain);
+            }
+            return terrain;
+        }
+
+        public ClientFrame? Poll(long nowMs)
+        {
+            if (nowMs < _askMs)
+            {
+                return null;
+            }
+            _askMs = nowMs + AskAgainMs;
+            return new ClientFrame { Terrain = new TerrainRequest { Offset = (uint)_count } };
+        }
+
+        /// <summary>The terrain, if this was its last part.</summary>
+        /// <exception cref="TerrainException">It cannot be used.</exception>
+        public Terrain? Hear(TerrainPart part)
+        {
+            if (part.Offset != _count)
+            {
+                return null;
+            }
+            if (part.Total > Map.MaxBytes)
+            {
+                throw new TerrainException(Map.TooLong(part.Total));
+            }
+            // It grows with what has come, and not with what is promised.
+            int count = _count + part.Data.Length;
+            if (count > _bytes.Length)
+            {
+                Array.Resize(ref _bytes, Math.Max(count, Math.Min(2 * count, (int)part.Total)));
+            }
+            part.Data.CopyTo(_bytes, _count);
+            (_count, _askMs) = (count, 0);
+            if (!part.Data.IsEmpty && count < part.Total)
+            {
+                return null;
+            }
+            ReadOnlySpan<byte> whole = _bytes.AsSpan(0, count);
+            (_bytes, _count) = (Array.Empty<byte>(), 0);
+            Terrain terrain = Terrain.Import(whole);
+            Keep(_wanted, terrain);
+            return terrain;
+        }
+    }
+}

@@ -1,0 +1,124 @@
+#nullable enable
+using System.Collections.Generic;
+using System.Linq;
+using Waystride.V1;
+using static System.FormattableString;
+using Kind = Waystride.V1.SceneEvent.KindOneofCase;
+
+namespace Waystride.Sessions
+{
+    /// <summary>The pilots of a player's units in one scene.</summary>
+    internal sealed class Crew
+    {
+        /// <summary>The most companions, and the most spans under obstacles. Beyond either, the connection is given up.</summary>
+        private const int MaxCompanions = 4096, MaxClosedSpans = 1 << 24;
+
+        private readonly SortedList<uint, Pilot> _companions = new SortedList<uint, Pilot>();
+
+        public Crew(Pilot hero) => Pilots = new[] { hero };
+
+        public Pilot Hero => Pilots[0];
+
+        /// <summary>The hero's, and then the others in the order of their ids. A change makes a new array.</summary>
+        public Pilot[] Pilots { get; private set; }
+
+        /// <summary>Returns the limit that the frame broke, if it broke one.</summary>
+        public string? Hear(ServerFrame frame, long nowMs)
+        {
+            bool changed = false;
+            for (int i = 0; i < frame.Events.Count; i++)
+            {
+                UnitControl? control = frame.Events[i].Control;
+                if (control?.Mode == UnitControl.Types.Mode.Released)
+                {
+                    changed |= _companions.Remove(control.Unit);
+                }
+                else if (control != null && control.Unit != Hero.Unit && !_companions.ContainsKey(control.Unit))
+                {
+                    if (_companions.Count == MaxCompanions)
+                    {
+                        return Invariant($"the player was given over {MaxCompanions} companions");
+                    }
+                    _companions.Add(control.Unit, Hero.Companion(control.Unit, nowMs));
+                    changed = true;
+                }
+            }
+            if (changed)
+            {
+                Pilots = _companions.Values.Prepend(Hero).ToArray();
+            }
+            foreach (Pilot pilot in Pilots)
+            {
+                pilot.Hear(frame, nowMs);
+            }
+            return Hero.Terrain.ClosedSpans > MaxClosedSpans ? Invariant($"obstacles closed over {MaxClosedSpans} spans") : null;
+        }
+
+        public ClientFrame? Poll(long nowMs)
+        {
+            foreach (Pilot pilot in Pilots)
+            {
+                if (pilot.Poll(nowMs) is ClientFrame request)
+                {
+                    return request;
+                }
+            }
+            return null;
+        }
+    }
+
+    /// <summary>What the pilots will have missed by the time that the terrain is there.</summary>
+    internal sealed class Backlog
+    {
+        /// <summary>The most events kept.</summary>
+        private const int MaxEvents = 1 << 16;
+
+        private readonly HashSet<uint> _own;
+        private readonly List<(ServerFrame Frame, long HeardMs)> _frames = new List<(ServerFrame, long)>();
+        private int _events;
+
+        public Backlog(uint hero, long nowMs) => (_own, SinceMs) = (new HashSet<uint> { hero }, nowMs);
+
+        public long SinceMs { get; }
+
+        /// <summary>Returns whether there was room.</summary>
+        public bool Keep(ServerFrame frame, long nowMs)
+        {
+            // Copies, since the game gets the same events and may change them.
+            var kept = new ServerFrame { Events = { frame.Events.Where(Matters).Select(news => news.Clone()) } };
+            if (kept.Events.Count > 0)
+            {
+                _frames.Add((kept, nowMs));
+                _events += kept.Events.Count;
+            }
+            return _events <= MaxEvents;
+        }
+
+        /// <summary>Returns the first limit that a frame broke, if one did.</summary>
+        public string? Replay(Crew crew)
+        {
+            string? problem = null;
+            for (int i = 0; i < _frames.Count && problem == null; i++)
+            {
+                problem = crew.Hear(_frames[i].Frame, _frames[i].HeardMs);
+            }
+            return problem;
+        }
+
+        private bool Matters(SceneEvent news)
+        {
+            switch (news.KindCase)
+            {
+                case Kind.Control:
+                    _own.Add(news.Control.Unit);
+                    return true;
+                case Kind.Motion:
+                    return _own.Contains(news.Motion.Unit);
+                case Kind.Enter when news.Enter.Motion != null:
+                    return _own.Contains(news.Enter.Motion.Unit) || news.Enter.Blocks.Count > 0;
+                default:
+                    return news.KindCase != Kind.Terrain && news.KindCase != Kind.Message && news.KindCase != Kind.Pong;
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+#nullable enable
+using System.Linq;
+using Waystride.Maps;
+using Waystride.Sessions;
+using Waystride.V1;
+using static System.FormattableString;
+
+namespace Waystride
+{
+    // A session's side of its connection: what it hears, what it sends, and what it does when that ends.
+    public partial class Session
+    {
+        /// <summary>From connecting to the Welcome.</summary>
+        private const long JoinMs = 10_000;
+
+        /// <summary>By number, as the server's logs and metrics have them.</summary>
+        private static readonly string[] Reasons =
+        {
+            "unspecified", "protocol", "unauthorized", "refused", "too_slow", "flooding", "idle", "replaced", "kicked",
+            "shutdown", "redirect", "full", "resume_expired",
+        };
+
+        /// <summary>Takes in a frame from the present connection.</summary>
+        public void Hear(ServerFrame frame, long nowMs)
+        {
+            if (!IsConnected)
+            {
+                return;
+            }
+            _pulse.HeardMs = nowMs;
+            Terrain? terrain = null;
+            for (int i = 0; i < frame.Events.Count && IsConnected; i++)
+            {
+                HearEvent(frame.Events[i], nowMs, ref terrain);
+            }
+            if (!IsConnected)
+            {
+                return;
+            }
+            Clock.Hear(frame.TimeMs, nowMs);
+            // A new connection starts with a fresh view.
+            if ((View.Blend(frame, RenderMs(nowMs)) ?? Brief(frame, terrain, nowMs)) is string problem)
+            {
+                Lose(problem, nowMs);
+            }
+        }
+
+        /// <summary>Takes the news that the present connection has ended, or could not be made.</summary>
+        public void Lose(string cause, long nowMs)
+        {
+            if (IsConnected)
+            {
+                Fail(cause, null, nowMs);
+            }
+        }
+
+        /// <summary>Takes the player out of the world at once, and ends the session.</summary>
+        public void Leave()
+        {
+            if (IsConnected)
+            {
+                _actions.Enqueue(Action.Send(new ClientFrame { Goodbye = new Goodbye() }));
+                _actions.Enqueue(Action.Disconnect);
+            }
+            Become(Phase.Ended);
+            (Trouble, Closed) = (null, null);
+        }
+
+        /// <summary>The next thing to do with the socket, if there is one.</summary>
+        public Action? Poll(long nowMs)
+        {
+            if (_phase == Phase.Waiting && nowMs >= _untilMs)
+            {
+                _actions.Enqueue(Action.Connect(_redial.Address));
+                _actions.Enqueue(Action.Send(new ClientFrame { Hello = _redial.NextHello() }));
+                Become(Phase.Joining, nowMs + JoinMs);
+            }
+            else if (_phase == Phase.Joining && nowMs >= _untilMs)
+            {
+                Lose(Invariant($"no Welcome came within {JoinMs / 1000} s"), nowMs);
+            }
+            else if (IsInScene && _pulse.IsDead(nowMs))
+            {
+                Lose(Invariant($"the server has been silent for {Pulse.SilenceMs / 1000} s"), nowMs);
+            }
+            if (_actions.Count > 0)
+            {
+                return _actions.Dequeue();
+            }
+            ClientFrame? request = IsInScene ? (_crew != null ? _crew.Poll(nowMs) : _atlas.Poll(nowMs)) ?? _pulse.Poll(nowMs) : null;
+            return request == null ? null : Action.Send(request);
+        }
+
+        /// <summary>Ends the session with nothing more to send.</summary>
+        private protected void Abandon()
+        {
+            Become(Phase.Ended);
+            _actions.Clear();
+        }
+
+        private static string Describe(Closed closed)
+        {
+            // The detail goes into logs, where a line break could pass for another entry.
+            string detail = string.Concat(closed.Detail.Select(c => char.IsControl(c) ? Invariant($"\\u{(int)c:x4}") : c.ToString()));
+            return $"the server closed the connection ({Reasons.ElementAtOrDefault((int)closed.Reason) ?? Reasons[0]}): {detail}";
+        }
+
+        private void HearEvent(SceneEvent news, long nowMs, ref Terrain? terrain)
+        {
+            if (news.Closed is Closed closed)
+            {
+                Fail(Describe(closed), closed.Clone(), nowMs);
+            }
+            else if (news.Welcome is Welcome welcome)
+            {
+                _redial.NoteWelcome(welcome.Resume);
+                _pulse.Restart();
+                Clock.Reset();
+                Become(Phase.Loading);
+                (_backlog, Welcome, Trouble, Closed) = (new Backlog(welcome.Unit, nowMs), welcome.Clone(), null, null);
+                terrain = _atlas.Find(welcome.TerrainHash);
+            }
+            else if (news.Pong is Pong pong && _pulse.HearPong(pong.Nonce, nowMs) is long takenMs)
+            {
+                Clock.NoteRoundTrip(takenMs);
+            }
+            else if (news.Terrain is TerrainPart part && terrain == null && _phase == Phase.Loading)
+            {
+                try
+                {
+                    terrain = _atlas.Hear(part);
+                }
+                catch (TerrainException error)
+                {
+                    // Another download would bring the same bytes.
+                    Leave();
+                    Trouble = error.Message;
+                }
+            }
+        }
+
+        /// <summary>Passes a frame to the pilots, or keeps it for them. Returns what went wrong, if anything did.</summary>
+        private string? Brief(ServerFrame frame, Terrain? terrain, long nowMs)
+        {
+            if (!(_backlog is Backlog backlog))
+            {
+                return _crew?.Hear(frame, nowMs);
+            }
+            bool fits = backlog.Keep(frame, nowMs);
+            if (terrain == null)
+            {
+                return fits ? null : "too much happened while the terrain was on its way";
+            }
+            Become(Phase.Playing);
+            _crew = new Crew(new Pilot(Welcome!, terrain, backlog.SinceMs));
+            return backlog.Replay(_crew);
+        }
+
+        private void Fail(string cause, Closed? closed, long nowMs)
+        {
+            long? retryMs = _redial.RetryAt(closed, nowMs);
+            Become(retryMs == null ? Phase.Ended : Phase.Waiting, retryMs ?? 0);
+            (Trouble, Closed) = (cause, closed);
+            _actions.Clear();
+            _actions.Enqueue(Action.Disconnect);
+        }
+    }
+}

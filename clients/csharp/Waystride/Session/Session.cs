@@ -1,0 +1,130 @@
+#nullable enable
+using System;
+using System.Collections.Generic;
+using Waystride.Maps;
+using Waystride.Sessions;
+using Waystride.V1;
+
+namespace Waystride
+{
+    /// <summary>A player's whole stay, over as many connections and scenes as it takes, but with no socket and no clock.</summary>
+    /// <remarks>
+    /// Times are milliseconds from 0 up, on any clock that never goes back. On each frame of the game, pass on what has
+    /// come with <see cref="Hear"/> and <see cref="Lose"/>, and then do all that <see cref="Poll"/> asks. A
+    /// <see cref="Client"/> does just that. Use a session, its pilots and its view from one thread at a time.
+    /// </remarks>
+    public partial class Session
+    {
+        /// <summary>The most actions waiting for <see cref="Poll"/>.</summary>
+        private const int MaxActions = 256;
+
+        private readonly Queue<Action> _actions = new Queue<Action>();
+        private readonly Redial _redial;
+        private readonly Pulse _pulse = new Pulse();
+        private readonly Atlas _atlas = new Atlas();
+        private Phase _phase;
+
+        /// <summary>While waiting, when to connect. While joining, when it is too late for a Welcome.</summary>
+        private long _untilMs;
+
+        /// <summary>Set while loading, and only then.</summary>
+        private Backlog? _backlog;
+
+        /// <summary>Set while playing, and only then.</summary>
+        private Crew? _crew;
+
+        /// <summary>A session that connects when it is first polled.</summary>
+        public Session(string address, Options options)
+        {
+            Options = options ?? throw new ArgumentNullException(nameof(options));
+            _redial = new Redial(address ?? throw new ArgumentNullException(nameof(address)), options);
+        }
+
+        private enum Phase
+        {
+            Waiting,
+            Joining,
+            Loading,
+            Playing,
+            Ended,
+        }
+
+        /// <summary>How far it has got.</summary>
+        public Status Status => _phase switch
+        {
+            Phase.Loading => Status.Loading,
+            Phase.Playing => Status.Playing,
+            Phase.Ended => Status.Ended,
+            _ => Trouble == null ? Status.Connecting : Status.Reconnecting,
+        };
+
+        /// <summary>Why it is reconnecting, or why it gave up, in English.</summary>
+        public string? Trouble { get; private set; }
+
+        /// <summary>The server's word on that, if it gave one.</summary>
+        public Closed? Closed { get; private set; }
+
+        /// <summary>The latest Welcome.</summary>
+        public Welcome? Welcome { get; private set; }
+
+        /// <summary>Its options. A game that outlasts its ticket puts a new one in the Hello here.</summary>
+        public Options Options { get; }
+
+        /// <summary>The hero's pilot, while it is playing. Each Welcome brings a new one.</summary>
+        public Pilot? Hero => _crew?.Hero;
+
+        /// <summary>The pilots of the hero and then of its companions, while it is playing.</summary>
+        public ArraySegment<Pilot> Pilots => _crew?.Pilots ?? Array.Empty<Pilot>();
+
+        /// <summary>The units nearby. The player's own are in it too, as other players see them.</summary>
+        public View View { get; } = new View();
+
+        /// <summary>The scene's clock.</summary>
+        public Clock Clock { get; } = new Clock();
+
+        private protected bool IsConnected => _phase != Phase.Waiting && _phase != Phase.Ended;
+
+        /// <summary>Whether its next connection is to where a redirect has sent it.</summary>
+        private protected bool IsRedirected => _redial.IsRedirected;
+
+        private bool IsInScene => _phase == Phase.Loading || _phase == Phase.Playing;
+
+        /// <summary>Spares the download of a terrain that the game ships or has stored. Eight are kept.</summary>
+        public void KeepTerrain(string hash, Terrain terrain) => _atlas.Keep(hash, terrain.Clone());
+
+        /// <summary>The pilot of one of the player's units.</summary>
+        public Pilot? Pilot(uint unit)
+        {
+            foreach (Pilot pilot in Pilots)
+            {
+                if (pilot.Unit == unit)
+                {
+                    return pilot;
+                }
+            }
+            return null;
+        }
+
+        /// <summary>The time on the scene's clock at which to draw the view.</summary>
+        public double RenderMs(long nowMs) => Clock.TimeMs(nowMs) - Options.DelayMs;
+
+        /// <summary>Where to draw a unit: where its pilot has it if the player moves it, or else the view.</summary>
+        public Vec3? Position(uint unit, long nowMs) =>
+            Pilot(unit) is { IsInHand: true } pilot ? pilot.Position(nowMs) : View.Unit(unit)?.Position(RenderMs(nowMs));
+
+        /// <summary>Queues a copy of a request of the game's own, such as a message, Ready or Look.</summary>
+        /// <returns>False outside a scene, for one that is empty or too long for a frame, and when 256 are waiting.</returns>
+        public bool Send(ClientFrame request)
+        {
+            bool fits = IsInScene && _actions.Count < MaxActions
+                && request.RequestCase != ClientFrame.RequestOneofCase.None && request.CalculateSize() <= Wire.MaxClientFrame;
+            if (fits)
+            {
+                _actions.Enqueue(Action.Send(request.Clone()));
+            }
+            return fits;
+        }
+
+        private void Become(Phase phase, long untilMs = 0) => (_phase, _untilMs, _backlog, _crew) = (phase, untilMs, null, null);
+    }
+}

@@ -1,0 +1,134 @@
+#nullable enable
+using System.Collections;
+using System.Collections.Generic;
+using Waystride.V1;
+using static System.FormattableString;
+using Kind = Waystride.V1.SceneEvent.KindOneofCase;
+
+namespace Waystride
+{
+    /// <summary>The units in a client's view, by id. It holds up to 1,048,576.</summary>
+    public sealed class View
+    {
+        private const int MaxUnits = 1 << 20;
+
+        private readonly Dictionary<uint, Remote> _units = new Dictionary<uint, Remote>();
+
+        /// <summary>An empty view.</summary>
+        public View() => Units = new UnitCollection(_units);
+
+        /// <summary>The scene's clock at the last frame.</summary>
+        public ulong TimeMs { get; private set; }
+
+        /// <summary>Every unit in view, in no particular order.</summary>
+        public UnitCollection Units { get; }
+
+        /// <summary>A unit, if it is in view.</summary>
+        public Remote? Unit(uint id) => _units.TryGetValue(id, out Remote? unit) ? unit : null;
+
+        /// <summary>Applies all of a frame that can be. Each unit is then exactly on its latest motion, as a bot or a tool wants it.</summary>
+        /// <returns>The first promise of the protocol that the frame broke, in English, or null.</returns>
+        public string? Apply(ServerFrame frame) => TakeIn(frame, null);
+
+        /// <summary>
+        /// As <see cref="Apply"/>, for a view that is being drawn at a time on the scene's clock. Units go on from where they are drawn.
+        /// </summary>
+        public string? Blend(ServerFrame frame, double renderMs) => TakeIn(frame, renderMs);
+
+        private static Enter ProfileOf(Enter? enter)
+        {
+            Enter profile = enter?.Clone() ?? new Enter();
+            profile.Motion = null;
+            return profile;
+        }
+
+        private static string Unknown(uint unit) => Invariant($"there was news of unit {unit}, which was not in view");
+
+        private static string NoRoute(uint unit) => Invariant($"unit {unit} came with no route");
+
+        private string? TakeIn(ServerFrame frame, double? renderMs)
+        {
+            TimeMs = frame.TimeMs;
+            string? first = null;
+            for (int i = 0; i < frame.Events.Count; i++)
+            {
+                string? broken = TakeIn(frame.Events[i], renderMs);
+                first ??= broken;
+            }
+            return first;
+        }
+
+        private string? TakeIn(SceneEvent news, double? renderMs)
+        {
+            switch (news.KindCase)
+            {
+                case Kind.Welcome:
+                    _units.Clear();
+                    return null;
+                case Kind.Enter:
+                    return Admit(news.Enter);
+                case Kind.Motion:
+                    return Redirect(news.Motion, renderMs);
+                case Kind.Update:
+                    if (!(Unit(news.Update.Unit) is Remote remote))
+                    {
+                        return Unknown(news.Update.Unit);
+                    }
+                    remote.Profile = ProfileOf(news.Update.Profile);
+                    return null;
+                case Kind.Leave:
+                    return _units.Remove(news.Leave.Unit) ? null : Unknown(news.Leave.Unit);
+                default:
+                    return null;
+            }
+        }
+
+        private string? Admit(Enter enter)
+        {
+            UnitMotion motion = enter.Motion ?? new UnitMotion();
+            if (!(Route.Of(motion) is Route route))
+            {
+                return NoRoute(motion.Unit);
+            }
+            if (_units.Count >= MaxUnits)
+            {
+                return Invariant($"over {MaxUnits} units came into view");
+            }
+            bool wasKnown = _units.ContainsKey(motion.Unit);
+            _units[motion.Unit] = new Remote(ProfileOf(enter), new Track(motion, route, TimeMs));
+            return wasKnown ? Invariant($"unit {motion.Unit} entered while it was in view") : null;
+        }
+
+        private string? Redirect(UnitMotion motion, double? renderMs)
+        {
+            if (!(Unit(motion.Unit) is Remote remote))
+            {
+                return Unknown(motion.Unit);
+            }
+            if (!(Route.Of(motion) is Route route))
+            {
+                return NoRoute(motion.Unit);
+            }
+            remote.Update(new Track(motion, route, TimeMs), renderMs);
+            return null;
+        }
+    }
+
+    /// <summary>The units of a <see cref="View"/>, each with its id. A <c>foreach</c> over it makes no garbage.</summary>
+    public sealed class UnitCollection : IReadOnlyCollection<KeyValuePair<uint, Remote>>
+    {
+        private readonly Dictionary<uint, Remote> _units;
+
+        internal UnitCollection(Dictionary<uint, Remote> units) => _units = units;
+
+        /// <inheritdoc/>
+        public int Count => _units.Count;
+
+        /// <summary>Goes through the units. It is good until the view's next frame.</summary>
+        public Dictionary<uint, Remote>.Enumerator GetEnumerator() => _units.GetEnumerator();
+
+        IEnumerator<KeyValuePair<uint, Remote>> IEnumerable<KeyValuePair<uint, Remote>>.GetEnumerator() => GetEnumerator();
+
+        IEnumerator IEnumerable.GetEnumerator() => GetEnumerator();
+    }
+}
