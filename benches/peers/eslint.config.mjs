@@ -1,3 +1,13 @@
 import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import ts from "typescript-eslint";
 
-export default [js.configs.recommended, { languageOptions: { globals: { performance: "readonly" } } }];
+export default defineConfig(
+  js.configs.recommended,
+  { languageOptions: { globals: { performance: "readonly" } } },
+  {
+    files: ["**/*.ts"],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+  },
+);

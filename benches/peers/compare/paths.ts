@@ -1,0 +1,14 @@
+// Where the comparison finds things, and leaves them.
+import { join, resolve } from "node:path";
+import { fromCaller } from "./options.ts";
+
+export const PEERS = resolve(import.meta.dirname, "..");
+export const ROOT = resolve(PEERS, "../..");
+export const OUTPUT = join(ROOT, "target/peers");
+export const FLOOR = join(OUTPUT, "floor");
+export const RESULTS = join(OUTPUT, "results.json");
+export const PLOT = join(OUTPUT, "latency.svg");
+
+const binaries = fromCaller(process.env.WAYSTRIDE_BINARIES || join(ROOT, "target/release"));
+export const SERVER = join(binaries, "waystride");
+export const LOADTEST = join(binaries, "waystride-loadtest");
