@@ -9,6 +9,8 @@ use waystride::terrain::ground_distance;
 const SLACK: f64 = 0.05;
 /// Beyond this many view ranges along x or z, a unit must not be in view.
 const FAR: f64 = 2.5;
+/// How far two sprinters can close in or part between two reviews of a capped view, and one tick more.
+const DRIFT: f64 = 5.4;
 
 /// One bot's whole view, just after a frame.
 pub struct Sighting {
@@ -22,15 +24,20 @@ pub struct Truth {
     positions: HashMap<u32, DVec3>,
     squares: HashMap<IVec2, Vec<(u32, DVec3)>>,
     view_range: f64,
+    max_visible: Option<usize>,
 }
 
 impl Truth {
-    pub fn new(positions: HashMap<u32, DVec3>, view_range: f64) -> Self {
+    pub fn new(
+        positions: HashMap<u32, DVec3>,
+        view_range: f64,
+        max_visible: Option<usize>,
+    ) -> Self {
         let mut squares: HashMap<IVec2, Vec<_>> = HashMap::new();
         for (&unit, &position) in &positions {
             squares.entry(square(position, view_range)).or_default().push((unit, position));
         }
-        Self { positions, squares, view_range }
+        Self { positions, squares, view_range, max_visible }
     }
 
     /// What is wrong with a sighting, or `None` if its observer's own position is not known.
@@ -47,11 +54,24 @@ impl Truth {
                 errors.push(format!("unit {observer} still saw unit {unit} at {away:.1} m"));
             }
         }
+        let mut promised = self.view_range - SLACK;
+        if let Some(most) = self.max_visible {
+            errors.extend(
+                (units.len() > most + 1)
+                    .then(|| format!("unit {observer} saw {} others", units.len() - 1)),
+            );
+            // A known unit gives way only to one that is a fifth nearer, and 2 m.
+            let farthest =
+                units.values().map(|&seen| ground_distance(here, seen)).fold(0.0, f64::max) - DRIFT;
+            if units.len() > most / 2 {
+                promised = promised.min(farthest - (0.2 * farthest).max(2.0) - DRIFT);
+            }
+        }
         let around =
             (0..9).map(|n| square(here, self.view_range) + IVec2::new(n % 3 - 1, n / 3 - 1));
         for (unit, real) in around.filter_map(|square| self.squares.get(&square)).flatten() {
             let away = ground_distance(here, *real);
-            if away < self.view_range - SLACK && !units.contains_key(unit) {
+            if away < promised && !units.contains_key(unit) {
                 errors.push(format!("unit {observer} did not see unit {unit} at {away:.1} m"));
             }
         }
@@ -72,7 +92,7 @@ mod tests {
         let at = |units: &[(u32, f64)]| {
             units.iter().map(|&(unit, x)| (unit, DVec3::new(x, 0.0, 0.0))).collect()
         };
-        let truth = Truth::new(at(&[(1, 45.0), (2, 94.0), (3, 140.0), (4, 171.0)]), 50.0);
+        let truth = Truth::new(at(&[(1, 45.0), (2, 94.0), (3, 140.0), (4, 171.0)]), 50.0, None);
         let check =
             |units| truth.check(&Sighting { observer: 1, time_ms: 0, units: at(units) }).unwrap();
         assert!(check(&[(1, 45.0), (2, 94.0)]).is_empty());
@@ -83,5 +103,14 @@ mod tests {
             check(&[(1, 45.0), (2, 94.0), (4, 171.0)]),
             ["unit 1 still saw unit 4 at 126.0 m"]
         );
+        let capped = Truth::new(at(&[(1, 0.0), (2, 5.0), (3, 30.0), (4, 32.0)]), 50.0, Some(2));
+        let check =
+            |units| capped.check(&Sighting { observer: 1, time_ms: 0, units: at(units) }).unwrap();
+        assert!(check(&[(1, 0.0), (2, 5.0), (4, 32.0)]).is_empty());
+        assert_eq!(
+            check(&[(1, 0.0), (3, 30.0), (4, 32.0)]),
+            ["unit 1 did not see unit 2 at 5.0 m"]
+        );
+        assert_eq!(check(&[(1, 0.0), (2, 5.0), (3, 30.0), (4, 32.0)]), ["unit 1 saw 3 others"]);
     }
 }

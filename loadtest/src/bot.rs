@@ -16,13 +16,13 @@ use crate::Options;
 use crate::ledger::lock;
 use crate::mind::{Mind, Play};
 use crate::swarm::Swarm;
-use crate::witness::Witness;
+use crate::witness::{Sighted, Witness};
 
 /// The nonce of the ping with which a bot makes sure that it has heard everything.
 const LAST_PING: u32 = 1;
 
 /// A frame, and when each of the moves in it was due.
-type Delivery = (ServerFrame, Vec<Instant>);
+type Delivery = (ServerFrame, Vec<Sighted>);
 
 pub struct Bot {
     number: usize,
@@ -60,7 +60,7 @@ impl Bot {
             position,
             ..Hello::default()
         };
-        let client = Connection::join(swarm.address, hello).await?;
+        let client = swarm.connect(number, hello).await?;
         let style = style(number, &swarm.options);
         Ok(Self {
             mind: Mind::new(style, client.welcome(), &swarm, rng.fork(), 0),
@@ -133,7 +133,7 @@ impl Bot {
     async fn perform(&mut self, action: Action) -> Result<(), ConnectionError> {
         let Action::Send(request) = action else {
             let hello = Hello { resume: self.client.welcome().resume.clone(), ..Hello::default() };
-            self.client = Connection::join(self.swarm.address, hello).await?;
+            self.client = self.swarm.connect(self.number, hello).await?;
             self.mind = Mind::new(
                 self.style,
                 self.client.welcome(),
@@ -166,8 +166,14 @@ impl Bot {
 
     fn deliver(&mut self, (frame, dues): Delivery) {
         self.mind.hear(&frame, self.now_ms());
+        if dues.is_empty() {
+            return;
+        }
         let (now, mut tally) = (Instant::now(), lock(&self.swarm.tally));
-        dues.into_iter().for_each(|due| tally.delivery.record(now - due));
+        for Sighted { due, is_near } in dues {
+            tally.delivery.record(now - due);
+            if is_near { &mut tally.near } else { &mut tally.far }.record(now - due);
+        }
     }
 
     async fn empty_links(&mut self) -> Result<(), ConnectionError> {

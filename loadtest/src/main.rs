@@ -38,6 +38,15 @@ struct Options {
     /// How long to measure, once all the bots are in
     #[arg(long, default_value = "20s", value_parser = span)]
     duration: Duration,
+    /// How long to wait between the last join and the measuring
+    #[arg(long, value_parser = span)]
+    warm_up: Option<Duration>,
+    /// How many bots decode all that they hear, and time and audit it [default: all]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    witnesses: Option<u32>,
+    /// The scene's max_visible, if it has one, for the audit to go by
+    #[arg(long)]
+    max_visible: Option<usize>,
     /// New connections a second
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
     ramp: u32,
@@ -68,6 +77,14 @@ struct Options {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+}
+
+impl Options {
+    /// They are spread evenly over the order of joining.
+    fn is_witness(&self, bot: usize) -> bool {
+        let (bots, witnesses) = (u64::from(self.bots), self.witnesses.unwrap_or(self.bots));
+        bot as u64 * u64::from(witnesses) % bots < witnesses.into()
+    }
 }
 
 fn span(text: &str) -> Result<Duration, String> {

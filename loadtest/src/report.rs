@@ -32,6 +32,8 @@ pub struct Report {
     delivery_p50_ms: Option<f64>,
     delivery_p99_ms: Option<f64>,
     delivery_max_ms: Option<f64>,
+    near_p99_ms: Option<f64>,
+    far_p99_ms: Option<f64>,
     received_bytes: u64,
     bytes_per_bot_second: f64,
     swarm_cores: f64,
@@ -80,6 +82,8 @@ impl Report {
             delivery_p50_ms: tally.delivery.quantile_ms(0.5),
             delivery_p99_ms: tally.delivery.quantile_ms(0.99),
             delivery_max_ms: tally.delivery.quantile_ms(1.0),
+            near_p99_ms: tally.near.quantile_ms(0.99),
+            far_p99_ms: tally.far.quantile_ms(0.99),
             received_bytes: tally.received_bytes,
             bytes_per_bot_second: ratio(
                 tally.received_bytes as f64,
@@ -126,6 +130,14 @@ impl fmt::Display for Report {
             (
                 "delivery",
                 format!("p50 {p50}, p99 {p99}, max {max}, over {} deliveries", self.deliveries),
+            ),
+            (
+                "by distance",
+                format!(
+                    "p99 {} from within 10 m, and {} from further",
+                    ms(self.near_p99_ms),
+                    ms(self.far_p99_ms)
+                ),
             ),
             (
                 "traffic",

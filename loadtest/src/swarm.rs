@@ -48,12 +48,13 @@ pub async fn run(options: Options) -> Result<Report, Error> {
     let mut bots = JoinSet::new();
     let mut timing = (Duration::ZERO, Duration::ZERO);
     let finished = tokio::select! {
-        () = async {
-            ramp_up(&swarm, &mut bots, &stop).await;
-            measure(&swarm, &mut timing).await;
-        } => true,
-        _ = tokio::signal::ctrl_c() => false,
-    };
+            () = async {
+                ramp_up(&swarm, &mut bots, &stop).await;
+    sleep(swarm.options.warm_up.unwrap_or_default()).await;
+                measure(&swarm, &mut timing).await;
+            } => true,
+            _ = tokio::signal::ctrl_c() => false,
+        };
     swarm.measuring.store(false, Ordering::Relaxed);
     stop.cancel();
 
@@ -105,6 +106,9 @@ async fn measure(swarm: &Swarm, timing: &mut (Duration, Duration)) {
     let (started, cpu) = (Instant::now(), ProcessTime::now());
     let end = started + swarm.options.duration;
     swarm.measuring.store(true, Ordering::Relaxed);
+    if bar.is_hidden() {
+        eprintln!("measuring");
+    }
     let anyone_left = || {
         let tally = lock(&swarm.tally);
         u64::from(tally.connected) > tally.disconnects
@@ -158,6 +162,14 @@ impl Swarm {
         })
     }
 
+    pub async fn connect(&self, bot: usize, hello: Hello) -> Result<Connection, ConnectionError> {
+        let mut connection = Connection::join(self.address, hello).await?;
+        if !self.options.is_witness(bot) {
+            connection.skim();
+        }
+        Ok(connection)
+    }
+
     pub fn is_measuring(&self) -> bool {
         self.measuring.load(Ordering::Relaxed)
     }
@@ -187,7 +199,11 @@ impl Swarm {
         }
         drop(waiting);
         for (time_ms, sightings) in by_tick {
-            let truth = Truth::new(self.ledger.positions(time_ms), self.view_range);
+            let truth = Truth::new(
+                self.ledger.positions(time_ms),
+                self.view_range,
+                self.options.max_visible,
+            );
             for sighting in sightings {
                 let Some(errors) = truth.check(&sighting) else { continue };
                 let mut tally = lock(&self.tally);

@@ -49,6 +49,8 @@ pub struct Tally {
     pub requests: u64,
     pub received_bytes: u64,
     pub delivery: Times,
+    pub near: Times,
+    pub far: Times,
     /// From when a move was due to when the swarm got round to it.
     pub send_delay: Times,
 }

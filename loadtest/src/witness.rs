@@ -24,6 +24,15 @@ const SIGHTING_MS: u64 = 1000;
 /// How long a request may go without its echo, or that of a later one.
 const ECHO_TIMEOUT: Duration = Duration::from_secs(15);
 
+/// A move that starts this close to a bot is near news to it.
+const NEAR: f64 = 10.0;
+
+/// Another bot's move, as this one gets it.
+pub struct Sighted {
+    pub due: Instant,
+    pub is_near: bool,
+}
+
 pub struct Witness {
     number: usize,
     swarm: Arc<Swarm>,
@@ -90,8 +99,8 @@ impl Witness {
         }
     }
 
-    /// Returns, for each move of another bot that the frame delivers, when that move was due.
-    pub fn hear(&mut self, frame: &ServerFrame, client: &Connection) -> Vec<Instant> {
+    /// Returns the moves of other bots that the frame delivers.
+    pub fn hear(&mut self, frame: &ServerFrame, client: &Connection) -> Vec<Sighted> {
         let (measuring, mut deliveries) = (self.swarm.is_measuring(), Vec::new());
         for event in &frame.events {
             match &event.kind {
@@ -99,7 +108,13 @@ impl Witness {
                     self.note_own_motion(client);
                     self.check_echo(motion);
                 }
-                Some(Kind::Motion(motion)) if measuring => deliveries.extend(self.due(motion)),
+                Some(Kind::Motion(motion)) if measuring => {
+                    let here = client
+                        .view()
+                        .unit(self.hero)
+                        .map(|hero| hero.position(frame.time_ms as f64));
+                    deliveries.extend(self.sight(motion, here));
+                }
                 Some(Kind::Correction(correction)) => self.note_correction(correction),
                 _ => {}
             }
@@ -110,7 +125,12 @@ impl Witness {
         if measuring {
             lock(&self.swarm.tally).received_bytes += self.counted_bytes - counted;
         }
-        if std::mem::replace(&mut self.sighted, frame.time_ms / SIGHTING_MS) != self.sighted {
+        // A capped view takes a moment to find a newcomer, so it is not judged while bots are joining.
+        let looks = self.swarm.options.is_witness(self.number)
+            && (measuring || self.swarm.options.max_visible.is_none());
+        if looks
+            && std::mem::replace(&mut self.sighted, frame.time_ms / SIGHTING_MS) != self.sighted
+        {
             let units = client
                 .view()
                 .units()
@@ -175,10 +195,11 @@ impl Witness {
     }
 
     /// When the move behind another bot's motion was due. A later change of gait has no such move.
-    fn due(&self, motion: &UnitMotion) -> Option<Instant> {
+    fn sight(&self, motion: &UnitMotion, here: Option<DVec3>) -> Option<Sighted> {
         let mut points = unpack_route(&motion.route);
         let (from, to) = (points.next()?, points.last()?);
         let track = self.swarm.ledger.of_unit(motion.unit)?;
-        track.sent().find(|sent| (sent.from, sent.to) == (from, to)).map(|sent| sent.due)
+        let due = track.sent().find(|sent| (sent.from, sent.to) == (from, to))?.due;
+        Some(Sighted { due, is_near: ground_distance(here?, from) <= NEAR })
     }
 }

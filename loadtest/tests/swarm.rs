@@ -113,3 +113,17 @@ fn cheaters_are_corrected_and_honest_bots_on_the_same_link_are_not() {
     assert!(output.status.success() && report["cheat_corrections"].as_u64() >= Some(3), "{report}");
     assert!(report["delivery_p50_ms"].as_f64() >= Some(60.0), "the link adds no delay: {report}");
 }
+
+#[test]
+fn a_few_witnesses_audit_a_capped_crowd() {
+    let scene = "size = [60, 60]\nmax_visible = 20";
+    let flags = "--bots 120 --witnesses 10 --warm-up 1s --duration 3s --json";
+    let output = swarm(scene, &format!("{flags} --max-visible 20"));
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(output.status.success() && report["near_p99_ms"].is_number(), "{report}");
+    assert!(
+        report["units_in_view"] == 20.0 && report["views_checked"].as_u64().unwrap() <= 60,
+        "{report}"
+    );
+    assert_eq!(swarm(scene, flags).status.code(), Some(1));
+}

@@ -234,6 +234,11 @@ impl Towers {
         self.members.list(self.index(tower))
     }
 
+    /// How many members a watcher in a tower could see.
+    pub(crate) fn population(&self, tower: Tower) -> usize {
+        tower.around().map(|tower| self.members(tower).len()).sum()
+    }
+
     /// The rectangle within which a member of a tower stays one.
     pub(crate) fn bounds(&self, tower: Tower) -> (DVec2, DVec2) {
         (self.middle(tower) - self.grip, self.middle(tower) + self.grip)

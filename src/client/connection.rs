@@ -10,8 +10,8 @@ use tokio::net::{TcpStream, ToSocketAddrs};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_stream::StreamExt;
 
-use super::framing::{Frames, put_frame, read_frames};
-use super::{View, ViewError};
+use super::framing::{self, Frames, put_frame, read_frames};
+use super::{View, ViewError, skim};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 use crate::proto::{
@@ -84,6 +84,7 @@ pub struct Connection {
     /// When it sent the first ping since it last heard anything.
     asked: Option<Instant>,
     received_bytes: u64,
+    skims: bool,
 }
 
 impl Connection {
@@ -113,6 +114,7 @@ impl Connection {
             heard: now,
             asked: None,
             received_bytes: 0,
+            skims: false,
         };
         client.send(Request::Hello(Hello { protocol: proto::VERSION, ..hello })).await?;
         client.wait_for(|event| matches!(event, Kind::Welcome(_)).then_some(())).await?;
@@ -142,6 +144,12 @@ impl Connection {
     /// All the bytes received so far.
     pub fn received_bytes(&self) -> u64 {
         self.received_bytes
+    }
+
+    /// From now on, leaves out other units' news without decoding it, and so out of the view. It is for
+    /// a load test's bots, most of which need not look. A pilot then hears of no building.
+    pub fn skim(&mut self) {
+        self.skims = true;
     }
 
     /// Sends a request.
@@ -184,8 +192,14 @@ impl Connection {
             }
         };
         (self.heard, self.asked) = (Instant::now(), None);
-        self.received_bytes += 4 + bytes.len() as u64;
-        let frame = ServerFrame::decode(&bytes[..])?;
+        let mut frame = self.decode(&bytes)?;
+        // Of a run of frames with nothing left in them, only the last one's time is of use.
+        while self.skims
+            && frame.events.is_empty()
+            && let Some(bytes) = framing::take_buffered(&mut self.frames)
+        {
+            frame = self.decode(&bytes)?;
+        }
         for event in &frame.events {
             match &event.kind {
                 Some(Kind::Welcome(welcome)) => self.welcome.clone_from(welcome),
@@ -195,6 +209,14 @@ impl Connection {
         }
         self.view.apply(&frame)?;
         Ok(frame)
+    }
+
+    fn decode(&mut self, bytes: &[u8]) -> Result<ServerFrame, prost::DecodeError> {
+        self.received_bytes += 4 + bytes.len() as u64;
+        match self.skims.then(|| skim::own_part(bytes, self.welcome.unit)).flatten() {
+            Some(own) => ServerFrame::decode(&own[..]),
+            None => ServerFrame::decode(bytes),
+        }
     }
 
     /// Reads frames until `pick` takes one of their events. The others go to the view, and those

@@ -34,6 +34,7 @@ mod framing;
 mod pilot;
 mod remote;
 mod session;
+mod skim;
 mod view;
 
 pub use clock::Clock;

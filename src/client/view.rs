@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Remote, Track};
 use crate::proto::scene_event::Kind;
-use crate::proto::{ServerFrame, UnitMotion};
+use crate::proto::{Enter, ServerFrame, UnitMotion};
 
 /// A promise of the protocol that a frame broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,7 +59,8 @@ impl View {
             Kind::Update(update) => {
                 let remote =
                     self.units.get_mut(&update.unit).ok_or(ViewError::Unknown(update.unit))?;
-                *remote.profile = update.profile.clone().unwrap_or_default();
+                *remote.profile =
+                    Enter { motion: None, ..update.profile.clone().unwrap_or_default() };
             }
             Kind::Enter(enter) => {
                 let mut profile = Box::new(enter.clone());
@@ -101,7 +102,7 @@ impl View {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::proto::{Enter, Leave};
+    use crate::proto::Leave;
 
     #[test]
     fn each_broken_promise_is_named() {

@@ -52,6 +52,8 @@ pub struct Config {
     pub admin_token: Option<Secret>,
     /// Names by which it is reached, apart from localhost, and whose pages may use it.
     pub admin_hosts: Vec<String>,
+    /// Whether socket writes are batched through io_uring, where that can be used.
+    pub io_uring: bool,
     /// Which listeners have TLS.
     pub tls: Tls,
     /// Where things are stored. Without it, nothing outlives the server.
@@ -149,6 +151,8 @@ struct File {
     #[serde(default)]
     auth: AuthTable,
     tls: Option<TlsTable>,
+    #[serde(default)]
+    sockets: SocketsTable,
     store: Option<StoreTable>,
     #[serde(default)]
     log: Log,
@@ -166,6 +170,12 @@ struct ListenTable {
     tcp: Option<Address>,
     websocket: Option<Address>,
     admin: Option<Address>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct SocketsTable {
+    io_uring: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -319,6 +329,7 @@ impl File {
             websocket,
             admin,
             admin_hosts: self.auth.admin_hosts()?,
+            io_uring: self.sockets.io_uring,
             guests,
             ticket_secret,
             admin_token,

@@ -35,6 +35,9 @@ pub(super) struct Table {
     path_steps: Option<Number>,
     spawn: Option<Place>,
     view_range: Option<Number>,
+    max_visible: Option<Number>,
+    byte_budget: Option<Number>,
+    far_delay: Option<Span>,
     tick_rate: Option<Number>,
     #[serde(default, deserialize_with = "values::validation")]
     validation: Validation,
@@ -130,6 +133,16 @@ impl Table {
             name: name("name", &self.name)?,
             tick_rate: whole("tick_rate", self.tick_rate, 1..=200, usual.tick_rate)?,
             view_range: number("view_range", self.view_range, 1.0..=1e6, usual.view_range)?,
+            max_visible: self
+                .max_visible
+                .map(|most| whole("max_visible", Some(most), 1..=100_000, 0))
+                .transpose()?
+                .map(|most| most as usize),
+            byte_budget: self
+                .byte_budget
+                .map(|bytes| whole("byte_budget", Some(bytes), 1000..=1 << 30, 0))
+                .transpose()?,
+            far_delay_ms: millis("far_delay", self.far_delay, 0..=2000, usual.far_delay_ms)?,
             spawn,
             rules: rules.clone(),
             validation: self.validation,

@@ -152,14 +152,14 @@ impl Route {
         let mut route = Self::measured(start, [], passages.first == Passage::Fly);
         let whole = rest.into_iter().enumerate().all(|(index, point)| {
             let (room, needed) = (
-                ground.rules.max_route_length - route.length(),
+                (ground.rules.max_route_length - route.length()).max(0.0),
                 route.measure(point - route.end()).length(),
             );
             let fits = needed <= room;
             let to = round_to_wire(if fits {
                 point
             } else {
-                between(route.end(), point, room.max(0.0) / needed)
+                between(route.end(), point, room / needed)
             });
             index + 1 < ground.rules.max_route_points && step(&mut route, to) && fits
         });

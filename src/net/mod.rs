@@ -1,10 +1,12 @@
 //! Client connections: one task each, which reads requests and passes them to a scene.
 
 mod directory;
+mod dispatch;
 mod intake;
 mod lobby;
 mod outbox;
 mod session;
+pub(crate) mod uring;
 mod websocket;
 
 use std::sync::Arc;
@@ -18,6 +20,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::scene::ClientId;
 pub(crate) use directory::{Arrival, Claim, Directory, Envelope, Inbox, Post};
+pub(crate) use dispatch::Dispatch;
 pub(crate) use lobby::{Lobby, NetMetrics};
 pub(crate) use outbox::Outbox;
 

@@ -46,6 +46,32 @@ pub(crate) struct Outbox {
     metrics: Arc<NetMetrics>,
 }
 
+/// Bytes on their way out. Nothing else is sent on the connection meanwhile.
+pub(super) struct Sending<'a> {
+    outbox: &'a Outbox,
+    queue: MutexGuard<'a, Queue>,
+    bytes: Cow<'a, [u8]>,
+}
+
+impl Sending<'_> {
+    /// The socket and the bytes, if those may be written to it now.
+    pub fn direct(&self) -> Option<(&OwnedWriteHalf, &[u8])> {
+        let Wire::Socket(socket) = &self.outbox.wire else { return None };
+        self.queue.bytes.is_empty().then_some((socket, &self.bytes))
+    }
+
+    /// Queues what was not written.
+    pub fn end(mut self, written: usize) {
+        if written > 0 {
+            self.outbox.count(written);
+        }
+        if written < self.bytes.len() {
+            self.queue.bytes.extend_from_slice(&self.bytes[written..]);
+            self.outbox.changed.notify_one();
+        }
+    }
+}
+
 impl Outbox {
     pub(super) fn new(
         client: ClientId,
@@ -90,33 +116,35 @@ impl Outbox {
 
     /// Sends whole frames, with one write at most. A client that is too far behind is closed.
     pub fn send(&self, frames: &[u8]) {
-        self.send_as_is(&self.for_the_wire(frames));
+        self.send_as_is(self.for_the_wire(frames));
     }
 
-    fn for_the_wire<'a>(&self, frames: &'a [u8]) -> Cow<'a, [u8]> {
+    pub(super) fn for_the_wire<'a>(&self, frames: &'a [u8]) -> Cow<'a, [u8]> {
         match self.framing {
             Framing::Lengths => frames.into(),
             Framing::WebSocket => websocket::reframe(frames).into(),
         }
     }
 
-    pub(super) fn send_as_is(&self, frames: &[u8]) {
-        let mut queue = self.queue();
-        if queue.closed {
-            return;
+    pub(super) fn send_as_is(&self, bytes: Cow<[u8]>) {
+        if let Some(sending) = self.begin(bytes) {
+            // After an error everything is queued, and the connection's task meets the same error.
+            let written = sending.direct().and_then(|(socket, bytes)| socket.try_write(bytes).ok());
+            sending.end(written.unwrap_or(0));
         }
+    }
+
+    /// `None` if the connection is closed, or is too far behind and has now been closed.
+    pub(super) fn begin<'a>(&'a self, bytes: Cow<'a, [u8]>) -> Option<Sending<'a>> {
+        let queue = self.queue();
         // One tick's frames are taken whatever their size, or a join in a crowd could never succeed.
-        if queue.bytes.len() > self.limit {
+        if queue.bytes.len() > self.limit && !queue.closed {
             drop(queue);
             let detail = format!("the client left more than {} bytes unread", self.limit);
-            return self.close(Some(Closed::new(Reason::TooSlow, detail)));
+            self.close(Some(Closed::new(Reason::TooSlow, detail)));
+            return None;
         }
-        // After an error everything is queued, and the connection's task meets the same error.
-        let written = if queue.bytes.is_empty() { self.write(frames).unwrap_or(0) } else { 0 };
-        if written < frames.len() {
-            queue.bytes.extend_from_slice(&frames[written..]);
-            self.changed.notify_one();
-        }
+        (!queue.closed).then_some(Sending { outbox: self, queue, bytes })
     }
 
     /// Takes no more frames, and queues the last word. Only the first call counts.
@@ -220,13 +248,18 @@ impl Outbox {
 #[cfg(test)]
 impl Outbox {
     pub(super) fn unconnected() -> Self {
-        let wire =
-            Wire::Stream(tokio::sync::Mutex::new((Box::new(tokio::io::sink()), BytesMut::new())));
+        Self::over(Wire::Stream(tokio::sync::Mutex::new((
+            Box::new(tokio::io::sink()),
+            BytesMut::new(),
+        ))))
+    }
+
+    pub(super) fn over(wire: Wire) -> Self {
         let [requests, received_bytes, socket_writes, sent_bytes] =
             [(); 4].map(|()| metrics::Counter::noop());
         let (connections, closed) = (metrics::Gauge::noop(), Default::default());
         let metrics =
             NetMetrics { connections, requests, received_bytes, socket_writes, sent_bytes, closed };
-        Self::new(ClientId(0), (wire, Framing::Lengths), 0, Arc::new(metrics))
+        Self::new(ClientId(0), (wire, Framing::Lengths), usize::MAX, Arc::new(metrics))
     }
 }

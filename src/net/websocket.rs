@@ -74,7 +74,7 @@ pub(super) struct Replies(Arc<Outbox>);
 
 impl AsyncWrite for Replies {
     fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.send_as_is(bytes);
+        self.0.send_as_is(bytes.into());
         Poll::Ready(Ok(bytes.len()))
     }
 

@@ -72,7 +72,8 @@ use slab::Slab;
 use crate::aoi::{TooManyTowers, Towers};
 use crate::proto::UnitMotion;
 pub use crate::referee::Validation;
-use crate::sync::Fanout;
+pub use crate::sync::Pacing;
+use crate::sync::{Beat, Fanout, Limits};
 use crate::terrain::Terrain;
 pub use commands::{CommandError, Spawn};
 pub use io::{ClientId, Input, Login, Notice, Output, Token, UnitId};
@@ -155,6 +156,7 @@ impl Scene {
         let towers = Towers::new(terrain.grid().size(), settings.view_range)?
             .starting_at(terrain.grid().bounds().0);
         terrain.prepare();
+        let Settings { max_visible, byte_budget, far_delay_ms, .. } = settings;
         let mut scene = Self {
             rng: fastrand::Rng::with_seed(settings.seed),
             zone_index: zones::ZoneIndex::new(&settings.zones, terrain.grid().bounds()),
@@ -179,7 +181,7 @@ impl Scene {
             solids: Solids::default(),
             obstacles: Obstacles::default(),
             searches: Searches::default(),
-            fanout: Fanout::new(&towers),
+            fanout: Fanout::new(&towers, Limits { max_visible, byte_budget, far_delay_ms }),
             towers,
             wheel: Wheel::new(),
             notices: Vec::new(),
@@ -232,7 +234,8 @@ impl Scene {
             now_ms,
             message: &mut self.message,
         };
-        self.fanout.publish((tick, now_ms), &self.towers, &mut describer, |player, frames| {
+        let beat = Beat { tick, time_ms: now_ms, period_ms: self.stage.tick_ms() };
+        self.fanout.publish(beat, &self.towers, &mut describer, |player, frames| {
             if let Some(client) = self.players.client(player) {
                 output.send(client, frames);
             }
@@ -243,6 +246,17 @@ impl Scene {
         for slot in self.removed.drain(..) {
             self.units.remove(slot as usize);
         }
+    }
+
+    /// Has each tick send to about this many clients, or with `None` to all that have news. A client's
+    /// own events and news from within 10 m never wait, and the rest waits for `far_delay_ms` at most.
+    pub fn set_write_quota(&mut self, writes: Option<usize>) {
+        self.fanout.set_write_quota(writes);
+    }
+
+    /// What the last [`publish`](Self::publish) sent and held back.
+    pub fn pacing(&self) -> Pacing {
+        self.fanout.pacing()
     }
 
     /// What has happened since this tick began. The list is whole after [`publish`](Self::publish).

@@ -16,6 +16,12 @@ pub struct Settings {
     pub tick_rate: u32,
     /// Every unit this close to a hero is in its view.
     pub view_range: f64,
+    /// The most units that a client knows, besides its own and others that are pinned to it.
+    pub max_visible: Option<usize>,
+    /// The bytes of news a second that a client may be sent.
+    pub byte_budget: Option<u32>,
+    /// The longest that news from afar waits under a [write quota](super::Scene::set_write_quota).
+    pub far_delay_ms: u64,
     /// Where players start. By default, the open cell nearest the middle.
     pub spawn: Option<DVec3>,
     /// Speeds, and the referee's limits.
@@ -45,6 +51,9 @@ impl Settings {
             name: name.into(),
             tick_rate: 20,
             view_range: 50.0,
+            max_visible: None,
+            byte_budget: None,
+            far_delay_ms: 250,
             spawn: None,
             rules: Rules::default(),
             validation: Validation::default(),

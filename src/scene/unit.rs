@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::{DVec2, DVec3, Vec3Swizzles};
 use slab::Slab;
 
 use super::UnitId;
@@ -161,6 +161,13 @@ pub(super) struct Describer<'a> {
 }
 
 impl Describer<'_> {
+    fn describe_rest(&mut self, slot: u32) {
+        let unit = &self.units[slot as usize];
+        self.describe(unit, self.now_ms, unit.steady_cause());
+        // Whoever is told this has missed the skid.
+        self.message.slide = 0;
+    }
+
     fn describe(&mut self, unit: &Unit, start_ms: u64, cause: Cause) {
         let Unit { motion, pose, .. } = unit;
         let mut route = std::mem::take(&mut self.message.route);
@@ -217,11 +224,21 @@ impl sync::Units for Describer<'_> {
     }
 
     fn write_enter(&mut self, slot: u32, out: &mut Vec<u8>) {
-        let unit = &self.units[slot as usize];
-        self.describe(unit, self.now_ms, unit.steady_cause());
-        // A newcomer has missed the skid.
-        self.message.slide = 0;
-        frame::write_enter(self.message, &unit.profile, out);
+        self.describe_rest(slot);
+        frame::write_enter(self.message, &self.units[slot as usize].profile, out);
         out.extend(self.speech.get(&slot).iter().flat_map(|said| said.messages.iter().flatten()));
+    }
+
+    fn write_motion(&mut self, slot: u32, out: &mut Vec<u8>) {
+        self.describe_rest(slot);
+        frame::write_motion(self.message, out);
+    }
+
+    fn position(&self, slot: u32) -> DVec2 {
+        self.units[slot as usize].motion.position(self.now_ms).xz()
+    }
+
+    fn is_abrupt(&self, slot: u32) -> bool {
+        matches!(self.units[slot as usize].cause, Cause::Snap | Cause::Forced)
     }
 }

@@ -78,16 +78,22 @@ impl Scene {
         if !pose.strafing {
             pose.facing = unit.facing(now_ms);
         }
-        let gait = unit.motion.gait();
+        if cause == Cause::Snap {
+            self.fanout.note_vacancy(slot, unit.motion.position(now_ms).xz());
+        }
+        let (gait, speed) = (unit.motion.gait(), unit.motion.speed());
         unit.motion = Motion::new(plan, unit.motion.pace(), now_ms, self.stage.ground());
         (unit.pose, unit.retell_at) = (pose, unit.motion.route().horizon(0.0).1);
         unit.control.iter_mut().for_each(|control| control.halted_by_solid = false);
         // Observers must not smooth over a teleport just because something followed it in its tick.
-        if self.fanout.note_motion(slot) || unit.cause != Cause::Snap {
+        let is_first = self.fanout.note_motion(slot);
+        if is_first || unit.cause != Cause::Snap {
             unit.cause = if unit.motion.is_dashing() { Cause::Forced } else { cause };
         }
         if unit.motion.gait() != gait {
             self.notices.push(Notice::GaitChanged(unit.id, unit.motion.gait()));
+        } else if is_first && unit.cause == Cause::Client && unit.motion.speed() == speed {
+            self.fanout.note_echo(slot);
         }
         self.track(slot);
         self.note_progress(slot);

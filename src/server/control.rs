@@ -43,6 +43,11 @@ pub(super) struct Shared {
     pub registry: Arc<Registry>,
     /// Bounds the threads, and the memory, that searches and new scenes take from the ticks.
     pub workers: Semaphore,
+    pub cores: usize,
+    pub io_uring: bool,
+    /// What the scenes' ticks are timed from, and how many scenes have been started.
+    pub origin: tokio::time::Instant,
+    pub started: std::sync::atomic::AtomicU32,
     pub tasks: TaskTracker,
     pub stop: CancellationToken,
 }

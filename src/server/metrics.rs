@@ -20,6 +20,8 @@ const METADATA: Metadata = Metadata::new(module_path!(), Level::INFO, None);
 pub(super) struct SceneMetrics {
     pub tick_seconds: Histogram,
     pub overruns: Counter,
+    pub paced_ticks: Counter,
+    pub news_delay: Gauge,
     pub catch_ups: Counter,
     pub units: Gauge,
     pub players: Gauge,
@@ -114,6 +116,16 @@ impl Registry {
             overruns: self.counter(
                 "waystride_tick_overruns_total",
                 "Ticks that began over half a period late.",
+                &scene,
+            ),
+            paced_ticks: self.counter(
+                "waystride_paced_ticks_total",
+                "Ticks that held back some far news, to save socket writes.",
+                &scene,
+            ),
+            news_delay: self.gauge(
+                "waystride_news_delay_seconds",
+                "The longest that any news sent in the last tick had been held back.",
                 &scene,
             ),
             catch_ups: self.counter(

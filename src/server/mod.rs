@@ -17,6 +17,7 @@ mod events;
 mod grpc;
 mod guard;
 mod metrics;
+mod pacer;
 mod page;
 mod porter;
 mod report;
@@ -121,6 +122,9 @@ impl Server {
         let store = restore(&mut config).map_err(fail)?.map(Arc::new);
 
         let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let warn = |error: &io::Error| tracing::warn!(%error, "io_uring cannot be used, so writes go one by one");
+        let io_uring = config.io_uring && net::uring::check().inspect_err(warn).is_ok();
         let url = |address: Option<SocketAddr>, schemes: [&str; 2], tls: Option<_>| {
             address
                 .map(|address| format!("{}://{address}", schemes[usize::from(tls.is_some())]))
@@ -152,9 +156,11 @@ impl Server {
             log: Arc::new(events::Log::new(config.limits.event_bytes)),
             games: Box::new(games),
             registry: Arc::new(Registry::new()),
-            workers: tokio::sync::Semaphore::new(
-                std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)),
-            ),
+            workers: tokio::sync::Semaphore::new(cores.div_ceil(2)),
+            cores,
+            io_uring,
+            origin: tokio::time::Instant::now(),
+            started: Default::default(),
             tasks: tasks.clone(),
             stop: stop.clone(),
         });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::net::{Arrival, Claim, Directory, Envelope, Inbox, Outbox, Post};
+use crate::net::{Arrival, Claim, Directory, Dispatch, Envelope, Inbox, Outbox, Post};
 use crate::proto::Closed;
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
@@ -14,25 +14,32 @@ pub(super) struct Porter {
     pub inbox: Arc<Inbox>,
     directory: Arc<Directory>,
     links: FxHashMap<ClientId, Arc<Outbox>>,
+    dispatch: Dispatch,
+    /// Connections to close, once their last frames have gone.
+    closing: Vec<(Arc<Outbox>, Option<Closed>)>,
 }
 
 impl Output for Porter {
     fn send(&mut self, client: ClientId, frames: &[u8]) {
         if let Some(link) = self.links.get(&client) {
-            link.send(frames);
+            self.dispatch.add(link, frames);
         }
     }
 
     fn close(&mut self, client: ClientId, closed: Option<Closed>) {
-        if let Some(link) = self.links.remove(&client) {
-            link.close(closed);
-        }
+        self.closing.extend(self.links.remove(&client).map(|link| (link, closed)));
     }
 }
 
 impl Porter {
-    pub fn new(inbox: Arc<Inbox>, directory: Arc<Directory>) -> Self {
-        Self { inbox, directory, links: FxHashMap::default() }
+    pub fn new(inbox: Arc<Inbox>, directory: Arc<Directory>, dispatch: Dispatch) -> Self {
+        Self { inbox, directory, links: FxHashMap::default(), dispatch, closing: Vec::new() }
+    }
+
+    /// Sends what the scene has published.
+    pub async fn flush(&mut self) {
+        self.dispatch.flush().await;
+        self.closing.drain(..).for_each(|(link, closed)| link.close(closed));
     }
 
     pub fn take_posts(&mut self, scene: &mut Scene) {

@@ -1,5 +1,6 @@
 //! Turns what a scene did in a tick into metrics and log lines.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -38,6 +39,7 @@ pub(super) struct Reporter {
     metrics: SceneMetrics,
     counts: [usize; 2],
     violations: Quota,
+    delay_ms: u64,
     catch_ups: Quota,
     overruns: Quota,
 }
@@ -47,13 +49,14 @@ impl Reporter {
         Self {
             metrics,
             counts: [0; 2],
+            delay_ms: 0,
             violations: Quota::default(),
             catch_ups: Quota::default(),
             overruns: Quota::default(),
         }
     }
 
-    pub fn report(&mut self, scene: &Scene, started: Instant) {
+    pub fn report(&mut self, scene: &Scene, Range { start: started, end }: Range<Instant>) {
         let (metrics, name) = (&self.metrics, scene.settings().name.as_str());
         for notice in scene.notices() {
             match notice {
@@ -108,15 +111,29 @@ impl Reporter {
                 | Notice::RouteCut(_) => {}
             }
         }
-        metrics.tick_seconds.record(started.elapsed());
+        metrics.tick_seconds.record(end - started);
+        let pacing = scene.pacing();
+        if pacing.is_holding {
+            metrics.paced_ticks.increment(1);
+        }
+        self.show_delay(pacing.delay_ms);
         self.count([scene.unit_count(), scene.player_count()]);
+    }
+
+    /// Only on a change, or an idle instance would hide a busy one's.
+    fn show_delay(&mut self, delay_ms: u64) {
+        if std::mem::replace(&mut self.delay_ms, delay_ms) != delay_ms {
+            self.metrics.news_delay.set(Duration::from_millis(delay_ms));
+        }
     }
 
     /// Adds the change, since the instances of one scene share their gauges.
     fn count(&mut self, counts: [usize; 2]) {
         let before = std::mem::replace(&mut self.counts, counts);
         for (index, gauge) in [&self.metrics.units, &self.metrics.players].into_iter().enumerate() {
-            gauge.increment(counts[index] as f64 - before[index] as f64);
+            if counts[index] != before[index] {
+                gauge.increment(counts[index] as f64 - before[index] as f64);
+            }
         }
     }
 }
@@ -124,6 +141,7 @@ impl Reporter {
 impl Drop for Reporter {
     fn drop(&mut self) {
         self.count([0; 2]);
+        self.show_delay(0);
     }
 }
 

@@ -9,11 +9,12 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::Game;
 use super::batches::{Batches, Job};
 use super::control::Shared;
+use super::pacer::Pacer;
 use super::porter::Porter;
 use super::report::Reporter;
 use super::watch::{Gallery, Seat};
 use crate::lock;
-use crate::net::{Envelope, Inbox};
+use crate::net::{Dispatch, Envelope, Inbox};
 use crate::proto::control::{Event, SceneDetails, SceneInfo};
 use crate::scene::{Destination, Scene};
 use crate::store::Store;
@@ -23,6 +24,8 @@ use crate::terrain::Terrain;
 const QUEUE_LENGTH: usize = 1 << 16;
 const MAX_WAITING_BATCHES: usize = 1024;
 const MAX_WAITING_WATCHERS: usize = 32;
+/// How many moments of its period a scene may be given to tick at.
+const PHASES: u32 = 5;
 
 /// An order to end an instance: where its players go, and whom to tell once they have.
 pub(super) type Ending = (Option<String>, oneshot::Sender<()>);
@@ -83,60 +86,75 @@ pub(super) fn start(mut scene: Scene, template: Option<&str>, shared: &Arc<Share
         handle: Arc::clone(&handle),
         shared: Arc::clone(shared),
         store: shared.store.clone().filter(|_| template.is_none()),
-        porter: Porter::new(inbox, Arc::clone(&shared.directory)),
+        porter: Porter::new(
+            inbox,
+            Arc::clone(&shared.directory),
+            Dispatch::new(shared.cores, shared.io_uring),
+        ),
         inputs,
         batches: Batches::new(queue),
         gallery: Gallery::new(waiting),
         reporter: Reporter::new(shared.registry.scene(&label)),
         game: game.map(|game| (game, Vec::new())),
     };
-    shared.tasks.spawn(ticker.run());
+    shared
+        .tasks
+        .spawn(ticker.run(shared.started.fetch_add(1, std::sync::atomic::Ordering::Relaxed)));
     handle
 }
 
 impl Ticker {
-    async fn run(mut self) {
+    /// `number` counts the scenes that were started before it.
+    async fn run(mut self, number: u32) {
         let (period, born) =
             (Duration::from_secs(1) / self.scene.settings().tick_rate.max(1), Instant::now());
-        let (mut ticks, stop) = (tokio::time::interval(period), self.shared.stop.child_token());
+        // Scenes that all ticked at one moment would wait for each other. A few moments are enough.
+        let origin = self.shared.origin + period * (number % PHASES * 3 % PHASES) / PHASES;
+        let first = origin
+            + period * born.saturating_duration_since(origin).div_duration_f64(period) as u32;
+        let (mut ticks, stop) =
+            (tokio::time::interval_at(first, period), self.shared.stop.child_token());
+        let mut pacer = Pacer::default();
         // The default would make up for a stall with a burst of ticks. One long step does it better.
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
 
         // The queues are never awaited, so a request does not wake this task.
-        while stop.run_until_cancelled(ticks.tick()).await.is_some() {
+        while let Some(due) = stop.run_until_cancelled(ticks.tick()).await {
             let (started, ending) = (Instant::now(), lock(&self.handle.ending).take());
             // A time of 0 means "outside a scene" on the wire.
             self.tick(
                 1 + (started - born).as_millis() as u64,
                 started + period / 2,
                 ending.as_ref(),
-            );
-            self.reporter.report(&self.scene, started);
+            )
+            .await;
+            let ended = Instant::now();
+            self.scene.set_write_quota(pacer.next(ended - due, period, self.scene.pacing()));
+            self.reporter.report(&self.scene, started..ended);
             {
                 let (info, ticked) = &mut *lock(&self.handle.state);
                 info.ticks += 1;
-                info.tick_seconds += started.elapsed().as_secs_f64();
-                (info.players, info.units, *ticked) = (
-                    self.scene.player_count() as u32,
-                    self.scene.unit_count() as u32,
-                    Some(Instant::now()),
-                );
+                info.tick_seconds += (ended - started).as_secs_f64();
+                (info.players, info.units, *ticked) =
+                    (self.scene.player_count() as u32, self.scene.unit_count() as u32, Some(ended));
             }
-            if let Some((_, ended)) = ending {
+            if let Some((_, done)) = ending {
                 // Whatever was sent meanwhile goes after the players.
                 self.inputs.close();
                 self.take_inputs();
-                _ = ended.send(());
+                _ = done.send(());
                 return;
             }
-            // A scene that overruns finds its next tick due at once, and would keep its thread.
-            tokio::task::yield_now().await;
+            if ended >= due + period {
+                // Its next tick is due at once, so it would keep its thread, and no request would be read.
+                tokio::task::yield_now().await;
+            }
         }
         self.save(true);
     }
 
     /// Commands run until `deadline`.
-    fn tick(&mut self, now_ms: u64, deadline: Instant, ending: Option<&Ending>) {
+    async fn tick(&mut self, now_ms: u64, deadline: Instant, ending: Option<&Ending>) {
         self.scene.advance(now_ms);
         self.scene.set_store_trouble(self.store.as_ref().and_then(|store| store.trouble()));
         self.take_inputs();
@@ -164,6 +182,7 @@ impl Ticker {
         }
         self.gallery.admit(&mut self.scene);
         self.scene.publish(&mut self.porter);
+        self.porter.flush().await;
         self.gallery.show(&mut self.scene);
         self.tell_events();
         self.save(false);

@@ -1,22 +1,31 @@
 //! Fan-out: turns a tick's changes into one run of bytes for each client that has news.
 //!
-//! No list of known units is kept for a client. What it knew and what it knows follow from its
+//! As a rule, no list of known units is kept for a client. What it knew and what it knows follow from its
 //! tower and each unit's, before and after the tick. So all the clients that stayed in a tower, and
 //! have nothing private to hear, are sent the very same bytes.
 
+mod allowance;
 pub(crate) mod frame;
+mod list;
+mod nearest;
 mod news;
 mod pins;
+mod post;
+mod publish;
 mod spectators;
 
+use glam::DVec2;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::aoi::{Roster, Tower, Towers, USUAL_PHASE, entry};
 use crate::proto::scene_event::Kind;
-use news::{News, Shift};
+use allowance::Allowance;
+use news::News;
 pub(crate) use pins::Hold;
 use pins::Pin;
+pub use post::Pacing;
+use post::{Mail, Post};
+pub(crate) use publish::Beat;
 use spectators::Spectators;
 
 /// The scene's units, by slot.
@@ -25,21 +34,36 @@ pub(crate) trait Units {
     /// Its motion if it `moved`, and whatever it has said in this tick.
     fn write_news(&mut self, slot: u32, moved: bool, out: &mut Vec<u8>);
     fn write_enter(&mut self, slot: u32, out: &mut Vec<u8>);
+    /// What is left of its motion, for a client that has missed some.
+    fn write_motion(&mut self, slot: u32, out: &mut Vec<u8>);
+    fn position(&self, slot: u32) -> DVec2;
+    /// Whether its motion of this tick is a teleport, a knock-back or the like.
+    fn is_abrupt(&self, slot: u32) -> bool;
+}
+
+/// As in a scene's settings.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub max_visible: Option<usize>,
+    pub byte_budget: Option<u32>,
+    pub far_delay_ms: u64,
 }
 
 #[derive(Debug)]
 struct Watcher {
     /// The unit whose tower it watches from, unless it has a camera.
     eye: u32,
-    camera: Option<Tower>,
+    camera: Option<(Tower, DVec2)>,
     tower: Option<Tower>,
     /// Now, and at the end of the last tick.
     phases: [u32; 2],
     /// In the order of their slots.
     pins: Vec<Pin>,
     /// Private events, to go before and after the news.
-    first: Vec<u8>,
-    last: Vec<u8>,
+    private: Option<Box<(Vec<u8>, Vec<u8>)>>,
+    list: Option<Box<list::List>>,
+    allowance: Allowance,
+    mail: Mail,
     /// Whether it needs a frame of its own this tick.
     apart: bool,
 }
@@ -47,6 +71,9 @@ struct Watcher {
 #[derive(Debug)]
 pub(crate) struct Fanout {
     pub spectators: Spectators,
+    limits: Limits,
+    post: Post,
+    nearest: nearest::Nearest,
     news: News,
     watchers: Vec<Option<Watcher>>,
     /// The watchers in each tower.
@@ -55,6 +82,10 @@ pub(crate) struct Fanout {
     watcher_of: Vec<Option<u32>>,
     pinned_by: FxHashMap<u32, Vec<u32>>,
     apart: Vec<u32>,
+    /// The watchers that had a list at the end of the last tick.
+    listed: Vec<u32>,
+    /// Units that were teleported in this tick, and where from.
+    vacated: Vec<(u32, DVec2)>,
     /// The towers whose watchers have news, as a list and as a flag for each tower.
     audience: Vec<Tower>,
     in_audience: Vec<bool>,
@@ -63,8 +94,13 @@ pub(crate) struct Fanout {
 }
 
 impl Fanout {
-    pub fn new(towers: &Towers) -> Self {
+    pub fn new(towers: &Towers, limits: Limits) -> Self {
         Self {
+            limits,
+            post: Post::default(),
+            nearest: Default::default(),
+            listed: Vec::new(),
+            vacated: Vec::new(),
             spectators: Spectators::default(),
             news: News::new(towers),
             watchers: Vec::new(),
@@ -87,8 +123,10 @@ impl Fanout {
             tower: None,
             phases: [USUAL_PHASE; 2],
             pins: Vec::new(),
-            first: Vec::new(),
-            last: Vec::new(),
+            private: None,
+            list: None,
+            allowance: Allowance::FULL,
+            mail: Mail::default(),
             apart: false,
         });
         *entry(&mut self.watcher_of, eye) = Some(key);
@@ -109,9 +147,10 @@ impl Fanout {
     }
 
     /// Has a watcher look from a point, or from its eye.
-    pub fn set_camera(&mut self, key: u32, point: Option<glam::DVec2>, towers: &Towers) {
+    pub fn set_camera(&mut self, key: u32, point: Option<DVec2>, towers: &Towers) {
         if let Some(watcher) = self.set_apart(key) {
-            watcher.camera = point.map(|point| towers.follow(watcher.camera, point));
+            watcher.camera = point
+                .map(|point| (towers.follow(watcher.camera.map(|(tower, _)| tower), point), point));
         }
     }
 
@@ -130,17 +169,35 @@ impl Fanout {
         self.news.note_motion(slot)
     }
 
+    /// Notes that a unit's new motion tells its own client nothing.
+    pub fn note_echo(&mut self, slot: u32) {
+        self.news.note_echo(slot);
+    }
+
+    /// Notes that a unit has been whisked away from a point.
+    pub fn note_vacancy(&mut self, slot: u32, at: DVec2) {
+        self.vacated.extend(self.post.quota.is_some().then_some((slot, at)));
+    }
+
+    pub fn set_write_quota(&mut self, writes: Option<usize>) {
+        self.post.quota = writes.filter(|_| self.limits.far_delay_ms > 0);
+    }
+
+    pub fn pacing(&self) -> Pacing {
+        self.post.last
+    }
+
     /// Queues a private event ahead of the tick's news.
     pub fn tell_first(&mut self, key: u32, event: Kind) {
         if let Some(watcher) = self.set_apart(key) {
-            frame::write_event(event, &mut watcher.first);
+            frame::write_event(event, &mut watcher.private.get_or_insert_default().0);
         }
     }
 
     /// Queues a private event behind the tick's news.
     pub fn tell_last(&mut self, key: u32, event: Kind) {
         if let Some(watcher) = self.set_apart(key) {
-            frame::write_event(event, &mut watcher.last);
+            frame::write_event(event, &mut watcher.private.get_or_insert_default().1);
         }
     }
 
@@ -150,116 +207,5 @@ impl Fanout {
             self.apart.push(key);
         }
         Some(watcher)
-    }
-
-    /// Calls `send` at most once for each watcher, with its length-prefixed frames.
-    pub fn publish(
-        &mut self,
-        (tick, time_ms): (u32, u64),
-        towers: &Towers,
-        units: &mut impl Units,
-        mut send: impl FnMut(u32, &[u8]),
-    ) {
-        self.news.file(towers);
-        self.find_audience(towers);
-        for tower in self.audience.drain(..) {
-            self.in_audience[towers.index(tower)] = false;
-            self.frames.clear();
-            let mut written = false;
-            for &key in self.roster.list(towers.index(tower)) {
-                let Some(watcher) =
-                    self.watchers[key as usize].as_mut().filter(|watcher| !watcher.apart)
-                else {
-                    continue;
-                };
-                if !watcher.pins.is_empty() || watcher.phases[0] != USUAL_PHASE {
-                    watcher.apart = true;
-                    self.apart.push(key);
-                    continue;
-                }
-                if !std::mem::replace(&mut written, true) {
-                    self.events.clear();
-                    self.news.write(
-                        Shift { from: Some(tower), to: tower, phases: [USUAL_PHASE; 2] },
-                        &[],
-                        towers,
-                        units,
-                        &mut self.events,
-                    );
-                    frame::write_frames(tick, time_ms, &self.events, &mut self.frames);
-                }
-                if !self.frames.is_empty() {
-                    send(key, &self.frames);
-                }
-            }
-        }
-        while let Some(key) = self.apart.pop() {
-            self.events.clear();
-            self.frames.clear();
-            self.write_own(key, towers, units);
-            frame::write_frames(tick, time_ms, &self.events, &mut self.frames);
-            if !self.frames.is_empty() {
-                send(key, &self.frames);
-            }
-        }
-        self.spectators.publish(&mut self.news, towers, units);
-        self.news.clear(towers);
-    }
-
-    /// Lists the watched towers next to news, and sets apart the watchers that cannot share.
-    fn find_audience(&mut self, towers: &Towers) {
-        for tower in self.news.towers().flat_map(Tower::around) {
-            let index = towers.index(tower);
-            if !self.roster.list(index).is_empty()
-                && !std::mem::replace(&mut self.in_audience[index], true)
-            {
-                self.audience.push(tower);
-            }
-        }
-        let changed = towers
-            .crossings()
-            .map(|slot| (slot, true))
-            .chain(self.news.moved().iter().map(|&slot| (slot, false)));
-        for (slot, crossed) in changed {
-            let own =
-                self.watcher_of.get(slot as usize).and_then(Option::as_ref).filter(|_| crossed);
-            for &key in own.into_iter().chain(self.pinned_by.get(&slot).into_iter().flatten()) {
-                if let Some(watcher) = &mut self.watchers[key as usize]
-                    && !std::mem::replace(&mut watcher.apart, true)
-                {
-                    self.apart.push(key);
-                }
-            }
-        }
-    }
-
-    /// Writes the events of a watcher that was set apart, and moves it to its eye's tower.
-    fn write_own(&mut self, key: u32, towers: &Towers, units: &mut impl Units) {
-        let Some(watcher) = self.watchers[key as usize].as_mut().filter(|watcher| watcher.apart)
-        else {
-            return;
-        };
-        let Some(to) = watcher.camera.or(towers.tower(watcher.eye)) else { return };
-        let shift = Shift { from: watcher.tower.replace(to), to, phases: watcher.phases };
-        watcher.phases[1] = watcher.phases[0];
-        if shift.from != Some(to) {
-            self.roster.transfer(
-                key,
-                shift.from.map(|from| towers.index(from)),
-                Some(towers.index(to)),
-            );
-        }
-        watcher.apart = false;
-
-        // Taken, not drained: private events are rare, and a Welcome's worth would stay allocated.
-        self.events.extend(std::mem::take(&mut watcher.first));
-        let pinned: SmallVec<[u32; 8]> = watcher.pins.iter().map(|pin| pin.slot).collect();
-        self.news.write(shift, &pinned, towers, units, &mut self.events);
-        watcher.pins.retain_mut(|pin| {
-            let (knew, knows) = pin.settle(shift, towers);
-            self.news.tell(pin.slot, knew, knows, units, &mut self.events);
-            pin.hold.is_some()
-        });
-        self.events.extend(std::mem::take(&mut watcher.last));
     }
 }

@@ -34,8 +34,11 @@ struct Note {
     moved: bool,
     /// Whether it has something else to tell its observers.
     spoke: bool,
+    /// Whether its motion is just what its client asked for, at the speed that it had.
+    is_echo: bool,
     motion: Range<u32>,
     enter: Range<u32>,
+    retold: Range<u32>,
 }
 
 /// A watcher's tower and phases, at the end of the last tick and of this one.
@@ -97,6 +100,7 @@ impl News {
         if !note.moved && !note.spoke {
             self.noted.push(slot);
         }
+        note.is_echo = false;
         !std::mem::replace(&mut note.moved, true)
     }
 
@@ -109,7 +113,21 @@ impl News {
     }
 
     pub fn has_moved(&self, slot: u32) -> bool {
-        self.notes.get(slot as usize).is_some_and(|note| note.moved)
+        self.of(slot).0
+    }
+
+    /// Whether a unit has moved, and whether it has spoken.
+    #[inline]
+    pub fn of(&self, slot: u32) -> (bool, bool) {
+        self.notes.get(slot as usize).map_or((false, false), |note| (note.moved, note.spoke))
+    }
+
+    pub fn note_echo(&mut self, slot: u32) {
+        entry(&mut self.notes, slot).is_echo = true;
+    }
+
+    pub fn is_echo(&self, slot: u32) -> bool {
+        self.notes.get(slot as usize).is_some_and(|note| note.is_echo && !note.spoke)
     }
 
     /// The units with news. Only valid before any are written.
@@ -153,6 +171,32 @@ impl News {
 
     pub fn towers(&self) -> impl Iterator<Item = Tower> {
         self.pages.iter().map(|page| page.tower)
+    }
+
+    /// The entries of the units that came to a tower or left it.
+    fn crossed(&self, tower: Tower, towers: &Towers) -> &[(u32, Role, u32, Tower)] {
+        let page = (self.page_of[towers.index(tower)] as usize).checked_sub(1);
+        page.map_or(&[], |page| &self.entries[self.pages[page].crossed.clone()])
+    }
+
+    pub fn has_crossings_around(&self, tower: Tower, towers: &Towers) -> bool {
+        tower.around().any(|tower| !self.crossed(tower, towers).is_empty())
+    }
+
+    /// The units that a watcher with no list knew at the end of the last tick, pins aside.
+    pub fn known(&self, shift: Shift, towers: &Towers) -> impl Iterator<Item = u32> {
+        let were_in = |tower| {
+            let stayed =
+                towers.members(tower).iter().copied().filter(|&slot| !towers.has_crossed(slot));
+            let left = self.crossed(tower, towers).iter().filter(|entry| entry.1 == Role::Departed);
+            stayed.chain(left.map(|entry| entry.2))
+        };
+        shift
+            .from
+            .into_iter()
+            .flat_map(Tower::around)
+            .flat_map(were_in)
+            .filter(move |&slot| shift.knew(slot, towers))
     }
 
     /// Appends the events for a watcher, apart from any about the units in `skip`, which is sorted.
@@ -252,6 +296,18 @@ impl News {
                 self.noted.push(slot);
             }
             span.end = self.bytes.len() as u32;
+        }
+        out.extend_from_slice(&self.bytes[span.start as usize..span.end as usize]);
+    }
+
+    /// Appends what is left of a unit's motion.
+    pub fn retell(&mut self, slot: u32, units: &mut impl Units, out: &mut Vec<u8>) {
+        let span = &mut entry(&mut self.notes, slot).retold;
+        if span.start == span.end {
+            span.start = self.bytes.len() as u32;
+            units.write_motion(slot, &mut self.bytes);
+            span.end = self.bytes.len() as u32;
+            self.noted.push(slot);
         }
         out.extend_from_slice(&self.bytes[span.start as usize..span.end as usize]);
     }

@@ -19,10 +19,14 @@ pub(super) struct Pin {
     /// `None` in the tick in which it is let go.
     pub hold: Option<Hold>,
     /// Whether the watcher knew the unit at the end of the last tick, if it was pinned then.
-    known: bool,
+    pub known: bool,
 }
 
 impl Pin {
+    pub fn find(pins: &[Self], slot: u32) -> Option<&Self> {
+        pins.binary_search_by_key(&slot, |pin| pin.slot).ok().map(|place| &pins[place])
+    }
+
     /// Whether the watcher knew the unit, and whether it does now.
     pub fn settle(&mut self, shift: Shift, towers: &Towers) -> (bool, bool) {
         let knew = self.known || shift.knew(self.slot, towers);
@@ -75,8 +79,7 @@ impl Fanout {
             .get(key as usize)
             .and_then(Option::as_ref)
             .map_or(&[][..], |watcher| &watcher.pins);
-        pins.binary_search_by_key(&slot, |pin| pin.slot)
-            .is_ok_and(|place| pins[place].hold.is_some())
+        Pin::find(pins, slot).is_some_and(|pin| pin.hold.is_some())
     }
 
     /// Has every watcher let go of a unit that is leaving the scene.

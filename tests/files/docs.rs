@@ -32,6 +32,7 @@ fn every_config_key_is_documented() {
         "[listen]",
         "[auth]",
         "[tls]",
+        "[sockets]",
         "[store]",
         "[log]",
         "[limits]",

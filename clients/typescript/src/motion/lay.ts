@@ -53,10 +53,10 @@ export function lay(
     return reached && (asAsked || span > 0.02) && route.pointCount <= MAX_LAID_POINTS;
   };
   const whole = rest.every((point, index) => {
-    const room = rules.maxRouteLength - route.length;
+    const room = max(rules.maxRouteLength - route.length, 0);
     const needed = length(measure(sub(point, route.end), route.isFlown));
     const fits = needed <= room;
-    const to = roundToWire(fits ? point : between(route.end, point, max(room, 0) / needed));
+    const to = roundToWire(fits ? point : between(route.end, point, room / needed));
     return index + 1 < rules.maxRoutePoints && step(to) && fits;
   });
   return { route, whole: whole && asAsked };

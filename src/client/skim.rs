@@ -1,0 +1,87 @@
+//! Cuts other units' news out of an encoded frame.
+
+use smallvec::SmallVec;
+
+const EVENTS: u8 = 3 << 3 | 2;
+const MOTION: u8 = 1 << 3 | 2;
+const ENTER: u8 = 2 << 3 | 2;
+const LEAVE: u8 = 3 << 3 | 2;
+const WELCOME: u8 = 5 << 3 | 2;
+const UPDATE: u8 = 15 << 3 | 2;
+const UNIT: u8 = 1 << 3;
+
+fn number(bytes: &mut &[u8]) -> Option<usize> {
+    prost::decode_length_delimiter(bytes).ok()
+}
+
+/// The first field's key and contents. `None` unless it is a number or has a length.
+fn field<'a>(bytes: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
+    let key = *bytes.split_off_first().filter(|&&key| key < 128 && matches!(key & 7, 0 | 2))?;
+    let value = number(bytes)?;
+    Some((key, bytes.split_off(..if key & 7 == 2 { value } else { 0 })?))
+}
+
+/// The frame with no Enter, motion, Update or Leave but `unit`'s. `None` if it is not laid out as this
+/// server writes it, or brings a new hero.
+pub(super) fn own_part(mut frame: &[u8], unit: u32) -> Option<SmallVec<[u8; 128]>> {
+    let mut own = SmallVec::new();
+    while !frame.is_empty() {
+        let (before, (key, mut event)) = (frame, field(&mut frame)?);
+        let mut about = match (key == EVENTS).then(|| field(&mut event)).flatten() {
+            Some((MOTION | LEAVE | UPDATE, message)) => Some(message),
+            Some((ENTER, mut enter)) => {
+                Some(field(&mut enter).filter(|&(key, _)| key == MOTION)?.1)
+            }
+            Some((WELCOME, _)) => return None,
+            _ => None,
+        };
+        if let Some(message) = &mut about {
+            message.split_off_first().filter(|&&key| key == UNIT)?;
+        }
+        if about.is_none_or(|mut id| number(&mut id) == Some(unit as usize)) {
+            own.extend_from_slice(&before[..before.len() - frame.len()]);
+        }
+    }
+    Some(own)
+}
+
+#[cfg(test)]
+mod tests {
+    use prost::Message;
+
+    use super::*;
+    use crate::proto::scene_event::Kind;
+    use crate::proto::{Correction, Enter, Leave, ServerFrame, UnitMotion, Update};
+
+    #[test]
+    fn only_other_units_news_is_cut() {
+        let news = |unit| {
+            let motion = UnitMotion { unit, route: vec![9; 300], ..UnitMotion::default() };
+            let enter = Kind::Enter(Enter {
+                motion: Some(motion.clone()),
+                name: "Ada".into(),
+                ..Enter::default()
+            });
+            vec![
+                enter,
+                Kind::Motion(motion),
+                Kind::Update(Update { unit, profile: None }),
+                Kind::Leave(Leave { unit }),
+            ]
+        };
+        let frame = |events: Vec<Kind>| {
+            ServerFrame {
+                tick: 7,
+                time_ms: 1 << 40,
+                events: events.into_iter().map(Into::into).collect(),
+            }
+            .encode_to_vec()
+        };
+        let own =
+            [news(300), vec![Kind::Correction(Correction { unit: 5, ..Correction::default() })]]
+                .concat();
+        let all = frame([news(44), own.clone(), news(301)].concat());
+        assert_eq!(own_part(&all, 300).unwrap()[..], frame(own));
+        assert_eq!(own_part(&all[..all.len() - 1], 300), None);
+    }
+}

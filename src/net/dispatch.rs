@@ -1,0 +1,137 @@
+//! A tick's socket writes, made together and shared among the cores.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::Outbox;
+
+/// How many writes a thread takes at a time.
+pub(super) const CHUNK: usize = 32;
+/// Another thread is woken for each this many writes, up to the most.
+const WRITES_A_HELPER: usize = 256;
+const MAX_HELPERS: usize = 15;
+/// Beyond this, as when a crowd joins at once, what there is so far is written on the spot.
+const MAX_BYTES: usize = 4 << 20;
+
+#[derive(Default)]
+struct Batch {
+    bytes: Vec<u8>,
+    writes: Vec<(Arc<Outbox>, Range<usize>)>,
+    taken: AtomicUsize,
+    io_uring: bool,
+}
+
+impl Batch {
+    /// Makes writes until none is left to take.
+    fn work(&self) {
+        while let Some(chunk) =
+            self.writes.chunks(CHUNK).nth(self.taken.fetch_add(1, Ordering::Relaxed))
+        {
+            let writes = chunk.iter().map(|(link, range)| (&**link, &self.bytes[range.clone()]));
+            if !(self.io_uring && super::uring::send(writes.clone())) {
+                writes.for_each(|(link, frames)| link.send(frames));
+            }
+        }
+    }
+
+    fn clear(&mut self) {
+        self.bytes.clear();
+        self.writes.clear();
+        *self.taken.get_mut() = 0;
+    }
+}
+
+pub(crate) struct Dispatch {
+    batch: Batch,
+    spare_cores: usize,
+}
+
+impl Dispatch {
+    pub fn new(cores: usize, io_uring: bool) -> Self {
+        Self {
+            batch: Batch { io_uring, ..Batch::default() },
+            spare_cores: cores.saturating_sub(1).min(MAX_HELPERS),
+        }
+    }
+
+    /// A connection may be given frames once between two flushes.
+    pub fn add(&mut self, link: &Arc<Outbox>, frames: &[u8]) {
+        let batch = &mut self.batch;
+        if batch.bytes.len() + frames.len() > MAX_BYTES {
+            batch.work();
+            batch.clear();
+        }
+        batch.writes.push((Arc::clone(link), batch.bytes.len()..batch.bytes.len() + frames.len()));
+        batch.bytes.extend_from_slice(frames);
+    }
+
+    /// Returns once every write has been made, so that the next tick's cannot overtake one.
+    pub async fn flush(&mut self) {
+        let helpers = self.spare_cores.min(self.batch.writes.len() / WRITES_A_HELPER);
+        if helpers == 0 {
+            self.batch.work();
+        } else {
+            let next = Batch { io_uring: self.batch.io_uring, ..Batch::default() };
+            let batch = Arc::new(std::mem::replace(&mut self.batch, next));
+            // An ordinary task could be left waiting behind this one, on this very thread.
+            let help = |batch: Arc<Batch>| tokio::task::spawn_blocking(move || batch.work());
+            let helpers: Vec<_> =
+                std::iter::repeat_n(Arc::clone(&batch), helpers).map(help).collect();
+            batch.work();
+            for helper in helpers {
+                _ = helper.await;
+            }
+            Arc::into_inner(batch).into_iter().for_each(|batch| self.batch = batch);
+        }
+        self.batch.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+    use tokio::net::{TcpListener, TcpStream};
+
+    use super::*;
+    use crate::net::outbox::Wire;
+
+    #[tokio::test]
+    async fn every_connection_gets_its_own_bytes_in_order() {
+        // Where io_uring is forbidden, the last of these tries the way back from it.
+        for (cores, io_uring) in [(1, false), (4, false), (4, true)] {
+            let (listener, mut ends) =
+                (TcpListener::bind("127.0.0.1:0").await.unwrap(), Vec::new());
+            for _ in 0..WRITES_A_HELPER + 5 {
+                let far = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+                let near = listener.accept().await.unwrap().0;
+                socket2::SockRef::from(&near).set_send_buffer_size(16 << 10).unwrap();
+                near.writable().await.unwrap();
+                ends.push((Arc::new(Outbox::over(Wire::Socket(near.into_split().1))), far));
+            }
+            // Some are more than their sockets will take, and one is more than a batch.
+            let frames = |link: usize, tick: u8| {
+                let length = if (link, tick) == (9, 3) {
+                    MAX_BYTES
+                } else if link % 50 == 7 {
+                    300_000
+                } else {
+                    40 + link
+                };
+                vec![tick ^ link as u8; length]
+            };
+            let mut dispatch = Dispatch::new(cores, io_uring);
+            for tick in 0..5 {
+                ends.iter()
+                    .enumerate()
+                    .for_each(|(index, (link, _))| dispatch.add(link, &frames(index, tick)));
+                dispatch.flush().await;
+            }
+            for (index, (link, mut far)) in ends.into_iter().enumerate() {
+                let mut bytes = Vec::new();
+                tokio::try_join!(link.finish(), far.read_to_end(&mut bytes)).unwrap();
+                assert!(bytes == (0..5).flat_map(|tick| frames(index, tick)).collect::<Vec<u8>>());
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The view of a client that cannot be told everything: one in a crowd, or over its byte budget.
+//!
+//! Only such a client has a list of the units that it knows. That list alone decides what it is told.
+
+use super::Units;
+use super::nearest::{Nearest, Wish};
+use super::news::{News, Shift};
+use super::pins::Pin;
+use crate::aoi::Towers;
+
+/// News that waits ranks by its age over its unit's distance plus this. Age has no bound, so nothing starves.
+const NEARNESS: f32 = 5.0;
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    slot: u32,
+    /// As of the last review.
+    distance: f32,
+    /// Whether its Enter has been sent.
+    is_known: bool,
+    /// For how many ticks that, or a newer motion, has been owed; 0 if nothing is.
+    owed: u32,
+}
+
+/// What one watcher's turn in a tick works with.
+pub(super) struct Turn<'a, U> {
+    pub shift: Shift,
+    /// Its hero, which counts against no limit.
+    pub hero: u32,
+    pub news: &'a mut News,
+    pub towers: &'a Towers,
+    pub units: &'a mut U,
+    pub out: &'a mut Vec<u8>,
+}
+
+impl<U: Units> Turn<'_, U> {
+    pub fn tell(&mut self, slot: u32, knew: bool, knows: bool) {
+        self.news.tell(slot, knew, knows, self.units, self.out);
+    }
+
+    /// Sends all that is owed of a unit, and its news.
+    fn settle(&mut self, entry: &mut Entry) {
+        if entry.is_known && entry.owed > 0 && !self.news.has_moved(entry.slot) {
+            self.news.retell(entry.slot, self.units, self.out);
+        }
+        self.tell(entry.slot, entry.is_known, true);
+        (entry.is_known, entry.owed) = (true, 0);
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct List {
+    /// In the order of their slots. No pinned unit is among them.
+    entries: Vec<Entry>,
+    /// Whether the last review left anyone out, and how far its picks reached.
+    pub is_full: bool,
+    reach: f32,
+}
+
+impl List {
+    /// Takes over from a view that followed from the towers.
+    pub fn new(turn: &Turn<impl Units>, pins: &[Pin]) -> Self {
+        let is_pinned = |slot| Pin::find(pins, slot).is_some_and(|pin| pin.known);
+        let known = turn.news.known(turn.shift, turn.towers).filter(|&slot| !is_pinned(slot));
+        let mut entries: Vec<_> =
+            known.map(|slot| Entry { slot, distance: 0.0, is_known: true, owed: 0 }).collect();
+        entries.sort_unstable_by_key(|entry| entry.slot);
+        Self { entries, is_full: false, reach: f32::INFINITY }
+    }
+
+    fn place(&self, slot: u32) -> Result<usize, usize> {
+        self.entries.binary_search_by_key(&slot, |entry| entry.slot)
+    }
+
+    /// Tells of the pinned units, and takes in those that are let go. Returns whether any changed hands.
+    pub fn settle_pins(&mut self, pins: &mut Vec<Pin>, turn: &mut Turn<impl Units>) -> bool {
+        let before = (self.entries.len(), pins.len());
+        pins.retain_mut(|pin| {
+            let (place, mut entry) = (
+                self.place(pin.slot),
+                Entry { slot: pin.slot, distance: 0.0, is_known: pin.known, owed: 0 },
+            );
+            match place {
+                Ok(place) if pin.hold.is_some() => entry = self.entries.remove(place),
+                Err(place) if pin.hold.is_none() && pin.known => self.entries.insert(place, entry),
+                _ => {}
+            }
+            if pin.hold.is_some() {
+                match pin.settle(turn.shift, turn.towers) {
+                    (_, true) => turn.settle(&mut entry),
+                    (_, false) => turn.tell(pin.slot, entry.is_known, false),
+                }
+            }
+            pin.hold.is_some()
+        });
+        before != (self.entries.len(), pins.len())
+    }
+
+    /// Picks the `count` nearest anew, and says goodbye to the rest.
+    pub fn review(
+        &mut self,
+        (from, count): (glam::Vec2, usize),
+        pins: &[Pin],
+        nearest: &mut Nearest,
+        turn: &mut Turn<impl Units>,
+    ) {
+        let standing = |slot| {
+            (slot != turn.hero && Pin::find(pins, slot).is_none()).then(|| self.place(slot).is_ok())
+        };
+        let wish = Wish { shift: turn.shift, from, count, reach: self.reach, standing };
+        self.is_full = nearest.pick(&wish, turn.towers, turn.units);
+        let farthest = nearest.picks.iter().map(|pick| pick.distance).fold(0.0, f32::max);
+        self.reach = if self.is_full { farthest } else { f32::INFINITY };
+
+        let hero = (Pin::find(pins, turn.hero).is_none()
+            && turn.shift.knows(turn.hero, turn.towers))
+        .then_some((turn.hero, 0.0));
+        let picks = nearest.picks.iter().map(|pick| (pick.slot, pick.distance)).chain(hero);
+        let mut entries: Vec<_> = picks
+            .map(|(slot, distance)| Entry { slot, distance, is_known: false, owed: 0 })
+            .collect();
+        entries.sort_unstable_by_key(|entry| entry.slot);
+        let mut new = entries.iter_mut().peekable();
+        for old in &self.entries {
+            while new.next_if(|entry| entry.slot < old.slot).is_some() {}
+            match new.next_if(|entry| entry.slot == old.slot) {
+                Some(entry) => *entry = Entry { distance: entry.distance, ..*old },
+                None => turn.tell(old.slot, old.is_known, false),
+            }
+        }
+        self.entries = entries;
+    }
+
+    /// Tells the news, as far as there is `room` in `out`. If it `must`, it pays one debt whatever the
+    /// room. Returns whether nothing is owed.
+    pub fn write(&mut self, room: f64, must: bool, turn: &mut Turn<impl Units>) -> bool {
+        let mut owing = 0;
+        self.entries.retain_mut(|entry| {
+            let slot = entry.slot;
+            if !turn.shift.knows(slot, turn.towers) {
+                turn.tell(slot, entry.is_known, false);
+                return false;
+            }
+            let (moved, spoke) = turn.news.of(slot);
+            if moved || spoke || !entry.is_known || entry.owed > 0 {
+                // No later motion makes up for a message, a teleport or a knock-back.
+                let is_pressing =
+                    || entry.is_known && (spoke || (moved && turn.units.is_abrupt(slot)));
+                if room.is_infinite() || slot == turn.hero || is_pressing() {
+                    turn.settle(entry);
+                } else {
+                    (entry.owed, owing) = (entry.owed.saturating_add(1), owing + 1);
+                }
+            }
+            true
+        });
+        if owing == 0 || (!must && turn.out.len() as f64 >= room) {
+            return owing == 0;
+        }
+        let mut debts: Vec<&mut Entry> =
+            self.entries.iter_mut().filter(|entry| entry.owed > 0).collect();
+        let priority = |entry: &Entry| entry.owed as f32 / (entry.distance + NEARNESS);
+        debts.sort_by(|a, b| priority(b).total_cmp(&priority(a)));
+        for entry in debts {
+            turn.settle(entry);
+            owing -= 1;
+            if turn.out.len() as f64 >= room {
+                break;
+            }
+        }
+        owing == 0
+    }
+}

@@ -1,0 +1,111 @@
+//! Picks the units of a crowd that a client is to know.
+
+use std::ops::Range;
+
+use glam::Vec2;
+use rustc_hash::FxHashMap;
+
+use super::Units;
+use super::news::Shift;
+use crate::aoi::Towers;
+
+/// A unit that is known counts as nearer by this part of its distance, or by these metres if they are
+/// more. So two at about the same distance do not keep changing places.
+const LOYALTY: f32 = 0.2;
+const LEAST_LOYALTY: f32 = 2.0;
+
+#[derive(Clone, Copy, Debug)]
+struct Spot {
+    at: Vec2,
+    phases: u32,
+    slot: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pick {
+    pub slot: u32,
+    pub distance: f32,
+    rank: f32,
+}
+
+/// What is asked for.
+pub(super) struct Wish<F> {
+    pub shift: Shift,
+    pub from: Vec2,
+    pub count: usize,
+    /// How far the picks reached last time.
+    pub reach: f32,
+    /// `None` for a unit that takes no part, and otherwise whether it is known.
+    pub standing: F,
+}
+
+/// Where units are in this tick, worked out once for each tower that is asked about.
+#[derive(Debug, Default)]
+pub(super) struct Nearest {
+    towers: FxHashMap<usize, Range<usize>>,
+    spots: Vec<Spot>,
+    pub picks: Vec<Pick>,
+}
+
+impl Nearest {
+    pub fn clear(&mut self) {
+        self.towers.clear();
+        self.spots.clear();
+    }
+
+    /// Fills `picks`, and returns whether any unit was left out.
+    pub fn pick(
+        &mut self,
+        wish: &Wish<impl Fn(u32) -> Option<bool>>,
+        towers: &Towers,
+        units: &impl Units,
+    ) -> bool {
+        // Most of a crowd is far beyond the last cut, and needs no closer look.
+        for reach in [1.3 * wish.reach + 2.0 * LEAST_LOYALTY, f32::INFINITY] {
+            self.gather(wish, reach, towers, units);
+            if self.picks.len() > wish.count {
+                self.picks.select_nth_unstable_by(wish.count, |a, b| {
+                    a.rank.total_cmp(&b.rank).then(a.slot.cmp(&b.slot))
+                });
+                self.picks.truncate(wish.count);
+                return true;
+            } else if reach.is_infinite() {
+                break;
+            }
+        }
+        false
+    }
+
+    fn gather(
+        &mut self,
+        wish: &Wish<impl Fn(u32) -> Option<bool>>,
+        reach: f32,
+        towers: &Towers,
+        units: &impl Units,
+    ) {
+        self.picks.clear();
+        for tower in wish.shift.to.around() {
+            let range = self.towers.entry(towers.index(tower)).or_insert_with(|| {
+                let (start, members) = (self.spots.len(), towers.members(tower).iter());
+                self.spots.extend(members.map(|&slot| Spot {
+                    at: units.position(slot).as_vec2(),
+                    phases: towers.phases(slot)[0],
+                    slot,
+                }));
+                start..self.spots.len()
+            });
+            for &Spot { at, phases, slot } in &self.spots[range.clone()] {
+                let squared = at.distance_squared(wish.from);
+                if squared <= reach * reach
+                    && phases & wish.shift.phases[0] != 0
+                    && let Some(is_known) = (wish.standing)(slot)
+                {
+                    let distance = squared.sqrt();
+                    let rank = distance
+                        - if is_known { (LOYALTY * distance).max(LEAST_LOYALTY) } else { 0.0 };
+                    self.picks.push(Pick { slot, distance, rank });
+                }
+            }
+        }
+    }
+}
