@@ -18,6 +18,8 @@ Action[] tests =
     PilotTests.APilotLeavesItsTerrainAlone,
     PilotTests.WildArgumentsDoNoHarm,
     PilotTests.DamagedTerrainsAreRefusedByName,
+    DetourTests.ADetourRoundsAPillarButNotALongWall,
+    DetourTests.AClaimBehindAPillarTakesTheGaitOfTheWayRound,
     ClientTests.ARedirectTakesThePresentScheme,
     ClientTests.BadFramesBecomeTrouble,
     ClientTests.BadAddressesBecomeTrouble,

@@ -35,8 +35,7 @@ namespace Waystride.Tests
                 Until(() => Listening != null || _process.HasExited);
                 That(Listening != null, Log);
                 using JsonDocument line = JsonDocument.Parse(Listening!);
-                JsonElement fields = line.RootElement.TryGetProperty("fields", out JsonElement inner) ? inner : line.RootElement;
-                string Address(string listener) => fields.GetProperty(listener).GetString()!;
+                string Address(string listener) => line.RootElement.GetProperty(listener).GetString()!;
                 (Tcp, WebSocket, _admin) = (Address("tcp"), Address("websocket"), Address("admin"));
             }
             catch

@@ -44,9 +44,10 @@ namespace Waystride
             whole = true;
             for (int i = 0; whole && i < rest.Count; i++)
             {
-                double room = ground.Rules.MaxRouteLength - route.Length, needed = Measure(rest[i] - route.End, route.IsFlown).Length;
+                double room = Num.Max(ground.Rules.MaxRouteLength - route.Length, 0);
+                double needed = Measure(rest[i] - route.End, route.IsFlown).Length;
                 bool fits = needed <= room;
-                Vec3 to = Wire.Round(fits ? rest[i] : Vec3.Between(route.End, rest[i], Num.Max(room, 0) / needed));
+                Vec3 to = Wire.Round(fits ? rest[i] : Vec3.Between(route.End, rest[i], room / needed));
                 whole = i + 1 < ground.Rules.MaxRoutePoints && route.LayTo(to, passages, tracer, ground.Terrain, out asAsked) && fits;
             }
             whole &= asAsked;

@@ -1,0 +1,38 @@
+using Waystride.Movement;
+
+namespace Waystride.Tests
+{
+    /// <summary>The way round a corner to a claim, which the scripts do not tell from no way at all.</summary>
+    internal static class DetourTests
+    {
+        public static void ADetourRoundsAPillarButNotALongWall()
+        {
+            Terrain pillar = Drawn("...", ".#.", "..."), wall = Drawn("...", ".#.", ".#.", ".#.", ".#.", ".#.", "...");
+            Same(string.Join(' ', pillar.Detour(At(0.8, 1.4), At(2.2, 1.4), 4, Passage.Walk)!), "(0.99, 0, 0.99) (2.01, 0, 0.99) (2.2, 0, 1.4)");
+            Same(pillar.Detour(At(0.8, 1.4), At(2.2, 1.4), 1.8, Passage.Walk), null);
+            Same(wall.Detour(At(0.8, 3.5), At(2.2, 3.5), 4, Passage.Walk), null);
+        }
+
+        public static void AClaimBehindAPillarTakesTheGaitOfTheWayRound()
+        {
+            var ground = new Ground(Drawn(".~,", ".#,", "..."), new Rules(null));
+            var route = new Route(At(0.8, 1.4), false);
+            Stride stride = default;
+            Way.Find(route, At(2.2, 1.4), false, Passages.All(Passage.Drop), ground)!.Cover(route, ref stride, ground);
+            Same(stride.Gait, Gait.Swim);
+        }
+
+        private static Vec3 At(double x, double z) => new(x, 0, z);
+
+        /// <summary>Dry ground, walls, deep water and shallows, at a metre to a character.</summary>
+        private static Terrain Drawn(params string[] rows) => new TerrainData
+        {
+            Version = 1,
+            CellSize = 1,
+            Width = (uint)rows[0].Length,
+            Height = (uint)rows.Length,
+            UnitHeight = 180,
+            Runs = { string.Concat(rows).SelectMany(cell => new uint[] { 1, cell switch { '#' => 1, '~' => 2, ',' => 4, _ => 0 } }) },
+        }.Import();
+    }
+}
