@@ -13,6 +13,10 @@ const MOTIONS: usize = 256;
 /// Motions older than this are of no more use to the audit.
 const MEMORY_MS: u64 = 10_000;
 
+/// The audit shares the bots' cores, and pauses between batches of tracks so that it does not make them late.
+const BATCH: usize = 250;
+const BREATHER: std::time::Duration = std::time::Duration::from_micros(500);
+
 /// A route that a bot sent.
 #[derive(Clone, Copy)]
 pub struct Sent {
@@ -84,11 +88,8 @@ impl Ledger {
 
     /// Each bot's unit and position at one of the scene's ticks.
     pub fn positions(&self, time_ms: u64) -> HashMap<u32, DVec3> {
-        self.tracks
-            .iter()
-            .map(lock)
-            .filter_map(|track| Some((track.unit, track.position(time_ms)?)))
-            .collect()
+        let tracks = self.tracks.chunks(BATCH).inspect(|_| std::thread::sleep(BREATHER)).flatten();
+        tracks.map(lock).filter_map(|track| Some((track.unit, track.position(time_ms)?))).collect()
     }
 }
 

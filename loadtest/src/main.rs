@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
+use tokio::runtime::Builder;
 use waystride::bots::{Cheat, Network};
 
 /// Files that the process needs besides one for each bot.
@@ -121,7 +122,10 @@ fn run(options: Options) -> Result<bool, Error> {
         return Err(format!("the open-file limit is {allowed}, and {bots} bots need {needed}; raise it with `ulimit -n {needed}`").into());
     }
     let json = options.json;
-    let report = tokio::runtime::Runtime::new()?.block_on(swarm::run(options))?;
+    let is_pinned = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
+    let mut runtime =
+        if is_pinned { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    let report = runtime.enable_all().build()?.block_on(swarm::run(options))?;
     writeln!(
         std::io::stdout(),
         "{}",

@@ -1,16 +1,17 @@
 //! One connection to a scene, frame by frame.
 
 use std::collections::VecDeque;
+use std::pin::Pin;
 use std::time::Duration;
 
-use bytes::BytesMut;
+use bytes::{Buf, BytesMut};
 use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, ToSocketAddrs};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, Sleep, sleep, timeout, timeout_at};
 use tokio_stream::StreamExt;
 
-use super::framing::{self, Frames, put_frame, read_frames};
+use super::framing::{Frames, put_frame, read_frames};
 use super::{View, ViewError, skim};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
@@ -83,6 +84,8 @@ pub struct Connection {
     heard: Instant,
     /// When it sent the first ping since it last heard anything.
     asked: Option<Instant>,
+    /// Set for no later than the next ping or the end of its patience, and moved on only when it goes off.
+    alarm: Pin<Box<Sleep>>,
     received_bytes: u64,
     skims: bool,
 }
@@ -113,6 +116,7 @@ impl Connection {
             spoke: now,
             heard: now,
             asked: None,
+            alarm: Box::pin(sleep(KEEP_ALIVE)),
             received_bytes: 0,
             skims: false,
         };
@@ -174,32 +178,44 @@ impl Connection {
         }
     }
 
+    async fn keep_alive(&mut self) -> Result<(), ConnectionError> {
+        // A client that keeps sending pings too, when it hears nothing, to learn if anyone is there.
+        let quiet_since =
+            if self.asked.is_some() { self.spoke } else { self.spoke.min(self.heard) };
+        let (now, give_up) = (Instant::now(), self.asked.map(|asked| asked + PATIENCE));
+        if give_up.is_some_and(|give_up| now >= give_up) {
+            return Err(ConnectionError::TimedOut);
+        } else if now >= quiet_since + KEEP_ALIVE {
+            self.asked.get_or_insert(now);
+            return self.send(Request::Ping(PingRequest { nonce: 0 })).await;
+        }
+        let ping = quiet_since + KEEP_ALIVE;
+        self.alarm.as_mut().reset(give_up.map_or(ping, |give_up| give_up.min(ping)));
+        Ok(())
+    }
+
     async fn read_frame(&mut self) -> Result<ServerFrame, ConnectionError> {
         let bytes = loop {
-            // A client that keeps sending pings too, when it hears nothing, to learn if anyone is there.
-            let quiet_since =
-                if self.asked.is_some() { self.spoke } else { self.spoke.min(self.heard) };
-            if quiet_since.elapsed() >= KEEP_ALIVE {
-                self.asked.get_or_insert_with(Instant::now);
-                self.send(Request::Ping(PingRequest { nonce: 0 })).await?;
-                continue;
-            }
-            let give_up = self.asked.unwrap_or(quiet_since) + PATIENCE;
-            match timeout_at(give_up.min(quiet_since + KEEP_ALIVE), self.frames.next()).await {
-                Ok(bytes) => break bytes.ok_or(ConnectionError::Disconnected)??,
-                Err(_) if Instant::now() >= give_up => return Err(ConnectionError::TimedOut),
-                Err(_) => {}
+            tokio::select! {
+                    biased;
+                    bytes = self.frames.next() => break bytes.ok_or(ConnectionError::Disconnected)??,
+            () = &mut self.alarm => self.keep_alive().await?,
             }
         };
         (self.heard, self.asked) = (Instant::now(), None);
-        let mut frame = self.decode(&bytes)?;
-        // Of a run of frames with nothing left in them, only the last one's time is of use.
-        while self.skims
-            && frame.events.is_empty()
-            && let Some(bytes) = framing::take_buffered(&mut self.frames)
-        {
-            frame = self.decode(&bytes)?;
-        }
+        self.received_bytes += 4 + bytes.len() as u64;
+        let own = self
+            .skims
+            .then(|| skim::next_news(&bytes, self.frames.read_buffer(), self.welcome.unit))
+            .flatten();
+        let frame = match own {
+            Some((own, skipped)) => {
+                self.frames.read_buffer_mut().advance(skipped);
+                self.received_bytes += skipped as u64;
+                ServerFrame::decode(&own[..])
+            }
+            None => ServerFrame::decode(&bytes[..]),
+        }?;
         for event in &frame.events {
             match &event.kind {
                 Some(Kind::Welcome(welcome)) => self.welcome.clone_from(welcome),
@@ -209,14 +225,6 @@ impl Connection {
         }
         self.view.apply(&frame)?;
         Ok(frame)
-    }
-
-    fn decode(&mut self, bytes: &[u8]) -> Result<ServerFrame, prost::DecodeError> {
-        self.received_bytes += 4 + bytes.len() as u64;
-        match self.skims.then(|| skim::own_part(bytes, self.welcome.unit)).flatten() {
-            Some(own) => ServerFrame::decode(&own[..]),
-            None => ServerFrame::decode(bytes),
-        }
     }
 
     /// Reads frames until `pick` takes one of their events. The others go to the view, and those

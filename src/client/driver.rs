@@ -123,9 +123,14 @@ impl Client {
             match action {
                 Action::Connect(address) => self.connect(address),
                 Action::Send(request) => {
-                    let sent = self.socket.as_ref().map(|socket| socket.requests.try_send(request));
                     // If the socket has ended, the next update finds out why.
-                    if let Some(Err(mpsc::error::TrySendError::Full(_))) = sent {
+                    let is_full = |socket: &Socket| {
+                        matches!(
+                            socket.requests.try_send(request),
+                            Err(mpsc::error::TrySendError::Full(_))
+                        )
+                    };
+                    if self.socket.as_ref().is_some_and(is_full) {
                         self.lose_socket("the server is not reading".into());
                     }
                 }

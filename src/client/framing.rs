@@ -16,13 +16,6 @@ pub(super) fn read_frames<R: AsyncRead>(reader: R) -> Frames<R> {
     FramedRead::new(reader, codec)
 }
 
-/// The next frame, if it has been read already. Call it only straight after a frame.
-pub(super) fn take_buffered<R>(frames: &mut Frames<R>) -> Option<BytesMut> {
-    let buffer = frames.read_buffer_mut();
-    let end = 4 + u32::from_be_bytes(*buffer.first_chunk()?) as usize;
-    (buffer.len() >= end).then(|| buffer.split_to(end).split_off(4))
-}
-
 pub(super) fn put_frame(frame: &ClientFrame, out: &mut BytesMut) {
     out.put_u32(frame.encoded_len() as u32);
     // The buffer grows, so encoding into it cannot fail.

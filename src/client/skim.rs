@@ -10,8 +10,18 @@ const WELCOME: u8 = 5 << 3 | 2;
 const UPDATE: u8 = 15 << 3 | 2;
 const UNIT: u8 = 1 << 3;
 
+type Part = SmallVec<[u8; 128]>;
+
 fn number(bytes: &mut &[u8]) -> Option<usize> {
-    prost::decode_length_delimiter(bytes).ok()
+    let mut value = 0;
+    for shift in (0..64).step_by(7) {
+        let byte = *bytes.split_off_first()?;
+        value |= u64::from(byte & 127) << shift;
+        if byte < 128 {
+            return Some(value as usize);
+        }
+    }
+    None
 }
 
 /// The first field's key and contents. `None` unless it is a number or has a length.
@@ -21,10 +31,10 @@ fn field<'a>(bytes: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
     Some((key, bytes.split_off(..if key & 7 == 2 { value } else { 0 })?))
 }
 
-/// The frame with no Enter, motion, Update or Leave but `unit`'s. `None` if it is not laid out as this
-/// server writes it, or brings a new hero.
-pub(super) fn own_part(mut frame: &[u8], unit: u32) -> Option<SmallVec<[u8; 128]>> {
-    let mut own = SmallVec::new();
+/// The frame with no Enter, motion, Update or Leave but `unit`'s, and whether any event is left. `None` if
+/// it is not laid out as this server writes it, or brings a new hero.
+fn own_part(mut frame: &[u8], unit: u32) -> Option<(Part, bool)> {
+    let (mut own, mut has_news) = (Part::new(), false);
     while !frame.is_empty() {
         let (before, (key, mut event)) = (frame, field(&mut frame)?);
         let mut about = match (key == EVENTS).then(|| field(&mut event)).flatten() {
@@ -40,9 +50,24 @@ pub(super) fn own_part(mut frame: &[u8], unit: u32) -> Option<SmallVec<[u8; 128]
         }
         if about.is_none_or(|mut id| number(&mut id) == Some(unit as usize)) {
             own.extend_from_slice(&before[..before.len() - frame.len()]);
+            has_news |= key == EVENTS;
         }
     }
-    Some(own)
+    Some((own, has_news))
+}
+
+/// `unit`'s part of a frame or, while that is only a time, of the whole frames that are `buffered` after it.
+/// Also returns how many of those bytes it has gone past.
+pub(super) fn next_news(frame: &[u8], buffered: &[u8], unit: u32) -> Option<(Part, usize)> {
+    let ((mut own, mut has_news), mut rest) = (own_part(frame, unit)?, buffered);
+    while !has_news
+        && let Some((length, after)) = rest.split_first_chunk()
+        && let Some((frame, after)) = after.split_at_checked(u32::from_be_bytes(*length) as usize)
+        && let Some(next) = own_part(frame, unit)
+    {
+        ((own, has_news), rest) = (next, after);
+    }
+    Some((own, buffered.len() - rest.len()))
 }
 
 #[cfg(test)]
@@ -81,7 +106,9 @@ mod tests {
             [news(300), vec![Kind::Correction(Correction { unit: 5, ..Correction::default() })]]
                 .concat();
         let all = frame([news(44), own.clone(), news(301)].concat());
-        assert_eq!(own_part(&all, 300).unwrap()[..], frame(own));
+        let buffered = [&(all.len() as u32).to_be_bytes(), &all[..]].concat().repeat(2);
+        let (part, skipped) = next_news(&frame(news(9)), &buffered, 300).unwrap();
+        assert_eq!((&part[..], skipped), (&frame(own)[..], 4 + all.len()));
         assert_eq!(own_part(&all[..all.len() - 1], 300), None);
     }
 }

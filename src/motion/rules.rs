@@ -112,7 +112,7 @@ impl From<&MovementRules> for Rules {
             tolerance: metres(wire.tolerance),
             wall_tolerance: metres(wire.wall_tolerance),
             correction_limit: metres(wire.correction_limit),
-            max_route_points: wire.max_route_points as usize,
+            max_route_points: wire.max_route_points.max(2) as usize,
             max_route_length: metres(wire.max_route_length),
             jump_max_height: metres(wire.jump_max_height),
             jump_max_speed: metres(wire.jump_max_speed),

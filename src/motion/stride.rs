@@ -218,12 +218,13 @@ impl Stride {
 
     /// Goes up to `most` metres over one surface, but not past a point where `touch` has news.
     fn step(&mut self, most: f64, surface: Surface, rules: &Rules) -> f64 {
-        let to_sprint = rules.sprint_distance - self.run_up;
+        let builds_up = self.builds_up(surface);
+        let to_sprint = if builds_up { rules.sprint_distance - self.run_up } else { 0.0 };
         let step = [self.air, self.dash.metres, to_sprint]
             .into_iter()
             .filter(|&left| left > NEGLIGIBLE)
             .fold(most, f64::min);
-        if self.builds_up(surface) {
+        if builds_up {
             self.run_up += step;
         }
         for left in [&mut self.air, &mut self.dash.metres] {

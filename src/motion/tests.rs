@@ -140,3 +140,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_route_that_a_bend_has_made_too_long_ends_where_it_is() {
+    let (terrain, rules) = (
+        drawn(&["...........", ".....#....."]),
+        Rules { max_route_length: 10.0, ..Rules::default() },
+    );
+    let (ground, end) = (Ground { terrain: &terrain, rules: &rules }, at(10.5, 1.05));
+    let (route, _) = Route::lay(at(0.5, 1.05), [end, end], Passages::all(Passage::Walk), ground);
+    assert_eq!(route.end(), end);
+}

@@ -185,6 +185,21 @@ impl Motion {
         spent
     }
 
+    /// Reads each cache line of it, ahead of need.
+    pub fn warm(&self) {
+        let Plan { route, stride, speed_cap, .. } = &self.plan;
+        std::hint::black_box((
+            route.start().x,
+            route.length(),
+            stride.gait(),
+            *speed_cap,
+            self.pace,
+            self.end,
+            self.next.took_off_y(),
+            self.spent.metres,
+        ));
+    }
+
     pub fn route(&self) -> &Route {
         &self.plan.route
     }

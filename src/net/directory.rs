@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
 
 use super::Outbox;
 use crate::lock;
@@ -52,11 +52,13 @@ pub(crate) struct Inbox {
     pub name: Arc<str>,
     pub inputs: mpsc::Sender<Envelope>,
     posts: Mutex<Vec<Post>>,
+    /// Rung for anything but an input, in case the scene is resting.
+    pub bell: Notify,
 }
 
 impl Inbox {
     pub fn new(name: &str, inputs: mpsc::Sender<Envelope>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), inputs, posts: Mutex::default() })
+        Arc::new(Self { name: name.into(), inputs, posts: Mutex::default(), bell: Notify::new() })
     }
 
     pub fn take_posts(&self) -> Vec<Post> {
@@ -65,6 +67,7 @@ impl Inbox {
 
     fn post(&self, post: Post) {
         lock(&self.posts).push(post);
+        self.bell.notify_one();
     }
 }
 

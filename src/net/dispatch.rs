@@ -28,6 +28,7 @@ impl Batch {
         while let Some(chunk) =
             self.writes.chunks(CHUNK).nth(self.taken.fetch_add(1, Ordering::Relaxed))
         {
+            chunk.iter().for_each(|(link, _)| link.warm());
             let writes = chunk.iter().map(|(link, range)| (&**link, &self.bytes[range.clone()]));
             if !(self.io_uring && super::uring::send(writes.clone())) {
                 writes.for_each(|(link, frames)| link.send(frames));

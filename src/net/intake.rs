@@ -69,16 +69,16 @@ impl Intake {
         Self::Lengths(FramedRead::with_capacity(reader, codec, READ_BUFFER_BYTES))
     }
 
-    /// The next frame. A WebSocket's own pings and pongs come as empty ones, which ask for nothing.
-    pub async fn next(&mut self) -> Result<Bytes, Ending> {
+    /// The next frame, or `None` for one of a WebSocket's own pings and pongs.
+    pub async fn next(&mut self) -> Result<Option<Bytes>, Ending> {
         match self {
-            Self::Lengths(frames) => frames.next().await.ok_or(None)?.map(Into::into).map_err(|error| {
+            Self::Lengths(frames) => frames.next().await.ok_or(None)?.map(|bytes| Some(bytes.into())).map_err(|error| {
                 error.get_ref().filter(|cause| cause.is::<LengthDelimitedCodecError>())?;
                 protocol(format!("a frame is a 4-byte big-endian length, of {MAX_CLIENT_FRAME} at most, and then a ClientFrame"))
             }),
             Self::WebSocket(messages) => match messages.next().await.ok_or(None)? {
-                Ok(Message::Binary(bytes)) => Ok(bytes),
-                Ok(Message::Ping(_) | Message::Pong(_)) => Ok(Bytes::new()),
+                Ok(Message::Binary(bytes)) => Ok(Some(bytes)),
+                Ok(Message::Ping(_) | Message::Pong(_)) => Ok(None),
                 Ok(Message::Close(_)) | Err(Error::Io(_) | Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => Err(None),
                 Err(Error::Protocol(error)) => Err(protocol(format!("not a WebSocket frame: {error}"))),
                 _ => Err(protocol(format!("a message is binary, and is one ClientFrame of {MAX_CLIENT_FRAME} bytes at most, with no length before it"))),

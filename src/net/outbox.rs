@@ -40,10 +40,18 @@ pub(crate) struct Outbox {
     queue: Mutex<Queue>,
     limit: usize,
     changed: Notify,
-    closing: tokio_util::sync::CancellationToken,
+
     /// The scene that has its player.
     scene: watch::Sender<Option<Arc<Inbox>>>,
     metrics: Arc<NetMetrics>,
+}
+
+/// Unlike `try_write`, it does not first look up whether the runtime thinks the socket writable.
+fn send_now(socket: &OwnedWriteHalf, bytes: &[u8]) -> io::Result<usize> {
+    #[cfg(target_os = "linux")]
+    return socket2::SockRef::from(socket.as_ref()).send_with_flags(bytes, libc::MSG_NOSIGNAL);
+    #[cfg(not(target_os = "linux"))]
+    socket.try_write(bytes)
 }
 
 /// Bytes on their way out. Nothing else is sent on the connection meanwhile.
@@ -87,7 +95,7 @@ impl Outbox {
             queue: Mutex::default(),
             limit,
             changed: Notify::new(),
-            closing: Default::default(),
+
             scene,
             metrics,
         }
@@ -129,8 +137,17 @@ impl Outbox {
     pub(super) fn send_as_is(&self, bytes: Cow<[u8]>) {
         if let Some(sending) = self.begin(bytes) {
             // After an error everything is queued, and the connection's task meets the same error.
-            let written = sending.direct().and_then(|(socket, bytes)| socket.try_write(bytes).ok());
+            let written = sending.direct().and_then(|(socket, bytes)| send_now(socket, bytes).ok());
             sending.end(written.unwrap_or(0));
+        }
+    }
+
+    /// Reads what a write will need. Done for several at once, their waits for memory overlap.
+    pub(super) fn warm(&self) {
+        std::hint::black_box((self.queue.is_poisoned(), self.limit));
+        #[cfg(unix)]
+        if let Wire::Socket(socket) = &self.wire {
+            std::hint::black_box(std::os::fd::AsRawFd::as_raw_fd(socket.as_ref()));
         }
     }
 
@@ -164,7 +181,7 @@ impl Outbox {
         if self.framing == Framing::WebSocket {
             queue.bytes.extend_from_slice(websocket::CLOSE);
         }
-        self.closing.cancel();
+        self.changed.notify_one();
     }
 
     fn write(&self, bytes: &[u8]) -> io::Result<usize> {
@@ -213,18 +230,28 @@ impl Outbox {
 
     /// Sends whatever gets queued, until the outbox is closed or the socket fails.
     pub(super) async fn pump(&self) -> io::Result<()> {
-        let write = async {
-            loop {
-                if self.is_queued() {
-                    self.write_some().await?
-                } else {
-                    self.changed.notified().await
-                }
+        loop {
+            let (is_queued, is_closed) = {
+                let queue = self.queue();
+                (!queue.bytes.is_empty(), queue.closed)
+            };
+            if is_closed {
+                return Ok(());
             }
-        };
-        tokio::select! {
-            failed = write => failed,
-            () = self.closing.cancelled() => Ok(()),
+            if !is_queued {
+                self.changed.notified().await;
+                continue;
+            }
+            // A write that has begun is given up only for the close, after which `finish` goes on with it.
+            let closed = async {
+                while !self.is_closed() {
+                    self.changed.notified().await;
+                }
+            };
+            tokio::select! {
+                written = self.write_some() => written?,
+                () = closed => {}
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! One connection, from accept to close.
 
 use std::convert::Infallible;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use prost::Message;
 
 use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::time::{Instant, Sleep, sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
@@ -27,6 +28,8 @@ const LINGER: Duration = Duration::from_secs(2);
 
 struct Session<'a> {
     frames: Intake,
+    /// Set for no later than the silence would be too long. Moving it on for each frame would cost more.
+    alarm: Pin<&'a mut Sleep>,
     outbox: &'a Arc<Outbox>,
     lobby: &'a Lobby,
 }
@@ -52,7 +55,8 @@ pub(super) async fn run(
         Arc::clone(&lobby.metrics),
     ));
     let frames = Intake::new(reader, &outbox).await;
-    let mut session = Session { frames, outbox: &outbox, lobby: &lobby };
+    let alarm = pin!(sleep(lobby.limits.hello_timeout));
+    let mut session = Session { frames, alarm, outbox: &outbox, lobby: &lobby };
 
     lobby.metrics.connections.increment(1);
     outbox.close(match seat {
@@ -72,6 +76,10 @@ pub(super) async fn run(
     lobby.metrics.connections.decrement(1);
 }
 
+fn idle<T>(silence: &str, patience: Duration) -> Result<T, Ending> {
+    Err(Some(Closed::new(Reason::Idle, format!("{silence} within {patience:?}"))))
+}
+
 fn stopping() -> Closed {
     Closed::new(Reason::Shutdown, "the server is stopping")
 }
@@ -79,8 +87,17 @@ fn stopping() -> Closed {
 impl Session<'_> {
     async fn converse(&mut self) -> Result<Infallible, Ending> {
         let limits = &self.lobby.limits;
-        let Some(Request::Hello(hello)) = self.read(limits.hello_timeout, "no Hello came").await?
-        else {
+        let (deadline, mut first) = (Instant::now() + limits.hello_timeout, None);
+        for _ in 0..REQUESTS_A_TICK {
+            first = self
+                .read(deadline)
+                .await
+                .unwrap_or_else(|| idle("no Hello came", limits.hello_timeout))?;
+            if first.is_some() {
+                break;
+            }
+        }
+        let Some(ClientFrame { request: Some(Request::Hello(hello)) }) = first else {
             return Err(protocol("the first frame must be a Hello"));
         };
         Box::pin(self.lobby.admit(hello, Arc::clone(self.outbox))).await?;
@@ -89,10 +106,10 @@ impl Session<'_> {
         let places = Arc::new(Semaphore::new(REQUESTS_A_TICK));
         loop {
             let place = Arc::clone(&places).acquire_owned().await.ok();
-            match self
-                .read(limits.idle_timeout, "an idle client must ping, and nothing came")
-                .await?
-            {
+            let frame = self.read(Instant::now() + limits.idle_timeout).await;
+            let silence =
+                || idle("an idle client must ping, and nothing came", limits.idle_timeout);
+            match frame.unwrap_or_else(silence)?.and_then(|frame| frame.request) {
                 Some(Request::Hello(_)) => return Err(protocol("Hello may be sent only once")),
                 // An unknown request takes its place too, or a stream of them would be read flat out.
                 request => self.forward(request.map(Input::Request), place).await?,
@@ -100,16 +117,26 @@ impl Session<'_> {
         }
     }
 
-    /// The next request, or `None` if it is of a kind that this server does not know.
-    async fn read(&mut self, patience: Duration, silence: &str) -> Result<Option<Request>, Ending> {
-        let next = timeout(patience, self.frames.next()).await;
-        let bytes =
-            next.map_err(|_| Closed::new(Reason::Idle, format!("{silence} within {patience:?}")))??;
+    /// What comes next, unless the deadline does.
+    async fn read(&mut self, deadline: Instant) -> Option<Result<Option<ClientFrame>, Ending>> {
+        if deadline < self.alarm.deadline() {
+            self.alarm.as_mut().reset(deadline);
+        }
+        loop {
+            tokio::select! {
+                biased;
+                next = self.frames.next() => return Some(next.and_then(|bytes| bytes.map(|bytes| self.decode(&bytes)).transpose())),
+                // A stream that never ends a frame uses up the task's turn, and must not silence this.
+                () = tokio::task::coop::unconstrained(&mut self.alarm) => if self.alarm.deadline() >= deadline { return None; },
+            }
+            self.alarm.as_mut().reset(deadline);
+        }
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<ClientFrame, Ending> {
         self.lobby.metrics.requests.increment(1);
         self.lobby.metrics.received_bytes.increment(4 + bytes.len() as u64);
-        let frame = ClientFrame::decode(&bytes[..])
-            .map_err(|error| protocol(format!("not a ClientFrame: {error}")))?;
-        Ok(frame.request)
+        ClientFrame::decode(bytes).map_err(|error| protocol(format!("not a ClientFrame: {error}")))
     }
 
     async fn forward(

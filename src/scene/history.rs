@@ -17,6 +17,19 @@ const JUMP: f64 = 2.0;
 #[derive(Debug, Default)]
 pub(super) struct Past(VecDeque<(u32, Point)>);
 
+impl Past {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// See [`Scene::warm`].
+    pub fn warm(&self) {
+        std::hint::black_box(
+            [self.0.front(), self.0.back()].map(|point| point.map(|point| point.0)),
+        );
+    }
+}
+
 /// What bounds how far any unit can be from where it was.
 #[derive(Debug, Default)]
 pub(super) struct Stir {

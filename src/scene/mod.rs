@@ -254,6 +254,20 @@ impl Scene {
         self.fanout.set_write_quota(writes);
     }
 
+    /// Whether nothing can happen until there is an input or a command.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.players.count() == 0
+            && self.wheel.is_empty()
+            && self.searches.is_empty()
+            && self.transfers.is_empty()
+            && self.fanout.spectators.count() == 0
+    }
+
+    /// Has the wait for the next tick not count as time lost.
+    pub(crate) fn rest(&mut self) {
+        self.stage.is_resting = true;
+    }
+
     /// What the last [`publish`](Self::publish) sent and held back.
     pub fn pacing(&self) -> Pacing {
         self.fanout.pacing()

@@ -62,6 +62,8 @@ pub(super) struct Players {
     pub by_account: HashMap<String, u32>,
     /// For players who left in debt, the time at which it will have been paid.
     pub debts: HashMap<String, u64>,
+    /// The last frames for clients whose players have left in this tick.
+    pub parting: Vec<(ClientId, Vec<u8>)>,
     pub dismissed: Vec<(ClientId, Option<Closed>)>,
     /// The tokens of those who have left for good in this tick.
     pub gone: Vec<Token>,
@@ -108,6 +110,10 @@ impl Players {
     }
 
     pub fn close_dismissed(&mut self, output: &mut impl Output) {
+        // One that is back already has had its Welcome, which nothing older may follow.
+        let gone =
+            self.parting.drain(..).filter(|(client, _)| !self.by_client.contains_key(client));
+        gone.for_each(|(client, frames)| output.send(client, &frames));
         self.dismissed.drain(..).for_each(|(client, closed)| output.close(client, closed));
     }
 

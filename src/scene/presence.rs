@@ -190,7 +190,9 @@ impl Scene {
 
     /// Takes a player and its units out of the scene. Returns it with the time that it still owes.
     pub(super) fn take_player(&mut self, key: u32, why: &str) -> (Player, u64) {
-        self.players.unindex(key);
+        let unsent = self.fanout.take_unsent(key, self.stage.tick, self.stage.now_ms);
+        let client = self.players.unindex(key).filter(|_| !unsent.is_empty());
+        self.players.parting.extend(client.map(|client| (client, unsent)));
         self.fanout.unwatch(key, &self.towers);
         let hero = self.players.peek(key).hero;
         // This charges the travel that is still open, whoever was moving it. No event comes of that

@@ -40,6 +40,11 @@ pub(super) struct Searches {
 }
 
 impl Searches {
+    pub fn is_empty(&self) -> bool {
+        self.running.is_none()
+            && [&self.fresh, &self.hard, &self.idle].iter().all(|queue| queue.order.is_empty())
+    }
+
     /// Queues a unit, in place of whatever it waited for before.
     pub fn add(&mut self, slot: u32, is_stroll: bool) {
         self.running.take_if(|(running, _)| *running == slot);

@@ -16,7 +16,7 @@ pub struct Settings {
     pub tick_rate: u32,
     /// Every unit this close to a hero is in its view.
     pub view_range: f64,
-    /// The most units that a client knows, besides its own and others that are pinned to it.
+    /// The most units that a client knows, besides buildings and those that it sees from anywhere.
     pub max_visible: Option<usize>,
     /// The bytes of news a second that a client may be sent.
     pub byte_budget: Option<u32>,

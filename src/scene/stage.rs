@@ -13,6 +13,8 @@ pub(super) struct Stage {
     pub terrain: Arc<Terrain>,
     pub tick: u32,
     pub now_ms: u64,
+    /// Whether the next tick may come at any time without being late.
+    pub is_resting: bool,
     /// The longest recent gap between ticks, less a tick, and when it stops counting.
     lost_ms: u64,
     lost_until_ms: u64,
@@ -20,7 +22,15 @@ pub(super) struct Stage {
 
 impl Stage {
     pub fn new(settings: Settings, terrain: Arc<Terrain>) -> Self {
-        Self { settings, terrain, tick: 0, now_ms: 0, lost_ms: 0, lost_until_ms: 0 }
+        Self {
+            settings,
+            terrain,
+            tick: 0,
+            now_ms: 0,
+            is_resting: true,
+            lost_ms: 0,
+            lost_until_ms: 0,
+        }
     }
 
     pub fn tick_ms(&self) -> u64 {
@@ -29,7 +39,11 @@ impl Stage {
 
     /// Starts a tick. Returns the time lost, if it is late by more than half a period.
     pub fn advance(&mut self, now_ms: u64) -> Option<u64> {
-        let gap_ms = if self.now_ms == 0 { 0 } else { now_ms.saturating_sub(self.now_ms) };
+        let gap_ms = if std::mem::take(&mut self.is_resting) {
+            0
+        } else {
+            now_ms.saturating_sub(self.now_ms)
+        };
         self.now_ms = self.now_ms.max(now_ms);
         self.tick = self.tick.wrapping_add(1);
         if self.now_ms > self.lost_until_ms {

@@ -238,6 +238,10 @@ impl sync::Units for Describer<'_> {
         self.units[slot as usize].motion.position(self.now_ms).xz()
     }
 
+    fn is_building(&self, slot: u32) -> bool {
+        self.units[slot as usize].is_building
+    }
+
     fn is_abrupt(&self, slot: u32) -> bool {
         matches!(self.units[slot as usize].cause, Cause::Snap | Cause::Forced)
     }

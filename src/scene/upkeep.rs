@@ -1,6 +1,7 @@
 //! Keeps units, towers and timers in step. A unit's position is a function of time, so it is
 //! visited only when it changes gait, leaves its tower, arrives, or has a timer run out.
 
+use std::hint::black_box;
 use std::sync::Arc;
 
 use glam::{DVec3, Vec3Swizzles};
@@ -9,6 +10,8 @@ use super::unit::{Pose, Unit};
 use super::{Notice, Scene, UnitId};
 use crate::motion::{Motion, Plan, Stride};
 use crate::proto::unit_motion::Cause;
+
+const WARM_BATCH: usize = 32;
 
 impl Scene {
     /// Adds a standing unit, unless the ids have run out.
@@ -144,6 +147,14 @@ impl Scene {
         let distance = motion.distance(now_ms);
         let position = motion.route().position(distance);
         self.towers.place(slot, position.xz());
+        if control.is_some() {
+            self.fanout.note_course(
+                slot,
+                position.xz(),
+                if motion.is_moving() { motion.speed() } else { 0.0 },
+                now_ms,
+            );
+        }
         if !self.solids.is_empty() {
             self.solids.follow(slot, self.stage.terrain.floor_at(position));
             // What is in its way can change at any tick, so nothing can be booked ahead.
@@ -165,7 +176,8 @@ impl Scene {
         let mut woken = std::mem::take(&mut self.woken);
         self.wheel.advance(self.stage.now_ms, &mut woken);
         // All catch up first, since the timers of one unit may look at another.
-        for &slot in &woken {
+        for (index, &slot) in woken.iter().enumerate() {
+            self.warm(&woken, index);
             if self.units[slot as usize]
                 .motion
                 .stretch_ends_ms()
@@ -182,7 +194,8 @@ impl Scene {
             }
             self.track(slot);
         }
-        for slot in woken.drain(..) {
+        for (index, &slot) in woken.iter().enumerate() {
+            self.warm(&woken, index);
             self.retell(slot);
             self.bump(slot);
             self.end_shove(slot);
@@ -196,6 +209,33 @@ impl Scene {
             self.sense(slot);
             self.end_loading(slot);
         }
+        woken.clear();
         self.woken = woken;
+    }
+
+    /// At the start of each batch of `slots`, reads a little of all that is kept about its units. In a large
+    /// scene none of that is in the cache, and reads that do not depend on each other wait for memory together.
+    fn warm(&self, slots: &[u32], index: usize) {
+        if !index.is_multiple_of(WARM_BATCH) {
+            return;
+        }
+        let batch = &slots[index..slots.len().min(index + WARM_BATCH)];
+        for &slot in batch {
+            let unit = &self.units[slot as usize];
+            unit.motion.warm();
+            black_box((
+                unit.id,
+                unit.multiplier,
+                unit.rooted,
+                unit.pose.facing,
+                unit.wander.is_some(),
+                unit.control.is_some(),
+                unit.zones.len(),
+                unit.past.len(),
+            ));
+            black_box((self.towers.tower(slot), self.fanout.has_moved(slot)));
+            self.wheel.warm(slot);
+        }
+        batch.iter().for_each(|&slot| self.units[slot as usize].past.warm());
     }
 }

@@ -12,12 +12,19 @@ pub(super) struct Wheel {
     buckets: Vec<Vec<u32>>,
     /// By slot. An entry in a bucket that does not match this is out of date.
     due_ms: Vec<Option<std::num::NonZeroU64>>,
+    /// How many slots are to be woken.
+    booked: usize,
     now_ms: u64,
 }
 
 impl Wheel {
     pub fn new() -> Self {
-        Self { buckets: vec![Vec::new(); BUCKETS as usize], due_ms: Vec::new(), now_ms: 0 }
+        Self {
+            buckets: vec![Vec::new(); BUCKETS as usize],
+            due_ms: Vec::new(),
+            booked: 0,
+            now_ms: 0,
+        }
     }
 
     /// Wakes a slot on the first tick at or after a time, unless it is to wake sooner anyway.
@@ -25,13 +32,23 @@ impl Wheel {
         let time_ms = time_ms.clamp(self.now_ms + 1, self.now_ms + (BUCKETS - 1) * BUCKET_MS);
         let due_ms = entry(&mut self.due_ms, slot);
         if due_ms.is_none_or(|due_ms| time_ms < due_ms.get()) {
+            self.booked += usize::from(due_ms.is_none());
             *due_ms = time_ms.try_into().ok();
             self.buckets[(time_ms / BUCKET_MS % BUCKETS) as usize].push(slot);
         }
     }
 
     pub fn cancel(&mut self, slot: u32) {
-        *entry(&mut self.due_ms, slot) = None;
+        self.booked -= usize::from(entry(&mut self.due_ms, slot).take().is_some());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.booked == 0
+    }
+
+    /// See [`Scene::warm`](super::Scene::warm).
+    pub fn warm(&self, slot: u32) {
+        std::hint::black_box(self.due_ms.get(slot as usize).copied());
     }
 
     /// Appends the slots that are due by now.
@@ -42,6 +59,7 @@ impl Wheel {
                 let due_ms = &mut self.due_ms[slot as usize];
                 if due_ms.take_if(|due_ms| due_ms.get() <= now_ms).is_some() {
                     woken.push(slot);
+                    self.booked -= 1;
                 }
                 due_ms.is_some_and(|due_ms| due_ms.get() / BUCKET_MS == bucket)
             });
@@ -68,6 +86,7 @@ mod tests {
                 assert!(asked[slot as usize].take().is_some());
             }
             assert!(asked.iter().flatten().all(|&time| time > now));
+            assert_eq!(wheel.booked, wheel.due_ms.iter().flatten().count());
         }
     }
 }

@@ -106,6 +106,10 @@ impl Batches {
         Self { queue, begun: None }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.begun.is_none() && self.queue.is_empty()
+    }
+
     /// Returns the batches that it finished. It runs one command at least.
     pub fn run(
         &mut self,

@@ -95,12 +95,15 @@ impl Control {
         }
 
         let (job, answer) = Job::new(batch.commands);
-        self.handle(&batch.scene)?.jobs.try_send(job).map_err(|error| match error {
+        let handle = self.handle(&batch.scene)?;
+        handle.jobs.try_send(job).map_err(|error| match error {
             TrySendError::Full(_) => Status::resource_exhausted(
                 "1,024 batches are waiting for this scene; send fewer and larger ones",
             ),
             TrySendError::Closed(_) => stopping(),
         })?;
+        handle.inbox.bell.notify_one();
+        drop(handle);
         let Done { mut outcomes, mut bytes, time_ms, stored, receipt, paths } =
             answer.await.map_err(|_| stopping())?;
         for (index, query) in paths {
@@ -128,12 +131,14 @@ impl Control {
         let area = request.area.map(crate::scene::corners).transpose();
         let (seat, watcher) =
             watch::pair(area.map_err(|error| Status::invalid_argument(error.to_string()))?);
-        self.handle(&request.scene)?.watchers.try_send(seat).map_err(|error| match error {
+        let handle = self.handle(&request.scene)?;
+        handle.watchers.try_send(seat).map_err(|error| match error {
             TrySendError::Full(_) => {
                 Status::resource_exhausted("32 watchers are waiting for this scene")
             }
             TrySendError::Closed(_) => stopping(),
         })?;
+        handle.inbox.bell.notify_one();
         Ok(watcher)
     }
 
@@ -217,6 +222,7 @@ impl Control {
             scenes.remove(name);
             self.0.directory.close(name);
             *lock(&handle.ending) = Some((refuge.map(Into::into), ended));
+            handle.inbox.bell.notify_one();
             info
         };
         end.await.map_err(|_| stopping()).and(Ok(info))

@@ -141,14 +141,15 @@ impl Porter {
                 return None;
             }
             let traveller = scene.depart(hero)?;
-            let link = traveller.client().and_then(|client| self.links.remove(&client));
+            let link = traveller.client().and_then(|client| self.links.get(&client).cloned());
             Some(Arrival { traveller, link, to, refusal: None })
         });
         transfers.collect()
     }
 
-    pub fn send_on(&self, arrivals: Vec<Arrival>) {
+    pub fn send_on(&mut self, arrivals: Vec<Arrival>) {
         for arrival in arrivals {
+            arrival.link.iter().for_each(|link| _ = self.links.remove(&link.client));
             if let Err(arrival) = self.directory.hand_on(Box::new(arrival)) {
                 let why = format!("the scene {:?} has ended", arrival.to.scene);
                 self.send_back(arrival, why);

@@ -26,6 +26,8 @@ const MAX_WAITING_BATCHES: usize = 1024;
 const MAX_WAITING_WATCHERS: usize = 32;
 /// How many moments of its period a scene may be given to tick at.
 const PHASES: u32 = 5;
+/// An instance in which nothing has happened for this long ticks only this often, until something does.
+const REST: Duration = Duration::from_secs(1);
 
 /// An order to end an instance: where its players go, and whom to tell once they have.
 pub(super) type Ending = (Option<String>, oneshot::Sender<()>);
@@ -33,6 +35,7 @@ pub(super) type Ending = (Option<String>, oneshot::Sender<()>);
 /// A scene that is running, as other tasks see it.
 pub(super) struct Handle {
     pub jobs: mpsc::Sender<Job>,
+    pub inbox: Arc<Inbox>,
     pub watchers: mpsc::Sender<Seat>,
     pub details: SceneDetails,
     pub map: Arc<Terrain>,
@@ -43,6 +46,7 @@ pub(super) struct Handle {
 
 struct Ticker {
     scene: Scene,
+    is_instance: bool,
     handle: Arc<Handle>,
     shared: Arc<Shared>,
     store: Option<Arc<Store>>,
@@ -71,6 +75,7 @@ pub(super) fn start(mut scene: Scene, template: Option<&str>, shared: &Arc<Share
     let (watchers, waiting) = mpsc::channel(MAX_WAITING_WATCHERS);
     let handle = Arc::new(Handle {
         jobs,
+        inbox: Arc::clone(&inbox),
         watchers,
         details: scene.details(),
         map: scene.map(),
@@ -83,6 +88,7 @@ pub(super) fn start(mut scene: Scene, template: Option<&str>, shared: &Arc<Share
     shared.directory.open(&inbox);
     let ticker = Ticker {
         scene,
+        is_instance: template.is_some(),
         handle: Arc::clone(&handle),
         shared: Arc::clone(shared),
         store: shared.store.clone().filter(|_| template.is_none()),
@@ -110,15 +116,23 @@ impl Ticker {
             (Duration::from_secs(1) / self.scene.settings().tick_rate.max(1), Instant::now());
         // Scenes that all ticked at one moment would wait for each other. A few moments are enough.
         let origin = self.shared.origin + period * (number % PHASES * 3 % PHASES) / PHASES;
-        let first = origin
-            + period * born.saturating_duration_since(origin).div_duration_f64(period) as u32;
-        let (mut ticks, stop) =
-            (tokio::time::interval_at(first, period), self.shared.stop.child_token());
-        let mut pacer = Pacer::default();
+        let last_beat = || {
+            let (now, nanos) = (Instant::now(), period.as_nanos());
+            now - Duration::from_nanos(
+                (now.saturating_duration_since(origin).as_nanos() % nanos) as u64,
+            )
+        };
+        let (mut ticks, stop) = (
+            tokio::time::interval_at(last_beat().max(origin), period),
+            self.shared.stop.child_token(),
+        );
+        let (mut pacer, mut busy) = (Pacer::default(), born);
         // The default would make up for a stall with a burst of ticks. One long step does it better.
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
 
         // The queues are never awaited, so a request does not wake this task.
+        // The first tick is due before there is anything to run it, and so is the first after a rest.
+        let mut waits = born;
         while let Some(due) = stop.run_until_cancelled(ticks.tick()).await {
             let (started, ending) = (Instant::now(), lock(&self.handle.ending).take());
             // A time of 0 means "outside a scene" on the wire.
@@ -129,7 +143,11 @@ impl Ticker {
             )
             .await;
             let ended = Instant::now();
-            self.scene.set_write_quota(pacer.next(ended - due, period, self.scene.pacing()));
+            self.scene.set_write_quota(pacer.next(
+                ended - due.max(waits),
+                period,
+                self.scene.pacing(),
+            ));
             self.reporter.report(&self.scene, started..ended);
             {
                 let (info, ticked) = &mut *lock(&self.handle.state);
@@ -145,12 +163,32 @@ impl Ticker {
                 _ = done.send(());
                 return;
             }
+            if !self.is_idle() {
+                busy = ended;
+            } else if ended >= busy + REST {
+                let rung = tokio::time::timeout_at(due + REST, self.handle.inbox.bell.notified());
+                if let Some(Ok(())) = stop.run_until_cancelled(rung).await {
+                    busy = Instant::now();
+                }
+                self.scene.rest();
+                waits = Instant::now();
+                ticks.reset_at(last_beat());
+            }
             if ended >= due + period {
                 // Its next tick is due at once, so it would keep its thread, and no request would be read.
                 tokio::task::yield_now().await;
             }
         }
         self.save(true);
+    }
+
+    /// The config's scenes never rest, so that their ticks can be watched, and nor does one with a hook.
+    fn is_idle(&self) -> bool {
+        self.is_instance
+            && self.game.is_none()
+            && self.scene.is_idle()
+            && self.batches.is_empty()
+            && self.gallery.is_empty()
     }
 
     /// Commands run until `deadline`.

@@ -64,6 +64,10 @@ impl Gallery {
         Self { waiting, seats: Vec::new() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.seats.is_empty()
+    }
+
     /// Lets in one watcher a tick, since each begins with every unit.
     pub fn admit(&mut self, scene: &mut Scene) {
         let Ok(seat) = self.waiting.try_recv() else { return };

@@ -6,10 +6,13 @@ use super::Units;
 use super::nearest::{Nearest, Wish};
 use super::news::{News, Shift};
 use super::pins::Pin;
+use super::urgency::NEAR;
 use crate::aoi::Towers;
 
 /// News that waits ranks by its age over its unit's distance plus this. Age has no bound, so nothing starves.
 const NEARNESS: f32 = 5.0;
+/// The Enter of a unit that is near starts out this many ticks old.
+const HEAD_START: f32 = 200.0;
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
@@ -18,8 +21,20 @@ struct Entry {
     distance: f32,
     /// Whether its Enter has been sent.
     is_known: bool,
+    is_building: bool,
     /// For how many ticks that, or a newer motion, has been owed; 0 if nothing is.
     owed: u32,
+}
+
+impl Entry {
+    fn new(slot: u32, is_known: bool) -> Self {
+        Self { slot, distance: 0.0, is_known, is_building: false, owed: 0 }
+    }
+
+    fn priority(&self) -> f32 {
+        let is_at_hand = !self.is_known && f64::from(self.distance) <= NEAR;
+        (self.owed as f32 + if is_at_hand { HEAD_START } else { 0.0 }) / (self.distance + NEARNESS)
+    }
 }
 
 /// What one watcher's turn in a tick works with.
@@ -62,8 +77,7 @@ impl List {
     pub fn new(turn: &Turn<impl Units>, pins: &[Pin]) -> Self {
         let is_pinned = |slot| Pin::find(pins, slot).is_some_and(|pin| pin.known);
         let known = turn.news.known(turn.shift, turn.towers).filter(|&slot| !is_pinned(slot));
-        let mut entries: Vec<_> =
-            known.map(|slot| Entry { slot, distance: 0.0, is_known: true, owed: 0 }).collect();
+        let mut entries: Vec<_> = known.map(|slot| Entry::new(slot, true)).collect();
         entries.sort_unstable_by_key(|entry| entry.slot);
         Self { entries, is_full: false, reach: f32::INFINITY }
     }
@@ -76,10 +90,7 @@ impl List {
     pub fn settle_pins(&mut self, pins: &mut Vec<Pin>, turn: &mut Turn<impl Units>) -> bool {
         let before = (self.entries.len(), pins.len());
         pins.retain_mut(|pin| {
-            let (place, mut entry) = (
-                self.place(pin.slot),
-                Entry { slot: pin.slot, distance: 0.0, is_known: pin.known, owed: 0 },
-            );
+            let (place, mut entry) = (self.place(pin.slot), Entry::new(pin.slot, pin.known));
             match place {
                 Ok(place) if pin.hold.is_some() => entry = self.entries.remove(place),
                 Err(place) if pin.hold.is_none() && pin.known => self.entries.insert(place, entry),
@@ -114,17 +125,22 @@ impl List {
 
         let hero = (Pin::find(pins, turn.hero).is_none()
             && turn.shift.knows(turn.hero, turn.towers))
-        .then_some((turn.hero, 0.0));
-        let picks = nearest.picks.iter().map(|pick| (pick.slot, pick.distance)).chain(hero);
-        let mut entries: Vec<_> = picks
-            .map(|(slot, distance)| Entry { slot, distance, is_known: false, owed: 0 })
-            .collect();
+        .then(|| Entry::new(turn.hero, false));
+        let picks = nearest
+            .picks
+            .iter()
+            .map(|pick| Entry { distance: pick.distance, ..Entry::new(pick.slot, false) });
+        let buildings = nearest
+            .buildings
+            .iter()
+            .map(|&slot| Entry { is_building: true, ..Entry::new(slot, false) });
+        let mut entries: Vec<_> = picks.chain(buildings).chain(hero).collect();
         entries.sort_unstable_by_key(|entry| entry.slot);
         let mut new = entries.iter_mut().peekable();
         for old in &self.entries {
             while new.next_if(|entry| entry.slot < old.slot).is_some() {}
             match new.next_if(|entry| entry.slot == old.slot) {
-                Some(entry) => *entry = Entry { distance: entry.distance, ..*old },
+                Some(entry) => (entry.is_known, entry.owed) = (old.is_known, old.owed),
                 None => turn.tell(old.slot, old.is_known, false),
             }
         }
@@ -144,8 +160,11 @@ impl List {
             let (moved, spoke) = turn.news.of(slot);
             if moved || spoke || !entry.is_known || entry.owed > 0 {
                 // No later motion makes up for a message, a teleport or a knock-back.
-                let is_pressing =
-                    || entry.is_known && (spoke || (moved && turn.units.is_abrupt(slot)));
+                let is_pressing = || {
+                    spoke
+                        || entry.is_building
+                        || (entry.is_known && moved && turn.units.is_abrupt(slot))
+                };
                 if room.is_infinite() || slot == turn.hero || is_pressing() {
                     turn.settle(entry);
                 } else {
@@ -159,8 +178,8 @@ impl List {
         }
         let mut debts: Vec<&mut Entry> =
             self.entries.iter_mut().filter(|entry| entry.owed > 0).collect();
-        let priority = |entry: &Entry| entry.owed as f32 / (entry.distance + NEARNESS);
-        debts.sort_by(|a, b| priority(b).total_cmp(&priority(a)));
+
+        debts.sort_by(|a, b| b.priority().total_cmp(&a.priority()));
         for entry in debts {
             turn.settle(entry);
             owing -= 1;

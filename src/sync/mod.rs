@@ -12,12 +12,14 @@ mod news;
 mod pins;
 mod post;
 mod publish;
+mod seats;
 mod spectators;
+mod urgency;
 
 use glam::DVec2;
 use rustc_hash::FxHashMap;
 
-use crate::aoi::{Roster, Tower, Towers, USUAL_PHASE, entry};
+use crate::aoi::{Tower, Towers, USUAL_PHASE, entry};
 use crate::proto::scene_event::Kind;
 use allowance::Allowance;
 use news::News;
@@ -39,6 +41,8 @@ pub(crate) trait Units {
     fn position(&self, slot: u32) -> DVec2;
     /// Whether its motion of this tick is a teleport, a knock-back or the like.
     fn is_abrupt(&self, slot: u32) -> bool;
+    /// Whether it blocks cells, which a client must know of or be corrected.
+    fn is_building(&self, slot: u32) -> bool;
 }
 
 /// As in a scene's settings.
@@ -76,16 +80,17 @@ pub(crate) struct Fanout {
     nearest: nearest::Nearest,
     news: News,
     watchers: Vec<Option<Watcher>>,
-    /// The watchers in each tower.
-    roster: Roster,
+    seats: seats::Seats,
     /// By slot: the watcher whose eye the unit is, and those that have it pinned.
-    watcher_of: Vec<Option<u32>>,
+    watcher_of: Vec<Option<(u32, Option<urgency::Anchor>)>>,
     pinned_by: FxHashMap<u32, Vec<u32>>,
     apart: Vec<u32>,
     /// The watchers that had a list at the end of the last tick.
     listed: Vec<u32>,
     /// Units that were teleported in this tick, and where from.
     vacated: Vec<(u32, DVec2)>,
+    /// Where units have turned up in this tick, and in which phases, if any watcher has a list.
+    newcomers: Vec<(DVec2, u32)>,
     /// The towers whose watchers have news, as a list and as a flag for each tower.
     audience: Vec<Tower>,
     in_audience: Vec<bool>,
@@ -101,10 +106,11 @@ impl Fanout {
             nearest: Default::default(),
             listed: Vec::new(),
             vacated: Vec::new(),
+            newcomers: Vec::new(),
             spectators: Spectators::default(),
             news: News::new(towers),
             watchers: Vec::new(),
-            roster: Roster::new(towers.count()),
+            seats: seats::Seats::new(towers),
             watcher_of: Vec::new(),
             pinned_by: FxHashMap::default(),
             apart: Vec::new(),
@@ -129,7 +135,7 @@ impl Fanout {
             mail: Mail::default(),
             apart: false,
         });
-        *entry(&mut self.watcher_of, eye) = Some(key);
+        *entry(&mut self.watcher_of, eye) = Some((key, None));
         self.set_apart(key);
     }
 
@@ -137,8 +143,26 @@ impl Fanout {
     pub fn unwatch(&mut self, key: u32, towers: &Towers) {
         self.set_pins(key, Vec::new());
         let Some(watcher) = entry(&mut self.watchers, key).take() else { return };
-        self.roster.transfer(key, watcher.tower.map(|tower| towers.index(tower)), None);
+        self.seats.transfer(key, [watcher.tower, None], towers);
         self.watcher_of[watcher.eye as usize] = None;
+    }
+
+    /// The frames that a watcher who is leaving is still owed: those held back, and this tick's answers and messages.
+    pub fn take_unsent(&mut self, key: u32, tick: u32, time_ms: u64) -> Vec<u8> {
+        // One that has no tower has not even had its Welcome.
+        let Some(Some(watcher @ Watcher { tower: Some(_), .. })) =
+            self.watchers.get_mut(key as usize)
+        else {
+            return Vec::new();
+        };
+        let mut frames = std::mem::take(&mut watcher.mail.held);
+        frame::write_frames(
+            tick,
+            time_ms,
+            &watcher.private.take().unwrap_or_default().1,
+            &mut frames,
+        );
+        frames
     }
 
     /// Sets the phases that a watcher sees.
@@ -176,7 +200,7 @@ impl Fanout {
 
     /// Notes that a unit has been whisked away from a point.
     pub fn note_vacancy(&mut self, slot: u32, at: DVec2) {
-        self.vacated.extend(self.post.quota.is_some().then_some((slot, at)));
+        self.vacated.push((slot, at));
     }
 
     pub fn set_write_quota(&mut self, writes: Option<usize>) {

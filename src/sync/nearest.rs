@@ -19,6 +19,7 @@ struct Spot {
     at: Vec2,
     phases: u32,
     slot: u32,
+    is_building: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +46,8 @@ pub(super) struct Nearest {
     towers: FxHashMap<usize, Range<usize>>,
     spots: Vec<Spot>,
     pub picks: Vec<Pick>,
+    /// These are all known, and take no part in the count.
+    pub buildings: Vec<u32>,
 }
 
 impl Nearest {
@@ -84,6 +87,7 @@ impl Nearest {
         units: &impl Units,
     ) {
         self.picks.clear();
+        self.buildings.clear();
         for tower in wish.shift.to.around() {
             let range = self.towers.entry(towers.index(tower)).or_insert_with(|| {
                 let (start, members) = (self.spots.len(), towers.members(tower).iter());
@@ -91,15 +95,20 @@ impl Nearest {
                     at: units.position(slot).as_vec2(),
                     phases: towers.phases(slot)[0],
                     slot,
+                    is_building: units.is_building(slot),
                 }));
                 start..self.spots.len()
             });
-            for &Spot { at, phases, slot } in &self.spots[range.clone()] {
+            for &Spot { at, phases, slot, is_building } in &self.spots[range.clone()] {
                 let squared = at.distance_squared(wish.from);
-                if squared <= reach * reach
+                if (squared <= reach * reach || is_building)
                     && phases & wish.shift.phases[0] != 0
                     && let Some(is_known) = (wish.standing)(slot)
                 {
+                    if is_building {
+                        self.buildings.push(slot);
+                        continue;
+                    }
                     let distance = squared.sqrt();
                     let rank = distance
                         - if is_known { (LOYALTY * distance).max(LEAST_LOYALTY) } else { 0.0 };

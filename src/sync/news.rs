@@ -135,13 +135,14 @@ impl News {
         &self.noted
     }
 
-    /// Sorts the changes by tower, once all the tick's moves are made.
-    pub fn file(&mut self, towers: &Towers) {
+    /// Sorts the changes by tower, once all the tick's moves are made. Whoever has only just come to see a
+    /// tower is told of all that is in it, so the motions in one that nobody watched are left out.
+    pub fn file(&mut self, towers: &Towers, is_watched: impl Fn(Tower) -> bool) {
         let mut add = |tower: Option<Tower>, role, slot| {
             self.entries.extend(tower.map(|tower| (towers.index(tower) as u32, role, slot, tower)));
         };
         for &slot in self.noted.iter().filter(|&&slot| !towers.has_crossed(slot)) {
-            add(towers.tower(slot), Role::Stayed, slot);
+            add(towers.tower(slot).filter(|&tower| is_watched(tower)), Role::Stayed, slot);
         }
         for slot in towers.crossings() {
             add(towers.tower(slot), Role::Arrived, slot);

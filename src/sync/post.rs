@@ -22,7 +22,7 @@ pub struct Pacing {
 /// One client's frames that are waiting.
 #[derive(Debug, Default)]
 pub(super) struct Mail {
-    held: Vec<u8>,
+    pub held: Vec<u8>,
     since_ms: u64,
     /// The time of the last tick in which it had news that cannot wait.
     pub urgent_ms: u64,

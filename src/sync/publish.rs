@@ -7,11 +7,10 @@ use super::allowance::Rate;
 use super::list::{List, Turn};
 use super::news::Shift;
 use super::pins::Hold;
+use super::urgency::NEAR;
 use super::{Fanout, Units, frame};
 use crate::aoi::{Tower, Towers, USUAL_PHASE};
 
-/// News of a unit this close to a hero does not wait.
-const NEAR: f64 = 10.5;
 /// How often the units of a crowded view are picked anew.
 const REVIEW_MS: u64 = 250;
 
@@ -37,12 +36,17 @@ impl Fanout {
             now_ms: beat.time_ms as f64,
         });
         self.post.begin(beat.time_ms);
-        self.news.file(towers);
+        self.news.file(towers, |tower| {
+            self.spectators.count() > 0 || self.seats.is_watched(tower, towers)
+        });
         if self.post.quota.is_some() {
             self.find_urgent(beat.time_ms, towers, units);
         }
+        self.find_newcomers(towers, units);
         self.vacated.clear();
         self.find_audience(beat.time_ms, towers);
+        // Neighbours in turn, since they read the same news.
+        self.audience.sort_unstable_by_key(|&tower| towers.index(tower));
         while let Some(tower) = self.audience.pop() {
             self.write_shared(tower, (beat, rate), towers, units, &mut send);
         }
@@ -64,43 +68,16 @@ impl Fanout {
         self.news.clear(towers);
     }
 
-    /// Marks the watchers whose heroes are near something that they are about to be told.
-    fn find_urgent(&mut self, time_ms: u64, towers: &Towers, units: &impl Units) {
-        // A unit that only walks from one tower to the next is no news to those beside it.
-        let comes_or_goes = |&slot: &u32| {
-            towers.phases(slot)[0] != towers.phases(slot)[1]
-                || towers.committed(slot).and(towers.tower(slot)).is_none()
-        };
-        let changed =
-            self.news.moved().iter().copied().chain(towers.crossings().filter(comes_or_goes));
-        for (slot, at) in
-            changed.map(|slot| (slot, units.position(slot))).chain(self.vacated.iter().copied())
-        {
-            let [now, before] = towers.phases(slot);
-            let phases = towers.tower(slot).map_or(0, |_| now)
-                | towers.committed(slot).map_or(0, |_| before);
-            for hero in towers.near(at, NEAR) {
-                if let Some(&Some(key)) = self.watcher_of.get(hero as usize)
-                    && let Some(watcher) = &mut self.watchers[key as usize]
-                    && watcher.mail.urgent_ms != time_ms
-                    && if hero == slot {
-                        !self.news.is_echo(slot)
-                    } else {
-                        watcher.phases[0] & phases != 0
-                            && units.position(hero).distance_squared(at) <= NEAR * NEAR
-                    }
-                {
-                    watcher.mail.urgent_ms = time_ms;
-                }
-            }
-        }
-    }
-
     /// Lists the watched towers next to news, and sets apart the watchers that cannot share.
     fn find_audience(&mut self, time_ms: u64, towers: &Towers) {
-        for tower in self.news.towers().flat_map(Tower::around) {
+        for tower in self
+            .news
+            .towers()
+            .filter(|&tower| self.seats.is_watched(tower, towers))
+            .flat_map(Tower::around)
+        {
             let index = towers.index(tower);
-            if !self.roster.list(index).is_empty()
+            if !self.seats.list(tower, towers).is_empty()
                 && !std::mem::replace(&mut self.in_audience[index], true)
             {
                 self.audience.push(tower);
@@ -125,7 +102,7 @@ impl Fanout {
                 .copied()
                 .flatten()
                 .into_iter()
-                .for_each(|key| set_apart(key, None));
+                .for_each(|(key, _)| set_apart(key, None));
         }
         if !self.pinned_by.is_empty() {
             for slot in towers.crossings().chain(self.news.moved().iter().copied()) {
@@ -150,7 +127,7 @@ impl Fanout {
         self.in_audience[towers.index(tower)] = false;
         let (is_crowded, mut written) =
             (self.limits.max_visible.is_some_and(|most| towers.population(tower) > most), false);
-        for &key in self.roster.list(towers.index(tower)) {
+        for &key in self.seats.list(tower, towers) {
             let Some(watcher) =
                 self.watchers[key as usize].as_mut().filter(|watcher| !watcher.apart)
             else {
@@ -175,12 +152,12 @@ impl Fanout {
     }
 
     /// Writes the frames of a watcher that was set apart, and moves it to its eye's tower.
-    fn write_own(
+    fn write_own<U: Units>(
         &mut self,
         key: u32,
         (beat, rate): (Beat, Option<Rate>),
         towers: &Towers,
-        units: &mut impl Units,
+        units: &mut U,
         send: &mut impl FnMut(u32, &[u8]),
     ) {
         let Some(watcher) = self.watchers[key as usize].as_mut().filter(|watcher| watcher.apart)
@@ -194,11 +171,7 @@ impl Fanout {
         let has_shifted = shift.from != Some(to) || shift.phases[0] != shift.phases[1];
         (watcher.phases[1], watcher.apart) = (watcher.phases[0], false);
         if shift.from != Some(to) {
-            self.roster.transfer(
-                key,
-                shift.from.map(|from| towers.index(from)),
-                Some(towers.index(to)),
-            );
+            self.seats.transfer(key, [shift.from, Some(to)], towers);
         }
 
         // Taken, not drained: private events are rare, and a Welcome's worth would stay allocated.
@@ -244,10 +217,20 @@ impl Fanout {
             let is_new = watcher.list.is_none();
             let list = watcher.list.get_or_insert_with(|| List::new(&turn, &watcher.pins).into());
             let is_stale = list.settle_pins(&mut watcher.pins, &mut turn) || is_new || has_shifted;
-            // While there is room for all, a newcomer is seen as promptly as in any other view.
-            if is_due || is_stale || (!list.is_full && turn.news.has_crossings_around(to, towers)) {
-                let from: DVec2 =
-                    watcher.camera.map_or_else(|| turn.units.position(watcher.eye), |(_, at)| at);
+            let from = |units: &U| {
+                watcher.camera.map_or_else(|| units.position(watcher.eye), |(_, at)| at)
+            };
+            // A newcomer is seen at once if there is room for all, or if it is near.
+            let has_newcomer = if !list.is_full {
+                turn.news.has_crossings_around(to, towers)
+            } else {
+                let eye = if self.newcomers.is_empty() { DVec2::ZERO } else { from(turn.units) };
+                self.newcomers.iter().any(|&(at, phases)| {
+                    phases & shift.phases[0] != 0 && at.distance_squared(eye) <= NEAR * NEAR
+                })
+            };
+            if is_due || is_stale || has_newcomer {
+                let from = from(turn.units);
                 list.review((from.as_vec2(), most), &watcher.pins, &mut self.nearest, &mut turn);
             }
             let is_square = list.write(room, is_due, &mut turn) && !list.is_full;

@@ -54,6 +54,17 @@ fn every_config_key_is_documented() {
     }
 }
 
+#[test]
+fn the_clients_in_the_manual_are_those_that_the_tests_run() {
+    for program in [
+        include_str!("../../examples/walk.rs").split_once("\n\n").unwrap().1,
+        include_str!("../../clients/typescript/examples/walk.ts"),
+        include_str!("../../clients/csharp/Example/Program.cs"),
+    ] {
+        assert!(include_str!("../../docs/clients.md").contains(program), "{program}");
+    }
+}
+
 struct Last(Vec<u8>);
 
 impl Output for Last {

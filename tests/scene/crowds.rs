@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use waystride::glam::DVec3;
-use waystride::proto::control::{Command, SetVisibility};
+use waystride::proto::control::{Build, Command, GridCell, Profile, SetVisibility, Site};
 use waystride::proto::scene_event::Kind;
 use waystride::proto::unit_motion::Cause;
 use waystride::scene::{Npcs, Settings, Spawn, UnitId};
@@ -204,5 +204,41 @@ fn the_promises_hold_through_any_churn() {
         for (most, budget) in [(Some(20), None), (None, Some(1000)), (Some(20), Some(1000))] {
             churn(seed, most, budget);
         }
+    }
+}
+
+#[test]
+fn a_building_and_a_newcomer_at_hand_are_known_at_once() {
+    for (most, budget) in [(Some(60), None), (None, Some(1000))] {
+        let mut world = town(most, budget, 300);
+        let player = world.join(at(1.0, 1.0));
+        world.run(3000);
+        let site = Some(Site { anchor: Some(GridCell { col: 40, row: 40 }), width: 5, depth: 5 });
+        let hall = world
+            .order(Command::new(Build {
+                profile: Some(Profile::new("hall", "hall")),
+                site,
+                ..Build::default()
+            }))
+            .unit;
+        world.run(250);
+        assert!(world.seen(player, UnitId(hall)).is_some());
+        for round in 1..=5 {
+            world.tick_with(|scene| {
+                let boss = scene.spawn(Spawn::new("boss", at(3.0, 1.0))).unwrap();
+                scene.tell(boss, b"ha", true).unwrap();
+            });
+            assert_eq!(
+                world.clients[player]
+                    .events
+                    .iter()
+                    .filter(|event| matches!(event, Kind::Message(_)))
+                    .count(),
+                round
+            );
+        }
+        let quiet = world.npc("quiet", at(2.0, 2.0));
+        world.run(250);
+        assert!(world.seen(player, quiet).is_some());
     }
 }

@@ -125,3 +125,13 @@ fn a_quota_changes_only_when_bytes_go_and_never_by_more_than_far_delay() {
     }
     assert_eq!(play(&|_| Some(0), 0).1, unpaced);
 }
+
+#[test]
+fn what_is_held_goes_before_a_player_does() {
+    let held = ticks_held(|world, player| {
+        let (far, hero) = (world.scene.find("far").unwrap(), world.hero(player));
+        world.tick_with(|scene| scene.tell(far, b"!", true).unwrap());
+        world.tick_with(|scene| scene.kick(hero, "").unwrap());
+    });
+    assert_eq!(held, 0);
+}

@@ -9,7 +9,9 @@ use waystride::config::Config;
 use waystride::proto::client_frame::Request;
 use waystride::proto::closed::Reason;
 use waystride::proto::control::event::Kind;
-use waystride::proto::control::{Batch, Command, Event, Subscription, Transfer, failure};
+use waystride::proto::control::{
+    Batch, Command, Event, Kick, Subscription, Tell, Transfer, failure,
+};
 use waystride::proto::{Hello, Move, scene_event};
 use waystride::server::{Server, Subscriber};
 
@@ -184,4 +186,23 @@ async fn logins_resumes_and_breaks_amid_transfers_never_make_a_twin_or_leave_a_g
     })
     .await;
     assert!(joins > 20, "{joins} joins");
+}
+
+#[tokio::test]
+async fn a_message_is_not_lost_to_the_transfer_or_kick_after_it() {
+    let server = start("", Path::new(""));
+    let mut client = join(&server, ticket("ada", |_| ())).await;
+    let to_cave = transfer("ada", "cave", "");
+    for (scene, leave) in [("field", to_cave), ("cave", Command::on("ada", Kick::default()))] {
+        let commands =
+            vec![Command::on("ada", Tell { data: scene.into(), observers: false }), leave];
+        server.control().execute(Batch { scene: scene.into(), commands }).await.unwrap();
+        let data = client.wait_for(|event| {
+            if let scene_event::Kind::Message(it) = event { Some(it.data) } else { None }
+        });
+        assert_eq!(data.await.unwrap(), scene.as_bytes());
+        if scene == "field" {
+            assert_eq!(next_scene(&mut client).await, "cave");
+        }
+    }
 }

@@ -3,10 +3,11 @@ use std::path::Path;
 use tokio::time::timeout;
 use waystride::client::View;
 use waystride::glam::DVec3;
+use waystride::proto::Hello;
 use waystride::proto::control::control_client::ControlClient;
 use waystride::proto::control::{
-    Area, Batch, Block, Command, GridCell, Profile, ReadTerrainRequest, SetVisibility, Spawn,
-    WatchRequest,
+    Area, Batch, Block, Command, GridCell, MoveTo, Profile, ReadTerrainRequest, SetVisibility,
+    Spawn, WatchRequest,
 };
 use waystride::proto::scene_event::Kind;
 use waystride::server::{Code, Watcher};
@@ -107,4 +108,25 @@ async fn each_limit_and_ending_has_its_status() {
             .unwrap();
     }
     assert_eq!(ending(unread).await, Code::ResourceExhausted);
+}
+
+#[tokio::test]
+async fn an_idle_instance_rests_and_wakes_for_anything() {
+    let server = start("", Path::new(""));
+    let (control, names) = (server.control(), ["joined", "commanded", "watched", "ended"]);
+    let ticks =
+        |name: &str| control.scenes().iter().find(|scene| scene.name == name).unwrap().ticks;
+    for name in names {
+        control.create_scene(name, "cave").await.unwrap();
+    }
+    eventually(async || names.iter().all(|name| ticks(name) + 30 < ticks("cave"))).await;
+    let player = join(&server, Hello { scene: "joined".into(), ..hello() }).await;
+    assert_eq!(order(&server, "commanded", spawn("wolf", 5.0)).await.failure, None);
+    let walk = MoveTo { goal: Some(DVec3::new(25.0, 0.0, 5.0).into()), ..MoveTo::default() };
+    order(&server, "commanded", Command::on("wolf", walk)).await;
+    control.watch(&request("watched", None)).unwrap().next().await.unwrap();
+    control.destroy_scene("ended", None).await.unwrap();
+    // At rest, these would take longer than the wait allows.
+    eventually(async || ["joined", "commanded"].iter().all(|name| ticks(name) > 90)).await;
+    assert_eq!(player.welcome().scene, "joined");
 }

@@ -54,6 +54,7 @@ async fn wait_for<T>(
 
 pub async fn join_over<S: Stream>(stream: S) -> (WebSocketStream<S>, Welcome) {
     let mut socket = open(stream).await;
+    socket.send(Message::Pong("a keep-alive may come at any time".into())).await.unwrap();
     socket.send(message(Request::Hello(hello()))).await.unwrap();
     let welcome =
         wait_for(&mut socket, |event| if let Kind::Welcome(it) = event { Some(it) } else { None })

@@ -79,7 +79,8 @@ function frame(): void {
   clock.frames++;
   play.step();
   const scene = shownScene();
-  const place = places.get(scene, backend.run);
+  // A name may come back with another map.
+  const place = places.get(scene, [backend.run, watch.breaks, play.terrainHash].join());
   // What is known of the last scene must not be drawn on this one.
   watch.turnTo(scene);
   if (play.isShown) play.draw(place, watch, nowMs);

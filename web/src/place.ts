@@ -1,7 +1,8 @@
 /** What does not change in a scene: its ground and its zones. */
 
+import { equals } from "@bufbuild/protobuf";
 import { type Cell, type Floor, Terrain, type Vec2 } from "@waystride/client";
-import type { SceneDetails } from "@waystride/client/control";
+import { type SceneDetails, SceneDetailsSchema } from "@waystride/client/control";
 import { control, describe, PATIENCE } from "./backend";
 import { Tiles } from "./draw/tiles";
 
@@ -63,11 +64,11 @@ async function readTerrain(scene: string): Promise<Terrain> {
 export class Places {
   trouble: string | undefined;
   private place: Place | undefined;
-  private wanted = { name: "", run: 0 };
+  private wanted = { name: "", run: "" };
   private loadAtMs = 0;
 
-  /** The place once it has loaded. In a new `run` of the server it is checked again. */
-  get(name: string, run: number): Place | undefined {
+  /** The place once it has loaded. Whenever `run` changes, it is checked again. */
+  get(name: string, run: string): Place | undefined {
     if (name !== this.wanted.name || run !== this.wanted.run) {
       [this.wanted, this.loadAtMs, this.trouble] = [{ name, run }, 0, undefined];
     }
@@ -82,7 +83,9 @@ export class Places {
       const details = await control.describeScene({ name: wanted.name }, PATIENCE);
       const terrain =
         old?.details.terrainHash === details.terrainHash ? old.terrain : await readTerrain(wanted.name);
-      if (wanted === this.wanted) [this.place, this.trouble] = [new Place(details, terrain), undefined];
+      const place =
+        old && equals(SceneDetailsSchema, old.details, details) ? old : new Place(details, terrain);
+      if (wanted === this.wanted) [this.place, this.trouble] = [place, undefined];
     } catch (error) {
       if (wanted !== this.wanted) return;
       [this.trouble, this.loadAtMs] = [

@@ -1,5 +1,6 @@
 /** A scene as the server has it. */
 
+import { Code, ConnectError } from "@connectrpc/connect";
 import { Clock, type SceneEvent, type Vec2, View } from "@waystride/client";
 import { control, describe } from "./backend";
 
@@ -43,6 +44,10 @@ export class Watch {
   clock = new Clock();
   obstacles: Obstacles = new Map();
   trouble: string | undefined;
+  /** How many streams have ended by themselves, as when their scene did. */
+  breaks = 0;
+  /** Whether the last was refused, so that the next asks for no more than is shown. */
+  private wasTooLarge = false;
   private scene = "";
   private stream: Stream | undefined;
   private openAtMs = 0;
@@ -63,7 +68,7 @@ export class Watch {
     const isOutgrown = stream?.area && !holds(stream.area, shown) && nowMs > stream.openedMs + 500;
     if (isOutgrown || (stream && nowMs > stream.heardMs + SILENCE_MS)) this.stop();
     if (!this.stream && nowMs >= this.openAtMs) {
-      const area = units > WHOLE_SCENE_UNITS ? widen(shown) : undefined;
+      const area = units > WHOLE_SCENE_UNITS ? (this.wasTooLarge ? shown : widen(shown)) : undefined;
       this.stream = { area, ending: new AbortController(), openedMs: nowMs, heardMs: nowMs };
       void this.read(this.stream);
     }
@@ -77,7 +82,7 @@ export class Watch {
   private async read(stream: Stream): Promise<void> {
     const [view, clock, obstacles] = [new View(), new Clock(), new Map<string, bigint[]>()];
     const area = stream.area ? { area: { low: stream.area[0], high: stream.area[1] } } : {};
-    let trouble = "the stream ended";
+    let [trouble, isTooLarge] = ["the stream ended", false];
     try {
       for await (const frame of control.watch(
         { scene: this.scene, ...area },
@@ -85,6 +90,7 @@ export class Watch {
       )) {
         if (stream !== this.stream) return;
         stream.heardMs = performance.now();
+        this.wasTooLarge = false;
         clock.hear(Number(frame.timeMs), stream.heardMs);
         // The old view is shown until now, so that moving the area does not blank the screen.
         [this.view, this.clock, this.obstacles, this.trouble] = [view, clock, obstacles, undefined];
@@ -93,9 +99,18 @@ export class Watch {
       }
     } catch (error) {
       trouble = describe(error).replace("name a smaller area", "zoom in");
+      isTooLarge = ConnectError.from(error).code === Code.ResourceExhausted;
     }
     if (stream !== this.stream) return;
-    [this.stream, this.openAtMs] = [undefined, performance.now() + RETRY_MS];
+    const triesLess = isTooLarge && !this.wasTooLarge;
+    [this.stream, this.wasTooLarge, this.openAtMs] = [
+      undefined,
+      isTooLarge,
+      triesLess ? 0 : performance.now() + RETRY_MS,
+    ];
+    if (triesLess) return;
+    this.view = new View();
+    this.breaks++;
     this.trouble = `Cannot watch the scene: ${trouble}`;
   }
 }

@@ -160,7 +160,7 @@ test("a lost server is shown, and play goes on when it is back", async (context)
   await shows(page, "#server-gap", "has me 0.0");
   await server.stop();
   await shows(page, "#banner", "Trying again");
-  const again = await serve(LAKE.replace("[2, 10]", "[5, 12]"), server);
+  const again = await serve(LAKE.replace("[2, 10]", "[5, 12]"), { ...server, websocket: "127.0.0.1:0" });
   context.after(() => again.stop());
   await shows(page, "#position", "5.0, 12.0");
   await page.locator("#banner").waitFor({ state: "hidden" });

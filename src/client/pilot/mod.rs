@@ -49,7 +49,7 @@ enum Escort {
 ///
 /// Times are milliseconds on any clock that never goes back. Give it every frame through
 /// [`hear`](Self::hear), and on each frame of the game send whatever [`poll`](Self::poll) returns.
-/// Orders are ignored while the unit is frozen or the server moves it.
+/// Orders are ignored while the unit is frozen or the server moves it, and if a number is not finite.
 #[derive(Clone, Debug)]
 pub struct Pilot {
     unit: u32,
@@ -139,21 +139,26 @@ impl Pilot {
     /// Sets off through some points, off any ledges, as far as the walls allow. A long path is sent
     /// in parts.
     pub fn go(&mut self, path: &[DVec3], now_ms: u64) {
-        (self.course, self.trip) = (None, 0);
-        self.report(path.iter().copied(), None, now_ms);
+        self.set_off(path, 0, now_ms);
     }
 
     /// As [`go`](Self::go), for a whole trip, which is made without sprinting if it is short.
     pub fn click(&mut self, path: &[DVec3], now_ms: u64) {
         let length = Route::new(self.position(now_ms), path.iter().copied()).length();
-        (self.course, self.trip) = (None, centimetres(length));
-        self.report(path.iter().copied(), None, now_ms);
+        self.set_off(path, centimetres(length), now_ms);
+    }
+
+    fn set_off(&mut self, path: &[DVec3], trip: u32, now_ms: u64) {
+        if path.iter().all(|point| point.is_finite()) {
+            (self.course, self.trip) = (None, trip);
+            self.report(path.iter().copied(), None, now_ms);
+        }
     }
 
     /// Stops, and has the server find a way to a goal, off ledges too if `falling`. Returns the id
     /// that its `PathAnswer` will have, unless the order is ignored, as it is in a jump.
     pub fn go_to(&mut self, goal: DVec3, falling: bool, now_ms: u64) -> Option<u32> {
-        (self.leap.is_none() && self.is_free(now_ms)).then_some(())?;
+        (self.leap.is_none() && self.is_free(now_ms) && goal.is_finite()).then_some(())?;
         (self.course, self.trip, self.asked) = (None, 0, self.asked.wrapping_add(1));
         let (position, goal) = (Some(self.position(now_ms).into()), Some(goal.into()));
         let request =
@@ -223,7 +228,7 @@ impl Pilot {
 
     /// Dashes in a direction if the server has granted one, and returns whether it did.
     pub fn dash(&mut self, direction: DVec2, now_ms: u64) -> bool {
-        let able = self.leap.is_none() && self.is_free(now_ms);
+        let able = self.leap.is_none() && self.is_free(now_ms) && direction.is_finite();
         let Some((grant, _)) = self.grant.take_if(|(_, until_ms)| able && now_ms <= *until_ms)
         else {
             return false;

@@ -63,7 +63,7 @@ impl Session {
     }
 
     fn enter(&mut self, welcome: &Welcome, now_ms: u64) {
-        self.redial.note_welcome(&welcome.resume);
+        self.redial.note_welcome(&welcome.resume, now_ms);
         self.pulse.restart();
         self.phase = Phase::Loading(Backlog::new(welcome.unit, now_ms));
         (self.welcome, self.clock) = (Some(welcome.clone()), Clock::default());

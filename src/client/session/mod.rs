@@ -8,7 +8,6 @@ mod redial;
 mod types;
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use glam::DVec3;
 
@@ -104,8 +103,8 @@ impl Session {
     }
 
     /// Spares the download of a terrain that the game ships or has stored. Eight are kept.
-    pub fn keep_terrain(&mut self, hash: impl Into<String>, terrain: Arc<Terrain>) {
-        self.atlas.keep(hash.into(), terrain);
+    pub fn keep_terrain(&mut self, hash: impl Into<String>, terrain: &Terrain) {
+        self.atlas.keep(hash.into(), terrain.bare().into());
     }
 
     /// The hero's pilot, while it is playing. Each Welcome brings a new one.

@@ -11,6 +11,8 @@ const LONGEST_WAIT_MS: u64 = 5000;
 const FREE_HOPS: u32 = 4;
 /// How often an address from a redirect may fail before the first address is tried again.
 const MAX_MISSES: u32 = 3;
+/// A connection that ends sooner than this after its Welcome is one more failure in a row.
+const STEADY_MS: u64 = 1000;
 
 /// Where a redirect has sent the player.
 #[derive(Debug)]
@@ -26,7 +28,9 @@ pub(super) struct Redial {
     pub options: Options,
     detour: Option<Detour>,
     resume: Vec<u8>,
-    /// Since the last Welcome, and when the first of them was.
+    /// When the present connection was first welcomed.
+    welcomed_ms: Option<u64>,
+    /// Those in a row, and when the first of them was.
     failures: u32,
     failing_since_ms: u64,
 }
@@ -34,7 +38,15 @@ pub(super) struct Redial {
 impl Redial {
     pub fn new(home: String, options: Options) -> Self {
         let resume = options.hello.resume.clone();
-        Self { home, options, detour: None, resume, failures: 0, failing_since_ms: 0 }
+        Self {
+            home,
+            options,
+            detour: None,
+            resume,
+            welcomed_ms: None,
+            failures: 0,
+            failing_since_ms: 0,
+        }
     }
 
     pub fn address(&self) -> &str {
@@ -53,8 +65,9 @@ impl Redial {
         hello
     }
 
-    pub fn note_welcome(&mut self, resume: &[u8]) {
-        (self.resume, self.failures) = (resume.to_vec(), 0);
+    pub fn note_welcome(&mut self, resume: &[u8], now_ms: u64) {
+        self.resume = resume.to_vec();
+        self.welcomed_ms.get_or_insert(now_ms);
         if let Some(detour) = &mut self.detour {
             (detour.ticket, detour.misses) = (String::new(), 0);
         }
@@ -62,6 +75,9 @@ impl Redial {
 
     /// When to connect again, if at all, after a connection ended with or without a word.
     pub fn retry_at(&mut self, closed: Option<&Closed>, now_ms: u64) -> Option<u64> {
+        if self.welcomed_ms.take().is_some_and(|since_ms| now_ms >= since_ms + STEADY_MS) {
+            self.failures = 0;
+        }
         if self.failures == 0 {
             self.failing_since_ms = now_ms;
         }

@@ -135,6 +135,16 @@ pub fn record() -> String {
         story.redial();
     }
 
+    story.begin(
+        "Welcomes that do not last are failures too, and one that does starts the count anew.",
+    );
+    for lasts_ms in [0, 999, 0, 1000, 0] {
+        story.welcome("a");
+        story.wait(lasts_ms);
+        story.script.run("lose");
+        story.redial();
+    }
+
     story.begin("A broken promise draws a resume, and a terrain that cannot be used ends it.");
     story.welcome("a");
     story.tell(Kind::Leave(Leave { unit: 5 }));

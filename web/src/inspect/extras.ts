@@ -9,6 +9,9 @@ import type { Bounds } from "../watch";
 const KIND = "page-extra";
 const COUNT = 1000;
 const BEAT_METRES = 30;
+/** They are removed a page at a time. */
+const PAGE = 10_000;
+const MAX_PAGES = 100;
 
 /** Spawns them on the dry ground that is shown, each to walk to and fro. Returns what to tell the visitor. */
 export async function addExtras(place: Place, [from, to]: Bounds): Promise<string> {
@@ -49,12 +52,19 @@ export async function addExtras(place: Place, [from, to]: Bounds): Promise<strin
   return `Added ${whole(orders.length / 2)}.`;
 }
 
-/** Removes up to 10,000. */
 export async function removeExtras(scene: string): Promise<string> {
-  const [found] = await execute(scene, [
-    { action: { case: "findUnits", value: { kind: KIND, limit: 10_000 } } },
-  ]);
-  return found?.failure?.message ?? despawn(scene, found?.units.map(({ id }) => id) ?? []);
+  let removed = 0;
+  for (let page = 0; page < MAX_PAGES; page++) {
+    const [found] = await execute(scene, [
+      { action: { case: "findUnits", value: { kind: KIND, limit: PAGE } } },
+    ]);
+    if (found?.failure) return found.failure.message;
+    const units = found?.units.map(({ id }) => id) ?? [];
+    await despawn(scene, units);
+    removed += units.length;
+    if (units.length < PAGE) break;
+  }
+  return `Removed ${whole(removed)}.`;
 }
 
 export async function despawn(scene: string, units: number[]): Promise<string> {

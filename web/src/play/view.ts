@@ -69,6 +69,10 @@ export class PlayView {
     return this.player?.client.hero?.unit;
   }
 
+  get terrainHash(): string | undefined {
+    return this.player?.client.welcome?.terrainHash;
+  }
+
   get trouble(): string | undefined {
     const client = this.player?.client;
     if (client?.status === "reconnecting")
@@ -84,6 +88,7 @@ export class PlayView {
   }
 
   noteServer(server: ServerInfo): void {
+    if (server.websocket !== this.server?.websocket || server.guests !== this.server.guests) this.leave();
     this.server = server;
     input("address").placeholder = reachable(server.websocket);
   }

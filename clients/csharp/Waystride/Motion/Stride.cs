@@ -197,7 +197,7 @@ namespace Waystride.Movement
         /// <summary>Goes up to some metres over one surface, but not past a point where <see cref="Touch"/> has news.</summary>
         private double Step(double most, Surface surface, Rules rules)
         {
-            double step = Within(Within(Within(most, _air), Dash.Metres), rules.SprintDistance - _runUp);
+            double step = Within(Within(Within(most, _air), Dash.Metres), BuildsUp(surface) ? rules.SprintDistance - _runUp : 0);
             if (BuildsUp(surface))
             {
                 _runUp += step;

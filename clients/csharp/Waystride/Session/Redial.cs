@@ -27,7 +27,13 @@ namespace Waystride.Sessions
         private string _ticket = "";
         private int _misses;
 
-        /// <summary>Since the last Welcome, and when the first of them was.</summary>
+        /// <summary>A connection that ends sooner than this after its Welcome is one more failure in a row.</summary>
+        private const long SteadyMs = 1000;
+
+        /// <summary>When the present connection was first welcomed.</summary>
+        private long? _welcomedMs;
+
+        /// <summary>Those in a row, and when the first of them was.</summary>
         private long _failures, _failingSinceMs;
 
         public Redial(string home, Options options) => (_home, _options, _resume) = (home, options, options.Hello.Resume);
@@ -47,11 +53,12 @@ namespace Waystride.Sessions
             return hello;
         }
 
-        public void NoteWelcome(ByteString resume) => (_resume, _failures, _ticket, _misses) = (resume, 0, "", 0);
+        public void NoteWelcome(ByteString resume, long nowMs) => (_resume, _welcomedMs, _ticket, _misses) = (resume, _welcomedMs ?? nowMs, "", 0);
 
         /// <summary>When to connect again, if at all, after a connection ended with or without a word.</summary>
         public long? RetryAt(Closed? closed, long nowMs)
         {
+            (_failures, _welcomedMs) = (nowMs >= _welcomedMs + SteadyMs ? 0 : _failures, null);
             if (_failures++ == 0)
             {
                 _failingSinceMs = nowMs;

@@ -113,7 +113,7 @@ namespace Waystride
             }
             else if (news.Welcome is Welcome welcome)
             {
-                _redial.NoteWelcome(welcome.Resume);
+                _redial.NoteWelcome(welcome.Resume, nowMs);
                 _pulse.Restart();
                 Clock.Reset();
                 Become(Phase.Loading);

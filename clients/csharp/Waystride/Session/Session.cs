@@ -90,7 +90,7 @@ namespace Waystride
         private bool IsInScene => _phase == Phase.Loading || _phase == Phase.Playing;
 
         /// <summary>Spares the download of a terrain that the game ships or has stored. Eight are kept.</summary>
-        public void KeepTerrain(string hash, Terrain terrain) => _atlas.Keep(hash, terrain.Clone());
+        public void KeepTerrain(string hash, Terrain terrain) => _atlas.Keep(hash, terrain.Bare());
 
         /// <summary>The pilot of one of the player's units.</summary>
         public Pilot? Pilot(uint unit)

@@ -68,7 +68,7 @@ export function readRules(wire: MovementRules | undefined): Rules {
     maxLagMs: wire.maxLagMs,
     tolerance: metres(wire.tolerance),
     wallTolerance: metres(wire.wallTolerance),
-    maxRoutePoints: wire.maxRoutePoints,
+    maxRoutePoints: Math.max(wire.maxRoutePoints, 2),
     maxRouteLength: metres(wire.maxRouteLength),
     jumpMaxHeight: metres(wire.jumpMaxHeight),
     jumpMaxMs: wire.jumpMaxMs,

@@ -142,7 +142,8 @@ export class Stride {
   /** Goes up to `most` metres over one surface, but not past a point where `touch` has news. */
   private step(most: number, surface: Surface, rules: Rules): number {
     let step = most;
-    for (const left of [this.air, this.dashMetres, rules.sprintDistance - this.runUp]) {
+    const toSprint = this.buildsUp(surface) ? rules.sprintDistance - this.runUp : 0;
+    for (const left of [this.air, this.dashMetres, toSprint]) {
       if (left > NEGLIGIBLE) step = min(step, left);
     }
     if (this.buildsUp(surface)) this.runUp += step;

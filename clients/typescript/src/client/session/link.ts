@@ -103,7 +103,7 @@ export class Link {
   }
 
   #enter(welcome: Welcome, nowMs: number): void {
-    this.redial.noteWelcome(welcome.resume);
+    this.redial.noteWelcome(welcome.resume, nowMs);
     this.#pulse.restart();
     this.phase = { name: "loading", backlog: new Backlog(welcome, nowMs) };
     this.welcome = welcome;

@@ -18,6 +18,8 @@ const LONGEST_WAIT_MS = 5000;
 const FREE_HOPS = 4;
 /** How often an address from a redirect may fail before the first address is tried again. */
 const MAX_MISSES = 3;
+/** A connection that ends sooner than this after its Welcome is one more failure in a row. */
+const STEADY_MS = 1000;
 /** The troubles that pass by themselves. */
 const PASSING = [Reason.TOO_SLOW, Reason.IDLE, Reason.SHUTDOWN, Reason.FULL];
 
@@ -27,7 +29,9 @@ export class Redial {
   /** Where a redirect has sent the player. */
   #detour: { address: string; ticket: string; misses: number } | undefined;
   #resume: Uint8Array;
-  /** Since the last Welcome, and when the first of them was. */
+  /** When the present connection was first welcomed. */
+  #welcomedMs: number | undefined;
+  /** Those in a row, and when the first of them was. */
   #failures = 0;
   #failingSinceMs = 0;
 
@@ -51,14 +55,16 @@ export class Redial {
     };
   }
 
-  noteWelcome(resume: Uint8Array): void {
+  noteWelcome(resume: Uint8Array, nowMs: number): void {
     this.#resume = resume;
-    this.#failures = 0;
+    this.#welcomedMs ??= nowMs;
     this.#detour &&= { address: this.#detour.address, ticket: "", misses: 0 };
   }
 
   /** When to connect again, if at all, after a connection ended with or without a word. */
   retryAt(closed: Closed | undefined, nowMs: number): number | undefined {
+    if (nowMs >= (this.#welcomedMs ?? Infinity) + STEADY_MS) this.#failures = 0;
+    this.#welcomedMs = undefined;
     if (this.#failures++ === 0) this.#failingSinceMs = nowMs;
     const next = this.#reroute(closed);
     if (next === "never" || nowMs - this.#failingSinceMs > this.options.giveUpMs) return undefined;

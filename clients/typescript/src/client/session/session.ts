@@ -93,7 +93,7 @@ export class Session {
 
   /** Spares the download of a terrain that the game ships or has stored. Eight are kept. */
   keepTerrain(hash: string, terrain: Terrain): void {
-    this.#link.atlas.keep(hash, terrain);
+    this.#link.atlas.keep(hash, terrain.bare());
   }
 
   /** The time on the scene's clock at which to draw the view. */

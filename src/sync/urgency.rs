@@ -1,0 +1,95 @@
+//! Finds the watchers whose heroes are near something that they are about to be told.
+
+use glam::{DVec2, Vec2};
+
+use super::{Fanout, Units};
+use crate::aoi::Towers;
+
+/// News of a unit this close to a hero does not wait.
+pub(super) const NEAR: f64 = 10.5;
+/// Each list is checked against this many in a tick. Any more wait for its next review.
+const MAX_NEWCOMERS: usize = 256;
+
+/// Where a hero was, and how fast it has been going since. It rules out most heroes with no look at them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Anchor {
+    at: Vec2,
+    speed: f32,
+    /// It wraps round, and is only used for the time since.
+    time_ms: u32,
+}
+
+impl Anchor {
+    fn may_be_near(self, point: Vec2, time_ms: u64) -> bool {
+        // With half a metre for the rounding, far from the origin.
+        let reach = NEAR as f32
+            + 0.5
+            + self.speed * (time_ms as u32).wrapping_sub(self.time_ms) as f32 / 1000.0;
+        self.at.distance_squared(point) <= reach * reach
+    }
+}
+
+/// Those that are new, gone, hidden or shown. One that only walks into another tower is no news to its neighbours.
+fn comers_and_goers(towers: &Towers) -> impl Iterator<Item = u32> {
+    towers.crossings().filter(|&slot| {
+        towers.phases(slot)[0] != towers.phases(slot)[1]
+            || towers.committed(slot).and(towers.tower(slot)).is_none()
+    })
+}
+
+impl Fanout {
+    /// Notes a unit's place and speed. It must be called for a hero whenever its speed or its route changes.
+    #[inline]
+    pub fn note_course(&mut self, slot: u32, at: DVec2, speed: f64, time_ms: u64) {
+        if let Some(Some((_, anchor))) = self.watcher_of.get_mut(slot as usize) {
+            *anchor =
+                Some(Anchor { at: at.as_vec2(), speed: speed as f32, time_ms: time_ms as u32 });
+        }
+    }
+
+    pub(super) fn find_newcomers(&mut self, towers: &Towers, units: &impl Units) {
+        self.newcomers.clear();
+        if !self.listed.is_empty() {
+            let slots = comers_and_goers(towers).chain(self.vacated.iter().map(|&(slot, _)| slot));
+            let seen = slots.filter(|&slot| {
+                towers.tower(slot).is_some_and(|tower| self.seats.is_watched(tower, towers))
+            });
+            self.newcomers.extend(
+                seen.take(MAX_NEWCOMERS).map(|slot| (units.position(slot), towers.phases(slot)[0])),
+            );
+        }
+    }
+
+    pub(super) fn find_urgent(&mut self, time_ms: u64, towers: &Towers, units: &impl Units) {
+        let changed = self.news.moved().iter().copied().chain(comers_and_goers(towers));
+        let is_seen = |&slot: &u32| {
+            towers.tower(slot).is_none_or(|tower| self.seats.is_watched(tower, towers))
+        };
+        let places = changed.filter(is_seen).map(|slot| (slot, units.position(slot)));
+        for (slot, at) in places.chain(self.vacated.iter().copied()) {
+            let [now, before] = towers.phases(slot);
+            let phases = towers.tower(slot).map_or(0, |_| now)
+                | towers.committed(slot).map_or(0, |_| before);
+            for hero in towers.near(at, NEAR) {
+                let Some(&Some((key, anchor))) = self.watcher_of.get(hero as usize) else {
+                    continue;
+                };
+                let is_own = hero == slot;
+                let may_matter = if is_own {
+                    !self.news.is_echo(slot)
+                } else {
+                    anchor.is_none_or(|anchor| anchor.may_be_near(at.as_vec2(), time_ms))
+                };
+                if may_matter
+                    && let Some(watcher) = &mut self.watchers[key as usize]
+                    && watcher.mail.urgent_ms != time_ms
+                    && (is_own
+                        || (watcher.phases[0] & phases != 0
+                            && units.position(hero).distance_squared(at) <= NEAR * NEAR))
+                {
+                    watcher.mail.urgent_ms = time_ms;
+                }
+            }
+        }
+    }
+}
