@@ -102,6 +102,8 @@ async fn instances() {
     for number in 0..INSTANCES {
         server.control().create_scene(&format!("den {number}"), "den").await.unwrap();
     }
+    // An instance counts as idle after a second.
+    tokio::time::sleep(Duration::from_secs(2)).await;
     let mut shares = Vec::new();
     for _ in 0..ROUNDS {
         let (started, cpu) = (Instant::now(), cpu_time().expect("this part needs Linux"));

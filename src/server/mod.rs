@@ -17,6 +17,7 @@ mod events;
 mod grpc;
 mod guard;
 mod metrics;
+mod metronome;
 mod pacer;
 mod page;
 mod porter;

@@ -1,14 +1,15 @@
 //! The task that owns a scene: it gives the scene a clock, queues, sockets and a store.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, MissedTickBehavior};
+use tokio::time::Instant;
 
 use super::Game;
 use super::batches::{Batches, Job};
 use super::control::Shared;
+use super::metronome::Metronome;
 use super::pacer::Pacer;
 use super::porter::Porter;
 use super::report::Reporter;
@@ -24,10 +25,6 @@ use crate::terrain::Terrain;
 const QUEUE_LENGTH: usize = 1 << 16;
 const MAX_WAITING_BATCHES: usize = 1024;
 const MAX_WAITING_WATCHERS: usize = 32;
-/// How many moments of its period a scene may be given to tick at.
-const PHASES: u32 = 5;
-/// An instance in which nothing has happened for this long ticks only this often, until something does.
-const REST: Duration = Duration::from_secs(1);
 
 /// An order to end an instance: where its players go, and whom to tell once they have.
 pub(super) type Ending = (Option<String>, oneshot::Sender<()>);
@@ -103,37 +100,19 @@ pub(super) fn start(mut scene: Scene, template: Option<&str>, shared: &Arc<Share
         reporter: Reporter::new(shared.registry.scene(&label)),
         game: game.map(|game| (game, Vec::new())),
     };
-    shared
-        .tasks
-        .spawn(ticker.run(shared.started.fetch_add(1, std::sync::atomic::Ordering::Relaxed)));
+    let number = shared.started.fetch_add(1, Ordering::Relaxed);
+    let metronome = Metronome::new(ticker.scene.settings().tick_rate, shared.origin, number);
+    shared.tasks.spawn(ticker.run(metronome));
     handle
 }
 
 impl Ticker {
-    /// `number` counts the scenes that were started before it.
-    async fn run(mut self, number: u32) {
-        let (period, born) =
-            (Duration::from_secs(1) / self.scene.settings().tick_rate.max(1), Instant::now());
-        // Scenes that all ticked at one moment would wait for each other. A few moments are enough.
-        let origin = self.shared.origin + period * (number % PHASES * 3 % PHASES) / PHASES;
-        let last_beat = || {
-            let (now, nanos) = (Instant::now(), period.as_nanos());
-            now - Duration::from_nanos(
-                (now.saturating_duration_since(origin).as_nanos() % nanos) as u64,
-            )
-        };
-        let (mut ticks, stop) = (
-            tokio::time::interval_at(last_beat().max(origin), period),
-            self.shared.stop.child_token(),
-        );
-        let (mut pacer, mut busy) = (Pacer::default(), born);
-        // The default would make up for a stall with a burst of ticks. One long step does it better.
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
-
+    async fn run(mut self, mut metronome: Metronome) {
+        let (period, born, stop) =
+            (metronome.period, Instant::now(), self.shared.stop.child_token());
+        let mut pacer = Pacer::default();
         // The queues are never awaited, so a request does not wake this task.
-        // The first tick is due before there is anything to run it, and so is the first after a rest.
-        let mut waits = born;
-        while let Some(due) = stop.run_until_cancelled(ticks.tick()).await {
+        while let Some(due) = stop.run_until_cancelled(metronome.tick()).await {
             let (started, ending) = (Instant::now(), lock(&self.handle.ending).take());
             // A time of 0 means "outside a scene" on the wire.
             self.tick(
@@ -143,11 +122,7 @@ impl Ticker {
             )
             .await;
             let ended = Instant::now();
-            self.scene.set_write_quota(pacer.next(
-                ended - due.max(waits),
-                period,
-                self.scene.pacing(),
-            ));
+            self.scene.set_write_quota(pacer.next(ended - due, period, self.scene.pacing()));
             self.reporter.report(&self.scene, started..ended);
             {
                 let (info, ticked) = &mut *lock(&self.handle.state);
@@ -163,16 +138,9 @@ impl Ticker {
                 _ = done.send(());
                 return;
             }
-            if !self.is_idle() {
-                busy = ended;
-            } else if ended >= busy + REST {
-                let rung = tokio::time::timeout_at(due + REST, self.handle.inbox.bell.notified());
-                if let Some(Ok(())) = stop.run_until_cancelled(rung).await {
-                    busy = Instant::now();
-                }
+            let rest = metronome.rest(self.is_idle(), ended, &self.handle.inbox.bell);
+            if stop.run_until_cancelled(rest).await == Some(true) {
                 self.scene.rest();
-                waits = Instant::now();
-                ticks.reset_at(last_beat());
             }
             if ended >= due + period {
                 // Its next tick is due at once, so it would keep its thread, and no request would be read.
