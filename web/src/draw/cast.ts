@@ -120,12 +120,15 @@ export class Cast {
   }
 
   private drawDots(figures: Cast["figures"]): void {
-    const [{ pen }, radius] = [this.pane, Math.min(this.radius * 0.75, 3)];
+    const [{ pen, density }, radius] = [this.pane, Math.min(this.radius * 0.75, 3)];
+    // A square on whole pixels needs no smoothing, which is most of its cost where there is no GPU.
+    const snap = (pixels: number): number => Math.round(pixels * density) / density;
+    const side = snap(2 * radius);
     let last = "";
     for (const { figure, at } of figures) {
       const colour = this.selected.has(figure.id) ? "#fff" : figure.colour;
       if (colour !== last) pen.fillStyle = last = colour;
-      pen.fillRect(at.x - radius, at.y - radius, 2 * radius, 2 * radius);
+      pen.fillRect(snap(at.x - radius), snap(at.y - radius), side, side);
     }
   }
 
