@@ -6,6 +6,8 @@ mod bot;
 mod ledger;
 mod mind;
 mod report;
+mod sieve;
+mod skim;
 mod swarm;
 mod tally;
 mod witness;
@@ -99,6 +101,14 @@ fn positive(text: &str) -> Result<f64, String> {
         .ok()
         .filter(|number| (0.01..=1e9).contains(number))
         .ok_or_else(|| "must be a number from 0.01 to 1e9".into())
+}
+
+/// Opens a socket, within a time limit.
+async fn dial(address: std::net::SocketAddr) -> std::io::Result<tokio::net::TcpStream> {
+    let socket =
+        tokio::time::timeout(Duration::from_secs(30), tokio::net::TcpStream::connect(address))
+            .await??;
+    socket.set_nodelay(true).and(Ok(socket))
 }
 
 fn main() -> ExitCode {

@@ -20,6 +20,7 @@ use crate::audit::{Sighting, Truth};
 use crate::bot::Bot;
 use crate::ledger::{Ledger, lock};
 use crate::report::Report;
+use crate::sieve::Sieve;
 use crate::tally::Tally;
 use crate::{Error, Options};
 
@@ -36,6 +37,7 @@ pub struct Swarm {
     pub arena: Arena,
     pub ledger: Ledger,
     pub tally: Mutex<Tally>,
+    sieves: Vec<Arc<Sieve>>,
     view_range: f64,
     measuring: AtomicBool,
     sightings: Mutex<Vec<Sighting>>,
@@ -47,14 +49,15 @@ pub async fn run(options: Options) -> Result<Report, Error> {
     let auditor = tokio::spawn(audit_until(Arc::clone(&swarm), stop.clone()));
     let mut bots = JoinSet::new();
     let mut timing = (Duration::ZERO, Duration::ZERO);
+    let course = async {
+        ramp_up(&swarm, &mut bots, &stop).await;
+        sleep(swarm.options.warm_up.unwrap_or_default()).await;
+        measure(&swarm, &mut timing).await;
+    };
     let finished = tokio::select! {
-            () = async {
-                ramp_up(&swarm, &mut bots, &stop).await;
-    sleep(swarm.options.warm_up.unwrap_or_default()).await;
-                measure(&swarm, &mut timing).await;
-            } => true,
-            _ = tokio::signal::ctrl_c() => false,
-        };
+        () = course => true,
+        _ = tokio::signal::ctrl_c() => false,
+    };
     swarm.measuring.store(false, Ordering::Relaxed);
     stop.cancel();
 
@@ -105,6 +108,8 @@ async fn measure(swarm: &Swarm, timing: &mut (Duration, Duration)) {
     let bar = progress(swarm.options.duration.as_secs(), "measuring {bar:40} {pos}/{len} s");
     let (started, cpu) = (Instant::now(), ProcessTime::now());
     let end = started + swarm.options.duration;
+    let skipped_bytes = || swarm.sieves.iter().map(|sieve| sieve.take_skipped_bytes()).sum::<u64>();
+    skipped_bytes();
     swarm.measuring.store(true, Ordering::Relaxed);
     if bar.is_hidden() {
         eprintln!("measuring");
@@ -116,6 +121,7 @@ async fn measure(swarm: &Swarm, timing: &mut (Duration, Duration)) {
     while Instant::now() < end && anyone_left() {
         sleep_until(end.min(Instant::now() + Duration::from_millis(100))).await;
         *timing = (started.elapsed(), cpu.elapsed());
+        lock(&swarm.tally).received_bytes += skipped_bytes();
         bar.set_position(timing.0.as_secs());
     }
     bar.finish_and_clear();
@@ -149,7 +155,10 @@ impl Swarm {
         let terrain = scout.download_terrain().await?;
         let (welcome, address) = (scout.welcome().clone(), scout.server_address()?);
         scout.leave().await?;
+        let threads =
+            std::thread::available_parallelism().map_or(1, usize::from).div_ceil(2).min(8);
         Ok(Self {
+            sieves: (0..threads).map(|_| Sieve::start()).collect::<Result<_, _>>()?,
             address,
             scene: welcome.scene,
             arena: Arena::new(terrain, options.area_per_bot * f64::from(options.bots)),
@@ -163,11 +172,11 @@ impl Swarm {
     }
 
     pub async fn connect(&self, bot: usize, hello: Hello) -> Result<Connection, ConnectionError> {
-        let mut connection = Connection::join(self.address, hello).await?;
-        if !self.options.is_witness(bot) {
-            connection.skim();
+        if self.options.is_witness(bot) {
+            return Connection::join(self.address, hello).await;
         }
-        Ok(connection)
+        let sieve = &self.sieves[bot % self.sieves.len()];
+        Connection::join_over(sieve.connect(self.address).await?, hello).await
     }
 
     pub fn is_measuring(&self) -> bool {

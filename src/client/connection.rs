@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::time::Duration;
 
-use bytes::{Buf, BytesMut};
+use bytes::BytesMut;
 use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, ToSocketAddrs};
@@ -12,7 +12,7 @@ use tokio::time::{Instant, Sleep, sleep, timeout, timeout_at};
 use tokio_stream::StreamExt;
 
 use super::framing::{Frames, put_frame, read_frames};
-use super::{View, ViewError, skim};
+use super::{View, ViewError};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 use crate::proto::{
@@ -87,7 +87,6 @@ pub struct Connection {
     /// Set for no later than the next ping or the end of its patience, and moved on only when it goes off.
     alarm: Pin<Box<Sleep>>,
     received_bytes: u64,
-    skims: bool,
 }
 
 impl Connection {
@@ -118,7 +117,6 @@ impl Connection {
             asked: None,
             alarm: Box::pin(sleep(KEEP_ALIVE)),
             received_bytes: 0,
-            skims: false,
         };
         client.send(Request::Hello(Hello { protocol: proto::VERSION, ..hello })).await?;
         client.wait_for(|event| matches!(event, Kind::Welcome(_)).then_some(())).await?;
@@ -148,12 +146,6 @@ impl Connection {
     /// All the bytes received so far.
     pub fn received_bytes(&self) -> u64 {
         self.received_bytes
-    }
-
-    /// From now on, leaves out other units' news without decoding it, and so out of the view. It is for
-    /// a load test's bots, most of which need not look. A pilot then hears of no building.
-    pub fn skim(&mut self) {
-        self.skims = true;
     }
 
     /// Sends a request.
@@ -197,25 +189,14 @@ impl Connection {
     async fn read_frame(&mut self) -> Result<ServerFrame, ConnectionError> {
         let bytes = loop {
             tokio::select! {
-                    biased;
-                    bytes = self.frames.next() => break bytes.ok_or(ConnectionError::Disconnected)??,
-            () = &mut self.alarm => self.keep_alive().await?,
+                biased;
+                bytes = self.frames.next() => break bytes.ok_or(ConnectionError::Disconnected)??,
+                () = &mut self.alarm => self.keep_alive().await?,
             }
         };
         (self.heard, self.asked) = (Instant::now(), None);
         self.received_bytes += 4 + bytes.len() as u64;
-        let own = self
-            .skims
-            .then(|| skim::next_news(&bytes, self.frames.read_buffer(), self.welcome.unit))
-            .flatten();
-        let frame = match own {
-            Some((own, skipped)) => {
-                self.frames.read_buffer_mut().advance(skipped);
-                self.received_bytes += skipped as u64;
-                ServerFrame::decode(&own[..])
-            }
-            None => ServerFrame::decode(&bytes[..]),
-        }?;
+        let frame = ServerFrame::decode(&bytes[..])?;
         for event in &frame.events {
             match &event.kind {
                 Some(Kind::Welcome(welcome)) => self.welcome.clone_from(welcome),

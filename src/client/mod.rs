@@ -34,7 +34,6 @@ mod framing;
 mod pilot;
 mod remote;
 mod session;
-mod skim;
 mod view;
 
 pub use clock::Clock;

@@ -1,7 +1,5 @@
 //! Cuts other units' news out of an encoded frame.
 
-use smallvec::SmallVec;
-
 const EVENTS: u8 = 3 << 3 | 2;
 const MOTION: u8 = 1 << 3 | 2;
 const ENTER: u8 = 2 << 3 | 2;
@@ -9,8 +7,6 @@ const LEAVE: u8 = 3 << 3 | 2;
 const WELCOME: u8 = 5 << 3 | 2;
 const UPDATE: u8 = 15 << 3 | 2;
 const UNIT: u8 = 1 << 3;
-
-type Part = SmallVec<[u8; 128]>;
 
 fn number(bytes: &mut &[u8]) -> Option<usize> {
     let mut value = 0;
@@ -31,10 +27,10 @@ fn field<'a>(bytes: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
     Some((key, bytes.split_off(..if key & 7 == 2 { value } else { 0 })?))
 }
 
-/// The frame with no Enter, motion, Update or Leave but `unit`'s, and whether any event is left. `None` if
-/// it is not laid out as this server writes it, or brings a new hero.
-fn own_part(mut frame: &[u8], unit: u32) -> Option<(Part, bool)> {
-    let (mut own, mut has_news) = (Part::new(), false);
+/// Appends the frame with no Enter, motion, Update or Leave but `unit`'s, and returns whether any event is
+/// left. `None` if it is not laid out as this server writes it, or brings a new hero.
+pub fn own_part(mut frame: &[u8], unit: u32, own: &mut Vec<u8>) -> Option<bool> {
+    let mut has_news = false;
     while !frame.is_empty() {
         let (before, (key, mut event)) = (frame, field(&mut frame)?);
         let mut about = match (key == EVENTS).then(|| field(&mut event)).flatten() {
@@ -53,21 +49,7 @@ fn own_part(mut frame: &[u8], unit: u32) -> Option<(Part, bool)> {
             has_news |= key == EVENTS;
         }
     }
-    Some((own, has_news))
-}
-
-/// `unit`'s part of a frame or, while that is only a time, of the whole frames that are `buffered` after it.
-/// Also returns how many of those bytes it has gone past.
-pub(super) fn next_news(frame: &[u8], buffered: &[u8], unit: u32) -> Option<(Part, usize)> {
-    let ((mut own, mut has_news), mut rest) = (own_part(frame, unit)?, buffered);
-    while !has_news
-        && let Some((length, after)) = rest.split_first_chunk()
-        && let Some((frame, after)) = after.split_at_checked(u32::from_be_bytes(*length) as usize)
-        && let Some(next) = own_part(frame, unit)
-    {
-        ((own, has_news), rest) = (next, after);
-    }
-    Some((own, buffered.len() - rest.len()))
+    Some(has_news)
 }
 
 #[cfg(test)]
@@ -75,8 +57,8 @@ mod tests {
     use prost::Message;
 
     use super::*;
-    use crate::proto::scene_event::Kind;
-    use crate::proto::{Correction, Enter, Leave, ServerFrame, UnitMotion, Update};
+    use waystride::proto::scene_event::Kind;
+    use waystride::proto::{Correction, Enter, Leave, ServerFrame, UnitMotion, Update};
 
     #[test]
     fn only_other_units_news_is_cut() {
@@ -106,9 +88,9 @@ mod tests {
             [news(300), vec![Kind::Correction(Correction { unit: 5, ..Correction::default() })]]
                 .concat();
         let all = frame([news(44), own.clone(), news(301)].concat());
-        let buffered = [&(all.len() as u32).to_be_bytes(), &all[..]].concat().repeat(2);
-        let (part, skipped) = next_news(&frame(news(9)), &buffered, 300).unwrap();
-        assert_eq!((&part[..], skipped), (&frame(own)[..], 4 + all.len()));
-        assert_eq!(own_part(&all[..all.len() - 1], 300), None);
+        let mut part = Vec::new();
+        assert_eq!((own_part(&all, 300, &mut part), part), (Some(true), frame(own)));
+        assert_eq!(own_part(&frame(news(9)), 300, &mut Vec::new()), Some(false));
+        assert_eq!(own_part(&all[..all.len() - 1], 300, &mut Vec::new()), None);
     }
 }

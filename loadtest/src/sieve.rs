@@ -1,0 +1,228 @@
+//! Reads for the bots that are no witnesses, and wakes each only for its own news.
+//!
+//! Every byte is read as soon as it comes, so the server has the same work as for any client. But no move
+//! that is due waits behind a tick's worth of other bots' reading, and is then timed as the server's delay.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use mio::{Events, Interest, Registry, Token};
+use prost::Message;
+use slab::Slab;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use waystride::proto::scene_event::Kind;
+use waystride::proto::{MAX_SERVER_FRAME, ServerFrame};
+
+use crate::ledger::lock;
+use crate::skim;
+
+/// How often a bot is given a frame with only the time, so that the audit knows how far it has heard.
+const TIME_PERIOD: Duration = Duration::from_secs(1);
+const EVENTS_A_TURN: usize = 64;
+const READ_BYTES: usize = 64 << 10;
+
+#[derive(Debug)]
+struct Tap {
+    socket: mio::net::TcpStream,
+    hero: u32,
+    /// The start of a frame, and whole frames for the bot.
+    partial: Vec<u8>,
+    kept: Vec<u8>,
+    kept_at: Instant,
+    has_ended: bool,
+    /// The bot's task, while it waits to read or to write.
+    waker: Option<Waker>,
+    is_blocked: bool,
+}
+
+impl Tap {
+    /// Takes what the socket has, and returns how many bytes of that the bot will not see.
+    fn read(&mut self, buffer: &mut [u8], to_the_end: bool, now: Instant) -> usize {
+        let mut skipped = 0;
+        while !self.has_ended {
+            match self.socket.read(buffer) {
+                Ok(count @ 1..) => {
+                    skipped += self.sift(&buffer[..count], now);
+                    if count < buffer.len() && !to_the_end && cfg!(target_os = "linux") {
+                        break;
+                    }
+                }
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                _ => self.has_ended = true,
+            }
+        }
+        skipped
+    }
+
+    fn sift(&mut self, bytes: &[u8], now: Instant) -> usize {
+        let mut joined = std::mem::take(&mut self.partial);
+        let mut rest = if joined.is_empty() {
+            bytes
+        } else {
+            joined.extend_from_slice(bytes);
+            &joined
+        };
+        let before = rest.len() + self.kept.len();
+        while let Some((&length, after)) = rest.split_first_chunk() {
+            let length = u32::from_be_bytes(length) as usize;
+            self.has_ended |= length > MAX_SERVER_FRAME;
+            let Some((frame, after)) = after.split_at_checked(length) else { break };
+            self.keep_own_part(frame, now);
+            rest = after;
+        }
+        self.partial = rest.into();
+        before - rest.len() - self.kept.len()
+    }
+
+    fn keep_own_part(&mut self, frame: &[u8], now: Instant) {
+        let start = self.kept.len();
+        self.kept.extend([0; 4]);
+        match skim::own_part(frame, self.hero, &mut self.kept) {
+            Some(false) if now < self.kept_at + TIME_PERIOD => return self.kept.truncate(start),
+            Some(_) => {}
+            None => {
+                self.kept.splice(start + 4.., frame.iter().copied());
+                for event in ServerFrame::decode(frame).unwrap_or_default().events {
+                    if let Some(Kind::Welcome(welcome)) = event.kind {
+                        self.hero = welcome.unit;
+                    }
+                }
+            }
+        }
+        let length = (self.kept.len() - start - 4) as u32;
+        self.kept[start..start + 4].copy_from_slice(&length.to_be_bytes());
+        self.kept_at = now;
+    }
+}
+
+/// One thread's sockets.
+#[derive(Debug)]
+pub struct Sieve {
+    registry: Registry,
+    taps: Mutex<Slab<Arc<Mutex<Tap>>>>,
+    skipped_bytes: AtomicU64,
+}
+
+impl Sieve {
+    /// Its thread lasts as long as the process.
+    pub fn start() -> io::Result<Arc<Self>> {
+        let poll = mio::Poll::new()?;
+        let (registry, taps) = (poll.registry().try_clone()?, Mutex::default());
+        let sieve = Arc::new(Self { registry, taps, skipped_bytes: 0.into() });
+        let own = Arc::clone(&sieve);
+        std::thread::Builder::new().name("sieve".into()).spawn(move || own.run(poll))?;
+        Ok(sieve)
+    }
+
+    fn run(&self, mut poll: mio::Poll) {
+        let (mut events, mut buffer) = (Events::with_capacity(EVENTS_A_TURN), vec![0; READ_BYTES]);
+        let (mut ready, mut wakers) = (Vec::new(), Vec::new());
+        while poll
+            .poll(&mut events, None)
+            .err()
+            .is_none_or(|error| error.kind() == ErrorKind::Interrupted)
+        {
+            let taps = lock(&self.taps);
+            ready.extend(events.iter().filter_map(|event| {
+                Some((Arc::clone(taps.get(event.token().0)?), event.is_read_closed()))
+            }));
+            drop(taps);
+            let (now, mut skipped) = (Instant::now(), 0);
+            for (tap, is_closed) in ready.drain(..) {
+                let mut tap = lock(&tap);
+                skipped += tap.read(&mut buffer, is_closed, now) as u64;
+                if std::mem::take(&mut tap.is_blocked) || tap.has_ended || !tap.kept.is_empty() {
+                    wakers.extend(tap.waker.take());
+                }
+            }
+            self.skipped_bytes.fetch_add(skipped, Ordering::Relaxed);
+            wakers.drain(..).for_each(Waker::wake);
+        }
+    }
+
+    /// The bytes that were read and that no bot saw, since the last call.
+    pub fn take_skipped_bytes(&self) -> u64 {
+        self.skipped_bytes.swap(0, Ordering::Relaxed)
+    }
+
+    pub async fn connect(self: &Arc<Self>, address: SocketAddr) -> io::Result<Sifted> {
+        let socket = mio::net::TcpStream::from_std(crate::dial(address).await?.into_std()?);
+        let tap = Arc::new(Mutex::new(Tap {
+            socket,
+            hero: 0,
+            partial: Vec::new(),
+            kept: Vec::new(),
+            kept_at: Instant::now(),
+            has_ended: false,
+            waker: None,
+            is_blocked: false,
+        }));
+        let key = lock(&self.taps).insert(Arc::clone(&tap));
+        let sifted = Sifted { tap, key, sieve: Arc::clone(self) };
+        let interest = Interest::READABLE | Interest::WRITABLE;
+        self.registry.register(&mut lock(&sifted.tap).socket, Token(key), interest)?;
+        Ok(sifted)
+    }
+}
+
+/// A connection on which other units' news does not come. One task must do both its reading and its writing.
+#[derive(Debug)]
+pub struct Sifted {
+    tap: Arc<Mutex<Tap>>,
+    key: usize,
+    sieve: Arc<Sieve>,
+}
+
+impl Drop for Sifted {
+    fn drop(&mut self) {
+        lock(&self.sieve.taps).remove(self.key);
+    }
+}
+
+impl AsyncRead for Sifted {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        context: &mut Context,
+        out: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        let mut tap = lock(&self.tap);
+        if tap.kept.is_empty() && !tap.has_ended {
+            tap.waker = Some(context.waker().clone());
+            return Poll::Pending;
+        }
+        let count = tap.kept.len().min(out.remaining());
+        out.put_slice(tap.kept.drain(..count).as_slice());
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Sifted {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        context: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let mut tap = lock(&self.tap);
+        match tap.socket.write(bytes) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                (tap.waker, tap.is_blocked) = (Some(context.waker().clone()), true);
+                Poll::Pending
+            }
+            written => Poll::Ready(written),
+        }
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(lock(&self.tap).socket.shutdown(std::net::Shutdown::Write))
+    }
+}
