@@ -74,7 +74,7 @@ impl Scene {
         let (events, stage, mut frames) =
             (self.fanout.spectators.take(key), &self.stage, Vec::new());
         if events.is_empty() && (is_first || stage.tick % stage.settings.tick_rate.max(1) == 0) {
-            frame::write_empty_frame(stage.tick, stage.now_ms, &mut frames);
+            frame::write_frame(stage.tick, stage.now_ms, &[], &mut frames);
         }
         frame::write_frames(stage.tick, stage.now_ms, &events, &mut frames);
         frames

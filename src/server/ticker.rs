@@ -25,6 +25,8 @@ use crate::terrain::Terrain;
 const QUEUE_LENGTH: usize = 1 << 16;
 const MAX_WAITING_BATCHES: usize = 1024;
 const MAX_WAITING_WATCHERS: usize = 32;
+/// No more inputs than this in a turn of the other tasks means that none of them is behind.
+const TRICKLE: usize = 8;
 
 /// An order to end an instance: where its players go, and whom to tell once they have.
 pub(super) type Ending = (Option<String>, oneshot::Sender<()>);
@@ -113,6 +115,9 @@ impl Ticker {
         let mut pacer = Pacer::default();
         // The queues are never awaited, so a request does not wake this task.
         while let Some(due) = stop.run_until_cancelled(metronome.tick()).await {
+            if self.scene.pacing().is_holding {
+                self.let_readers_finish(Instant::now() + period / 5).await;
+            }
             let (started, ending) = (Instant::now(), lock(&self.handle.ending).take());
             // A time of 0 means "outside a scene" on the wire.
             self.tick(
@@ -148,6 +153,19 @@ impl Ticker {
             }
         }
         self.save(true);
+    }
+
+    /// A timer wakes its task ahead of those that are waiting to read, and on a busy core their requests
+    /// would then miss this tick.
+    async fn let_readers_finish(&mut self, deadline: Instant) {
+        let mut waiting = None;
+        while waiting
+            .replace(self.inputs.len())
+            .is_none_or(|before| self.inputs.len() > before + TRICKLE)
+            && Instant::now() < deadline
+        {
+            tokio::task::yield_now().await;
+        }
     }
 
     /// The config's scenes never rest, so that their ticks can be watched, and nor does one with a hook.

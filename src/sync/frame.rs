@@ -13,6 +13,8 @@ const FRAME_EVENTS: u8 = 3 << 3 | 2;
 const EVENT_MOTION: u8 = 1 << 3 | 2;
 const EVENT_ENTER: u8 = 2 << 3 | 2;
 const ENTER_MOTION: u8 = 1 << 3 | 2;
+/// A tick and a time, with their keys.
+const MAX_HEADER_BYTES: usize = 6 + 11;
 
 fn write_key(key: u8, length: usize, out: &mut Vec<u8>) {
     out.push(key);
@@ -51,22 +53,20 @@ pub(crate) fn write_enter(motion: &UnitMotion, profile: &[u8], out: &mut Vec<u8>
 
 /// Wraps encoded events in as few length-prefixed frames as will hold them.
 pub(crate) fn write_frames(tick: u32, time_ms: u64, mut events: &[u8], out: &mut Vec<u8>) {
-    let header = ServerFrame { tick, time_ms, events: Vec::new() };
-    let header_length = header.encoded_len();
+    let room = MAX_SERVER_FRAME - MAX_HEADER_BYTES;
     while !events.is_empty() {
-        let (these, rest) = events.split_at(whole_events(events, MAX_SERVER_FRAME - header_length));
-        out.extend_from_slice(&((header_length + these.len()) as u32).to_be_bytes());
-        let _ = header.encode(out);
-        out.extend_from_slice(these);
+        let (these, rest) = events.split_at(whole_events(events, room));
+        write_frame(tick, time_ms, these, out);
         events = rest;
     }
 }
 
-/// Appends a length-prefixed frame that only tells the time.
-pub(crate) fn write_empty_frame(tick: u32, time_ms: u64, out: &mut Vec<u8>) {
+/// Appends one length-prefixed frame. With no events, it only tells the time.
+pub(crate) fn write_frame(tick: u32, time_ms: u64, events: &[u8], out: &mut Vec<u8>) {
     let header = ServerFrame { tick, time_ms, events: Vec::new() };
-    out.extend_from_slice(&(header.encoded_len() as u32).to_be_bytes());
+    out.extend_from_slice(&((header.encoded_len() + events.len()) as u32).to_be_bytes());
     let _ = header.encode(out);
+    out.extend_from_slice(events);
 }
 
 /// The length of the leading events that fit in `room`, and of one event at least.

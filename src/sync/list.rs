@@ -2,11 +2,13 @@
 //!
 //! Only such a client has a list of the units that it knows. That list alone decides what it is told.
 
-use super::Units;
+use glam::DVec2;
+
 use super::nearest::{Nearest, Wish};
 use super::news::{News, Shift};
 use super::pins::Pin;
 use super::urgency::NEAR;
+use super::{Units, Watcher};
 use crate::aoi::Towers;
 
 /// News that waits ranks by its age over its unit's distance plus this. Age has no bound, so nothing starves.
@@ -68,13 +70,42 @@ pub(super) struct List {
     /// In the order of their slots. No pinned unit is among them.
     entries: Vec<Entry>,
     /// Whether the last review left anyone out, and how far its picks reached.
-    pub is_full: bool,
+    is_full: bool,
     reach: f32,
+}
+
+impl Watcher {
+    /// Its list of the `most` nearest, which is picked anew if that is due or anything calls for it.
+    pub(super) fn reviewed_list<U: Units>(
+        &mut self,
+        (most, is_due): (usize, bool),
+        newcomers: &[(DVec2, u32)],
+        nearest: &mut Nearest,
+        turn: &mut Turn<U>,
+    ) -> &mut List {
+        let is_new = self.list.is_none();
+        let list = self.list.get_or_insert_with(|| List::new(turn, &self.pins).into());
+        let is_stale = list.settle_pins(&mut self.pins, turn) || is_new || turn.shift.has_changed();
+        let from = |units: &U| self.camera.map_or_else(|| units.position(self.eye), |(_, at)| at);
+        // A newcomer is seen at once if there is room for all, or if it is near.
+        let has_newcomer = if list.is_full {
+            let eye = if newcomers.is_empty() { DVec2::ZERO } else { from(turn.units) };
+            newcomers.iter().any(|&(at, phases)| {
+                phases & turn.shift.phases[0] != 0 && at.distance_squared(eye) <= NEAR * NEAR
+            })
+        } else {
+            turn.news.has_crossings_around(turn.shift.to, turn.towers)
+        };
+        if is_due || is_stale || has_newcomer {
+            list.review((from(turn.units).as_vec2(), most), &self.pins, nearest, turn);
+        }
+        list
+    }
 }
 
 impl List {
     /// Takes over from a view that followed from the towers.
-    pub fn new(turn: &Turn<impl Units>, pins: &[Pin]) -> Self {
+    fn new(turn: &Turn<impl Units>, pins: &[Pin]) -> Self {
         let is_pinned = |slot| Pin::find(pins, slot).is_some_and(|pin| pin.known);
         let known = turn.news.known(turn.shift, turn.towers).filter(|&slot| !is_pinned(slot));
         let mut entries: Vec<_> = known.map(|slot| Entry::new(slot, true)).collect();
@@ -87,7 +118,7 @@ impl List {
     }
 
     /// Tells of the pinned units, and takes in those that are let go. Returns whether any changed hands.
-    pub fn settle_pins(&mut self, pins: &mut Vec<Pin>, turn: &mut Turn<impl Units>) -> bool {
+    fn settle_pins(&mut self, pins: &mut Vec<Pin>, turn: &mut Turn<impl Units>) -> bool {
         let before = (self.entries.len(), pins.len());
         pins.retain_mut(|pin| {
             let (place, mut entry) = (self.place(pin.slot), Entry::new(pin.slot, pin.known));
@@ -108,7 +139,7 @@ impl List {
     }
 
     /// Picks the `count` nearest anew, and says goodbye to the rest.
-    pub fn review(
+    fn review(
         &mut self,
         (from, count): (glam::Vec2, usize),
         pins: &[Pin],
@@ -148,7 +179,7 @@ impl List {
     }
 
     /// Tells the news, as far as there is `room` in `out`. If it `must`, it pays one debt whatever the
-    /// room. Returns whether nothing is owed.
+    /// room. Returns whether nothing is owed and nobody is left out.
     pub fn write(&mut self, room: f64, must: bool, turn: &mut Turn<impl Units>) -> bool {
         let mut owing = 0;
         self.entries.retain_mut(|entry| {
@@ -174,7 +205,7 @@ impl List {
             true
         });
         if owing == 0 || (!must && turn.out.len() as f64 >= room) {
-            return owing == 0;
+            return owing == 0 && !self.is_full;
         }
         let mut debts: Vec<&mut Entry> =
             self.entries.iter_mut().filter(|entry| entry.owed > 0).collect();
@@ -187,6 +218,6 @@ impl List {
                 break;
             }
         }
-        owing == 0
+        owing == 0 && !self.is_full
     }
 }

@@ -51,6 +51,10 @@ pub(super) struct Shift {
 }
 
 impl Shift {
+    pub fn has_changed(self) -> bool {
+        self.from != Some(self.to) || self.phases[0] != self.phases[1]
+    }
+
     pub fn knew(self, slot: u32, towers: &Towers) -> bool {
         self.from.zip(towers.committed(slot)).is_some_and(|(from, tower)| from.sees(tower))
             && self.phases[1] & towers.phases(slot)[1] != 0
@@ -288,29 +292,23 @@ impl News {
             (true, true) if note.moved || note.spoke => &mut note.motion,
             _ => return,
         };
-        if span.start == span.end {
-            span.start = self.bytes.len() as u32;
+        let moved = note.moved;
+        copy_once(span, &mut self.bytes, out, |bytes| {
             if knew {
-                units.write_news(slot, note.moved, &mut self.bytes);
+                units.write_news(slot, moved, bytes);
             } else {
-                units.write_enter(slot, &mut self.bytes);
+                units.write_enter(slot, bytes);
                 self.noted.push(slot);
             }
-            span.end = self.bytes.len() as u32;
-        }
-        out.extend_from_slice(&self.bytes[span.start as usize..span.end as usize]);
+        });
     }
 
     /// Appends what is left of a unit's motion.
     pub fn retell(&mut self, slot: u32, units: &mut impl Units, out: &mut Vec<u8>) {
-        let span = &mut entry(&mut self.notes, slot).retold;
-        if span.start == span.end {
-            span.start = self.bytes.len() as u32;
-            units.write_motion(slot, &mut self.bytes);
-            span.end = self.bytes.len() as u32;
+        copy_once(&mut entry(&mut self.notes, slot).retold, &mut self.bytes, out, |bytes| {
+            units.write_motion(slot, bytes);
             self.noted.push(slot);
-        }
-        out.extend_from_slice(&self.bytes[span.start as usize..span.end as usize]);
+        });
     }
 
     /// Appends the motions of all the units that stayed in a tower, as one copy.
@@ -333,4 +331,20 @@ impl News {
         self.entries.clear();
         self.bytes.clear();
     }
+}
+
+/// Appends a span of `bytes` to `out`, having encoded it first if this is its first reader.
+#[inline]
+fn copy_once(
+    span: &mut Range<u32>,
+    bytes: &mut Vec<u8>,
+    out: &mut Vec<u8>,
+    encode: impl FnOnce(&mut Vec<u8>),
+) {
+    if span.start == span.end {
+        span.start = bytes.len() as u32;
+        encode(bytes);
+        span.end = bytes.len() as u32;
+    }
+    out.extend_from_slice(&bytes[span.start as usize..span.end as usize]);
 }

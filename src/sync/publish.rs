@@ -1,13 +1,11 @@
 //! The end of a tick: who has news, what each is told, and who is written to now.
 
-use glam::DVec2;
 use smallvec::SmallVec;
 
 use super::allowance::Rate;
-use super::list::{List, Turn};
+use super::list::Turn;
 use super::news::Shift;
 use super::pins::Hold;
-use super::urgency::NEAR;
 use super::{Fanout, Units, frame};
 use crate::aoi::{Tower, Towers, USUAL_PHASE};
 
@@ -152,12 +150,12 @@ impl Fanout {
     }
 
     /// Writes the frames of a watcher that was set apart, and moves it to its eye's tower.
-    fn write_own<U: Units>(
+    fn write_own(
         &mut self,
         key: u32,
         (beat, rate): (Beat, Option<Rate>),
         towers: &Towers,
-        units: &mut U,
+        units: &mut impl Units,
         send: &mut impl FnMut(u32, &[u8]),
     ) {
         let Some(watcher) = self.watchers[key as usize].as_mut().filter(|watcher| watcher.apart)
@@ -168,7 +166,6 @@ impl Fanout {
             return;
         };
         let shift = Shift { from: watcher.tower.replace(to), to, phases: watcher.phases };
-        let has_shifted = shift.from != Some(to) || shift.phases[0] != shift.phases[1];
         (watcher.phases[1], watcher.apart) = (watcher.phases[0], false);
         if shift.from != Some(to) {
             self.seats.transfer(key, [shift.from, Some(to)], towers);
@@ -179,7 +176,7 @@ impl Fanout {
         let private = first.len() + last.len();
         if private > 0
             || shift.phases[0] != shift.phases[1]
-            || (has_shifted && watcher.camera.is_some())
+            || (shift.has_changed() && watcher.camera.is_some())
         {
             watcher.mail.urgent_ms = beat.time_ms;
         }
@@ -214,26 +211,9 @@ impl Fanout {
                 .tick
                 .wrapping_add(key)
                 .is_multiple_of((REVIEW_MS / beat.period_ms.max(1)).max(1) as u32);
-            let is_new = watcher.list.is_none();
-            let list = watcher.list.get_or_insert_with(|| List::new(&turn, &watcher.pins).into());
-            let is_stale = list.settle_pins(&mut watcher.pins, &mut turn) || is_new || has_shifted;
-            let from = |units: &U| {
-                watcher.camera.map_or_else(|| units.position(watcher.eye), |(_, at)| at)
-            };
-            // A newcomer is seen at once if there is room for all, or if it is near.
-            let has_newcomer = if !list.is_full {
-                turn.news.has_crossings_around(to, towers)
-            } else {
-                let eye = if self.newcomers.is_empty() { DVec2::ZERO } else { from(turn.units) };
-                self.newcomers.iter().any(|&(at, phases)| {
-                    phases & shift.phases[0] != 0 && at.distance_squared(eye) <= NEAR * NEAR
-                })
-            };
-            if is_due || is_stale || has_newcomer {
-                let from = from(turn.units);
-                list.review((from.as_vec2(), most), &watcher.pins, &mut self.nearest, &mut turn);
-            }
-            let is_square = list.write(room, is_due, &mut turn) && !list.is_full;
+            let is_square = watcher
+                .reviewed_list((most, is_due), &self.newcomers, &mut self.nearest, &mut turn)
+                .write(room, is_due, &mut turn);
             if is_square && population <= most - most / 8 && watcher.allowance.is_half_full(rate) {
                 watcher.list = None;
             } else {
