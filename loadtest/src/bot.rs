@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 use waystride::bots::{Action, Link, Style};
 use waystride::client::{Connection, ConnectionError};
@@ -23,6 +23,14 @@ const LAST_PING: u32 = 1;
 
 /// A frame, and when each of the moves in it was due.
 type Delivery = (ServerFrame, Vec<Sighted>);
+
+/// Why a bot is done with a connection.
+#[derive(Clone, Copy, PartialEq)]
+enum Cue {
+    Stop,
+    Churn,
+    Storm,
+}
 
 pub struct Bot {
     number: usize,
@@ -48,17 +56,53 @@ fn style(number: usize, options: &Options) -> Option<Style> {
 }
 
 impl Bot {
+    /// Plays until `stop`, over as many connections as churn and the storm call for. It returns the last, so
+    /// that no bot leaves while others still look.
+    pub async fn live(mut self, stop: CancellationToken) -> Result<Connection, ConnectionError> {
+        let storm = self.swarm.storm.child_token();
+        let mut awaits_storm = true;
+        loop {
+            // The time until it leaves is as likely to end at any moment, so the rate of churn is steady.
+            let minutes = self
+                .swarm
+                .options
+                .churn
+                .map(|percent| -(1.0 - self.rng.f64()).ln() * 100.0 / percent);
+            let cue = async {
+                tokio::select! {
+                    () = sleep(Duration::from_secs_f64(60.0 * minutes.unwrap_or(0.0))), if minutes.is_some() => Cue::Churn,
+                    () = storm.cancelled(), if awaits_storm => Cue::Storm,
+                    () = stop.cancelled() => Cue::Stop,
+                }
+            };
+            let cue = self.play(cue).await?;
+            let Self { number, swarm, mut rng, client, .. } = self;
+            let mut resume = Some(client.welcome().resume.clone());
+            match (cue, rng.u8(..3)) {
+                (Cue::Stop, _) => return Ok(client),
+                (Cue::Storm, _) | (Cue::Churn, 0) => drop(client),
+                (Cue::Churn, way) => {
+                    resume = None;
+                    if way == 1 { drop(client) } else { client.leave().await? }
+                }
+            }
+            self = Self::join(number, swarm, rng, resume).await?;
+            let mut tally = lock(&self.swarm.tally);
+            *if cue == Cue::Storm { &mut tally.weathered } else { &mut tally.rejoins } += 1;
+            awaits_storm &= cue != Cue::Storm;
+        }
+    }
+
+    /// With no token to `resume`, as a new player.
     pub async fn join(
         number: usize,
         swarm: Arc<Swarm>,
         mut rng: Rng,
+        resume: Option<Vec<u8>>,
     ) -> Result<Self, ConnectionError> {
-        let position = swarm.arena.place(&mut rng).map(Into::into);
         let hello = Hello {
-            scene: swarm.scene.clone(),
-            name: format!("bot {number}"),
-            position,
-            ..Hello::default()
+            resume: resume.unwrap_or_default(),
+            ..swarm.hello(&format!("bot {number}"), &mut rng)
         };
         let client = swarm.connect(number, hello).await?;
         let style = style(number, &swarm.options);
@@ -82,12 +126,10 @@ impl Bot {
         self.born.elapsed().as_millis() as u64
     }
 
-    /// Plays until `stop`, and returns the client so that no bot leaves while others still look.
-    pub async fn play(mut self, stop: CancellationToken) -> Result<Connection, ConnectionError> {
+    async fn play(&mut self, cue: impl Future<Output = Cue>) -> Result<Cue, ConnectionError> {
         let period = self.mind.period(&self.swarm);
         let due = sleep_until(self.born + period.mul_f64(self.rng.f64()));
-        let stopped = stop.cancelled();
-        tokio::pin!(due, stopped);
+        tokio::pin!(due, cue);
         let mut playing = true;
         loop {
             let arrival_ms = self
@@ -100,7 +142,7 @@ impl Bot {
             tokio::select! {
                 frame = self.client.next_frame() => if self.receive(frame?) {
                     self.witness.expect_no_more_echoes();
-                    return Ok(self.client);
+                    return Ok(Cue::Stop);
                 },
                 () = async { sleep_until(arrival).await }, if arrival_ms.is_some() => self.empty_links().await?,
                 () = &mut due, if playing => {
@@ -110,7 +152,10 @@ impl Bot {
                     }
                     due.as_mut().reset(was_due + period);
                 }
-                () = &mut stopped, if playing => {
+                cue = &mut cue, if playing => {
+                    if cue != Cue::Stop {
+                        return Ok(cue);
+                    }
                     playing = false;
                     self.send(Action::Send(Request::Ping(PingRequest { nonce: LAST_PING })), Instant::now()).await?;
                 }

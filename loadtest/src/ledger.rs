@@ -72,8 +72,10 @@ impl Ledger {
 
     /// Starts a bot's track. After a reconnect it starts afresh, since it has missed some motions.
     pub fn enrol(&self, bot: usize, unit: u32) {
-        *self.track(bot) = Track { unit, ..Track::default() };
-        self.by_unit.write().unwrap_or_else(PoisonError::into_inner).insert(unit, bot);
+        let old = std::mem::replace(&mut *self.track(bot), Track { unit, ..Track::default() });
+        let mut by_unit = self.by_unit.write().unwrap_or_else(PoisonError::into_inner);
+        by_unit.remove(&old.unit);
+        by_unit.insert(unit, bot);
     }
 
     pub fn track(&self, bot: usize) -> MutexGuard<'_, Track> {

@@ -5,6 +5,7 @@ mod audit;
 mod bot;
 mod ledger;
 mod mind;
+mod nuisance;
 mod report;
 mod sieve;
 mod skim;
@@ -74,6 +75,18 @@ struct Options {
     /// How many of the bots use each cheat
     #[arg(long, default_value_t = 1, requires = "cheat")]
     cheaters: usize,
+    /// The percentage of the bots that leave and come back in a minute
+    #[arg(long, value_name = "PERCENT", value_parser = positive)]
+    churn: Option<f64>,
+    /// Add connections that misbehave, and come back whenever they are dropped
+    #[arg(long, value_enum, value_delimiter = ',')]
+    nuisance: Vec<nuisance::Nuisance>,
+    /// How many there are of each nuisance
+    #[arg(long, default_value_t = 1, requires = "nuisance", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    nuisances: u32,
+    /// At the end, have every bot drop its connection and resume at once, and time that
+    #[arg(long)]
+    storm: bool,
     /// Decides where the bots start and go
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -125,7 +138,9 @@ fn run(options: Options) -> Result<bool, Error> {
     if options.cheat.len().saturating_mul(options.cheaters) > options.bots as usize {
         return Err("there are more cheaters than bots; raise --bots or lower --cheaters".into());
     }
-    let needed = u64::from(options.bots) + SPARE_FILES;
+    let needed = u64::from(options.bots)
+        + options.nuisance.len() as u64 * u64::from(options.nuisances)
+        + SPARE_FILES;
     let allowed = rlimit::increase_nofile_limit(needed)?;
     if allowed < needed {
         let bots = options.bots;

@@ -24,6 +24,9 @@ pub struct Report {
     corrections_by_reason: BTreeMap<String, u64>,
     cheaters: usize,
     cheat_corrections: u64,
+    rejoins: u64,
+    nuisances_dropped: BTreeMap<String, u64>,
+    storm_seconds: Option<f64>,
     view_errors: u64,
     views_checked: u64,
     units_in_view: f64,
@@ -58,7 +61,7 @@ impl Report {
         let (swarm_cores, send_delay) =
             (ratio(cpu.as_secs_f64(), seconds), tally.send_delay.quantile_ms(0.99));
         let cores = std::thread::available_parallelism().map_or(1, usize::from) as f64;
-        let faults = tally.disconnects + corrections + tally.view_errors;
+        let faults = tally.disconnects + corrections + tally.view_errors + tally.nuisances_kept;
         Self {
             passed: finished
                 && tally.connected == swarm.options.bots
@@ -74,6 +77,9 @@ impl Report {
             corrections_by_reason: tally.corrections,
             cheaters: swarm.options.cheat.len() * swarm.options.cheaters,
             cheat_corrections: tally.cheat_corrections,
+            rejoins: tally.rejoins,
+            nuisances_dropped: tally.nuisances_dropped,
+            storm_seconds: tally.storm.map(|time| ratio(time.as_secs_f64(), 1.0)),
             view_errors: tally.view_errors,
             views_checked: tally.views_checked,
             units_in_view: ratio(tally.units_seen as f64, tally.views_checked as f64),
@@ -155,14 +161,22 @@ impl fmt::Display for Report {
                 ),
             ),
         ];
-        rows.iter().try_for_each(|(name, value)| writeln!(f, "{name:<13}{value}"))?;
-        if self.cheaters > 0 {
-            writeln!(
-                f,
-                "{:<13}{} bots, corrected {} times",
-                "cheaters", self.cheaters, self.cheat_corrections
-            )?;
-        }
+        let extras = [
+            (self.cheaters > 0).then(|| {
+                (
+                    "cheaters",
+                    format!("{} bots, corrected {} times", self.cheaters, self.cheat_corrections),
+                )
+            }),
+            (self.rejoins > 0).then(|| ("rejoins", self.rejoins.to_string())),
+            self.storm_seconds.map(|seconds| ("storm", format!("over in {seconds} s"))),
+        ];
+        let nuisances = self
+            .nuisances_dropped
+            .iter()
+            .map(|(name, count)| ("nuisance", format!("{name}: dropped {count} times")));
+        let mut rows = rows.into_iter().chain(extras.into_iter().flatten()).chain(nuisances);
+        rows.try_for_each(|(name, value)| writeln!(f, "{name:<13}{value}"))?;
         self.errors.iter().try_for_each(|error| writeln!(f, "{:<13}{error}", "error"))?;
         if self.swarm_was_bottleneck {
             writeln!(

@@ -1,7 +1,7 @@
 //! Reads for the bots that are no witnesses, and wakes each only for its own news.
 //!
-//! Every byte is read as soon as it comes, so the server has the same work as for any client. But no move
-//! that is due waits behind a tick's worth of other bots' reading, and is then timed as the server's delay.
+//! Every byte is read within a millisecond or so, and the server has the same work as for any client. But no
+//! move that is due waits behind a tick's worth of other bots' reading, and is then timed as the server's delay.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::SocketAddr;
@@ -23,6 +23,9 @@ use crate::skim;
 
 /// How often a bot is given a frame with only the time, so that the audit knows how far it has heard.
 const TIME_PERIOD: Duration = Duration::from_secs(1);
+/// On loopback a writer pays for waking the reader, so one that dozed off between any two writes would add
+/// its own cost to the server's.
+const NAP: Duration = Duration::from_millis(1);
 const EVENTS_A_TURN: usize = 64;
 const READ_BYTES: usize = 64 << 10;
 
@@ -143,6 +146,9 @@ impl Sieve {
             }
             self.skipped_bytes.fetch_add(skipped, Ordering::Relaxed);
             wakers.drain(..).for_each(Waker::wake);
+            if events.iter().count() < EVENTS_A_TURN {
+                std::thread::sleep(NAP);
+            }
         }
     }
 

@@ -37,6 +37,8 @@ pub struct Swarm {
     pub arena: Arena,
     pub ledger: Ledger,
     pub tally: Mutex<Tally>,
+    /// Cancelled when all the bots are to reconnect.
+    pub storm: CancellationToken,
     sieves: Vec<Arc<Sieve>>,
     view_range: f64,
     measuring: AtomicBool,
@@ -51,8 +53,13 @@ pub async fn run(options: Options) -> Result<Report, Error> {
     let mut timing = (Duration::ZERO, Duration::ZERO);
     let course = async {
         ramp_up(&swarm, &mut bots, &stop).await;
+        let _nuisances = pester(&swarm);
         sleep(swarm.options.warm_up.unwrap_or_default()).await;
         measure(&swarm, &mut timing).await;
+        swarm.measuring.store(false, Ordering::Relaxed);
+        if swarm.options.storm {
+            storm(&swarm).await;
+        }
     };
     let finished = tokio::select! {
         () = course => true,
@@ -87,13 +94,13 @@ async fn ramp_up(
         let (swarm, rng, bar, stop) =
             (Arc::clone(swarm), rng.fork(), bar.clone(), stop.child_token());
         bots.spawn(async move {
-            let joined = Bot::join(number as usize, Arc::clone(&swarm), rng).await;
+            let joined = Bot::join(number as usize, Arc::clone(&swarm), rng, None).await;
             bar.inc(1);
             let bot = joined
                 .map_err(|error| lock(&swarm.tally).note(format!("a bot could not join: {error}")))
                 .ok()?;
             lock(&swarm.tally).connected += 1;
-            bot.play(stop).await.map_err(|error| swarm.drop_out(&error)).ok()
+            bot.live(stop).await.map_err(|error| swarm.drop_out(&error)).ok()
         });
     }
     // Joining has its own time limit, so this ends.
@@ -127,6 +134,27 @@ async fn measure(swarm: &Swarm, timing: &mut (Duration, Duration)) {
     bar.finish_and_clear();
 }
 
+/// They go on until the set is dropped.
+fn pester(swarm: &Arc<Swarm>) -> JoinSet<()> {
+    let mut rng = Rng::with_seed(!swarm.options.seed);
+    let all = swarm.options.nuisance.repeat(swarm.options.nuisances as usize);
+    all.into_iter().map(|nuisance| nuisance.pester(Arc::clone(swarm), rng.fork())).collect()
+}
+
+/// Returns once every bot is back or has failed, which the time limit on joining sees to.
+async fn storm(swarm: &Swarm) {
+    let started = Instant::now();
+    swarm.storm.cancel();
+    let is_over = || {
+        let tally = lock(&swarm.tally);
+        tally.weathered + tally.disconnects >= tally.connected.into()
+    };
+    while !is_over() {
+        sleep(Duration::from_millis(10)).await;
+    }
+    lock(&swarm.tally).storm = Some(started.elapsed());
+}
+
 async fn audit_until(swarm: Arc<Swarm>, stop: CancellationToken) {
     while stop.run_until_cancelled(sleep(Duration::from_secs(1))).await.is_some() {
         let swarm = Arc::clone(&swarm);
@@ -158,6 +186,7 @@ impl Swarm {
         let threads =
             std::thread::available_parallelism().map_or(1, usize::from).div_ceil(2).min(8);
         Ok(Self {
+            storm: CancellationToken::new(),
             sieves: (0..threads).map(|_| Sieve::start()).collect::<Result<_, _>>()?,
             address,
             scene: welcome.scene,
@@ -169,6 +198,12 @@ impl Swarm {
             sightings: Mutex::default(),
             options,
         })
+    }
+
+    /// For a guest somewhere in the arena.
+    pub fn hello(&self, name: &str, rng: &mut Rng) -> Hello {
+        let position = self.arena.place(rng).map(Into::into);
+        Hello { scene: self.scene.clone(), name: name.into(), position, ..Hello::default() }
     }
 
     pub async fn connect(&self, bot: usize, hello: Hello) -> Result<Connection, ConnectionError> {

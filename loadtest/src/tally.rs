@@ -42,6 +42,12 @@ pub struct Tally {
     pub disconnects: u64,
     pub corrections: BTreeMap<String, u64>,
     pub cheat_corrections: u64,
+    pub rejoins: u64,
+    pub nuisances_dropped: BTreeMap<String, u64>,
+    pub nuisances_kept: u64,
+    /// The bots that are back after the storm, and how long it took until all were.
+    pub weathered: u64,
+    pub storm: Option<Duration>,
     pub view_errors: u64,
     pub examples: Vec<String>,
     pub views_checked: u64,

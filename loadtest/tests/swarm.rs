@@ -127,3 +127,17 @@ fn a_few_witnesses_audit_a_capped_crowd() {
     );
     assert_eq!(swarm(scene, flags).status.code(), Some(1));
 }
+
+#[test]
+fn churn_nuisances_and_a_storm_leave_every_view_right() {
+    let output = swarm(
+        "size = [300, 300]\n[limits]\nrequests_per_second = 20",
+        "--bots 40 --witnesses 20 --duration 4s --churn 2000 --nuisance flood,half-open,stalled-reader --storm --json",
+    );
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(output.status.success() && report["rejoins"].as_u64() > Some(10), "{report}");
+    assert!(
+        report["nuisances_dropped"]["flood"].is_number() && report["storm_seconds"].is_number(),
+        "{report}"
+    );
+}

@@ -1,0 +1,86 @@
+//! Connections that a server must get rid of without the bots' noticing.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use prost::Message;
+use tokio::io::{AsyncWriteExt, copy, sink};
+use tokio::net::TcpStream;
+use tokio::time::{sleep, timeout};
+use waystride::proto::client_frame::Request;
+use waystride::proto::{self, ClientFrame, Hello, PingRequest};
+
+use crate::ledger::lock;
+use crate::swarm::Swarm;
+
+/// One that a server puts up with for this long fails the run.
+const PATIENCE: Duration = Duration::from_secs(300);
+const PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Nuisance {
+    /// Joins and pings, and never reads
+    StalledReader,
+    /// Joins, and pings as fast as it can
+    Flood,
+    /// Goes silent at once, within its Hello, or after it
+    HalfOpen,
+}
+
+fn framed(request: Request) -> Vec<u8> {
+    let frame = ClientFrame::from(request).encode_to_vec();
+    [&(frame.len() as u32).to_be_bytes(), &frame[..]].concat()
+}
+
+impl Nuisance {
+    /// Comes back each time that it is dropped.
+    pub async fn pester(self, swarm: Arc<Swarm>, mut rng: Rng) {
+        let name = clap::ValueEnum::to_possible_value(&self)
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default();
+        loop {
+            sleep(PAUSE.mul_f64(rng.f64())).await;
+            let Ok(stream) = crate::dial(swarm.address).await else { continue };
+            let hello = Hello { protocol: proto::VERSION, ..swarm.hello(&name, &mut rng) };
+            let ended =
+                timeout(PATIENCE, self.behave(stream, &framed(Request::Hello(hello)), &mut rng))
+                    .await;
+            let mut tally = lock(&swarm.tally);
+            if ended.is_ok() {
+                *tally.nuisances_dropped.entry(name.clone()).or_default() += 1;
+            } else {
+                tally.nuisances_kept += 1;
+                tally.note(format!("a {name} was still connected after {PATIENCE:?}"));
+            }
+        }
+    }
+
+    /// Returns when the server has ended the connection.
+    async fn behave(self, mut stream: TcpStream, hello: &[u8], rng: &mut Rng) -> io::Result<u64> {
+        let ((mut reader, mut writer), mut void) = (stream.split(), sink());
+        let (pings, wait) = match self {
+            Self::HalfOpen => {
+                writer
+                    .write_all(&hello[..[0, hello.len() / 2, hello.len()][rng.usize(..3)]])
+                    .await?;
+                return copy(&mut reader, &mut void).await;
+            }
+            Self::StalledReader => (1, PAUSE),
+            Self::Flood => (10_000, Duration::ZERO),
+        };
+        let pings = framed(Request::Ping(PingRequest { nonce: 1 })).repeat(pings);
+        writer.write_all(hello).await?;
+        let ping = async {
+            loop {
+                writer.write_all(&pings).await?;
+                sleep(wait).await;
+            }
+        };
+        tokio::select! {
+            failed = ping => failed,
+            read = copy(&mut reader, &mut void), if matches!(self, Self::Flood) => read,
+        }
+    }
+}
