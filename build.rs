@@ -5,7 +5,7 @@ type Outcome = Result<(), Box<dyn std::error::Error>>;
 fn main() -> Outcome {
     println!("cargo::rerun-if-changed=proto");
     #[cfg(feature = "server")]
-    control()?;
+    control().and_then(|()| recording())?;
     let files =
         protox::compile(["waystride/v1/client.proto", "waystride/v1/terrain.proto"], ["proto"])?;
     Ok(prost_build::Config::new().compile_fds(files)?)
@@ -27,4 +27,18 @@ fn control() -> Outcome {
         .extern_path(".waystride.v1.Correction.Reason", "crate::proto::correction::Reason")
         .enum_attribute(".waystride.v1", "#[non_exhaustive]");
     Ok(builder.compile_fds(files)?)
+}
+
+#[cfg(feature = "server")]
+fn recording() -> Outcome {
+    let files = protox::compile(["waystride/recording/v1/recording.proto"], ["proto"])?;
+    let folder = std::path::Path::new(&std::env::var("OUT_DIR")?).join("recording");
+    std::fs::create_dir_all(&folder)?;
+    let mut config = prost_build::Config::new();
+    config.out_dir(folder).extern_path(".waystride.v1", "crate::proto");
+    for name in ["Batch", "Command", "Position", "SetVisibility"] {
+        config
+            .extern_path(format!(".waystride.v1.{name}"), format!("crate::proto::control::{name}"));
+    }
+    Ok(config.enum_attribute(".", "#[non_exhaustive]").compile_fds(files)?)
 }

@@ -9,8 +9,7 @@ use waystride::proto::control::control_client::ControlClient;
 use waystride::proto::control::{
     Batch, Command, Event, MoveTo, Position, Profile, SetSpeed, Spawn, Teleport,
 };
-use waystride::scene::Scene;
-use waystride::server::Server;
+use waystride::server::{LiveScene, Server};
 
 const UNITS: u32 = 20_000;
 const BATCH: u32 = 2000;
@@ -41,7 +40,7 @@ async fn main() {
     let noted = Arc::clone(&ticks);
     let server = Server::start_with(Config::parse(config, "config.toml").unwrap(), move |_| {
         let ticks = Arc::clone(&noted);
-        Some(Box::new(move |scene: &mut Scene, _: &[Event]| {
+        Some(Box::new(move |scene: &mut LiveScene, _: &[Event]| {
             ticks.lock().unwrap().push(scene.now_ms())
         }))
     });

@@ -17,8 +17,7 @@ use waystride::proto::control::{
     Spawn, Tell,
 };
 use waystride::proto::{GameMessage, Hello, scene_event};
-use waystride::scene::Scene;
-use waystride::server::{Game, Server};
+use waystride::server::{Game, LiveScene, Server};
 
 const MAP: &str = r#"<map orientation="isometric" width="1200" height="1200" tilewidth="128" tileheight="64">
   <objectgroup name="collision"><object id="1" x="6400" y="0" width="256" height="9600"/></objectgroup>
@@ -35,7 +34,7 @@ scene = [{ name = "realm", map = "realm.tmx", view_range = 30, spawn = [20, 20] 
 struct Realm;
 
 impl Realm {
-    fn send_march(scene: &mut Scene, player: &str, target: &str) -> Option<()> {
+    fn send_march(scene: &mut LiveScene, player: &str, target: &str) -> Option<()> {
         let mut place_of =
             |city: &str| scene.execute(&Command::on(city, Describe {})).units.pop()?.position;
         let (home, goal) = (place_of(&format!("city of {player}"))?, place_of(target)?);
@@ -57,7 +56,7 @@ impl Realm {
 }
 
 impl Game for Realm {
-    fn tick(&mut self, scene: &mut Scene, events: &[Event]) {
+    fn tick(&mut self, scene: &mut LiveScene, events: &[Event]) {
         for event in events {
             let (player, news) = match (event.kind(), event.key.strip_prefix("march of ")) {
                 (Kind::Message, _) => {

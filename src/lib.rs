@@ -7,6 +7,7 @@
 //! | Run the server inside your own program | `config::Config` and `server::Server` |
 //! | Command it, or hear its events | `server::Control` and `server::Game`, with `proto::control` |
 //! | Drive a scene yourself, on any clock | `scene::Scene` |
+//! | Play a recording back | `record::Replay` |
 //!
 //! Lengths are metres here and centimetres in [`proto`]. The ground is the x-z plane, with y up.
 
@@ -37,6 +38,8 @@ pub mod config;
 pub mod map;
 #[cfg(feature = "server")]
 mod net;
+#[cfg(feature = "server")]
+pub mod record;
 #[cfg(feature = "server")]
 mod referee;
 #[cfg(feature = "server")]

@@ -46,6 +46,8 @@ enum Verb {
     Commands,
     /// List the scenes
     Scenes,
+    /// Have the server read its config again, for the referee's settings and the log level
+    Reload,
     /// Start an instance of one of the config's scenes
     Create { name: String, template: String },
     /// End an instance, and send its players to another scene or kick them
@@ -147,6 +149,10 @@ async fn call(options: Options, mut batch: Batch) -> Outcome {
                 .scenes;
             scenes.iter().try_for_each(|scene| print("SceneInfo", scene))
         }
+        Verb::Reload => print(
+            "Reloaded",
+            client.reload(control::ReloadRequest {}).await.map_err(explain)?.get_ref(),
+        ),
         Verb::Create { name, template } => print(
             "SceneInfo",
             client

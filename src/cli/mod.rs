@@ -2,7 +2,9 @@
 
 mod ctl;
 mod map;
+mod replay;
 mod serve;
+mod signals;
 mod sim;
 mod ticket;
 mod words;
@@ -43,6 +45,8 @@ enum Command {
     Sim(sim::Options),
     /// Command a running server, or watch its events
     Ctl(ctl::Options),
+    /// Play a recording back: check its bytes, list its corrections, draw a unit, or try other settings
+    Replay(replay::Options),
     /// Print a signed ticket for a player to log in with
     Ticket(ticket::Options),
 }
@@ -74,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Map(command) => map::run(&command),
         Command::Sim(options) => sim::run(&options),
         Command::Ctl(options) => ctl::run(options),
+        Command::Replay(options) => replay::run(&options),
         Command::Ticket(options) => ticket::run(options),
     };
     outcome.map_or_else(

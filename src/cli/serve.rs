@@ -3,11 +3,15 @@
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
-use tracing_subscriber::EnvFilter;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{EnvFilter, Registry, fmt, prelude::*, reload};
 
+use super::signals::{Order, Signals};
 use super::{ConfigFile, Outcome, describe};
 use crate::config::{Config, Log, LogFormat};
-use crate::server::Server;
+use crate::server::{OTHER_FILES, Server};
+
+type Filter = reload::Handle<EnvFilter, Registry>;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -21,22 +25,35 @@ pub(super) struct Options {
 pub(super) fn run(options: &Options) -> Outcome {
     let mut config = options.file.load()?;
     config.log.format = options.log_format.unwrap_or(config.log.format);
-    start_logging(&config.log);
+    let filter = start_logging(&config.log);
     config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     // Each player is an open file, and the usual soft limit is 1,024.
     match rlimit::increase_nofile_limit(u64::MAX) {
-        Ok(files) if files < 10_000 => {
-            tracing::warn!(files, "the open-file limit caps the players; raise `ulimit -Hn`")
+        Ok(files) => {
+            // The store and the admin listener must still have files when clients have taken theirs.
+            let room = files.saturating_sub(OTHER_FILES as u64).max(files / 2);
+            config.limits.connections =
+                config.limits.connections.min(room.try_into().unwrap_or(usize::MAX));
+            if room < 10_000 {
+                tracing::warn!(
+                    files,
+                    connections = room,
+                    "the open-file limit caps the players; raise `ulimit -Hn`"
+                );
+            }
         }
-        Ok(_) => {}
         Err(error) => tracing::warn!(%error, "cannot raise the open-file limit"),
     }
-    tokio::runtime::Runtime::new()?.block_on(serve(config))
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(serve(config, filter));
+    // Dropping it would wait for a scene that has stalled.
+    runtime.shutdown_background();
+    outcome
 }
 
-async fn serve(config: Config) -> Outcome {
+async fn serve(config: Config, log_filter: Filter) -> Outcome {
     // Before anyone can know that the server is up, or an early signal would kill it.
-    let stop = stop_signal()?;
+    let mut signals = Signals::new()?;
     let (format, source) = (config.log.format, config.source.clone());
     let scenes: Vec<String> = config.scenes.iter().map(describe).collect();
     let https = config.tls.admin().is_some();
@@ -50,8 +67,22 @@ async fn serve(config: Config) -> Outcome {
         // A closed stdout is no reason to stop serving.
         let _ = io::stdout().write_all(greeting(&server, https, &source, &scenes)?.as_bytes());
     }
-    stop.await;
+    let mut level = server.control().log_level();
+    loop {
+        tokio::select! {
+            Ok(()) = level.changed() => log_filter.reload(filter(*level.borrow_and_update()))?,
+            order = signals.next() => match order {
+                Order::Stop => break,
+                // It logs the outcome.
+                Order::Reload => _ = server.control().reload(),
+            },
+        }
+    }
     tracing::info!("stopping");
+    tokio::select! {
+        () = server.drain() => {}
+        () = async { while signals.next().await != Order::Stop {} } => {}
+    }
     server.shutdown().await;
     Ok(())
 }
@@ -84,33 +115,22 @@ fn greeting(
     Ok(format!("{text}\nCtrl-C stops it. In another terminal, try:\n\n{next}\n"))
 }
 
-fn start_logging(log: &Log) {
-    let filter = EnvFilter::builder().with_default_directive(log.level.into()).from_env_lossy();
-    let logger = tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(io::stderr)
-        .with_target(false);
+/// `RUST_LOG` outranks the level.
+fn filter(level: LevelFilter) -> EnvFilter {
+    EnvFilter::builder().with_default_directive(level.into()).from_env_lossy()
+}
+
+fn start_logging(log: &Log) -> Filter {
+    let (filter, handle) = reload::Layer::new(filter(log.level));
+    let (logger, lines) =
+        (Registry::default().with(filter), fmt::layer().with_writer(io::stderr).with_target(false));
     match log.format {
-        LogFormat::Text => logger.with_ansi(io::stderr().is_terminal()).init(),
-        LogFormat::Json => logger.json().flatten_event(true).init(),
+        LogFormat::Text => logger.with(lines.with_ansi(io::stderr().is_terminal())).init(),
+        LogFormat::Json => logger.with(lines.json().flatten_event(true)).init(),
     }
-}
-
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { _ = interrupt.recv().await })
+    std::panic::set_hook(Box::new(|panic| {
+        let (place, why) = (panic.location().map(ToString::to_string), panic.payload_as_str());
+        tracing::error!(place, why, backtrace = %std::backtrace::Backtrace::capture(), "panicked");
+    }));
+    handle
 }

@@ -190,8 +190,9 @@ impl Connection {
         let bytes = loop {
             tokio::select! {
                 biased;
-                bytes = self.frames.next() => break bytes.ok_or(ConnectionError::Disconnected)??,
+                // First, or a client that always has a frame waiting would never ping.
                 () = &mut self.alarm => self.keep_alive().await?,
+                bytes = self.frames.next() => break bytes.ok_or(ConnectionError::Disconnected)??,
             }
         };
         (self.heard, self.asked) = (Instant::now(), None);

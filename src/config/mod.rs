@@ -1,14 +1,17 @@
 //! `config.toml`, which docs/configuration.md describes key by key.
 
+mod disk;
 mod error;
 mod ground;
+mod limits;
 mod movement;
 mod scene;
 mod security;
+mod tuning;
 mod values;
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -17,12 +20,16 @@ use crate::auth::Secret;
 use crate::map::{self, Map, MapError};
 use crate::scene::Scene;
 use crate::text;
+pub use disk::{Record, Store};
+use disk::{RecordTable, StoreTable};
 pub use error::ConfigError;
 use error::Mistake;
+pub use limits::Limits;
 pub(crate) use security::ADMIN_TOKEN;
 pub use security::Tls;
 use security::{AuthTable, TICKET_SECRET, TlsTable};
-use values::{Address, Number, Span};
+pub(crate) use tuning::{Origin, Tuning, try_settings};
+use values::Address;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const DEMO_CONFIG: &str = include_str!("../../config.toml");
@@ -58,43 +65,17 @@ pub struct Config {
     pub tls: Tls,
     /// Where things are stored. Without it, nothing outlives the server.
     pub store: Option<Store>,
+    /// Which scenes are recorded, and where.
+    pub record: Option<Record>,
     /// What is logged, and how.
     pub log: Log,
-    /// What one connection may cost.
+    /// What clients and backends may cost.
     pub limits: Limits,
     /// The scenes. A guest that names none joins the first.
     pub scenes: Vec<Scene>,
     /// Things that are allowed but look like mistakes.
     pub warnings: Vec<String>,
-}
-
-/// The `[store]` table.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Store {
-    /// The SQLite file.
-    pub path: PathBuf,
-    /// The size at which it counts as full.
-    pub max_bytes: Option<u64>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-struct StoreTable {
-    path: String,
-    max_bytes: Option<Number>,
-}
-
-impl StoreTable {
-    fn check(&self, folder: &Path) -> Result<Store, Mistake> {
-        let max_bytes = self
-            .max_bytes
-            .map(|bytes| values::number("max_bytes", Some(bytes), 65_536.0..=1e13, 0.0));
-        Ok(Store {
-            path: folder.join(ground::path("path", &self.path)?),
-            max_bytes: max_bytes.transpose()?.map(|bytes| bytes as u64),
-        })
-    }
+    pub(crate) origin: Option<Origin>,
 }
 
 /// The `[log]` table.
@@ -126,24 +107,6 @@ pub enum LogFormat {
     Json,
 }
 
-/// The `[limits]` table.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Limits {
-    /// The most connections at once.
-    pub connections: usize,
-    /// How long a new connection has to say Hello.
-    pub hello_timeout: Duration,
-    /// How long a connection may send nothing.
-    pub idle_timeout: Duration,
-    /// The most bytes held for a client that is not reading, on top of the kernel's buffer.
-    pub send_queue_bytes: usize,
-    /// The most scenes, instances included.
-    pub scenes: usize,
-    /// How much of the stream of events is kept for subscribers that are behind.
-    pub event_bytes: usize,
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
@@ -154,10 +117,11 @@ struct File {
     #[serde(default)]
     sockets: SocketsTable,
     store: Option<StoreTable>,
+    record: Option<RecordTable>,
     #[serde(default)]
     log: Log,
     #[serde(default)]
-    limits: LimitsTable,
+    limits: limits::Table,
     #[serde(default)]
     movement: movement::Table,
     #[serde(default, deserialize_with = "values::tables")]
@@ -176,17 +140,6 @@ struct ListenTable {
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 struct SocketsTable {
     io_uring: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-struct LimitsTable {
-    connections: Option<Number>,
-    hello_timeout: Option<Span>,
-    idle_timeout: Option<Span>,
-    send_queue_bytes: Option<Number>,
-    scenes: Option<Number>,
-    event_bytes: Option<Number>,
 }
 
 impl Config {
@@ -229,7 +182,8 @@ impl Config {
     /// Reads a config from memory, as if it were the file at `path`. Maps are found beside that.
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let (path, folder) = (path.as_ref(), path.as_ref().parent().unwrap_or(Path::new("")));
-        Self::build(text, path.display().to_string(), folder, &beside(path))
+        let config = Self::build(text, path.display().to_string(), folder, &beside(path))?;
+        Ok(Self { origin: Some(Origin::new(path, text)), ..config })
     }
 
     /// The demo world, which needs no files.
@@ -318,7 +272,12 @@ impl File {
             limits.idle_timeout < Duration::from_secs(15),
             "limits.idle_timeout is under 15 s, and will drop clients that ping every 10 s as the protocol asks",
         );
-        let rules = self.movement.check().map_err(|mistake| mistake.within("movement"))?;
+        let rules = self
+            .movement
+            .check(&Default::default())
+            .map_err(|mistake| mistake.within("movement"))?;
+        let record = self.record.map(|record| record.check(folder, &self.scene)).transpose();
+        let record = record.map_err(|mistake| mistake.within("record"))?;
         let scenes = scene::build_all(self.scene, &rules, load_map, &mut warnings)?;
         for scene in &scenes {
             warnings.extend(scene::stray_portals(scene.settings(), &scenes));
@@ -335,6 +294,8 @@ impl File {
             admin_token,
             tls,
             store,
+            record,
+            origin: None,
             log: self.log,
             limits,
             scenes,
@@ -363,32 +324,5 @@ impl ListenTable {
             }
         }
         Ok(all)
-    }
-}
-
-impl LimitsTable {
-    fn check(self) -> Result<Limits, Mistake> {
-        let timeout = |key, span, default| {
-            values::millis(key, span, 100..=3_600_000, default).map(Duration::from_millis)
-        };
-        Ok(Limits {
-            scenes: values::whole("scenes", self.scenes, 1..=1_000_000, 4096)? as usize,
-            event_bytes: values::whole(
-                "event_bytes",
-                self.event_bytes,
-                1 << 16..=u32::MAX,
-                64 << 20,
-            )? as usize,
-            connections: values::whole("connections", self.connections, 1..=10_000_000, 100_000)?
-                as usize,
-            hello_timeout: timeout("hello_timeout", self.hello_timeout, 5000)?,
-            idle_timeout: timeout("idle_timeout", self.idle_timeout, 30_000)?,
-            send_queue_bytes: values::whole(
-                "send_queue_bytes",
-                self.send_queue_bytes,
-                1 << 16..=1 << 30,
-                2 << 20,
-            )? as usize,
-        })
     }
 }

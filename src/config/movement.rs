@@ -28,8 +28,8 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn check(self) -> Result<Rules, Mistake> {
-        let usual = Rules::default();
+    /// What it leaves out is as `usual`.
+    pub fn check(self, usual: &Rules) -> Result<Rules, Mistake> {
         let run_speed = number("run_speed", self.run_speed, 0.1..=1000.0, usual.run_speed)?;
         // A game that only raises `run_speed` must not find its sprint slower than its run.
         let sprint_speed = number(

@@ -40,9 +40,10 @@ pub(super) struct Table {
     far_delay: Option<Span>,
     tick_rate: Option<Number>,
     #[serde(default, deserialize_with = "values::validation")]
-    validation: Validation,
+    pub validation: Validation,
     grace: Option<Span>,
     max_players: Option<Number>,
+    max_units: Option<Number>,
     seed: Option<Number>,
     #[serde(default, deserialize_with = "values::tables")]
     npcs: Vec<NpcsTable>,
@@ -59,6 +60,10 @@ struct NpcsTable {
     rest: Option<Span>,
 }
 
+pub(super) fn none() -> Mistake {
+    Mistake::new("scene", "there is none; add a [[scene]] with a `name`, and a `size` or a `map`")
+}
+
 pub(super) fn build_all(
     tables: Vec<Table>,
     rules: &Rules,
@@ -66,10 +71,7 @@ pub(super) fn build_all(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Scene>, Mistake> {
     if tables.is_empty() {
-        return Err(Mistake::new(
-            "scene",
-            "there is none; add a [[scene]] with a `name`, and a `size` or a `map`",
-        ));
+        return Err(none());
     }
     let mut scenes: Vec<Scene> = Vec::new();
     for (index, table) in tables.into_iter().enumerate() {
@@ -153,6 +155,8 @@ impl Table {
                 1..=10_000_000,
                 usual.max_players as u32,
             )? as usize,
+            max_units: whole("max_units", self.max_units, 0..=16_000_000, usual.max_units as u32)?
+                as usize,
             npcs: npcs.collect::<Result<_, _>>()?,
             seed: whole("seed", self.seed, 0..=u32::MAX, 0)?.into(),
             zones,
@@ -169,6 +173,7 @@ impl Table {
                 "blocked",
                 format!("{error}; name another layer, or list its floor in except_tiles"),
             ),
+            SceneError::TooManyNpcs => Mistake::new("max_units", format!("{error}; raise it")),
             SceneError::Npcs(index) => {
                 Mistake::new(format!("npcs[{index}].area"), format!("{error}; move or widen it"))
             }

@@ -21,7 +21,7 @@ pub use level::{Axes, LevelOptions};
 pub use marks::Marks;
 use marks::same_name;
 pub use options::Options;
-pub(crate) use picture::Picture;
+pub(crate) use picture::{Format, Picture};
 use tiled::{Flaw, Object, TiledMap};
 pub(crate) use zones::zone;
 
@@ -69,7 +69,11 @@ impl Map {
     /// Reads a map by its file's extension: a heightmap (`.png`), a 3D level (`.obj`, `.gltf`,
     /// `.glb`), a baked `.terrain`, or else a Tiled map as XML or JSON.
     pub fn load(file: &Path, options: &Options) -> Result<Self, MapError> {
-        let bytes = read(file)?;
+        Self::decode(read(file)?, file, options)
+    }
+
+    /// As [`load`](Self::load), for a file that is already in memory.
+    pub fn decode(bytes: Vec<u8>, file: &Path, options: &Options) -> Result<Self, MapError> {
         let text = |bytes| text::decode(bytes).map_err(|problem| MapError::whole(file, problem));
         let extension = file.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let terrain = match (extension.as_str(), options.tiled_setting()) {

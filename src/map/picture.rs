@@ -1,6 +1,7 @@
 //! A map as a picture, for people to check: its cells as pixels, and marks drawn over them.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use base64::Engine;
 use glam::{DVec2, DVec3, Vec3Swizzles};
@@ -22,10 +23,26 @@ const CLOSED: Colour = [150, 92, 40];
 const LEDGE: Colour = [58, 42, 30];
 const PATH: Colour = [220, 30, 60];
 
+pub(crate) enum Format {
+    Png,
+    Svg,
+}
+
+impl Format {
+    pub fn of(file: &Path) -> Result<Self, String> {
+        match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("png") => Ok(Self::Png),
+            Some("svg") => Ok(Self::Svg),
+            _ => Err(format!("the name {} must end in .svg or .png", file.display())),
+        }
+    }
+}
+
 struct Mark {
     /// In pixels.
     points: Vec<DVec2>,
     closed: bool,
+    width: f32,
     colour: Colour,
     label: String,
 }
@@ -38,12 +55,23 @@ pub(crate) struct Picture<'a> {
     zoom: f64,
     pixels: Pixmap,
     marks: Vec<Mark>,
+    key: Vec<(Colour, &'static str)>,
 }
 
 impl<'a> Picture<'a> {
     /// The ground with its zones and spawn points, `side` pixels along its longer side. Each cell
     /// shows its highest floor that is not above `below`.
     pub fn new(map: &'a Map, side: u32, below: f64) -> Option<Self> {
+        Self::within(map, side, below, None)
+    }
+
+    /// As [`new`](Self::new), for only the ground between two corners.
+    pub fn within(
+        map: &'a Map,
+        side: u32,
+        below: f64,
+        area: Option<(DVec2, DVec2)>,
+    ) -> Option<Self> {
         let grid = map.terrain.grid();
         let mut picture = Self {
             map,
@@ -51,14 +79,18 @@ impl<'a> Picture<'a> {
             zoom: 1.0,
             pixels: Pixmap::new(1, 1)?,
             marks: Vec::new(),
+            key: Vec::new(),
         };
         let (first, last) = (grid.first(), grid.last());
         let ends = |first: i32, last: i32| [first, last.min(first + 1), first.max(last - 1), last];
         let cells = ends(first.col, last.col)
             .into_iter()
             .flat_map(|col| ends(first.row, last.row).map(|row| Cell { col, row }));
-        let corners =
-            cells.flat_map(|cell| grid.corners(cell)).map(|corner| picture.project(corner));
+        let corners: Vec<DVec2> = area.map_or_else(
+            || cells.flat_map(|cell| grid.corners(cell)).collect(),
+            |(low, high)| vec![low, high],
+        );
+        let corners = corners.into_iter().map(|corner| picture.project(corner));
         let (low, high) = corners
             .fold((DVec2::INFINITY, DVec2::NEG_INFINITY), |(low, high), corner| {
                 (low.min(corner), high.max(corner))
@@ -79,10 +111,10 @@ impl<'a> Picture<'a> {
             };
             let points = zone.outline.iter().map(|&point| picture.project(point)).collect();
             let label = format!("{} ({})", zone.name, zone.purpose.class());
-            picture.marks.push(Mark { points, closed: true, colour, label });
+            picture.marks.push(Mark { points, closed: true, width: 2.0, colour, label });
         }
         for spawn in map.spawns() {
-            picture.mark_point(map.middle(spawn), [0, 110, 200], format!("{} (spawn)", spawn.name));
+            picture.dot(map.middle(spawn), [0, 110, 200], format!("{} (spawn)", spawn.name));
         }
         Some(picture)
     }
@@ -144,26 +176,46 @@ impl<'a> Picture<'a> {
         }
     }
 
-    fn mark_point(&mut self, position: DVec3, colour: Colour, label: String) {
+    pub fn dot(&mut self, position: DVec3, colour: Colour, label: String) {
         let middle = self.project(position.xz());
         let points = [DVec2::X, DVec2::Y, DVec2::NEG_X, DVec2::NEG_Y].map(|way| middle + way * 6.0);
-        self.marks.push(Mark { points: points.into(), closed: true, colour, label });
+        self.marks.push(Mark { points: points.into(), closed: true, width: 2.0, colour, label });
     }
 
     /// Marks a point, with its x and z.
     pub fn point(&mut self, position: DVec3) {
-        self.mark_point(position, PATH, format!("{:.1}, {:.1}", position.x, position.z));
+        self.dot(position, PATH, format!("{:.1}, {:.1}", position.x, position.z));
     }
 
     /// Draws a line through some points.
     pub fn path(&mut self, points: &[DVec3]) {
+        self.line(points, PATH, 2.0);
+    }
+
+    pub fn line(&mut self, points: &[DVec3], colour: Colour, width: f32) {
         let points = points.iter().map(|point| self.project(point.xz())).collect();
-        self.marks.push(Mark { points, closed: false, colour: PATH, label: String::new() });
+        self.marks.push(Mark { points, closed: false, width, colour, label: String::new() });
+    }
+
+    /// Says what the colours mean.
+    pub fn key(&mut self, entries: &[(Colour, &'static str)]) {
+        self.key = entries.into();
+    }
+
+    /// Writes it in the format that the file's name ends in.
+    pub fn save(self, file: &Path) -> Result<(), String> {
+        let bytes = match Format::of(file)? {
+            Format::Png => self.png(),
+            Format::Svg => self.svg(),
+        };
+        let written =
+            bytes.map_err(std::io::Error::from).and_then(|bytes| std::fs::write(file, bytes));
+        written.map_err(|error| format!("cannot write {}: {error}", file.display()))
     }
 
     /// A PNG, which has no labels.
-    pub fn png(mut self) -> Result<Vec<u8>, png::EncodingError> {
-        for Mark { points, closed, colour: [red, green, blue], .. } in self.marks {
+    fn png(mut self) -> Result<Vec<u8>, png::EncodingError> {
+        for Mark { points, closed, width, colour: [red, green, blue], .. } in self.marks {
             let mut path = PathBuilder::new();
             for (index, point) in points.iter().map(|point| point.as_vec2()).enumerate() {
                 if index == 0 {
@@ -179,18 +231,18 @@ impl<'a> Picture<'a> {
             paint.set_color_rgba8(red, green, blue, if closed { 64 } else { 0 });
             self.pixels.fill_path(&path, &paint, FillRule::EvenOdd, Transform::identity(), None);
             paint.set_color_rgba8(red, green, blue, 255);
-            let stroke = Stroke { width: 2.0, ..Stroke::default() };
+            let stroke = Stroke { width, ..Stroke::default() };
             self.pixels.stroke_path(&path, &paint, &stroke, Transform::identity(), None);
         }
         self.pixels.encode_png()
     }
 
     /// An SVG. The ground in it is one image, so its size does not grow with the map's.
-    pub fn svg(self) -> Result<Vec<u8>, png::EncodingError> {
+    fn svg(self) -> Result<Vec<u8>, png::EncodingError> {
         let (width, height) = (self.pixels.width(), self.pixels.height());
         let ground = base64::engine::general_purpose::STANDARD.encode(self.pixels.encode_png()?);
         let (mut shapes, mut labels) = (String::new(), String::new());
-        for Mark { points, closed, colour: [red, green, blue], label } in &self.marks {
+        for Mark { points, closed, width, colour: [red, green, blue], label } in &self.marks {
             let colour = format!("#{red:02x}{green:02x}{blue:02x}");
             let list: Vec<String> =
                 points.iter().map(|point| format!("{:.1},{:.1}", point.x, point.y)).collect();
@@ -198,7 +250,7 @@ impl<'a> Picture<'a> {
                 if *closed { ("polygon", colour.as_str()) } else { ("polyline", "none") };
             _ = writeln!(
                 shapes,
-                r#"<{shape} points="{}" stroke="{colour}" fill="{fill}"/>"#,
+                r#"<{shape} points="{}" stroke="{colour}" stroke-width="{width}" fill="{fill}"/>"#,
                 list.join(" ")
             );
             if !label.is_empty() {
@@ -215,10 +267,16 @@ impl<'a> Picture<'a> {
                 );
             }
         }
+        for (([red, green, blue], text), y) in self.key.iter().zip((24..).step_by(18)) {
+            _ = writeln!(
+                labels,
+                r##"<text x="14" y="{y}" text-anchor="start" fill="#{red:02x}{green:02x}{blue:02x}">{text}</text>"##
+            );
+        }
         let svg = format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" width="{width}" height="{height}" viewBox="0 0 {width} {height}">
 <image width="{width}" height="{height}" xlink:href="data:image/png;base64,{ground}"/>
-<g stroke-width="2" fill-opacity="0.25">
+<g stroke-linejoin="round" fill-opacity="0.25">
 {shapes}</g>
 <g font-family="sans-serif" font-size="13" text-anchor="middle" stroke="white" stroke-width="3" paint-order="stroke">
 {labels}</g>

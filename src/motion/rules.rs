@@ -71,6 +71,30 @@ impl Rules {
         }
     }
 
+    /// Takes the referee's settings from others. Clients need not hear of those to go on predicting.
+    pub(crate) fn retune(&mut self, from: &Self) {
+        let Self {
+            max_lag_ms,
+            tolerance,
+            wall_tolerance,
+            correction_limit,
+            jump_max_height,
+            jump_max_speed,
+            jump_max_ms,
+            ..
+        } = *from;
+        *self = Self {
+            max_lag_ms,
+            tolerance,
+            wall_tolerance,
+            correction_limit,
+            jump_max_height,
+            jump_max_speed,
+            jump_max_ms,
+            ..*self
+        };
+    }
+
     /// The speed of the fastest gait, before any multiplier.
     pub fn top_speed(&self) -> f64 {
         self.run_speed.max(self.sprint_speed).max(self.swim_speed).max(self.fly_speed)

@@ -4,7 +4,7 @@
 //! one lock. A login is checked against the entry when a scene takes it up, and is sent after the player
 //! if that has moved. So there is never a moment at which two scenes could both let a player in.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
@@ -214,6 +214,29 @@ impl Directory {
         if let Some(Entry { key: Some(key), .. }) = tables.players.remove(&number(token)) {
             tables.by_key.remove(&key);
         }
+    }
+
+    /// Forgets the players of a scene that has broken down, but for those that are `kept`, which it is to
+    /// take in anew.
+    pub fn sweep(&self, scene: &Arc<Inbox>, kept: impl Iterator<Item = Token>) {
+        let (kept, tables) = (kept.map(number).collect::<HashSet<u32>>(), &mut *lock(&self.0));
+        tables.players.retain(|number, entry| {
+            if !Arc::ptr_eq(&entry.scene, scene) {
+                return true;
+            }
+            entry.in_transit |= kept.contains(number);
+            entry
+                .key
+                .iter()
+                .filter(|_| !entry.in_transit)
+                .for_each(|key| _ = tables.by_key.remove(key));
+            entry.in_transit
+        });
+    }
+
+    /// How many players there are, in scenes and between them.
+    pub fn players(&self) -> usize {
+        lock(&self.0).players.len()
     }
 
     /// Posts a player to its destination, or gives it back if there is no such scene.

@@ -1,9 +1,10 @@
 //! The receiving half of a connection, and the handshakes before it.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use tokio::io::AsyncRead;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_stream::StreamExt;
@@ -11,6 +12,7 @@ use tokio_tungstenite::tungstenite::error::ProtocolError;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LengthDelimitedCodecError};
 
+use super::meter::Metered;
 use super::outbox::Wire;
 use super::{Framing, Outbox, websocket};
 use crate::proto::closed::Reason;
@@ -19,20 +21,33 @@ use crate::proto::{Closed, MAX_CLIENT_FRAME};
 /// Enough for most requests. The buffer grows to fit a longer one.
 pub(super) const READ_BUFFER_BYTES: usize = 256;
 
+/// By itself the kernel would keep megabytes for a client that does not read, where no limit sees them.
+#[cfg(target_os = "linux")]
+const KERNEL_UNSENT_BYTES: u32 = 64 << 10;
+
 /// How a connection ends: with a reason to give, or with nobody left to give one to.
 pub(super) type Ending = Option<Closed>;
 
-pub(super) type Reader = Box<dyn AsyncRead + Send + Sync + Unpin>;
+pub(super) type Reader = Box<dyn AsyncRead + Send + Unpin>;
 
 pub(super) fn protocol(detail: impl Into<String>) -> Ending {
     Some(Closed::new(Reason::Protocol, detail))
 }
 
+pub(super) fn split(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> (Reader, Wire) {
+    let (reader, writer) = tokio::io::split(Box::pin(stream));
+    (Box::new(reader), Wire::Stream(tokio::sync::Mutex::new(Box::new(writer))))
+}
+
 pub(super) async fn open(
-    (mut stream, tls, framing): (TcpStream, Option<TlsAcceptor>, Framing),
+    mut stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    framing: Framing,
 ) -> Option<(Reader, Wire)> {
     // A frame is a whole tick's news, so there is nothing to gain by waiting for more.
     let _ = stream.set_nodelay(true);
+    #[cfg(target_os = "linux")]
+    let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(KERNEL_UNSENT_BYTES);
     let Some(tls) = tls else {
         if framing == Framing::WebSocket {
             websocket::greet(&mut stream).await?;
@@ -46,20 +61,16 @@ pub(super) async fn open(
     if framing == Framing::WebSocket {
         websocket::greet(&mut stream).await?;
     }
-    let (reader, writer) = tokio::io::split(stream);
-    Some((
-        Box::new(reader),
-        Wire::Stream(tokio::sync::Mutex::new((Box::new(writer), Default::default()))),
-    ))
+    Some(split(stream))
 }
 
 pub(super) enum Intake {
-    Lengths(FramedRead<Reader, LengthDelimitedCodec>),
+    Lengths(FramedRead<Metered, LengthDelimitedCodec>),
     WebSocket(Box<websocket::Messages>),
 }
 
 impl Intake {
-    pub async fn new(reader: Reader, outbox: &Arc<Outbox>) -> Self {
+    pub async fn new(reader: Metered, outbox: &Arc<Outbox>) -> Self {
         if outbox.framing == Framing::WebSocket {
             return Self::WebSocket(Box::new(
                 Box::pin(websocket::messages(reader, Arc::clone(outbox))).await,
@@ -70,28 +81,50 @@ impl Intake {
     }
 
     /// The next frame, or `None` for one of a WebSocket's own pings and pongs.
-    pub async fn next(&mut self) -> Result<Option<Bytes>, Ending> {
-        match self {
-            Self::Lengths(frames) => frames.next().await.ok_or(None)?.map(|bytes| Some(bytes.into())).map_err(|error| {
-                error.get_ref().filter(|cause| cause.is::<LengthDelimitedCodecError>())?;
-                protocol(format!("a frame is a 4-byte big-endian length, of {MAX_CLIENT_FRAME} at most, and then a ClientFrame"))
-            }),
-            Self::WebSocket(messages) => match messages.next().await.ok_or(None)? {
-                Ok(Message::Binary(bytes)) => Ok(Some(bytes)),
-                Ok(Message::Ping(_) | Message::Pong(_)) => Ok(None),
-                Ok(Message::Close(_)) | Err(Error::Io(_) | Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => Err(None),
-                Err(Error::Protocol(error)) => Err(protocol(format!("not a WebSocket frame: {error}"))),
-                _ => Err(protocol(format!("a message is binary, and is one ClientFrame of {MAX_CLIENT_FRAME} bytes at most, with no length before it"))),
+    pub async fn next(&mut self, flood: impl FnOnce() -> Ending) -> Result<Option<Bytes>, Ending> {
+        let failure = match self {
+            Self::Lengths(frames) => match frames.next().await.ok_or(None)? {
+                Ok(bytes) => return Ok(Some(bytes.into())),
+                Err(error) => error,
             },
-        }
+            Self::WebSocket(messages) => match messages.next().await.ok_or(None)? {
+                Ok(Message::Binary(bytes)) => return Ok(Some(bytes)),
+                Ok(Message::Ping(_) | Message::Pong(_)) => return Ok(None),
+                Err(Error::Io(error)) => error,
+                Ok(Message::Close(_))
+                | Err(Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => {
+                    return Err(None);
+                }
+                Err(Error::Protocol(error)) => {
+                    return Err(protocol(format!("not a WebSocket frame: {error}")));
+                }
+                _ => {
+                    let form = format!("one ClientFrame of {MAX_CLIENT_FRAME} bytes at most");
+                    return Err(protocol(format!(
+                        "a message is binary, and is {form}, with no length before it"
+                    )));
+                }
+            },
+        };
+        Err(if failure.kind() == ErrorKind::QuotaExceeded {
+            flood()
+        } else if failure.get_ref().is_some_and(|cause| cause.is::<LengthDelimitedCodecError>()) {
+            let length = format!("a 4-byte big-endian length, of {MAX_CLIENT_FRAME} at most");
+            protocol(format!("a frame is {length}, and then a ClientFrame"))
+        } else {
+            None
+        })
     }
 
-    /// Reads and drops whatever comes, until the client closes its side.
-    pub async fn drain(&mut self) -> std::io::Result<u64> {
+    /// Reads and drops whatever comes, until the client closes its side. A flood is left unread.
+    pub async fn drain(&mut self) {
         let reader = match self {
             Self::Lengths(frames) => frames.get_mut(),
             Self::WebSocket(messages) => messages.get_mut().reader_mut(),
         };
-        tokio::io::copy(reader, &mut tokio::io::sink()).await
+        let read = tokio::io::copy(reader, &mut tokio::io::sink()).await;
+        if read.is_err_and(|error| error.kind() == ErrorKind::QuotaExceeded) {
+            std::future::pending().await
+        }
     }
 }

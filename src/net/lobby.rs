@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use metrics::{Counter, Gauge};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::Outbox;
 use super::directory::{self, Directory, Join};
@@ -21,6 +23,14 @@ pub(crate) struct NetMetrics {
     pub socket_writes: Counter,
     pub sent_bytes: Counter,
     pub closed: HashMap<Reason, Counter>,
+    pub limit_hits: HashMap<&'static str, Counter>,
+}
+
+impl NetMetrics {
+    /// Counts a limit's being reached.
+    pub fn hit(&self, limit: &str) {
+        self.limit_hits.get(limit).inspect(|counter| counter.increment(1));
+    }
 }
 
 /// What all sessions share.
@@ -28,14 +38,20 @@ pub(crate) struct Lobby {
     pub directory: Arc<Directory>,
     /// Where those go who name no scene.
     pub first_scene: String,
-    /// A permit for each connection that there is still room for, on all listeners.
-    pub room: Arc<tokio::sync::Semaphore>,
-    pub last_client: std::sync::atomic::AtomicU64,
+    pub door: super::door::Door,
+    pub tasks: TaskTracker,
+    /// Cancelled once no new player is to be let in, and once all are to be told to go.
+    pub draining: CancellationToken,
+    pub hang_up: CancellationToken,
     pub store: Option<Arc<Store>>,
     pub ticket_secret: Option<Secret>,
     pub guests: bool,
     pub limits: Limits,
     pub metrics: Arc<NetMetrics>,
+}
+
+pub(super) fn stopping() -> Closed {
+    Closed::new(Reason::Shutdown, "the server is stopping")
 }
 
 impl Lobby {
@@ -48,6 +64,9 @@ impl Lobby {
                 hello.protocol
             );
             return Err(Closed::new(Reason::Protocol, detail));
+        }
+        if self.draining.is_cancelled() && hello.resume.is_empty() {
+            return Err(stopping());
         }
         let (waits, mut insists) = (hello.wait_for_ready, None);
         let (login, scene) = if !hello.resume.is_empty() {

@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
@@ -20,17 +21,32 @@ use crate::proto::{self, Closed};
 use crate::scene::ClientId;
 use crate::sync::frame;
 
+/// The most that is copied out of the queue for one write to a stream.
+const PART_BYTES: usize = 16 << 10;
+
 #[derive(Default)]
 struct Queue {
     bytes: BytesMut,
+    /// The most that one tick has added since it was last empty, such as the Enters of a crowd. That
+    /// much does not count against the limit, or a slow link could never join one.
+    burst: usize,
     closed: bool,
+}
+
+impl Queue {
+    fn advance(&mut self, written: usize) {
+        self.bytes.advance(written);
+        if self.bytes.is_empty() {
+            // Gives the memory back.
+            (self.bytes, self.burst) = (BytesMut::new(), 0);
+        }
+    }
 }
 
 /// Where the bytes go.
 pub(super) enum Wire {
     Socket(OwnedWriteHalf),
-    /// With the bytes that have been taken from the queue and not yet written.
-    Stream(tokio::sync::Mutex<(Box<dyn AsyncWrite + Send + Unpin>, BytesMut)>),
+    Stream(tokio::sync::Mutex<Box<dyn AsyncWrite + Send + Unpin>>),
 }
 
 pub(crate) struct Outbox {
@@ -40,7 +56,6 @@ pub(crate) struct Outbox {
     queue: Mutex<Queue>,
     limit: usize,
     changed: Notify,
-
     /// The scene that has its player.
     scene: watch::Sender<Option<Arc<Inbox>>>,
     metrics: Arc<NetMetrics>,
@@ -75,6 +90,7 @@ impl Sending<'_> {
         }
         if written < self.bytes.len() {
             self.queue.bytes.extend_from_slice(&self.bytes[written..]);
+            self.queue.burst = self.queue.burst.max(self.bytes.len() - written);
             self.outbox.changed.notify_one();
         }
     }
@@ -95,7 +111,6 @@ impl Outbox {
             queue: Mutex::default(),
             limit,
             changed: Notify::new(),
-
             scene,
             metrics,
         }
@@ -154,14 +169,20 @@ impl Outbox {
     /// `None` if the connection is closed, or is too far behind and has now been closed.
     pub(super) fn begin<'a>(&'a self, bytes: Cow<'a, [u8]>) -> Option<Sending<'a>> {
         let queue = self.queue();
-        // One tick's frames are taken whatever their size, or a join in a crowd could never succeed.
-        if queue.bytes.len() > self.limit && !queue.closed {
+        if queue.bytes.len().saturating_sub(queue.burst) > self.limit && !queue.closed {
             drop(queue);
-            let detail = format!("the client left more than {} bytes unread", self.limit);
-            self.close(Some(Closed::new(Reason::TooSlow, detail)));
+            self.drop_slow(
+                "send_queue_bytes",
+                format!("the client left more than {} bytes unread", self.limit),
+            );
             return None;
         }
         (!queue.closed).then_some(Sending { outbox: self, queue, bytes })
+    }
+
+    fn drop_slow(&self, limit: &str, detail: String) {
+        self.metrics.hit(limit);
+        self.close(Some(Closed::new(Reason::TooSlow, detail)));
     }
 
     /// Takes no more frames, and queues the last word. Only the first call counts.
@@ -204,32 +225,32 @@ impl Outbox {
         match &self.wire {
             Wire::Socket(socket) => socket.writable().await.and_then(|()| self.write_queued()),
             Wire::Stream(stream) => {
-                let (stream, taken) = &mut *stream.lock().await;
-                taken.unsplit(std::mem::take(&mut self.queue().bytes));
-                self.count(taken.len());
-                stream.write_all_buf(taken).await?;
+                let (mut stream, part) = (stream.lock().await, self.next_part());
+                match stream.write(&part).await? {
+                    0 => return Err(ErrorKind::WriteZero.into()),
+                    written => self.queue().advance(self.count(written)),
+                }
                 stream.flush().await
             }
         }
     }
 
+    fn next_part(&self) -> Vec<u8> {
+        self.queue().bytes.chunks(PART_BYTES).next().unwrap_or_default().into()
+    }
+
     fn write_queued(&self) -> io::Result<()> {
         let mut queue = self.queue();
-        let written = self.write(&queue.bytes)?;
-        queue.bytes.advance(written);
-        if queue.bytes.is_empty() {
-            // Gives the memory back.
-            queue.bytes = BytesMut::new();
-        }
-        Ok(())
+        self.write(&queue.bytes).map(|written| queue.advance(written))
     }
 
     fn is_queued(&self) -> bool {
         !self.queue().bytes.is_empty()
     }
 
-    /// Sends whatever gets queued, until the outbox is closed or the socket fails.
-    pub(super) async fn pump(&self) -> io::Result<()> {
+    /// Sends whatever gets queued, until the outbox is closed or the socket fails. A client that takes
+    /// nothing of that within `patience` is closed.
+    pub(super) async fn pump(&self, patience: Duration) -> io::Result<()> {
         loop {
             let (is_queued, is_closed) = {
                 let queue = self.queue();
@@ -249,7 +270,11 @@ impl Outbox {
                 }
             };
             tokio::select! {
-                written = self.write_some() => written?,
+                biased;
+                written = tokio::time::timeout(patience, self.write_some()) => match written {
+                    Ok(written) => written?,
+                    Err(_) => self.drop_slow("idle_timeout", format!("the client read next to nothing in {patience:?}")),
+                },
                 () = closed => {}
             }
         }
@@ -257,17 +282,14 @@ impl Outbox {
 
     /// Sends the rest of a closed outbox, and ends the stream.
     pub(super) async fn finish(&self) -> io::Result<()> {
+        while self.is_queued() {
+            self.write_some().await?;
+        }
         match &self.wire {
             Wire::Socket(socket) => {
-                while self.is_queued() {
-                    self.write_some().await?;
-                }
                 socket2::SockRef::from(socket.as_ref()).shutdown(std::net::Shutdown::Write)
             }
-            Wire::Stream(stream) => {
-                self.write_some().await?;
-                stream.lock().await.0.shutdown().await
-            }
+            Wire::Stream(stream) => stream.lock().await.shutdown().await,
         }
     }
 }
@@ -275,18 +297,22 @@ impl Outbox {
 #[cfg(test)]
 impl Outbox {
     pub(super) fn unconnected() -> Self {
-        Self::over(Wire::Stream(tokio::sync::Mutex::new((
-            Box::new(tokio::io::sink()),
-            BytesMut::new(),
-        ))))
+        Self::over(Wire::Stream(tokio::sync::Mutex::new(Box::new(tokio::io::sink()))))
     }
 
     pub(super) fn over(wire: Wire) -> Self {
         let [requests, received_bytes, socket_writes, sent_bytes] =
             [(); 4].map(|()| metrics::Counter::noop());
         let (connections, closed) = (metrics::Gauge::noop(), Default::default());
-        let metrics =
-            NetMetrics { connections, requests, received_bytes, socket_writes, sent_bytes, closed };
+        let metrics = NetMetrics {
+            connections,
+            requests,
+            received_bytes,
+            socket_writes,
+            sent_bytes,
+            closed,
+            limit_hits: Default::default(),
+        };
         Self::new(ClientId(0), (wire, Framing::Lengths), usize::MAX, Arc::new(metrics))
     }
 }

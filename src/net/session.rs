@@ -6,19 +6,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prost::Message;
-
-use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, Sleep, sleep, timeout};
-use tokio_rustls::TlsAcceptor;
-use tokio_util::sync::CancellationToken;
 
-use super::intake::{self, Ending, Intake, protocol};
+use super::door::{Pass, full};
+use super::intake::{Ending, Intake, Reader, protocol};
+use super::lobby::stopping;
+use super::meter::{Meter, Metered};
+use super::outbox::Wire;
 use super::{Envelope, Framing, Lobby, Outbox};
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
 use crate::proto::{ClientFrame, Closed};
-use crate::scene::{ClientId, Input};
+use crate::scene::Input;
 
 /// The most requests that one connection may have waiting for a tick. Beyond that it is not read,
 /// so TCP holds the sender back and the scene's queue keeps room for everyone else.
@@ -34,65 +34,67 @@ struct Session<'a> {
     lobby: &'a Lobby,
 }
 
-/// Serves a connection. One with no `seat` is told that the server is full.
+/// Serves a connection, once the handshakes of its `opening` are done.
 pub(super) async fn run(
-    socket: (TcpStream, Option<TlsAcceptor>, Framing),
-    client: ClientId,
-    seat: Option<OwnedSemaphorePermit>,
-    lobby: Arc<Lobby>,
-    shutdown: CancellationToken,
+    opening: impl Future<Output = Option<(Reader, Wire)>>,
+    framing: Framing,
+    pass: Pass,
 ) {
-    let framing = socket.2;
-    // Boxed, so that a plain connection's task has no room kept for a handshake.
-    let opening = Box::pin(timeout(lobby.limits.hello_timeout, intake::open(socket)));
-    let Some(Ok(Some((reader, wire)))) = shutdown.run_until_cancelled(opening).await else {
-        return;
-    };
+    let (lobby, limits) = (&*pass.lobby, &pass.lobby.limits);
+    let (reader, wire) =
+        match pass.end.run_until_cancelled(timeout(limits.hello_timeout, opening)).await {
+            Some(Ok(Some(halves))) => halves,
+            Some(Err(_)) => return lobby.metrics.hit("hello_timeout"),
+            _ => return,
+        };
     let outbox = Arc::new(Outbox::new(
-        client,
+        pass.client,
         (wire, framing),
-        lobby.limits.send_queue_bytes,
+        limits.send_queue_bytes,
         Arc::clone(&lobby.metrics),
     ));
-    let frames = Intake::new(reader, &outbox).await;
-    let alarm = pin!(sleep(lobby.limits.hello_timeout));
-    let mut session = Session { frames, alarm, outbox: &outbox, lobby: &lobby };
+    let frames = Intake::new(Metered::new(reader, limits.request_bytes_per_second), &outbox).await;
+    let alarm = pin!(sleep(limits.hello_timeout));
+    let mut session = Session { frames, alarm, outbox: &outbox, lobby };
 
-    lobby.metrics.connections.increment(1);
-    outbox.close(match seat {
-        Some(_) => tokio::select! {
-            Err(ending) = session.converse() => ending,
-            _ = outbox.pump() => None,
-            () = shutdown.cancelled() => Some(stopping()),
+    let mut linger = LINGER;
+    outbox.close(match &pass.refusal {
+        Some(refusal) => Some(Closed::clone(refusal)),
+        None => tokio::select! {
+            biased;
+            Err(ending) = session.converse(&pass) => ending,
+            _ = outbox.pump(limits.idle_timeout) => None,
+            () = pass.end.cancelled() => Some(if lobby.hang_up.is_cancelled() {
+                stopping()
+            } else {
+                linger = Duration::ZERO;
+                full("too many connections are waiting to be let in".into())
+            }),
         },
-        None => {
-            let detail =
-                format!("the server is at its limit of {} connections", lobby.limits.connections);
-            Some(Closed { retry_after_ms: 5000, ..Closed::new(Reason::Full, detail) })
-        }
     });
     let _ = session.forward(Some(Input::Lost), None).await;
-    let _ = timeout(LINGER, session.hang_up()).await;
-    lobby.metrics.connections.decrement(1);
+    let _ = timeout(linger, session.hang_up()).await;
 }
 
-fn idle<T>(silence: &str, patience: Duration) -> Result<T, Ending> {
-    Err(Some(Closed::new(Reason::Idle, format!("{silence} within {patience:?}"))))
-}
+impl Lobby {
+    fn idle<T>(&self, key: &str, silence: &str, patience: Duration) -> Result<T, Ending> {
+        self.metrics.hit(key);
+        Err(Some(Closed::new(Reason::Idle, format!("{silence} within {patience:?}"))))
+    }
 
-fn stopping() -> Closed {
-    Closed::new(Reason::Shutdown, "the server is stopping")
+    fn flood(&self, key: &str, limit: u32) -> Ending {
+        self.metrics.hit(key);
+        Some(Closed::new(Reason::Flooding, format!("the client went past limits.{key} of {limit}")))
+    }
 }
 
 impl Session<'_> {
-    async fn converse(&mut self) -> Result<Infallible, Ending> {
-        let limits = &self.lobby.limits;
+    async fn converse(&mut self, pass: &Pass) -> Result<Infallible, Ending> {
+        let (lobby, limits) = (self.lobby, &self.lobby.limits);
         let (deadline, mut first) = (Instant::now() + limits.hello_timeout, None);
         for _ in 0..REQUESTS_A_TICK {
-            first = self
-                .read(deadline)
-                .await
-                .unwrap_or_else(|| idle("no Hello came", limits.hello_timeout))?;
+            let silence = || lobby.idle("hello_timeout", "no Hello came", limits.hello_timeout);
+            first = self.read(deadline).await.unwrap_or_else(silence)?;
             if first.is_some() {
                 break;
             }
@@ -100,16 +102,32 @@ impl Session<'_> {
         let Some(ClientFrame { request: Some(Request::Hello(hello)) }) = first else {
             return Err(protocol("the first frame must be a Hello"));
         };
-        Box::pin(self.lobby.admit(hello, Arc::clone(self.outbox))).await?;
+        Box::pin(lobby.admit(hello, Arc::clone(self.outbox))).await?;
+        pass.greet();
         self.outbox.seated().await;
 
         let places = Arc::new(Semaphore::new(REQUESTS_A_TICK));
+        let [mut requests, mut paths] =
+            [limits.requests_per_second, limits.paths_per_second].map(Meter::new);
         loop {
             let place = Arc::clone(&places).acquire_owned().await.ok();
             let frame = self.read(Instant::now() + limits.idle_timeout).await;
-            let silence =
-                || idle("an idle client must ping, and nothing came", limits.idle_timeout);
-            match frame.unwrap_or_else(silence)?.and_then(|frame| frame.request) {
+            let silence = || {
+                lobby.idle(
+                    "idle_timeout",
+                    "an idle client must ping, and nothing came",
+                    limits.idle_timeout,
+                )
+            };
+            let (request, now) =
+                (frame.unwrap_or_else(silence)?.and_then(|frame| frame.request), Instant::now());
+            match request {
+                _ if !requests.take(1, now) => {
+                    return Err(lobby.flood("requests_per_second", limits.requests_per_second));
+                }
+                Some(Request::GoTo(_)) if !paths.take(1, now) => {
+                    return Err(lobby.flood("paths_per_second", limits.paths_per_second));
+                }
                 Some(Request::Hello(_)) => return Err(protocol("Hello may be sent only once")),
                 // An unknown request takes its place too, or a stream of them would be read flat out.
                 request => self.forward(request.map(Input::Request), place).await?,
@@ -122,10 +140,13 @@ impl Session<'_> {
         if deadline < self.alarm.deadline() {
             self.alarm.as_mut().reset(deadline);
         }
+        let lobby = self.lobby;
+        let flood =
+            || lobby.flood("request_bytes_per_second", lobby.limits.request_bytes_per_second);
         loop {
             tokio::select! {
                 biased;
-                next = self.frames.next() => return Some(next.and_then(|bytes| bytes.map(|bytes| self.decode(&bytes)).transpose())),
+                next = self.frames.next(flood) => return Some(next.and_then(|bytes| bytes.map(|bytes| self.decode(&bytes)).transpose())),
                 // A stream that never ends a frame uses up the task's turn, and must not silence this.
                 () = tokio::task::coop::unconstrained(&mut self.alarm) => if self.alarm.deadline() >= deadline { return None; },
             }
@@ -140,7 +161,7 @@ impl Session<'_> {
     }
 
     async fn forward(
-        &self,
+        &mut self,
         input: Option<Input>,
         place: Option<OwnedSemaphorePermit>,
     ) -> Result<(), Ending> {
@@ -158,8 +179,9 @@ impl Session<'_> {
 
     /// Closing a socket with bytes unread resets it, which can destroy the Closed on its way. So
     /// this reads until the client has seen the end and closed its own side.
-    async fn hang_up(&mut self) -> std::io::Result<u64> {
-        self.outbox.finish().await?;
-        self.frames.drain().await
+    async fn hang_up(&mut self) {
+        if self.outbox.finish().await.is_ok() {
+            self.frames.drain().await;
+        }
     }
 }

@@ -13,7 +13,8 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
 use super::Outbox;
-use super::intake::{READ_BUFFER_BYTES, Reader};
+use super::intake::READ_BUFFER_BYTES;
+use super::meter::Metered;
 use crate::proto::MAX_CLIENT_FRAME;
 
 const LAST_BINARY_FRAME: u8 = 0x82;
@@ -21,7 +22,7 @@ const LAST_BINARY_FRAME: u8 = 0x82;
 pub(super) const CLOSE: &[u8] = &[0x88, 2, 0x03, 0xe8];
 const NOT_A_WEBSOCKET: &str = "HTTP/1.1 426 Upgrade Required\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\nThis is Waystride's WebSocket listener, for game clients. The page is on the admin listener.\n";
 
-pub(super) type Messages = WebSocketStream<Join<Reader, Replies>>;
+pub(super) type Messages = WebSocketStream<Join<Metered, Replies>>;
 
 fn config() -> Option<WebSocketConfig> {
     let config =
@@ -43,7 +44,7 @@ pub(super) async fn greet(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) ->
     None
 }
 
-pub(super) async fn messages(reader: Reader, outbox: Arc<Outbox>) -> Messages {
+pub(super) async fn messages(reader: Metered, outbox: Arc<Outbox>) -> Messages {
     WebSocketStream::from_raw_socket(
         tokio::io::join(reader, Replies(outbox)),
         Role::Server,

@@ -11,6 +11,13 @@ pub use generated::*;
 #[cfg(feature = "server")]
 pub mod control;
 
+/// The steps of a recording. `recording.proto` is their reference.
+#[cfg(feature = "server")]
+#[allow(missing_docs, clippy::large_enum_variant, reason = "it is generated")]
+pub mod recording {
+    include!(concat!(env!("OUT_DIR"), "/recording/waystride.recording.v1.rs"));
+}
+
 /// The protocol version that a [`Hello`] must name.
 pub const VERSION: u32 = 1;
 /// The most bytes in a [`ClientFrame`].

@@ -133,6 +133,11 @@ impl Account {
         (shown.seconds - self.credit).max(0.0)
     }
 
+    pub fn forgive(&mut self, shown: Cost, now_ms: u64) {
+        self.earn(now_ms);
+        (self.credit, self.reach) = (self.credit.max(shown.seconds), self.reach.max(shown.metres));
+    }
+
     pub fn excuse(&mut self, shown: Cost, now_ms: u64) {
         self.earn(now_ms);
         if self.reach >= shown.metres {

@@ -216,6 +216,12 @@ impl Referee {
             .fine(Cost { seconds, metres: seconds * case.shown.allowed_speed(case.ground) });
     }
 
+    /// Writes off any debt and drift.
+    pub fn forgive(&mut self, case: Case) {
+        self.account.forgive(case.spent(), case.now_ms);
+        self.drift = DVec3::ZERO;
+    }
+
     /// Writes off a debt that late news excuses, where the unit cannot be slowed to repay it.
     pub fn excuse_debt(&mut self, case: Case) {
         self.account.excuse(case.spent(), case.now_ms);

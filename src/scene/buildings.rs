@@ -71,6 +71,7 @@ impl Scene {
         if !self.saving.is_restoring {
             self.check_site(footprint, &order.owner, order.spacing, None)?;
         }
+        self.check_unit_room()?;
         if order.check_only {
             return Ok(None);
         }

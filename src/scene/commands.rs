@@ -16,7 +16,6 @@ use crate::terrain::{Floor, Passage, PathError};
 
 /// The most bytes in a unit's kind, name, key and appearance together.
 const MAX_PROFILE_BYTES: usize = 16 << 10;
-const MAX_UNITS: usize = 1 << 24;
 
 /// Why a command changed nothing.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -139,7 +138,21 @@ impl Scene {
         spawn: Spawn,
         owner: Option<UnitId>,
     ) -> Result<u32, CommandError> {
+        self.check_unit_room()?;
         self.place_at(Spawn { position: self.footing(spawn.position)?, ..spawn }, owner, &[])
+    }
+
+    /// A backend that spawns without end must not keep players out, so heroes do not count.
+    pub(super) fn place_hero(&mut self, spawn: Spawn) -> Result<u32, CommandError> {
+        self.place_at(Spawn { position: self.footing(spawn.position)?, ..spawn }, None, &[])
+    }
+
+    /// What was stored comes back even if the limit has been lowered.
+    pub(super) fn check_unit_room(&mut self) -> Result<(), CommandError> {
+        let fits = self.saving.is_restoring
+            || self.slots.len() - self.players.count() < self.stage.settings.max_units;
+        self.notices.extend((!fits).then_some(super::Notice::AtLimit("max_units")));
+        require(fits, "the scene is at its max_units")
     }
 
     /// Adds a unit whatever the ground is. A building `blocks` some floors.
@@ -151,7 +164,7 @@ impl Scene {
     ) -> Result<u32, CommandError> {
         let Spawn { kind, position, name, key, appearance } = spawn;
         self.check_key(&key)?;
-        require(self.slots.len() < MAX_UNITS, "a scene may have 16 million units")?;
+
         let (owner, blocks) =
             (owner.map_or(0, |owner| owner.0), blocks.iter().map(|floor| floor.id.0).collect());
         let enter = Enter { motion: None, kind, name, key, appearance, owner, blocks };

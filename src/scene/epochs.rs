@@ -118,6 +118,9 @@ impl Scene {
 
     /// Tells a unit's player, if it has one, where the unit now stands.
     pub(super) fn send_correction(&mut self, slot: u32, reason: Reason, detail: String) {
+        if self.units[slot as usize].control.is_some() {
+            self.note_fact(slot, || super::Fact::Correction(reason, detail.clone()));
+        }
         let unit = &self.units[slot as usize];
         let Some(control) = &unit.control else { return };
         let correction = Correction {

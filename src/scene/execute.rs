@@ -3,7 +3,7 @@
 use glam::Vec3Swizzles;
 
 use super::commands::{place_of, require};
-use super::transfer::Destination;
+use super::traveller::Destination;
 use super::{CommandError, Scene, Spawn, UnitId};
 use crate::proto::control::command::Action;
 use crate::proto::control::failure::Code;

@@ -81,6 +81,8 @@ pub trait Output {
 pub enum Notice {
     /// The tick came late, by this many milliseconds, and one long step covered the gap.
     Overrun(u64),
+    /// Something was refused or put off because of a limit: `max_players`, `max_units`, `path_steps` or `messages`.
+    AtLimit(&'static str),
     /// A unit changed gait. A game would dismount one that starts to swim.
     GaitChanged(UnitId, Gait),
     /// A player's unit was pushed back by a solid one, or by an obstacle that had just closed. That

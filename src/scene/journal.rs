@@ -95,7 +95,7 @@ impl Scene {
                     detail: detail.clone(),
                     ..event(unit, Kind::Violation)?
                 },
-                Notice::Overrun(_) | Notice::PushedBack(_) => return None,
+                Notice::Overrun(_) | Notice::AtLimit(_) | Notice::PushedBack(_) => return None,
             })
         }));
         self.journal.events = Some(events);

@@ -36,6 +36,7 @@ mod errands;
 mod execute;
 mod follow;
 mod history;
+mod inquest;
 mod io;
 mod journal;
 mod labels;
@@ -57,6 +58,7 @@ mod stage;
 mod timers;
 mod trail;
 mod transfer;
+mod traveller;
 mod unit;
 mod upkeep;
 mod wander;
@@ -76,6 +78,7 @@ pub use crate::sync::Pacing;
 use crate::sync::{Beat, Fanout, Limits};
 use crate::terrain::Terrain;
 pub use commands::{CommandError, Spawn};
+pub use inquest::{Fact, Finding};
 pub use io::{ClientId, Input, Login, Notice, Output, Token, UnitId};
 use obstacles::Obstacles;
 use players::Players;
@@ -86,7 +89,7 @@ pub use settings::{Npcs, Settings};
 use solids::Solids;
 pub(crate) use spectacle::corners;
 use stage::Stage;
-pub use transfer::{Destination, Traveller};
+pub use traveller::{Destination, Traveller};
 use unit::{Describer, Unit};
 use wheel::Wheel;
 
@@ -106,6 +109,9 @@ pub enum SceneError {
     /// The group at this index of [`Settings::npcs`] has nowhere to stand.
     #[error("there is too little open, dry ground in their area")]
     Npcs(usize),
+    /// The NPCs alone are more than [`Settings::max_units`].
+    #[error("the scene has more NPCs than this")]
+    TooManyNpcs,
     /// The door at this index of [`Settings::zones`] cannot be shut.
     #[error("{1}")]
     Door(usize, CommandError),
@@ -136,6 +142,7 @@ pub struct Scene {
     stir: history::Stir,
     transfers: Vec<(UnitId, Destination)>,
     journal: journal::Journal,
+    inquest: Option<inquest::Inquest>,
     saving: saving::Saving,
     solids: Solids,
     obstacles: Obstacles,
@@ -153,6 +160,20 @@ pub struct Scene {
 impl Scene {
     /// A scene with its NPCs and no players, at time 0.
     pub fn new(settings: Settings, terrain: Arc<Terrain>) -> Result<Self, SceneError> {
+        Self::after(0, settings, terrain)
+    }
+
+    /// As [`new`](Self::new), in place of a scene whose unit ids had come as far as `last_id`.
+    pub(crate) fn after(
+        last_id: u32,
+        settings: Settings,
+        terrain: Arc<Terrain>,
+    ) -> Result<Self, SceneError> {
+        if settings.npcs.iter().map(|npcs| u64::from(npcs.count)).sum::<u64>()
+            > settings.max_units as u64
+        {
+            return Err(SceneError::TooManyNpcs);
+        }
         let towers = Towers::new(terrain.grid().size(), settings.view_range)?
             .starting_at(terrain.grid().bounds().0);
         terrain.prepare();
@@ -164,7 +185,7 @@ impl Scene {
             spawn: DVec3::ZERO,
             units: Slab::new(),
             slots: FxHashMap::default(),
-            last_id: 0,
+            last_id,
             removed: Vec::new(),
             players: Players::default(),
             followers: FxHashMap::default(),
@@ -177,6 +198,7 @@ impl Scene {
             stir: Default::default(),
             transfers: Default::default(),
             journal: Default::default(),
+            inquest: None,
             saving: Default::default(),
             solids: Solids::default(),
             obstacles: Obstacles::default(),
@@ -254,6 +276,30 @@ impl Scene {
         self.fanout.set_write_quota(writes);
     }
 
+    /// Changes the validation and, of the rules, `max_lag_ms`, the tolerances, the correction limit and the
+    /// limits on jumps. Like a command, it belongs within a tick.
+    pub fn retune(&mut self, rules: &crate::motion::Rules, validation: Validation) {
+        self.stage.settings.rules.retune(rules);
+        if std::mem::replace(&mut self.stage.settings.validation, validation) == validation {
+            return;
+        }
+        // What was let stand is not held against anyone now, and nobody is left slowed or in a wall.
+        let slots: Vec<u32> =
+            self.players.all.iter().flat_map(|(_, player)| player.units()).collect();
+        for slot in slots {
+            if let Unit { control: Some(control), motion, .. } = &mut self.units[slot as usize] {
+                control.referee.forgive(self.stage.case(motion));
+                control.ease = 1.0;
+                self.update_pace(slot);
+            }
+        }
+        self.clear_units(self.stage.terrain.grid().bounds());
+    }
+
+    pub(crate) fn last_id(&self) -> u32 {
+        self.last_id
+    }
+
     /// Whether nothing can happen until there is an input or a command.
     pub(crate) fn is_idle(&self) -> bool {
         self.players.count() == 0
@@ -283,7 +329,7 @@ impl Scene {
         self.stage.now_ms
     }
 
-    /// The settings that the scene was made with.
+    /// The scene's settings.
     pub fn settings(&self) -> &Settings {
         &self.stage.settings
     }

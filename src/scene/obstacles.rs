@@ -209,7 +209,13 @@ impl Scene {
     }
 
     fn push_out(&mut self, slot: u32, position: DVec3) {
-        let place = self.stage.terrain.way_out(position);
+        // One that was let into a wall of the map has no way to walk out.
+        let terrain = &self.stage.terrain;
+        let place = if terrain.bare().is_open(position) {
+            terrain.way_out(position)
+        } else {
+            terrain.nearest_open(position)
+        };
         let place = place
             .map_or_else(|| self.open_place(None), |place| place.with_y(place.y.max(position.y)));
         self.overrule(slot, self.placed(slot, place), Cause::Snap);

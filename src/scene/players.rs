@@ -9,7 +9,7 @@ use super::sight::Camera;
 use super::{ClientId, Output, Token};
 use crate::proto::Closed;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Player {
     pub hero: u32,
     pub companions: Vec<u32>,
@@ -33,6 +33,25 @@ pub(super) struct Player {
 }
 
 impl Player {
+    /// One that has no hero yet.
+    pub fn new(account: Option<String>, link: Link, token: Token, waits: bool) -> Self {
+        Self {
+            hero: 0,
+            companions: Vec::new(),
+            account,
+            link,
+            token,
+            old_token: None,
+            last_epoch: 0,
+            terrain_tick: None,
+            waits,
+            loading_until_ms: None,
+            camera: None,
+            looks_away: false,
+            spoken_until_ms: 0.0,
+        }
+    }
+
     pub fn client(&self) -> Option<ClientId> {
         match self.link {
             Link::Connected(client) => Some(client),

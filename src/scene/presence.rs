@@ -35,21 +35,7 @@ impl Scene {
         if self.players.by_client.contains_key(&client) {
             return;
         }
-        let newcomer = |account| Player {
-            hero: 0,
-            companions: Vec::new(),
-            account,
-            link: Link::Connected(client),
-            token,
-            old_token: None,
-            last_epoch: 0,
-            terrain_tick: None,
-            waits,
-            loading_until_ms: None,
-            camera: None,
-            looks_away: false,
-            spoken_until_ms: 0.0,
-        };
+        let newcomer = |account| Player::new(account, Link::Connected(client), token, waits);
         let joined = match login {
             Login::Guest { name, position } => self.add_player(
                 newcomer(None),
@@ -79,10 +65,11 @@ impl Scene {
         }
     }
 
-    pub(super) fn check_room(&self) -> Result<(), Closed> {
+    pub(super) fn check_room(&mut self) -> Result<(), Closed> {
         if self.players.count() < self.stage.settings.max_players {
             return Ok(());
         }
+        self.notices.push(super::Notice::AtLimit("max_players"));
         let detail = format!("the scene is at its max_players of {}", self.players.count());
         Err(Closed { retry_after_ms: 5000, ..Closed::new(Reason::Full, detail) })
     }
@@ -92,7 +79,7 @@ impl Scene {
         let key = player.account.clone().unwrap_or_default();
         let spawn = Spawn { name, key, ..Spawn::new("player", position) };
         let hero = self
-            .place(spawn, None)
+            .place_hero(spawn)
             .map_err(|error| Closed::new(Reason::Refused, error.to_string()))?;
         let paid_ms =
             player.account.as_ref().and_then(|account| self.players.debts.remove(account));

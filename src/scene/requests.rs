@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::unit::{Control, Pose, Unit};
-use super::{ClientId, Notice, Scene, Validation};
+use super::{ClientId, Fact, Notice, Scene, Validation};
 use crate::motion::{Intent, Manner, Outset, Route, Stride};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
@@ -41,13 +41,15 @@ impl Scene {
     fn steer(&mut self, player: u32, intent: &Intent) {
         let Some(&slot) = self.slots.get(&super::UnitId(intent.unit)) else { return };
         let obeys = |control: &Control| {
-            (control.player, control.epoch) == (player, intent.epoch)
-                && control.in_hand
-                && self.stage.now_ms >= control.frozen_until_ms
+            let is_timely =
+                control.epoch == intent.epoch && self.stage.now_ms >= control.frozen_until_ms;
+            control.player == player && control.in_hand && (is_timely || self.is_trial())
         };
-        if !self.units[slot as usize].control.as_deref().is_some_and(obeys)
-            || self.bump_on_way(slot, intent.claim)
-        {
+        if !self.units[slot as usize].control.as_deref().is_some_and(obeys) {
+            return;
+        }
+        self.note_fact(slot, || Fact::Claim(intent.claim));
+        if self.bump_on_way(slot, intent.claim) {
             return;
         }
         self.reveal(player);
@@ -79,10 +81,11 @@ impl Scene {
                 detail: detail.clone(),
                 enforced,
             });
-            if enforced {
+            if enforced && !self.is_trial() {
                 self.pull_back(slot, fault, detail);
                 return None;
             }
+            self.note_fact(slot, || Fact::Objection(fault.reason(), detail));
         }
         let position = onto_map(intent.claim?, self.stage.terrain.grid().bounds());
         let Unit { control, motion, .. } = &mut self.units[slot as usize];

@@ -64,6 +64,10 @@ impl Scene {
         self.go_on_searching(&mut steps);
         self.try_fresh(&mut steps);
         self.try_strolls(&mut steps);
+        // One long search that takes several ticks is no sign of too few steps.
+        if !(self.searches.fresh.order.is_empty() && self.searches.hard.order.is_empty()) {
+            self.notices.push(super::Notice::AtLimit("path_steps"));
+        }
     }
 
     fn try_fresh(&mut self, steps: &mut i64) {

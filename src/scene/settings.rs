@@ -32,6 +32,8 @@ pub struct Settings {
     pub grace_ms: u64,
     /// The most players, counting those in their grace period.
     pub max_players: usize,
+    /// The most units, apart from heroes.
+    pub max_units: usize,
     /// The NPCs that the scene starts with.
     pub npcs: Vec<Npcs>,
     /// Decides where NPCs start and wander.
@@ -59,6 +61,7 @@ impl Settings {
             validation: Validation::default(),
             grace_ms: 10_000,
             max_players: 50_000,
+            max_units: 2_000_000,
             npcs: Vec::new(),
             seed: 0,
             zones: Vec::new(),

@@ -117,6 +117,7 @@ impl Scene {
         let hero = player.hero;
         // What a stall has held up comes all at once.
         if player.spoken_until_ms > now_ms + 1000.0 + lag_ms {
+            self.notices.push(super::Notice::AtLimit("messages"));
             let detail = "a client may send 100 messages or 64 KiB in a second";
             return self.remove_player(
                 key,

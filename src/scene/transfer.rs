@@ -6,66 +6,11 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::players::{Link, Player};
-use super::{ClientId, CommandError, Scene, Spawn, Token, UnitId};
+use super::traveller::{Baggage, Destination, Traveller};
+use super::{CommandError, Scene, Spawn, UnitId};
 use crate::proto::control::SetVisibility;
 use crate::proto::control::event::Kind;
 use crate::proto::{Closed, Enter};
-
-/// Where a player is to go.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Destination {
-    /// The scene's name.
-    pub scene: String,
-    /// With neither this nor `place`, the spawn point.
-    pub position: Option<DVec3>,
-    /// The name of a place there.
-    pub place: Option<String>,
-}
-
-impl Destination {
-    /// A scene's spawn point.
-    pub fn new(scene: impl Into<String>) -> Self {
-        Self { scene: scene.into(), ..Self::default() }
-    }
-}
-
-/// What a unit takes with it.
-#[derive(Debug)]
-struct Baggage {
-    profile: Enter,
-    multiplier: f64,
-    flies: bool,
-    visibility: SetVisibility,
-    /// The place of its mount among the player's units, and its seat.
-    mount: Option<(usize, u32)>,
-}
-
-/// A player that has left one scene and not yet come into another.
-#[derive(Debug)]
-pub struct Traveller {
-    /// Its units' slots mean nothing meanwhile.
-    player: Player,
-    /// The hero first.
-    units: Vec<Baggage>,
-    /// What is left of its grace period, if its connection is broken.
-    grace_ms: u64,
-    debt_ms: u64,
-    /// Where it came from.
-    pub origin: Destination,
-}
-
-impl Traveller {
-    /// Its connection, unless that is broken.
-    pub fn client(&self) -> Option<ClientId> {
-        self.player.client()
-    }
-
-    /// Its resume token.
-    pub fn token(&self) -> Token {
-        self.player.token
-    }
-}
 
 impl Scene {
     /// Asks for a hero's player to be taken to a destination. If that is in another scene, whoever
@@ -139,10 +84,26 @@ impl Scene {
 
     /// Takes a hero's player out of the scene, with its connection left open.
     pub fn depart(&mut self, hero: UnitId) -> Option<Traveller> {
-        let slot = self.slot(hero).ok()?;
-        let key = self.player_of_hero(slot)?;
-        let slots: Vec<u32> =
-            self.players.peek(key).units().filter(|&slot| !self.is_borrowed(slot)).collect();
+        let key = self.player_of_hero(self.slot(hero).ok()?)?;
+        let traveller = self.pack(key);
+        let (player, debt_ms) = self.take_player(key, "transfer");
+        Some(Traveller { player, debt_ms, ..traveller })
+    }
+
+    /// Copies of all the players, for the scene that is to take this one's place. It only reads, so it
+    /// may still work after a panic.
+    pub(crate) fn salvage(&self) -> Vec<Traveller> {
+        let keys = self.players.all.iter().map(|(key, _)| key as u32);
+        keys.map(|key| Traveller { is_salvaged: true, ..self.pack(key) }).collect()
+    }
+
+    pub(crate) fn has_transfers(&self) -> bool {
+        !self.transfers.is_empty()
+    }
+
+    fn pack(&self, key: u32) -> Traveller {
+        let player = self.players.peek(key).clone();
+        let slots: Vec<u32> = player.units().filter(|&slot| !self.is_borrowed(slot)).collect();
         let units = slots.iter().map(|&slot| {
             let unit = &self.units[slot as usize];
             let mount = unit.mount.and_then(|seat| {
@@ -159,16 +120,15 @@ impl Scene {
         });
         let (units, now_ms) = (units.collect(), self.stage.now_ms);
         let origin = Destination {
-            position: Some(self.halted(slot).0),
+            position: Some(self.halted(player.hero).0),
             ..Destination::new(&self.stage.settings.name)
         };
-        let (player, debt_ms) = self.take_player(key, "transfer");
         let grace_ms = if let Link::Lost { until_ms } = player.link {
             until_ms.saturating_sub(now_ms)
         } else {
             0
         };
-        Some(Traveller { player, units, grace_ms, debt_ms, origin })
+        Traveller { player, units, grace_ms, debt_ms: 0, is_salvaged: false, origin }
     }
 
     /// Brings a player in and returns its hero, or gives the player back with the reason.
@@ -188,21 +148,21 @@ impl Scene {
             self.check_room().map_err(|Closed { detail, .. }| detail)
         };
         let placed = room.and_then(|()| self.landing(to)).and_then(|position| {
-            let hero = self.place(spawn(&traveller.units[0], position), None);
+            let hero = self.place_hero(spawn(&traveller.units[0], position));
             Ok((hero.map_err(|error| error.to_string())?, position))
         });
         let (hero, position) = match placed {
             Ok(placed) => placed,
             Err(why) => return Err((Box::new(traveller), why)),
         };
-        let Traveller { mut player, units, grace_ms, debt_ms, .. } = traveller;
+        let Traveller { mut player, units, grace_ms, debt_ms, is_salvaged, .. } = traveller;
         if let Link::Lost { until_ms } = &mut player.link {
             *until_ms = self.stage.now_ms + grace_ms;
         }
         let key = self.seat_player(
             Player { hero, companions: Vec::new(), ..player },
             debt_ms,
-            "transfer",
+            if is_salvaged { "restart" } else { "transfer" },
         );
         let mut ids = vec![Some(self.units[hero as usize].id)];
         for baggage in &units[1..] {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Scene;
-use super::transfer::Destination;
+use super::traveller::Destination;
 use crate::motion::{Route, Way};
 use crate::proto::control::event::Kind;
 use crate::terrain::{Purpose, Zone};

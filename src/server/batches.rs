@@ -8,7 +8,8 @@ use crate::net::Directory;
 use crate::proto::control::command::Action;
 use crate::proto::control::failure::Code;
 use crate::proto::control::{Command, Outcome};
-use crate::scene::{PathQuery, Scene};
+use crate::record::LiveScene;
+use crate::scene::PathQuery;
 use crate::store::Receipt;
 
 /// The most bytes in a batch's outcomes. It is what a gRPC client takes by default.
@@ -49,7 +50,7 @@ impl Job {
         _ = self.reply.send(self.done);
     }
 
-    fn run(&mut self, command: &Command, scene: &mut Scene, directory: &Directory) -> Outcome {
+    fn run(&mut self, command: &Command, scene: &mut LiveScene, directory: &Directory) -> Outcome {
         let (index, changes) = (self.done.outcomes.len(), scene.stored_changes());
         let outcome = match &command.action {
             Some(Action::FindPath(query)) => match scene.path_query(query) {
@@ -110,13 +111,23 @@ impl Batches {
         self.begun.is_none() && self.queue.is_empty()
     }
 
+    /// Takes no new ones.
+    pub fn close(&mut self) {
+        self.queue.close();
+    }
+
+    /// Fails the batch whose first part went with a scene that panicked.
+    pub fn drop_begun(&mut self) {
+        self.begun = None;
+    }
+
     /// Returns the batches that it finished. It runs one command at least.
     pub fn run(
         &mut self,
-        scene: &mut Scene,
+        scene: &mut LiveScene,
         directory: &Directory,
         until: Instant,
-        mut before_each: impl FnMut(&mut Scene),
+        mut before_each: impl FnMut(&mut LiveScene),
     ) -> Vec<Job> {
         let mut finished = Vec::new();
         while let Some(mut job) = self.begun.take().or_else(|| self.queue.try_recv().ok()) {

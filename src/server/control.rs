@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -12,9 +11,11 @@ use tonic::Status;
 use super::Games;
 use super::batches::{Done, Job};
 use super::events::{Log, Subscriber};
+use super::handle::Handle;
 use super::metrics::Registry;
-use super::ticker::{self, Handle};
+use super::ticker;
 use super::watch::{self, Watcher};
+use crate::config::{Limits, Origin};
 use crate::lock;
 use crate::net::Directory;
 use crate::proto::control::failure::Code;
@@ -22,6 +23,7 @@ use crate::proto::control::{
     Batch, Failure, Outcome, Outcomes, SceneDetails, SceneInfo, ServerInfo, Subscription,
     WatchRequest,
 };
+use crate::record::Archive;
 use crate::scene::{Scene, Settings};
 use crate::store::Store;
 use crate::terrain::Terrain;
@@ -34,9 +36,12 @@ pub(super) struct Shared {
     pub info: ServerInfo,
     pub directory: Arc<Directory>,
     pub scenes: Mutex<BTreeMap<String, Arc<Handle>>>,
-    /// Those of the config, in its order.
-    pub templates: Vec<(Settings, Arc<Terrain>)>,
-    pub max_scenes: usize,
+    /// Those of the config. Lock it after `scenes`.
+    pub templates: Mutex<BTreeMap<String, (Settings, Arc<Terrain>)>>,
+    pub limits: Limits,
+    pub config: Option<Origin>,
+    pub log_level: tokio::sync::watch::Sender<tracing::level_filters::LevelFilter>,
+    pub archive: Option<Arc<Archive>>,
     pub store: Option<Arc<Store>>,
     pub log: Arc<Log>,
     pub games: Box<Games>,
@@ -48,12 +53,17 @@ pub(super) struct Shared {
     /// What the scenes' ticks are timed from, and how many scenes have been started.
     pub origin: tokio::time::Instant,
     pub started: std::sync::atomic::AtomicU32,
-    pub tasks: TaskTracker,
+    /// Where scenes and connections run.
+    pub runtime: tokio::runtime::Handle,
+    pub tickers: TaskTracker,
+    /// The stages of a shutdown, in order. The last brings the others with it.
+    pub draining: CancellationToken,
+    pub last_tick: CancellationToken,
     pub stop: CancellationToken,
 }
 
 pub(super) fn stopping() -> Status {
-    Status::unavailable("the scene has ended, or the server is stopping")
+    Status::unavailable("the scene has ended or broken down, or the server is stopping")
 }
 
 pub(super) fn no_scene(name: &str) -> String {
@@ -96,13 +106,11 @@ impl Control {
 
         let (job, answer) = Job::new(batch.commands);
         let handle = self.handle(&batch.scene)?;
-        handle.jobs.try_send(job).map_err(|error| match error {
-            TrySendError::Full(_) => Status::resource_exhausted(
-                "1,024 batches are waiting for this scene; send fewer and larger ones",
-            ),
-            TrySendError::Closed(_) => stopping(),
-        })?;
-        handle.inbox.bell.notify_one();
+        handle.offer(
+            &handle.jobs,
+            job,
+            "1,024 batches are waiting for this scene; send fewer and larger ones",
+        )?;
         drop(handle);
         let Done { mut outcomes, mut bytes, time_ms, stored, receipt, paths } =
             answer.await.map_err(|_| stopping())?;
@@ -132,13 +140,7 @@ impl Control {
         let (seat, watcher) =
             watch::pair(area.map_err(|error| Status::invalid_argument(error.to_string()))?);
         let handle = self.handle(&request.scene)?;
-        handle.watchers.try_send(seat).map_err(|error| match error {
-            TrySendError::Full(_) => {
-                Status::resource_exhausted("32 watchers are waiting for this scene")
-            }
-            TrySendError::Closed(_) => stopping(),
-        })?;
-        handle.inbox.bell.notify_one();
+        handle.offer(&handle.watchers, seat, "32 watchers are waiting for this scene")?;
         Ok(watcher)
     }
 
@@ -170,30 +172,35 @@ impl Control {
                 "a scene's name must be 1 to 64 bytes, with no control characters",
             ));
         }
-        let (settings, map) = self
-            .0
-            .templates
-            .iter()
-            .find(|(settings, _)| settings.name == template)
-            .cloned()
-            .ok_or_else(|| Status::not_found(no_scene(template) + " in the config"))?;
+        let read_template = || {
+            lock(&self.0.templates)
+                .get(template)
+                .cloned()
+                .ok_or_else(|| Status::not_found(no_scene(template) + " in the config"))
+        };
+        let (settings, map) = read_template()?;
         let settings = Settings { name: name.into(), ..settings };
-        let scene = self
-            .off_the_tick(|| Scene::new(settings, map))
-            .await?
-            .map_err(|error| Status::internal(error.to_string()))?;
-        let mut scenes = lock(&self.0.scenes);
+        let scene = self.off_the_tick(|| Scene::new(settings, map)).await?;
+        let mut scene = scene.map_err(|error| Status::internal(error.to_string()))?;
+        let (mut scenes, limit) = (lock(&self.0.scenes), self.0.limits.scenes);
         if scenes.contains_key(name) {
             return Err(Status::already_exists(format!("there is a scene {name:?} already")));
-        }
-        if scenes.len() >= self.0.max_scenes {
+        } else if scenes.len() >= limit {
+            self.0.registry.net.hit("scenes");
             return Err(Status::resource_exhausted(format!(
-                "the server is at its limits.scenes of {}",
-                self.0.max_scenes
+                "the server is at its limits.scenes of {limit}"
             )));
+        } else if self.0.last_tick.is_cancelled() {
+            return Err(stopping());
         }
-        let handle =
-            scenes.entry(name.into()).or_insert(ticker::start(scene, Some(template), &self.0));
+        // There may have been a reload meanwhile.
+        read_template().map(|(settings, _)| scene.retune(&settings.rules, settings.validation))?;
+        let handle = scenes.entry(name.into()).or_insert(ticker::start(
+            scene,
+            Some(template),
+            None,
+            &self.0,
+        ));
         Ok(lock(&handle.state).0.clone())
     }
 
@@ -221,8 +228,7 @@ impl Control {
             }
             scenes.remove(name);
             self.0.directory.close(name);
-            *lock(&handle.ending) = Some((refuge.map(Into::into), ended));
-            handle.inbox.bell.notify_one();
+            handle.order(|orders| orders.ending = Some((refuge.map(Into::into), ended)));
             info
         };
         end.await.map_err(|_| stopping()).and(Ok(info))

@@ -9,8 +9,8 @@ use super::Control;
 use crate::proto::control::control_server::{self, ControlServer};
 use crate::proto::control::{
     Batch, CreateSceneRequest, DESCRIPTORS, DescribeSceneRequest, DescribeServerRequest,
-    DestroySceneRequest, Events, ListScenesRequest, Outcomes, ReadTerrainRequest, SceneDetails,
-    SceneInfo, Scenes, ServerInfo, Subscription, WatchRequest,
+    DestroySceneRequest, Events, ListScenesRequest, Outcomes, ReadTerrainRequest, ReloadRequest,
+    Reloaded, SceneDetails, SceneInfo, Scenes, ServerInfo, Subscription, WatchRequest,
 };
 use crate::proto::{ServerFrame, TerrainPart};
 
@@ -58,6 +58,10 @@ impl control_server::Control for Service {
         Ok(Response::new(
             terrain.export_part(request.get_ref().offset as usize, TERRAIN_PART_BYTES),
         ))
+    }
+
+    async fn reload(&self, _: Request<ReloadRequest>) -> Answer<Reloaded> {
+        self.0.reload().map(Response::new)
     }
 
     async fn list_scenes(&self, _: Request<ListScenesRequest>) -> Answer<Scenes> {

@@ -10,16 +10,36 @@ use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusRecorder};
 
 use crate::net::NetMetrics;
 use crate::proto::{self, closed, correction};
+use crate::record::Ending;
 
 const TICK_BUCKETS: [f64; 13] =
     [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.25, 1.0];
 /// Histogram samples pile up until they are sorted into buckets, and a scrape may never come.
 const UPKEEP_PERIOD: Duration = Duration::from_secs(5);
+/// The values of the label `limit`.
+const LIMITS: [&str; 15] = [
+    "connections",
+    "connections_per_address",
+    "connections_before_hello",
+    "hello_timeout",
+    "idle_timeout",
+    "requests_per_second",
+    "request_bytes_per_second",
+    "paths_per_second",
+    "send_queue_bytes",
+    "open_files",
+    "scenes",
+    "max_players",
+    "max_units",
+    "path_steps",
+    "messages",
+];
 const METADATA: Metadata = Metadata::new(module_path!(), Level::INFO, None);
 
 pub(super) struct SceneMetrics {
     pub tick_seconds: Histogram,
     pub overruns: Counter,
+    pub restarts: Counter,
     pub paced_ticks: Counter,
     pub news_delay: Gauge,
     pub catch_ups: Counter,
@@ -30,20 +50,56 @@ pub(super) struct SceneMetrics {
 }
 
 /// One server's recorder. It is not the global one, which belongs to the program around it.
+struct Meters(PrometheusRecorder);
+
 pub(super) struct Registry {
-    recorder: PrometheusRecorder,
+    meters: Meters,
     /// Bytes sent and received. They are counted here, since a recorder's counters cannot be read.
     traffic: [Arc<AtomicU64>; 2],
+    pub net: Arc<NetMetrics>,
+    /// Those that failed, and those that did not.
+    pub reloads: [Counter; 2],
 }
 
 impl Registry {
     pub fn new() -> Self {
         // With no buckets, which is the only way that this fails, histograms become summaries.
-        let recorder = PrometheusBuilder::new()
-            .set_buckets(&TICK_BUCKETS)
-            .unwrap_or_default()
-            .build_recorder();
-        Self { recorder, traffic: Default::default() }
+        let meters = Meters(
+            PrometheusBuilder::new()
+                .set_buckets(&TICK_BUCKETS)
+                .unwrap_or_default()
+                .build_recorder(),
+        );
+        let (traffic, version) =
+            (Default::default(), Label::new("version", env!("CARGO_PKG_VERSION")));
+        meters
+            .gauge("waystride_build_info", "Always 1, with the version as a label.", &[version])
+            .set(1);
+        let reloads = ["failed", "done"].map(|outcome| {
+            meters.counter(
+                "waystride_reloads_total",
+                "Times that the config was read again.",
+                &[Label::new("outcome", outcome)],
+            )
+        });
+        Self { net: Arc::new(meters.net(&traffic)), meters, traffic, reloads }
+    }
+
+    pub fn scene(&self, name: &str) -> SceneMetrics {
+        self.meters.scene(name)
+    }
+
+    pub fn recordings(&self) -> impl Fn(Ending) + use<> {
+        let (name, help) =
+            ("waystride_recordings_cut_total", "Recordings that ended before their scenes did.");
+        let counters = Ending::LABELS
+            .map(|reason| self.meters.counter(name, help, &[Label::new("reason", reason)]));
+        move |ending| counters[ending as usize].increment(1)
+    }
+
+    /// Sets a gauge that is worked out for each scrape.
+    pub fn show(&self, name: &'static str, help: &'static str, value: f64) {
+        self.meters.gauge(name, help, &[]).set(value);
     }
 
     pub fn traffic(&self) -> [u64; 2] {
@@ -53,21 +109,29 @@ impl Registry {
     /// Every metric, in Prometheus's text format.
     pub fn render(&self) -> String {
         let [sent, received] = self.traffic();
-        self.counter("waystride_sent_bytes_total", "Bytes written to client sockets.", &[])
+        self.meters
+            .counter("waystride_sent_bytes_total", "Bytes written to client sockets.", &[])
             .absolute(sent);
-        self.counter("waystride_received_bytes_total", "Bytes received from clients.", &[])
+        self.meters
+            .counter("waystride_received_bytes_total", "Bytes received from clients.", &[])
             .absolute(received);
-        self.recorder.handle().render()
+        self.meters.0.handle().render()
     }
 
     pub async fn upkeep(self: Arc<Self>) {
         loop {
             tokio::time::sleep(UPKEEP_PERIOD).await;
-            self.recorder.handle().run_upkeep();
+            self.meters.0.handle().run_upkeep();
         }
     }
+}
 
-    pub fn net(&self) -> NetMetrics {
+impl Meters {
+    fn net(&self, traffic: &[Arc<AtomicU64>; 2]) -> NetMetrics {
+        let hits = |limit| {
+            let help = "Times that a limit refused, ended or put off something.";
+            (limit, self.counter("waystride_limit_hits_total", help, &[Label::new("limit", limit)]))
+        };
         let reasons = (1..).map_while(|number| closed::Reason::try_from(number).ok());
         let closed = |reason: closed::Reason| {
             self.counter(
@@ -83,18 +147,19 @@ impl Registry {
                 "Frames received from clients.",
                 &[],
             ),
-            received_bytes: Counter::from_arc(self.traffic[1].clone()),
+            received_bytes: Counter::from_arc(traffic[1].clone()),
             socket_writes: self.counter(
                 "waystride_socket_writes_total",
                 "Writes to client sockets.",
                 &[],
             ),
-            sent_bytes: Counter::from_arc(self.traffic[0].clone()),
+            sent_bytes: Counter::from_arc(traffic[0].clone()),
             closed: reasons.map(|reason| (reason, closed(reason))).collect(),
+            limit_hits: LIMITS.map(hits).into(),
         }
     }
 
-    pub fn scene(&self, name: &str) -> SceneMetrics {
+    fn scene(&self, name: &str) -> SceneMetrics {
         let scene = [Label::new("scene", name.to_owned())];
         let by_reason = |metric, help| {
             let reasons = (1..).map_while(|number| correction::Reason::try_from(number).ok());
@@ -104,18 +169,23 @@ impl Registry {
             faults.map(|reason| (reason, self.counter(metric, help, &labels(reason)))).collect()
         };
         let tick = "waystride_tick_seconds";
-        self.recorder.describe_histogram(
+        self.0.describe_histogram(
             tick.into(),
             None,
             "The time that a tick takes, its socket writes included.".into(),
         );
         SceneMetrics {
             tick_seconds: self
-                .recorder
+                .0
                 .register_histogram(&Key::from_parts(tick, scene.to_vec()), &METADATA),
             overruns: self.counter(
                 "waystride_tick_overruns_total",
                 "Ticks that began over half a period late.",
+                &scene,
+            ),
+            restarts: self.counter(
+                "waystride_scene_restarts_total",
+                "Times that the scene panicked.",
                 &scene,
             ),
             paced_ticks: self.counter(
@@ -151,13 +221,13 @@ impl Registry {
     }
 
     fn counter(&self, name: &'static str, help: &'static str, labels: &[Label]) -> Counter {
-        self.recorder.describe_counter(name.into(), None, help.into());
-        self.recorder.register_counter(&Key::from_parts(name, labels.to_vec()), &METADATA)
+        self.0.describe_counter(name.into(), None, help.into());
+        self.0.register_counter(&Key::from_parts(name, labels.to_vec()), &METADATA)
     }
 
     fn gauge(&self, name: &'static str, help: &'static str, labels: &[Label]) -> Gauge {
-        self.recorder.describe_gauge(name.into(), None, help.into());
-        self.recorder.register_gauge(&Key::from_parts(name, labels.to_vec()), &METADATA)
+        self.0.describe_gauge(name.into(), None, help.into());
+        self.0.register_gauge(&Key::from_parts(name, labels.to_vec()), &METADATA)
     }
 }
 

@@ -16,28 +16,35 @@ mod control;
 mod events;
 mod grpc;
 mod guard;
+mod handle;
+mod health;
+mod listeners;
+mod lookout;
 mod metrics;
 mod metronome;
 mod pacer;
 mod page;
 mod porter;
+mod reload;
 mod report;
 mod ticker;
 mod watch;
 
-use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpListener;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use crate::config::Config;
 use crate::net::{self, Framing, Lobby};
-use crate::proto::control::{Event, ServerInfo};
-use crate::scene::Scene;
+use crate::proto::control::{Command, Event, ServerInfo};
+use crate::record::Archive;
+pub use crate::record::LiveScene;
 use crate::store::Store;
 pub use control::Control;
 use control::Shared;
@@ -46,12 +53,12 @@ use metrics::Registry;
 pub use tonic::{Code, Status};
 pub use watch::Watcher;
 
-/// Connections that the kernel holds until they are accepted, so that a rush of logins is not lost.
-const BACKLOG: u32 = 8192;
-/// The longest that a shutdown waits for its tasks.
+/// The files that a server may have open besides its clients' connections.
+pub(crate) const OTHER_FILES: usize = net::MAX_REFUSALS + admin::MAX_CONNECTIONS + 128;
+/// The longest that a shutdown waits for the scenes, and then for the connections.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A listener or the store could not be opened.
+/// A listener, the store or the folder of recordings could not be opened.
 #[derive(Debug, thiserror::Error)]
 #[error("{config}: {problem}")]
 pub struct StartError {
@@ -60,36 +67,39 @@ pub struct StartError {
 }
 
 /// An embedding program's logic for one scene. It runs inside each tick, after the clients' requests
-/// and before their frames are built, so it must not block.
+/// and before their frames are built, so it must not block. If it panics, its scene restarts with a new hook.
 pub trait Game: Send {
-    /// `events` are those since the last call. Commands go to [`Scene::execute`].
-    fn tick(&mut self, scene: &mut Scene, events: &[Event]);
+    /// `events` are those since the last call. Commands go to [`LiveScene::execute`].
+    fn tick(&mut self, scene: &mut LiveScene, events: &[Event]);
 }
 
-impl<F: FnMut(&mut Scene, &[Event]) + Send> Game for F {
-    fn tick(&mut self, scene: &mut Scene, events: &[Event]) {
+impl<F: FnMut(&mut LiveScene, &[Event]) + Send> Game for F {
+    fn tick(&mut self, scene: &mut LiveScene, events: &[Event]) {
         self(scene, events);
     }
 }
 
 type Games = dyn Fn(&str) -> Option<Box<dyn Game>> + Send + Sync;
 
-fn fix(cause: &io::Error) -> &'static str {
-    match cause.kind() {
-        ErrorKind::AddrInUse => "stop the program that has this port, or choose another",
-        ErrorKind::PermissionDenied => "choose a port above 1023",
-        _ => "use an address of this machine, or 0.0.0.0 for all of them",
-    }
-}
-
 /// A server that runs until it is shut down or dropped.
-#[derive(Debug)]
 pub struct Server {
     tcp: Option<SocketAddr>,
     websocket: Option<SocketAddr>,
     admin: Option<SocketAddr>,
     control: Control,
+    lobby: Arc<Lobby>,
+    lookout: TaskTracker,
     stop: DropGuard,
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Server")
+            .field("tcp", &self.tcp)
+            .field("websocket", &self.websocket)
+            .field("admin", &self.admin)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Server {
@@ -104,27 +114,25 @@ impl Server {
     /// As [`start`](Self::start). `games` is given the name of each scene and each new instance, and
     /// may return a hook for it.
     pub fn start_with(
-        mut config: Config,
+        config: Config,
         games: impl Fn(&str) -> Option<Box<dyn Game>> + Send + Sync + 'static,
     ) -> Result<Self, StartError> {
         let source = config.source.clone();
         let fail = |problem| StartError { config: source.clone(), problem };
-        let open = |key, address| {
-            listen(address).map_err(|cause| {
-                fail(format!("listen.{key}: cannot listen on {address}: {cause}; {}", fix(&cause)))
-            })
-        };
-        let (tcp, tcp_address) =
-            config.tcp.map(|address| open("tcp", address)).transpose()?.unzip();
+        let (tcp, tcp_address) = listeners::open("tcp", config.tcp).map_err(fail)?;
         let (websocket, websocket_address) =
-            config.websocket.map(|address| open("websocket", address)).transpose()?.unzip();
-        let (admin, admin_address) =
-            config.admin.map(|address| open("admin", address)).transpose()?.unzip();
-        let store = restore(&mut config).map_err(fail)?.map(Arc::new);
-
-        let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
+            listeners::open("websocket", config.websocket).map_err(fail)?;
+        let (admin, admin_address) = listeners::open("admin", config.admin).map_err(fail)?;
+        let (store, stored) = open_store(&config).map_err(fail)?.unzip();
+        let (registry, stop) = (Arc::new(Registry::new()), CancellationToken::new());
+        let (guard, on_end) = (stop.clone().drop_guard(), registry.recordings());
+        let archive = config.record.map(|record| {
+            let folder = record.folder.display().to_string();
+            Archive::open(record, on_end)
+                .map_err(|error| fail(format!("record.folder: cannot use {folder}: {error}")))
+        });
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let warn = |error: &io::Error| tracing::warn!(%error, "io_uring cannot be used, so writes go one by one");
+        let warn = |error: &std::io::Error| tracing::warn!(%error, "io_uring cannot be used, so writes go one by one");
         let io_uring = config.io_uring && net::uring::check().inspect_err(warn).is_ok();
         let url = |address: Option<SocketAddr>, schemes: [&str; 2], tls: Option<_>| {
             address
@@ -147,38 +155,51 @@ impl Server {
             info,
             directory: Arc::default(),
             scenes: Default::default(),
-            templates: config
-                .scenes
-                .iter()
-                .map(|scene| (scene.settings().clone(), scene.map()))
-                .collect(),
-            max_scenes: config.limits.scenes,
+            templates: Mutex::new(
+                config
+                    .scenes
+                    .iter()
+                    .map(|scene| {
+                        (scene.settings().name.clone(), (scene.settings().clone(), scene.map()))
+                    })
+                    .collect(),
+            ),
+            limits: config.limits.clone(),
+            config: config.origin,
+            log_level: tokio::sync::watch::Sender::new(config.log.level),
+            archive: archive.transpose()?.map(Arc::new),
             store: store.clone(),
             log: Arc::new(events::Log::new(config.limits.event_bytes)),
             games: Box::new(games),
-            registry: Arc::new(Registry::new()),
+            registry,
             workers: tokio::sync::Semaphore::new(cores.div_ceil(2)),
             cores,
             io_uring,
-            origin: tokio::time::Instant::now(),
+            origin: Instant::now(),
             started: Default::default(),
-            tasks: tasks.clone(),
+            runtime: tokio::runtime::Handle::current(),
+            tickers: TaskTracker::new(),
+            draining: stop.child_token(),
+            last_tick: stop.child_token(),
             stop: stop.clone(),
         });
         let lobby = Arc::new(Lobby {
             directory: Arc::clone(&shared.directory),
             first_scene: shared.info.first_scene.clone(),
-            room: tokio::sync::Semaphore::new(config.limits.connections).into(),
-            last_client: Default::default(),
+            door: Default::default(),
+            tasks: TaskTracker::new(),
+            draining: shared.draining.clone(),
+            hang_up: stop.child_token(),
             store,
             ticket_secret: config.ticket_secret,
             guests: config.guests,
             limits: config.limits,
-            metrics: shared.registry.net().into(),
+            metrics: Arc::clone(&shared.registry.net),
         });
+        let mut stored = stored.into_iter().flatten();
         for scene in config.scenes {
             let (name, handle) =
-                (scene.settings().name.clone(), ticker::start(scene, None, &shared));
+                (scene.settings().name.clone(), ticker::start(scene, None, stored.next(), &shared));
             crate::lock(&shared.scenes).insert(name, handle);
         }
         let control = Control(shared);
@@ -187,29 +208,38 @@ impl Server {
             (websocket, config.tls.websocket(), Framing::WebSocket),
         ] {
             let Some(listener) = listener else { continue };
-            tasks.spawn(net::accept(
-                listener,
-                (tls, framing),
-                Arc::clone(&lobby),
-                tasks.clone(),
-                stop.clone(),
-            ));
+            lobby.tasks.spawn(net::accept(listener, (tls, framing), Arc::clone(&lobby)));
         }
-        if let Some(listener) = admin {
-            let guard = guard::Guard { token: config.admin_token, hosts: config.admin_hosts };
-            let serve = admin::serve(listener, config.tls.admin(), guard.into(), control.clone());
-            tasks.spawn(stop.clone().run_until_cancelled_owned(serve));
-        }
-        tasks.spawn(
-            stop.clone().run_until_cancelled_owned(Arc::clone(&control.0.registry).upkeep()),
-        );
+        tokio::spawn(stop.run_until_cancelled_owned(Arc::clone(&control.0.registry).upkeep()));
+        let no_admin = |error| fail(format!("cannot start the admin listener's thread: {error}"));
+        let admin =
+            admin.map(TcpListener::into_std).transpose().map_err(no_admin)?.map(|listener| {
+                let guard = guard::Guard { token: config.admin_token, hosts: config.admin_hosts };
+                let (tls, control) = (config.tls.admin(), control.clone());
+                async move {
+                    match TcpListener::from_std(listener) {
+                        Ok(listener) => admin::serve(listener, tls, guard.into(), control).await,
+                        Err(error) => tracing::error!(%error, "the admin listener has failed"),
+                    }
+                }
+            });
+        let lookout = lookout::start(admin, control.clone()).map_err(no_admin)?;
         Ok(Self {
             tcp: tcp_address,
             websocket: websocket_address,
             admin: admin_address,
             control,
-            stop: stop.drop_guard(),
+            lobby,
+            lookout,
+            stop: guard,
         })
+    }
+
+    /// Serves a client on a stream of your own, as if it had come over TCP. Every limit holds for it but that
+    /// on an address.
+    pub fn attach(&self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
+        let _runtime = self.control.0.runtime.enter();
+        net::attach(stream, &self.lobby);
     }
 
     /// The control API, without gRPC in between.
@@ -232,47 +262,56 @@ impl Server {
         self.admin
     }
 
-    /// Tells every client that the server is stopping, waits up to 5 s for them to go, and stores
-    /// where everything is.
-    pub async fn shutdown(self) {
-        let Shared { tasks, store, .. } = &*self.control.0;
-        drop(self.stop);
-        tasks.close();
-        if tokio::time::timeout(SHUTDOWN_TIMEOUT, tasks.wait()).await.is_err() {
-            tracing::warn!(tasks = tasks.len(), "gave up waiting for connections to close");
+    /// Stops being ready and letting new players in, and waits until the rest have left or
+    /// `limits.drain_timeout` is over. It is safe to cancel.
+    pub async fn drain(&self) {
+        let shared = &self.control.0;
+        shared.draining.cancel();
+        let deadline = Instant::now() + shared.limits.drain_timeout;
+        while shared.directory.players() > 0 && Instant::now() < deadline {
+            sleep(Duration::from_millis(100)).await;
         }
+    }
+
+    /// Runs a last tick for the commands and requests that are waiting, stores where everything is, and tells
+    /// every client that the server is stopping. It gives the scenes 5 s, and the clients as long again.
+    pub async fn shutdown(self) {
+        let Shared { draining, last_tick, tickers, store, archive, .. } = &*self.control.0;
+        draining.cancel();
+        last_tick.cancel();
+        wait_for(tickers, "scenes").await;
+        self.lobby.hang_up.cancel();
         if let Some(store) = store
             && let Err(error) = store.close().await
         {
             tracing::error!(error, "the last changes could not be stored, and are lost");
         }
+        if let Some(archive) = archive {
+            archive.flush().await;
+        }
+        wait_for(&self.lobby.tasks, "connections").await;
+        drop(self.stop);
+        self.lookout.wait().await;
     }
 }
 
-/// Opens the store, if there is one, and gives the scenes back what they had.
-fn restore(config: &mut Config) -> Result<Option<Store>, String> {
+async fn wait_for(tasks: &TaskTracker, what: &str) {
+    tasks.close();
+    if timeout(SHUTDOWN_TIMEOUT, tasks.wait()).await.is_err() {
+        tracing::warn!(count = tasks.len(), "gave up waiting for {what} to end");
+    }
+}
+
+/// A store, and what it has for each of the config's scenes.
+type Opened = (Arc<Store>, Vec<Vec<Command>>);
+
+fn open_store(config: &Config) -> Result<Option<Opened>, String> {
     let Some(settings) = &config.store else { return Ok(None) };
     let names: Vec<&str> =
         config.scenes.iter().map(|scene| scene.settings().name.as_str()).collect();
-    let (store, loaded) =
+    let (store, stored) =
         Store::open(&settings.path, settings.max_bytes, &names).map_err(|problem| {
             format!("store.path: cannot open {}: {problem}", settings.path.display())
         })?;
-    for (scene, commands) in config.scenes.iter_mut().zip(loaded) {
-        let failed = scene.restore(commands);
-        if let Some((command, error)) = failed.first() {
-            let (scene, count, first) = (&scene.settings().name, failed.len(), &command.unit);
-            tracing::warn!(scene, count, ?first, %error, "some of what is stored no longer fits the map");
-        }
-    }
-    Ok(Some(store))
-}
-
-fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    // On Unix this lets a restart have the port at once. On Windows it would let anyone take it.
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    let address = socket.local_addr()?;
-    Ok((socket.listen(BACKLOG)?, address))
+    Ok(Some((Arc::new(store), stored)))
 }

@@ -1,5 +1,6 @@
 //! Sees players into a scene and out of it, for the scene's task.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -8,7 +9,12 @@ use crate::net::{Arrival, Claim, Directory, Dispatch, Envelope, Inbox, Outbox, P
 use crate::proto::Closed;
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
-use crate::scene::{ClientId, Destination, Input, Login, Output, Scene};
+use crate::proto::control::{Command, Transfer};
+use crate::record::LiveScene;
+use crate::scene::{ClientId, Input, Login, Output, Traveller};
+
+/// How long a client is asked to stay away after its input has made a scene panic.
+const SUSPECT_WAIT_MS: u32 = 10_000;
 
 pub(super) struct Porter {
     pub inbox: Arc<Inbox>,
@@ -17,6 +23,18 @@ pub(super) struct Porter {
     dispatch: Dispatch,
     /// Connections to close, once their last frames have gone.
     closing: Vec<(Arc<Outbox>, Option<Closed>)>,
+    /// What has been taken from the inbox, and players who are on their way out. A panic loses neither.
+    posts: VecDeque<Post>,
+    leaving: Vec<Arrival>,
+    /// The client whose input the scene is acting on.
+    serving: Option<ClientId>,
+}
+
+fn restarting(retry_after_ms: u32) -> Option<Closed> {
+    Some(Closed {
+        retry_after_ms,
+        ..Closed::new(Reason::Shutdown, "the scene broke down: log in again")
+    })
 }
 
 impl Output for Porter {
@@ -33,7 +51,16 @@ impl Output for Porter {
 
 impl Porter {
     pub fn new(inbox: Arc<Inbox>, directory: Arc<Directory>, dispatch: Dispatch) -> Self {
-        Self { inbox, directory, links: FxHashMap::default(), dispatch, closing: Vec::new() }
+        Self {
+            inbox,
+            directory,
+            links: FxHashMap::default(),
+            dispatch,
+            closing: Vec::new(),
+            posts: VecDeque::new(),
+            leaving: Vec::new(),
+            serving: None,
+        }
     }
 
     /// Sends what the scene has published.
@@ -42,8 +69,9 @@ impl Porter {
         self.closing.drain(..).for_each(|(link, closed)| link.close(closed));
     }
 
-    pub fn take_posts(&mut self, scene: &mut Scene) {
-        for post in self.inbox.take_posts() {
+    pub fn take_posts(&mut self, scene: &mut LiveScene) {
+        self.posts.extend(self.inbox.take_posts());
+        while let Some(post) = self.posts.pop_front() {
             match post {
                 Post::Join(join) => {
                     self.release_gone(scene);
@@ -55,13 +83,19 @@ impl Porter {
                 Post::Arrival(arrival) => self.receive(*arrival, scene),
                 Post::Forwarded(envelope) => self.deliver(envelope, scene),
             }
+            self.serving = None;
         }
+        self.posts.shrink_to(64);
     }
 
-    pub fn deliver(&mut self, envelope: Envelope, scene: &mut Scene) {
+    pub fn deliver(&mut self, envelope: Envelope, scene: &mut LiveScene) {
         let client = envelope.link.client;
         match envelope.input {
-            Some(input) if self.links.contains_key(&client) => scene.apply(client, input),
+            Some(input) if self.links.contains_key(&client) => {
+                self.serving = Some(client);
+                scene.apply(client, input);
+                self.serving = None;
+            }
             // Any other request was about the scene that the player has left.
             Some(
                 Input::Lost
@@ -73,10 +107,10 @@ impl Porter {
         }
     }
 
-    fn join(&mut self, Claim { join, token, is_new }: Claim, scene: &mut Scene) {
+    fn join(&mut self, Claim { join, token, is_new }: Claim, scene: &mut LiveScene) {
         let position =
             if let Login::Player { position, .. } = join.login { position } else { None };
-        let client = join.link.client;
+        let client = self.adopt(&join.link);
         scene.apply(
             client,
             if join.waits { Input::JoinUnseen } else { Input::Join }(join.login, token),
@@ -84,31 +118,39 @@ impl Porter {
         match (scene.hero_of(client), join.scene.filter(|name| **name != *self.inbox.name)) {
             (None, _) if is_new => self.directory.release(token),
             (Some(hero), Some(name)) => {
-                _ = scene.transfer(hero, Destination { position, ..Destination::new(name) })
+                let order = Transfer {
+                    scene: name,
+                    position: position.map(Into::into),
+                    ..Transfer::default()
+                };
+                scene.execute(&Command::on(hero.0, order));
             }
             _ => {}
         }
         join.link.seat(&self.inbox);
-        self.adopt(join.link, scene);
+        catch_up(&join.link, scene);
     }
 
-    /// A connection that broke before it had a scene to tell is found out here.
-    fn adopt(&mut self, link: Arc<Outbox>, scene: &mut Scene) {
-        if link.is_closed() {
-            scene.apply(link.client, Input::Lost);
-        }
-        self.links.insert(link.client, link);
+    /// Before the scene hears of a connection, so that it is closed if the scene then panics.
+    fn adopt(&mut self, link: &Arc<Outbox>) -> ClientId {
+        self.links.insert(link.client, Arc::clone(link));
+        *self.serving.insert(link.client)
     }
 
-    fn receive(&mut self, Arrival { traveller, link, to, refusal }: Arrival, scene: &mut Scene) {
-        let token = traveller.token();
+    fn receive(
+        &mut self,
+        Arrival { traveller, link, to, refusal }: Arrival,
+        scene: &mut LiveScene,
+    ) {
+        self.directory.settle(traveller.token());
+        link.iter().for_each(|link| _ = self.adopt(link));
         match scene.arrive(traveller, &to) {
             Ok(hero) => {
-                self.directory.settle(token);
                 refusal.into_iter().for_each(|why| scene.refuse_transfer(hero, why));
-                link.into_iter().for_each(|link| self.adopt(link, scene));
+                link.iter().for_each(|link| catch_up(link, scene));
             }
             Err((traveller, why)) => {
+                link.iter().for_each(|link| _ = self.links.remove(&link.client));
                 self.send_back(Box::new(Arrival { traveller: *traveller, link, to, refusal }), why)
             }
         }
@@ -129,8 +171,8 @@ impl Porter {
 
     /// Takes out the players who are to go elsewhere. [`send_on`](Self::send_on) must follow, once
     /// their leaving has been told.
-    pub fn see_off(&mut self, scene: &mut Scene) -> Vec<Arrival> {
-        let transfers = scene.take_transfers().into_iter().filter_map(|(hero, to)| {
+    pub fn see_off(&mut self, scene: &mut LiveScene) {
+        for (hero, to) in scene.take_transfers() {
             if !self.directory.has(&to.scene) {
                 tracing::debug!(
                     scene = &*self.inbox.name,
@@ -138,17 +180,15 @@ impl Porter {
                     "a transfer names no scene"
                 );
                 scene.refuse_transfer(hero, format!("there is no scene {:?}", to.scene));
-                return None;
+            } else if let Some(traveller) = scene.depart(hero) {
+                let link = traveller.client().and_then(|client| self.links.get(&client).cloned());
+                self.leaving.push(Arrival { traveller, link, to, refusal: None });
             }
-            let traveller = scene.depart(hero)?;
-            let link = traveller.client().and_then(|client| self.links.get(&client).cloned());
-            Some(Arrival { traveller, link, to, refusal: None })
-        });
-        transfers.collect()
+        }
     }
 
-    pub fn send_on(&mut self, arrivals: Vec<Arrival>) {
-        for arrival in arrivals {
+    pub fn send_on(&mut self) {
+        for arrival in std::mem::take(&mut self.leaving) {
             arrival.link.iter().for_each(|link| _ = self.links.remove(&link.client));
             if let Err(arrival) = self.directory.hand_on(Box::new(arrival)) {
                 let why = format!("the scene {:?} has ended", arrival.to.scene);
@@ -157,7 +197,53 @@ impl Porter {
         }
     }
 
-    pub fn release_gone(&self, scene: &mut Scene) {
+    pub fn release_gone(&self, scene: &mut LiveScene) {
         scene.take_gone().into_iter().for_each(|token| self.directory.release(token));
+    }
+
+    /// The scene has panicked. Those who are `kept` wait for its successor with their connections open,
+    /// but for one whose own input it panicked at. The rest are to log in again.
+    pub async fn evacuate(&mut self, mut kept: Vec<Traveller>) {
+        self.flush().await;
+        self.send_on();
+        let suspect = self.serving.take().and_then(|client| self.links.remove(&client));
+        suspect.inspect(|link| link.close(restarting(SUSPECT_WAIT_MS)));
+        kept.retain(|traveller| {
+            traveller.client().is_none_or(|client| self.links.contains_key(&client))
+        });
+        self.directory.sweep(&self.inbox, kept.iter().map(Traveller::token));
+        for traveller in kept.into_iter().rev() {
+            let link = traveller.client().and_then(|client| self.links.remove(&client));
+            let to = traveller.origin.clone();
+            self.posts.push_front(Post::Arrival(Box::new(Arrival {
+                traveller,
+                link,
+                to,
+                refusal: None,
+            })));
+        }
+        self.links.drain().for_each(|(_, link)| link.close(restarting(0)));
+    }
+
+    /// There is to be no successor, so nobody can wait for one.
+    pub fn turn_away(&mut self) {
+        for post in self.posts.drain(..).chain(self.inbox.take_posts()) {
+            let link = match post {
+                Post::Join(join) => Some(join.link),
+                Post::Arrival(arrival) => {
+                    self.directory.release(arrival.traveller.token());
+                    arrival.link
+                }
+                Post::Forwarded(_) => None,
+            };
+            link.inspect(|link| link.close(restarting(0)));
+        }
+    }
+}
+
+/// A connection that broke before it had a scene to tell is found out here.
+fn catch_up(link: &Outbox, scene: &mut LiveScene) {
+    if link.is_closed() {
+        scene.apply(link.client, Input::Lost);
     }
 }

@@ -1,11 +1,13 @@
 //! Turns what a scene did in a tick into metrics and log lines.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::metrics::SceneMetrics;
+use crate::net::NetMetrics;
 use crate::proto::{self, correction::Reason};
 use crate::scene::{Notice, Scene};
 
@@ -37,6 +39,7 @@ impl Quota {
 
 pub(super) struct Reporter {
     metrics: SceneMetrics,
+    net: Arc<NetMetrics>,
     counts: [usize; 2],
     violations: Quota,
     delay_ms: u64,
@@ -45,9 +48,10 @@ pub(super) struct Reporter {
 }
 
 impl Reporter {
-    pub fn new(metrics: SceneMetrics) -> Self {
+    pub fn new(metrics: SceneMetrics, net: Arc<NetMetrics>) -> Self {
         Self {
             metrics,
+            net,
             counts: [0; 2],
             delay_ms: 0,
             violations: Quota::default(),
@@ -84,6 +88,7 @@ impl Reporter {
                         );
                     }
                 }
+                Notice::AtLimit(limit) => self.net.hit(limit),
                 Notice::PushedBack(_) => {
                     _ = metrics
                         .corrections
@@ -118,6 +123,10 @@ impl Reporter {
         }
         self.show_delay(pacing.delay_ms);
         self.count([scene.unit_count(), scene.player_count()]);
+    }
+
+    pub fn note_restart(&self) {
+        self.metrics.restarts.increment(1);
     }
 
     /// Only on a change, or an idle instance would hide a busy one's.

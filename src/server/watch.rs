@@ -10,7 +10,7 @@ use tonic::Status;
 
 use super::control::stopping;
 use crate::proto::ServerFrame;
-use crate::scene::Scene;
+use crate::record::LiveScene;
 
 /// The most that a watcher may leave unread.
 const MAX_UNREAD_BYTES: usize = 16 << 20;
@@ -68,8 +68,13 @@ impl Gallery {
         self.waiting.is_empty() && self.seats.is_empty()
     }
 
+    /// Ends the streams of a scene that has panicked.
+    pub fn clear(&mut self) {
+        self.seats.clear();
+    }
+
     /// Lets in one watcher a tick, since each begins with every unit.
-    pub fn admit(&mut self, scene: &mut Scene) {
+    pub fn admit(&mut self, scene: &mut LiveScene) {
         let Ok(seat) = self.waiting.try_recv() else { return };
         match scene.add_spectator(seat.area) {
             Ok(key) => self.seats.push((seat, key, true)),
@@ -77,7 +82,7 @@ impl Gallery {
         }
     }
 
-    pub fn show(&mut self, scene: &mut Scene) {
+    pub fn show(&mut self, scene: &mut LiveScene) {
         self.seats.retain_mut(|(seat, key, is_first)| {
             let stays = seat.deliver(scene.take_spectacle(*key, std::mem::take(is_first)));
             if !stays {

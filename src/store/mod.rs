@@ -46,6 +46,7 @@ struct Work {
     changes: Changes,
     receipts: Vec<Answer<()>>,
     lookups: Vec<(String, Answer<Option<Place>>)>,
+    loads: Vec<(Arc<str>, Answer<Vec<Command>>)>,
     is_last: bool,
 }
 
@@ -123,6 +124,13 @@ impl Store {
         answer.await.unwrap_or_else(|_| Err("the store has closed".into()))
     }
 
+    /// What a scene is to be given back, once all that was handed over has been written.
+    pub async fn load(&self, scene: &Arc<str>) -> Result<Vec<Command>, String> {
+        let (sender, answer) = oneshot::channel();
+        self.add(|work| work.loads.push((Arc::clone(scene), sender)));
+        answer.await.unwrap_or_else(|_| Err("the store has closed".into()))
+    }
+
     /// Writes what is left, and lets go of the file.
     pub async fn close(&self) -> Result<(), String> {
         let (sender, receipt) = oneshot::channel();
@@ -153,10 +161,11 @@ fn serve(mut database: Database, shared: &Shared, claim: File) {
             (is_failing || work.changes.is_empty())
                 && work.receipts.is_empty()
                 && work.lookups.is_empty()
+                && work.loads.is_empty()
                 && !work.is_last
         };
         let waited = shared.wake.wait_timeout_while(lock(&shared.work), RETRY, is_idle);
-        let Work { changes, receipts, lookups, is_last } =
+        let Work { changes, receipts, lookups, loads, is_last } =
             std::mem::take(&mut *waited.unwrap_or_else(PoisonError::into_inner).0);
         unwritten.players.extend(changes.players);
         unwritten.units.extend(changes.units);
@@ -187,6 +196,13 @@ fn serve(mut database: Database, shared: &Shared, claim: File) {
             unwritten = Changes::default();
         }
         *lock(&shared.trouble) = outcome.clone().err();
+        for (scene, answer) in loads {
+            _ = answer.send(
+                outcome
+                    .clone()
+                    .and_then(|()| database.load(&scene).map_err(|error| error.to_string())),
+            );
+        }
         let answer = || receipts.into_iter().for_each(|receipt| _ = receipt.send(outcome.clone()));
         if is_last {
             // Whoever waits may open the file next.

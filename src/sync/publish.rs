@@ -125,6 +125,16 @@ impl Fanout {
         self.in_audience[towers.index(tower)] = false;
         let (is_crowded, mut written) =
             (self.limits.max_visible.is_some_and(|most| towers.population(tower) > most), false);
+        // Reads that do not depend on each other wait for memory together.
+        for watcher in
+            self.seats.list(tower, towers).iter().flat_map(|&key| &self.watchers[key as usize])
+        {
+            std::hint::black_box((
+                watcher.apart,
+                watcher.pins.len(),
+                watcher.mail.held.last().copied(),
+            ));
+        }
         for &key in self.seats.list(tower, towers) {
             let Some(watcher) =
                 self.watchers[key as usize].as_mut().filter(|watcher| !watcher.apart)

@@ -180,3 +180,31 @@ fn another_players_unit_does_not_obey() {
     assert_eq!([owner, thief].map(|client| world.clients[client].events.len()), heard);
     assert_eq!([world.place(owner), world.place(thief)], [at(5.0, 5.0); 2]);
 }
+
+#[test]
+fn enforcing_after_observing_leaves_nobody_in_a_wall_or_in_debt() {
+    use waystride::scene::Validation;
+    use waystride::terrain::Surface;
+
+    let mut settings = crate::world::no_sprint();
+    settings.validation = Validation::Observe;
+    let rules = settings.rules.clone();
+    let mut world = World::new(
+        settings,
+        crate::world::painted(99, |col, _| crate::world::when(col == 50, Surface::BLOCKED)),
+    );
+    let client = world.join(at(10.0, 10.0));
+    world.stop(client, at(50.2, 10.0));
+    world.tick();
+    world.tick_with(|scene| scene.retune(&rules, Validation::Enforce));
+    let start = world.place(client);
+    assert!(start.x < 50.0 && world.clients[client].reasons() == [Reason::Occupied], "{start}");
+    world.go(client, &[start, start - at(12.0, 0.0)]);
+    world.run(2100);
+    world.stop(client, start - at(12.0, 0.0));
+    world.tick();
+    assert_eq!(
+        (world.place(client), world.clients[client].reasons().len()),
+        (start - at(12.0, 0.0), 1)
+    );
+}

@@ -1,11 +1,19 @@
-//! A real server on loopback. Tests wait for events, with generous limits, and measure no speed.
+//! A real server, on loopback or on a made-up clock. Tests wait for events, with generous limits, and measure no speed.
 
 mod backend;
+mod chaos;
 mod command;
+mod fuzzed;
 mod guard;
+mod limits;
 mod logins;
+mod reload;
+mod replay;
+mod restarts;
+mod rig;
 mod sdk;
 mod sessions;
+mod shutdown;
 mod storage;
 mod transfers;
 mod watch;
@@ -47,14 +55,14 @@ async fn open(address: SocketAddr, bytes: &[u8]) -> TcpStream {
     stream
 }
 
-async fn read_to_end(mut stream: TcpStream) -> Vec<u8> {
+async fn read_to_end(mut stream: impl AsyncReadExt + Unpin) -> Vec<u8> {
     let mut bytes = Vec::new();
     tokio::time::timeout(PATIENCE, stream.read_to_end(&mut bytes)).await.unwrap().unwrap();
     bytes
 }
 
 /// Reads until the server hangs up, and returns the Closed that must be its last word.
-async fn last_word(stream: TcpStream) -> Closed {
+async fn last_word(stream: impl AsyncReadExt + Unpin) -> Closed {
     let frames: Vec<_> = split_frames(&read_to_end(stream).await).map(Result::unwrap).collect();
     let Some(Kind::Closed(closed)) =
         frames.last().and_then(|frame| frame.events.last()?.kind.clone())

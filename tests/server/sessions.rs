@@ -11,6 +11,7 @@ use waystride::proto::scene_event::Kind;
 use waystride::proto::{Hello, Move, PingRequest, Stop};
 use waystride::server::Server;
 
+use crate::rig::{metric, sync};
 use crate::{CONFIG, PATIENCE, framed, get, hello, last_word, open};
 
 fn start(config: &str) -> Server {
@@ -21,25 +22,9 @@ async fn join(server: &Server, hello: Hello) -> Connection {
     Connection::join(server.tcp_address().unwrap(), hello).await.unwrap()
 }
 
-async fn sync(client: &mut Connection) {
-    client.send(Request::Ping(PingRequest { nonce: 9 })).await.unwrap();
-    client
-        .wait_for(|event| matches!(event, Kind::Pong(pong) if pong.nonce == 9).then_some(()))
-        .await
-        .unwrap();
-}
-
-/// The sum of the series that start with `name`.
-async fn metric(server: &Server, name: &str) -> f64 {
-    let page = get(server.admin_address().unwrap(), "/metrics").await;
-    let series: Vec<&str> = page.lines().filter(|line| line.starts_with(name)).collect();
-    assert!(!series.is_empty(), "no {name} in {page}");
-    series.iter().map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
-}
-
 async fn await_metric(server: &Server, name: &str, value: f64) {
     let wait = async {
-        while metric(server, name).await != value {
+        while metric(server, name) != value {
             sleep(Duration::from_millis(20)).await;
         }
     };
@@ -206,8 +191,13 @@ async fn the_admin_listener_reports_on_play() {
         .await;
     await_metric(&server, "waystride_units", 1.0).await;
     await_metric(&server, "waystride_sent_bytes_total", client.received_bytes() as f64).await;
-    assert!(metric(&server, "waystride_tick_seconds_bucket").await > 0.0);
-    assert!(metric(&server, "waystride_socket_writes_total").await >= 2.0);
+    assert!(metric(&server, "waystride_tick_seconds_bucket") > 0.0);
+    assert!(metric(&server, "waystride_socket_writes_total") >= 2.0);
+    assert!(
+        get(server.admin_address().unwrap(), "/metrics")
+            .await
+            .contains("\nwaystride_connections 1\n")
+    );
     for path in ["/healthz", "/readyz"] {
         assert!(get(server.admin_address().unwrap(), path).await.starts_with("HTTP/1.1 200"));
     }
@@ -217,7 +207,6 @@ async fn the_admin_listener_reports_on_play() {
 async fn a_silent_admin_connection_is_dropped() {
     let server = start(CONFIG);
     let silent = open(server.admin_address().unwrap(), b"GET /met").await;
-    tokio::time::pause();
     assert!(!String::from_utf8(crate::read_to_end(silent).await).unwrap().contains("200 OK"));
 }
 

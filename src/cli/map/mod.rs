@@ -164,11 +164,7 @@ pub(super) fn run(command: &Command) -> Outcome {
 }
 
 fn export(map: &Map, output: &Path) -> Outcome {
-    save(output, map.terrain.export())?;
+    std::fs::write(output, map.terrain.export())
+        .map_err(|error| format!("cannot write {}: {error}", output.display()))?;
     Ok(writeln!(std::io::stdout(), "{} has terrain_hash {}", output.display(), map.terrain.hash())?)
-}
-
-fn save(file: &Path, bytes: &[u8]) -> Outcome {
-    Ok(std::fs::write(file, bytes)
-        .map_err(|error| format!("cannot write {}: {error}", file.display()))?)
 }

@@ -50,11 +50,5 @@ pub(super) fn run(map: &Map, options: &Options) -> Outcome {
         picture.point(from);
         picture.point(to);
     }
-    let extension = options.output.extension().unwrap_or_default().to_ascii_lowercase();
-    let bytes = match extension.to_str() {
-        Some("svg") => picture.svg()?,
-        Some("png") => picture.png()?,
-        _ => return Err("the name of the --output must end in .svg or .png".into()),
-    };
-    super::save(&options.output, &bytes)
+    Ok(picture.save(&options.output)?)
 }

@@ -1,0 +1,49 @@
+//! What a server is told from outside: to stop, or to reload.
+
+use std::io;
+
+#[derive(PartialEq)]
+#[cfg_attr(not(unix), allow(dead_code))]
+pub(super) enum Order {
+    Stop,
+    Reload,
+}
+
+#[cfg(unix)]
+pub(super) struct Signals([tokio::signal::unix::Signal; 3]);
+
+#[cfg(unix)]
+impl Signals {
+    pub fn new() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::hangup())?,
+        ]))
+    }
+
+    pub async fn next(&mut self) -> Order {
+        let [interrupt, terminate, hang_up] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => Order::Stop,
+            _ = terminate.recv() => Order::Stop,
+            _ = hang_up.recv() => Order::Reload,
+        }
+    }
+}
+
+#[cfg(not(unix))]
+pub(super) struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(not(unix))]
+impl Signals {
+    pub fn new() -> io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    pub async fn next(&mut self) -> Order {
+        self.0.recv().await;
+        Order::Stop
+    }
+}

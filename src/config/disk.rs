@@ -1,0 +1,79 @@
+//! The `[store]` and `[record]` tables.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::values::{Number, number, whole};
+use super::{Mistake, ground, scene};
+
+/// The `[store]` table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Store {
+    /// The SQLite file.
+    pub path: PathBuf,
+    /// The size at which it counts as full.
+    pub max_bytes: Option<u64>,
+}
+
+/// The `[record]` table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Record {
+    /// Where the recordings go.
+    pub folder: PathBuf,
+    /// The scenes of the config that are recorded, with their instances.
+    pub scenes: Vec<String>,
+    /// The size at which a recording ends.
+    pub max_bytes: u64,
+    /// The most recordings that are kept.
+    pub max_files: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct StoreTable {
+    path: String,
+    max_bytes: Option<Number>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct RecordTable {
+    folder: String,
+    scenes: Option<Vec<String>>,
+    max_bytes: Option<Number>,
+    max_files: Option<Number>,
+}
+
+fn max_bytes(given: Option<Number>) -> Result<Option<u64>, Mistake> {
+    given.map(|_| Ok(number("max_bytes", given, 65_536.0..=1e13, 0.0)? as u64)).transpose()
+}
+
+impl StoreTable {
+    pub fn check(&self, folder: &Path) -> Result<Store, Mistake> {
+        Ok(Store {
+            path: folder.join(ground::path("path", &self.path)?),
+            max_bytes: max_bytes(self.max_bytes)?,
+        })
+    }
+}
+
+impl RecordTable {
+    pub fn check(self, folder: &Path, all: &[scene::Table]) -> Result<Record, Mistake> {
+        let names: Vec<String> = all.iter().map(|table| table.name.clone()).collect();
+        if let Some(stray) = self.scenes.iter().flatten().find(|name| !names.contains(name)) {
+            return Err(Mistake::new(
+                "scenes",
+                format!("there is no scene {stray:?}; use some of {names:?}"),
+            ));
+        }
+        Ok(Record {
+            folder: folder.join(ground::path("folder", &self.folder)?),
+            scenes: self.scenes.unwrap_or(names),
+            max_bytes: max_bytes(self.max_bytes)?.unwrap_or(1 << 30),
+            max_files: whole("max_files", self.max_files, 1..=10_000, 16)? as usize,
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! Counts connections, and decides which new ones there is room for.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::{IpAddr, Ipv6Addr};
+use std::sync::{Arc, Mutex};
+
+use tokio_util::sync::CancellationToken;
+
+use super::Lobby;
+use crate::lock;
+use crate::proto::Closed;
+use crate::proto::closed::Reason;
+use crate::scene::ClientId;
+
+/// The most connections that are being told that there is no room. Any more are dropped with no word.
+pub(crate) const MAX_REFUSALS: usize = 256;
+
+#[derive(Default)]
+struct Counts {
+    open: usize,
+    refusals: usize,
+    by_address: HashMap<IpAddr, usize>,
+    /// Those that have not been let in yet, oldest first.
+    strangers: BTreeMap<u64, CancellationToken>,
+    last_client: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Door(Mutex<Counts>);
+
+/// A connection's place in the counts, until it is dropped.
+pub(super) struct Pass {
+    pub lobby: Arc<Lobby>,
+    pub client: ClientId,
+    pub refusal: Option<Box<Closed>>,
+    /// Cancelled at a shutdown, and for a stranger that has to make room. Each connection has its own, so
+    /// that polling it takes no lock that all share.
+    pub end: CancellationToken,
+    address: Option<IpAddr>,
+}
+
+/// One subscriber is usually given all the IPv6 addresses that share 64 bits.
+fn household(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    }
+}
+
+pub(super) fn full(detail: String) -> Closed {
+    Closed { retry_after_ms: 5000, ..Closed::new(Reason::Full, detail) }
+}
+
+impl Pass {
+    pub fn new(lobby: &Arc<Lobby>, address: Option<IpAddr>) -> Option<Self> {
+        let (limits, mut counts) = (&lobby.limits, lock(&lobby.door.0));
+        let is_counted =
+            |address: &IpAddr| !limits.exempt_addresses.iter().any(|net| net.contains(address));
+        let address =
+            address.map(|address| address.to_canonical()).filter(is_counted).map(household);
+        let neighbours =
+            address.and_then(|address| counts.by_address.get(&address)).map_or(0, |&count| count);
+        let reached = [
+            ("connections_per_address", neighbours, limits.connections_per_address),
+            ("connections", counts.open, limits.connections),
+        ];
+        let refusal =
+            reached.into_iter().find(|(_, count, limit)| count >= limit).map(|(key, _, limit)| {
+                lobby.metrics.hit(key);
+                Box::new(full(format!("the server is at its limits.{key} of {limit}")))
+            });
+        counts.last_client += 1;
+        let (id, end) = (counts.last_client, lobby.hang_up.child_token());
+        if refusal.is_some() {
+            (counts.refusals < MAX_REFUSALS).then(|| counts.refusals += 1)?;
+        } else {
+            counts.open += 1;
+            lobby.metrics.connections.increment(1);
+            counts.by_address.extend(address.map(|address| (address, neighbours + 1)));
+            // The oldest gives way, since an honest client says Hello long before it is that.
+            if counts.strangers.len() >= limits.connections_before_hello
+                && let Some((_, oldest)) = counts.strangers.pop_first()
+            {
+                lobby.metrics.hit("connections_before_hello");
+                oldest.cancel();
+            }
+            counts.strangers.insert(id, end.clone());
+        }
+        Some(Self { lobby: Arc::clone(lobby), client: ClientId(id), refusal, end, address })
+    }
+
+    /// Its Hello has been accepted.
+    pub fn greet(&self) {
+        lock(&self.lobby.door.0).strangers.remove(&self.client.0);
+    }
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        let mut counts = lock(&self.lobby.door.0);
+        if self.refusal.is_some() {
+            counts.refusals -= 1;
+            return;
+        }
+        counts.open -= 1;
+        self.lobby.metrics.connections.decrement(1);
+        counts.strangers.remove(&self.client.0);
+        if let Some((address, count @ 2..)) =
+            self.address.and_then(|address| counts.by_address.remove_entry(&address))
+        {
+            counts.by_address.insert(address, count - 1);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ipv6_network_is_one_household() {
+        let of = |text: &str| household(text.parse().unwrap());
+        assert_eq!(of("2001:db8:0:1::1"), of("2001:db8:0:1:ffff::9"));
+        assert_ne!(of("2001:db8:0:1::1"), of("2001:db8:0:2::1"));
+        assert_ne!(of("192.0.2.1"), of("192.0.2.2"));
+    }
+}

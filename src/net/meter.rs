@@ -1,0 +1,70 @@
+//! How fast a connection may send.
+
+use std::io::{self, ErrorKind};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, ReadBuf};
+use tokio::time::Instant;
+
+/// This much of a rate may come at once, as it does after a stall.
+const BURST: Duration = Duration::from_secs(10);
+
+pub(super) struct Meter {
+    per_second: u32,
+    /// When what it has been sent will have been paid for.
+    paid: Instant,
+}
+
+impl Meter {
+    pub fn new(per_second: u32) -> Self {
+        Self { per_second: per_second.max(1), paid: Instant::now() }
+    }
+
+    /// Returns whether there was room for it.
+    pub fn take(&mut self, amount: usize, now: Instant) -> bool {
+        self.paid = self.paid.max(now) + Duration::from_secs(amount as u64) / self.per_second;
+        self.paid <= now + BURST
+    }
+}
+
+/// A connection's bytes, whether or not they ever make a frame. After too many it fails for good, with
+/// `QuotaExceeded`.
+pub(super) struct Metered {
+    reader: super::intake::Reader,
+    meter: Option<Meter>,
+}
+
+impl Metered {
+    pub fn new(reader: super::intake::Reader, bytes_per_second: u32) -> Self {
+        Self { reader, meter: Some(Meter::new(bytes_per_second)) }
+    }
+}
+
+impl AsyncRead for Metered {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        out: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        self.meter.as_ref().ok_or(ErrorKind::QuotaExceeded)?;
+        let before = out.filled().len();
+        ready!(Pin::new(&mut self.reader).poll_read(context, out))?;
+        self.meter.take_if(|meter| !meter.take(out.filled().len() - before, Instant::now()));
+        Poll::Ready(Ok(()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rate_can_be_kept_up_and_ten_seconds_of_it_saved() {
+        let (mut meter, start) = (Meter::new(100), Instant::now());
+        assert!((0..100_000).all(|n| meter.take(1, start + Duration::from_millis(10 * n))));
+        let later = start + Duration::from_secs(9999);
+        assert_eq!((0..2000).take_while(|_| meter.take(1, later)).count(), 1000);
+    }
+}

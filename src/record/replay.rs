@@ -1,0 +1,202 @@
+//! Plays a recording back.
+
+use std::io::Read;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use super::file::{RecordingError, Steps, damaged};
+use super::{digest, inputs, start};
+use crate::motion::{Intent, Rules};
+use crate::proto::Closed;
+use crate::proto::correction::Reason;
+use crate::proto::recording::{Signal, Start, step::Kind};
+use crate::scene::{
+    ClientId, Destination, Fact, Finding, Input, Output, Scene, Traveller, UnitId, Validation,
+};
+
+/// No scene runs for this long, which is about 35 years.
+const MAX_TIME_MS: u64 = 1 << 40;
+
+/// One tick of a [`Replay`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Tick {
+    /// Whether every client was sent the very bytes that it was sent when this was recorded.
+    pub is_same: bool,
+    /// The claims and corrections, in order.
+    pub findings: Vec<Finding>,
+    /// The claims that the rules on [trial](Replay::try_rules) would have corrected.
+    pub trial: Vec<Finding>,
+}
+
+/// A recorded scene, brought back tick by tick.
+#[derive(Debug)]
+pub struct Replay<R> {
+    steps: Steps<R>,
+    start: Start,
+    scene: Scene,
+    trial: Option<Scene>,
+}
+
+struct Discard;
+
+impl Output for Discard {
+    fn send(&mut self, _: ClientId, _: &[u8]) {}
+
+    fn close(&mut self, _: ClientId, _: Option<Closed>) {}
+}
+
+fn build(start: &Start, trial: Option<&Rules>) -> Result<Scene, RecordingError> {
+    let (mut settings, terrain) = start::read(start)?;
+    if let Some(rules) = trial {
+        settings.rules.retune(rules);
+        settings.validation = on_trial(settings.validation);
+    }
+    let mut scene = Scene::after(start.last_unit, settings, terrain).map_err(damaged)?;
+    scene.open_inquest(trial.is_some());
+    Ok(scene)
+}
+
+fn on_trial(recorded: Validation) -> Validation {
+    if recorded == Validation::Off { Validation::Observe } else { recorded }
+}
+
+impl<R: Read> Replay<R> {
+    /// Reads as far as the scene's settings and ground.
+    pub fn open(recording: R) -> Result<Self, RecordingError> {
+        let mut steps = Steps::open(recording)?;
+        let Some(Kind::Start(start)) = steps.next()? else {
+            return Err(damaged("it does not begin with a scene's settings"));
+        };
+        Ok(Self { steps, scene: build(&start, None)?, start, trial: None })
+    }
+
+    /// Has a second referee judge the same claims, with the settings of `rules` that
+    /// [`Scene::retune`] takes. The clients go on as they did, real corrections included.
+    pub fn try_rules(self, rules: &Rules) -> Result<Self, RecordingError> {
+        Ok(Self { trial: Some(build(&self.start, Some(rules))?), ..self })
+    }
+
+    /// The scene as of the last tick.
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    /// When the scene's clock was at 0.
+    pub fn born(&self) -> SystemTime {
+        UNIX_EPOCH + Duration::from_millis(self.start.unix_ms)
+    }
+
+    /// The version that made the recording. Another may not give the same bytes.
+    pub fn server_version(&self) -> &str {
+        &self.start.server_version
+    }
+
+    /// Whether the file ended within a chunk, as it may while it is being written.
+    pub fn is_cut_short(&self) -> bool {
+        self.steps.is_cut
+    }
+
+    /// Plays the next tick, if there is one.
+    ///
+    /// # Panics
+    /// Where the scene did when it was recorded.
+    pub fn tick(&mut self, output: &mut impl Output) -> Result<Option<Tick>, RecordingError> {
+        let (mut findings, mut is_begun) = (Vec::new(), false);
+        while let Some(step) = self.steps.next()? {
+            let Kind::Publish(recorded) = step else {
+                is_begun |= matches!(step, Kind::AdvanceMs(_));
+                self.take(&step, &mut findings)?;
+                continue;
+            };
+            is_begun.then_some(()).ok_or_else(|| damaged("a tick ends that did not begin"))?;
+            let is_same = digest::publish(&mut self.scene, output) == recorded;
+            findings.extend(self.scene.take_findings());
+            self.trial.iter_mut().for_each(|trial| trial.publish(&mut Discard));
+            let mut trial = self.trial.as_mut().map(Scene::take_findings).unwrap_or_default();
+            trial.retain(|finding| matches!(finding.fact, Fact::Objection(..)));
+            for scene in std::iter::once(&mut self.scene).chain(&mut self.trial) {
+                drop((scene.take_events(), scene.take_records(false)));
+            }
+            return Ok(Some(Tick { is_same, findings, trial }));
+        }
+        // A scene that panicked in ending a tick left no step for that.
+        if is_begun {
+            self.scene.publish(&mut Discard);
+        }
+        Ok(None)
+    }
+
+    fn take(&mut self, step: &Kind, findings: &mut Vec<Finding>) -> Result<(), RecordingError> {
+        play(step, &mut self.scene)?;
+        let found = self.scene.take_findings();
+        if let Some(trial) = &mut self.trial {
+            match step {
+                // The scene dropped it, for its epoch or a freeze.
+                Kind::Request(recorded) if found.is_empty() && is_movement(recorded) => {}
+                Kind::Tuning(tuning) => {
+                    let rules = trial.settings().rules.clone();
+                    trial.retune(&rules, on_trial(start::read_tuning(*tuning)?.1));
+                }
+                _ => play(step, trial)?,
+            }
+            for Finding { unit, position, fact } in &found {
+                if matches!(fact, Fact::Correction(reason, _) if *reason != Reason::Teleport) {
+                    trial.follow_correction(*unit, *position);
+                }
+            }
+        }
+        findings.extend(found);
+        Ok(())
+    }
+}
+
+fn is_movement(recorded: &crate::proto::recording::Request) -> bool {
+    recorded.frame.as_ref().and_then(|frame| Intent::read(frame.request.as_ref()?)).is_some()
+}
+
+fn play(step: &Kind, scene: &mut Scene) -> Result<(), RecordingError> {
+    match step {
+        &Kind::AdvanceMs(step_ms) => {
+            let now_ms = scene
+                .now_ms()
+                .checked_add(step_ms)
+                .filter(|now_ms| (1..MAX_TIME_MS).contains(now_ms));
+            scene.advance(now_ms.ok_or_else(|| damaged("its clock is out of range"))?);
+        }
+        Kind::Request(recorded) => {
+            let request = recorded.frame.clone().and_then(|frame| frame.request);
+            scene.apply(
+                ClientId(recorded.client),
+                Input::Request(request.ok_or_else(|| damaged("a request is empty"))?),
+            );
+        }
+        Kind::Join(join) => scene.apply(ClientId(join.client), inputs::read_join(join)?),
+        &Kind::Lost(client) => scene.apply(ClientId(client), Input::Lost),
+        Kind::Command(command) => _ = scene.try_execute(command),
+        Kind::Quota(quota) => scene.set_write_quota(quota.writes.map(|writes| writes as usize)),
+        &Kind::Signal(signal) => match signal.try_into() {
+            Ok(Signal::Rest) => scene.rest(),
+            Ok(Signal::KeepEvents) => scene.keep_events(),
+            Ok(Signal::TakeTransfers) => _ = scene.take_transfers(),
+            _ => return Err(damaged("it has a signal that this build does not know")),
+        },
+        &Kind::Depart(hero) => _ = scene.depart(UnitId(hero)),
+        Kind::Arrival(arrival) => {
+            let traveller = arrival.traveller.as_ref().and_then(Traveller::decode);
+            let to = Destination {
+                scene: scene.settings().name.clone(),
+                position: start::read_position(arrival.position)?,
+                place: arrival.place.clone(),
+            };
+            _ = scene.arrive(traveller.ok_or_else(|| damaged("a traveller is not whole"))?, &to);
+        }
+        Kind::Restore(batch) => _ = scene.restore(batch.commands.clone()),
+        Kind::StoreFailing(is_failing) => scene.set_store_trouble(is_failing.then(String::new)),
+        &Kind::Tuning(tuning) => {
+            let (rules, validation) = start::read_tuning(tuning)?;
+            scene.retune(&rules, validation);
+        }
+        Kind::Start(_) | Kind::Publish(_) => return Err(damaged("it has a second start")),
+    }
+    Ok(())
+}

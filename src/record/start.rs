@@ -1,0 +1,197 @@
+//! A scene's settings, as a recording has them.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use glam::{DVec2, DVec3};
+
+use super::file::{RecordingError, damaged};
+use crate::motion::Rules;
+use crate::proto::control::Position;
+use crate::proto::recording::{self, Start, Tuning, tuning};
+use crate::scene::{Npcs, Scene, Settings, Validation};
+use crate::terrain::{Purpose, Terrain, Zone};
+
+const VALIDATIONS: [(Validation, tuning::Validation); 3] = [
+    (Validation::Enforce, tuning::Validation::Enforce),
+    (Validation::Observe, tuning::Validation::Observe),
+    (Validation::Off, tuning::Validation::Off),
+];
+
+pub(super) fn write_tuning(rules: &Rules, validation: Validation) -> Tuning {
+    let validation = VALIDATIONS.iter().find(|(own, _)| *own == validation);
+    Tuning { rules: Some(rules.into()), validation: validation.map_or(0, |(_, wire)| *wire as i32) }
+}
+
+pub(super) fn write(scene: &Scene, last_unit: u32, unix_ms: u64) -> Start {
+    let settings = scene.settings();
+    let small = |number: usize| number.try_into().unwrap_or(u32::MAX);
+    let npcs = |npcs: &Npcs| recording::Npcs {
+        kind: npcs.kind.clone(),
+        count: npcs.count,
+        area: npcs.area.iter().flat_map(|(low, high)| [low.x, low.y, high.x, high.y]).collect(),
+        speed: npcs.speed,
+        roam: npcs.roam,
+        rest_ms: npcs.rest_ms as u32,
+    };
+    let place = |(name, position): &(String, DVec3)| recording::Place {
+        name: name.clone(),
+        position: Some((*position).into()),
+    };
+    Start {
+        server_version: env!("CARGO_PKG_VERSION").into(),
+        unix_ms,
+        last_unit,
+        terrain: scene.terrain().export().into(),
+        name: settings.name.clone(),
+        tick_rate: settings.tick_rate,
+        view_range: settings.view_range,
+        max_visible: settings.max_visible.map(small),
+        byte_budget: settings.byte_budget,
+        far_delay_ms: settings.far_delay_ms as u32,
+        spawn: settings.spawn.map(Into::into),
+        tuning: Some(write_tuning(&settings.rules, settings.validation)),
+        grace_ms: settings.grace_ms as u32,
+        max_players: small(settings.max_players),
+        max_units: small(settings.max_units),
+        npcs: settings.npcs.iter().map(npcs).collect(),
+        seed: settings.seed,
+        zones: settings.zones.iter().map(write_zone).collect(),
+        places: settings.places.iter().map(place).collect(),
+        path_steps: settings.path_steps,
+    }
+}
+
+/// Without its properties, which mean nothing to a scene.
+fn write_zone(zone: &Zone) -> recording::Zone {
+    let (to_scene, to_place) = match &zone.purpose {
+        Purpose::Portal { scene, place } => (scene.clone(), place.clone()),
+        _ => (None, None),
+    };
+    recording::Zone {
+        name: zone.name.clone(),
+        class: zone.purpose.class().into(),
+        outline: zone.outline.iter().flat_map(DVec2::to_array).collect(),
+        min_y: *zone.heights.start(),
+        max_y: *zone.heights.end(),
+        open: zone.purpose == Purpose::Door { open: true },
+        to_scene,
+        to_place,
+    }
+}
+
+/// The bounds are no tighter than a config's.
+fn within<T: PartialOrd>(
+    key: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<T, RecordingError> {
+    if range.contains(&value) {
+        Ok(value)
+    } else {
+        Err(damaged(format!("its {key} is out of range")))
+    }
+}
+
+fn coordinate(value: f64) -> Result<f64, RecordingError> {
+    within("coordinate", value, -f64::MAX..=f64::MAX)
+}
+
+pub(super) fn read_position(position: Option<Position>) -> Result<Option<DVec3>, RecordingError> {
+    position
+        .map(|Position { x, y, z }| Ok(DVec3::new(coordinate(x)?, coordinate(y)?, coordinate(z)?)))
+        .transpose()
+}
+
+fn read_points(numbers: &[f64]) -> Result<Vec<DVec2>, RecordingError> {
+    numbers
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&[x, z]| Ok(DVec2::new(coordinate(x)?, coordinate(z)?)))
+        .collect()
+}
+
+pub(super) fn read_tuning(tuning: Tuning) -> Result<(Rules, Validation), RecordingError> {
+    let rules = Rules::from(&tuning.rules.unwrap_or_default());
+    for speed in [rules.run_speed, rules.sprint_speed, rules.swim_speed, rules.fly_speed] {
+        within("speed", speed, 0.1..=1000.0)?;
+    }
+    within("max_lag", rules.max_lag_ms, 50..=60_000)?;
+    within("tolerance", rules.tolerance, 0.1..=100.0)?;
+    within("wall_tolerance", rules.wall_tolerance, 0.02..=1.0)?;
+    within("max_route_points", rules.max_route_points, 2..=256)?;
+    within("max_route_length", rules.max_route_length, 10.0..=1e6)?;
+    within("jump_max_height", rules.jump_max_height, 0.0..=1000.0)?;
+    within("jump_max_time", rules.jump_max_ms, 100..=60_000)?;
+    let validation = VALIDATIONS.iter().find(|(_, wire)| *wire == tuning.validation());
+    Ok((rules, validation.ok_or_else(|| damaged("it has an unknown validation"))?.0))
+}
+
+fn read_zone(zone: &recording::Zone) -> Result<Zone, RecordingError> {
+    let portal = Purpose::Portal { scene: zone.to_scene.clone(), place: zone.to_place.clone() };
+    let purposes = [
+        Purpose::NoSprint,
+        Purpose::Safe,
+        Purpose::NoBuild,
+        Purpose::Trigger,
+        Purpose::Door { open: zone.open },
+        portal,
+    ];
+    let purpose = purposes.into_iter().find(|purpose| purpose.class() == zone.class);
+    within("zone", zone.min_y, f64::NEG_INFINITY..=zone.max_y)?;
+    within("zone", zone.outline.len(), 2..=usize::MAX)?;
+    let purpose = purpose.ok_or_else(|| damaged("it has an unknown class of zone"))?;
+    Ok(Zone {
+        heights: zone.min_y..=zone.max_y,
+        ..Zone::new(&zone.name, purpose, read_points(&zone.outline)?)
+    })
+}
+
+pub(super) fn read(start: &Start) -> Result<(Settings, Arc<Terrain>), RecordingError> {
+    let npcs = |npcs: &recording::Npcs| {
+        Ok::<_, RecordingError>(Npcs {
+            kind: npcs.kind.clone(),
+            count: npcs.count,
+            area: read_points(&npcs.area)?.first_chunk().map(|&[low, high]| (low, high)),
+            speed: within("NPCs' speed", npcs.speed, 0.1..=1000.0)?,
+            roam: within("NPCs' roam", npcs.roam, 0.0..=10_000.0)?,
+            rest_ms: npcs.rest_ms.into(),
+        })
+    };
+    let place = |place: &recording::Place| {
+        Ok::<_, RecordingError>((
+            place.name.clone(),
+            read_position(place.position)?.unwrap_or_default(),
+        ))
+    };
+    let (rules, validation) = read_tuning(start.tuning.unwrap_or_default())?;
+    // The year 9000, since later ones soon cannot be written.
+    within("time", start.unix_ms, 0..=221_845_392_000_000)?;
+    let settings = Settings {
+        name: start.name.clone(),
+        tick_rate: within("tick_rate", start.tick_rate, 1..=200)?,
+        view_range: within("view_range", start.view_range, 1.0..=1e6)?,
+        max_visible: start
+            .max_visible
+            .map(|most| within("max_visible", most as usize, 1..=100_000))
+            .transpose()?,
+        byte_budget: start
+            .byte_budget
+            .map(|bytes| within("byte_budget", bytes, 1000..=1 << 30))
+            .transpose()?,
+        far_delay_ms: start.far_delay_ms.into(),
+        spawn: read_position(start.spawn)?,
+        rules,
+        validation,
+        grace_ms: start.grace_ms.into(),
+        max_players: start.max_players as usize,
+        max_units: within("max_units", start.max_units, 0..=16_000_000)? as usize,
+        npcs: start.npcs.iter().map(npcs).collect::<Result<_, _>>()?,
+        seed: start.seed,
+        zones: start.zones.iter().map(read_zone).collect::<Result<_, _>>()?,
+        places: start.places.iter().map(place).collect::<Result<_, _>>()?,
+        path_steps: within("path_steps", start.path_steps, 100..=10_000_000)?,
+    };
+    Ok((settings, Arc::new(Terrain::import(&start.terrain).map_err(damaged)?)))
+}

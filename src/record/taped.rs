@@ -1,0 +1,236 @@
+//! The one way in which a running scene is changed, so that nothing gets past its recording.
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use glam::DVec2;
+use prost::Message;
+
+use super::archive::{Archive, Reel};
+use super::{digest, inputs, start};
+use crate::motion::Rules;
+use crate::proto::control::command::Action;
+use crate::proto::control::{Batch, Command, Event, Outcome, event};
+use crate::proto::recording::{Arrival, Quota, Signal, Step, step::Kind};
+use crate::scene::{
+    ClientId, CommandError, Destination, Input, Output, Record, Scene, Token, Traveller, UnitId,
+    Validation,
+};
+
+/// Steps are handed to the disk when there are this many bytes of them, or the oldest is this old.
+const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_MS: u64 = 1000;
+
+struct Tape {
+    archive: Arc<Archive>,
+    reel: Arc<Reel>,
+    steps: Vec<u8>,
+    written_ms: u64,
+}
+
+impl Tape {
+    /// Returns whether the recording goes on.
+    fn write(&mut self) -> bool {
+        self.steps.is_empty() || self.archive.write(&self.reel, std::mem::take(&mut self.steps))
+    }
+}
+
+impl Drop for Tape {
+    fn drop(&mut self) {
+        self.write();
+    }
+}
+
+/// A scene in a running server. It can be read as a [`Scene`], and is changed by commands.
+pub struct LiveScene {
+    scene: Scene,
+    tape: Option<Tape>,
+    /// As they were last set, so that only a change is recorded.
+    keeps_events: bool,
+    store_is_failing: bool,
+    quota: Option<usize>,
+}
+
+impl std::ops::Deref for LiveScene {
+    type Target = Scene;
+
+    fn deref(&self) -> &Scene {
+        &self.scene
+    }
+}
+
+impl std::fmt::Debug for LiveScene {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.scene.fmt(f)
+    }
+}
+
+impl LiveScene {
+    /// Runs a command of the control API. One that fails changes nothing.
+    pub fn execute(&mut self, command: &Command) -> Outcome {
+        self.try_execute(command).unwrap_or_else(Outcome::from)
+    }
+
+    /// As [`execute`](Self::execute), with a failure as an error.
+    pub fn try_execute(&mut self, command: &Command) -> Result<Outcome, CommandError> {
+        use Action::{Describe, FindCells, FindPath, FindUnits, LineOfSight};
+        if !matches!(
+            command.action,
+            Some(Describe(_) | FindCells(_) | FindPath(_) | FindUnits(_) | LineOfSight(_))
+        ) {
+            self.note(|| Kind::Command(command.clone()));
+        }
+        self.scene.try_execute(command)
+    }
+
+    pub(crate) fn new(scene: Scene) -> Self {
+        Self { scene, tape: None, keeps_events: false, store_is_failing: false, quota: None }
+    }
+
+    /// Starts recording a scene that has just been made [after](Scene::after) `last_id`, and whose clock
+    /// was at 0 at `born`.
+    pub(crate) fn record(&mut self, archive: &Arc<Archive>, last_id: u32, born: SystemTime) {
+        let unix_ms = born.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        let start = Kind::Start(start::write(&self.scene, last_id, unix_ms));
+        let reel = archive.begin(&self.settings().name);
+        self.tape =
+            Some(Tape { archive: Arc::clone(archive), reel, steps: Vec::new(), written_ms: 0 });
+        self.note(|| start);
+    }
+
+    /// Before the step is taken, so that a recording has the one that a scene panics at.
+    #[inline]
+    fn note(&mut self, step: impl FnOnce() -> Kind) {
+        let Some(tape) = &mut self.tape else { return };
+        _ = Step { kind: Some(step()) }.encode_length_delimited(&mut tape.steps);
+        if tape.steps.len() >= CHUNK_BYTES || self.scene.now_ms() >= tape.written_ms + CHUNK_MS {
+            tape.written_ms = self.scene.now_ms();
+            self.tape.take_if(|tape| !tape.write());
+        }
+    }
+
+    pub(crate) fn stop_recording(&mut self) {
+        self.tape = None;
+    }
+
+    pub(crate) fn advance(&mut self, now_ms: u64) {
+        let step_ms = now_ms.saturating_sub(self.now_ms());
+        self.note(|| Kind::AdvanceMs(step_ms));
+        self.scene.advance(now_ms);
+    }
+
+    pub(crate) fn apply(&mut self, client: ClientId, input: Input) {
+        self.note(|| inputs::write(client, &input));
+        self.scene.apply(client, input);
+    }
+
+    pub(crate) fn publish(&mut self, output: &mut impl Output) {
+        if self.tape.is_none() {
+            return self.scene.publish(output);
+        }
+        let digest = digest::publish(&mut self.scene, output);
+        self.note(|| Kind::Publish(digest));
+    }
+
+    pub(crate) fn set_write_quota(&mut self, writes: Option<usize>) {
+        if std::mem::replace(&mut self.quota, writes) != writes {
+            self.note(|| Kind::Quota(Quota { writes: writes.map(|writes| writes as u32) }));
+            self.scene.set_write_quota(writes);
+        }
+    }
+
+    pub(crate) fn rest(&mut self) {
+        self.note(|| Kind::Signal(Signal::Rest.into()));
+        self.scene.rest();
+    }
+
+    pub(crate) fn keep_events(&mut self) {
+        if !std::mem::replace(&mut self.keeps_events, true) {
+            self.note(|| Kind::Signal(Signal::KeepEvents.into()));
+            self.scene.keep_events();
+        }
+    }
+
+    pub(crate) fn take_transfers(&mut self) -> Vec<(UnitId, Destination)> {
+        if self.has_transfers() {
+            self.note(|| Kind::Signal(Signal::TakeTransfers.into()));
+        }
+        self.scene.take_transfers()
+    }
+
+    pub(crate) fn depart(&mut self, hero: UnitId) -> Option<Traveller> {
+        self.note(|| Kind::Depart(hero.0));
+        self.scene.depart(hero)
+    }
+
+    pub(crate) fn arrive(
+        &mut self,
+        traveller: Traveller,
+        to: &Destination,
+    ) -> Result<UnitId, (Box<Traveller>, String)> {
+        let position = to.position.map(Into::into);
+        self.note(|| {
+            Kind::Arrival(Arrival {
+                traveller: Some(traveller.encode()),
+                position,
+                place: to.place.clone(),
+            })
+        });
+        self.scene.arrive(traveller, to)
+    }
+
+    pub(crate) fn restore(&mut self, commands: Vec<Command>) -> Vec<(Command, CommandError)> {
+        self.note(|| Kind::Restore(Batch { commands: commands.clone(), ..Batch::default() }));
+        self.scene.restore(commands)
+    }
+
+    pub(crate) fn set_store_trouble(&mut self, trouble: Option<String>) {
+        if std::mem::replace(&mut self.store_is_failing, trouble.is_some()) != trouble.is_some() {
+            self.note(|| Kind::StoreFailing(trouble.is_some()));
+        }
+        self.scene.set_store_trouble(trouble);
+    }
+
+    pub(crate) fn retune(&mut self, rules: &Rules, validation: Validation) {
+        self.note(|| Kind::Tuning(start::write_tuning(rules, validation)));
+        self.scene.retune(rules, validation);
+    }
+}
+
+/// These make no difference to what any client is sent, and are not recorded.
+impl LiveScene {
+    pub(crate) fn take_events(&mut self) -> Vec<Event> {
+        self.scene.take_events()
+    }
+
+    pub(crate) fn announce_event(&mut self, kind: event::Kind, detail: String) {
+        self.scene.announce_event(kind, detail);
+    }
+
+    pub(crate) fn refuse_transfer(&mut self, hero: UnitId, why: String) {
+        self.scene.refuse_transfer(hero, why);
+    }
+
+    pub(crate) fn take_gone(&mut self) -> Vec<Token> {
+        self.scene.take_gone()
+    }
+
+    pub(crate) fn take_records(&mut self, all: bool) -> Vec<Record> {
+        self.scene.take_records(all)
+    }
+
+    pub(crate) fn add_spectator(
+        &mut self,
+        area: Option<(DVec2, DVec2)>,
+    ) -> Result<usize, &'static str> {
+        self.scene.add_spectator(area)
+    }
+
+    pub(crate) fn remove_spectator(&mut self, key: usize) {
+        self.scene.remove_spectator(key);
+    }
+
+    pub(crate) fn take_spectacle(&mut self, key: usize, is_first: bool) -> Vec<u8> {
+        self.scene.take_spectacle(key, is_first)
+    }
+}

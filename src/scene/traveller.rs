@@ -1,0 +1,122 @@
+//! A player between two scenes, and the same as a recording has it.
+
+use glam::DVec3;
+
+use super::players::{Link, Player};
+use super::{ClientId, Token};
+use crate::proto::control::SetVisibility;
+use crate::proto::{Enter, recording};
+
+/// Where a player is to go.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Destination {
+    /// The scene's name.
+    pub scene: String,
+    /// With neither this nor `place`, the spawn point.
+    pub position: Option<DVec3>,
+    /// The name of a place there.
+    pub place: Option<String>,
+}
+
+impl Destination {
+    /// A scene's spawn point.
+    pub fn new(scene: impl Into<String>) -> Self {
+        Self { scene: scene.into(), ..Self::default() }
+    }
+}
+
+/// What a unit takes with it.
+#[derive(Debug)]
+pub(super) struct Baggage {
+    pub profile: Enter,
+    pub multiplier: f64,
+    pub flies: bool,
+    pub visibility: SetVisibility,
+    /// The place of its mount among the player's units, and its seat.
+    pub mount: Option<(usize, u32)>,
+}
+
+/// A player that has left one scene and not yet come into another.
+#[derive(Debug)]
+pub struct Traveller {
+    /// Its units' slots mean nothing meanwhile.
+    pub(super) player: Player,
+    /// The hero first.
+    pub(super) units: Vec<Baggage>,
+    /// What is left of its grace period, if its connection is broken.
+    pub(super) grace_ms: u64,
+    pub(super) debt_ms: u64,
+    /// Whether it comes from a scene that broke down.
+    pub(super) is_salvaged: bool,
+    /// Where it came from.
+    pub origin: Destination,
+}
+
+impl Traveller {
+    /// Its connection, unless that is broken.
+    pub fn client(&self) -> Option<ClientId> {
+        self.player.client()
+    }
+
+    /// Its resume token.
+    pub fn token(&self) -> Token {
+        self.player.token
+    }
+
+    /// All of it that bears on its arrival.
+    pub(crate) fn encode(&self) -> recording::Traveller {
+        let baggage = |unit: &Baggage| recording::Baggage {
+            profile: Some(unit.profile.clone()),
+            multiplier: unit.multiplier,
+            flies: unit.flies,
+            visibility: Some(unit.visibility.clone()),
+            mount: unit.mount.map(|(place, _)| place as u32),
+            seat: unit.mount.map_or(0, |(_, seat)| seat),
+        };
+        recording::Traveller {
+            key: self.player.account.clone(),
+            client: self.client().map(|client| client.0),
+            token: self.player.token.0.into(),
+            old_token: self.player.old_token.map(|token| token.0.into()),
+            last_epoch: self.player.last_epoch,
+            waits: self.player.waits,
+            looks_away: self.player.looks_away,
+            units: self.units.iter().map(baggage).collect(),
+            grace_ms: self.grace_ms as u32,
+            debt_ms: self.debt_ms.min(u32::MAX.into()) as u32,
+            salvaged: self.is_salvaged,
+            origin: self.origin.scene.clone(),
+        }
+    }
+
+    /// `None` for one that [`encode`](Self::encode) cannot have made.
+    pub(crate) fn decode(from: &recording::Traveller) -> Option<Self> {
+        let token = |bytes: &[u8]| bytes.try_into().ok().map(Token);
+        let link =
+            from.client.map_or(Link::Lost { until_ms: 0 }, |id| Link::Connected(ClientId(id)));
+        let baggage = |unit: &recording::Baggage| {
+            unit.mount.is_none_or(|place| (place as usize) < from.units.len()).then_some(Baggage {
+                profile: unit.profile.clone()?,
+                multiplier: unit.multiplier,
+                flies: unit.flies,
+                visibility: unit.visibility.clone()?,
+                mount: unit.mount.map(|place| (place as usize, unit.seat)),
+            })
+        };
+        from.units.first()?;
+        Some(Self {
+            player: Player {
+                old_token: from.old_token.as_deref().and_then(token),
+                last_epoch: from.last_epoch,
+                looks_away: from.looks_away,
+                ..Player::new(from.key.clone(), link, token(&from.token)?, from.waits)
+            },
+            units: from.units.iter().map(baggage).collect::<Option<_>>()?,
+            grace_ms: from.grace_ms.into(),
+            debt_ms: from.debt_ms.into(),
+            is_salvaged: from.salvaged,
+            origin: Destination::new(&from.origin),
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! Whether the server is fit to be sent players, and the figures that are worked out for each scrape.
+
+use std::time::Duration;
+
+use super::Control;
+use crate::lock;
+
+/// A scene that has not ticked for this long has stalled. The slowest tick rate is one a second.
+const STALL: Duration = Duration::from_secs(3);
+const MAX_NAMED: usize = 10;
+
+impl Control {
+    /// For each scene that has stalled, or has yet to start, a line that says so.
+    fn stalls(&self) -> Vec<String> {
+        let scenes = lock(&self.0.scenes);
+        let stalls = scenes.values().filter_map(|handle| {
+            let (info, ticked) = &*lock(&handle.state);
+            if ticked.elapsed() > STALL {
+                Some(format!(
+                    "scene {:?} has not ticked for {} s",
+                    info.name,
+                    ticked.elapsed().as_secs()
+                ))
+            } else {
+                // An instance that has only just been made says nothing about the server.
+                (info.ticks == 0 && info.template.is_empty())
+                    .then(|| format!("scene {:?} is starting", info.name))
+            }
+        });
+        stalls.collect()
+    }
+
+    fn store_trouble(&self) -> Option<String> {
+        Some(format!("the store cannot be written: {}", self.0.store.as_ref()?.trouble()?))
+    }
+
+    /// What `/readyz` says: nothing if all is well, and otherwise a line for each thing that is not.
+    pub fn troubles(&self) -> Vec<String> {
+        let stopping = self.0.draining.is_cancelled().then(|| "the server is stopping".into());
+        stopping
+            .into_iter()
+            .chain(self.store_trouble())
+            .chain(self.stalls().into_iter().take(MAX_NAMED))
+            .collect()
+    }
+
+    /// What `/metrics` says, in Prometheus's text format.
+    pub fn metrics(&self) -> String {
+        let (shared, scenes) = (&self.0, lock(&self.0.scenes).len());
+        for (name, help, value) in [
+            ("waystride_ready", "1 if /readyz answers 200.", self.troubles().is_empty().into()),
+            ("waystride_scenes", "Scenes, instances included.", scenes),
+            (
+                "waystride_stalled_scenes",
+                "Scenes that have not ticked for 3 s.",
+                self.stalls().len(),
+            ),
+            (
+                "waystride_store_failing",
+                "1 while the store cannot be written.",
+                self.store_trouble().is_some().into(),
+            ),
+            (
+                "waystride_logins",
+                "Players that a resume could reach, in scenes and between them.",
+                shared.directory.players(),
+            ),
+            ("waystride_max_connections", "The limit on connections.", shared.limits.connections),
+        ] {
+            shared.registry.show(name, help, value as f64);
+        }
+        shared.registry.render() + &process().unwrap_or_default()
+    }
+}
+
+/// The usual metrics of a process, on Linux.
+fn process() -> Option<String> {
+    let [stat, status] =
+        ["stat", "status"].map(|file| std::fs::read_to_string(format!("/proc/self/{file}")).ok());
+    // User and system time are the 14th and 15th fields, in hundredths of a second. The second may have spaces.
+    let times = stat.as_ref()?.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
+    let seconds = times.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()? / 100.0;
+    let kibibytes: f64 = status?.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()?;
+    let lines = [
+        ("process_cpu_seconds_total", "User and system time.", "counter", seconds),
+        ("process_resident_memory_bytes", "Resident memory.", "gauge", kibibytes * 1024.0),
+    ];
+    Some(
+        lines
+            .map(|(name, help, kind, value)| {
+                format!("# HELP {name} {help}\n# TYPE {name} {kind}\n{name} {value}\n")
+            })
+            .concat(),
+    )
+}

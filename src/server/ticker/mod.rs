@@ -1,0 +1,305 @@
+//! The task that owns a scene: it gives the scene a clock, queues, sockets and a store.
+
+mod restart;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use futures_util::FutureExt;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::Game;
+use super::batches::Batches;
+use super::control::Shared;
+use super::handle::{Ending, Handle, Orders};
+use super::metronome::Metronome;
+use super::pacer::Pacer;
+use super::porter::Porter;
+use super::report::Reporter;
+use super::watch::Gallery;
+use crate::lock;
+use crate::net::{Dispatch, Envelope, Inbox};
+use crate::proto::control::{Command, Event, Kick, SceneInfo, Transfer, event};
+use crate::record::LiveScene;
+use crate::scene::Scene;
+use crate::store::Store;
+
+/// The most inputs waiting for one scene. When it is full, connections wait and are not read.
+const QUEUE_LENGTH: usize = 1 << 16;
+const MAX_WAITING_BATCHES: usize = 1024;
+const MAX_WAITING_WATCHERS: usize = 32;
+/// No more inputs than this in a turn of the other tasks means that none of them is behind.
+const TRICKLE: usize = 8;
+/// How long the last tick before a shutdown may spend on the commands that are waiting.
+const LAST_COMMANDS: Duration = Duration::from_secs(2);
+
+/// The embedding program's hook, and the events that it has yet to be given.
+type Hook = (Box<dyn Game>, Vec<Event>);
+
+struct Ticker {
+    scene: LiveScene,
+    /// The scene of the config that it is, or is an instance of.
+    template: String,
+    is_instance: bool,
+    /// When its clock was at 0.
+    born: Instant,
+    stop: CancellationToken,
+    handle: Arc<Handle>,
+    shared: Arc<Shared>,
+    store: Option<Arc<Store>>,
+    porter: Porter,
+    inputs: mpsc::Receiver<Envelope>,
+    batches: Batches,
+    gallery: Gallery,
+    reporter: Reporter,
+    game: Option<Hook>,
+    ending: Option<Ending>,
+    /// Why it has just restarted, until its first tick has said so.
+    restarted: Option<String>,
+}
+
+/// Starts a scene's task. An instance has a `template`, and any other scene may have been `stored`.
+pub(super) fn start(
+    scene: Scene,
+    template: Option<&str>,
+    stored: Option<Vec<Command>>,
+    shared: &Arc<Shared>,
+) -> Arc<Handle> {
+    // The caller may be on the admin listener's thread.
+    let _runtime = shared.runtime.enter();
+    let name = scene.settings().name.clone();
+    let ((sender, inputs), (jobs, queue)) =
+        (mpsc::channel(QUEUE_LENGTH), mpsc::channel(MAX_WAITING_BATCHES));
+    let (inbox, (watchers, waiting)) =
+        (Inbox::new(&name, sender), mpsc::channel(MAX_WAITING_WATCHERS));
+    let info = SceneInfo {
+        name: name.clone(),
+        template: template.unwrap_or_default().into(),
+        units: scene.unit_count() as u32,
+        ..SceneInfo::default()
+    };
+    let handle = Arc::new(Handle {
+        jobs,
+        inbox: Arc::clone(&inbox),
+        watchers,
+        details: scene.details(),
+        map: scene.map(),
+        state: Mutex::new((info, Instant::now())),
+        orders: Mutex::default(),
+    });
+    // Instances come and go under any names, and would leave their metrics behind.
+    let label = template.map_or(name.clone(), |template| format!("{template}/*"));
+    let number = shared.started.fetch_add(1, Ordering::Relaxed);
+    let metronome = Metronome::new(scene.settings().tick_rate, shared.origin, number);
+    let dispatch = Dispatch::new(shared.cores, shared.io_uring);
+    let mut ticker = Ticker {
+        scene: LiveScene::new(scene),
+        template: template.unwrap_or(&name).into(),
+        is_instance: template.is_some(),
+        born: Instant::now(),
+        stop: shared.last_tick.child_token(),
+        handle: Arc::clone(&handle),
+        shared: Arc::clone(shared),
+        store: shared.store.clone().filter(|_| template.is_none()),
+        porter: Porter::new(inbox, Arc::clone(&shared.directory), dispatch),
+        inputs,
+        batches: Batches::new(queue),
+        gallery: Gallery::new(waiting),
+        reporter: Reporter::new(shared.registry.scene(&label), Arc::clone(&shared.registry.net)),
+        game: None,
+        ending: None,
+        restarted: None,
+    };
+    ticker.set_up(0, stored);
+    shared.directory.open(&handle.inbox);
+    shared.tickers.spawn(ticker.run(metronome));
+    handle
+}
+
+impl Ticker {
+    /// Readies a scene that has just been made after `last_id`.
+    fn set_up(&mut self, last_id: u32, stored: Option<Vec<Command>>) {
+        if let Some(archive) =
+            self.shared.archive.as_ref().filter(|archive| archive.wants(&self.template))
+        {
+            self.scene.record(archive, last_id, SystemTime::now() - self.born.elapsed());
+        }
+        let failed = stored.map(|commands| self.scene.restore(commands)).unwrap_or_default();
+        if let Some((command, error)) = failed.first() {
+            let (scene, count, first) = (&self.template, failed.len(), &command.unit);
+            tracing::warn!(scene, count, ?first, %error, "some of what is stored no longer fits the map");
+        }
+        self.game = (self.shared.games)(&self.handle.inbox.name).map(|game| (game, Vec::new()));
+        if self.game.is_some() {
+            self.scene.keep_events();
+        }
+    }
+
+    async fn run(mut self, mut metronome: Metronome) {
+        let mut falls = restart::Falls::default();
+        // Whatever a panic may have left half changed is replaced.
+        while let Err(panic) = AssertUnwindSafe(self.play(&mut metronome)).catch_unwind().await {
+            if !Box::pin(self.restart(panic, &mut falls)).await {
+                break;
+            }
+        }
+        self.ending.into_iter().for_each(|(_, done)| _ = done.send(()));
+    }
+
+    /// Ticks until the scene ends or the server stops.
+    async fn play(&mut self, metronome: &mut Metronome) {
+        let (period, stop, mut pacer) = (metronome.period, self.stop.clone(), Pacer::default());
+        // The queues are never awaited, so a request does not wake this task.
+        while let Some(due) = stop.run_until_cancelled(metronome.tick()).await {
+            if self.scene.pacing().is_holding {
+                self.let_readers_finish(Instant::now() + period / 5).await;
+            }
+            let started = Instant::now();
+            self.tick(started, period / 2).await;
+            let ended = Instant::now();
+            self.scene.set_write_quota(pacer.next(ended - due, period, self.scene.pacing()));
+            self.reporter.report(&self.scene, started..ended);
+            {
+                let (info, ticked) = &mut *lock(&self.handle.state);
+                info.ticks += 1;
+                info.tick_seconds += (ended - started).as_secs_f64();
+                (info.players, info.units, *ticked) =
+                    (self.scene.player_count() as u32, self.scene.unit_count() as u32, ended);
+            }
+            if self.ending.is_some() {
+                // Whatever was sent meanwhile goes after the players.
+                self.inputs.close();
+                return self.take_inputs();
+            }
+            let rest = metronome.rest(self.is_idle(), ended, &self.handle.inbox.bell);
+            if stop.run_until_cancelled(rest).await == Some(true) {
+                self.scene.rest();
+            }
+            if ended >= due + period {
+                // Its next tick is due at once, so it would keep its thread, and no request would be read.
+                tokio::task::yield_now().await;
+            }
+        }
+        // One more, for what has been asked already and the news that is held back.
+        self.batches.close();
+        self.scene.set_write_quota(None);
+        self.tick(Instant::now(), LAST_COMMANDS).await;
+        self.save(true);
+    }
+
+    /// A timer wakes its task ahead of those that are waiting to read, and on a busy core their requests
+    /// would then miss this tick.
+    async fn let_readers_finish(&mut self, deadline: Instant) {
+        let mut waiting = None;
+        while waiting
+            .replace(self.inputs.len())
+            .is_none_or(|before| self.inputs.len() > before + TRICKLE)
+            && Instant::now() < deadline
+        {
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// The config's scenes never rest, so that their ticks can be watched, and nor does one with a hook.
+    fn is_idle(&self) -> bool {
+        self.is_instance
+            && self.game.is_none()
+            && self.scene.is_idle()
+            && self.batches.is_empty()
+            && self.gallery.is_empty()
+    }
+
+    async fn tick(&mut self, started: Instant, for_commands: Duration) {
+        let Orders { ending, tuning } = std::mem::take(&mut *lock(&self.handle.orders));
+        self.ending = ending;
+        // A time of 0 means "outside a scene" on the wire.
+        self.scene.advance(1 + (started - self.born).as_millis() as u64);
+        listen(&self.shared, &mut self.scene);
+        if let Some(why) = self.restarted.take() {
+            self.scene.announce_event(event::Kind::SceneRestarted, why);
+        }
+        tuning.into_iter().for_each(|(rules, validation)| self.scene.retune(&rules, validation));
+        self.scene.set_store_trouble(self.store.as_ref().and_then(|store| store.trouble()));
+        self.take_inputs();
+        let finished = self.batches.run(
+            &mut self.scene,
+            &self.shared.directory,
+            started + for_commands,
+            |scene| listen(&self.shared, scene),
+        );
+        self.tell_events();
+        if let Some((game, events)) = &mut self.game {
+            game.tick(&mut self.scene, events);
+            events.clear();
+        }
+        self.porter.see_off(&mut self.scene);
+        self.clear_out();
+        self.gallery.admit(&mut self.scene);
+        self.scene.publish(&mut self.porter);
+        self.porter.flush().await;
+        self.gallery.show(&mut self.scene);
+        self.tell_events();
+        self.save(false);
+        self.porter.release_gone(&mut self.scene);
+        self.porter.send_on();
+        for mut job in finished {
+            job.done.receipt = self
+                .store
+                .as_ref()
+                .filter(|_| !job.done.stored.is_empty())
+                .map(|store| store.receipt());
+            job.answer();
+        }
+    }
+
+    /// Sends every player away, if the scene is ending.
+    fn clear_out(&mut self) {
+        let Some((refuge, _)) = &self.ending else { return };
+        let heroes: Vec<u32> = self.scene.heroes().map(|hero| hero.0).collect();
+        for (&hero, refuge) in heroes.iter().zip(refuge.iter().cycle()) {
+            self.scene.execute(&Command::on(
+                hero,
+                Transfer { scene: refuge.clone(), ..Transfer::default() },
+            ));
+        }
+        self.porter.see_off(&mut self.scene);
+        for hero in heroes {
+            self.scene.execute(&Command::on(hero, Kick { reason: "the scene has ended".into() }));
+        }
+    }
+
+    fn take_inputs(&mut self) {
+        // Counted first: a player is posted before its connection is pointed here.
+        let waiting = self.inputs.len();
+        listen(&self.shared, &mut self.scene);
+        self.porter.take_posts(&mut self.scene);
+        for _ in 0..waiting {
+            let Ok(envelope) = self.inputs.try_recv() else { break };
+            self.porter.deliver(envelope, &mut self.scene);
+        }
+    }
+
+    fn tell_events(&mut self) {
+        let events = self.scene.take_events();
+        self.game.iter_mut().for_each(|(_, untold)| untold.extend_from_slice(&events));
+        if self.shared.log.is_wanted() {
+            self.shared.log.add(events);
+        }
+    }
+
+    fn save(&mut self, all: bool) {
+        if let Some(store) = &self.store {
+            store.write(&self.porter.inbox.name, self.scene.take_records(all));
+        }
+    }
+}
+
+fn listen(shared: &Shared, scene: &mut LiveScene) {
+    if shared.log.is_wanted() {
+        scene.keep_events();
+    }
+}

@@ -1,0 +1,101 @@
+//! Puts a new scene in the place of one that has panicked.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::Ticker;
+use crate::record::LiveScene;
+use crate::scene::Scene;
+
+/// A panic this soon after a restart is one more in a row.
+const STEADY: Duration = Duration::from_secs(10);
+/// After this many in a row the players are not kept, since the cause may travel with one of them.
+const MOST_WITH_PLAYERS: u32 = 2;
+/// The wait before the second restart in a row, which doubles up to the longest.
+const FIRST_WAIT: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_secs(8);
+
+#[derive(Default)]
+pub(super) struct Falls {
+    in_a_row: u32,
+    restarted: Option<Instant>,
+}
+
+impl Falls {
+    fn wait(&self) -> Duration {
+        self.in_a_row
+            .checked_sub(2)
+            .map_or(Duration::ZERO, |more| (FIRST_WAIT * (1 << more.min(8))).min(LONGEST_WAIT))
+    }
+}
+
+fn message(panic: &(dyn Any + Send)) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+    text.unwrap_or("a panic with no message").chars().take(1024).collect()
+}
+
+impl Ticker {
+    /// Returns whether there is a scene again. There is none if it was to end anyway.
+    pub(super) async fn restart(&mut self, panic: Box<dyn Any + Send>, falls: &mut Falls) -> bool {
+        let (name, why) = (Arc::clone(&self.handle.inbox.name), message(&*panic));
+        let is_again = falls.restarted.is_some_and(|restarted| restarted.elapsed() < STEADY);
+        falls.in_a_row = if is_again { falls.in_a_row + 1 } else { 1 };
+        tracing::error!(
+            scene = &*name,
+            why,
+            in_a_row = falls.in_a_row,
+            "a scene panicked, and is being restarted"
+        );
+        self.reporter.note_restart();
+        self.scene.stop_recording();
+        self.batches.drop_begun();
+        self.gallery.clear();
+
+        _ = catch_unwind(AssertUnwindSafe(|| self.tell_events()));
+        let keeps = falls.in_a_row <= MOST_WITH_PLAYERS && self.ending.is_none();
+        let kept = keeps.then(|| catch_unwind(AssertUnwindSafe(|| self.scene.salvage())).ok());
+        self.porter.evacuate(kept.flatten().unwrap_or_default()).await;
+        self.restarted = Some(why);
+
+        let stop = self.stop.clone();
+        while let Some(outcome) = stop.run_until_cancelled(self.rebuild(falls.wait())).await {
+            falls.restarted = Some(Instant::now());
+            let Err(error) = outcome else { return true };
+            if self.ending.is_some() {
+                break;
+            }
+            tracing::error!(scene = &*name, error, "a scene cannot be restarted yet");
+            falls.in_a_row += 1;
+        }
+        self.porter.turn_away();
+        false
+    }
+
+    async fn rebuild(&mut self, wait: Duration) -> Result<(), String> {
+        if self.ending.is_none() {
+            sleep(wait).await;
+            self.ending = crate::lock(&self.handle.orders).ending.take();
+        }
+        self.ending.is_none().then_some(()).ok_or("it has been destroyed")?;
+        let stored = match &self.store {
+            Some(store) => Some(store.load(&self.handle.inbox.name).await?),
+            None => None,
+        };
+        // A backend may still hold the old unit ids, so none of them is given out again.
+        let (last_id, settings, map) =
+            (self.scene.last_id(), self.scene.settings().clone(), Arc::clone(&self.handle.map));
+        let built = tokio::task::spawn_blocking(move || Scene::after(last_id, settings, map)).await;
+        let scene = LiveScene::new(
+            built.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?,
+        );
+        catch_unwind(AssertUnwindSafe(|| {
+            self.scene = scene;
+            self.set_up(last_id, stored);
+        }))
+        .map_err(|panic| message(&*panic))
+    }
+}
