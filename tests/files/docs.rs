@@ -34,6 +34,7 @@ fn every_config_key_is_documented() {
         "[tls]",
         "[sockets]",
         "[store]",
+        "[record]",
         "[log]",
         "[limits]",
         "[movement]",
@@ -107,4 +108,17 @@ fn the_example_session_is_byte_for_byte_what_happens() {
         scene.publish(&mut last);
     }
     assert_eq!((compared, scene.player_count()), (1, 0));
+}
+
+#[tokio::test]
+async fn every_metric_and_counted_limit_is_documented() {
+    let config = Config::parse("listen = {}\nscene = [{ name = \"a\", size = [1, 1] }]", "a.toml");
+    let page = waystride::server::Server::start(config.unwrap()).unwrap().control().metrics();
+    let after =
+        |mark, end| page.split(mark).skip(1).map(move |rest: &str| rest.split(end).next().unwrap());
+    let names: Vec<&str> = after("# TYPE ", ' ').chain(after("limit=\"", '"')).collect();
+    assert!(names.len() > 35);
+    for name in names {
+        assert!(include_str!("../../docs/operations.md").contains(&format!("`{name}`")), "{name}");
+    }
 }
