@@ -44,8 +44,7 @@ pub fn play(bytes: &[u8]) {
         file = [HEAD, &(chunk.len() as u32).to_be_bytes(), &chunk].concat();
     }
     let Ok(replay) = Replay::open(&file[..]) else { return };
-    let mut rules = replay.scene().settings().rules.clone();
-    (rules.max_lag_ms, rules.tolerance) = (300, 4.0);
-    let mut replay = replay.try_rules(&rules).unwrap();
+    let mut replay =
+        replay.try_rules(|rules| (rules.max_lag_ms, rules.tolerance) = (300, 4.0)).unwrap();
     while let Ok(Some(_)) = replay.tick(&mut Discard) {}
 }

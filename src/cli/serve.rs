@@ -23,6 +23,9 @@ pub(super) struct Options {
 }
 
 pub(super) fn run(options: &Options) -> Outcome {
+    let runtime = tokio::runtime::Runtime::new()?;
+    #[cfg(unix)]
+    runtime.block_on(async { Signals::ignore_reloads() })?;
     let mut config = options.file.load()?;
     config.log.format = options.log_format.unwrap_or(config.log.format);
     let filter = start_logging(&config.log);
@@ -44,7 +47,6 @@ pub(super) fn run(options: &Options) -> Outcome {
         }
         Err(error) => tracing::warn!(%error, "cannot raise the open-file limit"),
     }
-    let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(serve(config, filter));
     // Dropping it would wait for a scene that has stalled.
     runtime.shutdown_background();
@@ -74,7 +76,7 @@ async fn serve(config: Config, log_filter: Filter) -> Outcome {
             order = signals.next() => match order {
                 Order::Stop => break,
                 // It logs the outcome.
-                Order::Reload => _ = server.control().reload(),
+                Order::Reload => _ = server.control().reload().await,
             },
         }
     }

@@ -14,6 +14,11 @@ pub(super) struct Signals([tokio::signal::unix::Signal; 3]);
 
 #[cfg(unix)]
 impl Signals {
+    /// Until [`new`](Self::new). Otherwise a reload while the maps are loading would end the process.
+    pub fn ignore_reloads() -> io::Result<()> {
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()).map(drop)
+    }
+
     pub fn new() -> io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
         Ok(Self([

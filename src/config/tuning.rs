@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use toml::Value;
 use tracing::level_filters::LevelFilter;
 
-use super::{ConfigError, File, error, movement};
+use super::{Config, ConfigError, File, error, movement};
 use crate::motion::Rules;
 use crate::scene::Validation;
 
@@ -74,7 +74,7 @@ impl Origin {
         Self { path: path.into(), fixed: fixed_values(text) }
     }
 
-    /// Reads the file again, without its maps.
+    /// Reads the file again. Its maps are loaded only to check changes that would wait for a restart.
     pub fn read(&self) -> Result<Tuning, ConfigError> {
         let (text, source) = (super::read(&self.path)?, self.path.display().to_string());
         let file: File = error::deserialize(&text, &source)?;
@@ -86,6 +86,10 @@ impl Origin {
         let now = fixed_values(&text);
         let added = now.keys().filter(|&key| !self.fixed.contains_key(key));
         let changed = self.fixed.keys().filter(|&key| now.get(key) != self.fixed.get(key));
+        let needs_restart: Vec<String> = changed.chain(added).cloned().collect();
+        if !needs_restart.is_empty() {
+            Config::parse(&text, &self.path)?;
+        }
         Ok(Tuning {
             log_level: file.log.level,
             rules: rules.map_err(|mistake| mistake.within("movement").locate(&text, &source))?,
@@ -94,7 +98,7 @@ impl Origin {
                 .into_iter()
                 .map(|scene| (scene.name, scene.validation))
                 .collect(),
-            needs_restart: changed.chain(added).cloned().collect(),
+            needs_restart,
         })
     }
 }

@@ -66,7 +66,12 @@ impl Inbox {
     }
 
     fn post(&self, post: Post) {
-        lock(&self.posts).push(post);
+        let mut posts = lock(&self.posts);
+        // A scene that is stuck takes none, and each login that has given up still holds its socket.
+        if posts.len().is_power_of_two() {
+            posts.retain(|post| !matches!(post, Post::Join(join) if join.link.is_closed()));
+        }
+        posts.push(post);
         self.bell.notify_one();
     }
 }
@@ -279,7 +284,7 @@ mod tests {
     fn a_scene_that_has_ended_cannot_claim_a_new_player() {
         let (directory, scene) = (Directory::default(), Inbox::new("raid", mpsc::channel(1).0));
         let join = |key: &str| Join {
-            link: Arc::new(Outbox::unconnected()),
+            link: Arc::new(Outbox::unconnected(0)),
             login: Login::Player { key: key.into(), name: String::new(), position: None },
             waits: false,
             scene: None,

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::{Arc, Mutex};
 
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Lobby;
+use super::meter::Meter;
 use crate::lock;
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
@@ -15,14 +17,43 @@ use crate::scene::ClientId;
 /// The most connections that are being told that there is no room. Any more are dropped with no word.
 pub(crate) const MAX_REFUSALS: usize = 256;
 
+/// An address may open its whole share of connections anew in this many seconds. Each leaves a player
+/// behind for the grace period, so one that came and went at will could fill a scene.
+const TURNOVER_SECONDS: usize = 5;
+
+struct Household {
+    open: usize,
+    opened: Meter,
+}
+
 #[derive(Default)]
 struct Counts {
     open: usize,
     refusals: usize,
-    by_address: HashMap<IpAddr, usize>,
+    by_address: HashMap<IpAddr, Household>,
+    /// How many of those the last sweep left.
+    swept: usize,
     /// Those that have not been let in yet, oldest first.
     strangers: BTreeMap<u64, CancellationToken>,
     last_client: u64,
+}
+
+impl Counts {
+    /// Counts a connection from an address, if its `share` has room.
+    fn take_share(&mut self, address: IpAddr, share: usize) -> bool {
+        let now = Instant::now();
+        if self.by_address.len() > 2 * self.swept + 64 {
+            self.by_address
+                .retain(|_, household| household.open > 0 || !household.opened.is_paid(now));
+            self.swept = self.by_address.len();
+        }
+        let new =
+            || Household { open: 0, opened: Meter::new(share.div_ceil(TURNOVER_SECONDS) as u32) };
+        let household = self.by_address.entry(address).or_insert_with(new);
+        let fits = household.open < share && household.opened.take(1, now);
+        household.open += usize::from(fits);
+        fits
+    }
 }
 
 #[derive(Default)]
@@ -58,17 +89,18 @@ impl Pass {
             |address: &IpAddr| !limits.exempt_addresses.iter().any(|net| net.contains(address));
         let address =
             address.map(|address| address.to_canonical()).filter(is_counted).map(household);
-        let neighbours =
-            address.and_then(|address| counts.by_address.get(&address)).map_or(0, |&count| count);
-        let reached = [
-            ("connections_per_address", neighbours, limits.connections_per_address),
-            ("connections", counts.open, limits.connections),
-        ];
-        let refusal =
-            reached.into_iter().find(|(_, count, limit)| count >= limit).map(|(key, _, limit)| {
-                lobby.metrics.hit(key);
-                Box::new(full(format!("the server is at its limits.{key} of {limit}")))
-            });
+        let share = limits.connections_per_address;
+        let reached = if counts.open >= limits.connections {
+            Some(("connections", limits.connections))
+        } else {
+            address
+                .is_some_and(|address| !counts.take_share(address, share))
+                .then_some(("connections_per_address", share))
+        };
+        let refusal = reached.map(|(key, limit)| {
+            lobby.metrics.hit(key);
+            Box::new(full(format!("the server is at its limits.{key} of {limit}")))
+        });
         counts.last_client += 1;
         let (id, end) = (counts.last_client, lobby.hang_up.child_token());
         if refusal.is_some() {
@@ -76,7 +108,7 @@ impl Pass {
         } else {
             counts.open += 1;
             lobby.metrics.connections.increment(1);
-            counts.by_address.extend(address.map(|address| (address, neighbours + 1)));
+
             // The oldest gives way, since an honest client says Hello long before it is that.
             if counts.strangers.len() >= limits.connections_before_hello
                 && let Some((_, oldest)) = counts.strangers.pop_first()
@@ -105,10 +137,10 @@ impl Drop for Pass {
         counts.open -= 1;
         self.lobby.metrics.connections.decrement(1);
         counts.strangers.remove(&self.client.0);
-        if let Some((address, count @ 2..)) =
-            self.address.and_then(|address| counts.by_address.remove_entry(&address))
+        if let Some(household) =
+            self.address.and_then(|address| counts.by_address.get_mut(&address))
         {
-            counts.by_address.insert(address, count - 1);
+            household.open -= 1;
         }
     }
 }
@@ -116,6 +148,24 @@ impl Drop for Pass {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_address_that_comes_and_goes_is_held_to_a_rate_and_then_forgotten() {
+        let (mut counts, address) =
+            (Counts::default(), |number: u32| IpAddr::from(number.to_be_bytes()));
+        let mut visit = |number| {
+            let fits = counts.take_share(address(number), 50);
+            counts.by_address.get_mut(&address(number)).unwrap().open = 0;
+            (fits, counts.by_address.len())
+        };
+        assert_eq!((0..1000).filter(|_| visit(0).0).count(), 100);
+        tokio::time::advance(std::time::Duration::from_secs(1)).await;
+        assert_eq!((0..1000).filter(|_| visit(0).0).count(), 10);
+        for number in 1..5000 {
+            tokio::time::advance(std::time::Duration::from_millis(10)).await;
+            assert!(matches!(visit(number), (true, ..200)));
+        }
+    }
 
     #[test]
     fn an_ipv6_network_is_one_household() {

@@ -22,10 +22,15 @@ impl Meter {
         Self { per_second: per_second.max(1), paid: Instant::now() }
     }
 
-    /// Returns whether there was room for it.
+    /// Returns whether there was room for it. If not, it costs nothing.
     pub fn take(&mut self, amount: usize, now: Instant) -> bool {
-        self.paid = self.paid.max(now) + Duration::from_secs(amount as u64) / self.per_second;
-        self.paid <= now + BURST
+        let paid = self.paid.max(now) + Duration::from_secs(amount as u64) / self.per_second;
+        (paid <= now + BURST).then(|| self.paid = paid).is_some()
+    }
+
+    /// Whether it is as good as new.
+    pub fn is_paid(&self, now: Instant) -> bool {
+        self.paid <= now
     }
 }
 

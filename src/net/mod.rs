@@ -19,6 +19,8 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 
+#[cfg(test)]
+pub(crate) use directory::Join;
 pub(crate) use directory::{Arrival, Claim, Directory, Envelope, Inbox, Post};
 pub(crate) use dispatch::Dispatch;
 pub(crate) use door::MAX_REFUSALS;

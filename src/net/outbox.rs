@@ -296,8 +296,9 @@ impl Outbox {
 
 #[cfg(test)]
 impl Outbox {
-    pub(super) fn unconnected() -> Self {
-        Self::over(Wire::Stream(tokio::sync::Mutex::new(Box::new(tokio::io::sink()))))
+    pub(crate) fn unconnected(client: u64) -> Self {
+        let wire = Wire::Stream(tokio::sync::Mutex::new(Box::new(tokio::io::sink())));
+        Self { client: ClientId(client), ..Self::over(wire) }
     }
 
     pub(super) fn over(wire: Wire) -> Self {

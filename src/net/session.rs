@@ -76,6 +76,11 @@ pub(super) async fn run(
     let _ = timeout(linger, session.hang_up()).await;
 }
 
+/// A scene that is stuck must not keep the connections of all who try it.
+fn unanswered(_: tokio::time::error::Elapsed) -> Ending {
+    Some(full("the scene does not answer".into()))
+}
+
 impl Lobby {
     fn idle<T>(&self, key: &str, silence: &str, patience: Duration) -> Result<T, Ending> {
         self.metrics.hit(key);
@@ -104,13 +109,21 @@ impl Session<'_> {
         };
         Box::pin(lobby.admit(hello, Arc::clone(self.outbox))).await?;
         pass.greet();
-        self.outbox.seated().await;
+        Box::pin(timeout(limits.idle_timeout, self.outbox.seated())).await.map_err(unanswered)?;
 
         let places = Arc::new(Semaphore::new(REQUESTS_A_TICK));
         let [mut requests, mut paths] =
             [limits.requests_per_second, limits.paths_per_second].map(Meter::new);
         loop {
-            let place = Arc::clone(&places).acquire_owned().await.ok();
+            let place = match Arc::clone(&places).try_acquire_owned() {
+                Ok(place) => Some(place),
+                Err(_) => {
+                    Box::pin(timeout(limits.idle_timeout, Arc::clone(&places).acquire_owned()))
+                        .await
+                        .map_err(unanswered)?
+                        .ok()
+                }
+            };
             let frame = self.read(Instant::now() + limits.idle_timeout).await;
             let silence = || {
                 lobby.idle(

@@ -4,7 +4,7 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Weak, mpsc};
+use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::time::SystemTime;
 
 use tokio::sync::oneshot;
@@ -15,7 +15,7 @@ use crate::config::Record;
 /// A recording ends if this much is waiting for the disk.
 const MAX_WAITING_BYTES: usize = 64 << 20;
 /// How the time is written at the start of a file's name, with 0 for each digit.
-const STAMP: &str = "00000000T000000Z-";
+const STAMP: &str = "00000000T000000.000Z-";
 const EXTENSION: &str = ".recording";
 
 /// Why a recording ended before its scene did.
@@ -50,6 +50,8 @@ enum Job {
 struct Shared {
     settings: Record,
     waiting_bytes: AtomicUsize,
+    /// The recording of the latest panic, which is kept besides `max_files`.
+    spared: Mutex<Option<PathBuf>>,
     on_end: Box<dyn Fn(Ending) + Send + Sync>,
 }
 
@@ -66,8 +68,12 @@ impl Archive {
         on_end: impl Fn(Ending) + Send + Sync + 'static,
     ) -> io::Result<Self> {
         fs::create_dir_all(&settings.folder)?;
-        let shared =
-            Arc::new(Shared { settings, waiting_bytes: 0.into(), on_end: Box::new(on_end) });
+        let shared = Arc::new(Shared {
+            settings,
+            waiting_bytes: 0.into(),
+            spared: Mutex::default(),
+            on_end: Box::new(on_end),
+        });
         let ((jobs, queue), own) = (mpsc::channel(), Arc::clone(&shared));
         std::thread::Builder::new().name("recorder".into()).spawn(move || own.serve(queue))?;
         Ok(Self { shared, jobs, started: 0.into() })
@@ -79,9 +85,8 @@ impl Archive {
     }
 
     pub(super) fn begin(&self, scene: &str) -> Arc<Reel> {
-        let time = humantime::format_rfc3339_seconds(SystemTime::now())
-            .to_string()
-            .replace(['-', ':'], "");
+        let time =
+            humantime::format_rfc3339_millis(SystemTime::now()).to_string().replace(['-', ':'], "");
         let scene = scene.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
         let name = format!("{time}-{:04}-{scene}{EXTENSION}", self.started.fetch_add(1, Relaxed));
         let path = self.shared.settings.folder.join(name);
@@ -100,6 +105,10 @@ impl Archive {
         }
         self.shared.waiting_bytes.fetch_add(steps.len(), Relaxed);
         self.jobs.send(Job::Write(Arc::clone(reel), steps)).is_ok()
+    }
+
+    pub(super) fn spare(&self, reel: &Reel) {
+        *crate::lock(&self.shared.spared) = Some(reel.path.clone());
     }
 
     /// Waits until all that was handed over has been written.
@@ -190,11 +199,14 @@ impl Shared {
             return Ok(false);
         };
         let in_use: Vec<Arc<Reel>> = live.iter().filter_map(Weak::upgrade).collect();
+        let spared = crate::lock(&self.spared).clone();
         let entries = fs::read_dir(&self.settings.folder)?.flatten();
         let mut ended: Vec<PathBuf> = entries
             .filter(|entry| entry.file_name().to_str().is_some_and(is_recording))
             .map(|entry| entry.path())
-            .filter(|path| in_use.iter().all(|reel| reel.path != *path))
+            .filter(|path| {
+                spared.as_ref() != Some(path) && in_use.iter().all(|reel| reel.path != *path)
+            })
             .collect();
         ended.sort();
         ended.iter().rev().skip(kept).try_for_each(fs::remove_file).and(Ok(true))

@@ -3,10 +3,19 @@
 use super::file::{RecordingError, damaged};
 use super::start::read_position;
 use crate::proto::recording::{Join, Request, step::Kind};
+use crate::proto::{GameMessage, client_frame};
 use crate::scene::{ClientId, Input, Login, Token};
 
 pub(super) fn write(ClientId(client): ClientId, input: &Input) -> Kind {
     let (login, token) = match input {
+        // Only its length bears on what any client is sent.
+        Input::Request(client_frame::Request::Message(message)) => {
+            let blank = GameMessage { data: vec![0; message.data.len()], unit: 0 };
+            return Kind::Request(Request {
+                client,
+                frame: Some(client_frame::Request::Message(blank).into()),
+            });
+        }
         Input::Request(request) => {
             return Kind::Request(Request { client, frame: Some(request.clone().into()) });
         }

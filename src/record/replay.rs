@@ -29,12 +29,18 @@ pub struct Tick {
 }
 
 /// A recorded scene, brought back tick by tick.
-#[derive(Debug)]
 pub struct Replay<R> {
     steps: Steps<R>,
     start: Start,
     scene: Scene,
     trial: Option<Scene>,
+    change: Box<dyn Fn(&mut Rules) + Send>,
+}
+
+impl<R> std::fmt::Debug for Replay<R> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Replay").field("now_ms", &self.scene.now_ms()).finish_non_exhaustive()
+    }
 }
 
 struct Discard;
@@ -67,13 +73,29 @@ impl<R: Read> Replay<R> {
         let Some(Kind::Start(start)) = steps.next()? else {
             return Err(damaged("it does not begin with a scene's settings"));
         };
-        Ok(Self { steps, scene: build(&start, None)?, start, trial: None })
+        Ok(Self {
+            steps,
+            scene: build(&start, None)?,
+            start,
+            trial: None,
+            change: Box::new(|_| ()),
+        })
     }
 
-    /// Has a second referee judge the same claims, with the settings of `rules` that
-    /// [`Scene::retune`] takes. The clients go on as they did, real corrections included.
-    pub fn try_rules(self, rules: &Rules) -> Result<Self, RecordingError> {
-        Ok(Self { trial: Some(build(&self.start, Some(rules))?), ..self })
+    /// Has a second referee judge the same claims, from the first tick. Its rules are the recorded ones of
+    /// each moment after a `change` to those that [`Scene::retune`] takes. The clients go on as they did,
+    /// real corrections included.
+    pub fn try_rules(
+        self,
+        change: impl Fn(&mut Rules) + Send + 'static,
+    ) -> Result<Self, RecordingError> {
+        let mut rules = self.scene.settings().rules.clone();
+        change(&mut rules);
+        Ok(Self {
+            trial: Some(build(&self.start, Some(&rules))?),
+            change: Box::new(change),
+            ..self
+        })
     }
 
     /// The scene as of the last tick.
@@ -134,8 +156,9 @@ impl<R: Read> Replay<R> {
                 // The scene dropped it, for its epoch or a freeze.
                 Kind::Request(recorded) if found.is_empty() && is_movement(recorded) => {}
                 Kind::Tuning(tuning) => {
-                    let rules = trial.settings().rules.clone();
-                    trial.retune(&rules, on_trial(start::read_tuning(*tuning)?.1));
+                    let (mut rules, validation) = start::read_tuning(*tuning)?;
+                    (self.change)(&mut rules);
+                    trial.retune(&rules, on_trial(validation));
                 }
                 _ => play(step, trial)?,
             }

@@ -109,8 +109,9 @@ impl LiveScene {
         }
     }
 
-    pub(crate) fn stop_recording(&mut self) {
-        self.tape = None;
+    /// After a panic. If that `is_first` in a row, the recording outlasts those of the restarts.
+    pub(crate) fn stop_recording(&mut self, is_first: bool) {
+        self.tape.take().filter(|_| is_first).inspect(|tape| tape.archive.spare(&tape.reel));
     }
 
     pub(crate) fn advance(&mut self, now_ms: u64) {

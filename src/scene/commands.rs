@@ -128,23 +128,24 @@ impl Scene {
 
     /// Adds a standing unit.
     pub fn spawn(&mut self, spawn: Spawn) -> Result<UnitId, CommandError> {
-        let slot = self.place(spawn, None)?;
+        let slot = self.place(spawn)?;
         self.enter_zones(slot);
         Ok(self.units[slot as usize].id)
     }
 
-    pub(super) fn place(
+    pub(super) fn place(&mut self, spawn: Spawn) -> Result<u32, CommandError> {
+        self.check_unit_room()?;
+        self.admit(spawn, None)
+    }
+
+    /// Adds a unit whatever `max_units` is. A backend that spawns without end must not keep players out,
+    /// or cost them their companions.
+    pub(super) fn admit(
         &mut self,
         spawn: Spawn,
         owner: Option<UnitId>,
     ) -> Result<u32, CommandError> {
-        self.check_unit_room()?;
         self.place_at(Spawn { position: self.footing(spawn.position)?, ..spawn }, owner, &[])
-    }
-
-    /// A backend that spawns without end must not keep players out, so heroes do not count.
-    pub(super) fn place_hero(&mut self, spawn: Spawn) -> Result<u32, CommandError> {
-        self.place_at(Spawn { position: self.footing(spawn.position)?, ..spawn }, None, &[])
     }
 
     /// What was stored comes back even if the limit has been lowered.

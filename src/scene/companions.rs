@@ -11,8 +11,17 @@ impl Scene {
     /// Adds a unit for a hero's player to control, with its own routes and epochs. It stays in
     /// that player's view at any distance, swims when the hero does, and leaves with the hero.
     pub fn spawn_companion(&mut self, hero: UnitId, spawn: Spawn) -> Result<UnitId, CommandError> {
+        self.check_unit_room()?;
+        self.admit_companion(hero, spawn)
+    }
+
+    pub(super) fn admit_companion(
+        &mut self,
+        hero: UnitId,
+        spawn: Spawn,
+    ) -> Result<UnitId, CommandError> {
         let player = self.room_for_companion(hero)?;
-        let slot = self.place(spawn, Some(hero))?;
+        let slot = self.admit(spawn, Some(hero))?;
         self.enter_zones(slot);
         self.enlist(slot, player, false);
         Ok(self.units[slot as usize].id)

@@ -197,7 +197,7 @@ impl Scene {
             spawn.position =
                 self.stage.terrain.nearest_open(spawn.position).unwrap_or(spawn.position);
         }
-        let slot = self.place(spawn, None)?;
+        let slot = self.place(spawn)?;
         self.enter_zones(slot);
         self.set_unit_owner(slot, &order.owner);
         if order.stored {

@@ -79,7 +79,7 @@ impl Scene {
         let key = player.account.clone().unwrap_or_default();
         let spawn = Spawn { name, key, ..Spawn::new("player", position) };
         let hero = self
-            .place_hero(spawn)
+            .admit(spawn, None)
             .map_err(|error| Closed::new(Reason::Refused, error.to_string()))?;
         let paid_ms =
             player.account.as_ref().and_then(|account| self.players.debts.remove(account));

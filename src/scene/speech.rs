@@ -13,9 +13,10 @@ use crate::sync::frame;
 
 const MAX_MESSAGE_BYTES: usize = 16 << 10;
 const MAX_BYTES_A_TICK: usize = 64 << 10;
-/// What a client may send in a second, and save up.
+/// What a client may send in a second, and for how long it may save that up.
 const MESSAGES_A_SECOND: f64 = 100.0;
 const BYTES_A_SECOND: f64 = 65_536.0;
+const BURST_MS: f64 = 10_000.0;
 
 /// A unit's words in this tick.
 #[derive(Debug, Default)]
@@ -116,7 +117,7 @@ impl Scene {
         player.spoken_until_ms = player.spoken_until_ms.max(now_ms) + cost_ms;
         let hero = player.hero;
         // What a stall has held up comes all at once.
-        if player.spoken_until_ms > now_ms + 1000.0 + lag_ms {
+        if player.spoken_until_ms > now_ms + BURST_MS + lag_ms {
             self.notices.push(super::Notice::AtLimit("messages"));
             let detail = "a client may send 100 messages or 64 KiB in a second";
             return self.remove_player(

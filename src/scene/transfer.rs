@@ -148,7 +148,7 @@ impl Scene {
             self.check_room().map_err(|Closed { detail, .. }| detail)
         };
         let placed = room.and_then(|()| self.landing(to)).and_then(|position| {
-            let hero = self.place_hero(spawn(&traveller.units[0], position));
+            let hero = self.admit(spawn(&traveller.units[0], position), None);
             Ok((hero.map_err(|error| error.to_string())?, position))
         });
         let (hero, position) = match placed {
@@ -169,7 +169,7 @@ impl Scene {
             // A key that is taken here is no reason to lose a pet.
             let mut spawn = spawn(baggage, position);
             spawn.key = self.check_key(&spawn.key).map_or(String::new(), |()| spawn.key);
-            ids.push(self.spawn_companion(self.units[hero as usize].id, spawn).ok());
+            ids.push(self.admit_companion(self.units[hero as usize].id, spawn).ok());
         }
         for (baggage, id) in
             units.iter().zip(&ids).filter_map(|(baggage, id)| Some((baggage, (*id)?)))

@@ -87,7 +87,7 @@ impl Control {
         lock(&self.0.scenes).get(name).cloned().ok_or_else(|| Status::not_found(no_scene(name)))
     }
 
-    async fn off_the_tick<T: Send + 'static>(
+    pub(super) async fn off_the_tick<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Status> {

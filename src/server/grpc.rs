@@ -61,7 +61,7 @@ impl control_server::Control for Service {
     }
 
     async fn reload(&self, _: Request<ReloadRequest>) -> Answer<Reloaded> {
-        self.0.reload().map(Response::new)
+        self.0.reload().await.map(Response::new)
     }
 
     async fn list_scenes(&self, _: Request<ListScenesRequest>) -> Answer<Scenes> {

@@ -247,3 +247,33 @@ fn catch_up(link: &Outbox, scene: &mut LiveScene) {
         scene.apply(link.client, Input::Lost);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::net::Join;
+    use crate::scene::{Scene, Settings};
+    use crate::{grid::Grid, terrain::Terrain};
+
+    #[tokio::test]
+    async fn the_client_that_a_scene_panicked_at_is_the_one_that_is_not_kept() {
+        let (directory, inbox) =
+            (Arc::<Directory>::default(), Inbox::new("a", tokio::sync::mpsc::channel(1).0));
+        directory.open(&inbox);
+        let mut porter = Porter::new(inbox, Arc::clone(&directory), Dispatch::new(1, false));
+        let terrain = Terrain::open(Grid::new(9, 9, 1.0).unwrap());
+        let mut scene = LiveScene::new(Scene::new(Settings::new("a"), terrain.into()).unwrap());
+        let links = [1, 2, 3].map(|client| Arc::new(Outbox::unconnected(client)));
+        for link in links.clone() {
+            let login = Login::Guest { name: String::new(), position: None };
+            porter.posts.push_back(Post::Join(Join { link, login, waits: false, scene: None }));
+        }
+        scene.advance(1);
+        porter.take_posts(&mut scene);
+
+        porter.serving = Some(ClientId(2));
+        porter.evacuate(scene.salvage()).await;
+        assert_eq!(links.map(|link| link.is_closed()), [false, true, false]);
+        assert_eq!((directory.players(), porter.posts.len()), (2, 2));
+    }
+}

@@ -12,7 +12,12 @@ use crate::proto::control::Reloaded;
 impl Control {
     /// Reads the config file again, for the referee's settings, each scene's validation and the log
     /// level. The scenes have them from their next ticks. After a failure nothing has changed.
-    pub fn reload(&self) -> Result<Reloaded, Status> {
+    pub async fn reload(&self) -> Result<Reloaded, Status> {
+        let own = self.clone();
+        self.off_the_tick(move || own.take_up_config()).await?
+    }
+
+    fn take_up_config(&self) -> Result<Reloaded, Status> {
         let read = match &self.0.config {
             Some(origin) => origin.read().map_err(|error| error.to_string()),
             None => Err("the server has no config file".into()),

@@ -93,7 +93,7 @@ async fn each_kind_of_flood_is_closed_and_counted() {
         ("requests_per_second", framed(ping()), 5000),
         ("request_bytes_per_second", unknown, 500),
         ("paths_per_second", framed(Request::GoTo(GoTo::default())), 1500),
-        ("messages", framed(Request::Message(GameMessage::default())), 500),
+        ("messages", framed(Request::Message(GameMessage::default())), 2000),
     ] {
         let server = Server::start(parse(FIELD)).unwrap();
         let (mut bystander, mut flood) = (attach(&server, hello()).await, link(&server, 4 << 20));
@@ -122,6 +122,11 @@ async fn a_client_that_sends_in_every_frame_gets_through_the_longest_stalls() {
         }
         sync(&mut client).await;
     }
+    wait(10_000).await;
+    for _ in 0..10 * 100 {
+        client.send(Request::Message(GameMessage::default())).await.unwrap();
+    }
+    sync(&mut client).await;
     assert_eq!(metric(&server, "waystride_limit_hits"), 0.0);
 }
 
@@ -293,4 +298,22 @@ async fn running_out_of_files_does_not_end_the_listener() {
     drop(crowd);
     eventually(async || Connection::join(tcp, hello()).await.is_ok()).await;
     assert!(!crate::get(admin, "/metrics").await.contains("limit=\"open_files\"} 0"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scene_at_its_max_units_still_takes_a_players_companions() {
+    use waystride::proto::control::{SetControl, Transfer};
+
+    let server = Server::start(parse(
+        "scene = [{ name = \"a\", size = [9, 9] }, { name = \"b\", size = [9, 9], max_units = 0 }]",
+    ))
+    .unwrap();
+    let client = attach(&server, hello()).await;
+    let (hero, pet) = (client.welcome().unit, order(&server, "a", spawn(0)).await.unit);
+    order(&server, "a", Command::on(pet, SetControl { hero: Some(hero.into()), borrowed: false }))
+        .await;
+    order(&server, "a", Command::on(hero, Transfer { scene: "b".into(), ..Transfer::default() }))
+        .await;
+    wait(100).await;
+    assert_eq!(metric(&server, "waystride_units{scene=\"b\"}"), 2.0);
 }

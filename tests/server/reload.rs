@@ -10,9 +10,9 @@ use crate::hello;
 use crate::rig::{attach, config, metric, wait};
 
 /// Whether a claim 2 m from where a new player stands is corrected, once `between` is done.
-async fn is_corrected(server: &Server, scene: &str, between: impl FnOnce()) -> bool {
+async fn is_corrected(server: &Server, scene: &str, between: impl AsyncFnOnce()) -> bool {
     let mut client = attach(server, Hello { scene: scene.into(), ..hello() }).await;
-    between();
+    between().await;
     wait(2000).await;
     stray(&mut client).await
 }
@@ -52,32 +52,35 @@ async fn the_referee_changes_under_players_who_stay_and_a_mistake_changes_nothin
     let server = Server::start(Config::load(&file).unwrap()).unwrap();
     let control = server.control();
     control.create_scene("old", "a").await.unwrap();
-    assert!(is_corrected(&server, "a", || ()).await);
+    assert!(is_corrected(&server, "a", async || ()).await);
 
     save("tolerance = 4\nrun_speed = 7", "view_range = 9");
-    let reload = || {
+    let reload = async || {
         assert_eq!(
-            control.reload().unwrap().needs_restart,
+            control.reload().await.unwrap().needs_restart,
             ["movement.run_speed", "scene[0].view_range"]
         )
     };
     assert!(!is_corrected(&server, "a", reload).await);
     control.create_scene("new", "a").await.unwrap();
     assert!(
-        !is_corrected(&server, "old", || ()).await && !is_corrected(&server, "new", || ()).await
+        !is_corrected(&server, "old", async || ()).await
+            && !is_corrected(&server, "new", async || ()).await
     );
     let rules = attach(&server, hello()).await.welcome().rules.unwrap();
     assert_eq!((rules.tolerance, rules.run_speed), (400, 600));
 
     save("tolerance = 0", "");
-    assert!(control.reload().unwrap_err().message().contains("line 4: movement.tolerance"));
+    assert!(control.reload().await.unwrap_err().message().contains("line 4: movement.tolerance"));
+    save("", "tick_rate = 0");
+    assert!(control.reload().await.unwrap_err().message().contains("scene[0].tick_rate"));
     std::fs::write(&file, "").unwrap();
-    assert!(!is_corrected(&server, "a", || _ = control.reload().unwrap_err()).await);
+    assert!(!is_corrected(&server, "a", async || _ = control.reload().await.unwrap_err()).await);
 
     save("", "validation = \"observe\"");
-    assert!(!is_corrected(&server, "a", || _ = control.reload().unwrap()).await);
+    assert!(!is_corrected(&server, "a", async || _ = control.reload().await.unwrap()).await);
     let counts = ["observed_violations_total", "reloads_total{outcome=\"failed\"}", "closed_total"];
-    assert_eq!(counts.map(|name| metric(&server, &format!("waystride_{name}"))), [1.0, 2.0, 0.0]);
+    assert_eq!(counts.map(|name| metric(&server, &format!("waystride_{name}"))), [1.0, 3.0, 0.0]);
 }
 
 #[cfg(unix)]

@@ -24,7 +24,8 @@ fn configure(folder: &Path, record: &str) -> Config {
     let text = config(&format!(
         "movement.sprint_after = \"1h\"\n{scene}\n[record]\nfolder = \"tapes\"\n{record}"
     ));
-    Config::parse(&text, folder.join("config.toml")).unwrap()
+    fs::write(folder.join("config.toml"), text).unwrap();
+    Config::load(folder.join("config.toml")).unwrap()
 }
 
 pub fn recordings(folder: &Path) -> Vec<PathBuf> {
@@ -110,7 +111,7 @@ async fn a_pull_back_is_listed_drawn_and_tried_under_other_settings() {
     for (arguments, count) in [
         (["--to", "5s"], 0),
         (["--from", "5"], 2),
-        (["--from", "2999-01-01T00:00:00Z"], 0),
+        (["--from", "2001-01-01T00:00:00Z"], 2),
         (["--unit", "ada"], 2),
     ] {
         assert_eq!(lines(&file, &arguments).len(), count + 1, "{arguments:?}");
@@ -126,6 +127,7 @@ async fn a_pull_back_is_listed_drawn_and_tried_under_other_settings() {
     );
     for (arguments, error) in [
         (&["--set", "run_speed=9"][..], "for one of max_lag"),
+        (&["--from", "2h"], "has nothing in that time"),
         (&["--set", "tolerance=0"], "tolerance: must be from 0.1"),
         (&["--unit", "<Bo>", "--draw", "a.png"], "nothing to draw"),
         (&["--unit", "ada", "--draw", "a.gif"], "must end in .svg or .png"),
@@ -214,7 +216,7 @@ async fn the_folder_stays_within_its_bounds_and_keeps_what_is_not_its_own() {
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&first.metadata().unwrap()) & 0o777, 0o600);
 
     fs::copy(&first, first.with_file_name("keep.recording")).unwrap();
-    fs::rename(&first, first.with_file_name("20200101T000000Z-0000-bridge.recording")).unwrap();
+    fs::rename(&first, first.with_file_name("20200101T000000.000Z-0000-bridge.recording")).unwrap();
     let server = Server::start(configure(folder.path(), limits)).unwrap();
     for name in ["../a", "b", "c"] {
         server.control().create_scene(name, "bridge").await.unwrap();
@@ -231,4 +233,50 @@ async fn the_folder_stays_within_its_bounds_and_keeps_what_is_not_its_own() {
         })
         .collect();
     assert_eq!(names, ["bridge", "___a", "b", "keep"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_trial_follows_the_recorded_reloads_of_the_keys_that_it_leaves_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let (server, file) =
+        (Server::start(configure(folder.path(), "")).unwrap(), folder.path().join("config.toml"));
+    let mut client = attach(&server, hello()).await;
+    fs::write(&file, format!("movement.tolerance = 0.2\n{}", fs::read_to_string(&file).unwrap()))
+        .unwrap();
+    server.control().reload().await.unwrap();
+    wait(1000).await;
+    let welcome = client.welcome().clone();
+    let route = pack_route([DVec3::from(welcome.position.unwrap()) + DVec3::X]).collect();
+    client
+        .send(Request::Move(Move {
+            unit: welcome.unit,
+            epoch: welcome.epoch,
+            route,
+            ..Move::default()
+        }))
+        .await
+        .unwrap();
+    sync(&mut client).await;
+    server.shutdown().await;
+    let tried = |setting| {
+        lines(recordings(folder.path()).remove(0), &["--set", setting]).pop().unwrap()["counts"]["trial"].clone()
+    };
+    assert_eq!(
+        [tried("max_lag=3s"), tried("tolerance=1.5")],
+        [json!({ "too_far": 1 }), Value::Null]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_recording_of_a_panic_outlasts_the_restarts_after_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let games = |_: &str| {
+        Some(Box::new(|scene: &mut LiveScene, _: &[Event]| assert!(scene.now_ms() < 5000)) as _)
+    };
+    let server = Server::start_with(configure(folder.path(), "max_files = 2"), games).unwrap();
+    wait(40_000).await;
+    assert!(metric(&server, "waystride_scene_restarts_total") > 5.0);
+    server.shutdown().await;
+    let files = recordings(folder.path());
+    assert!(files.len() == 3 && lines(&files[0], &[])[0]["ticks"] == 100, "{files:?}");
 }

@@ -191,3 +191,21 @@ async fn readyz_names_a_stalled_scene_even_with_one_worker() {
         runtime.shutdown_background();
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn those_who_wait_for_a_scene_that_stays_down_are_let_go() {
+    let is_first = AtomicBool::new(true);
+    let games = move |_: &str| {
+        assert!(is_first.swap(false, Ordering::Relaxed), "it cannot be made again");
+        Some(Box::new(|scene: &mut LiveScene, _: &[Event]| assert_eq!(scene.now_ms(), 0)) as _)
+    };
+    let server =
+        Server::start_with(parse("scene = [{ name = \"a\", size = [9, 9] }]"), games).unwrap();
+    wait(1000).await;
+    let mut stream = crate::rig::link(&server, 999);
+    let greeting = crate::framed(waystride::proto::client_frame::Request::Hello(hello()));
+    tokio::io::AsyncWriteExt::write_all(&mut stream, &greeting).await.unwrap();
+    assert_eq!(crate::last_word(stream).await.detail, "the scene does not answer");
+    wait(50).await;
+    assert_eq!(metric(&server, "waystride_connections"), 0.0);
+}

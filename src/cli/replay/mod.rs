@@ -14,6 +14,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::Outcome;
+use crate::config::try_settings;
 use crate::proto::{self, Closed, correction::Reason};
 use crate::record::{Replay, Tick};
 use crate::scene::{ClientId, Fact, Finding, Output, Scene, UnitId};
@@ -93,8 +94,10 @@ pub(super) fn run(options: &Options) -> Outcome {
     let mut replay =
         Replay::open(BufReader::new(file)).map_err(|error| format!("{name} {error}"))?;
     if !options.set.is_empty() {
-        let rules = crate::config::try_settings(&replay.scene().settings().rules, &options.set);
-        replay = replay.try_rules(&rules.map_err(|error| format!("--set: {error}"))?)?;
+        let (set, rules) = (options.set.clone(), &replay.scene().settings().rules);
+        try_settings(rules, &set).map_err(|error| format!("--set: {error}"))?;
+        replay = replay
+            .try_rules(move |rules| _ = try_settings(rules, &set).map(|tried| *rules = tried))?;
     }
     options.draw.as_deref().map(crate::map::Format::of).transpose()?;
     let mut run = Run {
@@ -107,6 +110,7 @@ pub(super) fn run(options: &Options) -> Outcome {
         (run.scene_ms(options.from).unwrap_or(0), run.scene_ms(options.to).unwrap_or(u64::MAX));
 
     // What came before a damaged part is still worth having.
+    let mut is_in_time = options.from.or(options.to).is_none();
     let failure = loop {
         let played = catch_unwind(AssertUnwindSafe(|| replay.tick(&mut run.totals)));
         let now_ms = replay.scene().now_ms();
@@ -118,12 +122,26 @@ pub(super) fn run(options: &Options) -> Outcome {
                 run.totals.first_difference_ms =
                     run.totals.first_difference_ms.or((!tick.is_same).then_some(now_ms));
                 if now_ms >= from_ms {
+                    is_in_time = true;
                     run.take(&tick, replay.scene())?;
                 }
             }
             _ => break None,
         }
     };
+    let (first, last) = (run.utc(0), run.utc(replay.scene().now_ms()));
+    if !is_in_time && failure.is_none() {
+        let end = if replay.scene().now_ms() < from_ms {
+            format!(" and ends at {last}")
+        } else {
+            String::new()
+        };
+        return Err(
+            format!("{name} has nothing in that time; its clock starts at {first}{end}").into()
+        );
+    } else if options.to.is_some() && replay.scene().now_ms() < to_ms {
+        eprintln!("warning: the recording ends at {last}, which is before --to");
+    }
     run.sum_up(&replay)?;
     if let Some(file) = &options.draw {
         run.drawing.save(replay.scene(), file)?;
@@ -148,6 +166,10 @@ impl Run<'_> {
             Moment::Utc(time) => time.duration_since(self.born).unwrap_or_default(),
         };
         Some(time.as_millis().try_into().unwrap_or(u64::MAX))
+    }
+
+    fn utc(&self, time_ms: u64) -> String {
+        humantime::format_rfc3339_seconds(self.born + Duration::from_millis(time_ms)).to_string()
     }
 
     fn is_wanted(&self, unit: UnitId, scene: &Scene) -> bool {
@@ -196,8 +218,7 @@ impl Run<'_> {
         let (unit, at, time_ms) = (finding.unit.0, finding.position, scene.now_ms());
         let (reason, [key, name]) =
             (proto::label(reason.as_str_name()), scene.names(finding.unit).unwrap_or_default());
-        let utc = humantime::format_rfc3339_seconds(self.born + Duration::from_millis(time_ms))
-            .to_string();
+        let utc = self.utc(time_ms);
         let line = if self.options.json {
             json!({ "kind": kind, "time_ms": time_ms, "utc": utc, "unit": unit, "key": key, "name": name, "reason": reason, "position": at.to_array(), "detail": detail }).to_string()
         } else {
@@ -228,8 +249,9 @@ impl Run<'_> {
         let verdict = if first_difference_ms.is_none() { "the same as" } else { "NOT the same as" };
         writeln!(
             out,
-            "\nScene {scene:?}, up to {}: {ticks} ticks and {sent_bytes} bytes, {verdict} were sent.",
-            seconds(time_ms)
+            "\nScene {scene:?}, up to {} ({}): {ticks} ticks and {sent_bytes} bytes, {verdict} were sent.",
+            seconds(time_ms),
+            self.utc(time_ms)
         )?;
         let count = |kind| {
             let reasons: Vec<String> = lines

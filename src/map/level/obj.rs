@@ -23,7 +23,36 @@ pub(super) fn name_groups(text: &str) -> String {
     named
 }
 
+/// The reader's arithmetic overflows on a number that is huge, or that counts back past the first.
+fn check_numbers(text: &str) -> Result<(), Flaw> {
+    let (mut counts, mut offset) = ([0_i64; 3], 0);
+    for line in text.split_inclusive('\n') {
+        let mut words = line.split_whitespace();
+        let kind = words.next().unwrap_or_default();
+        if let Some(list) = ["v", "vt", "vn"].iter().position(|&name| name == kind) {
+            counts[list] += 1;
+        }
+        let mut numbers = words
+            .filter(|_| matches!(kind, "f" | "l"))
+            .flat_map(|corner| corner.split('/').zip(0..3));
+        let is_stray = |(number, list): (&str, usize)| {
+            number.parse::<i64>().is_ok_and(|number| {
+                !(-counts[list]..=text.len() as i64).contains(&number) || (number, list) == (0, 0)
+            })
+        };
+        if numbers.any(is_stray) {
+            return Err((
+                Some(offset),
+                "this face has the number of a vertex that is not there".into(),
+            ));
+        }
+        offset += line.len();
+    }
+    Ok(())
+}
+
 pub(super) fn read(text: &str, soup: &mut Soup) -> Result<(), Flaw> {
+    check_numbers(text)?;
     // The reader takes note only of materials that a library has listed, so one is made up.
     let mut names: Vec<&str> =
         text.lines().filter_map(|line| line.trim().strip_prefix("usemtl")).map(str::trim).collect();

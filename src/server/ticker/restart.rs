@@ -51,7 +51,7 @@ impl Ticker {
             "a scene panicked, and is being restarted"
         );
         self.reporter.note_restart();
-        self.scene.stop_recording();
+        self.scene.stop_recording(!is_again);
         self.batches.drop_begun();
         self.gallery.clear();
 

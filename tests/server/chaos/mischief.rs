@@ -57,7 +57,7 @@ impl World {
                     self.folder.path(),
                     &format!("max_lag = {}\ntolerance = {}", self.rng.u8(1..5), self.rng.u8(1..4)),
                 );
-                control.reload().unwrap();
+                control.reload().await.unwrap();
             }
             18 => _ = control.subscribe(Subscription::default()).unwrap(),
             19..22 => {
