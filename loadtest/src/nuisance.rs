@@ -43,6 +43,10 @@ impl Nuisance {
         loop {
             sleep(PAUSE.mul_f64(rng.f64())).await;
             let Ok(stream) = crate::dial(swarm.address).await else { continue };
+            // Left to itself, Linux would grow the buffer and go on reading in its place for hours.
+            if matches!(self, Self::StalledReader) {
+                _ = socket2::SockRef::from(&stream).set_recv_buffer_size(32 << 10);
+            }
             let hello = Hello { protocol: proto::VERSION, ..swarm.hello(&name, &mut rng) };
             let ended =
                 timeout(PATIENCE, self.behave(stream, &framed(Request::Hello(hello)), &mut rng))

@@ -70,7 +70,9 @@ def main(binaries: Path, minutes: int, folder: Path) -> None:
         )
         print("alerts that fired:", [series["metric"] for series in alerts["result"]], flush=True)
         checks = {
-            "no honest bot was corrected or dropped, and every view was right": soak["passed"],
+            "no honest bot was corrected or dropped, no view was wrong, and no nuisance stayed": soak[
+                "passed"
+            ],
             "cheats were corrected": soak["cheat_corrections"] > 0,
             "each kind of nuisance was dropped": len(soak["nuisances_dropped"]) == 3,
             f"memory is flat after the warm-up: {first:.1f} MB, then {last:.1f}": last
