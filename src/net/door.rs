@@ -108,7 +108,6 @@ impl Pass {
         } else {
             counts.open += 1;
             lobby.metrics.connections.increment(1);
-
             // The oldest gives way, since an honest client says Hello long before it is that.
             if counts.strangers.len() >= limits.connections_before_hello
                 && let Some((_, oldest)) = counts.strangers.pop_first()

@@ -214,14 +214,14 @@ impl Ticker {
     }
 
     async fn tick(&mut self, started: Instant, for_commands: Duration) {
-        let Orders { ending, tuning } = std::mem::take(&mut *lock(&self.handle.orders));
-        self.ending = ending;
         // A time of 0 means "outside a scene" on the wire.
         self.scene.advance(1 + (started - self.born).as_millis() as u64);
         listen(&self.shared, &mut self.scene);
         if let Some(why) = self.restarted.take() {
             self.scene.announce_event(event::Kind::SceneRestarted, why);
         }
+        let Orders { ending, tuning } = std::mem::take(&mut *lock(&self.handle.orders));
+        self.ending = ending;
         tuning.into_iter().for_each(|(rules, validation)| self.scene.retune(&rules, validation));
         self.scene.set_store_trouble(self.store.as_ref().and_then(|store| store.trouble()));
         self.take_inputs();
