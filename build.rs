@@ -5,7 +5,7 @@ type Outcome = Result<(), Box<dyn std::error::Error>>;
 fn main() -> Outcome {
     println!("cargo::rerun-if-changed=proto");
     #[cfg(feature = "server")]
-    control().and_then(|()| recording())?;
+    control().and(private("recording")).and(private("cluster"))?;
     let files =
         protox::compile(["waystride/v1/client.proto", "waystride/v1/terrain.proto"], ["proto"])?;
     Ok(prost_build::Config::new().compile_fds(files)?)
@@ -29,13 +29,17 @@ fn control() -> Outcome {
     Ok(builder.compile_fds(files)?)
 }
 
+/// A package that only servers read.
 #[cfg(feature = "server")]
-fn recording() -> Outcome {
-    let files = protox::compile(["waystride/recording/v1/recording.proto"], ["proto"])?;
-    let folder = std::path::Path::new(&std::env::var("OUT_DIR")?).join("recording");
+fn private(name: &str) -> Outcome {
+    let files = protox::compile([format!("waystride/{name}/v1/{name}.proto")], ["proto"])?;
+    let folder = std::path::Path::new(&std::env::var("OUT_DIR")?).join(name);
     std::fs::create_dir_all(&folder)?;
     let mut config = prost_build::Config::new();
     config.out_dir(folder).extern_path(".waystride.v1", "crate::proto");
+    if name != "recording" {
+        config.extern_path(".waystride.recording.v1", "crate::proto::recording");
+    }
     for name in ["Batch", "Command", "Position", "SetVisibility"] {
         config
             .extern_path(format!(".waystride.v1.{name}"), format!("crate::proto::control::{name}"));

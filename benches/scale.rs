@@ -110,7 +110,15 @@ async fn instances() {
         tokio::time::sleep(Duration::from_secs(3)).await;
         shares.push(100.0 * (cpu_time().unwrap() - cpu).div_duration_f64(started.elapsed()));
     }
-    assert!(server.control().scenes().iter().all(|scene| scene.ticks > 0 && scene.units == 20));
+    assert!(
+        server
+            .control()
+            .list_scenes()
+            .await
+            .unwrap()
+            .iter()
+            .all(|scene| scene.ticks > 0 && scene.units == 20)
+    );
     println!("{INSTANCES} idle instances: {shares:.2?} % of a core");
 }
 

@@ -148,3 +148,14 @@ tests:
           - exp_labels: { severity: ticket, job: waystride, instance: bad, reason: max_bytes }
             exp_annotations:
               summary: A scene is no longer being recorded.
+  - interval: 30s
+    input_series:
+      - { series: 'waystride_lost_leases_total{job="waystride",instance="bad"}', values: 0x30 1x10 }
+      - { series: 'waystride_lost_leases_total{job="waystride",instance="good"}', values: 3x40 }
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: WaystrideLeaseLost
+        exp_alerts:
+          - exp_labels: { severity: page, job: waystride, instance: bad }
+            exp_annotations:
+              summary: The node lost its lease, and stopped its scenes.

@@ -19,6 +19,11 @@ groups:
         labels: { severity: page }
         annotations:
           summary: The scene panicked, and has lost whatever was not stored.
+      - alert: WaystrideLeaseLost
+        expr: increase(waystride_lost_leases_total[10m]) > 0
+        labels: { severity: page }
+        annotations:
+          summary: The node lost its lease, and stopped its scenes.
       - alert: WaystrideStoreFailing
         expr: waystride_store_failing == 1
         for: 1m

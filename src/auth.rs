@@ -22,6 +22,11 @@ impl Secret {
         Self(text.into())
     }
 
+    /// As an `authorization` header has it.
+    pub(crate) fn bearer(&self) -> String {
+        format!("Bearer {}", self.0)
+    }
+
     /// Whether some bytes are this secret, in a time that does not tell how nearly.
     pub(crate) fn is(&self, bytes: &[u8]) -> bool {
         self.0.as_bytes().ct_eq(bytes).into()

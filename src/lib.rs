@@ -33,6 +33,8 @@ pub mod auth;
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "server")]
+mod cluster;
+#[cfg(feature = "server")]
 pub mod config;
 #[cfg(feature = "server")]
 pub mod map;

@@ -165,7 +165,7 @@ async fn converse(mut bytes: &[u8]) {
     // A connection's backlog is read at 64 requests a tick.
     for _ in 0..400 {
         sleep(TICK).await;
-        if server.control().scenes().iter().all(|scene| scene.units == 0) {
+        if server.control().list_scenes().await.unwrap().iter().all(|scene| scene.units == 0) {
             break;
         }
     }

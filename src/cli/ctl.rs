@@ -44,8 +44,14 @@ pub(super) struct Options {
 enum Verb {
     /// List the commands for a scene, with their words
     Commands,
-    /// List the scenes
+    /// List the scenes, and in a cluster the node that has each
     Scenes,
+    /// List a cluster's nodes
+    Nodes,
+    /// Have a node give its scenes to the others, and wait until it has [default: the one at --addr]
+    Drain { node: Option<String> },
+    /// Move a scene to a node [default: the least loaded]
+    MoveScene { name: String, node: Option<String> },
     /// Have the server read its config again, for the referee's settings and the log level
     Reload,
     /// Start an instance of one of the config's scenes
@@ -148,6 +154,18 @@ async fn call(options: Options, mut batch: Batch) -> Outcome {
                 .into_inner()
                 .scenes;
             scenes.iter().try_for_each(|scene| print("SceneInfo", scene))
+        }
+        Verb::Nodes => {
+            let nodes = client.list_nodes(control::ListNodesRequest {}).await.map_err(explain)?;
+            nodes.get_ref().nodes.iter().try_for_each(|node| print("NodeInfo", node))
+        }
+        Verb::Drain { node } => {
+            let request = control::DrainNodeRequest { node: node.unwrap_or_default() };
+            print("NodeInfo", client.drain_node(request).await.map_err(explain)?.get_ref())
+        }
+        Verb::MoveScene { name, node } => {
+            let request = control::MoveSceneRequest { name, node: node.unwrap_or_default() };
+            print("SceneInfo", client.move_scene(request).await.map_err(explain)?.get_ref())
         }
         Verb::Reload => print(
             "Reloaded",

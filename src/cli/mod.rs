@@ -1,6 +1,7 @@
 //! The command line.
 
 mod ctl;
+mod import;
 mod map;
 mod replay;
 mod serve;
@@ -47,6 +48,8 @@ enum Command {
     Ctl(ctl::Options),
     /// Play a recording back: check its bytes, list its corrections, draw a unit, or try other settings
     Replay(replay::Options),
+    /// Copy a single server's SQLite store into a cluster's Valkey
+    Import(import::Options),
     /// Print a signed ticket for a player to log in with
     Ticket(ticket::Options),
 }
@@ -79,6 +82,7 @@ pub fn main() -> ExitCode {
         Command::Sim(options) => sim::run(&options),
         Command::Ctl(options) => ctl::run(options),
         Command::Replay(options) => replay::run(&options),
+        Command::Import(options) => import::run(options),
         Command::Ticket(options) => ticket::run(options),
     };
     outcome.map_or_else(

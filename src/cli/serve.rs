@@ -98,6 +98,9 @@ fn greeting(
     let mut text = format!("Waystride {} is serving {source}\n\n", env!("CARGO_PKG_VERSION"));
     scenes.iter().try_for_each(|scene| writeln!(text, "  {scene}"))?;
     let (mut next, info) = (String::new(), server.control().describe_server());
+    if !info.node.is_empty() {
+        writeln!(text, "  node:    {} (the cluster shares these scenes out)", info.node)?;
+    }
     for address in [info.tcp, info.websocket].iter().filter(|address| !address.is_empty()) {
         writeln!(text, "  clients: {address}")?;
     }

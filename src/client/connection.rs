@@ -14,6 +14,7 @@ use tokio_stream::StreamExt;
 use super::framing::{Frames, put_frame, read_frames};
 use super::{View, ViewError};
 use crate::proto::client_frame::Request;
+use crate::proto::closed::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::{
     self, ClientFrame, Closed, Goodbye, Hello, PingRequest, SceneEvent, ServerFrame,
@@ -27,6 +28,7 @@ const KEEP_ALIVE: Duration = Duration::from_secs(10);
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The most frames kept for a pilot. Beyond it the oldest are dropped.
 const MAX_UNHEARD: usize = 256;
+const MAX_REDIRECTS: usize = 4;
 
 /// Why a [`Connection`] cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -90,8 +92,23 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Connects, says Hello with this build's protocol version, and waits to be welcomed.
+    /// Connects, says Hello with this build's protocol version, and waits to be welcomed. It follows the
+    /// redirects of a cluster until then, but none afterwards.
     pub async fn join(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ConnectionError> {
+        let mut joined = Self::dial(address, hello.clone()).await;
+        for _ in 0..MAX_REDIRECTS {
+            let Err(ConnectionError::Closed(closed)) = &joined else { break };
+            if closed.reason() != Reason::Redirect {
+                break;
+            }
+            let hello =
+                Hello { ticket: closed.ticket.clone(), resume: Vec::new(), ..hello.clone() };
+            joined = Self::dial(closed.address.clone(), hello).await;
+        }
+        joined
+    }
+
+    async fn dial(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ConnectionError> {
         let stream = timeout(PATIENCE, TcpStream::connect(address)).await??;
         stream.set_nodelay(true)?;
         let address = stream.peer_addr().ok();

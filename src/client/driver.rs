@@ -43,7 +43,8 @@ pub struct Client {
 }
 
 impl Client {
-    /// Starts joining over TCP. The address is `host:port`, with or without `tcp://`.
+    /// Starts joining over TCP. The address is `host:port`, with or without `tcp://`, or several of
+    /// those with commas between.
     pub fn new(address: impl Into<String>, options: Options) -> Self {
         Self::with_transport(address, options, async |address: String| {
             let stream = TcpStream::connect(address.trim_start_matches("tcp://")).await?;

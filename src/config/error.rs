@@ -90,9 +90,9 @@ pub(super) fn deserialize<T: serde::de::DeserializeOwned>(
             .replace("missing field", "add the key");
         // Whatever comes after a secret's key may be the rest of that secret.
         let so_far = text.lines().take(line.unwrap_or(0)).skip(line.unwrap_or(0).saturating_sub(3));
-        let is_secret = so_far
-            .map(str::to_lowercase)
-            .any(|line| line.contains("secret") || line.contains("token"));
+        let is_secret = so_far.map(str::to_lowercase).any(|line| {
+            ["secret", "token", "redis", "valkey"].iter().any(|word| line.contains(word))
+        });
         if key.is_empty() && !is_secret {
             let written =
                 line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default().trim();

@@ -1,5 +1,6 @@
 //! `config.toml`, which docs/configuration.md describes key by key.
 
+mod cluster;
 mod disk;
 mod error;
 mod ground;
@@ -20,6 +21,7 @@ use crate::auth::Secret;
 use crate::map::{self, Map, MapError};
 use crate::scene::Scene;
 use crate::text;
+pub use cluster::Cluster;
 pub use disk::{Record, Store};
 use disk::{RecordTable, StoreTable};
 pub use error::ConfigError;
@@ -65,6 +67,8 @@ pub struct Config {
     pub tls: Tls,
     /// Where things are stored. Without it, nothing outlives the server.
     pub store: Option<Store>,
+    /// The cluster that this server is a node of. Valkey is then its store.
+    pub cluster: Option<Cluster>,
     /// Which scenes are recorded, and where.
     pub record: Option<Record>,
     /// What is logged, and how.
@@ -117,6 +121,7 @@ struct File {
     #[serde(default)]
     sockets: SocketsTable,
     store: Option<StoreTable>,
+    cluster: Option<cluster::Table>,
     record: Option<RecordTable>,
     #[serde(default)]
     log: Log,
@@ -177,6 +182,23 @@ impl Config {
         secret
             .and_then(|secret| secret.ok_or_else(missing))
             .map_err(|mistake| mistake.locate(&text, &source))
+    }
+
+    /// Reads only the cluster of a config file, and the path of its store.
+    pub(crate) fn load_cluster(path: &Path) -> Result<(Cluster, Option<Store>), ConfigError> {
+        let (text, source, folder) =
+            (read(path)?, path.display().to_string(), path.parent().unwrap_or(Path::new("")));
+        let file: File = error::deserialize(&text, &source)?;
+        let read = || {
+            let cluster = file.cluster.ok_or_else(|| {
+                Mistake::new("cluster", "there is none; add a [cluster] with a `url`")
+            })?;
+            let cluster =
+                cluster.check(folder, None).map_err(|mistake| mistake.within("cluster"))?;
+            let store = file.store.map(|store| store.check(folder)).transpose();
+            Ok((cluster, store.map_err(|mistake| mistake.within("store"))?))
+        };
+        read().map_err(|mistake: Mistake| mistake.locate(&text, &source))
     }
 
     /// Reads a config from memory, as if it were the file at `path`. Maps are found beside that.
@@ -240,6 +262,7 @@ impl File {
             );
             return Err(Mistake::new("listen.admin", problem));
         }
+        let certificate = self.tls.as_ref().map(|tls| tls.certificate.clone());
         let tls = self
             .tls
             .map(|tls| tls.check(folder))
@@ -251,6 +274,14 @@ impl File {
             .map(|store| store.check(folder))
             .transpose()
             .map_err(|mistake| mistake.within("store"))?;
+        let cluster =
+            self.cluster.map(|cluster| cluster.check(folder, certificate.as_deref())).transpose();
+        let cluster = cluster.map_err(|mistake| mistake.within("cluster"))?;
+        cluster.iter().try_for_each(|cluster| cluster.check_listeners(addresses))?;
+        if cluster.is_some() && store.is_some() {
+            let problem = "a cluster stores everything in Valkey; copy the file's data there with `waystride import`, and take [store] out";
+            return Err(Mistake::new("store", problem));
+        }
         let mut warnings = Vec::new();
         let mut warn =
             |wrong: bool, warning: &str| warnings.extend(wrong.then(|| warning.to_owned()));
@@ -294,6 +325,7 @@ impl File {
             admin_token,
             tls,
             store,
+            cluster,
             record,
             origin: None,
             log: self.log,

@@ -79,7 +79,7 @@ fn secret(
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub(super) struct TlsTable {
-    certificate: String,
+    pub certificate: String,
     key: String,
     listeners: Option<Vec<Listener>>,
 }

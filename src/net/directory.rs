@@ -3,13 +3,17 @@
 //! Only the scene that has a player hands it on, and it posts the player and changes the entry under
 //! one lock. A login is checked against the entry when a scene takes it up, and is sent after the player
 //! if that has moved. So there is never a moment at which two scenes could both let a player in.
+//!
+//! In a cluster, each entry also holds the player's [`Seat`], and none is made without one.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use sha2::{Digest, Sha256};
 use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
 
 use super::Outbox;
+use crate::cluster::Seat;
 use crate::lock;
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
@@ -30,6 +34,18 @@ pub(crate) struct Join {
     pub waits: bool,
     /// The scene that a ticket insists on, even for a player who is in another.
     pub scene: Option<String>,
+    /// The number of the player that it is for.
+    pub number: u64,
+    pub permit: Permit,
+}
+
+/// What lets a login make a player who is not here yet.
+pub(crate) enum Permit {
+    /// There is no cluster.
+    Free,
+    Seat(Arc<Seat>),
+    /// It may only take over a player who is here.
+    None,
 }
 
 pub(crate) struct Arrival {
@@ -38,6 +54,16 @@ pub(crate) struct Arrival {
     pub to: Destination,
     /// Why it was turned away, if it is on its way back.
     pub refusal: Option<String>,
+    /// How often nodes have sent it on.
+    pub hops: u32,
+    /// While it has no entry, having come from another node or being on its way to one.
+    pub seat: Option<Arc<Seat>>,
+}
+
+impl Arrival {
+    pub fn new(traveller: Traveller, link: Option<Arc<Outbox>>, to: Destination) -> Box<Self> {
+        Box::new(Self { traveller, link, to, refusal: None, hops: 0, seat: None })
+    }
 }
 
 /// There is at most one for each connection and each player, and a few inputs for each that moved.
@@ -81,6 +107,7 @@ struct Entry {
     key: Option<String>,
     /// Whether that scene has yet to take it from its posts.
     in_transit: bool,
+    seat: Option<Arc<Seat>>,
 }
 
 #[derive(Default)]
@@ -88,9 +115,7 @@ struct Tables {
     /// Those that take newcomers.
     scenes: BTreeMap<Arc<str>, Arc<Inbox>>,
     /// By the number that a player's tokens start with.
-    players: HashMap<u32, Entry>,
-    by_key: HashMap<String, u32>,
-    last_number: u32,
+    players: HashMap<u64, Entry>,
 }
 
 /// A scene's right to let a login in.
@@ -101,23 +126,37 @@ pub(crate) struct Claim {
     pub is_new: bool,
 }
 
-fn number(token: Token) -> u32 {
-    u32::from_be_bytes([token.0[0], token.0[1], token.0[2], token.0[3]])
+fn first_eight(bytes: &[u8]) -> u64 {
+    u64::from_be_bytes(bytes.first_chunk().copied().unwrap_or_default())
+}
+
+/// The number of a token's player.
+pub(crate) fn number(token: Token) -> u64 {
+    first_eight(&token.0)
+}
+
+fn no_randomness(error: getrandom::Error) -> Closed {
+    Closed::new(Reason::Refused, format!("the server has no random numbers: {error}"))
+}
+
+/// Every node works out the same number for a key. A guest's is random.
+pub(super) fn number_for(login: &Login) -> Result<u64, Closed> {
+    match login {
+        Login::Player { key, .. } => Ok(first_eight(&Sha256::digest(key))),
+        Login::Resume(token) => Ok(number(*token)),
+        Login::Guest { .. } => getrandom::u64().map_err(no_randomness),
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Directory(Mutex<Tables>);
 
-impl Tables {
-    fn number_of(&self, login: &Login) -> Option<u32> {
-        match login {
-            Login::Player { key, .. } => self.by_key.get(key).copied(),
-            Login::Resume(token) => {
-                Some(number(*token)).filter(|number| self.players.contains_key(number))
-            }
-            _ => None,
-        }
-    }
+pub(super) fn try_again(detail: impl Into<String>) -> Closed {
+    Closed { retry_after_ms: 100, ..Closed::new(Reason::Refused, detail) }
+}
+
+pub(crate) fn no_scene(name: &str) -> String {
+    format!("there is no scene {:?}", name.chars().take(64).collect::<String>())
 }
 
 pub(super) fn expired() -> Closed {
@@ -138,103 +177,105 @@ impl Directory {
         lock(&self.0).scenes.contains_key(name)
     }
 
+    pub(super) fn has_player(&self, number: u64) -> bool {
+        lock(&self.0).players.contains_key(&number)
+    }
+
     /// Posts a login to the scene that has its player, or else to the one named.
     pub(super) fn send(&self, join: Join, scene: &str) -> Result<(), Closed> {
         let tables = lock(&self.0);
-        let own = tables.number_of(&join.login).and_then(|number| tables.players.get(&number));
-        match (own.map(|entry| &entry.scene), tables.scenes.get(scene), &join.login) {
-            (None, _, Login::Resume(_)) => return Err(expired()),
-            (_, None, _) if own.is_none() || join.scene.is_some() => {
-                let asked: String = scene.chars().take(64).collect();
-                let names: Vec<_> = tables.scenes.keys().take(10).collect();
-                return Err(Closed::new(
-                    Reason::Refused,
-                    format!("there is no scene {asked:?}; try one of {names:?}"),
-                ));
+        let own = tables.players.get(&join.number).map(|entry| &entry.scene);
+        let Some(inbox) = own.or(tables.scenes.get(scene)) else {
+            return Err(match (join.permit, join.login) {
+                (Permit::Free, Login::Resume(_)) => expired(),
+                (Permit::Free, _) => {
+                    let names: Vec<_> = tables.scenes.keys().take(10).collect();
+                    Closed::new(
+                        Reason::Refused,
+                        format!("{}; try one of {names:?}", no_scene(scene)),
+                    )
+                }
+                _ => try_again("the scene has just left this node"),
+            });
+        };
+        match (&join.permit, &join.scene) {
+            (Permit::Free, Some(scene)) if !tables.scenes.contains_key(scene.as_str()) => {
+                Err(Closed::new(Reason::Refused, no_scene(scene)))
             }
-            (own, named, _) => own
-                .or(named)
-                .into_iter()
-                .zip([join])
-                .for_each(|(scene, join)| scene.post(Post::Join(join))),
+            _ => {
+                inbox.post(Post::Join(join));
+                Ok(())
+            }
         }
-        Ok(())
     }
 
     /// Gives a scene the right to a login that it was sent, or else sends that on or refuses it.
     pub fn claim(&self, join: Join, scene: &Arc<Inbox>) -> Option<Claim> {
+        let refuse = |closed| {
+            join.link.close(Some(closed));
+            None
+        };
         let mut token = Token([0; 20]);
         if let Err(error) = getrandom::fill(&mut token.0) {
-            join.link.close(Some(Closed::new(
-                Reason::Refused,
-                format!("the server has no random numbers: {error}"),
-            )));
-            return None;
+            return refuse(no_randomness(error));
         }
+        token.0[..8].copy_from_slice(&join.number.to_be_bytes());
         let tables = &mut *lock(&self.0);
-        let known = tables.number_of(&join.login);
-        let number = match (
-            known.and_then(|number| Some((number, tables.players.get(&number)?))),
-            &join.login,
-        ) {
-            (Some((_, entry)), _) if entry.in_transit || !Arc::ptr_eq(&entry.scene, scene) => {
+        let key = if let Login::Player { key, .. } = &join.login { Some(key) } else { None };
+        let seat = match (tables.players.get(&join.number), &join.permit) {
+            (Some(entry), _) if key.is_some() && entry.key.as_ref() != key => {
+                return refuse(Closed::new(
+                    Reason::Refused,
+                    "a player whose key has the same hash is here",
+                ));
+            }
+            (Some(entry), _) if entry.in_transit || !Arc::ptr_eq(&entry.scene, scene) => {
                 entry.scene.post(Post::Join(join));
                 return None;
             }
-            (Some((number, _)), _) => number,
-            (None, Login::Resume(_)) => {
-                join.link.close(Some(expired()));
-                return None;
+            (Some(_), _) => return Some(Claim { join, token, is_new: false }),
+            (None, Permit::Free) if matches!(join.login, Login::Resume(_)) => {
+                return refuse(expired());
             }
-            (None, _)
-                if !tables.scenes.get(&scene.name).is_some_and(|open| Arc::ptr_eq(open, scene)) =>
-            {
-                join.link.close(Some(Closed {
-                    retry_after_ms: 100,
-                    ..Closed::new(Reason::Refused, "the scene has just ended")
-                }));
-                return None;
-            }
-            (None, login) => {
-                let number = (1..=u32::MAX)
-                    .map(|step| tables.last_number.wrapping_add(step))
-                    .find(|number| !tables.players.contains_key(number))?;
-                let key =
-                    if let Login::Player { key, .. } = login { Some(key.clone()) } else { None };
-                tables.by_key.extend(key.clone().map(|key| (key, number)));
-                tables
-                    .players
-                    .insert(number, Entry { scene: Arc::clone(scene), key, in_transit: false });
-                tables.last_number = number;
-                number
-            }
+            (None, Permit::Free) => None,
+            (None, Permit::Seat(seat)) if seat.is_held() => Some(Arc::clone(seat)),
+            (None, _) => return refuse(try_again("the player has just left this node")),
         };
-        token.0[..4].copy_from_slice(&number.to_be_bytes());
-        Some(Claim { join, token, is_new: known.is_none() })
+        if !tables.scenes.get(&scene.name).is_some_and(|open| Arc::ptr_eq(open, scene)) {
+            return refuse(try_again("the scene has just ended"));
+        }
+        let entry = Entry { scene: Arc::clone(scene), key: key.cloned(), in_transit: false, seat };
+        tables.players.insert(join.number, entry);
+        Some(Claim { join, token, is_new: true })
+    }
+
+    /// A scene has let a login in, with a new token and perhaps an `old` one that still holds.
+    pub fn note_tokens(&self, token: Token, old: Option<Token>) {
+        if let Some(Entry { seat: Some(seat), .. }) = lock(&self.0).players.get(&number(token)) {
+            seat.note([token].into_iter().chain(old));
+        }
     }
 
     /// Forgets a player who has left for good.
     pub fn release(&self, token: Token) {
+        lock(&self.0).players.remove(&number(token));
+    }
+
+    /// Forgets a player who is going to another node, and returns its seat.
+    pub fn vacate(&self, token: Token) -> Option<Arc<Seat>> {
         let mut tables = lock(&self.0);
-        if let Some(Entry { key: Some(key), .. }) = tables.players.remove(&number(token)) {
-            tables.by_key.remove(&key);
-        }
+        tables.players.remove(&number(token))?.seat.inspect(|seat| seat.vacate())
     }
 
     /// Forgets the players of a scene that has broken down, but for those that are `kept`, which it is to
     /// take in anew.
     pub fn sweep(&self, scene: &Arc<Inbox>, kept: impl Iterator<Item = Token>) {
-        let (kept, tables) = (kept.map(number).collect::<HashSet<u32>>(), &mut *lock(&self.0));
+        let (kept, tables) = (kept.map(number).collect::<HashSet<u64>>(), &mut *lock(&self.0));
         tables.players.retain(|number, entry| {
             if !Arc::ptr_eq(&entry.scene, scene) {
                 return true;
             }
             entry.in_transit |= kept.contains(number);
-            entry
-                .key
-                .iter()
-                .filter(|_| !entry.in_transit)
-                .for_each(|key| _ = tables.by_key.remove(key));
             entry.in_transit
         });
     }
@@ -245,16 +286,23 @@ impl Directory {
     }
 
     /// Posts a player to its destination, or gives it back if there is no such scene.
-    pub fn hand_on(&self, arrival: Box<Arrival>) -> Result<(), Box<Arrival>> {
+    pub fn hand_on(&self, mut arrival: Box<Arrival>) -> Result<(), Box<Arrival>> {
         let tables = &mut *lock(&self.0);
         let Some(scene) = tables.scenes.get(arrival.to.scene.as_str()) else { return Err(arrival) };
-        if let Some(entry) = tables.players.get_mut(&number(arrival.traveller.token())) {
-            (entry.scene, entry.in_transit) = (Arc::clone(scene), true);
+        let (number, scene) = (number(arrival.traveller.token()), Arc::clone(scene));
+        if let Some(seat) = arrival.seat.take() {
+            seat.settle();
+            let (key, seat) = (arrival.traveller.key().map(Into::into), Some(seat));
+            tables
+                .players
+                .insert(number, Entry { scene: Arc::clone(&scene), key, in_transit: true, seat });
+        } else if let Some(entry) = tables.players.get_mut(&number) {
+            (entry.scene, entry.in_transit) = (Arc::clone(&scene), true);
         }
         let link = arrival.link.clone();
         // In this order, so that nothing that the connection sends gets there first.
         scene.post(Post::Arrival(arrival));
-        link.inspect(|link| link.seat(scene));
+        link.inspect(|link| link.seat(&scene));
         Ok(())
     }
 
@@ -288,6 +336,8 @@ mod tests {
             login: Login::Player { key: key.into(), name: String::new(), position: None },
             waits: false,
             scene: None,
+            number: key.len() as u64,
+            permit: Permit::Free,
         };
         directory.open(&scene);
         assert!(directory.claim(join("early"), &scene).is_some());

@@ -3,15 +3,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use glam::DVec3;
 use metrics::{Counter, Gauge};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Outbox;
-use super::directory::{self, Directory, Join};
+use super::directory::{self, Directory, Join, Permit};
+use super::usher::Usher;
 use crate::auth::{MAX_NAME_BYTES, Secret, Ticket};
+use crate::cluster::{Cluster, Redirect};
 use crate::config::Limits;
 use crate::proto::closed::Reason;
+use crate::proto::cluster::Entrant;
 use crate::proto::{self, Closed, Hello};
 use crate::scene::{Login, Token};
 use crate::store::Store;
@@ -44,6 +48,7 @@ pub(crate) struct Lobby {
     pub draining: CancellationToken,
     pub hang_up: CancellationToken,
     pub store: Option<Arc<Store>>,
+    pub cluster: Option<Arc<Cluster>>,
     pub ticket_secret: Option<Secret>,
     pub guests: bool,
     pub limits: Limits,
@@ -65,38 +70,66 @@ impl Lobby {
             );
             return Err(Closed::new(Reason::Protocol, detail));
         }
-        if self.draining.is_cancelled() && hello.resume.is_empty() {
-            return Err(stopping());
-        }
-        let (waits, mut insists) = (hello.wait_for_ready, None);
-        let (login, scene) = if !hello.resume.is_empty() {
-            (Login::Resume(Token(hello.resume.try_into().map_err(|_| directory::expired())?)), None)
-        } else if hello.ticket.is_empty() {
-            self.admit_guest(hello)?
-        } else {
-            let ticket = self.verify(&hello.ticket)?;
-            insists.clone_from(&ticket.scene);
-            self.admit_player(ticket).await?
+        let (waits, usher) = (
+            hello.wait_for_ready,
+            self.cluster.as_ref().map(|cluster| Usher {
+                lobby: self,
+                cluster,
+                framing: link.framing,
+            }),
+        );
+        let mut entrant = match &usher {
+            Some(usher) if hello.resume.is_empty() && Redirect::is_one(&hello.ticket) => {
+                usher.redeem(&hello.ticket).await?
+            }
+            _ => self.identify(hello)?,
         };
-        self.directory.send(
-            Join { link, login, waits, scene: insists },
-            scene.as_ref().unwrap_or(&self.first_scene),
-        )
+        let (number, insists) = (
+            directory::number_for(&login(&entrant)?)?,
+            entrant.key.as_ref().and(entrant.scene.clone()),
+        );
+        let permit = match usher {
+            Some(usher) => usher.admit(&mut entrant, number).await?,
+            None if self.draining.is_cancelled() && entrant.resume.is_empty() => {
+                return Err(stopping());
+            }
+            None => {
+                self.recall(&mut entrant, async |scene| Ok(self.directory.has(scene))).await?;
+                Permit::Free
+            }
+        };
+        let join = Join { link, login: login(&entrant)?, waits, scene: insists, number, permit };
+        self.directory.send(join, self.scene_of(&entrant))
     }
 
-    fn admit_guest(&self, hello: Hello) -> Result<(Login, Option<String>), Closed> {
-        if !self.guests {
+    pub(super) fn scene_of<'a>(&'a self, entrant: &'a Entrant) -> &'a str {
+        entrant.scene.as_ref().unwrap_or(&self.first_scene)
+    }
+
+    /// Who a Hello is from, if it may come in.
+    fn identify(&self, hello: Hello) -> Result<Entrant, Closed> {
+        let Hello { resume, ticket, scene, name, position, .. } = hello;
+        if !resume.is_empty() {
+            return Ok(Entrant { resume, ..Entrant::default() });
+        } else if !ticket.is_empty() {
+            let Ticket { player, name, scene, position, .. } = self.verify(&ticket)?;
+            let (name, position) =
+                (name.unwrap_or_default(), position.map(|position| DVec3::from(position).into()));
+            return Ok(Entrant { key: Some(player), name, scene, position, resume });
+        } else if !self.guests {
             let detail = "guests are off; send a ticket, or let them in with `guests = true` under [auth] in the server's config";
             return Err(Closed::new(Reason::Unauthorized, detail));
-        }
-        if hello.name.len() > MAX_NAME_BYTES {
+        } else if name.len() > MAX_NAME_BYTES {
             return Err(Closed::new(
                 Reason::Refused,
                 format!("a name may have {MAX_NAME_BYTES} bytes at most"),
             ));
         }
-        let login = Login::Guest { name: hello.name, position: hello.position.map(Into::into) };
-        Ok((login, Some(hello.scene).filter(|scene| !scene.is_empty())))
+        let (scene, position) = (
+            Some(scene).filter(|scene| !scene.is_empty()),
+            position.map(|point| DVec3::from(point).into()),
+        );
+        Ok(Entrant { key: None, name, scene, position, resume })
     }
 
     fn verify(&self, ticket: &str) -> Result<Ticket, Closed> {
@@ -107,24 +140,41 @@ impl Lobby {
         Ticket::verify(ticket, secret).map_err(|error| refuse(error.to_string()))
     }
 
-    /// What a ticket leaves open is as it was when the player was last here.
-    async fn admit_player(&self, ticket: Ticket) -> Result<(Login, Option<String>), Closed> {
-        let Ticket { player: key, name, mut scene, position, .. } = ticket;
-        let mut position = position.map(Into::into);
-        if let Some(store) = self.store.as_ref().filter(|_| scene.is_none() || position.is_none()) {
-            let last = store.place(&key).await.map_err(|error| {
-                tracing::error!(error, "cannot read a player's last place");
-                Closed {
-                    retry_after_ms: 5000,
-                    ..Closed::new(Reason::Refused, "the server cannot read its store")
-                }
-            })?;
-            if let Some((its, place)) = last.filter(|(its, _)| {
-                scene.as_deref().map_or(self.directory.has(its), |scene| *scene == **its)
-            }) {
-                (scene, position) = (Some(its.to_string()), position.or(Some(place)));
-            }
+    /// What a ticket leaves open is as it was when the player was last here, if that scene still `exists`.
+    pub(super) async fn recall(
+        &self,
+        entrant: &mut Entrant,
+        exists: impl AsyncFnOnce(&str) -> Result<bool, Closed>,
+    ) -> Result<(), Closed> {
+        let (Some(store), Some(key)) = (&self.store, &entrant.key) else { return Ok(()) };
+        if entrant.scene.is_some() && entrant.position.is_some() {
+            return Ok(());
         }
-        Ok((Login::Player { key, name: name.unwrap_or_default(), position }, scene))
+        let last = store.place(key).await.map_err(|error| {
+            tracing::error!(error, "cannot read a player's last place");
+            Closed {
+                retry_after_ms: 2000,
+                ..Closed::new(Reason::Refused, "the server cannot read its store")
+            }
+        })?;
+        let Some((its, place)) = last else { return Ok(()) };
+        let applies = match &entrant.scene {
+            Some(scene) => *scene == *its,
+            None => exists(&its).await?,
+        };
+        if applies {
+            (entrant.scene, entrant.position) =
+                (Some(its.to_string()), entrant.position.or(Some(place.into())));
+        }
+        Ok(())
     }
+}
+
+pub(super) fn login(entrant: &Entrant) -> Result<Login, Closed> {
+    let (name, position) = (entrant.name.clone(), entrant.position.map(Into::into));
+    Ok(match (&entrant.resume[..], entrant.key.clone()) {
+        ([], Some(key)) => Login::Player { key, name, position },
+        ([], None) => Login::Guest { name, position },
+        (token, _) => Login::Resume(Token(token.try_into().map_err(|_| directory::expired())?)),
+    })
 }

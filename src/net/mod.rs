@@ -9,6 +9,7 @@ mod meter;
 mod outbox;
 mod session;
 pub(crate) mod uring;
+mod usher;
 mod websocket;
 
 use std::io::ErrorKind;
@@ -19,14 +20,15 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 
+pub(crate) use directory::{Arrival, Claim, Directory, Envelope, Inbox, Post, no_scene, number};
 #[cfg(test)]
-pub(crate) use directory::Join;
-pub(crate) use directory::{Arrival, Claim, Directory, Envelope, Inbox, Post};
+pub(crate) use directory::{Join, Permit};
 pub(crate) use dispatch::Dispatch;
 pub(crate) use door::MAX_REFUSALS;
 use door::Pass;
 pub(crate) use lobby::{Lobby, NetMetrics};
 pub(crate) use outbox::Outbox;
+pub(crate) use usher::redirect;
 
 /// How long to wait after a failed accept. Out of file descriptors, it would fail again at once.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);

@@ -51,7 +51,7 @@ pub(super) enum Wire {
 
 pub(crate) struct Outbox {
     pub client: ClientId,
-    pub(super) framing: Framing,
+    pub framing: Framing,
     wire: Wire,
     queue: Mutex<Queue>,
     limit: usize,

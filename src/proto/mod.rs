@@ -18,6 +18,12 @@ pub mod recording {
     include!(concat!(env!("OUT_DIR"), "/recording/waystride.recording.v1.rs"));
 }
 
+/// What the nodes of a cluster keep in Valkey.
+#[cfg(feature = "server")]
+pub(crate) mod cluster {
+    include!(concat!(env!("OUT_DIR"), "/cluster/waystride.cluster.v1.rs"));
+}
+
 /// The protocol version that a [`Hello`] must name.
 pub const VERSION: u32 = 1;
 /// The most bytes in a [`ClientFrame`].

@@ -64,6 +64,11 @@ impl Traveller {
         self.player.token
     }
 
+    /// The game's id for it. A guest has none.
+    pub fn key(&self) -> Option<&str> {
+        self.player.account.as_deref()
+    }
+
     /// All of it that bears on its arrival.
     pub(crate) fn encode(&self) -> recording::Traveller {
         let baggage = |unit: &Baggage| recording::Baggage {

@@ -40,8 +40,8 @@ pub(super) async fn serve(
     guard: Arc<Guard>,
     control: Control,
 ) {
-    let (own, stop) = (control.clone(), control.0.stop.clone());
-    let mut listener = Listener::new(listener, Arc::clone(&control.0.registry.net));
+    let (own, stop) = (control.clone(), control.shared.stop.clone());
+    let mut listener = Listener::new(listener, Arc::clone(&control.shared.registry.net));
     let render = move || async move {
         ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], own.metrics())
     };

@@ -1,16 +1,18 @@
 //! Runs batches of commands for a scene's task, for as long as a tick can spare.
 
+use std::collections::HashSet;
+
 use prost::Message;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use crate::net::Directory;
+use crate::net::no_scene;
 use crate::proto::control::command::Action;
 use crate::proto::control::failure::Code;
 use crate::proto::control::{Command, Outcome};
 use crate::record::LiveScene;
 use crate::scene::PathQuery;
-use crate::store::Receipt;
+use crate::store::Pending;
 
 /// The most bytes in a batch's outcomes. It is what a gRPC client takes by default.
 const MAX_ANSWER_BYTES: usize = 4 << 20;
@@ -27,7 +29,7 @@ pub(super) struct Done {
     pub time_ms: u64,
     /// The commands that changed something stored, and word of its storing.
     pub stored: Vec<usize>,
-    pub receipt: Option<Receipt>,
+    pub receipt: Option<Pending<()>>,
     /// The searches that are left to the caller's task.
     pub paths: Vec<(usize, PathQuery)>,
 }
@@ -37,20 +39,34 @@ pub(super) struct Job {
     pub done: Done,
     /// How many states of the ground its searches hold on to.
     grounds: usize,
+    /// Those that it would transfer to, if they were there.
+    unknown_scenes: HashSet<String>,
     reply: oneshot::Sender<Done>,
 }
 
 impl Job {
-    pub fn new(commands: Vec<Command>) -> (Self, oneshot::Receiver<Done>) {
+    pub fn new(
+        commands: Vec<Command>,
+        unknown_scenes: HashSet<String>,
+    ) -> (Self, oneshot::Receiver<Done>) {
         let (reply, answer) = oneshot::channel();
-        (Self { commands: commands.into_iter(), done: Done::default(), grounds: 0, reply }, answer)
+        (
+            Self {
+                commands: commands.into_iter(),
+                done: Done::default(),
+                grounds: 0,
+                unknown_scenes,
+                reply,
+            },
+            answer,
+        )
     }
 
     pub fn answer(self) {
         _ = self.reply.send(self.done);
     }
 
-    fn run(&mut self, command: &Command, scene: &mut LiveScene, directory: &Directory) -> Outcome {
+    fn run(&mut self, command: &Command, scene: &mut LiveScene) -> Outcome {
         let (index, changes) = (self.done.outcomes.len(), scene.stored_changes());
         let outcome = match &command.action {
             Some(Action::FindPath(query)) => match scene.path_query(query) {
@@ -69,10 +85,8 @@ impl Job {
                 }
                 Err(error) => error.into(),
             },
-            Some(Action::Transfer(order))
-                if !order.scene.is_empty() && !directory.has(&order.scene) =>
-            {
-                Outcome::failed(Code::NotFound, super::control::no_scene(&order.scene))
+            Some(Action::Transfer(order)) if self.unknown_scenes.contains(&order.scene) => {
+                Outcome::failed(Code::NotFound, no_scene(&order.scene))
             }
             _ => scene.execute(command),
         };
@@ -125,7 +139,6 @@ impl Batches {
     pub fn run(
         &mut self,
         scene: &mut LiveScene,
-        directory: &Directory,
         until: Instant,
         mut before_each: impl FnMut(&mut LiveScene),
     ) -> Vec<Job> {
@@ -134,7 +147,7 @@ impl Batches {
             before_each(scene);
             let mut is_late = false;
             while !is_late && let Some(command) = job.commands.next() {
-                let outcome = job.run(&command, scene, directory);
+                let outcome = job.run(&command, scene);
                 job.done.outcomes.push(outcome);
                 // A unit that is spawned and then hidden must not be published in between.
                 let next = job.commands.as_slice().first().and_then(|next| next.action.as_ref());

@@ -1,79 +1,38 @@
 //! The control API, as a Rust value. The gRPC service only passes calls on to it.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use tokio::sync::{Semaphore, oneshot};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 use tonic::Status;
 
-use super::Games;
-use super::batches::{Done, Job};
-use super::events::{Log, Subscriber};
-use super::handle::Handle;
-use super::metrics::Registry;
-use super::ticker;
+use super::batches::{self, Done, Job};
+use super::handle::{Fate, Handle};
+use super::peers::Routed;
+use super::shared::{Shared, name_is_taken, stopping};
+use super::subscriber::Subscriber;
+use super::ticker::Birth;
 use super::watch::{self, Watcher};
-use crate::config::{Limits, Origin};
-use crate::lock;
-use crate::net::Directory;
+use crate::cluster::Placing;
+use crate::net::no_scene;
+use crate::proto::TerrainPart;
+use crate::proto::control::command::Action;
 use crate::proto::control::failure::Code;
 use crate::proto::control::{
-    Batch, Failure, Outcome, Outcomes, SceneDetails, SceneInfo, ServerInfo, Subscription,
-    WatchRequest,
+    Batch, Command, DescribeSceneRequest, DestroySceneRequest, Failure, Outcome, Outcomes,
+    ReadTerrainRequest, SceneDetails, SceneInfo, ServerInfo, Subscription, WatchRequest,
 };
-use crate::record::Archive;
-use crate::scene::{Scene, Settings};
-use crate::store::Store;
-use crate::terrain::Terrain;
 
 const MAX_COMMANDS: usize = 10_000;
+const TERRAIN_PART_BYTES: usize = 1 << 20;
 
-/// What a server's tasks share.
-pub(super) struct Shared {
-    /// Without its counts.
-    pub info: ServerInfo,
-    pub directory: Arc<Directory>,
-    pub scenes: Mutex<BTreeMap<String, Arc<Handle>>>,
-    /// Those of the config. Lock it after `scenes`.
-    pub templates: Mutex<BTreeMap<String, (Settings, Arc<Terrain>)>>,
-    pub limits: Limits,
-    pub config: Option<Origin>,
-    pub log_level: tokio::sync::watch::Sender<tracing::level_filters::LevelFilter>,
-    pub archive: Option<Arc<Archive>>,
-    pub store: Option<Arc<Store>>,
-    pub log: Arc<Log>,
-    pub games: Box<Games>,
-    pub registry: Arc<Registry>,
-    /// Bounds the threads, and the memory, that searches and new scenes take from the ticks.
-    pub workers: Semaphore,
-    pub cores: usize,
-    pub io_uring: bool,
-    /// What the scenes' ticks are timed from, and how many scenes have been started.
-    pub origin: tokio::time::Instant,
-    pub started: std::sync::atomic::AtomicU32,
-    /// Where scenes and connections run.
-    pub runtime: tokio::runtime::Handle,
-    pub tickers: TaskTracker,
-    /// The stages of a shutdown, in order. The last brings the others with it.
-    pub draining: CancellationToken,
-    pub last_tick: CancellationToken,
-    pub stop: CancellationToken,
-}
-
-pub(super) fn stopping() -> Status {
-    Status::unavailable("the scene has ended or broken down, or the server is stopping")
-}
-
-pub(super) fn no_scene(name: &str) -> String {
-    format!("there is no scene {:?}", name.chars().take(64).collect::<String>())
-}
-
-/// Commands a running server from any task. Its methods are those of the gRPC service, which
-/// `control.proto` describes.
+/// Commands a running server from any task, or in a cluster all of its nodes. Its methods are those of the gRPC
+/// service, which `control.proto` describes.
 #[derive(Clone)]
-pub struct Control(pub(super) Arc<Shared>);
+pub struct Control {
+    pub(super) shared: Arc<Shared>,
+    /// Whether the call comes from another node, and so goes no further.
+    pub(super) is_forwarded: bool,
+}
 
 impl std::fmt::Debug for Control {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -82,17 +41,8 @@ impl std::fmt::Debug for Control {
 }
 
 impl Control {
-    fn handle(&self, name: &str) -> Result<Arc<Handle>, Status> {
-        let name = if name.is_empty() { &self.0.info.first_scene } else { name };
-        lock(&self.0.scenes).get(name).cloned().ok_or_else(|| Status::not_found(no_scene(name)))
-    }
-
-    pub(super) async fn off_the_tick<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Status> {
-        let _permit = self.0.workers.acquire().await;
-        tokio::task::spawn_blocking(work).await.map_err(|_| stopping())
+    pub(super) fn or_first(&self, scene: &str) -> String {
+        if scene.is_empty() { &self.shared.info.first_scene } else { scene }.into()
     }
 
     /// Runs a batch, and returns once whatever it changed is stored.
@@ -103,9 +53,23 @@ impl Control {
                 "a batch may have {MAX_COMMANDS} commands, and this one has {count}"
             )));
         }
+        let batch = Batch { scene: self.or_first(&batch.scene), ..batch };
+        match self
+            .route(&batch.scene, &batch, |mut peer, batch| async move { peer.execute(batch).await })
+            .await?
+        {
+            Routed::Here(handle) => self.execute_here(handle, batch.commands).await,
+            Routed::There(outcomes) => Ok(outcomes),
+        }
+    }
 
-        let (job, answer) = Job::new(batch.commands);
-        let handle = self.handle(&batch.scene)?;
+    async fn execute_here(
+        &self,
+        handle: Arc<Handle>,
+        commands: Vec<Command>,
+    ) -> Result<Outcomes, Status> {
+        let unknown = self.unknown_scenes(&commands).await;
+        let (job, answer) = Job::new(commands, unknown);
         handle.offer(
             &handle.jobs,
             job,
@@ -115,12 +79,12 @@ impl Control {
         let Done { mut outcomes, mut bytes, time_ms, stored, receipt, paths } =
             answer.await.map_err(|_| stopping())?;
         for (index, query) in paths {
-            let outcome = self.off_the_tick(|| query.run()).await?.unwrap_or_else(Outcome::from);
-            outcomes[index] = super::batches::fit(outcome, &mut bytes);
+            let outcome =
+                self.shared.off_the_tick(|| query.run()).await?.unwrap_or_else(Outcome::from);
+            outcomes[index] = batches::fit(outcome, &mut bytes);
         }
         if let Some(receipt) = receipt
-            && let Err(trouble) =
-                receipt.await.unwrap_or_else(|_| Err("the store has closed".into()))
+            && let Err(trouble) = receipt.wait().await
         {
             let message = format!("this took effect, but is not stored yet: {trouble}");
             let failure = Failure { code: Code::DataLoss.into(), message, refusal: 0 };
@@ -129,40 +93,82 @@ impl Control {
         Ok(Outcomes { outcomes, time_ms })
     }
 
+    /// The scenes that some commands transfer to, and that are known not to be there.
+    async fn unknown_scenes(&self, commands: &[Command]) -> HashSet<String> {
+        let named = commands.iter().filter_map(|command| match &command.action {
+            Some(Action::Transfer(order)) if !order.scene.is_empty() => Some(&order.scene),
+            _ => None,
+        });
+        let mut unknown = HashSet::new();
+        for scene in named.collect::<HashSet<_>>() {
+            match self.has_scene(scene).await {
+                Ok(true) => {}
+                Ok(false) => _ = unknown.insert(scene.clone()),
+                Err(_) => break,
+            }
+        }
+        unknown
+    }
+
     /// Starts reading the events of all scenes.
-    pub fn subscribe(&self, subscription: Subscription) -> Result<Subscriber, Status> {
-        self.0.log.subscribe(subscription, self.0.stop.clone())
+    pub async fn subscribe(&self, subscription: Subscription) -> Result<Subscriber, Status> {
+        Subscriber::new(subscription, &self.shared).await
     }
 
     /// Starts reading the frames of a whole scene, or of an area.
-    pub fn watch(&self, request: &WatchRequest) -> Result<Watcher, Status> {
+    pub async fn watch(&self, request: WatchRequest) -> Result<Watcher, Status> {
         let area = request.area.map(crate::scene::corners).transpose();
-        let (seat, watcher) =
-            watch::pair(area.map_err(|error| Status::invalid_argument(error.to_string()))?);
-        let handle = self.handle(&request.scene)?;
-        handle.offer(&handle.watchers, seat, "32 watchers are waiting for this scene")?;
-        Ok(watcher)
+        let area = area.map_err(|error| Status::invalid_argument(error.to_string()))?;
+        let request = WatchRequest { scene: self.or_first(&request.scene), ..request };
+        match self
+            .route(&request.scene, &request, |mut peer, request| async move {
+                peer.watch(request).await
+            })
+            .await?
+        {
+            Routed::Here(handle) => {
+                let (seat, watcher) = watch::pair(area);
+                handle
+                    .offer(&handle.watchers, seat, "32 watchers are waiting for this scene")
+                    .and(Ok(watcher))
+            }
+            Routed::There(frames) => Ok(Watcher::relay(frames)),
+        }
     }
 
-    /// The server's listeners and traffic.
+    /// This server's listeners and traffic.
     pub fn describe_server(&self) -> ServerInfo {
-        let [sent_bytes, received_bytes] = self.0.registry.traffic();
-        ServerInfo { sent_bytes, received_bytes, ..self.0.info.clone() }
+        let [sent_bytes, received_bytes] = self.shared.registry.traffic();
+        ServerInfo { sent_bytes, received_bytes, ..self.shared.info.clone() }
     }
 
     /// What does not change while a scene runs.
-    pub fn describe_scene(&self, name: &str) -> Result<SceneDetails, Status> {
-        Ok(self.handle(name)?.details.clone())
+    pub async fn describe_scene(&self, name: &str) -> Result<SceneDetails, Status> {
+        let request = DescribeSceneRequest { name: self.or_first(name) };
+        let routed = self.route(&request.name, &request, |mut peer, request| async move {
+            peer.describe_scene(request).await
+        });
+        Ok(routed.await?.or_here(|handle| handle.details.clone()))
     }
 
-    /// A scene's ground, with no obstacles.
-    pub fn terrain(&self, scene: &str) -> Result<Arc<Terrain>, Status> {
-        Ok(Arc::clone(&self.handle(scene)?.map))
+    /// Up to 1 MiB of a scene's encoded ground, from an offset on.
+    pub async fn read_terrain(&self, scene: &str, offset: u32) -> Result<TerrainPart, Status> {
+        let request = ReadTerrainRequest { scene: self.or_first(scene), offset };
+        let routed = self.route(&request.scene, &request, |mut peer, request| async move {
+            peer.read_terrain(request).await
+        });
+        Ok(routed
+            .await?
+            .or_here(|handle| handle.map.export_part(offset as usize, TERRAIN_PART_BYTES)))
     }
 
     /// The scenes, in the order of their names.
-    pub fn scenes(&self) -> Vec<SceneInfo> {
-        lock(&self.0.scenes).values().map(|handle| lock(&handle.state).0.clone()).collect()
+    pub async fn list_scenes(&self) -> Result<Vec<SceneInfo>, Status> {
+        let own = self.shared.handles().iter().map(|handle| handle.info()).collect();
+        match self.cluster() {
+            Some(cluster) => self.gather_scenes(cluster, own).await,
+            None => Ok(own),
+        }
     }
 
     /// Starts an instance of one of the config's scenes.
@@ -172,36 +178,20 @@ impl Control {
                 "a scene's name must be 1 to 64 bytes, with no control characters",
             ));
         }
-        let read_template = || {
-            lock(&self.0.templates)
-                .get(template)
-                .cloned()
-                .ok_or_else(|| Status::not_found(no_scene(template) + " in the config"))
-        };
-        let (settings, map) = read_template()?;
-        let settings = Settings { name: name.into(), ..settings };
-        let scene = self.off_the_tick(|| Scene::new(settings, map)).await?;
-        let mut scene = scene.map_err(|error| Status::internal(error.to_string()))?;
-        let (mut scenes, limit) = (lock(&self.0.scenes), self.0.limits.scenes);
-        if scenes.contains_key(name) {
-            return Err(Status::already_exists(format!("there is a scene {name:?} already")));
-        } else if scenes.len() >= limit {
-            self.0.registry.net.hit("scenes");
-            return Err(Status::resource_exhausted(format!(
-                "the server is at its limits.scenes of {limit}"
-            )));
-        } else if self.0.last_tick.is_cancelled() {
-            return Err(stopping());
+        self.shared.template(template)?;
+        if self.shared.template(name).is_ok() {
+            return Err(name_is_taken(name));
         }
-        // There may have been a reload meanwhile.
-        read_template().map(|(settings, _)| scene.retune(&settings.rules, settings.validation))?;
-        let handle = scenes.entry(name.into()).or_insert(ticker::start(
-            scene,
-            Some(template),
-            None,
-            &self.0,
-        ));
-        Ok(lock(&handle.state).0.clone())
+        let Some(cluster) = &self.shared.cluster else {
+            return Ok(self.shared.open(name, Birth::new(template)).await?.info());
+        };
+        match cluster.create_scene(name, template).await? {
+            Placing::Done => self.await_scene(cluster, name, None).await,
+            Placing::Exists => Err(name_is_taken(name)),
+            Placing::NoTaker => Err(Status::resource_exhausted(
+                "every node is draining, silent or at its limits.scenes",
+            )),
+        }
     }
 
     /// Ends an instance. Its players go to the spawn point of the `refuge`, or are kicked.
@@ -210,27 +200,41 @@ impl Control {
         name: &str,
         refuge: Option<&str>,
     ) -> Result<SceneInfo, Status> {
-        let (ended, end) = oneshot::channel();
-        let info = {
-            let mut scenes = lock(&self.0.scenes);
-            let handle =
-                Arc::clone(scenes.get(name).ok_or_else(|| Status::not_found(no_scene(name)))?);
-            let info = lock(&handle.state).0.clone();
-            if info.template.is_empty() {
-                return Err(Status::failed_precondition(
-                    "only an instance can be destroyed, and this scene is one of the config's",
-                ));
-            }
-            if let Some(refuge) =
-                refuge.filter(|&refuge| refuge == name || !scenes.contains_key(refuge))
+        let request =
+            DestroySceneRequest { name: name.into(), refuge: refuge.unwrap_or_default().into() };
+        let handle =
+            match self
+                .route(name, &request, |mut peer, request| async move {
+                    peer.destroy_scene(request).await
+                })
+                .await?
             {
-                return Err(Status::not_found(no_scene(refuge) + " to take its players"));
-            }
-            scenes.remove(name);
-            self.0.directory.close(name);
-            handle.order(|orders| orders.ending = Some((refuge.map(Into::into), ended)));
-            info
-        };
-        end.await.map_err(|_| stopping()).and(Ok(info))
+                Routed::Here(handle) => handle,
+                Routed::There(info) => return Ok(info),
+            };
+        let info = handle.info();
+        if info.template.is_empty() {
+            return Err(Status::failed_precondition(
+                "only an instance can be destroyed, and this scene is one of the config's",
+            ));
+        } else if let Some(trouble) =
+            self.shared.cluster.as_ref().and_then(|cluster| cluster.trouble())
+        {
+            return Err(trouble.into());
+        } else if let Some(refuge) = refuge
+            && (refuge == name || !self.has_scene(refuge).await?)
+        {
+            return Err(Status::not_found(no_scene(refuge) + " to take its players"));
+        } else if !self.shared.close(&handle) {
+            return Err(stopping());
+        }
+        handle
+            .end(Fate::Destroy { refuge: refuge.map(Into::into) })
+            .await
+            .map_err(|_| stopping())?;
+        if let Some(tenure) = &handle.tenure {
+            tenure.term.flush().await?;
+        }
+        Ok(info)
     }
 }

@@ -6,17 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use prost::Message;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
-use tokio_util::sync::CancellationToken;
+use tokio::sync::watch;
 use tonic::Status;
 
 use crate::lock;
-use crate::proto::control::{Cursor, Event, Events, Subscription};
+use crate::proto::control::{Cursor, Event};
 
-const MAX_SUBSCRIBERS: usize = 256;
 /// A message holds about this much at most.
 const MESSAGE_BYTES: usize = 256 << 10;
-const MAX_FILTER: usize = 1024;
 
 /// Events in a row, which one scene added together.
 struct Chunk {
@@ -39,20 +36,18 @@ pub(super) struct Log {
     grown: watch::Sender<()>,
     /// Until somebody has subscribed, scenes make no events for it.
     is_wanted: AtomicBool,
-    seats: Arc<Semaphore>,
 }
 
 impl Log {
     pub fn new(max_bytes: usize) -> Self {
         // Within 53 bits, so that it comes through JSON and JavaScript whole.
-        let (run, seats) = (fastrand::u64(1..1 << 53), Arc::new(Semaphore::new(MAX_SUBSCRIBERS)));
+        let run = fastrand::u64(1..1 << 53);
         Self {
             run,
             max_bytes,
             kept: Mutex::default(),
             grown: watch::Sender::new(()),
             is_wanted: false.into(),
-            seats,
         }
     }
 
@@ -98,88 +93,45 @@ impl Log {
         Ok(kept.chunks.range(start..).take(256).cloned().collect())
     }
 
-    pub fn subscribe(
-        self: &Arc<Self>,
-        filter: Subscription,
-        stop: CancellationToken,
-    ) -> Result<Subscriber, Status> {
-        if filter.scenes.len().max(filter.kinds.len()) > MAX_FILTER {
-            return Err(Status::invalid_argument("a subscription may list 1,024 scenes or kinds"));
-        }
-        let seat = Arc::clone(&self.seats).try_acquire_owned();
-        let seat =
-            seat.map_err(|_| Status::resource_exhausted("the server has 256 subscribers already"))?;
+    /// Checks a cursor, or else gives the log's end.
+    pub fn start(&self, after: Option<Cursor>) -> Result<Cursor, Status> {
         self.is_wanted.store(true, Ordering::SeqCst);
-        let sequence = match filter.after {
-            Some(Cursor { run, .. }) if run != self.run => {
-                return Err(Status::out_of_range(
-                    "the cursor is from before the server started; subscribe afresh and read the state again",
-                ));
-            }
-            Some(Cursor { sequence, .. }) => self.after(sequence).and(Ok(sequence))?,
-            None => lock(&self.kept).last,
-        };
-        Ok(Subscriber {
-            log: Arc::clone(self),
-            grown: self.grown.subscribe(),
-            filter,
-            sequence,
-            is_new: true,
-            stop,
-            _seat: seat,
-        })
+        match after {
+            Some(Cursor { run, .. }) if run != self.run => Err(Status::out_of_range(
+                "the cursor is from before the server started; subscribe afresh and read the state again",
+            )),
+            Some(cursor) => self.after(cursor.sequence).and(Ok(cursor)),
+            None => Ok(Cursor { run: self.run, sequence: lock(&self.kept).last }),
+        }
     }
-}
 
-/// A place in the server's stream of events.
-pub struct Subscriber {
-    log: Arc<Log>,
-    grown: watch::Receiver<()>,
-    filter: Subscription,
-    sequence: u64,
-    is_new: bool,
-    stop: CancellationToken,
-    _seat: OwnedSemaphorePermit,
-}
-
-impl Subscriber {
-    /// Waits for the stream to move on, and returns the events that pass the filters, which may be
-    /// none. The first call returns at once. It is safe to cancel.
-    pub async fn next(&mut self) -> Result<Events, Status> {
-        let (start, mut events, mut bytes) = (self.sequence, Vec::new(), 0);
-        while !std::mem::take(&mut self.is_new) {
-            self.grown.mark_unchanged();
-            let chunks = self.log.after(start)?;
-            for event in chunks
-                .iter()
-                .flat_map(|chunk| &chunk.events)
-                .skip_while(|event| event.sequence <= start)
-            {
-                self.sequence = event.sequence;
-                if self.wants(event) {
-                    events.push(event.clone());
-                    bytes += event.encoded_len();
-                }
-                if bytes >= MESSAGE_BYTES {
-                    break;
-                }
+    /// Waits until a cursor can move on, and returns the events that it passed and that are `wanted`.
+    pub async fn next(
+        &self,
+        cursor: &mut Cursor,
+        wanted: impl Fn(&Event) -> bool,
+    ) -> Result<Vec<Event>, Status> {
+        let (mut grown, start, mut events, mut bytes) =
+            (self.grown.subscribe(), cursor.sequence, Vec::new(), 0);
+        let mut chunks = self.after(start)?;
+        while chunks.is_empty() {
+            _ = grown.changed().await;
+            chunks = self.after(start)?;
+        }
+        for event in chunks
+            .iter()
+            .flat_map(|chunk| &chunk.events)
+            .skip_while(|event| event.sequence <= start)
+        {
+            cursor.sequence = event.sequence;
+            if wanted(event) {
+                events.push(event.clone());
+                bytes += event.encoded_len();
             }
-            if self.sequence > start {
+            if bytes >= MESSAGE_BYTES {
                 break;
             }
-            self.stop
-                .run_until_cancelled(self.grown.changed())
-                .await
-                .ok_or_else(super::control::stopping)?
-                .ok();
         }
-        Ok(Events { events, cursor: Some(Cursor { run: self.log.run, sequence: self.sequence }) })
-    }
-
-    fn wants(&self, event: &Event) -> bool {
-        let Subscription { scenes, kinds, heroes_only, .. } = &self.filter;
-        (scenes.is_empty() || scenes.contains(&event.scene))
-            && (kinds.is_empty() || kinds.contains(&event.kind))
-            && (event.hero || !heroes_only)
+        Ok(events)
     }
 }

@@ -6,32 +6,39 @@ use tonic::{Request, Response, Status};
 use tower_layer::Layer;
 
 use super::Control;
+use super::peers::FORWARDED;
 use crate::proto::control::control_server::{self, ControlServer};
-use crate::proto::control::{
-    Batch, CreateSceneRequest, DESCRIPTORS, DescribeSceneRequest, DescribeServerRequest,
-    DestroySceneRequest, Events, ListScenesRequest, Outcomes, ReadTerrainRequest, ReloadRequest,
-    Reloaded, SceneDetails, SceneInfo, Scenes, ServerInfo, Subscription, WatchRequest,
-};
+use crate::proto::control::*;
 use crate::proto::{ServerFrame, TerrainPart};
-
-const TERRAIN_PART_BYTES: usize = 1 << 20;
 
 type Answer<T> = Result<Response<T>, Status>;
 
 struct Service(Control);
 
+impl Service {
+    fn open<T>(&self, request: Request<T>) -> (Control, T) {
+        let is_forwarded = request.metadata().contains_key(FORWARDED);
+        (Control { is_forwarded, ..self.0.clone() }, request.into_inner())
+    }
+}
+
+fn given(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+/// tonic ends a stream at its first error.
 #[tonic::async_trait]
 impl control_server::Control for Service {
     type SubscribeStream = BoxStream<'static, Result<Events, Status>>;
     type WatchStream = BoxStream<'static, Result<ServerFrame, Status>>;
 
     async fn execute(&self, request: Request<Batch>) -> Answer<Outcomes> {
-        self.0.execute(request.into_inner()).await.map(Response::new)
+        let (control, batch) = self.open(request);
+        control.execute(batch).await.map(Response::new)
     }
 
     async fn subscribe(&self, request: Request<Subscription>) -> Answer<Self::SubscribeStream> {
-        let subscriber = self.0.subscribe(request.into_inner())?;
-        // tonic ends a stream at its first error.
+        let subscriber = self.0.subscribe(request.into_inner()).await?;
         Ok(Response::new(
             stream::unfold(subscriber, |mut from| async { Some((from.next().await, from)) })
                 .boxed(),
@@ -39,7 +46,8 @@ impl control_server::Control for Service {
     }
 
     async fn watch(&self, request: Request<WatchRequest>) -> Answer<Self::WatchStream> {
-        let watcher = self.0.watch(request.get_ref())?;
+        let (control, request) = self.open(request);
+        let watcher = control.watch(request).await?;
         Ok(Response::new(
             stream::unfold(watcher, |mut from| async { Some((from.next().await, from)) }).boxed(),
         ))
@@ -50,22 +58,21 @@ impl control_server::Control for Service {
     }
 
     async fn describe_scene(&self, request: Request<DescribeSceneRequest>) -> Answer<SceneDetails> {
-        self.0.describe_scene(&request.get_ref().name).map(Response::new)
+        let (control, DescribeSceneRequest { name }) = self.open(request);
+        control.describe_scene(&name).await.map(Response::new)
     }
 
     async fn read_terrain(&self, request: Request<ReadTerrainRequest>) -> Answer<TerrainPart> {
-        let terrain = self.0.terrain(&request.get_ref().scene)?;
-        Ok(Response::new(
-            terrain.export_part(request.get_ref().offset as usize, TERRAIN_PART_BYTES),
-        ))
+        let (control, ReadTerrainRequest { scene, offset }) = self.open(request);
+        control.read_terrain(&scene, offset).await.map(Response::new)
     }
 
     async fn reload(&self, _: Request<ReloadRequest>) -> Answer<Reloaded> {
         self.0.reload().await.map(Response::new)
     }
 
-    async fn list_scenes(&self, _: Request<ListScenesRequest>) -> Answer<Scenes> {
-        Ok(Response::new(Scenes { scenes: self.0.scenes() }))
+    async fn list_scenes(&self, request: Request<ListScenesRequest>) -> Answer<Scenes> {
+        Ok(Response::new(Scenes { scenes: self.open(request).0.list_scenes().await? }))
     }
 
     async fn create_scene(&self, request: Request<CreateSceneRequest>) -> Answer<SceneInfo> {
@@ -74,11 +81,21 @@ impl control_server::Control for Service {
     }
 
     async fn destroy_scene(&self, request: Request<DestroySceneRequest>) -> Answer<SceneInfo> {
-        let DestroySceneRequest { name, refuge } = request.into_inner();
-        self.0
-            .destroy_scene(&name, Some(refuge.as_str()).filter(|refuge| !refuge.is_empty()))
-            .await
-            .map(Response::new)
+        let (control, DestroySceneRequest { name, refuge }) = self.open(request);
+        control.destroy_scene(&name, given(&refuge)).await.map(Response::new)
+    }
+
+    async fn list_nodes(&self, _: Request<ListNodesRequest>) -> Answer<Nodes> {
+        Ok(Response::new(Nodes { nodes: self.0.list_nodes().await? }))
+    }
+
+    async fn drain_node(&self, request: Request<DrainNodeRequest>) -> Answer<NodeInfo> {
+        self.0.drain_node(given(&request.get_ref().node)).await.map(Response::new)
+    }
+
+    async fn move_scene(&self, request: Request<MoveSceneRequest>) -> Answer<SceneInfo> {
+        let MoveSceneRequest { name, node } = request.into_inner();
+        self.0.move_scene(&name, given(&node)).await.map(Response::new)
     }
 }
 

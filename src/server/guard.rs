@@ -63,7 +63,7 @@ impl Guard {
 }
 
 /// Whether a host is one that no outsider's name server has a say over.
-fn is_no_strangers(host: &str) -> bool {
+pub(super) fn is_no_strangers(host: &str) -> bool {
     let last_label = host.trim_end_matches('.').rsplit('.').next().unwrap_or_default();
     last_label.eq_ignore_ascii_case("localhost")
         || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()

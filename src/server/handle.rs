@@ -8,16 +8,33 @@ use tokio::time::Instant;
 use tonic::Status;
 
 use super::batches::Job;
-use super::control::stopping;
+use super::shared::stopping;
 use super::watch::Seat;
+use crate::cluster::Term;
 use crate::motion::Rules;
 use crate::net::Inbox;
 use crate::proto::control::{SceneDetails, SceneInfo};
 use crate::scene::Validation;
+use crate::store::Deed;
 use crate::terrain::Terrain;
 
-/// An order to end an instance: where its players go, and whom to tell once they have.
-pub(super) type Ending = (Option<String>, oneshot::Sender<()>);
+/// How a scene ends on this node.
+pub(super) enum Fate {
+    /// Its players go to the `refuge`, or are kicked.
+    Destroy { refuge: Option<String> },
+    /// It goes on with its players on the node of this name, or if that is empty on the least loaded.
+    Move { to: String },
+}
+
+/// With whom to tell once it has.
+pub(super) type Ending = (Fate, oneshot::Sender<()>);
+
+/// A node's right to run a scene.
+#[derive(Clone)]
+pub(super) struct Tenure {
+    pub term: Arc<Term>,
+    pub deed: Deed,
+}
 
 /// What the scene is to do at its next tick.
 #[derive(Default)]
@@ -35,6 +52,7 @@ pub(super) struct Handle {
     /// As of its last tick, and when that ended or the scene was made.
     pub state: Mutex<(SceneInfo, Instant)>,
     pub orders: Mutex<Orders>,
+    pub tenure: Option<Tenure>,
 }
 
 impl Handle {
@@ -46,6 +64,17 @@ impl Handle {
         })?;
         self.inbox.bell.notify_one();
         Ok(())
+    }
+
+    pub fn info(&self) -> SceneInfo {
+        crate::lock(&self.state).0.clone()
+    }
+
+    /// For a scene that has been closed. The answer comes once its players are on their way.
+    pub fn end(&self, fate: Fate) -> oneshot::Receiver<()> {
+        let (ended, end) = oneshot::channel();
+        self.order(|orders| orders.ending = Some((fate, ended)));
+        end
     }
 
     pub fn order(&self, change: impl FnOnce(&mut Orders)) {

@@ -12,7 +12,7 @@ const MAX_NAMED: usize = 10;
 impl Control {
     /// For each scene that has stalled, or has yet to start, a line that says so.
     fn stalls(&self) -> Vec<String> {
-        let scenes = lock(&self.0.scenes);
+        let scenes = lock(&self.shared.scenes);
         let stalls = scenes.values().filter_map(|handle| {
             let (info, ticked) = &*lock(&handle.state);
             if ticked.elapsed() > STALL {
@@ -22,8 +22,8 @@ impl Control {
                     ticked.elapsed().as_secs()
                 ))
             } else {
-                // An instance that has only just been made says nothing about the server.
-                (info.ticks == 0 && info.template.is_empty())
+                // A scene that comes while the server runs says nothing about the server.
+                (info.ticks == 0 && info.template.is_empty() && handle.tenure.is_none())
                     .then(|| format!("scene {:?} is starting", info.name))
             }
         });
@@ -31,13 +31,16 @@ impl Control {
     }
 
     fn store_trouble(&self) -> Option<String> {
-        Some(format!("the store cannot be written: {}", self.0.store.as_ref()?.trouble()?))
+        Some(format!("the store cannot be written: {}", self.shared.store_trouble()?))
     }
 
     /// What `/readyz` says: nothing if all is well, and otherwise a line for each thing that is not.
     pub fn troubles(&self) -> Vec<String> {
-        let stopping = self.0.draining.is_cancelled().then(|| "the server is stopping".into());
+        let is_drained = self.shared.cluster.as_ref().is_some_and(|cluster| cluster.is_draining());
+        let stopping = self.shared.draining.is_cancelled().then_some("the server is stopping");
         stopping
+            .or(is_drained.then_some("the node is draining"))
+            .map(Into::into)
             .into_iter()
             .chain(self.store_trouble())
             .chain(self.stalls().into_iter().take(MAX_NAMED))
@@ -46,7 +49,7 @@ impl Control {
 
     /// What `/metrics` says, in Prometheus's text format.
     pub fn metrics(&self) -> String {
-        let (shared, scenes) = (&self.0, lock(&self.0.scenes).len());
+        let (shared, scenes) = (&self.shared, lock(&self.shared.scenes).len());
         for (name, help, value) in [
             ("waystride_ready", "1 if /readyz answers 200.", self.troubles().is_empty().into()),
             ("waystride_scenes", "Scenes, instances included.", scenes),

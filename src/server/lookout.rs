@@ -1,19 +1,20 @@
 //! A thread apart from the scenes, which goes on when one of them has stalled.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, RuntimeFlavor};
 use tokio_util::task::TaskTracker;
 
-use super::Control;
+use super::Shared;
 
 const NUDGE_PERIOD: Duration = Duration::from_millis(250);
 
 /// Runs the `admin` listener, if there is one, until the server has stopped. The tracker waits for that.
 pub(super) fn start(
     admin: Option<impl Future<Output = ()> + Send + 'static>,
-    Control(shared): Control,
+    shared: Arc<Shared>,
 ) -> io::Result<TaskTracker> {
     let (tracker, has_workers) =
         (TaskTracker::new(), shared.runtime.runtime_flavor() == RuntimeFlavor::MultiThread);

@@ -59,6 +59,8 @@ pub(super) struct Registry {
     pub net: Arc<NetMetrics>,
     /// Those that failed, and those that did not.
     pub reloads: [Counter; 2],
+    pub valkey_calls: [Counter; 2],
+    pub lost_leases: Counter,
 }
 
 impl Registry {
@@ -75,14 +77,25 @@ impl Registry {
         meters
             .gauge("waystride_build_info", "Always 1, with the version as a label.", &[version])
             .set(1);
-        let reloads = ["failed", "done"].map(|outcome| {
-            meters.counter(
-                "waystride_reloads_total",
-                "Times that the config was read again.",
-                &[Label::new("outcome", outcome)],
-            )
-        });
-        Self { net: Arc::new(meters.net(&traffic)), meters, traffic, reloads }
+        let outcomes = |name, help| {
+            ["failed", "done"]
+                .map(|outcome| meters.counter(name, help, &[Label::new("outcome", outcome)]))
+        };
+        Self {
+            net: Arc::new(meters.net(&traffic)),
+            reloads: outcomes("waystride_reloads_total", "Times that the config was read again."),
+            valkey_calls: outcomes(
+                "waystride_valkey_calls_total",
+                "Calls to the cluster's Valkey.",
+            ),
+            lost_leases: meters.counter(
+                "waystride_lost_leases_total",
+                "Times that the node stopped its scenes for want of a lease.",
+                &[],
+            ),
+            meters,
+            traffic,
+        }
     }
 
     pub fn scene(&self, name: &str) -> SceneMetrics {

@@ -13,6 +13,7 @@
 mod admin;
 mod batches;
 mod control;
+mod courier;
 mod events;
 mod grpc;
 mod guard;
@@ -22,43 +23,46 @@ mod listeners;
 mod lookout;
 mod metrics;
 mod metronome;
+mod node;
 mod pacer;
 mod page;
+mod peers;
 mod porter;
 mod reload;
 mod report;
+mod shared;
+mod start;
+mod subscriber;
+mod survey;
 mod ticker;
 mod watch;
 
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep, timeout};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::DropGuard;
 use tokio_util::task::TaskTracker;
 
 use crate::config::Config;
-use crate::net::{self, Framing, Lobby};
-use crate::proto::control::{Command, Event, ServerInfo};
-use crate::record::Archive;
+use crate::net::{self, Lobby};
+use crate::proto::control::Event;
 pub use crate::record::LiveScene;
-use crate::store::Store;
 pub use control::Control;
-use control::Shared;
-pub use events::Subscriber;
-use metrics::Registry;
+use shared::Shared;
+pub use subscriber::Subscriber;
 pub use tonic::{Code, Status};
 pub use watch::Watcher;
 
 /// The files that a server may have open besides its clients' connections.
-pub(crate) const OTHER_FILES: usize = net::MAX_REFUSALS + admin::MAX_CONNECTIONS + 128;
+pub(crate) const OTHER_FILES: usize =
+    net::MAX_REFUSALS + admin::MAX_CONNECTIONS + subscriber::MAX_SUBSCRIBERS + 128;
 /// The longest that a shutdown waits for the scenes, and then for the connections.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A listener, the store or the folder of recordings could not be opened.
+/// A listener, the store, the cluster or the folder of recordings could not be opened.
 #[derive(Debug, thiserror::Error)]
 #[error("{config}: {problem}")]
 pub struct StartError {
@@ -103,7 +107,8 @@ impl std::fmt::Debug for Server {
 }
 
 impl Server {
-    /// Opens the listeners and starts the scenes.
+    /// Opens the listeners and starts the scenes. A node of a cluster waits for Valkey's first answer, and gets its
+    /// scenes afterwards.
     ///
     /// # Panics
     /// If it is called outside a tokio runtime.
@@ -118,127 +123,14 @@ impl Server {
         games: impl Fn(&str) -> Option<Box<dyn Game>> + Send + Sync + 'static,
     ) -> Result<Self, StartError> {
         let source = config.source.clone();
-        let fail = |problem| StartError { config: source.clone(), problem };
-        let (tcp, tcp_address) = listeners::open("tcp", config.tcp).map_err(fail)?;
-        let (websocket, websocket_address) =
-            listeners::open("websocket", config.websocket).map_err(fail)?;
-        let (admin, admin_address) = listeners::open("admin", config.admin).map_err(fail)?;
-        let (store, stored) = open_store(&config).map_err(fail)?.unzip();
-        let (registry, stop) = (Arc::new(Registry::new()), CancellationToken::new());
-        let (guard, on_end) = (stop.clone().drop_guard(), registry.recordings());
-        let archive = config.record.map(|record| {
-            let folder = record.folder.display().to_string();
-            Archive::open(record, on_end)
-                .map_err(|error| fail(format!("record.folder: cannot use {folder}: {error}")))
-        });
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let warn = |error: &std::io::Error| tracing::warn!(%error, "io_uring cannot be used, so writes go one by one");
-        let io_uring = config.io_uring && net::uring::check().inspect_err(warn).is_ok();
-        let url = |address: Option<SocketAddr>, schemes: [&str; 2], tls: Option<_>| {
-            address
-                .map(|address| format!("{}://{address}", schemes[usize::from(tls.is_some())]))
-                .unwrap_or_default()
-        };
-        let info = ServerInfo {
-            version: env!("CARGO_PKG_VERSION").into(),
-            tcp: url(tcp_address, ["tcp", "tls"], config.tls.tcp()),
-            websocket: url(websocket_address, ["ws", "wss"], config.tls.websocket()),
-            guests: config.guests,
-            first_scene: config
-                .scenes
-                .first()
-                .map(|scene| scene.settings().name.clone())
-                .unwrap_or_default(),
-            ..ServerInfo::default()
-        };
-        let shared = Arc::new(Shared {
-            info,
-            directory: Arc::default(),
-            scenes: Default::default(),
-            templates: Mutex::new(
-                config
-                    .scenes
-                    .iter()
-                    .map(|scene| {
-                        (scene.settings().name.clone(), (scene.settings().clone(), scene.map()))
-                    })
-                    .collect(),
-            ),
-            limits: config.limits.clone(),
-            config: config.origin,
-            log_level: tokio::sync::watch::Sender::new(config.log.level),
-            archive: archive.transpose()?.map(Arc::new),
-            store: store.clone(),
-            log: Arc::new(events::Log::new(config.limits.event_bytes)),
-            games: Box::new(games),
-            registry,
-            workers: tokio::sync::Semaphore::new(cores.div_ceil(2)),
-            cores,
-            io_uring,
-            origin: Instant::now(),
-            started: Default::default(),
-            runtime: tokio::runtime::Handle::current(),
-            tickers: TaskTracker::new(),
-            draining: stop.child_token(),
-            last_tick: stop.child_token(),
-            stop: stop.clone(),
-        });
-        let lobby = Arc::new(Lobby {
-            directory: Arc::clone(&shared.directory),
-            first_scene: shared.info.first_scene.clone(),
-            door: Default::default(),
-            tasks: TaskTracker::new(),
-            draining: shared.draining.clone(),
-            hang_up: stop.child_token(),
-            store,
-            ticket_secret: config.ticket_secret,
-            guests: config.guests,
-            limits: config.limits,
-            metrics: Arc::clone(&shared.registry.net),
-        });
-        let mut stored = stored.into_iter().flatten();
-        for scene in config.scenes {
-            let (name, handle) =
-                (scene.settings().name.clone(), ticker::start(scene, None, stored.next(), &shared));
-            crate::lock(&shared.scenes).insert(name, handle);
-        }
-        let control = Control(shared);
-        for (listener, tls, framing) in [
-            (tcp, config.tls.tcp(), Framing::Lengths),
-            (websocket, config.tls.websocket(), Framing::WebSocket),
-        ] {
-            let Some(listener) = listener else { continue };
-            lobby.tasks.spawn(net::accept(listener, (tls, framing), Arc::clone(&lobby)));
-        }
-        tokio::spawn(stop.run_until_cancelled_owned(Arc::clone(&control.0.registry).upkeep()));
-        let no_admin = |error| fail(format!("cannot start the admin listener's thread: {error}"));
-        let admin =
-            admin.map(TcpListener::into_std).transpose().map_err(no_admin)?.map(|listener| {
-                let guard = guard::Guard { token: config.admin_token, hosts: config.admin_hosts };
-                let (tls, control) = (config.tls.admin(), control.clone());
-                async move {
-                    match TcpListener::from_std(listener) {
-                        Ok(listener) => admin::serve(listener, tls, guard.into(), control).await,
-                        Err(error) => tracing::error!(%error, "the admin listener has failed"),
-                    }
-                }
-            });
-        let lookout = lookout::start(admin, control.clone()).map_err(no_admin)?;
-        Ok(Self {
-            tcp: tcp_address,
-            websocket: websocket_address,
-            admin: admin_address,
-            control,
-            lobby,
-            lookout,
-            stop: guard,
-        })
+        start::start(config, Box::new(games))
+            .map_err(|problem| StartError { config: source, problem })
     }
 
     /// Serves a client on a stream of your own, as if it had come over TCP. Every limit holds for it but that
     /// on an address.
     pub fn attach(&self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
-        let _runtime = self.control.0.runtime.enter();
+        let _runtime = self.control.shared.runtime.enter();
         net::attach(stream, &self.lobby);
     }
 
@@ -263,11 +155,14 @@ impl Server {
     }
 
     /// Stops being ready and letting new players in, and waits until the rest have left or
-    /// `limits.drain_timeout` is over. It is safe to cancel.
+    /// `limits.drain_timeout` is over. A node first gives its scenes to the others. It is safe to cancel.
     pub async fn drain(&self) {
-        let shared = &self.control.0;
+        let shared = &self.control.shared;
         shared.draining.cancel();
         let deadline = Instant::now() + shared.limits.drain_timeout;
+        if let Some(cluster) = &shared.cluster {
+            node::drain(shared, cluster, deadline).await;
+        }
         while shared.directory.players() > 0 && Instant::now() < deadline {
             sleep(Duration::from_millis(100)).await;
         }
@@ -276,11 +171,23 @@ impl Server {
     /// Runs a last tick for the commands and requests that are waiting, stores where everything is, and tells
     /// every client that the server is stopping. It gives the scenes 5 s, and the clients as long again.
     pub async fn shutdown(self) {
-        let Shared { draining, last_tick, tickers, store, archive, .. } = &*self.control.0;
+        let Shared { draining, last_tick, tickers, store, archive, cluster, .. } =
+            &*self.control.shared;
         draining.cancel();
         last_tick.cancel();
         wait_for(tickers, "scenes").await;
         self.lobby.hang_up.cancel();
+        if let Some(cluster) = cluster {
+            let leave = async { cluster.leave().await.map_err(|error| error.to_string()) };
+            if let Err(error) =
+                timeout(SHUTDOWN_TIMEOUT, leave).await.unwrap_or_else(|late| Err(late.to_string()))
+            {
+                tracing::warn!(
+                    error,
+                    "cannot tell the cluster; it will wait for this node's lease"
+                );
+            }
+        }
         if let Some(store) = store
             && let Err(error) = store.close().await
         {
@@ -300,18 +207,4 @@ async fn wait_for(tasks: &TaskTracker, what: &str) {
     if timeout(SHUTDOWN_TIMEOUT, tasks.wait()).await.is_err() {
         tracing::warn!(count = tasks.len(), "gave up waiting for {what} to end");
     }
-}
-
-/// A store, and what it has for each of the config's scenes.
-type Opened = (Arc<Store>, Vec<Vec<Command>>);
-
-fn open_store(config: &Config) -> Result<Option<Opened>, String> {
-    let Some(settings) = &config.store else { return Ok(None) };
-    let names: Vec<&str> =
-        config.scenes.iter().map(|scene| scene.settings().name.as_str()).collect();
-    let (store, stored) =
-        Store::open(&settings.path, settings.max_bytes, &names).map_err(|problem| {
-            format!("store.path: cannot open {}: {problem}", settings.path.display())
-        })?;
-    Ok(Some((Arc::new(store), stored)))
 }

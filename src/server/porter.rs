@@ -5,36 +5,34 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::net::{Arrival, Claim, Directory, Dispatch, Envelope, Inbox, Outbox, Post};
+use super::courier::Courier;
+use crate::net::{Arrival, Claim, Dispatch, Envelope, Inbox, Outbox, Post};
 use crate::proto::Closed;
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
 use crate::proto::control::{Command, Transfer};
 use crate::record::LiveScene;
-use crate::scene::{ClientId, Input, Login, Output, Traveller};
+use crate::scene::{ClientId, Destination, Input, Login, Output, Traveller, UnitId};
 
 /// How long a client is asked to stay away after its input has made a scene panic.
 const SUSPECT_WAIT_MS: u32 = 10_000;
 
 pub(super) struct Porter {
     pub inbox: Arc<Inbox>,
-    directory: Arc<Directory>,
+    courier: Courier,
     links: FxHashMap<ClientId, Arc<Outbox>>,
     dispatch: Dispatch,
     /// Connections to close, once their last frames have gone.
     closing: Vec<(Arc<Outbox>, Option<Closed>)>,
     /// What has been taken from the inbox, and players who are on their way out. A panic loses neither.
     posts: VecDeque<Post>,
-    leaving: Vec<Arrival>,
+    leaving: VecDeque<Box<Arrival>>,
     /// The client whose input the scene is acting on.
     serving: Option<ClientId>,
 }
 
-fn restarting(retry_after_ms: u32) -> Option<Closed> {
-    Some(Closed {
-        retry_after_ms,
-        ..Closed::new(Reason::Shutdown, "the scene broke down: log in again")
-    })
+fn farewell(why: &str, retry_after_ms: u32) -> Option<Closed> {
+    Some(Closed { retry_after_ms, ..Closed::new(Reason::Shutdown, format!("{why}: log in again")) })
 }
 
 impl Output for Porter {
@@ -50,15 +48,15 @@ impl Output for Porter {
 }
 
 impl Porter {
-    pub fn new(inbox: Arc<Inbox>, directory: Arc<Directory>, dispatch: Dispatch) -> Self {
+    pub fn new(inbox: Arc<Inbox>, courier: Courier, dispatch: Dispatch) -> Self {
         Self {
             inbox,
-            directory,
+            courier,
             links: FxHashMap::default(),
             dispatch,
             closing: Vec::new(),
             posts: VecDeque::new(),
-            leaving: Vec::new(),
+            leaving: VecDeque::new(),
             serving: None,
         }
     }
@@ -75,7 +73,8 @@ impl Porter {
             match post {
                 Post::Join(join) => {
                     self.release_gone(scene);
-                    self.directory
+                    self.courier
+                        .directory
                         .claim(join, &self.inbox)
                         .into_iter()
                         .for_each(|claim| self.join(claim, scene));
@@ -101,7 +100,7 @@ impl Porter {
                 Input::Lost
                 | Input::Request(Request::Ping(_) | Request::Goodbye(_) | Request::Message(_)),
             ) => {
-                self.directory.forward(envelope, &self.inbox);
+                self.courier.directory.forward(envelope, &self.inbox);
             }
             _ => {}
         }
@@ -110,13 +109,15 @@ impl Porter {
     fn join(&mut self, Claim { join, token, is_new }: Claim, scene: &mut LiveScene) {
         let position =
             if let Login::Player { position, .. } = join.login { position } else { None };
+        let old_token = if let Login::Resume(token) = join.login { Some(token) } else { None };
         let client = self.adopt(&join.link);
         scene.apply(
             client,
             if join.waits { Input::JoinUnseen } else { Input::Join }(join.login, token),
         );
+        scene.hero_of(client).inspect(|_| self.courier.directory.note_tokens(token, old_token));
         match (scene.hero_of(client), join.scene.filter(|name| **name != *self.inbox.name)) {
-            (None, _) if is_new => self.directory.release(token),
+            (None, _) if is_new => self.courier.directory.release(token),
             (Some(hero), Some(name)) => {
                 let order = Transfer {
                     scene: name,
@@ -139,10 +140,10 @@ impl Porter {
 
     fn receive(
         &mut self,
-        Arrival { traveller, link, to, refusal }: Arrival,
+        Arrival { traveller, link, to, refusal, .. }: Arrival,
         scene: &mut LiveScene,
     ) {
-        self.directory.settle(traveller.token());
+        self.courier.directory.settle(traveller.token());
         link.iter().for_each(|link| _ = self.adopt(link));
         match scene.arrive(traveller, &to) {
             Ok(hero) => {
@@ -151,21 +152,11 @@ impl Porter {
             }
             Err((traveller, why)) => {
                 link.iter().for_each(|link| _ = self.links.remove(&link.client));
-                self.send_back(Box::new(Arrival { traveller: *traveller, link, to, refusal }), why)
+                self.courier.send_back(
+                    Box::new(Arrival { refusal, ..*Arrival::new(*traveller, link, to) }),
+                    why,
+                )
             }
-        }
-    }
-
-    /// Returns a player to where it came from. One that cannot go back either is disconnected.
-    fn send_back(&self, mut arrival: Box<Arrival>, why: String) {
-        arrival.to = arrival.traveller.origin.clone();
-        let stranded = match arrival.refusal.replace(why.clone()) {
-            None => self.directory.hand_on(arrival).err(),
-            Some(_) => Some(arrival),
-        };
-        if let Some(arrival) = stranded {
-            self.directory.release(arrival.traveller.token());
-            arrival.link.inspect(|link| link.close(Some(Closed::new(Reason::Refused, why))));
         }
     }
 
@@ -173,70 +164,66 @@ impl Porter {
     /// their leaving has been told.
     pub fn see_off(&mut self, scene: &mut LiveScene) {
         for (hero, to) in scene.take_transfers() {
-            if !self.directory.has(&to.scene) {
-                tracing::debug!(
-                    scene = &*self.inbox.name,
-                    to = to.scene,
-                    "a transfer names no scene"
-                );
-                scene.refuse_transfer(hero, format!("there is no scene {:?}", to.scene));
-            } else if let Some(traveller) = scene.depart(hero) {
-                let link = traveller.client().and_then(|client| self.links.get(&client).cloned());
-                self.leaving.push(Arrival { traveller, link, to, refusal: None });
+            match self.courier.refusal(&to.scene) {
+                Some(why) => {
+                    tracing::debug!(scene = &*self.inbox.name, why, "a transfer is refused");
+                    scene.refuse_transfer(hero, why);
+                }
+                None => self.take_out(scene, hero, Some(to)),
             }
         }
+    }
+
+    /// With no destination, it is to go on where it stands, on the scene's next node.
+    pub fn take_out(&mut self, scene: &mut LiveScene, hero: UnitId, to: Option<Destination>) {
+        let Some(traveller) = scene.depart(hero) else { return };
+        let link = traveller.client().and_then(|client| self.links.get(&client).cloned());
+        let to = to.unwrap_or_else(|| traveller.origin.clone());
+        self.leaving.push_back(Arrival::new(traveller, link, to));
     }
 
     pub fn send_on(&mut self) {
         for arrival in std::mem::take(&mut self.leaving) {
             arrival.link.iter().for_each(|link| _ = self.links.remove(&link.client));
-            if let Err(arrival) = self.directory.hand_on(Box::new(arrival)) {
-                let why = format!("the scene {:?} has ended", arrival.to.scene);
-                self.send_back(arrival, why);
-            }
+            self.courier.send(arrival);
         }
     }
 
     pub fn release_gone(&self, scene: &mut LiveScene) {
-        scene.take_gone().into_iter().for_each(|token| self.directory.release(token));
+        scene.take_gone().into_iter().for_each(|token| self.courier.directory.release(token));
     }
 
-    /// The scene has panicked. Those who are `kept` wait for its successor with their connections open,
+    /// The scene has panicked or lost its lease. Those who are `kept` wait for its successor with their connections open,
     /// but for one whose own input it panicked at. The rest are to log in again.
-    pub async fn evacuate(&mut self, mut kept: Vec<Traveller>) {
+    pub async fn evacuate(&mut self, mut kept: Vec<Traveller>, why: &str) {
         self.flush().await;
         self.send_on();
         let suspect = self.serving.take().and_then(|client| self.links.remove(&client));
-        suspect.inspect(|link| link.close(restarting(SUSPECT_WAIT_MS)));
+        suspect.inspect(|link| link.close(farewell(why, SUSPECT_WAIT_MS)));
         kept.retain(|traveller| {
             traveller.client().is_none_or(|client| self.links.contains_key(&client))
         });
-        self.directory.sweep(&self.inbox, kept.iter().map(Traveller::token));
+        self.courier.directory.sweep(&self.inbox, kept.iter().map(Traveller::token));
         for traveller in kept.into_iter().rev() {
             let link = traveller.client().and_then(|client| self.links.remove(&client));
             let to = traveller.origin.clone();
-            self.posts.push_front(Post::Arrival(Box::new(Arrival {
-                traveller,
-                link,
-                to,
-                refusal: None,
-            })));
+            self.posts.push_front(Post::Arrival(Arrival::new(traveller, link, to)));
         }
-        self.links.drain().for_each(|(_, link)| link.close(restarting(0)));
+        self.links.drain().for_each(|(_, link)| link.close(farewell(why, 0)));
     }
 
     /// There is to be no successor, so nobody can wait for one.
-    pub fn turn_away(&mut self) {
+    pub fn turn_away(&mut self, why: &str) {
         for post in self.posts.drain(..).chain(self.inbox.take_posts()) {
             let link = match post {
                 Post::Join(join) => Some(join.link),
                 Post::Arrival(arrival) => {
-                    self.directory.release(arrival.traveller.token());
+                    self.courier.directory.release(arrival.traveller.token());
                     arrival.link
                 }
                 Post::Forwarded(_) => None,
             };
-            link.inspect(|link| link.close(restarting(0)));
+            link.inspect(|link| link.close(farewell(why, 0)));
         }
     }
 }
@@ -251,7 +238,7 @@ fn catch_up(link: &Outbox, scene: &mut LiveScene) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::net::Join;
+    use crate::net::{Directory, Join, Permit};
     use crate::scene::{Scene, Settings};
     use crate::{grid::Grid, terrain::Terrain};
 
@@ -260,19 +247,27 @@ mod tests {
         let (directory, inbox) =
             (Arc::<Directory>::default(), Inbox::new("a", tokio::sync::mpsc::channel(1).0));
         directory.open(&inbox);
-        let mut porter = Porter::new(inbox, Arc::clone(&directory), Dispatch::new(1, false));
+        let mut porter =
+            Porter::new(inbox, Courier::alone(Arc::clone(&directory)), Dispatch::new(1, false));
         let terrain = Terrain::open(Grid::new(9, 9, 1.0).unwrap());
         let mut scene = LiveScene::new(Scene::new(Settings::new("a"), terrain.into()).unwrap());
         let links = [1, 2, 3].map(|client| Arc::new(Outbox::unconnected(client)));
         for link in links.clone() {
             let login = Login::Guest { name: String::new(), position: None };
-            porter.posts.push_back(Post::Join(Join { link, login, waits: false, scene: None }));
+            porter.posts.push_back(Post::Join(Join {
+                number: link.client.0,
+                link,
+                login,
+                waits: false,
+                scene: None,
+                permit: Permit::Free,
+            }));
         }
         scene.advance(1);
         porter.take_posts(&mut scene);
 
         porter.serving = Some(ClientId(2));
-        porter.evacuate(scene.salvage()).await;
+        porter.evacuate(scene.salvage(), "").await;
         assert_eq!(links.map(|link| link.is_closed()), [false, true, false]);
         assert_eq!((directory.players(), porter.posts.len()), (2, 2));
     }

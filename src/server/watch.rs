@@ -1,14 +1,15 @@
 //! Carries a scene's frames to those who watch it through the control API.
 
+use std::error::Error;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 use glam::DVec2;
 use prost::Message;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tonic::Status;
+use tonic::{Status, Streaming};
 
-use super::control::stopping;
+use super::shared::stopping;
 use crate::proto::ServerFrame;
 use crate::record::LiveScene;
 
@@ -20,19 +21,34 @@ type Delivery = Result<(Bytes, OwnedSemaphorePermit), Status>;
 
 /// The frames of a scene that is being watched.
 #[derive(Debug)]
-pub struct Watcher {
-    deliveries: mpsc::UnboundedReceiver<Delivery>,
-    frames: Bytes,
+pub struct Watcher(Source);
+
+#[derive(Debug)]
+enum Source {
+    Scene { deliveries: mpsc::UnboundedReceiver<Delivery>, frames: Bytes },
+    Node(Box<Streaming<ServerFrame>>),
 }
 
 impl Watcher {
+    pub(super) fn relay(frames: Streaming<ServerFrame>) -> Self {
+        Self(Source::Node(frames.into()))
+    }
+
     /// Waits for the next frame. An error ends the stream. It is safe to cancel.
     pub async fn next(&mut self) -> Result<ServerFrame, Status> {
-        if self.frames.is_empty() {
-            (self.frames, _) = self.deliveries.recv().await.ok_or_else(stopping)??;
+        let (deliveries, frames) = match &mut self.0 {
+            Source::Scene { deliveries, frames } => (deliveries, frames),
+            Source::Node(frames) => {
+                let broken =
+                    |status: Status| if status.source().is_some() { stopping() } else { status };
+                return frames.message().await.map_err(broken)?.ok_or_else(stopping);
+            }
+        };
+        if frames.is_empty() {
+            (*frames, _) = deliveries.recv().await.ok_or_else(stopping)??;
         }
-        let length = self.frames.get_u32() as usize;
-        ServerFrame::decode(self.frames.split_to(length))
+        let length = frames.get_u32() as usize;
+        ServerFrame::decode(frames.split_to(length))
             .map_err(|error| Status::internal(error.to_string()))
     }
 }
@@ -49,7 +65,7 @@ pub(super) fn pair(area: Option<(DVec2, DVec2)>) -> (Seat, Watcher) {
         (mpsc::unbounded_channel(), Semaphore::new(MAX_UNREAD_BYTES));
     (
         Seat { area, deliveries: sender, room: room.into() },
-        Watcher { deliveries, frames: Bytes::new() },
+        Watcher(Source::Scene { deliveries, frames: Bytes::new() }),
     )
 }
 

@@ -1,53 +1,48 @@
-//! What outlives a restart, in SQLite. One thread does all the reading and writing, and no tick waits.
+//! What outlives a restart. One thread does all the reading and writing, and no tick waits.
 
-mod schema;
+mod backend;
+mod sqlite;
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use glam::DVec3;
 use tokio::sync::oneshot;
 
-use crate::grid::Cell;
 use crate::lock;
 use crate::proto::control::Command;
 use crate::scene::Record;
-use schema::Database;
+pub(crate) use backend::{Backend, Changes, Contents, Deed, Place, encode_unit};
+pub(crate) use sqlite::Sqlite;
 
-/// How long after a failed write it is tried again.
-const RETRY: Duration = Duration::from_secs(1);
-
-/// A scene's name, and a position in it.
-pub(crate) type Place = (Arc<str>, DVec3);
-/// Says whether all that was handed over before it has reached the disk.
-pub(crate) type Receipt = oneshot::Receiver<Result<(), String>>;
+/// How long players' places wait for company, and how long after a failed write it is tried again.
+const PERIOD: Duration = Duration::from_millis(250);
 
 type Answer<T> = oneshot::Sender<Result<T, String>>;
 
-/// Only the latest of each thing is kept, so however slow the disk, this is no larger than the scenes.
-#[derive(Default)]
-struct Changes {
-    players: HashMap<String, Place>,
-    units: HashMap<(Arc<str>, String), Vec<Command>>,
-    owners: HashMap<(Arc<str>, Cell), Option<Arc<str>>>,
-}
+/// An answer that the store's thread is yet to give.
+pub(crate) struct Pending<T>(oneshot::Receiver<Result<T, String>>);
 
-impl Changes {
-    fn is_empty(&self) -> bool {
-        self.players.is_empty() && self.units.is_empty() && self.owners.is_empty()
+impl<T> Pending<T> {
+    pub async fn wait(self) -> Result<T, String> {
+        self.0.await.unwrap_or_else(|_| Err("the store has closed".into()))
     }
 }
 
 #[derive(Default)]
 struct Work {
     changes: Changes,
-    receipts: Vec<Answer<()>>,
+    receipts: Vec<(Option<Deed>, Answer<()>)>,
     lookups: Vec<(String, Answer<Option<Place>>)>,
     loads: Vec<(Arc<str>, Answer<Vec<Command>>)>,
     is_last: bool,
+}
+
+impl Work {
+    /// Whether somebody is waiting for the changes to be written.
+    fn awaits_write(&self) -> bool {
+        !self.receipts.is_empty() || !self.loads.is_empty() || self.is_last
+    }
 }
 
 #[derive(Default)]
@@ -61,28 +56,11 @@ struct Shared {
 pub(crate) struct Store(Arc<Shared>);
 
 impl Store {
-    /// Opens or makes the file. Returns it with what each of the scenes is to be given back.
-    pub fn open(
-        path: &Path,
-        max_bytes: Option<u64>,
-        scenes: &[&str],
-    ) -> Result<(Self, Vec<Vec<Command>>), String> {
-        let mut name = path.as_os_str().to_owned();
-        name.push(".lock");
-        let claim = File::create(name)
-            .map_err(|error| format!("{error}; its folder must be there, and writable"))?;
-        claim.try_lock().map_err(|error| format!("another server may be using it: {error}"))?;
-        let database = Database::open(path, max_bytes).map_err(|error| error.to_string())?;
-        let loaded = scenes
-            .iter()
-            .map(|scene| database.load(scene))
-            .collect::<Result<_, _>>()
-            .map_err(|error| error.to_string())?;
+    pub fn start(backend: impl Backend + 'static) -> std::io::Result<Self> {
         let (store, thread) =
             (Self(Arc::default()), std::thread::Builder::new().name("store".into()));
         let shared = Arc::clone(&store.0);
-        thread.spawn(move || serve(database, &shared, claim)).map_err(|error| error.to_string())?;
-        Ok((store, loaded))
+        thread.spawn(move || serve(Box::new(backend), &shared)).and(Ok(store))
     }
 
     fn add(&self, add: impl FnOnce(&mut Work)) {
@@ -90,7 +68,14 @@ impl Store {
         self.0.wake.notify_one();
     }
 
-    pub fn write(&self, scene: &Arc<str>, records: Vec<Record>) {
+    fn ask<T>(&self, add: impl FnOnce(&mut Work, Answer<T>)) -> Pending<T> {
+        let (sender, answer) = oneshot::channel();
+        // Once it has closed, the sender is dropped.
+        self.add(|work| _ = (!work.is_last).then(|| add(work, sender)));
+        Pending(answer)
+    }
+
+    pub fn write(&self, deed: &Deed, records: Vec<Record>) {
         if records.is_empty() {
             return;
         }
@@ -98,47 +83,41 @@ impl Store {
             for record in records {
                 match record {
                     Record::Player { key, position } => {
-                        _ = changes.players.insert(key, (scene.clone(), position))
+                        _ = changes.players.insert(key, (deed.clone(), position))
                     }
                     Record::Unit { key, commands } => {
-                        _ = changes.units.insert((scene.clone(), key), commands)
+                        _ = changes.units.insert((deed.clone(), key), commands)
                     }
                     Record::Owner { cell, owner } => {
-                        _ = changes.owners.insert((scene.clone(), cell), owner)
+                        _ = changes.owners.insert((deed.clone(), cell), owner)
                     }
                 }
             }
         });
     }
 
-    pub fn receipt(&self) -> Receipt {
-        let (sender, receipt) = oneshot::channel();
-        self.add(|work| work.receipts.push(sender));
-        receipt
+    /// Says whether all that was handed over has been written, and that nothing under a `deed` was refused.
+    pub fn receipt(&self, deed: Option<&Deed>) -> Pending<()> {
+        self.ask(|work, answer| work.receipts.push((deed.cloned(), answer)))
     }
 
     /// Where a player last was.
     pub async fn place(&self, key: &str) -> Result<Option<Place>, String> {
-        let (sender, answer) = oneshot::channel();
-        self.add(|work| work.lookups.push((key.into(), sender)));
-        answer.await.unwrap_or_else(|_| Err("the store has closed".into()))
+        self.ask(|work, answer| work.lookups.push((key.into(), answer))).wait().await
     }
 
     /// What a scene is to be given back, once all that was handed over has been written.
     pub async fn load(&self, scene: &Arc<str>) -> Result<Vec<Command>, String> {
-        let (sender, answer) = oneshot::channel();
-        self.add(|work| work.loads.push((Arc::clone(scene), sender)));
-        answer.await.unwrap_or_else(|_| Err("the store has closed".into()))
+        self.ask(|work, answer| work.loads.push((Arc::clone(scene), answer))).wait().await
     }
 
-    /// Writes what is left, and lets go of the file.
+    /// Writes what is left, and lets go of the backend.
     pub async fn close(&self) -> Result<(), String> {
-        let (sender, receipt) = oneshot::channel();
-        self.add(|work| {
-            work.receipts.push(sender);
+        let last = self.ask(|work, answer| {
+            work.receipts.push((None, answer));
             work.is_last = true;
         });
-        receipt.await.unwrap_or(Ok(()))
+        last.wait().await
     }
 
     /// Why the last write failed, until one succeeds.
@@ -153,60 +132,103 @@ impl Drop for Store {
     }
 }
 
-fn serve(mut database: Database, shared: &Shared, claim: File) {
-    let mut unwritten = Changes::default();
-    loop {
-        let is_failing = !unwritten.is_empty();
-        let is_idle = |work: &mut Work| {
-            (is_failing || work.changes.is_empty())
-                && work.receipts.is_empty()
-                && work.lookups.is_empty()
-                && work.loads.is_empty()
-                && !work.is_last
-        };
-        let waited = shared.wake.wait_timeout_while(lock(&shared.work), RETRY, is_idle);
-        let Work { changes, receipts, lookups, loads, is_last } =
-            std::mem::take(&mut *waited.unwrap_or_else(PoisonError::into_inner).0);
-        unwritten.players.extend(changes.players);
-        unwritten.units.extend(changes.units);
-        unwritten.owners.extend(changes.owners);
-        for (key, answer) in lookups {
-            let stored = || database.place(&key).map_err(|error| error.to_string());
-            _ = answer.send(
-                unwritten.players.get(&key).map_or_else(stored, |place| Ok(Some(place.clone()))),
-            );
-        }
+struct Writer {
+    backend: Box<dyn Backend>,
+    unwritten: Changes,
+    tried: Instant,
+    outcome: Result<(), String>,
+    /// By scene, the highest fence under which a write was refused.
+    stale: HashMap<Arc<str>, u64>,
+}
 
-        let outcome = if unwritten.is_empty() {
-            Ok(())
-        } else {
-            database.write(&unwritten).map_err(|error| error.to_string())
-        };
-        match (&outcome, is_failing) {
-            (Err(error), false) => tracing::error!(
+impl Writer {
+    fn place(&mut self, key: &str) -> Result<Option<Place>, String> {
+        match self.unwritten.players.get(key) {
+            Some((deed, position)) => Ok(Some((Arc::clone(&deed.scene), *position))),
+            None => self.backend.place(key),
+        }
+    }
+
+    fn write(&mut self) {
+        let outcome = self.backend.write(&self.unwritten).map(|refused| {
+            self.unwritten = Changes::default();
+            for Deed { scene, fence } in refused {
+                tracing::warn!(
+                    scene = &*scene,
+                    "the scene is no longer this node's, so its last changes were not stored"
+                );
+                self.stale
+                    .entry(scene)
+                    .and_modify(|stale| *stale = fence.max(*stale))
+                    .or_insert(fence);
+            }
+        });
+        match (&outcome, &self.outcome) {
+            (Err(error), Ok(())) => tracing::error!(
                 error,
                 "cannot write the store; changes to what is stored are refused until it can"
             ),
-            (Ok(()), true) => {
-                tracing::info!("the store can be written again, and nothing was lost")
-            }
+            (Ok(()), Err(_)) => tracing::info!("the store takes changes again"),
             _ => {}
         }
-        if outcome.is_ok() {
-            unwritten = Changes::default();
+        (self.outcome, self.tried) = (outcome, Instant::now());
+    }
+
+    fn receipt(&self, deed: Option<Deed>) -> Result<(), String> {
+        match deed
+            .filter(|deed| self.stale.get(&deed.scene).is_some_and(|&stale| stale >= deed.fence))
+        {
+            Some(_) => Err("the scene is no longer this node's".into()),
+            None => self.outcome.clone(),
         }
-        *lock(&shared.trouble) = outcome.clone().err();
+    }
+}
+
+fn serve(backend: Box<dyn Backend>, shared: &Shared) {
+    let mut writer = Writer {
+        backend,
+        unwritten: Changes::default(),
+        tried: Instant::now(),
+        outcome: Ok(()),
+        stale: HashMap::new(),
+    };
+    loop {
+        let is_due = |work: &Work| {
+            work.awaits_write() || (work.changes.is_urgent() && writer.outcome.is_ok())
+        };
+        let is_idle = |work: &mut Work| !is_due(work) && work.lookups.is_empty();
+        let (mut guard, _) = shared
+            .wake
+            .wait_timeout_while(lock(&shared.work), PERIOD, is_idle)
+            .unwrap_or_else(PoisonError::into_inner);
+        let (is_due, is_last) = (is_due(&guard) || writer.tried.elapsed() >= PERIOD, guard.is_last);
+        let Work { changes, receipts, lookups, loads, .. } =
+            std::mem::replace(&mut *guard, Work { is_last, ..Work::default() });
+        drop(guard);
+
+        writer.unwritten.extend(changes);
+        // One failure answers for all, or each would wait for its own.
+        let mut failure = None;
+        for (key, answer) in lookups {
+            let place = failure.clone().map_or_else(|| writer.place(&key), Err);
+            failure = place.clone().err();
+            _ = answer.send(place);
+        }
+        if is_due && !writer.unwritten.is_empty() {
+            writer.write();
+            *lock(&shared.trouble) = writer.outcome.clone().err();
+        }
         for (scene, answer) in loads {
             _ = answer.send(
-                outcome
-                    .clone()
-                    .and_then(|()| database.load(&scene).map_err(|error| error.to_string())),
+                writer.outcome.clone().and_then(|()| writer.backend.load(&scene)?.commands()),
             );
         }
-        let answer = || receipts.into_iter().for_each(|receipt| _ = receipt.send(outcome.clone()));
+        let answers: Vec<_> =
+            receipts.into_iter().map(|(deed, answer)| (answer, writer.receipt(deed))).collect();
+        let answer = || answers.into_iter().for_each(|(answer, outcome)| _ = answer.send(outcome));
         if is_last {
             // Whoever waits may open the file next.
-            drop((database, claim));
+            drop(writer);
             return answer();
         }
         answer();

@@ -15,7 +15,7 @@ const PROTOCOL: &str = include_str!("../../docs/protocol.md");
 
 #[test]
 fn each_config_example_loads() {
-    let examples: Vec<&str> = [CONFIGURATION, MAPS]
+    let examples: Vec<&str> = [CONFIGURATION, MAPS, include_str!("../../docs/cluster.md")]
         .iter()
         .flat_map(|page| page.split("```toml").skip(1))
         .map(|rest| rest.split("```").next().unwrap())
@@ -34,6 +34,7 @@ fn every_config_key_is_documented() {
         "[tls]",
         "[sockets]",
         "[store]",
+        "[cluster]",
         "[record]",
         "[log]",
         "[limits]",

@@ -118,7 +118,7 @@ async fn a_stream_filters_resumes_after_a_break_and_says_when_it_cannot() {
     assert_eq!(events, [(2, "a".into()), (4, "c".into())]);
 
     // A subscriber that reads nothing holds up no batch, and is told what it has missed.
-    let mut idle = server.control().subscribe(Subscription::default()).unwrap();
+    let mut idle = server.control().subscribe(Subscription::default()).await.unwrap();
     idle.next().await.unwrap();
     for round in 0..3 {
         let keys = (0..1000).map(|n| format!("{round}.{n}"));

@@ -2,6 +2,8 @@
 
 mod backend;
 mod chaos;
+#[cfg(unix)]
+mod cluster;
 mod command;
 mod fuzzed;
 mod guard;

@@ -63,7 +63,7 @@ async fn next_welcome(client: &mut Connection) -> Welcome {
 #[tokio::test(start_paused = true)]
 async fn a_scene_that_panics_comes_back_with_its_players_and_no_other_notices() {
     let server = fragile(parse(SCENES), &Arc::default());
-    let mut events = server.control().subscribe(Subscription::default()).unwrap();
+    let mut events = server.control().subscribe(Subscription::default()).await.unwrap();
     let mut ada = attach(&server, ticket("ada", |_| ())).await;
     let mut hermit = attach(&server, Hello { scene: "cave".into(), ..hello() }).await;
     let away = attach(&server, hello()).await.welcome().clone();

@@ -76,7 +76,10 @@ async fn it_walks_through_a_portal_with_a_pet_and_leaves() {
     })
     .await;
     client.close();
-    eventually(async || server.control().scenes().iter().all(|scene| scene.units == 0)).await;
+    eventually(async || {
+        server.control().list_scenes().await.unwrap().iter().all(|scene| scene.units == 0)
+    })
+    .await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -5,13 +5,17 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::Duration;
 
+use tonic::transport::Channel;
+use waystride::client::Connection;
 use waystride::proto::control::control_client::ControlClient;
 use waystride::proto::control::failure::Code;
 use waystride::proto::control::*;
 use waystride::server::Server;
 
+#[cfg(unix)]
+use crate::cluster::valkey::Valkey;
 use crate::command::{Running, waystride};
-use crate::{CONFIG, configure, eventually, get, join, order, start, ticket};
+use crate::{CONFIG, SECRET, configure, eventually, get, join, order, start, ticket};
 
 const STORE: &str = "store.path = \"世界.db\"";
 
@@ -34,16 +38,107 @@ async fn describe(server: &Server, scene: &str, key: &str) -> Option<UnitInfo> {
     order(server, scene, Command::on(key, Describe {})).await.units.pop()
 }
 
-#[tokio::test]
-async fn players_buildings_cells_and_marches_come_back_after_a_restart() {
+/// Runs each of these on SQLite and on Valkey. It is given the lines of the config that choose the store.
+macro_rules! on_both_stores {
+    ($($test:ident)*) => {
+        mod sqlite {$(
+            #[tokio::test(flavor = "multi_thread")]
+            async fn $test() {
+                super::$test(super::STORE).await;
+            }
+        )*}
+
+        #[cfg(unix)]
+        mod valkey {$(
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs valkey-server"]
+            async fn $test() {
+                let valkey = super::Valkey::start();
+                super::$test(&super::in_valkey(&valkey)).await;
+            }
+        )*}
+    };
+}
+
+on_both_stores! {
+    players_buildings_cells_and_marches_come_back_after_a_restart
+    a_stored_unit_keeps_its_own_flight_and_its_root
+    a_place_is_stored_while_the_player_is_still_there
+    ten_thousand_things_are_stored_at_once
+    kills_during_building_lose_nothing_that_was_acknowledged
+}
+
+#[cfg(unix)]
+fn in_valkey(valkey: &Valkey) -> String {
+    format!("cluster = {{ url = \"{}\", gather = 0, lease = \"2s\" }}", valkey.url())
+}
+
+async fn players_buildings_cells_and_marches_come_back_after_a_restart(store: &str) {
     let folder = tempfile::tempdir().unwrap();
-    let server = start(STORE, folder.path());
+    fill(start(store, folder.path())).await;
+    check_filled(start(store, folder.path())).await;
+}
+
+#[cfg(unix)]
+#[tokio::test]
+#[ignore = "needs valkey-server"]
+async fn an_import_brings_all_of_a_file_into_valkey_and_overwrites_nothing() {
+    let valkey = Valkey::start();
+    let (mut import, folder) =
+        waystride(Some(&format!("{CONFIG}{STORE}\n{}", in_valkey(&valkey))), &["import"]);
+    let mut import = || {
+        import
+            .output()
+            .map(|said| String::from_utf8([said.stdout, said.stderr].concat()).unwrap())
+            .unwrap()
+    };
+    assert!(import().contains("cannot read"));
+    fill(start(STORE, folder.path())).await;
+    assert!(import().contains("1 players, 2 units and 1 owned cells"));
+    assert!(import().contains("stored data already"));
+    let server = start(&in_valkey(&valkey), folder.path());
+    assert!(import().contains("stop them first"));
+    check_filled(server).await;
+    check_filled(start(STORE, folder.path())).await;
+}
+
+#[tokio::test]
+async fn a_file_is_one_servers_at_a_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let _first = start(STORE, folder.path());
     assert!(
         Server::start(configure(STORE, folder.path()))
             .unwrap_err()
             .to_string()
             .contains("another server")
     );
+}
+
+async fn ten_thousand_things_are_stored_at_once(store: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let server = start(store, folder.path());
+    let cells =
+        (0..10_000).map(|number| GridCell { col: number % 100, row: 100 + number / 100 }).collect();
+    let commands = (0..2500)
+        .map(|number| hut(number, 10))
+        .chain([Command::new(SetOwner { cells, owner: "ada".into() })])
+        .collect();
+    let outcomes =
+        server.control().execute(Batch { commands, ..Batch::default() }).await.unwrap().outcomes;
+    assert_eq!(outcomes.into_iter().find_map(|outcome| outcome.failure), None);
+    let around = FindCells { middle: Some(GridCell { col: 50, row: 150 }), steps: 64 };
+    let owned = order(&server, "field", Command::new(around)).await.cells;
+    server.shutdown().await;
+    let server = start(store, folder.path());
+    let units =
+        order(&server, "field", Command::new(FindUnits { limit: 10_000, ..FindUnits::default() }))
+            .await
+            .units;
+    let cells = order(&server, "field", Command::new(around)).await.cells;
+    assert!(units.len() == 2500 && cells.len() > 7000 && cells == owned);
+}
+
+async fn fill(server: Server) {
     join(
         &server,
         ticket("ada", |it| (it.scene, it.position) = (Some("cave".into()), Some([5.0, 0.0, 5.0]))),
@@ -73,8 +168,9 @@ async fn players_buildings_cells_and_marches_come_back_after_a_restart() {
     eventually(async || describe(&server, "field", "m").await.unwrap().position.unwrap().x > 10.02)
         .await;
     server.shutdown().await;
+}
 
-    let server = start(STORE, folder.path());
+async fn check_filled(server: Server) {
     let (hut_1, march) = (
         describe(&server, "field", "1").await.unwrap(),
         describe(&server, "field", "m").await.unwrap(),
@@ -110,15 +206,35 @@ async fn players_buildings_cells_and_marches_come_back_after_a_restart() {
     assert_eq!((&*client.welcome().scene, client.welcome().position.unwrap().x), ("cave", 1301));
 }
 
-#[tokio::test]
-async fn a_place_is_stored_while_the_player_is_still_there() {
-    let folder = tempfile::tempdir().unwrap();
-    let server = start(STORE, folder.path());
-    let _client = join(&server, ticket("ada", |_| ())).await;
-    order(&server, "field", Command::on("ada", Teleport { position: spot(77.0, 7.0) })).await;
-    let file = rusqlite::Connection::open(folder.path().join("世界.db")).unwrap();
+/// Starts the program, and waits until it has its scene.
+async fn launch(serve: &mut std::process::Command) -> (Running, String, ControlClient<Channel>) {
+    let mut server = Running(serve.stdout(Stdio::piped()).spawn().unwrap());
+    let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut after = |mark| {
+        lines.find_map(|line| Some(line.split_once(mark)?.1.split(' ').next()?.to_owned())).unwrap()
+    };
+    let (tcp, admin) = (after("tcp://"), after("http://"));
+    let mut client = ControlClient::connect(format!("http://{admin}")).await.unwrap();
+    eventually(async || client.execute(Batch::default()).await.is_ok()).await;
+    (server, tcp, client)
+}
+
+async fn a_place_is_stored_while_the_player_is_still_there(store: &str) {
+    let config = format!("{CONFIG}auth.ticket_secret = \"{SECRET}\"\n{store}");
+    let (mut serve, _folder) = waystride(Some(&config), &[]);
+    // Nothing says when it is written, so the kill comes later each time.
+    let mut wait = Duration::from_millis(2500);
     eventually(async || {
-        file.query_row("SELECT x FROM players WHERE key = 'ada'", [], |row| row.get(0)) == Ok(77.0)
+        let (_killed, tcp, mut control) = launch(&mut serve).await;
+        let client = Connection::join(tcp, ticket("ada", |_| ())).await.unwrap();
+        let is_there = client.welcome().position.unwrap().x == 7700;
+        if !is_there {
+            let commands = vec![Command::on("ada", Teleport { position: spot(77.0, 7.0) })];
+            control.execute(Batch { commands, ..Batch::default() }).await.unwrap();
+            tokio::time::sleep(wait).await;
+            wait *= 2;
+        }
+        is_there
     })
     .await;
 }
@@ -173,21 +289,17 @@ async fn a_full_store_is_an_error_to_the_caller_and_loses_nothing_that_it_took()
     );
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn a_hundred_kills_during_building_lose_nothing_that_was_acknowledged() {
+async fn kills_during_building_lose_nothing_that_was_acknowledged(store: &str) {
+    // In a cluster, each kill is followed by a wait for the lease.
+    let kills = if store == STORE { 100 } else { 8 };
     let config = format!(
-        "{}{STORE}",
+        "{}{store}",
         CONFIG.replace("size = [500, 500]", "size = [500, 500], tick_rate = 200")
     );
     let (mut serve, folder) = waystride(Some(&config), &[]);
     let (mut rng, mut acknowledged, mut next) = (fastrand::Rng::with_seed(9), HashSet::new(), 0);
-    for _ in 0..=100 {
-        let mut server = Running(serve.stdout(Stdio::piped()).spawn().unwrap());
-        let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let admin = lines.find_map(|line| {
-            line.split_whitespace().find(|word| word.starts_with("http://")).map(String::from)
-        });
-        let mut client = ControlClient::connect(admin.unwrap()).await.unwrap();
+    for _ in 0..=kills {
+        let (server, _, mut client) = launch(&mut serve).await;
         for keys in acknowledged.iter().collect::<Vec<&i32>>().chunks(2000) {
             let commands =
                 keys.iter().map(|key| Command::on(&*key.to_string(), Describe {})).collect();
@@ -218,16 +330,16 @@ async fn a_hundred_kills_during_building_lose_nothing_that_was_acknowledged() {
             }
         }
         // It has let go of the store once it has been reaped.
-        let lock = std::fs::File::open(folder.path().join("世界.db.lock")).unwrap();
-        lock.lock().unwrap();
+        if store == STORE {
+            std::fs::File::open(folder.path().join("世界.db.lock")).unwrap().lock().unwrap();
+        }
     }
-    assert!(acknowledged.len() >= 500);
+    assert!(acknowledged.len() >= 5 * kills);
 }
 
-#[tokio::test]
-async fn a_stored_unit_keeps_its_own_flight_and_its_root() {
+async fn a_stored_unit_keeps_its_own_flight_and_its_root(store: &str) {
     let folder = tempfile::tempdir().unwrap();
-    let server = start(STORE, folder.path());
+    let server = start(store, folder.path());
     let spawn = |key| {
         Command::new(Spawn {
             profile: Some(Profile::new("npc", key)),
@@ -248,7 +360,7 @@ async fn a_stored_unit_keeps_its_own_flight_and_its_root() {
     ];
     server.control().execute(Batch { commands, ..Batch::default() }).await.unwrap();
     server.shutdown().await;
-    let server = start(STORE, folder.path());
+    let server = start(store, folder.path());
     let (rider, bird) = (
         describe(&server, "field", "rider").await.unwrap(),
         describe(&server, "field", "bird").await.unwrap(),

@@ -65,7 +65,7 @@ fn with_portal() -> Server {
 #[tokio::test]
 async fn a_portal_takes_a_player_to_its_place_and_a_bad_transfer_brings_it_back() {
     let server = with_portal();
-    let mut events = server.control().subscribe(Subscription::default()).unwrap();
+    let mut events = server.control().subscribe(Subscription::default()).await.unwrap();
     let mut client = join(&server, ticket("ada", |_| ())).await;
     let (unit, epoch) = (client.welcome().unit, client.welcome().epoch);
     client
@@ -114,7 +114,7 @@ async fn an_instance_ends_with_its_players_moved_or_kicked_and_they_can_resume_a
             None => assert_eq!(closed(&mut client).await.reason(), Reason::Kicked),
         }
     }
-    assert_eq!(control.scenes().len(), 2);
+    assert_eq!(control.list_scenes().await.unwrap().len(), 2);
     assert_eq!(join(&server, ticket("ada", |_| ())).await.welcome().scene, "field");
 }
 
@@ -123,7 +123,7 @@ async fn an_instance_ends_with_its_players_moved_or_kicked_and_they_can_resume_a
 async fn logins_resumes_and_breaks_amid_transfers_never_make_a_twin_or_leave_a_ghost() {
     let server = with_portal();
     let (control, address) = (server.control(), server.tcp_address().unwrap());
-    let mut events = control.subscribe(Subscription::default()).unwrap();
+    let mut events = control.subscribe(Subscription::default()).await.unwrap();
     let keys = ["a", "b", "c", "d"];
     let shuttles = [("town", "cave"), ("cave", "town")].map(|(from, to)| {
         let (control, batch) = (
@@ -170,7 +170,8 @@ async fn logins_resumes_and_breaks_amid_transfers_never_make_a_twin_or_leave_a_g
     let (mut places, mut joins) = (HashMap::new(), 0);
     eventually(async || {
         let Ok(next) = tokio::time::timeout(Duration::from_secs(1), events.next()).await else {
-            return places.is_empty() && control.scenes().iter().all(|scene| scene.units == 0);
+            return places.is_empty()
+                && control.list_scenes().await.unwrap().iter().all(|scene| scene.units == 0);
         };
         for event in next.unwrap().events {
             match event.kind() {

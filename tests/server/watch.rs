@@ -56,7 +56,7 @@ async fn a_tool_can_draw_a_whole_scene_from_the_control_api() {
     assert!(matches!(&frame.events[0].kind, Some(Kind::Obstacle(gate)) if gate.spans == [3 * 64]));
 
     let part = tool.read_terrain(ReadTerrainRequest::default()).await.unwrap().into_inner();
-    let details = server.control().describe_scene("").unwrap();
+    let details = server.control().describe_scene("").await.unwrap();
     assert_eq!(
         [Terrain::import(&part.data).unwrap().hash(), &details.terrain_hash],
         [&player.welcome().terrain_hash; 2]
@@ -65,7 +65,13 @@ async fn a_tool_can_draw_a_whole_scene_from_the_control_api() {
     let info = server.control().describe_server();
     assert!(info.guests && info.sent_bytes >= player.received_bytes() && info.received_bytes > 0);
     assert!(
-        server.control().scenes().iter().any(|scene| scene.ticks > 0 && scene.tick_seconds > 0.0)
+        server
+            .control()
+            .list_scenes()
+            .await
+            .unwrap()
+            .iter()
+            .any(|scene| scene.ticks > 0 && scene.tick_seconds > 0.0)
     );
 }
 
@@ -73,19 +79,22 @@ async fn a_tool_can_draw_a_whole_scene_from_the_control_api() {
 async fn each_limit_and_ending_has_its_status() {
     let server = start("", Path::new(""));
     let control = server.control();
-    assert_eq!(control.watch(&request("moon", None)).unwrap_err().code(), Code::NotFound);
+    assert_eq!(control.watch(request("moon", None)).await.unwrap_err().code(), Code::NotFound);
     assert_eq!(
-        control.watch(&request("", Some(f64::NAN))).unwrap_err().code(),
+        control.watch(request("", Some(f64::NAN))).await.unwrap_err().code(),
         Code::InvalidArgument
     );
 
     control.create_scene("den", "cave").await.unwrap();
-    let mut watchers: Vec<_> =
-        (0..17).map(|_| control.watch(&request("den", None)).unwrap()).collect();
+    let mut watchers = Vec::new();
+    for _ in 0..17 {
+        watchers.push(control.watch(request("den", None)).await.unwrap());
+    }
     assert_eq!(ending(watchers.pop().unwrap()).await, Code::ResourceExhausted);
     // One that goes makes room, even where nothing happens.
     watchers.pop();
-    eventually(async || control.watch(&request("den", None)).unwrap().next().await.is_ok()).await;
+    eventually(async || control.watch(request("den", None)).await.unwrap().next().await.is_ok())
+        .await;
     control.destroy_scene("den", None).await.unwrap();
     assert_eq!(ending(watchers.remove(0)).await, Code::Unavailable);
 
@@ -95,8 +104,11 @@ async fn each_limit_and_ending_has_its_status() {
             .await
             .unwrap();
     }
-    assert_eq!(ending(control.watch(&request("", None)).unwrap()).await, Code::ResourceExhausted);
-    let mut unread = control.watch(&request("", Some(20.0))).unwrap();
+    assert_eq!(
+        ending(control.watch(request("", None)).await.unwrap()).await,
+        Code::ResourceExhausted
+    );
+    let mut unread = control.watch(request("", Some(20.0))).await.unwrap();
     assert_eq!(unread.next().await.unwrap().events, []);
     let profile = Some(Profile { appearance: vec![0; 16_000], ..Profile::default() });
     let large =
@@ -114,19 +126,34 @@ async fn each_limit_and_ending_has_its_status() {
 async fn an_idle_instance_rests_and_wakes_for_anything() {
     let server = start("", Path::new(""));
     let (control, names) = (server.control(), ["joined", "commanded", "watched", "ended"]);
-    let ticks =
-        |name: &str| control.scenes().iter().find(|scene| scene.name == name).unwrap().ticks;
+    let ticks = async || -> std::collections::HashMap<String, u64> {
+        control
+            .list_scenes()
+            .await
+            .unwrap()
+            .into_iter()
+            .map(|scene| (scene.name, scene.ticks))
+            .collect()
+    };
     for name in names {
         control.create_scene(name, "cave").await.unwrap();
     }
-    eventually(async || names.iter().all(|name| ticks(name) + 30 < ticks("cave"))).await;
+    eventually(async || {
+        let ticks = ticks().await;
+        names.iter().all(|&name| ticks[name] + 30 < ticks["cave"])
+    })
+    .await;
     let player = join(&server, Hello { scene: "joined".into(), ..hello() }).await;
     assert_eq!(order(&server, "commanded", spawn("wolf", 5.0)).await.failure, None);
     let walk = MoveTo { goal: Some(DVec3::new(25.0, 0.0, 5.0).into()), ..MoveTo::default() };
     order(&server, "commanded", Command::on("wolf", walk)).await;
-    control.watch(&request("watched", None)).unwrap().next().await.unwrap();
+    control.watch(request("watched", None)).await.unwrap().next().await.unwrap();
     control.destroy_scene("ended", None).await.unwrap();
     // At rest, these would take longer than the wait allows.
-    eventually(async || ["joined", "commanded"].iter().all(|name| ticks(name) > 90)).await;
+    eventually(async || {
+        let ticks = ticks().await;
+        ticks["joined"].min(ticks["commanded"]) > 90
+    })
+    .await;
     assert_eq!(player.welcome().scene, "joined");
 }

@@ -55,11 +55,11 @@ pub struct Session {
 }
 
 impl Session {
-    /// A session that connects when it is first polled.
+    /// A session that connects when it is first polled. Several addresses, with commas between, are tried in turn.
     pub fn new(address: impl Into<String>, options: Options) -> Self {
         Self {
             phase: Phase::Waiting(0),
-            redial: Redial::new(address.into(), options),
+            redial: Redial::new(&address.into(), options),
             pulse: Pulse::default(),
             atlas: Atlas::default(),
             clock: Clock::default(),

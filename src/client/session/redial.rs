@@ -9,7 +9,7 @@ const FIRST_WAIT_MS: u64 = 250;
 const LONGEST_WAIT_MS: u64 = 5000;
 /// How many redirects and expired tokens in a row are acted on with no wait.
 const FREE_HOPS: u32 = 4;
-/// How often an address from a redirect may fail before the first address is tried again.
+/// How often an address from a redirect may fail before one that it was given is tried again.
 const MAX_MISSES: u32 = 3;
 /// A connection that ends sooner than this after its Welcome is one more failure in a row.
 const STEADY_MS: u64 = 1000;
@@ -24,7 +24,9 @@ struct Detour {
 
 #[derive(Debug)]
 pub(super) struct Redial {
-    home: String,
+    /// The addresses that it was given, and which of them is next.
+    homes: Vec<String>,
+    turn: usize,
     pub options: Options,
     detour: Option<Detour>,
     resume: Vec<u8>,
@@ -36,10 +38,11 @@ pub(super) struct Redial {
 }
 
 impl Redial {
-    pub fn new(home: String, options: Options) -> Self {
+    pub fn new(homes: &str, options: Options) -> Self {
         let resume = options.hello.resume.clone();
         Self {
-            home,
+            homes: homes.split(',').map(|home| home.trim().into()).collect(),
+            turn: 0,
             options,
             detour: None,
             resume,
@@ -50,7 +53,7 @@ impl Redial {
     }
 
     pub fn address(&self) -> &str {
-        self.detour.as_ref().map_or(&self.home, |detour| &detour.address)
+        self.detour.as_ref().map_or(&self.homes[self.turn], |detour| &detour.address)
     }
 
     pub fn hello(&self) -> Hello {
@@ -60,7 +63,7 @@ impl Redial {
             ..self.options.hello.clone()
         };
         if let Some(detour) = self.detour.as_ref().filter(|detour| !detour.ticket.is_empty()) {
-            hello.ticket.clone_from(&detour.ticket);
+            (hello.ticket, hello.resume) = (detour.ticket.clone(), Vec::new());
         }
         hello
     }
@@ -107,11 +110,16 @@ impl Redial {
                     ticket: closed.ticket.clone(),
                     misses: 0,
                 });
+                // Its token is kept for the case that the ticket fails.
+                if closed.ticket.is_empty() {
+                    self.resume.clear();
+                }
             }
-            Some((_, Reason::ResumeExpired)) => self.detour = None,
+            Some((_, Reason::ResumeExpired)) => (self.detour, self.resume) = (None, Vec::new()),
             Some((_, Reason::Unauthorized)) if self.detour.is_some() => self.detour = None,
             Some((closed, reason)) if closed.retry_after_ms == 0 && !passes(reason) => return None,
             _ => {
+                self.turn = (self.turn + usize::from(self.detour.is_none())) % self.homes.len();
                 self.detour.take_if(|detour| {
                     detour.misses += 1;
                     detour.misses > MAX_MISSES
@@ -119,7 +127,6 @@ impl Redial {
                 return Some(false);
             }
         }
-        self.resume.clear();
         Some(true)
     }
 }

@@ -1,5 +1,6 @@
 //! The task that owns a scene: it gives the scene a clock, queues, sockets and a store.
 
+mod ending;
 mod restart;
 
 use std::panic::AssertUnwindSafe;
@@ -14,19 +15,20 @@ use tokio_util::sync::CancellationToken;
 
 use super::Game;
 use super::batches::Batches;
-use super::control::Shared;
-use super::handle::{Ending, Handle, Orders};
+use super::courier::Courier;
+use super::handle::{Ending, Handle, Orders, Tenure};
 use super::metronome::Metronome;
 use super::pacer::Pacer;
 use super::porter::Porter;
 use super::report::Reporter;
+use super::shared::Shared;
 use super::watch::Gallery;
 use crate::lock;
 use crate::net::{Dispatch, Envelope, Inbox};
-use crate::proto::control::{Command, Event, Kick, SceneInfo, Transfer, event};
+use crate::proto::control::{Command, Event, SceneInfo, event};
 use crate::record::LiveScene;
 use crate::scene::Scene;
-use crate::store::Store;
+use crate::store::{Deed, Store};
 
 /// The most inputs waiting for one scene. When it is full, connections wait and are not read.
 const QUEUE_LENGTH: usize = 1 << 16;
@@ -36,6 +38,8 @@ const MAX_WAITING_WATCHERS: usize = 32;
 const TRICKLE: usize = 8;
 /// How long the last tick before a shutdown may spend on the commands that are waiting.
 const LAST_COMMANDS: Duration = Duration::from_secs(2);
+/// In a cluster, this many unit ids are set aside ahead of their use, in case the node dies.
+const SPARE_IDS: u32 = 1024;
 
 /// The embedding program's hook, and the events that it has yet to be given.
 type Hook = (Box<dyn Game>, Vec<Event>);
@@ -50,7 +54,8 @@ struct Ticker {
     stop: CancellationToken,
     handle: Arc<Handle>,
     shared: Arc<Shared>,
-    store: Option<Arc<Store>>,
+    store: Option<(Arc<Store>, Deed)>,
+    reserved_id: u32,
     porter: Porter,
     inputs: mpsc::Receiver<Envelope>,
     batches: Batches,
@@ -58,29 +63,52 @@ struct Ticker {
     reporter: Reporter,
     game: Option<Hook>,
     ending: Option<Ending>,
+    has_let_go: bool,
     /// Why it has just restarted, until its first tick has said so.
     restarted: Option<String>,
 }
 
-/// Starts a scene's task. An instance has a `template`, and any other scene may have been `stored`.
-pub(super) fn start(
-    scene: Scene,
-    template: Option<&str>,
-    stored: Option<Vec<Command>>,
-    shared: &Arc<Shared>,
-) -> Arc<Handle> {
+/// How a scene comes to run.
+pub(super) struct Birth {
+    /// The scene of the config that it is, or is an instance of.
+    pub template: String,
+    /// What the store has for it. Without this, it asks.
+    pub stored: Option<Vec<Command>>,
+    /// The unit id that it was made after.
+    pub last_id: u32,
+    /// Why it starts afresh, if it has run before.
+    pub why: Option<String>,
+    pub tenure: Option<Tenure>,
+}
+
+impl Birth {
+    pub fn new(template: &str) -> Self {
+        Self { template: template.into(), stored: None, last_id: 0, why: None, tenure: None }
+    }
+}
+
+/// Starts a scene's task.
+pub(super) fn start(scene: Scene, birth: Birth, shared: &Arc<Shared>) -> Arc<Handle> {
     // The caller may be on the admin listener's thread.
     let _runtime = shared.runtime.enter();
     let name = scene.settings().name.clone();
+    let Birth { template, stored, last_id, why, tenure } = birth;
+    let is_instance = template != name;
     let ((sender, inputs), (jobs, queue)) =
         (mpsc::channel(QUEUE_LENGTH), mpsc::channel(MAX_WAITING_BATCHES));
     let (inbox, (watchers, waiting)) =
         (Inbox::new(&name, sender), mpsc::channel(MAX_WAITING_WATCHERS));
     let info = SceneInfo {
         name: name.clone(),
-        template: template.unwrap_or_default().into(),
+        template: if is_instance { template.clone() } else { String::new() },
+        node: shared.info.node.clone(),
         units: scene.unit_count() as u32,
         ..SceneInfo::default()
+    };
+    let courier = Courier::new(shared, tenure.as_ref().map(|tenure| &tenure.term));
+    let deed = Deed {
+        scene: Arc::clone(&inbox.name),
+        fence: tenure.as_ref().map_or(0, |tenure| tenure.deed.fence),
     };
     let handle = Arc::new(Handle {
         jobs,
@@ -90,33 +118,39 @@ pub(super) fn start(
         map: scene.map(),
         state: Mutex::new((info, Instant::now())),
         orders: Mutex::default(),
+        tenure,
     });
     // Instances come and go under any names, and would leave their metrics behind.
-    let label = template.map_or(name.clone(), |template| format!("{template}/*"));
+    let label = if is_instance { format!("{template}/*") } else { name };
     let number = shared.started.fetch_add(1, Ordering::Relaxed);
     let metronome = Metronome::new(scene.settings().tick_rate, shared.origin, number);
     let dispatch = Dispatch::new(shared.cores, shared.io_uring);
     let mut ticker = Ticker {
         scene: LiveScene::new(scene),
-        template: template.unwrap_or(&name).into(),
-        is_instance: template.is_some(),
+        template,
+        is_instance,
         born: Instant::now(),
         stop: shared.last_tick.child_token(),
         handle: Arc::clone(&handle),
         shared: Arc::clone(shared),
-        store: shared.store.clone().filter(|_| template.is_none()),
-        porter: Porter::new(inbox, Arc::clone(&shared.directory), dispatch),
+        store: shared.store.clone().filter(|_| !is_instance).map(|store| (store, deed)),
+        reserved_id: last_id,
+        porter: Porter::new(inbox, courier, dispatch),
         inputs,
         batches: Batches::new(queue),
         gallery: Gallery::new(waiting),
         reporter: Reporter::new(shared.registry.scene(&label), Arc::clone(&shared.registry.net)),
         game: None,
         ending: None,
-        restarted: None,
+        has_let_go: false,
+        restarted: why,
     };
-    ticker.set_up(0, stored);
+    let to_load = (ticker.store.is_some() && stored.is_none()).then_some(last_id);
+    if to_load.is_none() {
+        ticker.set_up(last_id, stored);
+    }
     shared.directory.open(&handle.inbox);
-    shared.tickers.spawn(ticker.run(metronome));
+    shared.tickers.spawn(ticker.run(metronome, to_load));
     handle
 }
 
@@ -139,18 +173,20 @@ impl Ticker {
         }
     }
 
-    async fn run(mut self, mut metronome: Metronome) {
+    /// `to_load` is the last id of a scene that has yet to be set up.
+    async fn run(mut self, mut metronome: Metronome, to_load: Option<u32>) {
         let mut falls = restart::Falls::default();
+        let mut is_ready = to_load.is_none() || Box::pin(self.revive(&mut falls, to_load)).await;
         // Whatever a panic may have left half changed is replaced.
-        while let Err(panic) = AssertUnwindSafe(self.play(&mut metronome)).catch_unwind().await {
-            if !Box::pin(self.restart(panic, &mut falls)).await {
-                break;
-            }
+        while is_ready
+            && let Err(panic) = AssertUnwindSafe(self.play(&mut metronome)).catch_unwind().await
+        {
+            is_ready = Box::pin(self.restart(panic, &mut falls)).await;
         }
-        self.ending.into_iter().for_each(|(_, done)| _ = done.send(()));
+        Box::pin(self.finish(is_ready)).await;
     }
 
-    /// Ticks until the scene ends or the server stops.
+    /// Ticks until the scene ends, the server stops or the lease is lost.
     async fn play(&mut self, metronome: &mut Metronome) {
         let (period, stop, mut pacer) = (metronome.period, self.stop.clone(), Pacer::default());
         // The queues are never awaited, so a request does not wake this task.
@@ -159,6 +195,9 @@ impl Ticker {
                 self.let_readers_finish(Instant::now() + period / 5).await;
             }
             let started = Instant::now();
+            if self.is_deposed() {
+                return;
+            }
             self.tick(started, period / 2).await;
             let ended = Instant::now();
             self.scene.set_write_quota(pacer.next(ended - due, period, self.scene.pacing()));
@@ -183,6 +222,9 @@ impl Ticker {
                 // Its next tick is due at once, so it would keep its thread, and no request would be read.
                 tokio::task::yield_now().await;
             }
+        }
+        if self.is_deposed() {
+            return;
         }
         // One more, for what has been asked already and the news that is held back.
         self.batches.close();
@@ -213,37 +255,41 @@ impl Ticker {
             && self.gallery.is_empty()
     }
 
-    async fn tick(&mut self, started: Instant, for_commands: Duration) {
+    async fn tick(&mut self, started: Instant, mut for_commands: Duration) {
         // A time of 0 means "outside a scene" on the wire.
         self.scene.advance(1 + (started - self.born).as_millis() as u64);
-        listen(&self.shared, &mut self.scene);
+        listen(&self.shared, &self.handle, &mut self.scene);
         if let Some(why) = self.restarted.take() {
             self.scene.announce_event(event::Kind::SceneRestarted, why);
         }
         let Orders { ending, tuning } = std::mem::take(&mut *lock(&self.handle.orders));
         self.ending = ending;
+        if self.is_moving() {
+            self.batches.close();
+            for_commands = LAST_COMMANDS;
+        }
         tuning.into_iter().for_each(|(rules, validation)| self.scene.retune(&rules, validation));
-        self.scene.set_store_trouble(self.store.as_ref().and_then(|store| store.trouble()));
+        self.scene.set_store_trouble(self.store.as_ref().and_then(|_| self.shared.store_trouble()));
         self.take_inputs();
-        let finished = self.batches.run(
-            &mut self.scene,
-            &self.shared.directory,
-            started + for_commands,
-            |scene| listen(&self.shared, scene),
-        );
+        let finished = self.batches.run(&mut self.scene, started + for_commands, |scene| {
+            listen(&self.shared, &self.handle, scene)
+        });
         self.tell_events();
         if let Some((game, events)) = &mut self.game {
             game.tick(&mut self.scene, events);
             events.clear();
         }
         self.porter.see_off(&mut self.scene);
+        let players = self.scene.player_count();
         self.clear_out();
         self.gallery.admit(&mut self.scene);
         self.scene.publish(&mut self.porter);
         self.porter.flush().await;
         self.gallery.show(&mut self.scene);
         self.tell_events();
-        self.save(false);
+        self.save(self.is_moving());
+        self.reserve_ids();
+        self.let_go(players);
         self.porter.release_gone(&mut self.scene);
         self.porter.send_on();
         for mut job in finished {
@@ -251,31 +297,25 @@ impl Ticker {
                 .store
                 .as_ref()
                 .filter(|_| !job.done.stored.is_empty())
-                .map(|store| store.receipt());
+                .map(|(store, deed)| store.receipt(Some(deed)));
             job.answer();
         }
     }
 
-    /// Sends every player away, if the scene is ending.
-    fn clear_out(&mut self) {
-        let Some((refuge, _)) = &self.ending else { return };
-        let heroes: Vec<u32> = self.scene.heroes().map(|hero| hero.0).collect();
-        for (&hero, refuge) in heroes.iter().zip(refuge.iter().cycle()) {
-            self.scene.execute(&Command::on(
-                hero,
-                Transfer { scene: refuge.clone(), ..Transfer::default() },
-            ));
-        }
-        self.porter.see_off(&mut self.scene);
-        for hero in heroes {
-            self.scene.execute(&Command::on(hero, Kick { reason: "the scene has ended".into() }));
+    fn reserve_ids(&mut self) {
+        let needed = self.scene.last_id().saturating_add(SPARE_IDS);
+        if let Some(Tenure { term, deed }) =
+            self.handle.tenure.as_ref().filter(|_| needed > self.reserved_id)
+        {
+            self.reserved_id = needed.saturating_add(SPARE_IDS);
+            term.reserve_ids(deed, self.reserved_id);
         }
     }
 
     fn take_inputs(&mut self) {
         // Counted first: a player is posted before its connection is pointed here.
         let waiting = self.inputs.len();
-        listen(&self.shared, &mut self.scene);
+        listen(&self.shared, &self.handle, &mut self.scene);
         self.porter.take_posts(&mut self.scene);
         for _ in 0..waiting {
             let Ok(envelope) = self.inputs.try_recv() else { break };
@@ -286,20 +326,24 @@ impl Ticker {
     fn tell_events(&mut self) {
         let events = self.scene.take_events();
         self.game.iter_mut().for_each(|(_, untold)| untold.extend_from_slice(&events));
+        if let Some(tenure) = self.handle.tenure.as_ref().filter(|_| !events.is_empty()) {
+            tenure.term.tell(&events);
+        }
         if self.shared.log.is_wanted() {
             self.shared.log.add(events);
         }
     }
 
     fn save(&mut self, all: bool) {
-        if let Some(store) = &self.store {
-            store.write(&self.porter.inbox.name, self.scene.take_records(all));
+        if let Some((store, deed)) = &self.store {
+            store.write(deed, self.scene.take_records(all));
         }
     }
 }
 
-fn listen(shared: &Shared, scene: &mut LiveScene) {
-    if shared.log.is_wanted() {
+fn listen(shared: &Shared, handle: &Handle, scene: &mut LiveScene) {
+    if shared.log.is_wanted() || handle.tenure.as_ref().is_some_and(|tenure| tenure.term.is_heard())
+    {
         scene.keep_events();
     }
 }

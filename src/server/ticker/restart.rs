@@ -1,10 +1,11 @@
-//! Puts a new scene in the place of one that has panicked.
+//! Gets a scene running from its config and its store: after a panic, or on a new node.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep};
 
 use super::Ticker;
@@ -58,44 +59,68 @@ impl Ticker {
         _ = catch_unwind(AssertUnwindSafe(|| self.tell_events()));
         let keeps = falls.in_a_row <= MOST_WITH_PLAYERS && self.ending.is_none();
         let kept = keeps.then(|| catch_unwind(AssertUnwindSafe(|| self.scene.salvage())).ok());
-        self.porter.evacuate(kept.flatten().unwrap_or_default()).await;
+        self.porter.evacuate(kept.flatten().unwrap_or_default(), "the scene broke down").await;
         self.restarted = Some(why);
+        let is_ready = self.revive(falls, None).await;
+        falls.restarted = Some(Instant::now());
+        is_ready
+    }
 
+    /// Tries until there is a scene, or there is to be none. With the id that it was made after, the one that is
+    /// there has not run yet.
+    pub(super) async fn revive(&mut self, falls: &mut Falls, mut unused: Option<u32>) -> bool {
         let stop = self.stop.clone();
-        while let Some(outcome) = stop.run_until_cancelled(self.rebuild(falls.wait())).await {
-            falls.restarted = Some(Instant::now());
+        while let Some(outcome) =
+            stop.run_until_cancelled(self.rebuild(falls.wait(), &mut unused)).await
+        {
             let Err(error) = outcome else { return true };
-            if self.ending.is_some() {
+            if self.ending.is_some() || self.is_deposed() {
                 break;
             }
-            tracing::error!(scene = &*name, error, "a scene cannot be restarted yet");
+            tracing::error!(
+                scene = &*self.handle.inbox.name,
+                error,
+                "a scene cannot be started yet"
+            );
             falls.in_a_row += 1;
         }
-        self.porter.turn_away();
         false
     }
 
-    async fn rebuild(&mut self, wait: Duration) -> Result<(), String> {
-        if self.ending.is_none() {
-            sleep(wait).await;
+    async fn rebuild(&mut self, wait: Duration, unused: &mut Option<u32>) -> Result<(), String> {
+        if self.ending.is_none() && !wait.is_zero() {
+            let deposed = OptionFuture::from(
+                self.handle.tenure.as_ref().map(|tenure| tenure.term.over.cancelled()),
+            );
+            tokio::select! {
+                () = sleep(wait) => {}
+                Some(()) = deposed => return Err("it has lost its lease".into()),
+            }
             self.ending = crate::lock(&self.handle.orders).ending.take();
         }
-        self.ending.is_none().then_some(()).ok_or("it has been destroyed")?;
+        self.ending.is_none().then_some(()).ok_or("it is ending")?;
         let stored = match &self.store {
-            Some(store) => Some(store.load(&self.handle.inbox.name).await?),
+            Some((store, deed)) => Some(store.load(&deed.scene).await?),
             None => None,
         };
-        // A backend may still hold the old unit ids, so none of them is given out again.
+        let last_id = match unused.take() {
+            Some(last_id) => last_id,
+            None => self.replace_scene().await?,
+        };
+        catch_unwind(AssertUnwindSafe(|| self.set_up(last_id, stored)))
+            .map_err(|panic| message(&*panic))
+    }
+
+    /// A backend may still hold the old unit ids, so none of them is given out again. Returns the last.
+    async fn replace_scene(&mut self) -> Result<u32, String> {
         let (last_id, settings, map) =
             (self.scene.last_id(), self.scene.settings().clone(), Arc::clone(&self.handle.map));
         let built = tokio::task::spawn_blocking(move || Scene::after(last_id, settings, map)).await;
         let scene = LiveScene::new(
             built.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?,
         );
-        catch_unwind(AssertUnwindSafe(|| {
-            self.scene = scene;
-            self.set_up(last_id, stored);
-        }))
-        .map_err(|panic| message(&*panic))
+        catch_unwind(AssertUnwindSafe(|| self.scene = scene))
+            .map_err(|panic| message(&*panic))
+            .and(Ok(last_id))
     }
 }

@@ -22,10 +22,15 @@ struct Story {
 
 impl Story {
     fn begin(&mut self, title: &str) {
+        self.begin_at("home:1", title);
+    }
+
+    fn begin_at(&mut self, address: &str, title: &str) {
         self.script.note(title);
         self.script.start(
             0.5,
             12_000,
+            address,
             &Hello { ticket: "first".into(), name: "Åsa".into(), ..Hello::default() },
         );
         self.now_ms = 0;
@@ -202,5 +207,26 @@ pub fn record() -> String {
     story.close(Closed::new(Reason::Unauthorized, ""));
     story.redial();
     assert_eq!(story.connections().last().unwrap(), "home:1 first false");
+    story.begin_at(
+        "a:1,b:1",
+        "Each address has its turn, and a token outlasts a ticket that fails.",
+    );
+    story.script.run("lose");
+    story.redial();
+    story.welcome("a");
+    story.close(redirect);
+    story.close(Closed::new(Reason::Unauthorized, ""));
+    story.script.run("lose");
+    story.redial();
+    assert_eq!(
+        story.connections(),
+        [
+            "a:1 first false",
+            "b:1 first false",
+            "away:2 second false",
+            "b:1 first true",
+            "a:1 first true"
+        ]
+    );
     story.script.text
 }

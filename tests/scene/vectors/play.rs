@@ -64,7 +64,7 @@ pub fn record(terrain: Terrain, mut rng: Rng) -> String {
         stick: None,
         land_ms: 0,
     };
-    play.script.start(0.25, 60_000, &Hello { name: "Ada".into(), ..Hello::default() });
+    play.script.start(0.25, 60_000, "home:1", &Hello { name: "Ada".into(), ..Hello::default() });
 
     let (mut client, mut frame_ms) = (ClientId(0), 0);
     for now_ms in 1..LENGTH_MS {

@@ -29,9 +29,9 @@ impl Recorder {
         self.run(&step).iter().filter_map(|word| word.parse().ok()).collect()
     }
 
-    pub fn start(&mut self, spread: f64, give_up_ms: u64, hello: &Hello) {
+    pub fn start(&mut self, spread: f64, give_up_ms: u64, address: &str, hello: &Hello) {
         self.run(&format!(
-            "session {spread} {give_up_ms} home:1 {}",
+            "session {spread} {give_up_ms} {address} {}",
             encode(&hello.encode_to_vec())
         ));
     }

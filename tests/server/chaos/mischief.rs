@@ -59,9 +59,9 @@ impl World {
                 );
                 control.reload().await.unwrap();
             }
-            18 => _ = control.subscribe(Subscription::default()).unwrap(),
+            18 => _ = control.subscribe(Subscription::default()).await.unwrap(),
             19..22 => {
-                let watcher = control.watch(&WatchRequest { scene, area: None });
+                let watcher = control.watch(WatchRequest { scene, area: None }).await;
                 tokio::spawn(async move { (crate::rig::wait(1000).await, watcher) });
             }
             _ => {}

@@ -15,10 +15,13 @@ namespace Waystride.Sessions
         /// <summary>How many redirects and expired tokens in a row are acted on with no wait.</summary>
         private const int FreeHops = 4;
 
-        /// <summary>How often an address from a redirect may fail before the first address is tried again.</summary>
+        /// <summary>How often an address from a redirect may fail before one that it was given is tried again.</summary>
         private const int MaxMisses = 3;
 
-        private readonly string _home;
+        /// <summary>The addresses that it was given, and which of them is next.</summary>
+        private readonly string[] _homes;
+        private int _turn;
+
         private readonly Options _options;
         private ByteString _resume;
 
@@ -36,9 +39,10 @@ namespace Waystride.Sessions
         /// <summary>Those in a row, and when the first of them was.</summary>
         private long _failures, _failingSinceMs;
 
-        public Redial(string home, Options options) => (_home, _options, _resume) = (home, options, options.Hello.Resume);
+        public Redial(string homes, Options options) =>
+            (_homes, _options, _resume) = (Array.ConvertAll(homes.Split(','), home => home.Trim()), options, options.Hello.Resume);
 
-        public string Address => _detour ?? _home;
+        public string Address => _detour ?? _homes[_turn];
 
         public bool IsRedirected => _detour != null;
 
@@ -48,7 +52,7 @@ namespace Waystride.Sessions
             (hello.Protocol, hello.Resume) = (Wire.Version, _resume);
             if (IsRedirected && _ticket.Length > 0)
             {
-                hello.Ticket = _ticket;
+                (hello.Ticket, hello.Resume) = (_ticket, ByteString.Empty);
             }
             return hello;
         }
@@ -80,8 +84,14 @@ namespace Waystride.Sessions
             if (closed?.Reason == Reason.Redirect)
             {
                 (_detour, _ticket, _misses) = (closed.Address.Length > 0 ? closed.Address : Address, closed.Ticket, 0);
+                // Its token is kept for the case that the ticket fails.
+                _resume = _ticket.Length > 0 ? _resume : ByteString.Empty;
             }
-            else if (closed?.Reason == Reason.ResumeExpired || (closed?.Reason == Reason.Unauthorized && IsRedirected))
+            else if (closed?.Reason == Reason.ResumeExpired)
+            {
+                (_detour, _resume) = (null, ByteString.Empty);
+            }
+            else if (closed?.Reason == Reason.Unauthorized && IsRedirected)
             {
                 _detour = null;
             }
@@ -91,13 +101,16 @@ namespace Waystride.Sessions
             }
             else
             {
-                if (IsRedirected && ++_misses > MaxMisses)
+                if (!IsRedirected)
+                {
+                    _turn = (_turn + 1) % _homes.Length;
+                }
+                else if (++_misses > MaxMisses)
                 {
                     _detour = null;
                 }
                 return false;
             }
-            _resume = ByteString.Empty;
             return true;
         }
     }

@@ -16,7 +16,7 @@ const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 5000;
 /** How many redirects and expired tokens in a row are acted on with no wait. */
 const FREE_HOPS = 4;
-/** How often an address from a redirect may fail before the first address is tried again. */
+/** How often an address from a redirect may fail before one that it was given is tried again. */
 const MAX_MISSES = 3;
 /** A connection that ends sooner than this after its Welcome is one more failure in a row. */
 const STEADY_MS = 1000;
@@ -25,7 +25,9 @@ const PASSING = [Reason.TOO_SLOW, Reason.IDLE, Reason.SHUTDOWN, Reason.FULL];
 
 export class Redial {
   readonly options: Options;
-  readonly #home: string;
+  /** The addresses that it was given, and which of them is next. */
+  readonly #homes: string[];
+  #turn = 0;
   /** Where a redirect has sent the player. */
   #detour: { address: string; ticket: string; misses: number } | undefined;
   #resume: Uint8Array;
@@ -35,14 +37,14 @@ export class Redial {
   #failures = 0;
   #failingSinceMs = 0;
 
-  constructor(home: string, options: Options) {
+  constructor(homes: string, options: Options) {
     this.options = options;
-    this.#home = home;
+    this.#homes = homes.split(",").map((home) => home.trim());
     this.#resume = options.hello.resume ?? new Uint8Array();
   }
 
   get address(): string {
-    return this.#detour?.address ?? this.#home;
+    return this.#detour?.address ?? this.#homes[this.#turn] ?? "";
   }
 
   hello(): Hello {
@@ -50,7 +52,7 @@ export class Redial {
     return {
       ...hello,
       protocol: VERSION,
-      resume: this.#resume,
+      resume: this.#detour?.ticket ? new Uint8Array() : this.#resume,
       ticket: this.#detour?.ticket || hello.ticket,
     };
   }
@@ -78,18 +80,20 @@ export class Redial {
   #reroute(closed: Closed | undefined): "never" | "again" | "hop" {
     if (closed?.reason === Reason.REDIRECT) {
       this.#detour = { address: closed.address || this.address, ticket: closed.ticket, misses: 0 };
-    } else if (
-      closed?.reason === Reason.RESUME_EXPIRED ||
-      (closed?.reason === Reason.UNAUTHORIZED && this.#detour)
-    ) {
+      // Its token is kept for the case that the ticket fails.
+      if (!closed.ticket) this.#resume = new Uint8Array();
+    } else if (closed?.reason === Reason.RESUME_EXPIRED) {
+      this.#detour = undefined;
+      this.#resume = new Uint8Array();
+    } else if (closed?.reason === Reason.UNAUTHORIZED && this.#detour) {
       this.#detour = undefined;
     } else if (closed?.retryAfterMs === 0 && !PASSING.includes(closed.reason)) {
       return "never";
     } else {
-      if (this.#detour && ++this.#detour.misses > MAX_MISSES) this.#detour = undefined;
+      if (!this.#detour) this.#turn = (this.#turn + 1) % this.#homes.length;
+      else if (++this.#detour.misses > MAX_MISSES) this.#detour = undefined;
       return "again";
     }
-    this.#resume = new Uint8Array();
     return "hop";
   }
 }

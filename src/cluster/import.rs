@@ -1,0 +1,70 @@
+//! Copies a SQLite store into Valkey.
+
+use std::path::Path;
+
+use metrics::Counter;
+
+use super::valkey::{Line, Valkey};
+use super::vault::Edits;
+use crate::config;
+use crate::store::{Backend, Sqlite};
+
+/// The most things in one call.
+const PART: usize = 500;
+
+/// How much was copied.
+#[derive(Debug, Default)]
+pub(crate) struct Imported {
+    pub players: usize,
+    pub units: usize,
+    pub cells: usize,
+}
+
+/// The file keeps its data. No node can join until all of it is in, and an import that fails can be run again.
+pub(crate) async fn import(
+    file: &Path,
+    settings: &config::Cluster,
+) -> Result<Imported, Box<dyn std::error::Error>> {
+    let unreadable = |problem| format!("cannot read {}: {problem}", file.display());
+    let source = file.canonicalize().map_err(|error| unreadable(error.to_string()))?;
+    let (mut from, source) =
+        (Sqlite::open(file, None).map_err(unreadable)?, source.display().to_string());
+    let valkey = Valkey::new(
+        settings,
+        tokio::runtime::Handle::current(),
+        [Counter::noop(), Counter::noop()],
+    );
+    let (line, scenes, mut done) =
+        (Line::new(&valkey), from.scenes().map_err(unreadable)?, Imported::default());
+    let send = async |scene: &str, edits: Edits| {
+        let mut call = valkey.operation("import");
+        edits.add_to(call.arg(&source).arg(scene));
+        line.query::<()>(&call).await
+    };
+
+    line.query::<()>(valkey.operation("begin_import").arg(&source).arg(&scenes)).await?;
+    for scene in &scenes {
+        let contents = from.load(scene).map_err(unreadable)?;
+        for part in contents.units.iter().collect::<Vec<_>>().chunks(PART) {
+            let mut edits = Edits::default();
+            part.iter().for_each(|(key, recipe)| edits.unit(key, Some(recipe)));
+            send(scene, edits).await?;
+        }
+        for part in contents.owners.chunks(PART) {
+            let mut edits = Edits::default();
+            part.iter().for_each(|(cell, owner)| edits.owner(*cell, Some(owner)));
+            send(scene, edits).await?;
+        }
+        (done.units, done.cells) =
+            (done.units + contents.units.len(), done.cells + contents.owners.len());
+    }
+    let mut after = String::new();
+    while let part @ [.., (last, _)] = &from.players(&after, PART).map_err(unreadable)?[..] {
+        let mut edits = Edits::default();
+        part.iter().for_each(|(key, (scene, position))| edits.place(key, scene, *position));
+        send("", edits).await?;
+        (after, done.players) = (last.clone(), done.players + part.len());
+    }
+    line.query::<()>(&valkey.operation("end_import")).await?;
+    Ok(done)
+}

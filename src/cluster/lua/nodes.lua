@@ -1,0 +1,125 @@
+-- Nodes and their leases. A node that comes back after losing its lease has a new id.
+
+-- How long the players of a node that has gone can still resume.
+local SEAT_LIFE = 120000
+
+-- No lease is ended and no orphan is placed for this long.
+local function calm(span)
+  W.call('HSET', W.world, 'calm_until', math.max(W.number(W.world, 'calm_until'), W.now + span))
+end
+
+local function retire(node, why)
+  local scenes = W.call('SMEMBERS', W.key('hosted', node))
+  local players = math.floor(W.number(W.key('node', node), 'players') / math.max(#scenes, 1))
+  for _, name in ipairs(scenes) do
+    W.orphan(name, why, players)
+  end
+  for _, number in ipairs(W.call('SMEMBERS', W.key('seated', node))) do
+    W.call('PEXPIRE', W.key('seat', number), SEAT_LIFE)
+  end
+  for _, kind in ipairs({ 'node', 'templates', 'seated', 'mail' }) do
+    W.call('DEL', W.key(kind, node))
+  end
+  W.call('ZREM', W.key('leases'), node)
+end
+
+-- Valkey has gone back in time. Nodes may hold leases that it does not know of, and events are missing.
+local function forgot(lease)
+  calm(lease)
+  W.new_run()
+end
+
+-- Whether a node may act. `seen` is the highest count that it has been told.
+function W.is_member(node, seen)
+  local key = W.key('node', node)
+  if (tonumber(W.call('ZSCORE', W.key('leases'), node)) or 0) <= W.now then
+    return false
+  elseif W.number(key, 'count') < seen then
+    forgot(W.number(key, 'lease'))
+    retire(node, 'Valkey lost some of what it had been told')
+    return false
+  end
+  return true
+end
+
+local function renew(node, players, draining)
+  local key = W.key('node', node)
+  local lease = W.number(key, 'lease')
+  W.call('ZADD', W.key('leases'), W.now + lease, node)
+  W.call('HSET', key, 'late_at', W.now + math.floor(lease / 4), 'players', players, 'draining', draining)
+end
+
+function anyone.list_nodes()
+  local nodes = {}
+  for index, node in ipairs(W.call('ZRANGE', W.key('leases'), 0, -1)) do
+    local fields = W.call('HMGET', W.key('node', node), 'players', 'draining')
+    nodes[index] = { W.show(node), fields[1], fields[2], W.call('SCARD', W.key('hosted', node)) }
+  end
+  return nodes
+end
+
+-- Returns the node's id, and whether the world is new.
+function anyone.join()
+  local before, was_valid, name, info = W.take(), W.take() == '1', W.take(), W.take()
+  local lease, gather, capacity, draining = W.take_number(), W.take_number(), W.take(), W.take()
+  if W.call('HEXISTS', W.world, 'importing') == 1 then
+    return redis.error_reply('REFUSED an import is under way, or did not finish; run it again')
+  end
+  local is_new = W.call('HSETNX', W.world, 'format', W.FORMAT)
+  if was_valid then
+    forgot(lease)
+  elseif W.number(W.world, 'run') == 0 then
+    W.new_run()
+  end
+  retire(before, 'its node lost its lease')
+  local has_company = false
+  for _, other in ipairs(anyone.list_nodes()) do
+    has_company = has_company or other[1][3] == 1
+  end
+  -- Or the first to start would take every scene.
+  calm(has_company and 0 or gather)
+  local node = W.fresh_number()
+  W.call('HSET', W.key('node', node), 'name', name, 'info', info, 'lease', lease, 'capacity', capacity)
+  renew(node, 0, draining)
+  for template in W.take do
+    W.call('SADD', W.key('templates', node), template)
+    W.add_scene(template, template, 'it has been started')
+  end
+  return { node, is_new }
+end
+
+-- Renews a lease, and does the cluster's chores. Returns the topics of the events that are wanted.
+function member.beat(node)
+  local players, draining, read = W.take(), W.take(), W.take_number()
+  renew(node, players, draining)
+  W.call('XTRIM', W.key('mail', node), 'MINID', read + 1)
+  if W.now >= W.number(W.world, 'calm_until') then
+    for _, dead in ipairs(W.call('ZRANGEBYSCORE', W.key('leases'), 0, W.now, 'LIMIT', 0, 1)) do
+      retire(dead, 'its node was lost')
+    end
+    W.place_orphans()
+  end
+  return W.call('ZRANGEBYSCORE', W.key('topics'), W.now, '+inf')
+end
+
+-- For a node that has stopped its scenes for good. The instances that it still has end with it.
+function anyone.leave()
+  local node = W.take()
+  for _, name in ipairs(W.call('SMEMBERS', W.key('hosted', node))) do
+    if W.call('HGET', W.key('scene', name), 'template') ~= name then
+      W.call('SREM', W.key('hosted', node), name)
+      W.forget_scene(name)
+    end
+  end
+  retire(node, 'its node stopped')
+  return true
+end
+
+function anyone.drain()
+  local node = W.take()
+  if W.describe(node) then
+    W.call('HSET', W.key('node', node), 'draining', 1)
+    W.mail(node, 'drain')
+  end
+  return true
+end

@@ -1,0 +1,59 @@
+-- A node's letters, which take effect in order and once.
+
+local letters = {}
+
+function letters.events()
+  W.add_events(W.take_number(), W.take(), W.take_number())
+end
+
+function letters.gap()
+  W.new_run()
+end
+
+function letters.note(node)
+  W.note_seat(node, W.take(), W.take_number(), W.take())
+end
+
+function letters.free(node)
+  W.free_seat(node, W.take(), W.take_number())
+end
+
+function letters.send(node, answers)
+  answers[#answers + 1] = W.send_player(node, W.take(), W.take(), W.take(), W.take(), W.take(), W.take())
+end
+
+function letters.reserve_ids(node)
+  local name, fence, last_id = W.take(), W.take(), W.take()
+  if W.owns(node, name, fence) then
+    W.call('HSET', W.key('scene', name), 'last_id', last_id)
+  end
+end
+
+function letters.give(node)
+  local name, fence, players, to = W.take(), W.take(), W.take(), W.take()
+  if W.owns(node, name, fence) then
+    W.orphan(name, 'it has moved to another node', players)
+    W.hand_on(name, node, to)
+  end
+end
+
+function letters.destroy(node)
+  local name, fence = W.take(), W.take()
+  if W.owns(node, name, fence) then
+    W.call('SREM', W.key('hosted', node), name)
+    W.forget_scene(name)
+  end
+end
+
+-- A node sends a batch until it is answered, so the last one may come again, and an older one late.
+function member.post(node)
+  local key, batch, answers = W.key('node', node), W.take_number(), {}
+  if batch <= W.number(key, 'batch') then
+    return cmsgpack.unpack(W.call('HGET', key, 'answers'))
+  end
+  for kind in W.take do
+    letters[kind](node, answers)
+  end
+  W.call('HSET', key, 'batch', batch, 'answers', cmsgpack.pack(answers))
+  return answers
+end

@@ -1,0 +1,142 @@
+-- Which node has each scene.
+
+-- What a scene weighs with nobody in it, in players.
+local SCENE_LOAD = 10
+
+local takers
+
+local function list_takers()
+  takers = {}
+  for _, node in ipairs(W.call('ZRANGE', W.key('leases'), 0, -1)) do
+    local fields = W.call('HMGET', W.key('node', node), 'late_at', 'draining', 'players', 'capacity', 'name')
+    if W.now < tonumber(fields[1]) and fields[2] == '0' then
+      local scenes = W.call('SCARD', W.key('hosted', node))
+      local load = fields[3] + SCENE_LOAD * scenes
+      takers[#takers + 1] = { id = node, load = load, room = fields[4] - scenes, name = fields[5] }
+    end
+  end
+  return takers
+end
+
+-- The least loaded node that can run a template, apart from one, and of a name unless that is empty.
+local function pick(template, except, name)
+  local best
+  for _, taker in ipairs(takers or list_takers()) do
+    if taker.room > 0 and taker.id ~= except and (name == '' or taker.name == name)
+      and (not best or taker.load < best.load)
+      and W.call('SISMEMBER', W.key('templates', taker.id), template) == 1 then
+      best = taker
+    end
+  end
+  return best
+end
+
+local function assign(name, taker)
+  local key, fence = W.key('scene', name), W.fresh_number()
+  local fields = W.call('HMGET', key, 'template', 'last_id', 'players', 'why')
+  W.call('HSET', key, 'node', taker.id, 'fence', fence)
+  W.call('SREM', W.key('orphans'), name)
+  W.call('SADD', W.key('hosted', taker.id), name)
+  -- Its players are expected back.
+  W.call('HINCRBY', W.key('node', taker.id), 'players', fields[3])
+  taker.load, taker.room = taker.load + SCENE_LOAD + fields[3], taker.room - 1
+  W.mail(taker.id, 'host', name, fields[1] .. '\n' .. fields[4], fence, fields[2])
+end
+
+function W.add_scene(name, template, why)
+  if W.call('SADD', W.key('scenes'), name) == 1 then
+    W.call('HSET', W.key('scene', name), 'template', template, 'last_id', 0, 'players', 0, 'why', why)
+    W.call('SADD', W.key('orphans'), name)
+  end
+end
+
+function W.orphan(name, why, players)
+  local key = W.key('scene', name)
+  W.call('SREM', W.key('hosted', W.call('HGET', key, 'node')), name)
+  W.call('HDEL', key, 'node', 'fence')
+  W.call('HSET', key, 'why', why, 'players', players)
+  W.call('SADD', W.key('orphans'), name)
+end
+
+-- What is stored for it stays.
+function W.forget_scene(name)
+  W.call('DEL', W.key('scene', name))
+  W.call('SREM', W.key('scenes'), name)
+  W.call('SREM', W.key('orphans'), name)
+end
+
+function W.owns(node, name, fence)
+  local fields = W.call('HMGET', W.key('scene', name), 'node', 'fence')
+  return fields[1] == node and fields[2] == fence
+end
+
+function W.hand_on(name, from, to)
+  local template = W.call('HGET', W.key('scene', name), 'template')
+  local taker = pick(template, from, to) or pick(template, from, '')
+  if taker then
+    assign(name, taker)
+  end
+end
+
+local function is_known(template)
+  for _, node in ipairs(W.call('ZRANGE', W.key('leases'), 0, -1)) do
+    if W.call('SISMEMBER', W.key('templates', node), template) == 1 then
+      return true
+    end
+  end
+end
+
+function W.place_orphans()
+  for _, name in ipairs(W.call('SRANDMEMBER', W.key('orphans'), 256)) do
+    local template = W.call('HGET', W.key('scene', name), 'template')
+    local taker = pick(template, nil, '')
+    if taker then
+      assign(name, taker)
+    elseif not is_known(template) then
+      W.forget_scene(name)
+    end
+  end
+end
+
+local function show_scene(name)
+  local fields = W.call('HMGET', W.key('scene', name), 'template', 'node')
+  return fields[1] and { name, fields[1], W.show(fields[2]) }
+end
+
+function anyone.find_scene()
+  return show_scene(W.take())
+end
+
+-- One page, with the cursor for the next.
+function anyone.list_scenes()
+  local page, scenes = W.call('SSCAN', W.key('scenes'), W.take(), 'COUNT', 500), {}
+  for index, name in ipairs(page[2]) do
+    scenes[index] = show_scene(name)
+  end
+  return { page[1], scenes }
+end
+
+function anyone.create_scene()
+  local name, template = W.take(), W.take()
+  if W.call('SISMEMBER', W.key('scenes'), name) == 1 then
+    return 'exists'
+  end
+  local taker = pick(template, nil, '')
+  if not taker then
+    return 'no_taker'
+  end
+  W.add_scene(name, template, '')
+  assign(name, taker)
+  return 'done'
+end
+
+-- Asks a scene's node to give it up, if another can take it.
+function anyone.move_scene()
+  local name, to = W.take(), W.take()
+  local fields = W.call('HMGET', W.key('scene', name), 'template', 'node', 'fence')
+  if not fields[2] or not pick(fields[1], fields[2], to) then
+    return 'no_taker'
+  end
+  W.mail(fields[2], 'move', name, to, fields[3])
+  return 'done'
+end

@@ -1,0 +1,121 @@
+//! Reads the cluster's one stream of events. Nodes post only the events that somebody has asked for.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use prost::Message;
+use tokio::time::{Instant, sleep};
+
+use super::valkey::Line;
+use super::{Cluster, RETRY, Trouble};
+use crate::proto::control::{Cursor, Event, Events, Subscription, event::Kind};
+
+/// How long events are still posted once their last subscriber has gone, for it to come back to.
+const WANTED_FOR: Duration = Duration::from_secs(600);
+const RENEWAL: Duration = Duration::from_secs(5);
+/// Together they fit in one gRPC message.
+const MAX_ENTRIES: usize = 16;
+
+pub(super) fn topic(kind: i32, hero: bool) -> u32 {
+    (kind as u32).wrapping_mul(2) + u32::from(hero)
+}
+
+pub(crate) enum StreamError {
+    /// Some events after the cursor are not there.
+    Missed,
+    Trouble(Trouble),
+}
+
+impl From<Trouble> for StreamError {
+    fn from(trouble: Trouble) -> Self {
+        Self::Trouble(trouble)
+    }
+}
+
+pub(crate) struct Stream {
+    line: Line,
+    topics: Vec<u32>,
+    pub cursor: Cursor,
+    renew_at: Instant,
+    /// How long it rides out an outage.
+    patience: Duration,
+}
+
+impl Stream {
+    pub async fn open(cluster: &Cluster, filter: &Subscription) -> Result<Self, StreamError> {
+        let kinds = (1..).take_while(|&kind| Kind::try_from(kind).is_ok());
+        let kinds = kinds.filter(|kind| filter.kinds.is_empty() || filter.kinds.contains(kind));
+        let mut stream = Self {
+            line: Line::new(&cluster.line.valkey),
+            topics: kinds
+                .flat_map(|kind| [topic(kind, true), topic(kind, filter.heroes_only)])
+                .collect(),
+            cursor: filter.after.unwrap_or_default(),
+            renew_at: Instant::now(),
+            patience: cluster.settings.lease,
+        };
+        if filter.after.is_none() {
+            // Each node learns what is wanted at its next beat.
+            let (.., age) = stream.want().await?;
+            sleep((3 * cluster.beat_period()).saturating_sub(age)).await;
+            (stream.cursor, ..) = stream.want().await?;
+        }
+        stream.renew().await.and(Ok(stream))
+    }
+
+    /// Returns the stream's end, the sequence number from which it has all the topics, and for how long.
+    async fn want(&self) -> Result<(Cursor, u64, Duration), Trouble> {
+        let mut call = self.line.valkey.operation("want_events");
+        let (run, sequence, since, age_ms) =
+            self.line.query(call.arg(WANTED_FOR.as_millis() as u64).arg(&self.topics)).await?;
+        Ok((Cursor { run, sequence }, since, Duration::from_millis(age_ms)))
+    }
+
+    async fn renew(&mut self) -> Result<(), StreamError> {
+        let (end, since, _) = self.want().await?;
+        if end.run != self.cursor.run || !(since..=end.sequence).contains(&self.cursor.sequence) {
+            return Err(StreamError::Missed);
+        }
+        self.renew_at = Instant::now() + RENEWAL;
+        Ok(())
+    }
+
+    /// Waits for the cursor to move on, and returns the events that it passed. It is safe to cancel.
+    pub async fn next(&mut self) -> Result<Vec<Event>, StreamError> {
+        let (start, mut answered) = (self.cursor, Instant::now());
+        loop {
+            match self.read().await {
+                Ok(_) if self.cursor == start => answered = Instant::now(),
+                Err(StreamError::Trouble(_)) if answered.elapsed() < self.patience => {
+                    self.renew_at = Instant::now();
+                    sleep(RETRY).await;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn read(&mut self) -> Result<Vec<Event>, StreamError> {
+        if Instant::now() >= self.renew_at {
+            self.renew().await?;
+        }
+        let (mut cursor, mut events) = (self.cursor, Vec::new());
+        for (last, fields) in self
+            .line
+            .read::<HashMap<String, Vec<u8>>>("events", cursor.sequence, MAX_ENTRIES)
+            .await?
+        {
+            let number = |name: &str| str::from_utf8(fields.get(name)?).ok()?.parse::<u64>().ok();
+            let first = number("first")
+                .filter(|&first| first <= cursor.sequence + 1 && number("run") == Some(cursor.run));
+            let entry = fields.get("events").and_then(|bytes| Events::decode(&bytes[..]).ok());
+            let (first, entry) = first.zip(entry).ok_or(StreamError::Missed)?;
+            let numbered =
+                (first..).zip(entry.events).map(|(sequence, event)| Event { sequence, ..event });
+            events.extend(numbered.filter(|event| event.sequence > cursor.sequence));
+            cursor.sequence = last;
+        }
+        self.cursor = cursor;
+        Ok(events)
+    }
+}

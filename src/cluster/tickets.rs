@@ -1,0 +1,57 @@
+//! The tickets with which one node sends a client to another. Each is good once.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use prost::Message;
+
+use super::{Cluster, Trouble};
+use crate::proto::cluster::Entrant;
+
+pub(crate) const TICKET_LIFE: Duration = Duration::from_secs(10);
+/// No JWT starts with this.
+const PREFIX: &str = "redirect.";
+
+/// A ticket, and whom it lets in.
+pub(crate) struct Redirect {
+    pub ticket: String,
+    entrant: Vec<u8>,
+}
+
+impl Redirect {
+    pub fn new(entrant: &Entrant) -> Result<Self, Trouble> {
+        let mut secret = [0; 18];
+        getrandom::fill(&mut secret)
+            .map_err(|error| Trouble::Failed(format!("there are no random numbers: {error}")))?;
+        Ok(Self {
+            ticket: format!("{PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(secret)),
+            entrant: entrant.encode_to_vec(),
+        })
+    }
+
+    pub fn is_one(ticket: &str) -> bool {
+        ticket.starts_with(PREFIX)
+    }
+
+    pub(super) fn for_valkey(&self) -> (&str, &[u8]) {
+        (&self.ticket, &self.entrant)
+    }
+}
+
+impl Cluster {
+    pub async fn issue_ticket(&self, entrant: &Entrant) -> Result<String, Trouble> {
+        let (redirect, mut call) =
+            (Redirect::new(entrant)?, self.line.valkey.operation("issue_ticket"));
+        self.line
+            .query::<()>(call.arg(redirect.for_valkey()).arg(TICKET_LIFE.as_millis() as u64))
+            .await?;
+        Ok(redirect.ticket)
+    }
+
+    /// `None` if it is unknown, used or too old.
+    pub async fn redeem_ticket(&self, ticket: &str) -> Result<Option<Entrant>, Trouble> {
+        let entrant: Option<Vec<u8>> =
+            self.line.query(self.line.valkey.operation("redeem_ticket").arg(ticket)).await?;
+        Ok(entrant.and_then(|bytes| Entrant::decode(&bytes[..]).ok()))
+    }
+}

@@ -1,0 +1,175 @@
+//! The `[cluster]` table.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::values::{Span, millis};
+use super::{Mistake, ground, scene};
+
+const URL: &str = "WAYSTRIDE_CLUSTER_URL";
+const HOST: &str = "WAYSTRIDE_CLUSTER_HOST";
+
+/// Where Valkey is. Its password is never printed.
+#[derive(Clone)]
+pub(crate) struct Valkey(pub redis::Client);
+
+impl std::fmt::Debug for Valkey {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}", self.0.get_connection_info().addr())
+    }
+}
+
+/// The `[cluster]` table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Cluster {
+    pub(crate) valkey: Valkey,
+    /// The world's name, which its keys in Valkey start with.
+    pub name: String,
+    /// This node's name, if it is not the admin address that it gives out.
+    pub node: Option<String>,
+    /// How long a node keeps its scenes without a word to Valkey.
+    pub lease: Duration,
+    /// How long the first node waits for others before the scenes are shared out.
+    pub gather: Duration,
+    host: Option<String>,
+    /// For tcp, websocket and admin.
+    addresses: [Option<String>; 3],
+    /// The PEM certificates that other nodes' admin listeners are checked against.
+    pub(crate) ca: Option<String>,
+}
+
+impl Cluster {
+    /// The `host:port` to give out for each of the listeners tcp, websocket and admin that is on.
+    pub(crate) fn addresses(&self, listeners: [Option<SocketAddr>; 3]) -> [Option<String>; 3] {
+        std::array::from_fn(|index| {
+            let listener = listeners[index]?;
+            let on_host = || self.host.as_ref().map(|host| format!("{host}:{}", listener.port()));
+            self.addresses[index].clone().or_else(on_host).or_else(|| Some(listener.to_string()))
+        })
+    }
+
+    /// Whether other nodes and their clients can find these listeners.
+    pub(super) fn check_listeners(
+        &self,
+        listeners: [Option<SocketAddr>; 3],
+    ) -> Result<(), Mistake> {
+        if listeners[2].is_none() {
+            return Err(Mistake::new(
+                "listen.admin",
+                "must be set in a cluster, since nodes pass commands to each other there",
+            ));
+        }
+        for ((key, listener), given) in
+            ["tcp", "websocket", "admin"].iter().zip(listeners).zip(&self.addresses)
+        {
+            if listener.is_some_and(|listener| listener.ip().is_unspecified())
+                && given.is_none()
+                && self.host.is_none()
+            {
+                let problem = format!(
+                    "is not an address that others can be sent to; set cluster.host or {HOST} to this machine's"
+                );
+                return Err(Mistake::new(format!("listen.{key}"), problem));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct Table {
+    // As a value of any kind, or the message about one of the wrong kind would quote its password.
+    url: Option<toml::Value>,
+    name: Option<String>,
+    node: Option<String>,
+    lease: Option<Span>,
+    gather: Option<Span>,
+    host: Option<String>,
+    tcp: Option<String>,
+    websocket: Option<String>,
+    admin: Option<String>,
+    ca: Option<String>,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|text| !text.trim().is_empty())
+}
+
+/// A name or an IP address, as it stands before a port.
+fn host(text: &str) -> Option<String> {
+    let is_name = !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    match text.trim_matches(['[', ']']).parse::<std::net::IpAddr>() {
+        Ok(ip) if ip.is_unspecified() => None,
+        Ok(ip) if ip.is_ipv6() => Some(format!("[{ip}]")),
+        _ => is_name.then(|| text.into()),
+    }
+}
+
+fn address(key: &str, text: Option<&str>) -> Result<Option<String>, Mistake> {
+    let read = |text: &str| {
+        let (name, port) = text.trim().rsplit_once(':')?;
+        Some(format!("{}:{}", host(name)?, port.parse::<std::num::NonZeroU16>().ok()?))
+    };
+    let wrong = |text| {
+        Mistake::new(
+            key,
+            format!("must be a host and a port, such as \"eu1.example.com:7450\", not {text:?}"),
+        )
+    };
+    text.map(|text| read(text).ok_or_else(|| wrong(text))).transpose()
+}
+
+impl Table {
+    /// `certificate` is the file that this node's own listeners use.
+    pub fn check(&self, folder: &Path, certificate: Option<&str>) -> Result<Cluster, Mistake> {
+        let url =
+            variable(URL).or_else(|| Some(self.url.as_ref()?.as_str()?.into())).unwrap_or_default();
+        let client = redis::Client::open(url.trim()).map_err(|_| {
+            Mistake::new("url", format!("this or {URL} must be like \"redis://127.0.0.1:6379\", or \"rediss://user:password@host\" for TLS"))
+        })?;
+        if client.get_connection_info().redis_settings().protocol() != redis::ProtocolVersion::RESP2
+        {
+            return Err(Mistake::new("url", "must not choose a `protocol`"));
+        }
+        let name = scene::name("name", self.name.as_deref().unwrap_or("waystride"))?;
+        if name.contains(['{', '}']) {
+            return Err(Mistake::new("name", "must have no braces"));
+        }
+        let host = variable(HOST).or(self.host.clone()).map(|text| {
+            host(text.trim()).ok_or_else(|| {
+                Mistake::new(
+                    "host",
+                    format!("must be a name or an IP address with no port, not {text:?}"),
+                )
+            })
+        });
+        let ca = self.ca.as_deref().or(certificate).map(|file| {
+            let file = folder.join(ground::path("ca", file)?);
+            let pem = crate::text::read(&file, 1 << 20)
+                .map_err(|problem| Mistake::new("ca", format!("{} {problem}", file.display())))?;
+            pem.contains("BEGIN CERTIFICATE")
+                .then_some(pem)
+                .ok_or_else(|| Mistake::new("ca", "must be a PEM file of certificates"))
+        });
+        Ok(Cluster {
+            valkey: Valkey(client),
+            name,
+            node: self.node.as_deref().map(|node| scene::name("node", node)).transpose()?,
+            lease: Duration::from_millis(millis("lease", self.lease, 1000..=300_000, 7000)?),
+            gather: Duration::from_millis(millis("gather", self.gather, 0..=300_000, 2000)?),
+            host: host.transpose()?,
+            addresses: [
+                address("tcp", self.tcp.as_deref())?,
+                address("websocket", self.websocket.as_deref())?,
+                address("admin", self.admin.as_deref())?,
+            ],
+            ca: ca.transpose()?,
+        })
+    }
+}

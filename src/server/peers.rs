@@ -1,0 +1,197 @@
+//! Takes a call to the node that has its scene.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tonic::service::{Interceptor, interceptor::InterceptedService};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig};
+use tonic::{Code, Request, Response, Status};
+
+use super::Control;
+use super::handle::Handle;
+use crate::auth::Secret;
+use crate::cluster::{Cluster, Trouble};
+use crate::lock;
+use crate::net::no_scene;
+use crate::proto::control::NodeInfo;
+use crate::proto::control::control_client::ControlClient;
+
+/// The header that marks a call from another node.
+pub(super) const FORWARDED: &str = "waystride-forwarded";
+/// The most routes, and the most connections, that are remembered. One more forgets them all.
+const MAX_KEPT: usize = 16_384;
+/// How long a node may take to accept a connection, or to answer a ping.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// A call waits for a scene that is on its way to a node, with pauses that double from this.
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const TRIES: u32 = 10;
+
+pub(super) type Peer = ControlClient<InterceptedService<Channel, Credentials>>;
+
+#[derive(Clone)]
+pub(super) struct Credentials(Option<Secret>);
+
+impl Interceptor for Credentials {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        request.metadata_mut().insert(FORWARDED, 1.into());
+        if let Some(token) = &self.0 {
+            let value = token
+                .bearer()
+                .parse()
+                .map_err(|_| Status::internal("the admin token is not ASCII"))?;
+            request.metadata_mut().insert("authorization", value);
+        }
+        Ok(request)
+    }
+}
+
+pub(super) struct Peers {
+    credentials: Credentials,
+    /// By admin address.
+    channels: Mutex<HashMap<String, Channel>>,
+    /// By scene, the node that last had it. With these, commands get through while Valkey is away.
+    routes: Mutex<HashMap<String, NodeInfo>>,
+}
+
+fn keep<T>(map: &Mutex<HashMap<String, T>>, key: &str, value: T) {
+    let mut map = lock(map);
+    if map.len() >= MAX_KEPT {
+        map.clear();
+    }
+    map.insert(key.into(), value);
+}
+
+impl Peers {
+    pub fn new(admin_token: Option<Secret>) -> Self {
+        Self {
+            credentials: Credentials(admin_token),
+            channels: Mutex::default(),
+            routes: Mutex::default(),
+        }
+    }
+}
+
+pub(super) enum Routed<T> {
+    Here(Arc<Handle>),
+    /// The answer of the node that has it.
+    There(T),
+}
+
+impl<T> Routed<T> {
+    pub fn or_here(self, answer: impl FnOnce(&Handle) -> T) -> T {
+        match self {
+            Self::Here(handle) => answer(&handle),
+            Self::There(answer) => answer,
+        }
+    }
+}
+
+impl From<Trouble> for Status {
+    fn from(trouble: Trouble) -> Self {
+        Self::unavailable(trouble.to_string())
+    }
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(error.source(), |&error| error.source())
+}
+
+impl Control {
+    /// The cluster, if this call may go on to its other nodes.
+    pub(super) fn cluster(&self) -> Option<&Cluster> {
+        self.shared.cluster.as_deref().filter(|_| !self.is_forwarded)
+    }
+
+    pub(super) async fn has_scene(&self, name: &str) -> Result<bool, Trouble> {
+        match &self.shared.cluster {
+            _ if self.shared.directory.has(name) => Ok(true),
+            Some(cluster) => {
+                cluster.trouble().map_or(Ok(()), Err)?;
+                Ok(cluster.find_scene(name).await?.is_some())
+            }
+            None => Ok(false),
+        }
+    }
+
+    pub(super) fn peer(&self, cluster: &Cluster, node: &NodeInfo) -> Result<Peer, Status> {
+        let peers = &self.shared.peers;
+        let connect = || {
+            let mut endpoint = Channel::from_shared(node.admin.clone())?
+                .connect_timeout(PATIENCE)
+                .http2_keep_alive_interval(PATIENCE)
+                .keep_alive_timeout(PATIENCE);
+            if node.admin.starts_with("https:") {
+                let ca = cluster.settings.ca.as_ref().ok_or("it has TLS, so set cluster.ca")?;
+                endpoint = endpoint
+                    .tls_config(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(ca)))?;
+            }
+            // The caller's runtime may not last.
+            let _runtime = self.shared.runtime.enter();
+            let channel = endpoint.connect_lazy();
+            keep(&peers.channels, &node.admin, channel.clone());
+            Ok(channel)
+        };
+        let known = lock(&peers.channels).get(&node.admin).cloned();
+        let channel = known
+            .map_or_else(connect, Ok)
+            .map_err(|error: Box<dyn Error>| unreachable(node, &*error))?;
+        Ok(ControlClient::with_interceptor(channel, peers.credentials.clone()))
+    }
+
+    /// Finds a scene here, or makes the `call` to the node that has it. No call is run twice.
+    pub(super) async fn route<R: Clone, T, F: Future<Output = Result<Response<T>, Status>>>(
+        &self,
+        scene: &str,
+        request: &R,
+        call: impl Fn(Peer, R) -> F,
+    ) -> Result<Routed<T>, Status> {
+        let routes = &self.shared.peers.routes;
+        for tries in 0..TRIES {
+            if let Some(handle) = lock(&self.shared.scenes).get(scene) {
+                return Ok(Routed::Here(Arc::clone(handle)));
+            }
+            let Some(cluster) = self.cluster() else {
+                return Err(Status::new(
+                    if self.is_forwarded { Code::Aborted } else { Code::NotFound },
+                    no_scene(scene),
+                ));
+            };
+            let known = lock(routes).get(scene).cloned();
+            let (was_known, node) = match known {
+                Some(node) => (true, node),
+                None => {
+                    let listing = cluster.find_scene(scene).await?;
+                    let node = listing.ok_or_else(|| Status::not_found(no_scene(scene)))?.node;
+                    node.absence(scene)
+                        .map_or(Ok(()), |absence| Err(Status::unavailable(absence)))?;
+                    keep(routes, scene, node.info.clone());
+                    (false, node.info)
+                }
+            };
+            let status = match call(self.peer(cluster, &node)?, request.clone()).await {
+                Ok(answer) => return Ok(Routed::There(answer.into_inner())),
+                // One with a source is the connection's, and not the other node's answer.
+                Err(status) if status.code() != Code::Aborted && status.source().is_none() => {
+                    return Err(status);
+                }
+                Err(status) => status,
+            };
+            lock(routes).remove(scene);
+            let was_unsent = causes(&status).any(|cause| cause.is::<tonic::ConnectError>());
+            if status.code() != Code::Aborted && !(was_known && was_unsent) {
+                return Err(unreachable(&node, &status));
+            }
+            tokio::time::sleep(FIRST_PAUSE * (1 << tries)).await;
+        }
+        Err(Status::unavailable(format!("the scene {scene:?} is between two nodes")))
+    }
+}
+
+fn unreachable(NodeInfo { name, admin, .. }: &NodeInfo, error: &(dyn Error + 'static)) -> Status {
+    Status::unavailable(format!(
+        "the node {name:?} cannot be reached at {admin}: {}",
+        causes(error).last().unwrap_or(error)
+    ))
+}

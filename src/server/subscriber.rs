@@ -1,0 +1,96 @@
+//! A reader of events: this server's, or those of its whole cluster.
+
+use std::sync::Arc;
+
+use tokio::sync::OwnedSemaphorePermit;
+use tokio_util::sync::CancellationToken;
+use tonic::Status;
+
+use super::events::Log;
+use super::shared::{Shared, stopping};
+use crate::cluster::{Stream, StreamError};
+use crate::proto::control::{Cursor, Event, Events, Subscription};
+
+pub(super) const MAX_SUBSCRIBERS: usize = 256;
+const MAX_FILTER: usize = 1024;
+
+enum Source {
+    Server(Arc<Log>, Cursor),
+    Cluster(Box<Stream>),
+}
+
+/// A place in the stream of events.
+pub struct Subscriber {
+    source: Source,
+    filter: Subscription,
+    is_new: bool,
+    stop: CancellationToken,
+    _place: OwnedSemaphorePermit,
+}
+
+impl std::fmt::Debug for Subscriber {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Subscriber").field("cursor", &self.cursor()).finish_non_exhaustive()
+    }
+}
+
+impl From<StreamError> for Status {
+    fn from(error: StreamError) -> Self {
+        match error {
+            StreamError::Trouble(trouble) => trouble.into(),
+            StreamError::Missed => Self::out_of_range(
+                "the cluster does not have all the events after the cursor; subscribe afresh and read the state again",
+            ),
+        }
+    }
+}
+
+impl Subscriber {
+    pub(super) async fn new(filter: Subscription, shared: &Shared) -> Result<Self, Status> {
+        if filter.scenes.len().max(filter.kinds.len()) > MAX_FILTER {
+            return Err(Status::invalid_argument("a subscription may list 1,024 scenes or kinds"));
+        }
+        let place = Arc::clone(&shared.subscribers).try_acquire_owned();
+        let place = place
+            .map_err(|_| Status::resource_exhausted("the server has 256 subscribers already"))?;
+        let source = match shared.cluster.as_ref().filter(|_| !filter.node_only) {
+            Some(cluster) => Source::Cluster(Stream::open(cluster, &filter).await?.into()),
+            None => Source::Server(Arc::clone(&shared.log), shared.log.start(filter.after)?),
+        };
+        Ok(Self { source, filter, is_new: true, stop: shared.stop.clone(), _place: place })
+    }
+
+    fn cursor(&self) -> Cursor {
+        match &self.source {
+            Source::Server(_, cursor) => *cursor,
+            Source::Cluster(stream) => stream.cursor,
+        }
+    }
+
+    /// Waits for the stream to move on, and returns the events that pass the filters, which may be
+    /// none. The first call returns at once. It is safe to cancel.
+    pub async fn next(&mut self) -> Result<Events, Status> {
+        let Subscription { scenes, kinds, heroes_only, .. } = &self.filter;
+        let is_wanted = |event: &Event| {
+            (scenes.is_empty() || scenes.contains(&event.scene))
+                && (kinds.is_empty() || kinds.contains(&event.kind))
+                && (event.hero || !heroes_only)
+        };
+        let read = async {
+            match &mut self.source {
+                _ if std::mem::take(&mut self.is_new) => Ok(Vec::new()),
+                Source::Server(log, cursor) => log.next(cursor, is_wanted).await,
+                Source::Cluster(stream) => {
+                    Ok(stream.next().await?.into_iter().filter(is_wanted).collect())
+                }
+            }
+        };
+        // What is there already comes first, also once the server has stopped.
+        let events = tokio::select! {
+            biased;
+            events = read => events?,
+            () = self.stop.cancelled() => return Err(stopping()),
+        };
+        Ok(Events { events, cursor: Some(self.cursor()) })
+    }
+}

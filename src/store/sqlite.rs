@@ -1,0 +1,179 @@
+//! The store of a single server: a file, its tables and their version.
+
+use std::fs::File;
+use std::path::Path;
+
+use glam::DVec3;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params};
+
+use super::{Backend, Changes, Contents, Deed, Place, encode_unit};
+use crate::grid::Cell;
+
+/// Tells the file from any other SQLite database.
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"WAYS");
+/// Each takes the file from the version that is its index to the next. None may ever change.
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE players (key TEXT PRIMARY KEY, scene TEXT NOT NULL, x REAL NOT NULL, y REAL NOT NULL, z REAL NOT NULL) STRICT;
+    -- `commands` is an encoded waystride.v1.Batch that makes the unit again.
+    CREATE TABLE units (scene TEXT NOT NULL, key TEXT NOT NULL, commands BLOB NOT NULL, PRIMARY KEY (scene, key)) STRICT;
+    CREATE TABLE owners (scene TEXT NOT NULL, col INTEGER NOT NULL, row INTEGER NOT NULL, owner TEXT NOT NULL,
+        PRIMARY KEY (scene, col, row)) STRICT, WITHOUT ROWID;
+"];
+
+type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+pub(crate) struct Sqlite {
+    connection: Connection,
+    /// Keeps other servers out.
+    _lock: File,
+}
+
+fn text(error: impl ToString) -> String {
+    error.to_string()
+}
+
+/// The `scene`, `x`, `y` and `z` that a row starts with.
+fn place(row: &Row) -> rusqlite::Result<Place> {
+    Ok((row.get::<_, String>(0)?.into(), DVec3::new(row.get(1)?, row.get(2)?, row.get(3)?)))
+}
+
+impl Backend for Sqlite {
+    fn load(&mut self, scene: &str) -> Result<Contents, String> {
+        let owner = |row: &Row| Ok((Cell { col: row.get(0)?, row: row.get(1)? }, row.get(2)?));
+        Ok(Contents {
+            owners: self.select(
+                "SELECT col, row, owner FROM owners WHERE scene = ?",
+                [scene],
+                owner,
+            )?,
+            units: self.select(
+                "SELECT key, commands FROM units WHERE scene = ?",
+                [scene],
+                |row| row.try_into(),
+            )?,
+        })
+    }
+
+    fn place(&mut self, key: &str) -> Result<Option<Place>, String> {
+        let select =
+            self.connection.prepare_cached("SELECT scene, x, y, z FROM players WHERE key = ?");
+        select.and_then(|mut select| select.query_row([key], place).optional()).map_err(text)
+    }
+
+    fn write(&mut self, changes: &Changes) -> Result<Vec<Deed>, String> {
+        self.commit(changes).map_err(text).and(Ok(Vec::new()))
+    }
+}
+
+impl Sqlite {
+    /// Opens or makes the file.
+    pub fn open(path: &Path, max_bytes: Option<u64>) -> Result<Self, String> {
+        let mut name = path.as_os_str().to_owned();
+        name.push(".lock");
+        let lock = File::create(name)
+            .map_err(|error| format!("{error}; its folder must be there, and writable"))?;
+        lock.try_lock().map_err(|error| format!("another server may be using it: {error}"))?;
+        Ok(Self { connection: Self::connect(path, max_bytes).map_err(text)?, _lock: lock })
+    }
+
+    fn connect(path: &Path, max_bytes: Option<u64>) -> Outcome<Connection> {
+        let version = if path.exists() { version(path)? } else { 0 };
+        let mut connection = Connection::open(path)?;
+        // With FULL, a commit has reached the disk when it returns.
+        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
+        if version < MIGRATIONS.len() {
+            let transaction = connection.transaction()?;
+            MIGRATIONS[version..]
+                .iter()
+                .try_for_each(|migration| transaction.execute_batch(migration))?;
+            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+            transaction.commit()?;
+        }
+        if let Some(max_bytes) = max_bytes {
+            let page: u32 = connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
+            connection.pragma_update(
+                None,
+                "max_page_count",
+                (max_bytes / u64::from(page)) as i64,
+            )?;
+        }
+        Ok(connection)
+    }
+
+    fn select<T, C: FromIterator<T>>(
+        &self,
+        query: &str,
+        values: impl rusqlite::Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<C, String> {
+        self.connection
+            .prepare(query)
+            .and_then(|mut select| select.query_map(values, read)?.collect())
+            .map_err(text)
+    }
+
+    /// Those that have units or owners.
+    pub fn scenes(&self) -> Result<Vec<String>, String> {
+        self.select("SELECT scene FROM units UNION SELECT scene FROM owners", [], |row| row.get(0))
+    }
+
+    /// Some players' places, in the order of their keys.
+    pub fn players(&self, after: &str, count: usize) -> Result<Vec<(String, Place)>, String> {
+        let query = "SELECT scene, x, y, z, key FROM players WHERE key > ? ORDER BY key LIMIT ?";
+        self.select(query, params![after, count as u32], |row| Ok((row.get(4)?, place(row)?)))
+    }
+
+    fn commit(&mut self, changes: &Changes) -> rusqlite::Result<()> {
+        let transaction = self.connection.transaction()?;
+        let run = |statement: &str, values: &[&dyn rusqlite::ToSql]| {
+            transaction.prepare_cached(statement)?.execute(values).map(drop)
+        };
+        for (key, (Deed { scene, .. }, DVec3 { x, y, z })) in &changes.players {
+            run("REPLACE INTO players VALUES (?, ?, ?, ?, ?)", params![key, &**scene, x, y, z])?;
+        }
+        // Removals go first, since they may make the room for the rest.
+        let (removed, kept): (Vec<_>, Vec<_>) =
+            changes.units.iter().partition(|(_, commands)| commands.is_empty());
+        for ((Deed { scene, .. }, key), commands) in removed.into_iter().chain(kept) {
+            match encode_unit(commands) {
+                Some(recipe) => {
+                    run("REPLACE INTO units VALUES (?, ?, ?)", params![&**scene, key, recipe])?
+                }
+                None => {
+                    run("DELETE FROM units WHERE scene = ? AND key = ?", params![&**scene, key])?
+                }
+            }
+        }
+        for ((Deed { scene, .. }, cell), owner) in &changes.owners {
+            let (scene, col, row) = (&**scene, cell.col, cell.row);
+            match owner.as_deref() {
+                Some(owner) => {
+                    run("REPLACE INTO owners VALUES (?, ?, ?, ?)", params![scene, col, row, owner])?
+                }
+                None => run(
+                    "DELETE FROM owners WHERE scene = ? AND col = ? AND row = ?",
+                    params![scene, col, row],
+                )?,
+            }
+        }
+        transaction.commit()
+    }
+}
+
+/// Looks without writing, since a file that is not for this build must stay as it is.
+fn version(path: &Path) -> Outcome<usize> {
+    let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let read = |pragma| connection.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0));
+    let (id, version, newest) =
+        (read("application_id")?, read("user_version")? as usize, MIGRATIONS.len());
+    match (id, read("schema_version")?) {
+        (0, 0) => Ok(0),
+        (APPLICATION_ID, _) if version <= newest => Ok(version),
+        (APPLICATION_ID, _) => Err(format!(
+            "it has version {version}, and this build reads up to {newest}; use a newer Waystride"
+        )
+        .into()),
+        _ => Err("it is some other program's database; choose another path".into()),
+    }
+}

@@ -1,0 +1,209 @@
+//! One fault each, amid a crowd. Node `a` has two scenes, `b` has "east" and `c` has "south".
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use waystride::client::{Connection, ConnectionError};
+use waystride::proto::client_frame::Request;
+use waystride::proto::closed::Reason;
+use waystride::proto::control::failure::Code;
+use waystride::proto::control::*;
+use waystride::proto::{Hello, PingRequest, scene_event};
+
+use super::crowd::Crowd;
+use super::{Node, World, hut, pause};
+use crate::{closed, eventually, hello};
+
+const SHORT_LEASE: &str = "cluster.lease = \"4s\"";
+
+async fn guest(node: &Node, scene: &str) -> Connection {
+    Connection::join(&node.tcp, Hello { scene: scene.into(), ..hello() }).await.unwrap()
+}
+
+async fn is_ready(node: &Node) -> bool {
+    node.get("/readyz").await.ends_with("ready\n")
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn a_killed_nodes_scenes_are_back_within_ten_seconds() {
+    let world = World::start("").await;
+    let (crowd, [a, b, _]) = (Crowd::start(&world).await, &world.nodes[..]) else { panic!() };
+    let wolf = || Command::new(Spawn { position: Some(Position::default()), ..Spawn::default() });
+    let old_id = a.order("north", wolf()).await.unwrap().unit;
+
+    a.signal("KILL");
+    let killed = Instant::now();
+    b.sees_all_running("a").await;
+    println!("back after {:?}", killed.elapsed());
+    assert!(killed.elapsed() < Duration::from_secs(10));
+    assert!(b.order("north", wolf()).await.unwrap().unit > old_id);
+    eventually(async || crowd.has_heard_of_restart("north") && crowd.has_heard_of_restart("西"))
+        .await;
+    assert!(!crowd.has_heard_of_restart("east"));
+    assert_eq!(crowd.check(&world, b).await.lost_cursors.load(Relaxed), 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn a_node_paused_past_its_lease_runs_no_more_of_its_scene() {
+    let world = World::start(SHORT_LEASE).await;
+    let (crowd, [a, b, _]) = (Crowd::start(&world).await, &world.nodes[..]) else { panic!() };
+    let mut witness = guest(b, "east").await;
+
+    b.signal("STOP");
+    a.sees_all_running("b").await;
+    witness.send(Request::Ping(PingRequest { nonce: 7 })).await.unwrap();
+    b.signal("CONT");
+    let answer =
+        witness.wait_for(|event| matches!(event, scene_event::Kind::Pong(_)).then_some(())).await;
+    assert!(
+        matches!(&answer, Err(ConnectionError::Closed(closed)) if closed.reason() == Reason::Shutdown),
+        "{answer:?}"
+    );
+
+    eventually(async || is_ready(b).await).await;
+    assert_eq!(b.ctl("move-scene south b").0, Some(0));
+    assert_eq!(crowd.check(&world, b).await.lost_cursors.load(Relaxed), 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn a_node_that_is_cut_off_stops_first_and_its_late_write_is_refused() {
+    let world = World::start(SHORT_LEASE).await;
+    let (crowd, [a, b, _]) = (Crowd::start(&world).await, &world.nodes[..]) else { panic!() };
+    let mut witness = guest(b, "east").await;
+
+    b.relay.cut_at("a ghost");
+    assert_eq!(
+        b.order("east", hut("a ghost", 0)).await.unwrap().failure.unwrap().code(),
+        Code::DataLoss
+    );
+    assert!(closed(&mut witness).await.detail.contains("lost touch"));
+    let stopped = std::time::SystemTime::now();
+    a.sees_all_running("b").await;
+    // A fence is the time at which it was given out.
+    let fence = world.valkey.run(&["HGET", "{waystride}:scene:east", "fence"]);
+    assert!(stopped < std::time::UNIX_EPOCH + Duration::from_millis(fence));
+    assert!(b.get("/readyz").await.contains("cannot be reached"));
+
+    b.relay.mend().await;
+    eventually(async || is_ready(b).await).await;
+    crowd.check(&world, b).await;
+    assert!(!world.valkey.units("east").contains(&"a ghost".into()));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn a_restart_of_valkey_drops_nobody() {
+    let mut world = World::start("").await;
+    let mut crowd = Crowd::start(&world).await;
+    for _ in 0..2 {
+        world.valkey.kill();
+        pause(1500).await;
+        tokio::task::block_in_place(|| world.valkey.revive());
+        crowd.goes_on().await;
+    }
+    assert!(!super::SCENES.iter().any(|scene| crowd.has_heard_of_restart(scene)));
+    let tally = crowd.check(&world, &world.nodes[0]).await;
+    assert_eq!([tally.drops.load(Relaxed), tally.lost_cursors.load(Relaxed)], [0, 0]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn a_long_outage_refuses_work_with_its_cause_and_passes_by_itself() {
+    let mut world = World::start(SHORT_LEASE).await;
+    let (crowd, node) = (Crowd::start(&world).await, &world.nodes[0]);
+    let mut witness = guest(node, "north").await;
+
+    world.valkey.kill();
+    eventually(async || node.get("/readyz").await.contains("Valkey at")).await;
+    let refusal = node.order("north", hut("too late", 0)).await.unwrap().failure.unwrap();
+    assert!(
+        refusal.code() == Code::Unavailable && refusal.message.contains("Valkey at"),
+        "{refusal:?}"
+    );
+    assert_eq!(closed(&mut witness).await.reason(), Reason::Shutdown);
+    let login = Connection::join(&node.tcp, hello()).await.unwrap_err();
+    assert!(login.to_string().contains("out of touch with its cluster"), "{login}");
+    assert!(node.ctl("create raid north").1.contains("Valkey at"));
+
+    tokio::task::block_in_place(|| world.valkey.revive());
+    node.sees_all_running("").await;
+    crowd.check(&world, node).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn a_rolling_upgrade_drops_nobody() {
+    let mut world = World::start("").await;
+    let mut crowd = Crowd::start(&world).await;
+    let (status, said) = world.nodes[2].ctl("drain a");
+    assert!(
+        status == Some(0) && said.contains("\"draining\":true") && !said.contains("scenes"),
+        "{said}"
+    );
+    assert!(world.nodes[0].get("/readyz").await.contains("draining"));
+    crowd.goes_on().await;
+    assert_eq!(crowd.tally.drops.load(Relaxed), 0);
+
+    // A signal drains it too.
+    world.nodes.push(Node::start("d", &world.valkey, "").await);
+    for node in &mut world.nodes[..2] {
+        node.signal("TERM");
+        assert!(tokio::task::block_in_place(|| node.process.0.wait()).unwrap().success());
+    }
+    let names: Vec<String> = world.nodes[2]
+        .control()
+        .list_nodes(ListNodesRequest {})
+        .await
+        .unwrap()
+        .into_inner()
+        .nodes
+        .into_iter()
+        .map(|node| node.name)
+        .collect();
+    assert_eq!(names, ["c", "d"]);
+    let tally = crowd.check(&world, &world.nodes[3]).await;
+    let events = tally.events.lock().unwrap();
+    let is_new_login = |event: &&Event| {
+        event.kind() == event::Kind::Joined
+            && event.detail == "login"
+            && event.key.starts_with("bot")
+    };
+    assert_eq!(
+        (events.iter().filter(is_new_login).count(), tally.lost_cursors.load(Relaxed)),
+        (12, 0)
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn nodes_start_afresh_from_a_valkey_that_has_gone_back_in_time() {
+    let world = World::start(SHORT_LEASE).await;
+    let (node, valkey) = (&world.nodes[0], &world.valkey);
+    let mut events = node.control().subscribe(Subscription::default()).await.unwrap().into_inner();
+    node.order("north", hut("kept", 1)).await.unwrap();
+    let keys: Vec<String> = valkey.run(&["KEYS", "*"]);
+    let snapshot: Vec<Vec<u8>> = keys.iter().map(|key| valkey.run(&["DUMP", key])).collect();
+    node.order("north", hut("lost", 2)).await.unwrap();
+
+    let restore = "redis.call('FLUSHALL') for i = 1, #ARGV, 2 do redis.call('RESTORE', ARGV[i], 0, ARGV[i + 1]) end";
+    let pairs = keys.iter().zip(&snapshot).flat_map(|(key, value)| [key.as_bytes(), value]);
+    valkey.run::<()>(
+        &["EVAL", restore, "0"].map(str::as_bytes).into_iter().chain(pairs).collect::<Vec<_>>(),
+    );
+    let ending = loop {
+        if let Err(status) = events.message().await {
+            break status;
+        }
+    };
+    assert_eq!(ending.code(), tonic::Code::OutOfRange);
+    eventually(async || {
+        let found = node.order("north", Command::new(FindUnits::default())).await;
+        found.is_ok_and(|found| {
+            found.units.into_iter().map(|unit| unit.profile.unwrap().key).eq(["kept"])
+        })
+    })
+    .await;
+}

@@ -1,0 +1,81 @@
+//! A Valkey of a test's own, on a socket in a folder.
+
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+pub struct Valkey {
+    process: Option<Child>,
+    folder: TempDir,
+}
+
+impl Valkey {
+    pub fn start() -> Self {
+        let mut valkey = Self { process: None, folder: tempfile::tempdir().unwrap() };
+        valkey.revive();
+        valkey
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.folder.path().join("socket")
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis+unix://{}", self.socket().display())
+    }
+
+    /// As `kill -9` does.
+    pub fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            _ = process.kill();
+            _ = process.wait();
+        }
+    }
+
+    pub fn revive(&mut self) {
+        let mut server = Command::new("valkey-server");
+        server.args([
+            "--port",
+            "0",
+            "--unixsocket",
+            "socket",
+            "--save",
+            "",
+            "--appendonly",
+            "yes",
+            "--appendfsync",
+            "always",
+        ]);
+        let server = server.current_dir(self.folder.path()).stdout(Stdio::null()).spawn();
+        self.process = Some(server.expect("valkey-server must be on the PATH"));
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while self.try_run::<u64>(&["DBSIZE"]).is_err() {
+            assert!(Instant::now() < deadline);
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    fn try_run<T: redis::FromRedisValue>(
+        &self,
+        words: &[impl redis::ToRedisArgs],
+    ) -> redis::RedisResult<T> {
+        redis::Cmd::new().arg(words).query(&mut redis::Client::open(self.url())?.get_connection()?)
+    }
+
+    pub fn run<T: redis::FromRedisValue>(&self, words: &[impl redis::ToRedisArgs]) -> T {
+        self.try_run(words).unwrap()
+    }
+
+    /// The keys of the units that are stored for a scene.
+    pub fn units(&self, scene: &str) -> Vec<String> {
+        self.run(&["HKEYS", &format!("{{waystride}}:units:{scene}")])
+    }
+}
+
+impl Drop for Valkey {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
