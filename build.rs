@@ -8,7 +8,7 @@ fn main() -> Outcome {
     control().and(private("recording")).and(private("cluster"))?;
     let files =
         protox::compile(["waystride/v1/client.proto", "waystride/v1/terrain.proto"], ["proto"])?;
-    Ok(prost_build::Config::new().compile_fds(files)?)
+    Ok(prost_build::Config::new().enum_attribute(".", "#[non_exhaustive]").compile_fds(files)?)
 }
 
 /// The control API is in the same package, and gets a Rust module of its own.

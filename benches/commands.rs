@@ -26,7 +26,7 @@ fn near_home(unit: u32, rng: &mut fastrand::Rng) -> Option<Position> {
 fn order(rng: &mut fastrand::Rng) -> Command {
     let unit = rng.u32(1..=UNITS);
     match rng.u32(..10) {
-        0 => Command::on(unit, SetSpeed { multiplier: 0.5 + rng.f64() }),
+        0 => Command::on(unit, SetSpeed { multiplier: Some(0.5 + rng.f64()) }),
         1 => Command::on(unit, Teleport { position: near_home(unit, rng) }),
         _ => Command::on(unit, MoveTo { goal: near_home(unit, rng), ..MoveTo::default() }),
     }

@@ -7,7 +7,7 @@ use waystride::config::Config;
 use waystride::glam::DVec3;
 use waystride::grid::Grid;
 use waystride::proto::Closed;
-use waystride::scene::{ClientId, Input, Login, Npcs, Output, Scene, Settings, Token};
+use waystride::scene::{ClientId, Input, Login, Npcs, Output, ResumeToken, Scene, Settings};
 use waystride::server::Server;
 use waystride::terrain::Terrain;
 
@@ -39,7 +39,7 @@ fn world(moving: u32, standing: u32) -> Scene {
     scene.advance(50);
     for client in 0..u64::from(moving) / 1000 {
         let position = Some(DVec3::new(rng.f64(), 0.0, rng.f64()) * (side - 2.0));
-        let token = Token(std::array::from_fn(|index| client.to_le_bytes()[index % 8]));
+        let token = ResumeToken(std::array::from_fn(|index| client.to_le_bytes()[index % 8]));
         scene.apply(
             ClientId(client),
             Input::Join(Login::Guest { name: String::new(), position }, token),

@@ -9,7 +9,7 @@ use criterion::{Criterion, SamplingMode};
 use support::{Crowd, Upkeep};
 use waystride::grid::Grid;
 use waystride::proto::{Closed, Move, client_frame::Request, pack_route};
-use waystride::scene::{ClientId, Input, Login, Notice, Output, Scene, Settings, Token};
+use waystride::scene::{ClientId, Input, Login, Notice, Output, ResumeToken, Scene, Settings};
 use waystride::terrain::{Terrain, lift};
 
 const TICK_MS: u64 = 50;
@@ -48,7 +48,7 @@ impl Game {
         for (client, &position) in (0_u64..).zip(&crowd.positions) {
             let login =
                 Login::Guest { name: format!("bot {client}"), position: Some(lift(position, 0.0)) };
-            let token = Token(std::array::from_fn(|index| client.to_le_bytes()[index % 8]));
+            let token = ResumeToken(std::array::from_fn(|index| client.to_le_bytes()[index % 8]));
             scene.apply(ClientId(client), Input::Join(login, token));
         }
         scene.publish(&mut Discard);

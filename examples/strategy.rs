@@ -48,7 +48,7 @@ impl Realm {
                 owner: player.into(),
                 stored: true,
             }),
-            Command::on(&*march, SetSpeed { multiplier: 10.0 }),
+            Command::on(&*march, SetSpeed { multiplier: Some(10.0) }),
             Command::on(&*march, MoveTo { goal: Some(goal), nearest: true, falling: false }),
         ];
         commands.iter().all(|command| scene.execute(command).failure.is_none()).then_some(())
@@ -70,7 +70,7 @@ impl Game for Realm {
                     scene.execute(&Command::on(event.unit, Despawn {}));
                     (
                         player,
-                        if event.goal {
+                        if event.at_goal {
                             "your march has arrived"
                         } else {
                             "your march found no way"
@@ -90,7 +90,7 @@ fn city(player: &str, col: i32, row: i32) -> Command {
         site: Some(Site { anchor: Some(GridCell { col, row }), width: 3, depth: 3 }),
         owner: player.into(),
         spacing: 4,
-        check_only: false,
+        ..Build::default()
     })
 }
 
@@ -98,11 +98,12 @@ fn city(player: &str, col: i32, row: i32) -> Command {
 async fn main() -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("realm.tmx"), MAP)?;
-    let (mut config, secret) = (
-        Config::parse(CONFIG, folder.path().join("config.toml"))?,
-        Secret::new("a real game keeps this out of its code"),
-    );
-    config.ticket_secret = Some(secret.clone());
+    let secret = "a-real-game-keeps-this-out-of-its-code";
+    let config = Config::parse(
+        &format!("auth.ticket_secret = {secret:?}\n{CONFIG}"),
+        folder.path().join("config.toml"),
+    )?;
+    let secret = Secret::new(secret);
     let server = Server::start_with(config, |_| Some(Box::new(Realm)))?;
 
     // The answer comes once the cities are on the disk.

@@ -105,6 +105,8 @@ impl Ticket {
     fn check(&self) -> Result<(), TicketError> {
         let problem = if !(1..=MAX_KEY_BYTES).contains(&self.player.len()) {
             "must name its player in 1 to 128 bytes"
+        } else if self.expires.as_f64().is_none_or(|expires| expires > 1e11) {
+            "has an `exp` that is thousands of years off; give seconds, not milliseconds"
         } else if self.name.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
             "has a name of over 64 bytes"
         } else if !self.position.iter().flatten().all(|coordinate| coordinate.abs() <= 1e7) {

@@ -10,12 +10,21 @@
 //! | Play a recording back | `record::Replay` |
 //!
 //! Lengths are metres here and centimetres in [`proto`]. The ground is the x-z plane, with y up.
+//!
+//! # What stays
+//!
+//! A program that uses only what these pages show keeps building with every later release. Hidden items serve
+//! this project's own tools and tests, and may change. Messages gain fields, so end a literal of one with
+//! `..Default::default()`, and a pattern with `..`. The types of `glam`, `prost` and `tonic` are part of the API.
 
 // The client's share of the rules leaves some of their methods to the server.
 #![cfg_attr(not(feature = "server"), allow(dead_code, unused_imports))]
 
-pub use glam;
+#[cfg(feature = "server")]
+pub use tonic;
+pub use {glam, prost};
 
+#[doc(hidden)]
 pub mod bots;
 pub mod client;
 pub mod grid;
@@ -26,6 +35,7 @@ pub mod terrain;
 mod testing;
 
 #[cfg(feature = "server")]
+#[doc(hidden)]
 pub mod aoi;
 #[cfg(feature = "server")]
 pub mod auth;
@@ -49,6 +59,7 @@ pub mod scene;
 #[cfg(feature = "server")]
 pub mod server;
 #[cfg(feature = "server")]
+#[doc(hidden)]
 pub mod sim;
 #[cfg(feature = "server")]
 mod store;

@@ -48,7 +48,7 @@ class Backend:
             self.prey = pb.UnitRef(id=event.unit)
             self.run(pb.Command(unit=WOLF, chase=pb.Chase(target=self.prey, distance=2)))
         elif event.key == "wolf" and self.prey is not None:
-            if event.goal:
+            if event.at_goal:
                 shove = pb.KnockBack(distance=5, speed=20, **{"from": event.position})
                 self.run(
                     pb.Command(unit=WOLF, tell=pb.Tell(data=b"bite", observers=True)),

@@ -122,7 +122,7 @@ pub fn play(bytes: &[u8]) {
 async fn converse(mut bytes: &[u8]) {
     let mut config =
         Config::parse("[listen]\n[[scene]]\nname = \"a\"\nsize = [1, 1]", "fuzz.toml").unwrap();
-    config.scenes = Vec::from(GROUNDS.clone().map(|(name, terrain)| {
+    *config.scenes_mut() = Vec::from(GROUNDS.clone().map(|(name, terrain)| {
         let mut settings = Settings::new(name);
         (settings.grace_ms, settings.view_range, settings.path_steps) = (200, 10.0, 500);
         Scene::new(settings, terrain).unwrap()
@@ -171,9 +171,10 @@ async fn converse(mut bytes: &[u8]) {
     }
     sleep(TICK).await;
     for line in server.control().metrics().lines() {
-        let is_left_over = ["waystride_units", "waystride_logins", "waystride_scene_restarts"]
-            .iter()
-            .any(|name| line.starts_with(name));
+        let is_left_over =
+            ["waystride_units", "waystride_online_players", "waystride_scene_restarts"]
+                .iter()
+                .any(|name| line.starts_with(name));
         assert!(!is_left_over || line.ends_with(" 0"), "{line}");
     }
 }

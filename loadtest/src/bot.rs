@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use waystride::bots::{Action, Link, Style};
 use waystride::client::{Connection, ConnectionError};
 use waystride::proto::client_frame::Request;
+use waystride::proto::closed::Reason;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{Hello, PingRequest, Pong, ServerFrame};
 
@@ -30,6 +31,9 @@ enum Cue {
     Stop,
     Churn,
     Storm,
+    /// A portal has taken it to another scene, or to another node.
+    Strayed,
+    Redirected,
 }
 
 pub struct Bot {
@@ -81,9 +85,13 @@ impl Bot {
             match (cue, rng.u8(..3)) {
                 (Cue::Stop, _) => return Ok(client),
                 (Cue::Storm, _) | (Cue::Churn, 0) => drop(client),
-                (Cue::Churn, way) => {
+                (Cue::Churn, 1) | (Cue::Redirected, _) => {
                     resume = None;
-                    if way == 1 { drop(client) } else { client.leave().await? }
+                    drop(client);
+                }
+                (Cue::Churn | Cue::Strayed, _) => {
+                    resume = None;
+                    client.leave().await?;
                 }
             }
             self = Self::join(number, swarm, rng, resume).await?;
@@ -140,9 +148,13 @@ impl Bot {
                 .min();
             let arrival = self.born + Duration::from_millis(arrival_ms.unwrap_or(0));
             tokio::select! {
-                frame = self.client.next_frame() => if self.receive(frame?) {
-                    self.witness.expect_no_more_echoes();
-                    return Ok(Cue::Stop);
+                frame = self.client.next_frame() => match frame {
+                    Err(ConnectionError::Closed(closed)) if closed.reason() == Reason::Redirect => return Ok(Cue::Redirected),
+                    _ if self.client.welcome().scene != self.swarm.scene => return Ok(Cue::Strayed),
+                    frame => if self.receive(frame?) {
+                        self.witness.expect_no_more_echoes();
+                        return Ok(Cue::Stop);
+                    },
                 },
                 () = async { sleep_until(arrival).await }, if arrival_ms.is_some() => self.empty_links().await?,
                 () = &mut due, if playing => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use prost::Message;
+
 use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
@@ -30,8 +30,9 @@ pub enum Nuisance {
 }
 
 fn framed(request: Request) -> Vec<u8> {
-    let frame = ClientFrame::from(request).encode_to_vec();
-    [&(frame.len() as u32).to_be_bytes(), &frame[..]].concat()
+    let mut bytes = Vec::new();
+    waystride::proto::framing::put(&ClientFrame::from(request), &mut bytes);
+    bytes
 }
 
 impl Nuisance {

@@ -28,13 +28,13 @@ const MAX_INPUT_BYTES: u64 = 64 << 20;
     A unit is an id or a key; write a key that is a number as key:123. The admin token is read from\nWAYSTRIDE_ADMIN_TOKEN.")]
 pub(super) struct Options {
     /// The server's admin listener
-    #[arg(long, default_value = "127.0.0.1:7452", value_name = "HOST:PORT")]
+    #[arg(global = true, long, default_value = "127.0.0.1:7452", value_name = "HOST:PORT")]
     addr: String,
     /// Use TLS, and trust the certificates in this PEM file
-    #[arg(long, value_name = "FILE")]
+    #[arg(global = true, long, value_name = "FILE")]
     ca: Option<PathBuf>,
     /// The scene [default: the first, or all for `events`]
-    #[arg(long)]
+    #[arg(global = true, long)]
     scene: Option<String>,
     #[command(subcommand)]
     verb: Verb,
@@ -55,9 +55,9 @@ enum Verb {
     /// Have the server read its config again, for the referee's settings and the log level
     Reload,
     /// Start an instance of one of the config's scenes
-    Create { name: String, template: String },
+    CreateScene { name: String, template: String },
     /// End an instance, and send its players to another scene or kick them
-    Destroy { name: String, refuge: Option<String> },
+    DestroyScene { name: String, refuge: Option<String> },
     /// Print events as they happen, of these kinds (such as joined or zone-entered) or of all
     Events { kinds: Vec<String> },
     /// Run a Batch that is given as JSON on standard input
@@ -164,23 +164,23 @@ async fn call(options: Options, mut batch: Batch) -> Outcome {
             print("NodeInfo", client.drain_node(request).await.map_err(explain)?.get_ref())
         }
         Verb::MoveScene { name, node } => {
-            let request = control::MoveSceneRequest { name, node: node.unwrap_or_default() };
+            let request = control::MoveSceneRequest { scene: name, node: node.unwrap_or_default() };
             print("SceneInfo", client.move_scene(request).await.map_err(explain)?.get_ref())
         }
         Verb::Reload => print(
             "Reloaded",
             client.reload(control::ReloadRequest {}).await.map_err(explain)?.get_ref(),
         ),
-        Verb::Create { name, template } => print(
+        Verb::CreateScene { name, template } => print(
             "SceneInfo",
             client
-                .create_scene(CreateSceneRequest { name, template })
+                .create_scene(CreateSceneRequest { scene: name, template })
                 .await
                 .map_err(explain)?
                 .get_ref(),
         ),
-        Verb::Destroy { name, refuge } => {
-            let request = DestroySceneRequest { name, refuge: refuge.unwrap_or_default() };
+        Verb::DestroyScene { name, refuge } => {
+            let request = DestroySceneRequest { scene: name, refuge: refuge.unwrap_or_default() };
             print("SceneInfo", client.destroy_scene(request).await.map_err(explain)?.get_ref())
         }
         Verb::Events { kinds } => {

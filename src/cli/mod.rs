@@ -11,7 +11,7 @@ mod ticket;
 mod words;
 
 use std::error::Error;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -85,13 +85,18 @@ pub fn main() -> ExitCode {
         Command::Import(options) => import::run(options),
         Command::Ticket(options) => ticket::run(options),
     };
-    outcome.map_or_else(
-        |error| {
-            eprintln!("error: {error}");
+    match outcome {
+        // Whoever was reading, as `head` does, has had enough.
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) =>
+        {
+            _ = writeln!(io::stderr(), "error: {error}");
             ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        }
+        _ => ExitCode::SUCCESS,
+    }
 }
 
 fn check(file: &ConfigFile) -> Outcome {

@@ -104,8 +104,18 @@ fn greeting(
     for address in [info.tcp, info.websocket].iter().filter(|address| !address.is_empty()) {
         writeln!(text, "  clients: {address}")?;
     }
-    if let Some(tcp) = server.tcp_address() {
-        writeln!(next, "  cargo run --release -p waystride-loadtest -- --addr {tcp} --bots 200")?;
+    writeln!(
+        text,
+        "  guests:  {}",
+        if info.guests { "let in" } else { "off, so a client needs a ticket" }
+    )?;
+    // Cargo sets this for the program that it runs.
+    let (waystride, swarm) = match std::env::var_os("CARGO_MANIFEST_DIR") {
+        Some(_) => ("cargo run --release --", "cargo run --release -p waystride-loadtest --"),
+        None => ("waystride", "waystride-loadtest"),
+    };
+    if let Some(tcp) = server.tcp_address().filter(|_| info.guests) {
+        writeln!(next, "  {swarm} --addr {tcp} --bots 200")?;
     }
     if let Some(admin) = server.admin_address() {
         let scheme = if https { "https" } else { "http" };
@@ -115,7 +125,7 @@ fn greeting(
         )?;
         writeln!(text, "\nOpen {scheme}://{admin} in a browser.")?;
         writeln!(next, "  curl {scheme}://{admin}/metrics")?;
-        writeln!(next, "  cargo run --release -- ctl --addr {admin} events")?;
+        writeln!(next, "  {waystride} ctl --addr {admin} events")?;
     }
     Ok(format!("{text}\nCtrl-C stops it. In another terminal, try:\n\n{next}\n"))
 }

@@ -49,10 +49,22 @@ fn actions(
     command.fields().filter_map(|field| Some((field.clone(), group(&field)?)))
 }
 
+const WITHOUT_UNIT: [&str; 9] = [
+    "spawn",
+    "build",
+    "find_units",
+    "find_path",
+    "line_of_sight",
+    "set_door",
+    "set_obstacle",
+    "set_cell_owner",
+    "find_cells",
+];
+
 /// A line for each action, with its words.
 pub(super) fn usage(command: &MessageDescriptor) -> String {
     let lines = actions(command).map(|(field, action)| {
-        let unit = (field.number() >= 16).then(|| " unit=".to_owned());
+        let unit = (!WITHOUT_UNIT.contains(&field.name())).then(|| " unit=".to_owned());
         let words: String = unit
             .into_iter()
             .chain(words(&action).iter().map(|(word, _)| format!(" {word}=")))
@@ -101,7 +113,8 @@ pub(super) fn command(command: &MessageDescriptor, typed: &[String]) -> Result<V
     for pair in &typed[1..] {
         let (word, text) = pair
             .split_once('=')
-            .ok_or_else(|| format!("{pair:?} must be written as word=value"))?;
+            .filter(|_| !pair.starts_with('-')).ok_or_else(|| {
+ format!("{pair:?} must be written as word=value; flags go before the command, and `waystride ctl commands` lists the words") })?;
         let word = word.to_lowercase().replace('-', "_");
         let (root, path) = match (
             known.iter().find(|(known, _)| *known == word),

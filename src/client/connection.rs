@@ -11,16 +11,16 @@ use tokio::net::{TcpStream, ToSocketAddrs};
 use tokio::time::{Instant, Sleep, sleep, timeout, timeout_at};
 use tokio_stream::StreamExt;
 
-use super::framing::{Frames, put_frame, read_frames};
+use super::framing::{Frames, read_frames};
+use super::session::Atlas;
 use super::{View, ViewError};
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::{
-    self, ClientFrame, Closed, Goodbye, Hello, PingRequest, SceneEvent, ServerFrame,
-    TerrainRequest, Welcome,
+    self, ClientFrame, Closed, Goodbye, Hello, PingRequest, SceneEvent, ServerFrame, Welcome,
 };
-use crate::terrain::{MAX_EXPORT_BYTES, Terrain, TerrainError};
+use crate::terrain::Terrain;
 
 /// How long either side may be silent before the client pings.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
@@ -56,8 +56,8 @@ pub enum ConnectionError {
     #[error(transparent)]
     View(#[from] ViewError),
     /// The server's terrain cannot be used.
-    #[error(transparent)]
-    Terrain(#[from] TerrainError),
+    #[error("{0}")]
+    Terrain(String),
 }
 
 impl From<tokio::time::error::Elapsed> for ConnectionError {
@@ -172,7 +172,7 @@ impl Connection {
         if length > proto::MAX_CLIENT_FRAME {
             return Err(ConnectionError::RequestTooLong(length));
         }
-        put_frame(&frame, &mut self.unsent);
+        crate::proto::framing::put(&frame, &mut self.unsent);
         self.spoke = Instant::now();
         self.frames.get_mut().write_all_buf(&mut self.unsent).await?;
         Ok(self.frames.get_mut().flush().await?)
@@ -247,6 +247,7 @@ impl Connection {
                             | Kind::Obstacle(_)
                             | Kind::Message(_)
                             | Kind::Update(_)
+                            | Kind::Leave(_)
                     )
                 ) || matches!(&event.kind, Some(Kind::Enter(enter)) if !enter.blocks.is_empty())
             };
@@ -262,15 +263,25 @@ impl Connection {
 
     /// Fetches the scene's ground. Keep it for as long as the Welcome's `terrain_hash` is the same.
     pub async fn download_terrain(&mut self) -> Result<Terrain, ConnectionError> {
-        let mut bytes = Vec::new();
+        let mut atlas = Atlas::default();
+        atlas.find(&self.welcome.terrain_hash);
         loop {
-            self.send(Request::Terrain(TerrainRequest { offset: bytes.len() as u32 })).await?;
-            let part = self
-                .wait_for(|event| if let Kind::Terrain(part) = event { Some(part) } else { None })
-                .await?;
-            bytes.extend_from_slice(&part.data);
-            if part.data.is_empty() || bytes.len() >= MAX_EXPORT_BYTES.min(part.total as usize) {
-                return Ok(Terrain::import(&bytes)?);
+            if let Some(request) = atlas.poll(0) {
+                self.send(Request::Terrain(request)).await?;
+            }
+            match self
+                .wait_for(|event| {
+                    matches!(event, Kind::Terrain(_) | Kind::Welcome(_)).then_some(event)
+                })
+                .await?
+            {
+                Kind::Terrain(part) => {
+                    if let Some(terrain) = atlas.hear(&part).map_err(ConnectionError::Terrain)? {
+                        return Ok(Terrain::clone(&terrain));
+                    }
+                }
+                // It is in another scene now.
+                _ => _ = atlas.find(&self.welcome.terrain_hash),
             }
         }
     }

@@ -13,7 +13,7 @@ use tokio::net::TcpStream;
 use tokio::sync::mpsc::{self, error::TryRecvError};
 use tokio_stream::StreamExt;
 
-use super::framing::{put_frame, read_frames};
+use super::framing::read_frames;
 use super::{Action, ConnectionError, Options, Session};
 use crate::proto::ServerFrame;
 use crate::proto::client_frame::Request;
@@ -179,7 +179,9 @@ async fn carry(
     let write = async {
         let (mut batch, mut bytes) = (Vec::new(), BytesMut::new());
         while requests.recv_many(&mut batch, QUEUE_LENGTH).await > 0 {
-            batch.drain(..).for_each(|request| put_frame(&request.into(), &mut bytes));
+            batch.drain(..).for_each(|request| {
+                crate::proto::framing::put(&crate::proto::ClientFrame::from(request), &mut bytes)
+            });
             writer.write_all_buf(&mut bytes).await?;
             writer.flush().await?;
         }

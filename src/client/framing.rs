@@ -1,12 +1,11 @@
 //! Frames on a stream of bytes, each behind its length.
 
-use bytes::{BufMut, BytesMut};
 use prost::Message;
 use tokio::io::AsyncRead;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
 use super::ConnectionError;
-use crate::proto::{self, ClientFrame, ServerFrame};
+use crate::proto::{self, ServerFrame};
 
 pub(super) type Frames<R> = FramedRead<R, LengthDelimitedCodec>;
 
@@ -16,22 +15,13 @@ pub(super) fn read_frames<R: AsyncRead>(reader: R) -> Frames<R> {
     FramedRead::new(reader, codec)
 }
 
-pub(super) fn put_frame(frame: &ClientFrame, out: &mut BytesMut) {
-    out.put_u32(frame.encoded_len() as u32);
-    // The buffer grows, so encoding into it cannot fail.
-    let _ = frame.encode(out);
-}
-
 /// Decodes a run of length-prefixed frames, such as a scene's output for one client.
 pub fn split_frames(
     mut bytes: &[u8],
 ) -> impl Iterator<Item = Result<ServerFrame, ConnectionError>> {
     std::iter::from_fn(move || {
         let all = std::mem::take(&mut bytes);
-        let split = all
-            .split_first_chunk()
-            .and_then(|(length, rest)| rest.split_at_checked(u32::from_be_bytes(*length) as usize));
-        let Some((frame, rest)) = split else {
+        let Some((frame, rest)) = proto::framing::split(all) else {
             return (!all.is_empty()).then_some(Err(ConnectionError::Disconnected));
         };
         bytes = rest;

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::motion::Route;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{Enter, Gait, Leap, UnitMotion, heading, metres, unpack_route};
+use crate::proto::{Enter, Gait, Leap, UnitMotion, heading, metres};
 
 /// The most motions kept for one unit, and how long after it has been drawn one is kept.
 const MAX_TRACKS: usize = 32;
@@ -46,9 +46,8 @@ pub struct Track {
 impl Track {
     /// `None` if the motion has no route.
     pub(super) fn new(motion: &UnitMotion, time_ms: u64) -> Option<Self> {
-        let mut points = unpack_route(&motion.route);
         Some(Self {
-            route: Route::measured(points.next()?, points, motion.gait() == Gait::Fly),
+            route: Route::of(motion)?,
             start_ms: motion.start_ms.unwrap_or(time_ms),
             speed: metres(motion.speed),
             gait: motion.gait(),

@@ -24,7 +24,10 @@ impl Cluster {
         let (before, lease) = (lock(&self.term).clone(), self.settings.lease);
         let mut call = self.line.valkey.operation("join");
         call.arg(before.as_ref().map_or(0, |term| term.id))
+            .arg(before.as_ref().map_or(0, |term| term.seen.load(Relaxed)))
             .arg(before.as_ref().is_some_and(|term| term.was_cut_short.load(Relaxed)))
+            .arg(self.process)
+            .arg(self.joins.fetch_add(1, Relaxed) + 1)
             .arg(&self.node.info.name)
             .arg(self.node.info.encode_to_vec())
             .arg(lease.as_millis() as u64)

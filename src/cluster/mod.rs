@@ -13,6 +13,7 @@ mod tickets;
 mod valkey;
 mod vault;
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -52,6 +53,9 @@ pub(crate) struct Cluster {
     /// Cancelled once the node is to take no more scenes.
     pub draining: CancellationToken,
     line: Arc<Line>,
+    /// Tells this run of the node from any other, and counts its tries at joining.
+    process: u64,
+    joins: AtomicU64,
     /// The latest, which may be over.
     term: Mutex<Option<Arc<Term>>>,
     /// Why the last renewal failed.
@@ -76,6 +80,8 @@ impl Cluster {
             settings,
             node,
             draining: CancellationToken::new(),
+            process: fastrand::u64(..),
+            joins: 0.into(),
             term: Mutex::default(),
             trouble: Mutex::default(),
             runtime: Some(runtime),

@@ -68,6 +68,8 @@ pub(crate) enum Placing {
     Done,
     Exists,
     NoTaker,
+    /// No node can take it now, but one that is silent might.
+    Later,
 }
 
 impl Cluster {
@@ -117,6 +119,7 @@ impl Cluster {
         Ok(match &*answer {
             "done" => Placing::Done,
             "exists" => Placing::Exists,
+            "later" => Placing::Later,
             _ => Placing::NoTaker,
         })
     }

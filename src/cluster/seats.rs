@@ -11,7 +11,7 @@ use super::tickets::{Redirect, TICKET_LIFE};
 use super::{Cluster, Node, Term, Trouble};
 use crate::lock;
 use crate::proto::cluster::{Entrant, Parcel};
-use crate::scene::Token;
+use crate::scene::ResumeToken;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -51,7 +51,7 @@ pub(crate) struct Whereabouts {
 }
 
 impl Whereabouts {
-    pub fn has_token(&self, token: Token) -> bool {
+    pub fn has_token(&self, token: ResumeToken) -> bool {
         self.tokens
             .chunks(token.0.len())
             .any(|known| subtle::ConstantTimeEq::ct_eq(known, &token.0).into())
@@ -145,7 +145,7 @@ impl Seat {
     }
 
     /// Lets these tokens, and no earlier ones, resume through any node, also once this one has died.
-    pub fn note(&self, tokens: impl IntoIterator<Item = Token>) {
+    pub fn note(&self, tokens: impl IntoIterator<Item = ResumeToken>) {
         let tokens: Vec<u8> = tokens.into_iter().flat_map(|token| token.0).collect();
         self.term.postbox.post(Letter::new(("note", self.number, self.serial, tokens)));
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use metrics::Counter;
 use redis::aio::MultiplexedConnection;
@@ -25,6 +25,8 @@ const SCRIPT: &str = concat!(
     include_str!("lua/store.lua"),
     include_str!("lua/main.lua"),
 );
+/// A connection that has been unused for this long may have been closed, by a restart or a `timeout`.
+const IDLE: Duration = Duration::from_millis(900);
 /// The least that Valkey is expected to get through in a second.
 const ARGUMENTS_A_SECOND: u32 = 50_000;
 
@@ -88,8 +90,8 @@ impl Valkey {
 /// A connection that is made when it is needed, and again after a failure.
 pub(super) struct Line {
     pub valkey: Arc<Valkey>,
-    /// With a number that tells it from the last.
-    open: Mutex<(u64, Option<MultiplexedConnection>)>,
+    /// With a number that tells it from the last, and when it was last used.
+    open: Mutex<(u64, Option<(MultiplexedConnection, Instant)>)>,
 }
 
 impl Line {
@@ -141,8 +143,12 @@ impl Line {
 
     async fn connection(&self) -> RedisResult<(u64, MultiplexedConnection)> {
         let (number, open) = &mut *self.open.lock().await;
-        if let Some(connection) = open {
-            return Ok((*number, connection.clone()));
+        // Taken out, so that one which does not answer in time is gone too.
+        if let Some((mut connection, used)) = open.take()
+            && (used.elapsed() < IDLE
+                || redis::cmd("PING").exec_async(&mut connection).await.is_ok())
+        {
+            return Ok((*number, open.insert((connection, Instant::now())).0.clone()));
         }
         // The crate's own limit is half a second for any answer.
         let config = AsyncConnectionConfig::new()
@@ -153,7 +159,7 @@ impl Line {
             async move { client.get_multiplexed_async_connection_with_config(&config).await };
         let connection = self.valkey.runtime.spawn(connect).await.map_err(io::Error::other)??;
         *number += 1;
-        Ok((*number, open.insert(connection).clone()))
+        Ok((*number, open.insert((connection, Instant::now())).0.clone()))
     }
 }
 

@@ -106,8 +106,9 @@ impl Backend for Vault {
         let bytes = self
             .wait(self.line.query(redis::cmd("HGET").arg(self.line.valkey.key("places")).arg(key)));
         let bytes: Option<Vec<u8>> = bytes.map_err(|error| error.to_string())?;
-        let place = bytes.map(|bytes| stored::Place::decode(&bytes[..])).transpose();
-        let place = place.map_err(|error| format!("the place of {key:?} is damaged: {error}"))?;
+        let warn = |error: &_| tracing::warn!(key, %error, "a player's place is damaged, so it starts at the spawn point");
+        let place =
+            bytes.and_then(|bytes| stored::Place::decode(&bytes[..]).inspect_err(warn).ok());
         Ok(place.map(|place| (place.scene.into(), place.position.unwrap_or_default().into())))
     }
 

@@ -24,8 +24,7 @@ impl std::fmt::Debug for Valkey {
 
 /// The `[cluster]` table.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Cluster {
+pub(crate) struct Cluster {
     pub(crate) valkey: Valkey,
     /// The world's name, which its keys in Valkey start with.
     pub name: String,
@@ -130,7 +129,8 @@ impl Table {
     pub fn check(&self, folder: &Path, certificate: Option<&str>) -> Result<Cluster, Mistake> {
         let url =
             variable(URL).or_else(|| Some(self.url.as_ref()?.as_str()?.into())).unwrap_or_default();
-        let client = redis::Client::open(url.trim()).map_err(|_| {
+        let no_delay = redis::io::tcp::TcpSettings::default().set_nodelay(true);
+        let client = redis::IntoConnectionInfo::into_connection_info(url.trim()).and_then(|info| redis::Client::open(info.set_tcp_settings(no_delay))).map_err(|_| {
             Mistake::new("url", format!("this or {URL} must be like \"redis://127.0.0.1:6379\", or \"rediss://user:password@host\" for TLS"))
         })?;
         if client.get_connection_info().redis_settings().protocol() != redis::ProtocolVersion::RESP2

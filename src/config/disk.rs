@@ -9,8 +9,7 @@ use super::{Mistake, ground, scene};
 
 /// The `[store]` table.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Store {
+pub(crate) struct Store {
     /// The SQLite file.
     pub path: PathBuf,
     /// The size at which it counts as full.
@@ -19,8 +18,7 @@ pub struct Store {
 
 /// The `[record]` table.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Record {
+pub(crate) struct Record {
     /// Where the recordings go.
     pub folder: PathBuf,
     /// The scenes of the config that are recorded, with their instances.

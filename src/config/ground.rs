@@ -11,7 +11,7 @@ use super::scene::{Table, name};
 use super::values::{Number, Numbers, number, whole};
 use crate::grid::Grid;
 use crate::map::{self, Map, MapError, Marks};
-use crate::terrain::{Purpose, Surface, Terrain, Zone};
+use crate::terrain::{Surface, Terrain, Zone, ZoneClass};
 
 /// The most cells in the rectangle around a config's no-sprint zone.
 const MAX_ZONE_CELLS: usize = 1 << 22;
@@ -51,7 +51,7 @@ impl Table {
         for (index, table) in self.zones.iter().enumerate() {
             let within = |mistake: Mistake| mistake.within(&format!("zones[{index}]"));
             let zone = table.check().map_err(within)?;
-            if zone.purpose == Purpose::NoSprint {
+            if zone.class == ZoneClass::NoSprint {
                 let too_large = || {
                     within(Mistake::new(
                         "area",

@@ -11,8 +11,7 @@ use super::values::{Number, Span, millis, whole};
 
 /// The `[limits]` table.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Limits {
+pub(crate) struct Limits {
     /// The most connections at once.
     pub connections: usize,
     /// The most from one IPv4 address, or one IPv6 network of 64 bits.

@@ -21,14 +21,14 @@ use crate::auth::Secret;
 use crate::map::{self, Map, MapError};
 use crate::scene::Scene;
 use crate::text;
-pub use cluster::Cluster;
-pub use disk::{Record, Store};
+pub(crate) use cluster::Cluster;
+pub(crate) use disk::{Record, Store};
 use disk::{RecordTable, StoreTable};
 pub use error::ConfigError;
 use error::Mistake;
-pub use limits::Limits;
+pub(crate) use limits::Limits;
 pub(crate) use security::ADMIN_TOKEN;
-pub use security::Tls;
+pub(crate) use security::Tls;
 use security::{AuthTable, TICKET_SECRET, TlsTable};
 pub(crate) use tuning::{Origin, Tuning, try_settings};
 use values::Address;
@@ -42,51 +42,50 @@ const DEMO_MAPS: [(&str, &str); 3] = [
 ];
 
 /// A checked configuration, with its maps loaded and its scenes ready to run.
+///
+/// Its keys are the one way to set anything. A program that works its settings out gives them to
+/// [`parse`](Self::parse) as text.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Config {
     /// What messages call it: usually the file's path.
-    pub source: String,
+    pub(crate) source: String,
     /// Where clients connect.
-    pub tcp: Option<SocketAddr>,
+    pub(crate) tcp: Option<SocketAddr>,
     /// Where browsers connect.
-    pub websocket: Option<SocketAddr>,
+    pub(crate) websocket: Option<SocketAddr>,
     /// Where the page, the control API, metrics and health checks are served.
-    pub admin: Option<SocketAddr>,
+    pub(crate) admin: Option<SocketAddr>,
     /// Whether a client may join with no ticket.
-    pub guests: bool,
+    pub(crate) guests: bool,
     /// What tickets are signed with. Without it, none is taken.
-    pub ticket_secret: Option<Secret>,
+    pub(crate) ticket_secret: Option<Secret>,
     /// What the admin listener asks for.
-    pub admin_token: Option<Secret>,
+    pub(crate) admin_token: Option<Secret>,
     /// Names by which it is reached, apart from localhost, and whose pages may use it.
-    pub admin_hosts: Vec<String>,
-    /// Whether socket writes are batched through io_uring, where that can be used.
-    pub io_uring: bool,
+    pub(crate) admin_hosts: Vec<String>,
     /// Which listeners have TLS.
-    pub tls: Tls,
+    pub(crate) tls: Tls,
     /// Where things are stored. Without it, nothing outlives the server.
-    pub store: Option<Store>,
+    pub(crate) store: Option<Store>,
     /// The cluster that this server is a node of. Valkey is then its store.
-    pub cluster: Option<Cluster>,
+    pub(crate) cluster: Option<Cluster>,
     /// Which scenes are recorded, and where.
-    pub record: Option<Record>,
+    pub(crate) record: Option<Record>,
     /// What is logged, and how.
-    pub log: Log,
+    pub(crate) log: Log,
     /// What clients and backends may cost.
-    pub limits: Limits,
+    pub(crate) limits: Limits,
     /// The scenes. A guest that names none joins the first.
-    pub scenes: Vec<Scene>,
+    pub(crate) scenes: Vec<Scene>,
     /// Things that are allowed but look like mistakes.
-    pub warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     pub(crate) origin: Option<Origin>,
 }
 
 /// The `[log]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table with a `level` or a `format`")]
-#[non_exhaustive]
-pub struct Log {
+pub(crate) struct Log {
     /// The least level that is written.
     #[serde(deserialize_with = "values::level")]
     pub level: tracing::level_filters::LevelFilter,
@@ -103,8 +102,7 @@ impl Default for Log {
 /// How log lines are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum LogFormat {
+pub(crate) enum LogFormat {
     /// For people.
     Text,
     /// One JSON object a line.
@@ -118,8 +116,7 @@ struct File {
     #[serde(default)]
     auth: AuthTable,
     tls: Option<TlsTable>,
-    #[serde(default)]
-    sockets: SocketsTable,
+
     store: Option<StoreTable>,
     cluster: Option<cluster::Table>,
     record: Option<RecordTable>,
@@ -141,16 +138,41 @@ struct ListenTable {
     admin: Option<Address>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table")]
-struct SocketsTable {
-    io_uring: bool,
-}
-
 impl Config {
     /// Reads a config file and the maps that it names.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         Self::parse(&read(path.as_ref())?, path)
+    }
+
+    /// Things that are allowed but look like mistakes.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The scenes, as they start. A guest that names none joins the first.
+    pub fn scenes(&self) -> &[Scene] {
+        &self.scenes
+    }
+
+    /// The scenes, for a program that drives them itself.
+    pub fn into_scenes(self) -> Vec<Scene> {
+        self.scenes
+    }
+
+    /// Whether a client may join with no ticket.
+    pub fn lets_guests_in(&self) -> bool {
+        self.guests
+    }
+
+    /// The addresses of the listeners tcp, websocket and admin.
+    #[doc(hidden)]
+    pub fn listeners(&self) -> [Option<SocketAddr>; 3] {
+        [self.tcp, self.websocket, self.admin]
+    }
+
+    #[doc(hidden)]
+    pub fn scenes_mut(&mut self) -> &mut Vec<Scene> {
+        &mut self.scenes
     }
 
     /// Reads only the map of one scene of a config file, or of its first.
@@ -250,11 +272,13 @@ impl File {
     ) -> Result<Config, Mistake> {
         let addresses = self.listen.unwrap_or_else(ListenTable::local).check()?;
         let [tcp, websocket, admin] = addresses;
-        let guests = self
-            .auth
-            .guests
-            .unwrap_or(addresses.iter().flatten().all(|address| address.ip().is_loopback()));
         let (ticket_secret, admin_token) = (self.auth.ticket_secret()?, self.auth.admin_token()?);
+        // A proxy on the same machine makes a listener on loopback public.
+        let guests = self.auth.guests.unwrap_or(
+            ticket_secret.is_none()
+                && addresses.iter().flatten().all(|address| address.ip().is_loopback()),
+        );
+
         let is_exposed = admin.is_some_and(|admin| !admin.ip().is_loopback());
         if is_exposed && admin_token.is_none() {
             let problem = format!(
@@ -319,7 +343,7 @@ impl File {
             websocket,
             admin,
             admin_hosts: self.auth.admin_hosts()?,
-            io_uring: self.sockets.io_uring,
+
             guests,
             ticket_secret,
             admin_token,

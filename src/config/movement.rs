@@ -6,6 +6,7 @@ use super::Mistake;
 use super::values::{Number, Span, millis, number, whole};
 use crate::motion::Rules;
 use crate::proto::MovementRules;
+use crate::scene::ranges;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
@@ -30,7 +31,7 @@ pub(super) struct Table {
 impl Table {
     /// What it leaves out is as `usual`.
     pub fn check(self, usual: &Rules) -> Result<Rules, Mistake> {
-        let run_speed = number("run_speed", self.run_speed, 0.1..=1000.0, usual.run_speed)?;
+        let run_speed = number("run_speed", self.run_speed, ranges::SPEED, usual.run_speed)?;
         // A game that only raises `run_speed` must not find its sprint slower than its run.
         let sprint_speed = number(
             "sprint_speed",
@@ -41,8 +42,8 @@ impl Table {
         let rules = Rules {
             run_speed,
             sprint_speed,
-            fly_speed: number("fly_speed", self.fly_speed, 0.1..=1000.0, sprint_speed)?,
-            swim_speed: number("swim_speed", self.swim_speed, 0.1..=1000.0, usual.swim_speed)?,
+            fly_speed: number("fly_speed", self.fly_speed, ranges::SPEED, sprint_speed)?,
+            swim_speed: number("swim_speed", self.swim_speed, ranges::SPEED, usual.swim_speed)?,
             sprint_distance: run_speed
                 * millis("sprint_after", self.sprint_after, 0..=86_400_000_000, 3000)? as f64
                 / 1000.0,
@@ -52,12 +53,12 @@ impl Table {
                 0.0..=1e6,
                 usual.sprint_min_trip,
             )?,
-            max_lag_ms: millis("max_lag", self.max_lag, 50..=60_000, usual.max_lag_ms)?,
-            tolerance: number("tolerance", self.tolerance, 0.1..=100.0, usual.tolerance)?,
+            max_lag_ms: millis("max_lag", self.max_lag, ranges::MAX_LAG_MS, usual.max_lag_ms)?,
+            tolerance: number("tolerance", self.tolerance, ranges::TOLERANCE, usual.tolerance)?,
             wall_tolerance: number(
                 "wall_tolerance",
                 self.wall_tolerance,
-                0.02..=1.0,
+                ranges::WALL_TOLERANCE,
                 usual.wall_tolerance,
             )?,
             correction_limit: number(
@@ -69,19 +70,19 @@ impl Table {
             max_route_points: whole(
                 "max_route_points",
                 self.max_route_points,
-                2..=256,
+                ranges::ROUTE_POINTS,
                 usual.max_route_points as u32,
             )? as usize,
             max_route_length: number(
                 "max_route_length",
                 self.max_route_length,
-                10.0..=1e6,
+                ranges::ROUTE_LENGTH,
                 usual.max_route_length,
             )?,
             jump_max_height: number(
                 "jump_max_height",
                 self.jump_max_height,
-                0.0..=1000.0,
+                ranges::JUMP_HEIGHT,
                 usual.jump_max_height,
             )?,
             jump_max_speed: number(
@@ -93,7 +94,7 @@ impl Table {
             jump_max_ms: millis(
                 "jump_max_time",
                 self.jump_max_time,
-                100..=60_000,
+                ranges::JUMP_MS,
                 usual.jump_max_ms,
             )?,
         };

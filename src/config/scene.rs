@@ -10,6 +10,7 @@ use super::ground::{LoadMap, MarksTable, ZoneTable};
 use super::values::{self, Number, Numbers, Place, Span, millis, number, whole};
 use crate::map::Map;
 use crate::motion::Rules;
+use crate::scene::ranges;
 use crate::scene::{Npcs, Scene, SceneError, Settings, Validation};
 
 const MAX_NAME_BYTES: usize = 64;
@@ -90,16 +91,19 @@ pub(super) fn build_all(
 /// A warning for each portal that leads to no scene or place of the config. It may be meant for an instance.
 pub(super) fn stray_portals(settings: &Settings, all: &[Scene]) -> Vec<String> {
     let strays = settings.zones.iter().filter_map(|zone| {
-        let crate::terrain::Purpose::Portal { scene, place } = &zone.purpose else { return None };
+        let crate::terrain::ZoneClass::Portal { scene, place } = &zone.class else { return None };
         let name = scene.as_ref().unwrap_or(&settings.name);
         let lack = match (all.iter().find(|other| other.settings().name == *name), place) {
-            (None, _) => format!("the scene {name:?}, which is not in the config"),
+            _ if scene.is_none() && place.is_none() => {
+                "nowhere, since it has no property `scene` or `place`".into()
+            }
+            (None, _) => format!("to the scene {name:?}, which is not in the config"),
             (Some(other), Some(place)) if other.settings().place(place).is_none() => {
-                format!("the place {place:?}, which {name:?} does not have")
+                format!("to the place {place:?}, which {name:?} does not have")
             }
             _ => return None,
         };
-        Some(format!("in scene {:?}, the portal {:?} leads to {lack}", settings.name, zone.name))
+        Some(format!("in scene {:?}, the portal {:?} leads {lack}", settings.name, zone.name))
     });
     strays.collect()
 }
@@ -133,16 +137,21 @@ impl Table {
         });
         let settings = Settings {
             name: name("name", &self.name)?,
-            tick_rate: whole("tick_rate", self.tick_rate, 1..=200, usual.tick_rate)?,
-            view_range: number("view_range", self.view_range, 1.0..=1e6, usual.view_range)?,
+            tick_rate: whole("tick_rate", self.tick_rate, ranges::TICK_RATE, usual.tick_rate)?,
+            view_range: number(
+                "view_range",
+                self.view_range,
+                ranges::VIEW_RANGE,
+                usual.view_range,
+            )?,
             max_visible: self
                 .max_visible
-                .map(|most| whole("max_visible", Some(most), 1..=100_000, 0))
+                .map(|most| whole("max_visible", Some(most), ranges::MAX_VISIBLE, 0))
                 .transpose()?
                 .map(|most| most as usize),
             byte_budget: self
                 .byte_budget
-                .map(|bytes| whole("byte_budget", Some(bytes), 1000..=1 << 30, 0))
+                .map(|bytes| whole("byte_budget", Some(bytes), ranges::BYTE_BUDGET, 0))
                 .transpose()?,
             far_delay_ms: millis("far_delay", self.far_delay, 0..=2000, usual.far_delay_ms)?,
             spawn,
@@ -155,15 +164,20 @@ impl Table {
                 1..=10_000_000,
                 usual.max_players as u32,
             )? as usize,
-            max_units: whole("max_units", self.max_units, 0..=16_000_000, usual.max_units as u32)?
-                as usize,
+            max_units: whole(
+                "max_units",
+                self.max_units,
+                ranges::MAX_UNITS,
+                usual.max_units as u32,
+            )? as usize,
             npcs: npcs.collect::<Result<_, _>>()?,
             seed: whole("seed", self.seed, 0..=u32::MAX, 0)?.into(),
             zones,
             places,
-            path_steps: whole("path_steps", self.path_steps, 100..=10_000_000, usual.path_steps)?,
+            path_steps: whole("path_steps", self.path_steps, ranges::PATH_STEPS, usual.path_steps)?,
         };
         Scene::new(settings, Arc::new(terrain)).map_err(|error| match error {
+            SceneError::TickRate => Mistake::new("tick_rate", error.to_string()),
             SceneError::Towers(_) => Mistake::new("view_range", error.to_string()),
             SceneError::Spawn => Mistake::new(
                 "spawn",
@@ -211,8 +225,8 @@ impl NpcsTable {
             area: self
                 .area
                 .map(|Numbers([x1, z1, x2, z2])| (DVec2::new(x1, z1), DVec2::new(x2, z2))),
-            speed: number("speed", self.speed, 0.1..=1000.0, usual.speed)?,
-            roam: number("roam", self.roam, 0.0..=10_000.0, usual.roam)?,
+            speed: number("speed", self.speed, ranges::SPEED, usual.speed)?,
+            roam: number("roam", self.roam, ranges::ROAM, usual.roam)?,
             rest_ms: millis("rest", self.rest, 0..=3_600_000, usual.rest_ms)?,
         })
     }

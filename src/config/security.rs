@@ -94,7 +94,7 @@ enum Listener {
 
 /// Which listeners have TLS, and with what certificate.
 #[derive(Clone, Default)]
-pub struct Tls {
+pub(crate) struct Tls {
     tcp: Option<TlsAcceptor>,
     websocket: Option<TlsAcceptor>,
     admin: Option<TlsAcceptor>,

@@ -176,3 +176,10 @@ impl Grid {
             .flat_map(move |j| (low.x..=high.x).map(move |i| layout.cell(IVec2::new(i, j))))
     }
 }
+
+/// The low and high corners of the rectangle around some points.
+pub(crate) fn bounds_of(points: impl IntoIterator<Item = DVec2>) -> (DVec2, DVec2) {
+    points.into_iter().fold((DVec2::INFINITY, DVec2::NEG_INFINITY), |(low, high), point| {
+        (low.min(point), high.max(point))
+    })
+}

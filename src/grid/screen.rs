@@ -31,7 +31,7 @@ impl Screen {
                 }
                 // Tiled works these out in whole pixels.
                 let half = stagger.orient::<_, f64>(size / 2.0).floor();
-                let rise = (half.y - hex_side / 2.0).floor();
+                let rise = ((stagger.orient::<_, f64>(size).y - hex_side) / 2.0).floor();
                 let pushed = if stagger.index == Parity::Even { 2.0 } else { 1.0 };
                 let (step, origin) = (
                     DVec2::new(half.x, rise + hex_side),

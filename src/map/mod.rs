@@ -8,6 +8,7 @@ mod marks;
 mod options;
 mod picture;
 mod shapes;
+#[doc(hidden)]
 pub mod tiled;
 mod zones;
 
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use glam::{DVec2, DVec3};
 
-use crate::terrain::{Body, Purpose, Surface, Terrain, Zone, lift};
+use crate::terrain::{Body, Surface, Terrain, Zone, ZoneClass, lift};
 use crate::text;
 pub use level::{Axes, LevelOptions};
 pub use marks::Marks;
@@ -56,6 +57,7 @@ pub struct Map {
     /// Its named areas.
     pub zones: Vec<Zone>,
     /// The file's contents, if it is a Tiled map. Drop it to free the memory that the layers take.
+    #[doc(hidden)]
     pub tiled: Option<TiledMap>,
 }
 
@@ -113,22 +115,26 @@ impl Map {
     }
 
     /// The names of its layers, of both kinds.
+    #[doc(hidden)]
     pub fn layers(&self) -> Vec<&str> {
         self.tiled.as_ref().map(ground::layer_names).unwrap_or_default()
     }
 
     /// Its objects, if it is a Tiled map.
+    #[doc(hidden)]
     pub fn objects(&self) -> &[Object] {
         self.tiled.as_ref().map_or(&[], |tiled| &tiled.objects)
     }
 
     /// The outline of one of its objects on the ground.
+    #[doc(hidden)]
     pub fn outline(&self, object: &Object) -> Vec<DVec2> {
         let outline = |tiled: &TiledMap| object.ground_outline(&tiled.screen, self.terrain.grid());
         self.tiled.as_ref().map(outline).unwrap_or_default()
     }
 
     /// The middle of one of its objects, on the ground.
+    #[doc(hidden)]
     pub fn middle(&self, object: &Object) -> DVec3 {
         let pixel = object.outline.iter().sum::<DVec2>() / object.outline.len().max(1) as f64;
         let point =
@@ -164,11 +170,12 @@ impl Map {
     }
 
     /// The ground as a scene starts with it: with its doors shut, unless they say otherwise.
+    #[doc(hidden)]
     pub fn with_doors_shut(&self) -> Terrain {
         let mut terrain = self.terrain.clone();
-        let shut = self.zones.iter().filter(|zone| zone.purpose == Purpose::Door { open: false });
+        let shut = self.zones.iter().filter(|zone| zone.class == ZoneClass::Door { open: false });
         let shut: std::collections::HashSet<&str> = shut.map(|door| door.name.as_str()).collect();
-        let doors = self.zones.iter().filter(|zone| matches!(zone.purpose, Purpose::Door { .. }));
+        let doors = self.zones.iter().filter(|zone| matches!(zone.class, ZoneClass::Door { .. }));
         for door in doors.filter(|door| shut.contains(door.name.as_str())) {
             let floors = self.terrain.floors_in(door, Zone::MAX_DOOR_CELLS);
             terrain.close(floors.into_iter().flatten().map(|floor| floor.id));

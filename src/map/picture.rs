@@ -10,7 +10,7 @@ use tiny_skia::{FillRule, Paint, PathBuilder, Pixmap, PremultipliedColorU8, Stro
 
 use super::Map;
 use crate::grid::Cell;
-use crate::terrain::{Floor, Purpose, Surface, Terrain};
+use crate::terrain::{Floor, Surface, Terrain, ZoneClass};
 
 const MARGIN: f64 = 12.0;
 /// Cells narrower than this many pixels get no borders.
@@ -102,15 +102,15 @@ impl<'a> Picture<'a> {
         picture.paint_ground(&map.with_doors_shut(), below);
 
         for zone in &map.zones {
-            let colour = match zone.purpose {
-                Purpose::Safe => [20, 140, 60],
-                Purpose::Portal { .. } => [150, 50, 210],
-                Purpose::Door { .. } => CLOSED,
-                Purpose::NoBuild => [200, 60, 40],
+            let colour = match zone.class {
+                ZoneClass::Safe => [20, 140, 60],
+                ZoneClass::Portal { .. } => [150, 50, 210],
+                ZoneClass::Door { .. } => CLOSED,
+                ZoneClass::NoBuild => [200, 60, 40],
                 _ => [200, 130, 0],
             };
             let points = zone.outline.iter().map(|&point| picture.project(point)).collect();
-            let label = format!("{} ({})", zone.name, zone.purpose.class());
+            let label = format!("{} ({})", zone.name, zone.class.name());
             picture.marks.push(Mark { points, closed: true, width: 2.0, colour, label });
         }
         for spawn in map.spawns() {

@@ -7,26 +7,26 @@ use glam::DVec2;
 use super::marks::{property, same_name};
 use super::tiled::{Shape, TiledMap};
 use crate::grid::Grid;
-use crate::terrain::{Purpose, Zone};
+use crate::terrain::{Zone, ZoneClass};
 
 /// `None` if the class is not that of a zone.
 pub(crate) fn zone(
     name: &str,
-    class: &str,
+    class_name: &str,
     outline: impl FnOnce() -> Vec<DVec2>,
     properties: &BTreeMap<String, String>,
 ) -> Result<Option<Zone>, String> {
     let text = |key| property(properties, key).filter(|value| !value.is_empty());
-    let purpose = match class.to_lowercase().replace(['-', '_', ' '], "").as_str() {
-        "nosprint" => Purpose::NoSprint,
-        "safe" => Purpose::Safe,
-        "nobuild" => Purpose::NoBuild,
-        "trigger" => Purpose::Trigger,
+    let class = match class_name.to_lowercase().replace(['-', '_', ' '], "").as_str() {
+        "nosprint" => ZoneClass::NoSprint,
+        "safe" => ZoneClass::Safe,
+        "nobuild" => ZoneClass::NoBuild,
+        "trigger" => ZoneClass::Trigger,
         "door" => {
             let open = text("open").is_some_and(|open| !same_name(open, "false") && open != "0");
-            Purpose::Door { open }
+            ZoneClass::Door { open }
         }
-        "portal" => Purpose::Portal {
+        "portal" => ZoneClass::Portal {
             scene: text("scene").map(Into::into),
             place: text("place").map(Into::into),
         },
@@ -38,7 +38,7 @@ pub(crate) fn zone(
             height.ok_or_else(|| format!("{key} must be a number of metres, not {value:?}"))
         })
     };
-    let mut zone = Zone::new(name, purpose, outline());
+    let mut zone = Zone::new(name, class, outline());
     zone.heights = height("min_y", f64::NEG_INFINITY)?..=height("max_y", f64::INFINITY)?;
     zone.properties.clone_from(properties);
     if zone.heights.is_empty() { Err("min_y is above max_y".into()) } else { Ok(Some(zone)) }

@@ -41,6 +41,12 @@ pub struct Route {
 }
 
 impl Route {
+    /// That of a motion on the wire, if it has one.
+    pub(crate) fn of(motion: &crate::proto::UnitMotion) -> Option<Self> {
+        let mut points = crate::proto::unpack_route(&motion.route);
+        Some(Self::measured(points.next()?, points, motion.gait() == crate::proto::Gait::Fly))
+    }
+
     /// A route from `start` through `rest`. A point that goes nowhere is dropped.
     pub fn new(start: DVec3, rest: impl IntoIterator<Item = DVec3>) -> Self {
         Self::measured(start, rest, false)

@@ -73,26 +73,13 @@ impl Rules {
 
     /// Takes the referee's settings from others. Clients need not hear of those to go on predicting.
     pub(crate) fn retune(&mut self, from: &Self) {
-        let Self {
-            max_lag_ms,
-            tolerance,
-            wall_tolerance,
-            correction_limit,
-            jump_max_height,
-            jump_max_speed,
-            jump_max_ms,
-            ..
-        } = *from;
-        *self = Self {
-            max_lag_ms,
-            tolerance,
-            wall_tolerance,
-            correction_limit,
-            jump_max_height,
-            jump_max_speed,
-            jump_max_ms,
-            ..*self
-        };
+        self.max_lag_ms = from.max_lag_ms;
+        self.tolerance = from.tolerance;
+        self.wall_tolerance = from.wall_tolerance;
+        self.correction_limit = from.correction_limit;
+        self.jump_max_height = from.jump_max_height;
+        self.jump_max_speed = from.jump_max_speed;
+        self.jump_max_ms = from.jump_max_ms;
     }
 
     /// The speed of the fastest gait, before any multiplier.

@@ -10,97 +10,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
-use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
 
-use super::Outbox;
+use super::inbox::{Arrival, Envelope, Inbox, Join, Permit, Post};
 use crate::cluster::Seat;
 use crate::lock;
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
-use crate::scene::{Destination, Input, Login, Token, Traveller};
-
-/// An input on its way to a scene.
-pub(crate) struct Envelope {
-    pub link: Arc<Outbox>,
-    /// `None` for a request of a kind that this server does not know.
-    pub input: Option<Input>,
-    /// Holds one of the sender's places in the queue, until the scene drops it.
-    pub _place: Option<OwnedSemaphorePermit>,
-}
-
-pub(crate) struct Join {
-    pub link: Arc<Outbox>,
-    pub login: Login,
-    pub waits: bool,
-    /// The scene that a ticket insists on, even for a player who is in another.
-    pub scene: Option<String>,
-    /// The number of the player that it is for.
-    pub number: u64,
-    pub permit: Permit,
-}
-
-/// What lets a login make a player who is not here yet.
-pub(crate) enum Permit {
-    /// There is no cluster.
-    Free,
-    Seat(Arc<Seat>),
-    /// It may only take over a player who is here.
-    None,
-}
-
-pub(crate) struct Arrival {
-    pub traveller: Traveller,
-    pub link: Option<Arc<Outbox>>,
-    pub to: Destination,
-    /// Why it was turned away, if it is on its way back.
-    pub refusal: Option<String>,
-    /// How often nodes have sent it on.
-    pub hops: u32,
-    /// While it has no entry, having come from another node or being on its way to one.
-    pub seat: Option<Arc<Seat>>,
-}
-
-impl Arrival {
-    pub fn new(traveller: Traveller, link: Option<Arc<Outbox>>, to: Destination) -> Box<Self> {
-        Box::new(Self { traveller, link, to, refusal: None, hops: 0, seat: None })
-    }
-}
-
-/// There is at most one for each connection and each player, and a few inputs for each that moved.
-pub(crate) enum Post {
-    Join(Join),
-    Arrival(Box<Arrival>),
-    Forwarded(Envelope),
-}
-
-/// How to reach a scene's task.
-pub(crate) struct Inbox {
-    pub name: Arc<str>,
-    pub inputs: mpsc::Sender<Envelope>,
-    posts: Mutex<Vec<Post>>,
-    /// Rung for anything but an input, in case the scene is resting.
-    pub bell: Notify,
-}
-
-impl Inbox {
-    pub fn new(name: &str, inputs: mpsc::Sender<Envelope>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), inputs, posts: Mutex::default(), bell: Notify::new() })
-    }
-
-    pub fn take_posts(&self) -> Vec<Post> {
-        std::mem::take(&mut lock(&self.posts))
-    }
-
-    fn post(&self, post: Post) {
-        let mut posts = lock(&self.posts);
-        // A scene that is stuck takes none, and each login that has given up still holds its socket.
-        if posts.len().is_power_of_two() {
-            posts.retain(|post| !matches!(post, Post::Join(join) if join.link.is_closed()));
-        }
-        posts.push(post);
-        self.bell.notify_one();
-    }
-}
+use crate::scene::{Login, ResumeToken};
 
 struct Entry {
     scene: Arc<Inbox>,
@@ -121,7 +37,7 @@ struct Tables {
 /// A scene's right to let a login in.
 pub(crate) struct Claim {
     pub join: Join,
-    pub token: Token,
+    pub token: ResumeToken,
     /// Whether the entry was made for it, and must go if the login fails.
     pub is_new: bool,
 }
@@ -131,7 +47,7 @@ fn first_eight(bytes: &[u8]) -> u64 {
 }
 
 /// The number of a token's player.
-pub(crate) fn number(token: Token) -> u64 {
+pub(crate) fn number(token: ResumeToken) -> u64 {
     first_eight(&token.0)
 }
 
@@ -215,7 +131,7 @@ impl Directory {
             join.link.close(Some(closed));
             None
         };
-        let mut token = Token([0; 20]);
+        let mut token = ResumeToken([0; 20]);
         if let Err(error) = getrandom::fill(&mut token.0) {
             return refuse(no_randomness(error));
         }
@@ -250,26 +166,26 @@ impl Directory {
     }
 
     /// A scene has let a login in, with a new token and perhaps an `old` one that still holds.
-    pub fn note_tokens(&self, token: Token, old: Option<Token>) {
+    pub fn note_tokens(&self, token: ResumeToken, old: Option<ResumeToken>) {
         if let Some(Entry { seat: Some(seat), .. }) = lock(&self.0).players.get(&number(token)) {
             seat.note([token].into_iter().chain(old));
         }
     }
 
     /// Forgets a player who has left for good.
-    pub fn release(&self, token: Token) {
+    pub fn release(&self, token: ResumeToken) {
         lock(&self.0).players.remove(&number(token));
     }
 
     /// Forgets a player who is going to another node, and returns its seat.
-    pub fn vacate(&self, token: Token) -> Option<Arc<Seat>> {
+    pub fn vacate(&self, token: ResumeToken) -> Option<Arc<Seat>> {
         let mut tables = lock(&self.0);
         tables.players.remove(&number(token))?.seat.inspect(|seat| seat.vacate())
     }
 
     /// Forgets the players of a scene that has broken down, but for those that are `kept`, which it is to
     /// take in anew.
-    pub fn sweep(&self, scene: &Arc<Inbox>, kept: impl Iterator<Item = Token>) {
+    pub fn sweep(&self, scene: &Arc<Inbox>, kept: impl Iterator<Item = ResumeToken>) {
         let (kept, tables) = (kept.map(number).collect::<HashSet<u64>>(), &mut *lock(&self.0));
         tables.players.retain(|number, entry| {
             if !Arc::ptr_eq(&entry.scene, scene) {
@@ -307,7 +223,7 @@ impl Directory {
     }
 
     /// A scene has taken a player from its posts.
-    pub fn settle(&self, token: Token) {
+    pub fn settle(&self, token: ResumeToken) {
         lock(&self.0)
             .players
             .get_mut(&number(token))
@@ -327,6 +243,8 @@ impl Directory {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::net::Outbox;
+    use tokio::sync::mpsc;
 
     #[test]
     fn a_scene_that_has_ended_cannot_claim_a_new_player() {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::Outbox;
 
 /// How many writes a thread takes at a time.
-pub(super) const CHUNK: usize = 32;
+const CHUNK: usize = 32;
 /// Another thread is woken for each this many writes, up to the most.
 const WRITES_A_HELPER: usize = 256;
 const MAX_HELPERS: usize = 15;
@@ -19,7 +19,6 @@ struct Batch {
     bytes: Vec<u8>,
     writes: Vec<(Arc<Outbox>, Range<usize>)>,
     taken: AtomicUsize,
-    io_uring: bool,
 }
 
 impl Batch {
@@ -29,10 +28,7 @@ impl Batch {
             self.writes.chunks(CHUNK).nth(self.taken.fetch_add(1, Ordering::Relaxed))
         {
             chunk.iter().for_each(|(link, _)| link.warm());
-            let writes = chunk.iter().map(|(link, range)| (&**link, &self.bytes[range.clone()]));
-            if !(self.io_uring && super::uring::send(writes.clone())) {
-                writes.for_each(|(link, frames)| link.send(frames));
-            }
+            chunk.iter().for_each(|(link, range)| link.send(&self.bytes[range.clone()]));
         }
     }
 
@@ -49,11 +45,8 @@ pub(crate) struct Dispatch {
 }
 
 impl Dispatch {
-    pub fn new(cores: usize, io_uring: bool) -> Self {
-        Self {
-            batch: Batch { io_uring, ..Batch::default() },
-            spare_cores: cores.saturating_sub(1).min(MAX_HELPERS),
-        }
+    pub fn new(cores: usize) -> Self {
+        Self { batch: Batch::default(), spare_cores: cores.saturating_sub(1).min(MAX_HELPERS) }
     }
 
     /// A connection may be given frames once between two flushes.
@@ -73,8 +66,7 @@ impl Dispatch {
         if helpers == 0 {
             self.batch.work();
         } else {
-            let next = Batch { io_uring: self.batch.io_uring, ..Batch::default() };
-            let batch = Arc::new(std::mem::replace(&mut self.batch, next));
+            let batch = Arc::new(std::mem::take(&mut self.batch));
             // An ordinary task could be left waiting behind this one, on this very thread.
             let help = |batch: Arc<Batch>| tokio::task::spawn_blocking(move || batch.work());
             let helpers: Vec<_> =
@@ -99,8 +91,7 @@ mod tests {
 
     #[tokio::test]
     async fn every_connection_gets_its_own_bytes_in_order() {
-        // Where io_uring is forbidden, the last of these tries the way back from it.
-        for (cores, io_uring) in [(1, false), (4, false), (4, true)] {
+        for cores in [1, 4] {
             let (listener, mut ends) =
                 (TcpListener::bind("127.0.0.1:0").await.unwrap(), Vec::new());
             for _ in 0..WRITES_A_HELPER + 5 {
@@ -121,7 +112,7 @@ mod tests {
                 };
                 vec![tick ^ link as u8; length]
             };
-            let mut dispatch = Dispatch::new(cores, io_uring);
+            let mut dispatch = Dispatch::new(cores);
             for tick in 0..5 {
                 ends.iter()
                     .enumerate()

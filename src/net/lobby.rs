@@ -1,15 +1,15 @@
 //! Decides whether a Hello gets in, and to which scene.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use glam::DVec3;
-use metrics::{Counter, Gauge};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::NetMetrics;
 use super::Outbox;
-use super::directory::{self, Directory, Join, Permit};
+use super::directory::{self, Directory};
+use super::inbox::{Join, Permit};
 use super::usher::Usher;
 use crate::auth::{MAX_NAME_BYTES, Secret, Ticket};
 use crate::cluster::{Cluster, Redirect};
@@ -17,25 +17,8 @@ use crate::config::Limits;
 use crate::proto::closed::Reason;
 use crate::proto::cluster::Entrant;
 use crate::proto::{self, Closed, Hello};
-use crate::scene::{Login, Token};
+use crate::scene::{Login, ResumeToken};
 use crate::store::Store;
-
-pub(crate) struct NetMetrics {
-    pub connections: Gauge,
-    pub requests: Counter,
-    pub received_bytes: Counter,
-    pub socket_writes: Counter,
-    pub sent_bytes: Counter,
-    pub closed: HashMap<Reason, Counter>,
-    pub limit_hits: HashMap<&'static str, Counter>,
-}
-
-impl NetMetrics {
-    /// Counts a limit's being reached.
-    pub fn hit(&self, limit: &str) {
-        self.limit_hits.get(limit).inspect(|counter| counter.increment(1));
-    }
-}
 
 /// What all sessions share.
 pub(crate) struct Lobby {
@@ -175,6 +158,8 @@ pub(super) fn login(entrant: &Entrant) -> Result<Login, Closed> {
     Ok(match (&entrant.resume[..], entrant.key.clone()) {
         ([], Some(key)) => Login::Player { key, name, position },
         ([], None) => Login::Guest { name, position },
-        (token, _) => Login::Resume(Token(token.try_into().map_err(|_| directory::expired())?)),
+        (token, _) => {
+            Login::Resume(ResumeToken(token.try_into().map_err(|_| directory::expired())?))
+        }
     })
 }

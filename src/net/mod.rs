@@ -3,12 +3,14 @@
 mod directory;
 mod dispatch;
 mod door;
+mod inbox;
 mod intake;
 mod lobby;
 mod meter;
+mod metrics;
 mod outbox;
 mod session;
-pub(crate) mod uring;
+
 mod usher;
 mod websocket;
 
@@ -20,13 +22,15 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 
-pub(crate) use directory::{Arrival, Claim, Directory, Envelope, Inbox, Post, no_scene, number};
-#[cfg(test)]
-pub(crate) use directory::{Join, Permit};
+pub(crate) use directory::{Claim, Directory, no_scene, number};
 pub(crate) use dispatch::Dispatch;
 pub(crate) use door::MAX_REFUSALS;
 use door::Pass;
-pub(crate) use lobby::{Lobby, NetMetrics};
+pub(crate) use inbox::{Arrival, Envelope, Inbox, Post};
+#[cfg(test)]
+pub(crate) use inbox::{Join, Permit};
+pub(crate) use lobby::Lobby;
+pub(crate) use metrics::NetMetrics;
 pub(crate) use outbox::Outbox;
 pub(crate) use usher::redirect;
 

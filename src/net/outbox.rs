@@ -69,33 +69,6 @@ fn send_now(socket: &OwnedWriteHalf, bytes: &[u8]) -> io::Result<usize> {
     socket.try_write(bytes)
 }
 
-/// Bytes on their way out. Nothing else is sent on the connection meanwhile.
-pub(super) struct Sending<'a> {
-    outbox: &'a Outbox,
-    queue: MutexGuard<'a, Queue>,
-    bytes: Cow<'a, [u8]>,
-}
-
-impl Sending<'_> {
-    /// The socket and the bytes, if those may be written to it now.
-    pub fn direct(&self) -> Option<(&OwnedWriteHalf, &[u8])> {
-        let Wire::Socket(socket) = &self.outbox.wire else { return None };
-        self.queue.bytes.is_empty().then_some((socket, &self.bytes))
-    }
-
-    /// Queues what was not written.
-    pub fn end(mut self, written: usize) {
-        if written > 0 {
-            self.outbox.count(written);
-        }
-        if written < self.bytes.len() {
-            self.queue.bytes.extend_from_slice(&self.bytes[written..]);
-            self.queue.burst = self.queue.burst.max(self.bytes.len() - written);
-            self.outbox.changed.notify_one();
-        }
-    }
-}
-
 impl Outbox {
     pub(super) fn new(
         client: ClientId,
@@ -150,10 +123,27 @@ impl Outbox {
     }
 
     pub(super) fn send_as_is(&self, bytes: Cow<[u8]>) {
-        if let Some(sending) = self.begin(bytes) {
-            // After an error everything is queued, and the connection's task meets the same error.
-            let written = sending.direct().and_then(|(socket, bytes)| send_now(socket, bytes).ok());
-            sending.end(written.unwrap_or(0));
+        let mut queue = self.queue();
+        if queue.closed {
+            return;
+        } else if queue.bytes.len().saturating_sub(queue.burst) > self.limit {
+            drop(queue);
+            return self.drop_slow(
+                "send_queue_bytes",
+                format!("the client left more than {} bytes unread", self.limit),
+            );
+        }
+        // After an error everything is queued, and the connection's task meets the same error.
+        let written = match &self.wire {
+            Wire::Socket(socket) if queue.bytes.is_empty() => {
+                send_now(socket, &bytes).map_or(0, |written| self.count(written))
+            }
+            _ => 0,
+        };
+        if written < bytes.len() {
+            queue.bytes.extend_from_slice(&bytes[written..]);
+            queue.burst = queue.burst.max(bytes.len() - written);
+            self.changed.notify_one();
         }
     }
 
@@ -164,20 +154,6 @@ impl Outbox {
         if let Wire::Socket(socket) = &self.wire {
             std::hint::black_box(std::os::fd::AsRawFd::as_raw_fd(socket.as_ref()));
         }
-    }
-
-    /// `None` if the connection is closed, or is too far behind and has now been closed.
-    pub(super) fn begin<'a>(&'a self, bytes: Cow<'a, [u8]>) -> Option<Sending<'a>> {
-        let queue = self.queue();
-        if queue.bytes.len().saturating_sub(queue.burst) > self.limit && !queue.closed {
-            drop(queue);
-            self.drop_slow(
-                "send_queue_bytes",
-                format!("the client left more than {} bytes unread", self.limit),
-            );
-            return None;
-        }
-        (!queue.closed).then_some(Sending { outbox: self, queue, bytes })
     }
 
     fn drop_slow(&self, limit: &str, detail: String) {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::directory::{Permit, expired, no_scene, try_again};
+use super::directory::{expired, no_scene, try_again};
+use super::inbox::Permit;
 use super::lobby::{login, stopping};
 use super::{Framing, Lobby};
 use crate::cluster::{Cluster, Node, Term, Trouble};

@@ -56,8 +56,7 @@ pub(super) async fn messages(reader: Metered, outbox: Arc<Outbox>) -> Messages {
 /// Turns length-prefixed frames into messages.
 pub(super) fn reframe(mut frames: &[u8]) -> Vec<u8> {
     let mut out = Vec::with_capacity(frames.len() + 8);
-    while let Some((length, rest)) = frames.split_first_chunk() {
-        let (frame, rest) = rest.split_at(rest.len().min(u32::from_be_bytes(*length) as usize));
+    while let Some((frame, rest)) = crate::proto::framing::split(frames) {
         out.push(LAST_BINARY_FRAME);
         match frame.len() {
             length @ ..126 => out.push(length as u8),

@@ -87,7 +87,7 @@ macro_rules! actions {
 }
 
 actions! {
-    Spawn Build FindUnits FindPath LineOfSight SetDoor Block SetOwner FindCells Describe Despawn
-    SetProfile MoveTo Patrol Chase Follow Halt Attach Teleport Transfer SetSpeed Root KnockBack Pull
-    Dash Fly SetSolid SetControl Kick Tell SetRange SetVisibility MoveBuilding
+    Spawn Build FindUnits FindPath LineOfSight SetDoor SetObstacle SetCellOwner FindCells Describe Despawn
+    SetProfile MoveTo Patrol Chase Follow Halt Ride Teleport Transfer SetSpeed SetRooted KnockBack Pull
+    GrantDash SetFlying SetSolid SetControl Kick Tell SetRange SetVisibility MoveBuilding
 }

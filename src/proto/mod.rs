@@ -10,10 +10,13 @@ pub use generated::*;
 
 #[cfg(feature = "server")]
 pub mod control;
+#[doc(hidden)]
+pub mod framing;
 
 /// The steps of a recording. `recording.proto` is their reference.
 #[cfg(feature = "server")]
 #[allow(missing_docs, clippy::large_enum_variant, reason = "it is generated")]
+#[doc(hidden)]
 pub mod recording {
     include!(concat!(env!("OUT_DIR"), "/recording/waystride.recording.v1.rs"));
 }
@@ -104,6 +107,7 @@ pub fn direction(heading: u32) -> DVec2 {
 }
 
 /// `REASON_TOO_FAR` as `too_far`, the form used in logs, reports and metric labels.
+#[doc(hidden)]
 pub fn label(enum_name: &str) -> String {
     enum_name.trim_start_matches("REASON_").to_ascii_lowercase()
 }

@@ -95,10 +95,10 @@ impl Archive {
 
     /// Adds encoded steps to a recording, and returns whether it takes more.
     pub(super) fn write(&self, reel: &Arc<Reel>, steps: Vec<u8>) -> bool {
-        if self.shared.waiting_bytes.load(Relaxed) > MAX_WAITING_BYTES
-            || steps.len() > MAX_CHUNK_BYTES
-        {
+        if self.shared.waiting_bytes.load(Relaxed) > MAX_WAITING_BYTES {
             self.shared.end(reel, Ending::SlowDisk, "the disk does not keep up");
+        } else if steps.len() > MAX_CHUNK_BYTES {
+            self.shared.end(reel, Ending::Error, "one step is too large for a recording");
         }
         if reel.is_over.load(Relaxed) {
             return false;

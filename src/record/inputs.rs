@@ -4,7 +4,7 @@ use super::file::{RecordingError, damaged};
 use super::start::read_position;
 use crate::proto::recording::{Join, Request, step::Kind};
 use crate::proto::{GameMessage, client_frame};
-use crate::scene::{ClientId, Input, Login, Token};
+use crate::scene::{ClientId, Input, Login, ResumeToken};
 
 pub(super) fn write(ClientId(client): ClientId, input: &Input) -> Kind {
     let (login, token) = match input {
@@ -36,8 +36,9 @@ pub(super) fn write(ClientId(client): ClientId, input: &Input) -> Kind {
 }
 
 pub(super) fn read_join(join: &Join) -> Result<Input, RecordingError> {
-    let token =
-        |bytes: &[u8]| bytes.try_into().map(Token).map_err(|_| damaged("a token has 20 bytes"));
+    let token = |bytes: &[u8]| {
+        bytes.try_into().map(ResumeToken).map_err(|_| damaged("a token has 20 bytes"))
+    };
     let (name, position) = (join.name.clone(), read_position(join.position)?);
     let login = match (&join.resume, join.key.clone()) {
         (Some(old), _) => Login::Resume(token(old)?),

@@ -4,11 +4,12 @@ mod archive;
 mod digest;
 mod file;
 mod inputs;
+mod live_scene;
 mod replay;
 mod start;
-mod taped;
 
 pub(crate) use archive::{Archive, Ending};
 pub use file::RecordingError;
+#[doc(hidden)]
+pub use live_scene::LiveScene;
 pub use replay::{Replay, Tick};
-pub use taped::LiveScene;

@@ -83,7 +83,7 @@ impl<R: Read> Replay<R> {
     }
 
     /// Has a second referee judge the same claims, from the first tick. Its rules are the recorded ones of
-    /// each moment after a `change` to those that [`Scene::retune`] takes. The clients go on as they did,
+    /// each moment after a `change` to the referee's settings. The clients go on as they did,
     /// real corrections included.
     pub fn try_rules(
         self,
@@ -135,7 +135,7 @@ impl<R: Read> Replay<R> {
             findings.extend(self.scene.take_findings());
             self.trial.iter_mut().for_each(|trial| trial.publish(&mut Discard));
             let mut trial = self.trial.as_mut().map(Scene::take_findings).unwrap_or_default();
-            trial.retain(|finding| matches!(finding.fact, Fact::Objection(..)));
+            trial.retain(|finding| matches!(finding.fact, Fact::Violation(..)));
             for scene in std::iter::once(&mut self.scene).chain(&mut self.trial) {
                 drop((scene.take_events(), scene.take_records(false)));
             }

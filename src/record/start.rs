@@ -9,8 +9,9 @@ use super::file::{RecordingError, damaged};
 use crate::motion::Rules;
 use crate::proto::control::Position;
 use crate::proto::recording::{self, Start, Tuning, tuning};
+use crate::scene::ranges;
 use crate::scene::{Npcs, Scene, Settings, Validation};
-use crate::terrain::{Purpose, Terrain, Zone};
+use crate::terrain::{Terrain, Zone, ZoneClass};
 
 const VALIDATIONS: [(Validation, tuning::Validation); 3] = [
     (Validation::Enforce, tuning::Validation::Enforce),
@@ -64,23 +65,19 @@ pub(super) fn write(scene: &Scene, last_unit: u32, unix_ms: u64) -> Start {
 
 /// Without its properties, which mean nothing to a scene.
 fn write_zone(zone: &Zone) -> recording::Zone {
-    let (to_scene, to_place) = match &zone.purpose {
-        Purpose::Portal { scene, place } => (scene.clone(), place.clone()),
-        _ => (None, None),
-    };
+    let (to_scene, to_place) = zone.class.destination();
     recording::Zone {
         name: zone.name.clone(),
-        class: zone.purpose.class().into(),
+        class: zone.class.name().into(),
         outline: zone.outline.iter().flat_map(DVec2::to_array).collect(),
         min_y: *zone.heights.start(),
         max_y: *zone.heights.end(),
-        open: zone.purpose == Purpose::Door { open: true },
+        open: zone.class == ZoneClass::Door { open: true },
         to_scene,
         to_place,
     }
 }
 
-/// The bounds are no tighter than a config's.
 fn within<T: PartialOrd>(
     key: &str,
     value: T,
@@ -115,36 +112,36 @@ fn read_points(numbers: &[f64]) -> Result<Vec<DVec2>, RecordingError> {
 pub(super) fn read_tuning(tuning: Tuning) -> Result<(Rules, Validation), RecordingError> {
     let rules = Rules::from(&tuning.rules.unwrap_or_default());
     for speed in [rules.run_speed, rules.sprint_speed, rules.swim_speed, rules.fly_speed] {
-        within("speed", speed, 0.1..=1000.0)?;
+        within("speed", speed, ranges::SPEED)?;
     }
-    within("max_lag", rules.max_lag_ms, 50..=60_000)?;
-    within("tolerance", rules.tolerance, 0.1..=100.0)?;
-    within("wall_tolerance", rules.wall_tolerance, 0.02..=1.0)?;
-    within("max_route_points", rules.max_route_points, 2..=256)?;
-    within("max_route_length", rules.max_route_length, 10.0..=1e6)?;
-    within("jump_max_height", rules.jump_max_height, 0.0..=1000.0)?;
-    within("jump_max_time", rules.jump_max_ms, 100..=60_000)?;
+    within("max_lag", rules.max_lag_ms, ranges::MAX_LAG_MS)?;
+    within("tolerance", rules.tolerance, ranges::TOLERANCE)?;
+    within("wall_tolerance", rules.wall_tolerance, ranges::WALL_TOLERANCE)?;
+    within("max_route_points", rules.max_route_points as u32, ranges::ROUTE_POINTS)?;
+    within("max_route_length", rules.max_route_length, ranges::ROUTE_LENGTH)?;
+    within("jump_max_height", rules.jump_max_height, ranges::JUMP_HEIGHT)?;
+    within("jump_max_time", rules.jump_max_ms, ranges::JUMP_MS)?;
     let validation = VALIDATIONS.iter().find(|(_, wire)| *wire == tuning.validation());
     Ok((rules, validation.ok_or_else(|| damaged("it has an unknown validation"))?.0))
 }
 
 fn read_zone(zone: &recording::Zone) -> Result<Zone, RecordingError> {
-    let portal = Purpose::Portal { scene: zone.to_scene.clone(), place: zone.to_place.clone() };
-    let purposes = [
-        Purpose::NoSprint,
-        Purpose::Safe,
-        Purpose::NoBuild,
-        Purpose::Trigger,
-        Purpose::Door { open: zone.open },
+    let portal = ZoneClass::Portal { scene: zone.to_scene.clone(), place: zone.to_place.clone() };
+    let classes = [
+        ZoneClass::NoSprint,
+        ZoneClass::Safe,
+        ZoneClass::NoBuild,
+        ZoneClass::Trigger,
+        ZoneClass::Door { open: zone.open },
         portal,
     ];
-    let purpose = purposes.into_iter().find(|purpose| purpose.class() == zone.class);
+    let class = classes.into_iter().find(|class| class.name() == zone.class);
     within("zone", zone.min_y, f64::NEG_INFINITY..=zone.max_y)?;
     within("zone", zone.outline.len(), 2..=usize::MAX)?;
-    let purpose = purpose.ok_or_else(|| damaged("it has an unknown class of zone"))?;
+    let class = class.ok_or_else(|| damaged("it has an unknown class of zone"))?;
     Ok(Zone {
         heights: zone.min_y..=zone.max_y,
-        ..Zone::new(&zone.name, purpose, read_points(&zone.outline)?)
+        ..Zone::new(&zone.name, class, read_points(&zone.outline)?)
     })
 }
 
@@ -154,8 +151,8 @@ pub(super) fn read(start: &Start) -> Result<(Settings, Arc<Terrain>), RecordingE
             kind: npcs.kind.clone(),
             count: npcs.count,
             area: read_points(&npcs.area)?.first_chunk().map(|&[low, high]| (low, high)),
-            speed: within("NPCs' speed", npcs.speed, 0.1..=1000.0)?,
-            roam: within("NPCs' roam", npcs.roam, 0.0..=10_000.0)?,
+            speed: within("NPCs' speed", npcs.speed, ranges::SPEED)?,
+            roam: within("NPCs' roam", npcs.roam, ranges::ROAM)?,
             rest_ms: npcs.rest_ms.into(),
         })
     };
@@ -170,15 +167,15 @@ pub(super) fn read(start: &Start) -> Result<(Settings, Arc<Terrain>), RecordingE
     within("time", start.unix_ms, 0..=221_845_392_000_000)?;
     let settings = Settings {
         name: start.name.clone(),
-        tick_rate: within("tick_rate", start.tick_rate, 1..=200)?,
-        view_range: within("view_range", start.view_range, 1.0..=1e6)?,
+        tick_rate: within("tick_rate", start.tick_rate, ranges::TICK_RATE)?,
+        view_range: within("view_range", start.view_range, ranges::VIEW_RANGE)?,
         max_visible: start
             .max_visible
-            .map(|most| within("max_visible", most as usize, 1..=100_000))
+            .map(|most| within("max_visible", most, ranges::MAX_VISIBLE).map(|most| most as usize))
             .transpose()?,
         byte_budget: start
             .byte_budget
-            .map(|bytes| within("byte_budget", bytes, 1000..=1 << 30))
+            .map(|bytes| within("byte_budget", bytes, ranges::BYTE_BUDGET))
             .transpose()?,
         far_delay_ms: start.far_delay_ms.into(),
         spawn: read_position(start.spawn)?,
@@ -186,12 +183,12 @@ pub(super) fn read(start: &Start) -> Result<(Settings, Arc<Terrain>), RecordingE
         validation,
         grace_ms: start.grace_ms.into(),
         max_players: start.max_players as usize,
-        max_units: within("max_units", start.max_units, 0..=16_000_000)? as usize,
+        max_units: within("max_units", start.max_units, ranges::MAX_UNITS)? as usize,
         npcs: start.npcs.iter().map(npcs).collect::<Result<_, _>>()?,
         seed: start.seed,
         zones: start.zones.iter().map(read_zone).collect::<Result<_, _>>()?,
         places: start.places.iter().map(place).collect::<Result<_, _>>()?,
-        path_steps: within("path_steps", start.path_steps, 100..=10_000_000)?,
+        path_steps: within("path_steps", start.path_steps, ranges::PATH_STEPS)?,
     };
     Ok((settings, Arc::new(Terrain::import(&start.terrain).map_err(damaged)?)))
 }

@@ -23,6 +23,7 @@ const MAX_FREEZE_MS: f64 = 10_000.0;
 
 /// What a scene does about a claim that breaks the rules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Validation {
     /// Corrects and reports it.
     #[default]

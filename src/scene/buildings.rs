@@ -1,23 +1,22 @@
-//! Buildings, and who owns which cells.
+//! Buildings, and where they may stand.
 
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 use rustc_hash::FxHashMap;
 
-use super::commands::require;
+use super::error::require;
 use super::{CommandError, Scene, Spawn, labels};
 use crate::grid::{Cell, Footprint};
 use crate::motion::{Plan, Stride};
 use crate::proto::control::failure::Refusal;
-use crate::proto::control::{Build, CellInfo, FindCells, GridCell, MoveBuilding, SetOwner, Site};
+use crate::proto::control::{Build, GridCell, MoveBuilding, Site};
 use crate::proto::unit_motion::Cause;
-use crate::terrain::{Floor, Purpose, SpanId, Surface, lift};
+use crate::terrain::{Floor, SpanId, Surface, ZoneClass, lift};
 
-const MAX_SIDE: u32 = 64;
-const MAX_CELLS_A_COMMAND: usize = 10_000;
+pub(super) const MAX_SIDE: u32 = 64;
 /// The most cells under a scene's buildings, and the most that have owners.
-const MAX_CELLS: usize = 1 << 23;
+pub(super) const MAX_CELLS: usize = 1 << 23;
 
 #[derive(Debug)]
 pub(super) struct Building {
@@ -35,8 +34,8 @@ impl Building {
 #[derive(Debug, Default)]
 pub(super) struct Estate {
     buildings: FxHashMap<u32, Building>,
-    built: FxHashMap<Cell, u32>,
-    owners: FxHashMap<Cell, Arc<str>>,
+    pub built: FxHashMap<Cell, u32>,
+    pub owners: FxHashMap<Cell, Arc<str>>,
 }
 
 impl Estate {
@@ -164,14 +163,14 @@ impl Scene {
                 .filter(|&&slot| Some(slot) != own)
                 .and_then(|&slot| self.keys.of(slot))
         };
-        let zone = |cell, purpose: Purpose| {
+        let zone = |cell, purpose: ZoneClass| {
             let middle = terrain.on_ground(lift(grid.centre(cell), f64::MIN));
             let mut near = self
                 .zone_index
                 .near(grid.centre(cell), grid.centre(cell))
                 .into_iter()
                 .map(|zone| &self.stage.settings.zones[zone as usize]);
-            near.find(|zone| zone.purpose == purpose && zone.contains(middle))
+            near.find(|zone| zone.class == purpose && zone.contains(middle))
                 .map(|zone| format!("is in the zone {:?}", zone.name))
         };
         let level = bare.floors(footprint.anchor).next().map_or(0, |floor| floor.span.floor_cm);
@@ -197,8 +196,8 @@ impl Scene {
             Some(span) => ((span.floor_cm - level).abs() > bare.body().max_step_cm)
                 .then(|| "is not level with the anchor".into()),
         })?;
-        check(Refusal::SafeZone, &|cell| zone(cell, Purpose::Safe))?;
-        check(Refusal::NoBuildZone, &|cell| zone(cell, Purpose::NoBuild))?;
+        check(Refusal::SafeZone, &|cell| zone(cell, ZoneClass::Safe))?;
+        check(Refusal::NoBuildZone, &|cell| zone(cell, ZoneClass::NoBuild))?;
         check(Refusal::Owned, &|cell| {
             self.estate
                 .owners
@@ -215,45 +214,5 @@ impl Scene {
                 })
             },
         )
-    }
-
-    pub(super) fn set_cell_owner(&mut self, order: &SetOwner) -> Result<(), CommandError> {
-        let (grid, owners) = (self.stage.terrain.grid(), &mut self.estate.owners);
-        labels::check(&order.owner)?;
-        require(order.cells.len() <= MAX_CELLS_A_COMMAND, "a command may name 10,000 cells")?;
-        require(
-            order.cells.iter().all(|&cell| grid.contains(cell.into())),
-            "a cell is off the map",
-        )?;
-        require(
-            order.owner.is_empty() || owners.len() < MAX_CELLS,
-            "8 million cells of a scene may have owners",
-        )?;
-        let owner: Option<Arc<str>> =
-            (!order.owner.is_empty()).then(|| order.owner.as_str().into());
-        for cell in order.cells.iter().map(|&cell| Cell::from(cell)) {
-            match &owner {
-                Some(owner) => owners.insert(cell, Arc::clone(owner)),
-                None => owners.remove(&cell),
-            };
-            self.saving.note_owner(cell, owner.clone());
-        }
-        Ok(())
-    }
-
-    pub(super) fn find_cells(&self, query: &FindCells) -> Result<Vec<CellInfo>, CommandError> {
-        require(query.steps <= MAX_SIDE, "steps may be 64 at most")?;
-        let middle =
-            query.middle.ok_or(CommandError::Invalid("a range of cells needs a middle"))?;
-        let infos =
-            self.stage.terrain.grid().within(middle.into(), query.steps).filter_map(|cell| {
-                let (owner, slot) = (self.estate.owners.get(&cell), self.estate.built.get(&cell));
-                (owner.is_some() || slot.is_some()).then(|| CellInfo {
-                    cell: Some(cell.into()),
-                    owner: owner.map(ToString::to_string).unwrap_or_default(),
-                    building: slot.map_or(0, |&slot| self.units[slot as usize].id.0),
-                })
-            });
-        Ok(infos.collect())
     }
 }

@@ -1,6 +1,6 @@
 //! Units that a player controls besides its hero: pets, puppets and carts.
 
-use super::commands::require;
+use super::error::require;
 use super::{CommandError, Notice, Scene, Spawn, UnitId};
 use crate::proto::Gait;
 use crate::proto::unit_control::Mode;
@@ -10,6 +10,7 @@ const MAX_COMPANIONS: usize = 32;
 impl Scene {
     /// Adds a unit for a hero's player to control, with its own routes and epochs. It stays in
     /// that player's view at any distance, swims when the hero does, and leaves with the hero.
+    #[doc(hidden)]
     pub fn spawn_companion(&mut self, hero: UnitId, spawn: Spawn) -> Result<UnitId, CommandError> {
         self.check_unit_room()?;
         self.admit_companion(hero, spawn)
@@ -56,6 +57,7 @@ impl Scene {
 
     /// Makes a unit a companion of a hero, or gives a hero back to its own client. A unit that is
     /// `borrowed` stays in the scene when the player goes.
+    #[doc(hidden)]
     pub fn give_control(
         &mut self,
         unit: UnitId,
@@ -77,6 +79,7 @@ impl Scene {
     }
 
     /// Takes a companion from its player, or a hero from its client until it is given back.
+    #[doc(hidden)]
     pub fn take_control(&mut self, unit: UnitId) -> Result<(), CommandError> {
         let slot = self.slot(unit)?;
         if self.player_of_hero(slot).is_some() {

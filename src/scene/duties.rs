@@ -2,8 +2,8 @@
 
 use glam::DVec3;
 
-use super::commands::require;
-use super::effects::within;
+use super::error::require;
+use super::error::within;
 use super::{CommandError, Notice, Scene, UnitId};
 use crate::terrain::{PathError, ground_distance};
 
@@ -24,6 +24,7 @@ pub(super) enum Duty {
 
 impl Scene {
     /// Sends a unit round some points for ever, by paths, with a rest at each.
+    #[doc(hidden)]
     pub fn patrol(
         &mut self,
         unit: UnitId,
@@ -38,6 +39,7 @@ impl Scene {
     }
 
     /// Keeps a unit within a distance of another, by paths, until there is no way or no target.
+    #[doc(hidden)]
     pub fn chase(
         &mut self,
         unit: UnitId,
@@ -60,6 +62,7 @@ impl Scene {
 
     /// Stops a unit that was sent somewhere, patrols, chases, follows or rides, and gives it back to
     /// whatever moved it before.
+    #[doc(hidden)]
     pub fn halt(&mut self, unit: UnitId) -> Result<(), CommandError> {
         let slot = self.slot(unit)?;
         if self.drop_orders(slot) {
@@ -124,7 +127,7 @@ impl Scene {
         aim: Option<DVec3>,
     ) -> Option<DVec3> {
         let Ok(target) = self.slot(target) else {
-            self.give_up(slot, PathError::Goal);
+            self.give_up(slot, PathError::TargetGone);
             return None;
         };
         let ((here, _), (there, _), terrain) =

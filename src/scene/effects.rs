@@ -1,10 +1,9 @@
 //! What game logic does to a unit's movement: speed, root, flight, knock-back, pull and dash.
 
-use std::ops::RangeInclusive;
-
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::commands::require;
+use super::error::require;
+use super::error::within;
 use super::{CommandError, Scene, UnitId};
 use crate::motion::{Dash, Intent, Manner, Plan, Route};
 use crate::proto::scene_event::Kind;
@@ -23,14 +22,6 @@ pub(super) struct Grant {
     until_ms: u64,
 }
 
-pub(super) fn within(
-    value: f64,
-    range: RangeInclusive<f64>,
-    rule: &'static str,
-) -> Result<f64, CommandError> {
-    if range.contains(&value) { Ok(value) } else { Err(CommandError::Invalid(rule)) }
-}
-
 /// A distance and a speed, rounded as clients are told them.
 fn distance_and_speed(distance: f64, speed: f64) -> Result<[f64; 2], CommandError> {
     let distance = within(distance, 0.0..=1e6, "a distance must be from 0 to 1,000,000 m")?;
@@ -40,6 +31,7 @@ fn distance_and_speed(distance: f64, speed: f64) -> Result<[f64; 2], CommandErro
 
 impl Scene {
     /// Sets the factor, from 0 to 100, on all of a unit's gaits. A client keeps control at 0.
+    #[doc(hidden)]
     pub fn set_speed(&mut self, unit: UnitId, multiplier: f64) -> Result<(), CommandError> {
         let slot = self.slot(unit)?;
         self.units[slot as usize].multiplier =
@@ -50,6 +42,7 @@ impl Scene {
     }
 
     /// Holds a unit where it is, or lets it go. It can still be teleported and knocked back.
+    #[doc(hidden)]
     pub fn set_rooted(&mut self, unit: UnitId, rooted: bool) -> Result<(), CommandError> {
         let slot = self.mobile(unit)?;
         if std::mem::replace(&mut self.units[slot as usize].rooted, rooted) != rooted {
@@ -59,6 +52,7 @@ impl Scene {
     }
 
     /// Lets a unit fly, or puts it down on the floor below. Either way it stops.
+    #[doc(hidden)]
     pub fn set_flying(&mut self, unit: UnitId, flies: bool) -> Result<(), CommandError> {
         let slot = self.mobile(unit)?;
         require(self.units[slot as usize].mount.is_none(), "a rider flies only if its mount does")?;
@@ -85,6 +79,7 @@ impl Scene {
 
     /// Sends a unit a distance in a direction, off any ledge, or as far as a wall. Its client has no
     /// say meanwhile.
+    #[doc(hidden)]
     pub fn knock_back(
         &mut self,
         unit: UnitId,
@@ -99,6 +94,7 @@ impl Scene {
     }
 
     /// Drags a unit straight to a position, or as far as a wall.
+    #[doc(hidden)]
     pub fn pull(&mut self, unit: UnitId, to: DVec3, speed: f64) -> Result<(), CommandError> {
         let slot = self.mobile(unit)?;
         let way = (to - self.halted(slot).0).xz();
@@ -135,6 +131,7 @@ impl Scene {
     /// Lets a player's unit dash once, at a moment of the client's choosing within `valid_ms`, so
     /// that the dash starts with no round trip. It replaces an earlier grant. Multipliers do not
     /// change its speed, and walls stop it.
+    #[doc(hidden)]
     pub fn grant_dash(
         &mut self,
         unit: UnitId,

@@ -72,6 +72,7 @@ impl Scene {
     /// map cuts off is refused here. Otherwise the unit stands until its search has had its turn,
     /// finds another way whenever it is stopped, and ends with [`Arrived`](super::Notice::Arrived) or
     /// [`NoPath`](super::Notice::NoPath). Its client, if it has one, has no say meanwhile.
+    #[doc(hidden)]
     pub fn send_to(
         &mut self,
         unit: UnitId,
@@ -284,7 +285,9 @@ impl Scene {
         let Some(errand) = self.units[slot as usize].errand.take() else { return };
         let outcome = match error {
             PathError::Goal => Outcome::Blocked,
-            PathError::Start | PathError::Unreachable => Outcome::Unreachable,
+            PathError::Start | PathError::Unreachable | PathError::TargetGone => {
+                Outcome::Unreachable
+            }
             PathError::TooFar => Outcome::TooFar,
         };
         self.answer(slot, errand.sender, outcome, 0.0);

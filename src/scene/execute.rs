@@ -2,31 +2,13 @@
 
 use glam::Vec3Swizzles;
 
-use super::commands::{place_of, require};
+use super::error::{place_of, require};
 use super::traveller::Destination;
 use super::{CommandError, Scene, Spawn, UnitId};
 use crate::proto::control::command::Action;
-use crate::proto::control::failure::Code;
 use crate::proto::control::unit_ref::By;
-use crate::proto::control::{self, Command, Failure, Outcome, UnitRef};
+use crate::proto::control::{self, Command, Outcome, UnitRef};
 use crate::terrain::Floor;
-
-impl From<CommandError> for Outcome {
-    fn from(error: CommandError) -> Self {
-        let (code, refusal) = match error {
-            CommandError::Invalid(_) => (Code::InvalidArgument, 0),
-            CommandError::UnknownUnit(_) | CommandError::Unknown(..) => (Code::NotFound, 0),
-            CommandError::KeyTaken(_) => (Code::AlreadyExists, 0),
-            CommandError::Blocked(_) | CommandError::NoPath(_) => (Code::FailedPrecondition, 0),
-            CommandError::Refused(refusal, _) => (Code::FailedPrecondition, refusal.into()),
-            CommandError::Store(_) => (Code::Unavailable, 0),
-        };
-        Self {
-            failure: Some(Failure { code: code.into(), message: error.to_string(), refusal }),
-            ..Self::default()
-        }
-    }
-}
 
 impl Scene {
     /// Runs a command of the control API. One that fails changes nothing.
@@ -81,8 +63,8 @@ impl Scene {
             Action::LineOfSight(query) => outcome.clear = self.line_of_sight(query)?,
             Action::FindCells(query) => outcome.cells = self.find_cells(query)?,
             Action::SetDoor(order) => self.set_door(&order.name, order.open)?,
-            Action::Block(order) => self.block_as_ordered(order)?,
-            Action::SetOwner(order) => {
+            Action::SetObstacle(order) => self.block_as_ordered(order)?,
+            Action::SetCellOwner(order) => {
                 if !order.owner.is_empty() {
                     self.check_store()?;
                 }
@@ -130,7 +112,7 @@ impl Scene {
                 self.resolve(order.leader.as_ref(), "a follower needs a `leader`")?,
                 order.gap,
             ),
-            Action::Attach(order) => self.attach(
+            Action::Ride(order) => self.attach(
                 unit,
                 self.resolve(order.mount.as_ref(), "a rider needs a `mount`")?,
                 order.seat,
@@ -146,8 +128,11 @@ impl Scene {
                 let place = (!order.place.is_empty()).then(|| order.place.clone());
                 self.transfer(unit, Destination { scene: order.scene.clone(), position, place })
             }
-            Action::SetSpeed(order) => self.set_speed(unit, order.multiplier),
-            Action::Root(order) => self.set_rooted(unit, order.rooted),
+            Action::SetSpeed(order) => self.set_speed(
+                unit,
+                order.multiplier.ok_or(CommandError::Invalid("a speed needs a `multiplier`"))?,
+            ),
+            Action::SetRooted(order) => self.set_rooted(unit, order.rooted),
             Action::KnockBack(order) => {
                 let away = (self.halted(slot).0
                     - place_of(order.from, "a knock-back needs a `from`")?)
@@ -160,10 +145,10 @@ impl Scene {
             Action::Pull(order) => {
                 self.pull(unit, place_of(order.to, "a pull needs a `to`")?, order.speed)
             }
-            Action::Dash(order) => {
+            Action::GrantDash(order) => {
                 self.grant_dash(unit, order.distance, order.speed, order.valid_ms.into())
             }
-            Action::Fly(order) => self.set_flying(unit, order.flying),
+            Action::SetFlying(order) => self.set_flying(unit, order.flying),
             Action::SetSolid(order) => self.set_solid(unit, order.solid),
             Action::SetControl(order) => match &order.hero {
                 Some(hero) => self.give_control(
@@ -207,7 +192,7 @@ impl Scene {
         Ok(self.units[slot as usize].id)
     }
 
-    fn block_as_ordered(&mut self, order: &control::Block) -> Result<(), CommandError> {
+    fn block_as_ordered(&mut self, order: &control::SetObstacle) -> Result<(), CommandError> {
         if order.cells.is_empty() {
             return self
                 .unblock(&order.name)

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::effects::within;
+use super::error::within;
 use super::trail::{Hop, Trail};
 use super::unit::Pose;
 use super::{CommandError, Scene, UnitId};
@@ -36,6 +36,7 @@ impl Scene {
     /// is teleported to the leader if there is a wall between them at the start, if the leader is
     /// teleported, if an obstacle closes on the trail, or if it falls far behind. Its client, if it
     /// has one, has no say meanwhile. Let it fly whenever its leader does.
+    #[doc(hidden)]
     pub fn follow(&mut self, unit: UnitId, leader: UnitId, gap: f64) -> Result<(), CommandError> {
         let (slot, leader) = (self.mobile(unit)?, self.slot(leader)?);
         let gap = within(gap, 0.0..=100.0, "a gap must be from 0 to 100 m")?;

@@ -18,11 +18,11 @@ pub struct UnitId(pub u32);
 /// The secret with which a new connection takes a player over. The caller makes them up, since a
 /// scene has no source of randomness that a client could not work out.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Token(pub [u8; 20]);
+pub struct ResumeToken(pub [u8; 20]);
 
-impl std::fmt::Debug for Token {
+impl std::fmt::Debug for ResumeToken {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("Token(..)")
+        f.write_str("ResumeToken(..)")
     }
 }
 
@@ -49,7 +49,7 @@ pub enum Login {
         position: Option<DVec3>,
     },
     /// The player that was given this token.
-    Resume(Token),
+    Resume(ResumeToken),
 }
 
 /// Something that a connection did.
@@ -57,9 +57,9 @@ pub enum Login {
 #[non_exhaustive]
 pub enum Input {
     /// It said Hello, and is to be given this token.
-    Join(Login, Token),
+    Join(Login, ResumeToken),
     /// As `Join`, for a client that is to be hidden in each new scene until it has loaded it.
-    JoinUnseen(Login, Token),
+    JoinUnseen(Login, ResumeToken),
     /// It sent a request.
     Request(Request),
     /// It broke. Its units stay for the grace period.
@@ -78,6 +78,7 @@ pub trait Output {
 /// Something in a scene that game logic, logs or metrics may want to know.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Notice {
     /// The tick came late, by this many milliseconds, and one long step covered the gap.
     Overrun(u64),

@@ -17,7 +17,7 @@ pub(super) struct Labels {
 }
 
 pub(super) fn check(label: &str) -> Result<(), CommandError> {
-    super::commands::require(
+    super::error::require(
         label.len() <= MAX_BYTES,
         "a key, an owner or a party must fit in 128 bytes",
     )

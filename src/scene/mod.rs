@@ -20,49 +20,66 @@
 //!
 //! scene.advance(50);
 //! let login = Login::Guest { name: "Ada".into(), position: None };
-//! scene.apply(ClientId(1), Input::Join(login, Token([7; 20])));
+//! scene.apply(ClientId(1), Input::Join(login, ResumeToken([7; 20])));
 //! scene.publish(&mut sent);
 //! assert!(sent.0 > 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod buildings;
-mod commands;
-mod companions;
-mod duties;
-mod effects;
-mod epochs;
-mod errands;
+// What goes in and comes out.
+mod error;
+mod events;
 mod execute;
-mod follow;
-mod history;
-mod inquest;
+mod findings;
 mod io;
-mod journal;
+mod queries;
+pub(crate) mod ranges;
+mod saving;
+mod settings;
+mod watch;
+
+// Units, and the tick that keeps them, their towers and their timers in step.
+mod describer;
+mod history;
 mod labels;
-mod obstacles;
+mod profile;
+mod spawn;
+mod stage;
+mod tick;
+mod unit;
+mod wheel;
+
+// Players.
+mod companions;
+mod loading;
+mod messages;
 mod players;
 mod presence;
-mod queries;
-mod requests;
-mod riders;
-mod saving;
-mod searches;
-mod sensors;
-mod settings;
 mod sight;
-mod solids;
-mod spectacle;
-mod speech;
-mod stage;
-mod timers;
-mod trail;
 mod transfer;
 mod traveller;
-mod unit;
-mod upkeep;
+
+// Clients' requests, and the referee's answers.
+mod client_timers;
+mod overrule;
+mod requests;
+
+// Units that the server moves.
+mod duties;
+mod effects;
+mod errands;
+mod follow;
+mod riders;
+mod searches;
+mod trail;
 mod wander;
-mod wheel;
+
+// What is on the ground.
+mod buildings;
+mod obstacles;
+mod owners;
+mod sensors;
+mod solids;
 mod zones;
 
 use std::sync::Arc;
@@ -77,9 +94,10 @@ pub use crate::referee::Validation;
 pub use crate::sync::Pacing;
 use crate::sync::{Beat, Fanout, Limits};
 use crate::terrain::Terrain;
-pub use commands::{CommandError, Spawn};
-pub use inquest::{Fact, Finding};
-pub use io::{ClientId, Input, Login, Notice, Output, Token, UnitId};
+use describer::Describer;
+pub use error::CommandError;
+pub use findings::{Fact, Finding};
+pub use io::{ClientId, Input, Login, Notice, Output, ResumeToken, UnitId};
 use obstacles::Obstacles;
 use players::Players;
 pub(crate) use queries::PathQuery;
@@ -87,10 +105,11 @@ pub(crate) use saving::Record;
 use searches::Searches;
 pub use settings::{Npcs, Settings};
 use solids::Solids;
-pub(crate) use spectacle::corners;
+pub use spawn::Spawn;
 use stage::Stage;
 pub use traveller::{Destination, Traveller};
-use unit::{Describer, Unit};
+use unit::Unit;
+pub(crate) use watch::corners;
 use wheel::Wheel;
 
 /// Why a [`Scene`] cannot be made.
@@ -100,6 +119,9 @@ pub enum SceneError {
     /// The view range is too small.
     #[error(transparent)]
     Towers(#[from] TooManyTowers),
+    /// The tick rate is not from 1 to 200.
+    #[error("the tick rate must be from 1 to 200")]
+    TickRate,
     /// The spawn point is not on open ground.
     #[error("the spawn point is in a wall or off the map")]
     Spawn,
@@ -136,13 +158,13 @@ pub struct Scene {
     keys: labels::Labels,
     sight: sight::Sight,
     sensors: sensors::Sensors,
-    speech: speech::Speech,
+    speech: messages::Speech,
     estate: buildings::Estate,
     zone_index: zones::ZoneIndex,
     stir: history::Stir,
     transfers: Vec<(UnitId, Destination)>,
-    journal: journal::Journal,
-    inquest: Option<inquest::Inquest>,
+    journal: events::Journal,
+    inquest: Option<findings::Inquest>,
     saving: saving::Saving,
     solids: Solids,
     obstacles: Obstacles,
@@ -169,7 +191,9 @@ impl Scene {
         settings: Settings,
         terrain: Arc<Terrain>,
     ) -> Result<Self, SceneError> {
-        if settings.npcs.iter().map(|npcs| u64::from(npcs.count)).sum::<u64>()
+        if !ranges::TICK_RATE.contains(&settings.tick_rate) {
+            return Err(SceneError::TickRate);
+        } else if settings.npcs.iter().map(|npcs| u64::from(npcs.count)).sum::<u64>()
             > settings.max_units as u64
         {
             return Err(SceneError::TooManyNpcs);
@@ -272,12 +296,14 @@ impl Scene {
 
     /// Has each tick send to about this many clients, or with `None` to all that have news. A client's
     /// own events and news from within 10 m never wait, and the rest waits for `far_delay_ms` at most.
+    #[doc(hidden)]
     pub fn set_write_quota(&mut self, writes: Option<usize>) {
         self.fanout.set_write_quota(writes);
     }
 
     /// Changes the validation and, of the rules, `max_lag_ms`, the tolerances, the correction limit and the
     /// limits on jumps. Like a command, it belongs within a tick.
+    #[doc(hidden)]
     pub fn retune(&mut self, rules: &crate::motion::Rules, validation: Validation) {
         self.stage.settings.rules.retune(rules);
         if std::mem::replace(&mut self.stage.settings.validation, validation) == validation {
@@ -315,11 +341,13 @@ impl Scene {
     }
 
     /// What the last [`publish`](Self::publish) sent and held back.
+    #[doc(hidden)]
     pub fn pacing(&self) -> Pacing {
         self.fanout.pacing()
     }
 
     /// What has happened since this tick began. The list is whole after [`publish`](Self::publish).
+    #[doc(hidden)]
     pub fn notices(&self) -> &[Notice] {
         &self.notices
     }

@@ -6,15 +6,14 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::commands::require;
+use super::error::require;
 use super::{CommandError, Notice, Scene, SceneError, Validation};
-
 use crate::proto::Obstacle;
 use crate::proto::correction::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::Cause;
 use crate::referee::Fault;
-use crate::terrain::{Floor, Purpose, SpanId, Zone};
+use crate::terrain::{Floor, SpanId, Zone, ZoneClass};
 
 /// The most obstacles in a scene, and the most spans under them all. Each client is sent them.
 const MAX_OBSTACLES: usize = 4096;
@@ -52,6 +51,7 @@ fn overlap((low, high): Bounds, other: Bounds) -> bool {
 impl Scene {
     /// Blocks some floors of this scene alone, under a name, in place of any obstacle of that name.
     /// Routes across them are cut, and units on them are put on the nearest open ground.
+    #[doc(hidden)]
     pub fn block(&mut self, name: &str, floors: &[Floor]) -> Result<(), CommandError> {
         let (terrain, old) = (&self.stage.terrain, self.obstacles.by_name.get(name));
         let mut spans: Vec<SpanId> = floors.iter().map(|floor| floor.id).collect();
@@ -90,10 +90,7 @@ impl Scene {
         Arc::make_mut(&mut self.stage.terrain).close(floors.iter().map(|floor| floor.id));
         let grid = self.stage.terrain.grid();
         let middles = floors.iter().map(|floor| grid.centre(floor.cell));
-        let (low, high) = middles
-            .fold((DVec2::INFINITY, DVec2::NEG_INFINITY), |(low, high), middle| {
-                (low.min(middle), high.max(middle))
-            });
+        let (low, high) = crate::grid::bounds_of(middles);
         let bounds = (low - grid.cell_size(), high + grid.cell_size());
         if self.obstacles.recent.len() == MAX_RECENT {
             self.obstacles.recent.pop_front();
@@ -106,6 +103,7 @@ impl Scene {
     }
 
     /// Takes an obstacle away, and returns whether there was one.
+    #[doc(hidden)]
     pub fn unblock(&mut self, name: &str) -> bool {
         let Some(spans) = self.obstacles.by_name.remove(name) else { return false };
         self.obstacles.spans -= spans.len();
@@ -116,10 +114,11 @@ impl Scene {
 
     /// Opens or shuts every door of a name among the scene's zones. A shut door is an obstacle of
     /// that name.
+    #[doc(hidden)]
     pub fn set_door(&mut self, name: &str, open: bool) -> Result<(), CommandError> {
         let zones = self.stage.settings.zones.iter();
         let mut doors = zones
-            .filter(|zone| matches!(zone.purpose, Purpose::Door { .. }) && zone.name == name)
+            .filter(|zone| matches!(zone.class, ZoneClass::Door { .. }) && zone.name == name)
             .peekable();
         doors.peek().ok_or_else(|| CommandError::unknown("door", name))?;
         if open {
@@ -137,7 +136,7 @@ impl Scene {
     pub(super) fn shut_doors(&mut self) -> Result<(), SceneError> {
         for index in 0..self.stage.settings.zones.len() {
             let zone = &self.stage.settings.zones[index];
-            if zone.purpose == (Purpose::Door { open: false })
+            if zone.class == (ZoneClass::Door { open: false })
                 && !self.obstacles.by_name.contains_key(&zone.name)
             {
                 self.set_door(&zone.name.clone(), false)
@@ -209,14 +208,10 @@ impl Scene {
     }
 
     fn push_out(&mut self, slot: u32, position: DVec3) {
-        // One that was let into a wall of the map has no way to walk out.
-        let terrain = &self.stage.terrain;
-        let place = if terrain.bare().is_open(position) {
-            terrain.way_out(position)
-        } else {
-            terrain.nearest_open(position)
-        };
-        let place = place
+        let place = self
+            .stage
+            .terrain
+            .way_out(position)
             .map_or_else(|| self.open_place(None), |place| place.with_y(place.y.max(position.y)));
         self.overrule(slot, self.placed(slot, place), Cause::Snap);
         self.lose_trail(slot);

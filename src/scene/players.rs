@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::sight::Camera;
-use super::{ClientId, Output, Token};
+use super::{ClientId, Output, ResumeToken};
 use crate::proto::Closed;
 
 #[derive(Clone, Debug)]
@@ -16,9 +16,9 @@ pub(super) struct Player {
     /// The game's id for it. A guest has none.
     pub account: Option<String>,
     pub link: Link,
-    pub token: Token,
+    pub token: ResumeToken,
     /// The token that it resumed with, which holds until it is known to have the new one.
-    pub old_token: Option<Token>,
+    pub old_token: Option<ResumeToken>,
     pub last_epoch: u32,
     /// The tick in which it was last sent terrain.
     pub terrain_tick: Option<u32>,
@@ -34,7 +34,7 @@ pub(super) struct Player {
 
 impl Player {
     /// One that has no hero yet.
-    pub fn new(account: Option<String>, link: Link, token: Token, waits: bool) -> Self {
+    pub fn new(account: Option<String>, link: Link, token: ResumeToken, waits: bool) -> Self {
         Self {
             hero: 0,
             companions: Vec::new(),
@@ -76,7 +76,7 @@ pub(super) enum Link {
 pub(super) struct Players {
     pub all: Slab<Player>,
     pub by_client: FxHashMap<ClientId, u32>,
-    pub by_token: FxHashMap<Token, u32>,
+    pub by_token: FxHashMap<ResumeToken, u32>,
     pub by_expiry: BTreeSet<(u64, u32)>,
     pub by_account: HashMap<String, u32>,
     /// For players who left in debt, the time at which it will have been paid.
@@ -85,7 +85,7 @@ pub(super) struct Players {
     pub parting: Vec<(ClientId, Vec<u8>)>,
     pub dismissed: Vec<(ClientId, Option<Closed>)>,
     /// The tokens of those who have left for good in this tick.
-    pub gone: Vec<Token>,
+    pub gone: Vec<ResumeToken>,
 }
 
 impl Players {

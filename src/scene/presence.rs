@@ -2,10 +2,10 @@
 
 use glam::DVec3;
 
+use super::loading::MAX_LOADING_MS;
 use super::players::{Link, Player};
-use super::sight::MAX_LOADING_MS;
 use super::unit::Unit;
-use super::{ClientId, Login, Scene, Spawn, Token, Validation};
+use super::{ClientId, Login, ResumeToken, Scene, Spawn, Validation};
 use crate::proto::closed::Reason;
 use crate::proto::control::event::Kind as EventKind;
 use crate::proto::scene_event::Kind;
@@ -27,11 +27,11 @@ impl Scene {
     }
 
     /// The last tokens of the players who have left for good since this was last called, in this tick.
-    pub(crate) fn take_gone(&mut self) -> Vec<Token> {
+    pub(crate) fn take_gone(&mut self) -> Vec<ResumeToken> {
         std::mem::take(&mut self.players.gone)
     }
 
-    pub(super) fn join(&mut self, client: ClientId, login: Login, token: Token, waits: bool) {
+    pub(super) fn join(&mut self, client: ClientId, login: Login, token: ResumeToken, waits: bool) {
         if self.players.by_client.contains_key(&client) {
             return;
         }

@@ -2,8 +2,8 @@
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::commands::{place_of, require};
-use super::effects::within;
+use super::error::within;
+use super::error::{place_of, require};
 use super::{CommandError, Scene};
 use crate::proto::control::find_units::Shape;
 use crate::proto::control::{FindPath, FindUnits, LineOfSight, Outcome, Profile, UnitInfo};
@@ -75,7 +75,7 @@ impl Scene {
                 appearance: enter.appearance,
             }),
             position: Some(self.position_ago(slot, ago_ms).into()),
-            facing: unit.facing(self.stage.now_ms).into(),
+            rotation: unit.facing(self.stage.now_ms).into(),
             gait: unit.motion.gait().into(),
             moving: unit.motion.is_moving(),
             hidden: self.is_unseen(slot),
@@ -109,7 +109,7 @@ impl Scene {
                 slots.map(|slot| (self.units[slot as usize].id.0.into(), slot)).collect()
             }
             Some(shape) => {
-                let middle = match (query.middle, own) {
+                let middle = match (query.centre, own) {
                     (None, Some(own)) => self.position_ago(own, ago_ms),
                     (middle, _) => {
                         place_of(middle, "a shape needs a middle, or a unit to be around")?

@@ -85,7 +85,7 @@ impl Scene {
                 self.pull_back(slot, fault, detail);
                 return None;
             }
-            self.note_fact(slot, || Fact::Objection(fault.reason(), detail));
+            self.note_fact(slot, || Fact::Violation(fault.reason(), detail));
         }
         let position = onto_map(intent.claim?, self.stage.terrain.grid().bounds());
         let Unit { control, motion, .. } = &mut self.units[slot as usize];

@@ -1,7 +1,7 @@
 //! Units on mounts and vehicles. A rider has a copy of its mount's motion, so an observer that knows
 //! nothing of riding still draws it in the right place.
 
-use super::commands::require;
+use super::error::require;
 use super::unit::Pose;
 use super::{CommandError, Scene, UnitId};
 use crate::proto::unit_motion::Cause;
@@ -19,6 +19,7 @@ pub(super) struct Seat {
 
 impl Scene {
     /// Has a unit ride another until it is halted, teleported or knocked back, or the mount is gone.
+    #[doc(hidden)]
     pub fn attach(&mut self, unit: UnitId, mount: UnitId, seat: u32) -> Result<(), CommandError> {
         let (slot, under) = (self.mobile(unit)?, self.mobile(mount)?);
         let is_stacked = slot == under

@@ -11,7 +11,8 @@ use super::duties::Duty;
 use super::{CommandError, Scene};
 use crate::grid::Cell;
 use crate::proto::control::{
-    Build, Command, Fly, MoveTo, Patrol, Root, SetRange, SetSolid, SetSpeed, Spawn, Teleport,
+    Build, Command, MoveTo, Patrol, SetFlying, SetRange, SetRooted, SetSolid, SetSpeed, Spawn,
+    Teleport,
 };
 
 /// How often the place of each player and each stored unit is looked at.
@@ -173,13 +174,13 @@ impl Scene {
         commands.push(Command::on(key, self.visibility(slot)));
         commands.extend(
             (unit.multiplier != 1.0)
-                .then(|| Command::on(key, SetSpeed { multiplier: unit.multiplier })),
+                .then(|| Command::on(key, SetSpeed { multiplier: Some(unit.multiplier) })),
         );
         if self.can_fly(slot) {
-            commands.push(Command::on(key, Fly { flying: true }));
+            commands.push(Command::on(key, SetFlying { flying: true }));
             commands.push(Command::on(key, Teleport { position: info.position }));
         }
-        commands.extend(unit.rooted.then(|| Command::on(key, Root { rooted: true })));
+        commands.extend(unit.rooted.then(|| Command::on(key, SetRooted { rooted: true })));
         commands.extend(self.solids.has(slot).then(|| Command::on(key, SetSolid { solid: true })));
         commands.extend(
             self.sensors

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use glam::Vec3Swizzles;
 
-use super::effects::within;
+use super::error::within;
 use super::{CommandError, Scene, UnitId};
 use crate::proto::control::event::Kind;
 
@@ -25,6 +25,7 @@ pub(super) type Sensors = BTreeMap<u32, Sensor>;
 impl Scene {
     /// Asks for events as the heroes that a unit can see come within a radius of it and leave it. A
     /// radius of 0 ends that.
+    #[doc(hidden)]
     pub fn set_range(&mut self, unit: UnitId, radius: f64) -> Result<(), CommandError> {
         let slot = self.slot(unit)?;
         if within(radius, 0.0..=500.0, "a range must be from 0 to 500 m")? == 0.0 {
@@ -65,7 +66,10 @@ impl Scene {
             for &hero in these.iter().filter(|hero| those.binary_search(hero).is_err()) {
                 // One that has left the scene has had its own event.
                 if let Ok(hero) = self.slot(hero) {
-                    self.emit_with(hero, kind, |event| event.other = id.0);
+                    let key = self.keys.of(slot).unwrap_or_default().into();
+                    self.emit_with(hero, kind, |event| {
+                        (event.other, event.other_key) = (id.0, key)
+                    });
                 }
             }
         }

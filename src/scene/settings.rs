@@ -20,7 +20,7 @@ pub struct Settings {
     pub max_visible: Option<usize>,
     /// The bytes of news a second that a client may be sent.
     pub byte_budget: Option<u32>,
-    /// The longest that news from afar waits under a [write quota](super::Scene::set_write_quota).
+    /// The longest that news from afar waits on a server under load.
     pub far_delay_ms: u64,
     /// Where players start. By default, the open cell nearest the middle.
     pub spawn: Option<DVec3>,

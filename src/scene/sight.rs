@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{DVec2, Vec3Swizzles};
 
-use super::commands::require;
-use super::effects::within;
+use super::error::require;
+use super::error::within;
 use super::labels::{self, Labels};
 use super::{CommandError, Scene};
 use crate::proto::control::SetVisibility;
-use crate::proto::control::event::Kind;
 use crate::sync::Hold;
 
 const MAX_PARTY: usize = 64;
@@ -21,7 +20,6 @@ const LARGE_PERIOD_MS: u64 = 500;
 const RELEASE: f64 = 1.1;
 /// A camera's move can cost nine towers of Enters.
 const LOOK_PERIOD_MS: u64 = 250;
-pub(super) const MAX_LOADING_MS: u64 = 60_000;
 
 #[derive(Debug, Default)]
 pub(super) struct Sight {
@@ -157,23 +155,6 @@ impl Scene {
         if let Some(camera) = &mut self.players.get(player).camera {
             camera.wanted = at;
             self.review(player);
-        }
-    }
-
-    /// Lets others see a player whose client was loading.
-    pub(super) fn reveal(&mut self, player: u32) {
-        if self.players.get(player).loading_until_ms.take().is_some() {
-            self.players.peek(player).units().for_each(|slot| self.show(slot));
-            self.emit(self.players.peek(player).hero, Kind::Ready);
-        }
-    }
-
-    pub(super) fn end_loading(&mut self, slot: u32) {
-        if let Some(player) = self.player_of_hero(slot)
-            && let Some(until_ms) = self.players.peek(player).loading_until_ms
-            && self.is_due(slot, until_ms)
-        {
-            self.reveal(player);
         }
     }
 

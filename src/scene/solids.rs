@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 use super::unit::Unit;
 use super::{CommandError, Notice, Scene, UnitId, Validation};
 use crate::aoi::entry;
-
 use crate::motion::{Plan, Route};
 use crate::proto::correction::Reason;
 use crate::proto::unit_motion::Cause;
@@ -89,6 +88,7 @@ impl Scene {
     /// Makes a unit fill its cell, so that others who walk into it are pushed back, or stops that.
     /// Followers and fliers pass through, and so do players in a scene that does not enforce. While a
     /// scene has any solid unit, each tick visits every unit that moves.
+    #[doc(hidden)]
     pub fn set_solid(&mut self, unit: UnitId, solid: bool) -> Result<(), CommandError> {
         let (slot, now_ms) = (self.slot(unit)?, self.stage.now_ms);
         if !solid {

@@ -15,11 +15,12 @@ use crate::proto::{Closed, Enter};
 impl Scene {
     /// Asks for a hero's player to be taken to a destination. If that is in another scene, whoever
     /// runs the scenes learns of it from [`take_transfers`](Self::take_transfers).
+    #[doc(hidden)]
     pub fn transfer(&mut self, hero: UnitId, to: Destination) -> Result<(), CommandError> {
         self.player_of_hero(self.slot(hero)?)
             .ok_or(CommandError::Invalid("only a hero can be transferred"))?;
         // The first holds: a long claim can pass through a second portal after it.
-        super::commands::require(
+        super::error::require(
             self.transfers.iter().all(|&(other, _)| other != hero),
             "the hero is being transferred already",
         )?;
@@ -29,6 +30,7 @@ impl Scene {
 
     /// The heroes that are to go to other scenes. Answer each with [`depart`](Self::depart) or
     /// [`refuse_transfer`](Self::refuse_transfer), before [`publish`](Self::publish).
+    #[doc(hidden)]
     pub fn take_transfers(&mut self) -> Vec<(UnitId, Destination)> {
         self.transfer_within();
         std::mem::take(&mut self.transfers)
@@ -60,6 +62,7 @@ impl Scene {
     }
 
     /// Tells the game why a hero stays.
+    #[doc(hidden)]
     pub fn refuse_transfer(&mut self, hero: UnitId, why: String) {
         if let Ok(slot) = self.slot(hero) {
             self.emit_with(slot, Kind::TransferFailed, |event| event.detail = why);
@@ -83,6 +86,7 @@ impl Scene {
     }
 
     /// Takes a hero's player out of the scene, with its connection left open.
+    #[doc(hidden)]
     pub fn depart(&mut self, hero: UnitId) -> Option<Traveller> {
         let key = self.player_of_hero(self.slot(hero).ok()?)?;
         let traveller = self.pack(key);
@@ -132,6 +136,7 @@ impl Scene {
     }
 
     /// Brings a player in and returns its hero, or gives the player back with the reason.
+    #[doc(hidden)]
     pub fn arrive(
         &mut self,
         traveller: Traveller,
@@ -195,6 +200,7 @@ impl Scene {
     }
 
     /// The map, without this scene's obstacles, for another scene to share.
+    #[doc(hidden)]
     pub fn map(&self) -> Arc<crate::terrain::Terrain> {
         Arc::new(self.stage.terrain.bare())
     }

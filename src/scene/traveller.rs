@@ -3,13 +3,14 @@
 use glam::DVec3;
 
 use super::players::{Link, Player};
-use super::{ClientId, Token};
+use super::{ClientId, ResumeToken};
 use crate::proto::control::SetVisibility;
 use crate::proto::{Enter, recording};
 
 /// Where a player is to go.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Destination {
     /// The scene's name.
     pub scene: String,
@@ -39,6 +40,7 @@ pub(super) struct Baggage {
 
 /// A player that has left one scene and not yet come into another.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Traveller {
     /// Its units' slots mean nothing meanwhile.
     pub(super) player: Player,
@@ -60,7 +62,7 @@ impl Traveller {
     }
 
     /// Its resume token.
-    pub fn token(&self) -> Token {
+    pub fn token(&self) -> ResumeToken {
         self.player.token
     }
 
@@ -97,7 +99,7 @@ impl Traveller {
 
     /// `None` for one that [`encode`](Self::encode) cannot have made.
     pub(crate) fn decode(from: &recording::Traveller) -> Option<Self> {
-        let token = |bytes: &[u8]| bytes.try_into().ok().map(Token);
+        let token = |bytes: &[u8]| bytes.try_into().ok().map(ResumeToken);
         let link =
             from.client.map_or(Link::Lost { until_ms: 0 }, |id| Link::Connected(ClientId(id)));
         let baggage = |unit: &recording::Baggage| {

@@ -1,9 +1,8 @@
-//! A unit, and how it looks on the wire.
+//! A unit.
 
 use std::sync::Arc;
 
-use glam::{DVec2, DVec3, Vec3Swizzles};
-use slab::Slab;
+use glam::DVec3;
 
 use super::UnitId;
 use super::duties::Duty;
@@ -12,13 +11,11 @@ use super::errands::Errand;
 use super::follow::Follow;
 use super::history::Past;
 use super::riders::Seat;
-use super::speech::{self, Speech};
 use super::wander::Wander;
 use crate::motion::Motion;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{Leap, UnitMotion, centimetres, heading, pack_route};
+use crate::proto::{Leap, heading};
 use crate::referee::Referee;
-use crate::sync::{self, frame};
 use crate::terrain::{Passage, Terrain};
 
 #[derive(Debug)]
@@ -104,7 +101,7 @@ impl Unit {
 
     /// A jump's route keeps its heights after the server has landed the unit. Where the ground has
     /// heights, what is left of a route by then has those.
-    fn level(&self, point: DVec3, terrain: &Terrain) -> DVec3 {
+    pub fn level(&self, point: DVec3, terrain: &Terrain) -> DVec3 {
         if self.is_aloft() || (!terrain.is_flat() && self.motion.is_moving()) {
             point
         } else if terrain.is_flat() {
@@ -147,102 +144,5 @@ impl Unit {
     /// Whether something keeps it from an errand.
     pub fn is_detained(&self) -> bool {
         self.rooted || self.shoved || self.follow.is_some() || self.mount.is_some()
-    }
-}
-
-/// Encodes units as they are at the end of a tick.
-pub(super) struct Describer<'a> {
-    pub units: &'a Slab<Unit>,
-    pub terrain: &'a Terrain,
-    pub speech: &'a Speech,
-    pub now_ms: u64,
-    /// Reused for its route's allocation.
-    pub message: &'a mut UnitMotion,
-}
-
-impl Describer<'_> {
-    fn describe_rest(&mut self, slot: u32) {
-        let unit = &self.units[slot as usize];
-        self.describe(unit, self.now_ms, unit.steady_cause());
-        // Whoever is told this has missed the skid.
-        self.message.slide = 0;
-    }
-
-    fn describe(&mut self, unit: &Unit, start_ms: u64, cause: Cause) {
-        let Unit { motion, pose, .. } = unit;
-        let mut route = std::mem::take(&mut self.message.route);
-        let (horizon, _) = motion.route().horizon(motion.distance(self.now_ms));
-        let points = motion.route().points(motion.distance(start_ms), motion.end().min(horizon));
-        route.clear();
-        route.extend(pack_route(points.map(|point| {
-            if unit.is_building {
-                point
-            } else {
-                self.terrain.snap(unit.level(point, self.terrain))
-            }
-        })));
-        *self.message = UnitMotion {
-            unit: unit.id.0,
-            speed: centimetres(motion.speed()),
-            rotation: (pose.strafing || route.len() == 3).then(|| unit.facing(start_ms).into()),
-            route,
-            gait: motion.gait().into(),
-            leap: pose.leap,
-            against_wall: pose.against_wall,
-            slide: pose.slide,
-            start_ms: (start_ms != self.now_ms).then_some(start_ms),
-            cause: cause.into(),
-            mount: unit.mount.map_or(0, |seat| seat.id.0),
-            seat: unit.mount.map_or(0, |seat| seat.number),
-        };
-    }
-}
-
-impl sync::Units for Describer<'_> {
-    fn id(&self, slot: u32) -> u32 {
-        self.units[slot as usize].id.0
-    }
-
-    fn write_news(&mut self, slot: u32, moved: bool, out: &mut Vec<u8>) {
-        let (unit, said) = (&self.units[slot as usize], self.speech.get(&slot));
-        if said.is_some_and(|said| said.updated) {
-            speech::write_update(unit.id, &unit.profile, out);
-        }
-        out.extend(said.iter().flat_map(|said| &said.messages[0]));
-        if !moved {
-            return;
-        }
-        // A change of gait happens between two ticks, and is told from the moment that it did.
-        let changed_ms = (unit.motion.since_ms().ceil() as u64).min(self.now_ms);
-        self.describe(
-            unit,
-            if unit.motion.is_moving() { changed_ms } else { self.now_ms },
-            unit.cause,
-        );
-        frame::write_motion(self.message, out);
-        out.extend(said.iter().flat_map(|said| &said.messages[1]));
-    }
-
-    fn write_enter(&mut self, slot: u32, out: &mut Vec<u8>) {
-        self.describe_rest(slot);
-        frame::write_enter(self.message, &self.units[slot as usize].profile, out);
-        out.extend(self.speech.get(&slot).iter().flat_map(|said| said.messages.iter().flatten()));
-    }
-
-    fn write_motion(&mut self, slot: u32, out: &mut Vec<u8>) {
-        self.describe_rest(slot);
-        frame::write_motion(self.message, out);
-    }
-
-    fn position(&self, slot: u32) -> DVec2 {
-        self.units[slot as usize].motion.position(self.now_ms).xz()
-    }
-
-    fn is_building(&self, slot: u32) -> bool {
-        self.units[slot as usize].is_building
-    }
-
-    fn is_abrupt(&self, slot: u32) -> bool {
-        matches!(self.units[slot as usize].cause, Cause::Snap | Cause::Forced)
     }
 }

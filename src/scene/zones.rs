@@ -9,7 +9,7 @@ use super::Scene;
 use super::traveller::Destination;
 use crate::motion::{Route, Way};
 use crate::proto::control::event::Kind;
-use crate::terrain::{Purpose, Zone};
+use crate::terrain::{Zone, ZoneClass};
 
 /// How far past a border a route is looked at.
 const PAST: f64 = 0.01;
@@ -158,14 +158,14 @@ impl Scene {
         let entered =
             now.iter().filter(|zone| !before.contains(zone)).map(|&zone| (zone, Kind::ZoneEntered));
         for (zone, kind) in left.chain(entered) {
-            let Zone { name, purpose, .. } = &self.stage.settings.zones[zone as usize];
-            let (name, purpose) = (name.clone(), purpose.clone());
+            let Zone { name, class, .. } = &self.stage.settings.zones[zone as usize];
+            let (name, class) = (name.clone(), class.clone());
             self.emit_with(slot, kind, |event| {
                 (event.zone, event.detail, event.position) =
-                    (name, purpose.class().into(), Some(position.into()));
+                    (name, class.name().into(), Some(position.into()));
             });
-            if let (Purpose::Portal { scene, place }, Kind::ZoneEntered, true) =
-                (purpose, kind, portals)
+            if let (ZoneClass::Portal { scene, place }, Kind::ZoneEntered, true) =
+                (class, kind, portals)
                 && (scene.is_some() || place.is_some())
             {
                 let scene = scene.unwrap_or_else(|| self.stage.settings.name.clone());

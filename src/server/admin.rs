@@ -28,6 +28,8 @@ pub(super) const MAX_CONNECTIONS: usize = 256;
 /// How long a connection may take over a request's headers, sit between two HTTP/1 requests, or go
 /// on without showing the token.
 const SILENCE: Duration = Duration::from_secs(10);
+/// The most calls at once on a connection. Beyond hyper's own 200, they would wait before reaching any limit that answers.
+const MAX_CALLS: u32 = 4096;
 const PING_PERIOD: Duration = Duration::from_secs(30);
 
 /// How long the answers that are on their way have, once the server has stopped.
@@ -92,7 +94,10 @@ async fn converse(
     let mut http = auto::Builder::new(TokioExecutor::new());
     // `axum::serve` sets no timer, and would keep a silent connection for ever.
     http.http1().timer(TokioTimer::new()).header_read_timeout(SILENCE);
-    http.http2().timer(TokioTimer::new()).keep_alive_interval(PING_PERIOD);
+    http.http2()
+        .timer(TokioTimer::new())
+        .keep_alive_interval(PING_PERIOD)
+        .max_concurrent_streams(MAX_CALLS);
     let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
     tokio::select! {
         _ = &mut connection => return,

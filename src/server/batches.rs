@@ -130,6 +130,11 @@ impl Batches {
         self.queue.close();
     }
 
+    /// Fails those that are waiting, for a scene that cannot run them.
+    pub fn drop_waiting(&mut self) {
+        while self.queue.try_recv().is_ok() {}
+    }
+
     /// Fails the batch whose first part went with a scene that panicked.
     pub fn drop_begun(&mut self) {
         self.begun = None;

@@ -144,8 +144,8 @@ impl Control {
 
     /// What does not change while a scene runs.
     pub async fn describe_scene(&self, name: &str) -> Result<SceneDetails, Status> {
-        let request = DescribeSceneRequest { name: self.or_first(name) };
-        let routed = self.route(&request.name, &request, |mut peer, request| async move {
+        let request = DescribeSceneRequest { scene: self.or_first(name) };
+        let routed = self.route(&request.scene, &request, |mut peer, request| async move {
             peer.describe_scene(request).await
         });
         Ok(routed.await?.or_here(|handle| handle.details.clone()))
@@ -188,7 +188,7 @@ impl Control {
         match cluster.create_scene(name, template).await? {
             Placing::Done => self.await_scene(cluster, name, None).await,
             Placing::Exists => Err(name_is_taken(name)),
-            Placing::NoTaker => Err(Status::resource_exhausted(
+            Placing::NoTaker | Placing::Later => Err(Status::resource_exhausted(
                 "every node is draining, silent or at its limits.scenes",
             )),
         }
@@ -201,7 +201,7 @@ impl Control {
         refuge: Option<&str>,
     ) -> Result<SceneInfo, Status> {
         let request =
-            DestroySceneRequest { name: name.into(), refuge: refuge.unwrap_or_default().into() };
+            DestroySceneRequest { scene: name.into(), refuge: refuge.unwrap_or_default().into() };
         let handle =
             match self
                 .route(name, &request, |mut peer, request| async move {

@@ -58,7 +58,7 @@ impl control_server::Control for Service {
     }
 
     async fn describe_scene(&self, request: Request<DescribeSceneRequest>) -> Answer<SceneDetails> {
-        let (control, DescribeSceneRequest { name }) = self.open(request);
+        let (control, DescribeSceneRequest { scene: name }) = self.open(request);
         control.describe_scene(&name).await.map(Response::new)
     }
 
@@ -76,12 +76,12 @@ impl control_server::Control for Service {
     }
 
     async fn create_scene(&self, request: Request<CreateSceneRequest>) -> Answer<SceneInfo> {
-        let CreateSceneRequest { name, template } = request.into_inner();
+        let CreateSceneRequest { scene: name, template } = request.into_inner();
         self.0.create_scene(&name, &template).await.map(Response::new)
     }
 
     async fn destroy_scene(&self, request: Request<DestroySceneRequest>) -> Answer<SceneInfo> {
-        let (control, DestroySceneRequest { name, refuge }) = self.open(request);
+        let (control, DestroySceneRequest { scene: name, refuge }) = self.open(request);
         control.destroy_scene(&name, given(&refuge)).await.map(Response::new)
     }
 
@@ -94,7 +94,7 @@ impl control_server::Control for Service {
     }
 
     async fn move_scene(&self, request: Request<MoveSceneRequest>) -> Answer<SceneInfo> {
-        let MoveSceneRequest { name, node } = request.into_inner();
+        let MoveSceneRequest { scene: name, node } = request.into_inner();
         self.0.move_scene(&name, given(&node)).await.map(Response::new)
     }
 }

@@ -64,7 +64,7 @@ impl Control {
                 self.store_trouble().is_some().into(),
             ),
             (
-                "waystride_logins",
+                "waystride_online_players",
                 "Players that a resume could reach, in scenes and between them.",
                 shared.directory.players(),
             ),

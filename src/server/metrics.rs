@@ -1,4 +1,4 @@
-//! Every metric that a server has. They all exist from the start, so that a rate begins at 0.
+//! Every metric that a server has. They exist from its start, or their scene's, so that a rate begins at 0.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -102,6 +102,14 @@ impl Registry {
         self.meters.scene(name)
     }
 
+    /// For a scene of the config, which may come to run here later, and for its instances. An alert cannot see a
+    /// count rise unless it was scraped at 0.
+    pub fn expect(&self, template: &str) {
+        [template, &format!("{template}/*")]
+            .into_iter()
+            .for_each(|name| _ = self.meters.restarts(name));
+    }
+
     pub fn recordings(&self) -> impl Fn(Ending) + use<> {
         let (name, help) =
             ("waystride_recordings_cut_total", "Recordings that ended before their scenes did.");
@@ -172,8 +180,16 @@ impl Meters {
         }
     }
 
+    fn restarts(&self, name: &str) -> Counter {
+        self.counter(
+            "waystride_scene_restarts_total",
+            "Times that the scene panicked.",
+            &[scene_label(name)],
+        )
+    }
+
     fn scene(&self, name: &str) -> SceneMetrics {
-        let scene = [Label::new("scene", name.to_owned())];
+        let scene = [scene_label(name)];
         let by_reason = |metric, help| {
             let reasons = (1..).map_while(|number| correction::Reason::try_from(number).ok());
             let faults = reasons.filter(|&reason| reason != correction::Reason::Teleport);
@@ -196,11 +212,7 @@ impl Meters {
                 "Ticks that began over half a period late.",
                 &scene,
             ),
-            restarts: self.counter(
-                "waystride_scene_restarts_total",
-                "Times that the scene panicked.",
-                &scene,
-            ),
+            restarts: self.restarts(name),
             paced_ticks: self.counter(
                 "waystride_paced_ticks_total",
                 "Ticks that held back some far news, to save socket writes.",
@@ -246,4 +258,9 @@ impl Meters {
 
 fn reason_label(enum_name: &str) -> Label {
     Label::new("reason", proto::label(enum_name))
+}
+
+fn scene_label(name: &str) -> Label {
+    // The exporter takes two backslashes for one that is escaped already.
+    Label::new("scene", name.replace('\\', "\\\\"))
 }

@@ -12,6 +12,7 @@
 
 mod admin;
 mod batches;
+mod cluster_calls;
 mod control;
 mod courier;
 mod events;
@@ -33,7 +34,6 @@ mod report;
 mod shared;
 mod start;
 mod subscriber;
-mod survey;
 mod ticker;
 mod watch;
 
@@ -49,6 +49,7 @@ use tokio_util::task::TaskTracker;
 use crate::config::Config;
 use crate::net::{self, Lobby};
 use crate::proto::control::Event;
+#[doc(inline)]
 pub use crate::record::LiveScene;
 pub use control::Control;
 use shared::Shared;

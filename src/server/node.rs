@@ -113,11 +113,7 @@ async fn ask_to_move(shared: &Shared, cluster: &Cluster, instances_too: bool) ->
     let mut is_busy = false;
     for info in shared.handles().iter().map(|handle| handle.info()) {
         let waits = !instances_too && !info.template.is_empty() && info.players > 0;
-        is_busy |= waits
-            || cluster
-                .move_scene(&info.name, "")
-                .await
-                .is_ok_and(|placing| placing == Placing::Done);
+        is_busy |= waits || cluster.move_scene(&info.name, "").await.ok() != Some(Placing::NoTaker);
     }
     is_busy
 }

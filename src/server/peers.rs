@@ -120,6 +120,8 @@ impl Control {
         let connect = || {
             let mut endpoint = Channel::from_shared(node.admin.clone())?
                 .connect_timeout(PATIENCE)
+                // A stream that is not read keeps its share of this, and a few would use up the default.
+                .initial_connection_window_size(i32::MAX as u32)
                 .http2_keep_alive_interval(PATIENCE)
                 .keep_alive_timeout(PATIENCE);
             if node.admin.starts_with("https:") {

@@ -248,7 +248,7 @@ mod tests {
             (Arc::<Directory>::default(), Inbox::new("a", tokio::sync::mpsc::channel(1).0));
         directory.open(&inbox);
         let mut porter =
-            Porter::new(inbox, Courier::alone(Arc::clone(&directory)), Dispatch::new(1, false));
+            Porter::new(inbox, Courier::alone(Arc::clone(&directory)), Dispatch::new(1));
         let terrain = Terrain::open(Grid::new(9, 9, 1.0).unwrap());
         let mut scene = LiveScene::new(Scene::new(Settings::new("a"), terrain.into()).unwrap());
         let links = [1, 2, 3].map(|client| Arc::new(Outbox::unconnected(client)));

@@ -48,7 +48,7 @@ pub(super) struct Shared {
     /// Bounds the threads, and the memory, that searches and new scenes take from the ticks.
     pub workers: Semaphore,
     pub cores: usize,
-    pub io_uring: bool,
+
     /// What the scenes' ticks are timed from, and how many scenes have been started.
     pub origin: tokio::time::Instant,
     pub started: AtomicU32,
@@ -62,7 +62,9 @@ pub(super) struct Shared {
 }
 
 pub(super) fn stopping() -> Status {
-    Status::unavailable("the scene has ended, moved or broken down, or the server is stopping")
+    Status::unavailable(
+        "the scene has ended or moved, or cannot run, or the server is stopping; its log says which",
+    )
 }
 
 impl Shared {
@@ -94,7 +96,7 @@ impl Shared {
         let (mut scenes, limit) = (lock(&self.scenes), self.limits.scenes);
         if scenes.contains_key(name) {
             return Err(name_is_taken(name));
-        } else if scenes.len() >= limit {
+        } else if scenes.len() >= limit && name != birth.template {
             self.registry.net.hit("scenes");
             return Err(Status::resource_exhausted(format!(
                 "the server is at its limits.scenes of {limit}"

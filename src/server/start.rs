@@ -32,6 +32,7 @@ pub(super) fn start(mut config: Config, games: Box<Games>) -> Result<Server, Str
     let (websocket, websocket_address) = listeners::open("websocket", config.websocket)?;
     let (admin, admin_address) = listeners::open("admin", config.admin)?;
     let (addresses, registry) = ([tcp_address, websocket_address, admin_address], Registry::new());
+    config.scenes.iter().for_each(|scene| registry.expect(&scene.settings().name));
     let archive = open_archive(&config, &registry)?;
     let footing = match join_cluster(&config, addresses, &registry)? {
         Some(footing) => footing,
@@ -174,7 +175,6 @@ fn share(
         .map(|scene| (scene.settings().name.clone(), (scene.settings().clone(), scene.map())));
     let (cores, stop) =
         (std::thread::available_parallelism().map_or(1, usize::from), CancellationToken::new());
-    let warn = |error: &std::io::Error| tracing::warn!(%error, "io_uring cannot be used, so writes go one by one");
     Shared {
         info: ServerInfo {
             version: env!("CARGO_PKG_VERSION").into(),
@@ -208,7 +208,6 @@ fn share(
         registry: Arc::new(registry),
         workers: tokio::sync::Semaphore::new(cores.div_ceil(2)),
         cores,
-        io_uring: config.io_uring && net::uring::check().inspect_err(warn).is_ok(),
         origin: tokio::time::Instant::now(),
         started: 0.into(),
         runtime: tokio::runtime::Handle::current(),

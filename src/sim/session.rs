@@ -14,7 +14,7 @@ use crate::proto::client_frame::Request;
 use crate::proto::jump::Phase;
 use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed, Gait, Goodbye, ServerFrame, unpack_route};
-use crate::scene::{ClientId, Input, Login, Notice, Output, Scene, Token, UnitId};
+use crate::scene::{ClientId, Input, Login, Notice, Output, ResumeToken, Scene, UnitId};
 use crate::terrain::ground_distance;
 
 /// The most by which a player's clock is fast or slow. Real ones are ten times better.
@@ -127,7 +127,7 @@ pub(super) fn play(scene: Scene, trial: &Trial, length_ms: u64, seed: u64) -> Ou
 impl Session {
     fn log_in(&mut self, login: Login) {
         self.client.0 += 1;
-        let token = Token(std::array::from_fn(|_| self.rng.u8(..)));
+        let token = ResumeToken(std::array::from_fn(|_| self.rng.u8(..)));
         self.scene.apply(self.client, Input::Join(login, token));
         self.scene.publish(&mut self.wire);
         self.moved_by_server();
@@ -196,7 +196,7 @@ impl Session {
     /// By its token or by logging out and in again, at the place where the game would save it.
     fn reconnect(&mut self) {
         let login = match self.wire.token[..].try_into() {
-            Ok(token) if self.rng.bool() => Login::Resume(Token(token)),
+            Ok(token) if self.rng.bool() => Login::Resume(ResumeToken(token)),
             _ => {
                 self.scene.apply(self.client, Input::Request(Request::Goodbye(Goodbye {})));
                 let position = Some(self.scene.terrain().snap(self.place));

@@ -8,7 +8,7 @@ use prost::Message;
 
 use crate::grid::Cell;
 use crate::proto::control::command::Action;
-use crate::proto::control::{Batch, Command, SetOwner};
+use crate::proto::control::{Batch, Command, SetCellOwner};
 
 /// A scene's name, and a position in it.
 pub(crate) type Place = (Arc<str>, DVec3);
@@ -77,7 +77,7 @@ impl Contents {
         let owners = self
             .owners
             .into_iter()
-            .map(|(cell, owner)| Command::new(SetOwner { cells: vec![cell.into()], owner }));
+            .map(|(cell, owner)| Command::new(SetCellOwner { cells: vec![cell.into()], owner }));
         Ok(owners.chain(recipes.into_iter().flatten()).collect())
     }
 }

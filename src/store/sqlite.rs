@@ -79,8 +79,10 @@ impl Sqlite {
     fn connect(path: &Path, max_bytes: Option<u64>) -> Outcome<Connection> {
         let version = if path.exists() { version(path)? } else { 0 };
         let mut connection = Connection::open(path)?;
-        // With FULL, a commit has reached the disk when it returns.
-        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
+        // With FULL, a commit has reached the disk when it returns. On macOS that takes `fullfsync` too.
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",
+        )?;
         if version < MIGRATIONS.len() {
             let transaction = connection.transaction()?;
             MIGRATIONS[version..]

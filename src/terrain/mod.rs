@@ -31,7 +31,7 @@ pub use path::{Path, PathError, PathOptions, Search};
 use relief::Relief;
 pub use relief::{Body, MAX_FLOOR_CM, MAX_SPANS, MAX_STOREYS, Span};
 pub(crate) use trace::{Tracer, Waypoints};
-pub use zone::{Purpose, Zone};
+pub use zone::{Zone, ZoneClass};
 
 /// The most cells in a terrain that is not all dry ground: 8,192 by 8,192.
 pub const MAX_CELLS: u64 = 1 << 26;

@@ -58,8 +58,14 @@ impl Terrain {
 
     /// An open place that a unit could walk to from inside an obstacle: the nearest, or from deep in
     /// a large one, the nearest in a straight line of cells.
+    #[doc(hidden)]
     pub fn way_out(&self, position: DVec3) -> Option<DVec3> {
-        let (bare, start) = (self.bare(), self.floor_at(position)?);
+        let bare = self.bare();
+        // One that was let into a wall of the map has no way to walk out.
+        if !bare.is_open(position) {
+            return self.nearest_open(position);
+        }
+        let start = self.floor_at(position)?;
         let step = |from: Floor, cell| bare.step(from.span, cell, Passage::Walk, 0.0);
         let (mut seen, mut queue) =
             (FxHashSet::from_iter([start.id]), VecDeque::from([(start, 0)]));

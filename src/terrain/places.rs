@@ -42,6 +42,7 @@ impl Terrain {
     }
 
     /// The last open place on the line from `from` to a goal that may be blocked.
+    #[doc(hidden)]
     pub fn approach(&self, from: DVec3, goal: DVec3) -> Option<DVec3> {
         let mut cells = self.grid.crossings(goal.xz(), from.xz()).take(256);
         let open = cells.find_map(|(cell, _)| self.floor_in(cell, goal.y).filter(Floor::is_open));
@@ -59,6 +60,7 @@ impl Terrain {
 
     /// A random place between a low and a high corner, if the one drawn is open and has none of the
     /// flags to `avoid`. Where there are heights, it is on the [mainland](Self::is_mainland).
+    #[doc(hidden)]
     pub fn draw_place(
         &self,
         (low, high): (DVec2, DVec2),

@@ -14,6 +14,7 @@ pub(super) struct Regions(Vec<u8>);
 
 impl Terrain {
     /// Does the work that the first search and the first download would otherwise pay for.
+    #[doc(hidden)]
     pub fn prepare(&self) {
         self.export();
         self.regions(Passage::Walk);
@@ -41,6 +42,7 @@ impl Terrain {
 
     /// Whether a floor is in the largest area that can be walked, counting only floors with none below
     /// them. Roofs and the tops of walls are floors too, and nothing should start on one by chance.
+    #[doc(hidden)]
     pub fn is_mainland(&self, floor: Floor) -> bool {
         let labels = &self.regions(Passage::Walk).0;
         floor.is_open() && labels.get(self.place(floor.id)).is_none_or(|&label| label == 0)

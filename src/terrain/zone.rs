@@ -14,7 +14,7 @@ const INSET: f64 = 0.02;
 /// What a zone is for.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Purpose {
+pub enum ZoneClass {
     /// Nobody sprints in it.
     NoSprint,
     /// The game lets nobody be attacked in it.
@@ -37,9 +37,17 @@ pub enum Purpose {
     },
 }
 
-impl Purpose {
-    /// The class that maps and configs give such a zone.
-    pub fn class(&self) -> &'static str {
+impl ZoneClass {
+    /// The scene and the place that it leads to, where it names them.
+    pub(crate) fn destination(&self) -> (Option<String>, Option<String>) {
+        match self {
+            Self::Portal { scene, place } => (scene.clone(), place.clone()),
+            _ => (None, None),
+        }
+    }
+
+    /// What maps and configs call it.
+    pub fn name(&self) -> &'static str {
         match self {
             Self::NoSprint => "no_sprint",
             Self::Safe => "safe",
@@ -51,14 +59,14 @@ impl Purpose {
     }
 }
 
-/// An area with a name and a purpose.
+/// An area with a name and a class.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Zone {
     /// What the game calls it. Several zones may have one name.
     pub name: String,
     /// What it is for.
-    pub purpose: Purpose,
+    pub class: ZoneClass,
     /// Its corners on the ground, in turn.
     pub outline: Vec<DVec2>,
     /// The y of the feet that are in it. By default, any.
@@ -71,9 +79,9 @@ impl Zone {
     /// The most cells in the rectangle around a door.
     pub const MAX_DOOR_CELLS: usize = 1 << 16;
     /// A zone on every storey.
-    pub fn new(name: impl Into<String>, purpose: Purpose, outline: Vec<DVec2>) -> Self {
+    pub fn new(name: impl Into<String>, class: ZoneClass, outline: Vec<DVec2>) -> Self {
         let (heights, properties) = (f64::NEG_INFINITY..=f64::INFINITY, BTreeMap::new());
-        Self { name: name.into(), purpose, outline, heights, properties }
+        Self { name: name.into(), class, outline, heights, properties }
     }
 
     /// Whether a position is inside.
@@ -109,14 +117,14 @@ impl Zone {
 
     /// The low and high corners of the rectangle around it.
     pub fn bounds(&self) -> (DVec2, DVec2) {
-        let widen = |(low, high): (DVec2, DVec2), &corner| (low.min(corner), high.max(corner));
-        self.outline.iter().fold((DVec2::INFINITY, DVec2::NEG_INFINITY), widen)
+        crate::grid::bounds_of(self.outline.iter().copied())
     }
 }
 
 impl Terrain {
     /// The floors that a zone overlaps, so that even a thin one leaves no gap. `None` if that takes
     /// looking at more than `most` cells.
+    #[doc(hidden)]
     pub fn floors_in(&self, zone: &Zone, most: usize) -> Option<Vec<Floor>> {
         let ((low, high), grid) = (zone.bounds(), self.grid);
         let around: f64 = zone.edges().map(|(a, b)| a.distance(b) / grid.cell_size()).sum();

@@ -16,25 +16,30 @@ fn parse(text: &str) -> Result<Config, String> {
 fn a_scene_with_a_name_and_a_size_is_enough() {
     let config = parse(FIELD).unwrap();
     assert_eq!(
-        (config.tcp.unwrap().to_string(), config.admin.unwrap().port()),
+        (config.listeners()[0].unwrap().to_string(), config.listeners()[2].unwrap().port()),
         ("127.0.0.1:7450".into(), 7452)
     );
-    assert!(config.guests && config.warnings.is_empty());
-    assert_eq!(config.scenes[0].settings().rules, Rules::default());
-    assert_eq!(config.scenes[0].terrain().grid().size().to_array(), [100.0, 50.0]);
+    assert!(config.lets_guests_in() && config.warnings().is_empty());
+    assert_eq!(config.scenes()[0].settings().rules, Rules::default());
+    assert_eq!(config.scenes()[0].terrain().grid().size().to_array(), [100.0, 50.0]);
 }
 
 #[test]
 fn a_listener_left_out_is_off_and_guests_need_loopback() {
     let config = parse(&format!("[listen]\ntcp = \"0.0.0.0:7450\"\n{FIELD}")).unwrap();
-    assert_eq!((config.admin, config.guests), (None, false));
-    assert_mentions(&config.warnings[0], &["guests = true"]);
+    assert_eq!((config.listeners()[2], config.lets_guests_in()), (None, false));
+    assert_mentions(&config.warnings()[0], &["guests = true"]);
     assert!(
         parse(&format!("listen.tcp = \"0.0.0.0:7450\"\nauth.guests = true\n{FIELD}"))
             .unwrap()
-            .guests
+            .lets_guests_in()
     );
-    assert!(parse(&format!("listen.tcp = \"localhost:7450\"\n{FIELD}")).unwrap().guests);
+    assert!(parse(&format!("listen.tcp = \"localhost:7450\"\n{FIELD}")).unwrap().lets_guests_in());
+    assert!(
+        !parse(&format!("auth.ticket_secret = \"{}\"\n{FIELD}", "x".repeat(32)))
+            .unwrap()
+            .lets_guests_in()
+    );
 }
 
 #[test]
@@ -43,7 +48,7 @@ fn numbers_may_be_written_either_way() {
         let config = parse(&format!(
             "[movement]\nrun_speed = {speed}\nmax_lag = {lag}\n{FIELD}tick_rate = {rate}"
         ));
-        config.unwrap().scenes[0].settings().clone()
+        config.unwrap().scenes()[0].settings().clone()
     };
     let whole = settings("7", "30", "\"1500ms\"");
     assert_eq!((whole.rules.run_speed, whole.tick_rate, whole.rules.max_lag_ms), (7.0, 30, 1500));
@@ -69,7 +74,7 @@ fn files_load_as_editors_save_them() {
             save(&tmx(&csv("collision", "1,0,0,\n0,0,1"))),
         )
         .unwrap();
-        let scene = &Config::load(folder.path().join("game.toml")).unwrap().scenes[0];
+        let scene = &Config::load(folder.path().join("game.toml")).unwrap().into_scenes()[0];
         assert_eq!(
             (scene.settings().name.as_str(), scene.terrain().count(Surface::BLOCKED)),
             ("Долина", 2)
@@ -143,9 +148,9 @@ fn the_demo_is_the_config_in_the_repository() {
         Config::demo().unwrap(),
         Config::load(concat!(env!("CARGO_MANIFEST_DIR"), "/config.toml")).unwrap(),
     );
-    let valley = &demo.scenes[0];
-    assert_eq!(valley.terrain().hash(), file.scenes[0].terrain().hash());
-    assert_eq!((valley.unit_count(), demo.warnings.len()), (300, 0));
+    let valley = &demo.scenes()[0];
+    assert_eq!(valley.terrain().hash(), file.scenes()[0].terrain().hash());
+    assert_eq!((valley.unit_count(), demo.warnings().len()), (300, 0));
     for surface in [Surface::BLOCKED, Surface::DEEP, Surface::SHALLOW, Surface::NO_SPRINT] {
         assert!(valley.terrain().count(surface) > 1000);
     }
@@ -167,7 +172,7 @@ fn what_is_allowed_but_looks_wrong_gets_a_warning() {
         ),
     ] {
         assert_mentions(
-            &Config::parse(text, folder.path().join("game.toml")).unwrap().warnings.concat(),
+            &Config::parse(text, folder.path().join("game.toml")).unwrap().warnings().concat(),
             &parts,
         );
     }
@@ -176,7 +181,7 @@ fn what_is_allowed_but_looks_wrong_gets_a_warning() {
 #[test]
 fn a_size_that_is_whole_cells_gains_none() {
     let config = parse("scene = [{ name = 'a', size = [21, 21.1], cell_size = 0.7 }]").unwrap();
-    let grid = config.scenes[0].terrain().grid();
+    let grid = config.scenes()[0].terrain().grid();
     assert_eq!((grid.width(), grid.height()), (30, 31));
 }
 
@@ -192,7 +197,7 @@ fn players_start_at_the_maps_spawn_or_at_a_named_object() {
             folder.path().join("game.toml"),
         );
         config
-            .map(|config| config.scenes[0].settings().spawn.unwrap().to_array())
+            .map(|config| config.scenes()[0].settings().spawn.unwrap().to_array())
             .map_err(|error| error.to_string())
     };
     assert_eq!([spawn(""), spawn("spawn = 'gate'")], [Ok([3.0, 0.0, 1.0]), Ok([5.0, 0.0, 3.0])]);

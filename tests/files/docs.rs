@@ -6,7 +6,7 @@ use prost::Message;
 use waystride::config::Config;
 use waystride::proto::client_frame::Request;
 use waystride::proto::{ClientFrame, Closed};
-use waystride::scene::{ClientId, Input, Login, Output, Scene, Settings, Token};
+use waystride::scene::{ClientId, Input, Login, Output, ResumeToken, Scene, Settings};
 use waystride::{grid::Grid, terrain::Terrain};
 
 const CONFIGURATION: &str = include_str!("../../docs/configuration.md");
@@ -32,7 +32,6 @@ fn every_config_key_is_documented() {
         "[listen]",
         "[auth]",
         "[tls]",
-        "[sockets]",
         "[store]",
         "[cluster]",
         "[record]",
@@ -99,7 +98,7 @@ fn the_example_session_is_byte_for_byte_what_happens() {
         }
         let input = match ClientFrame::decode(&bytes[4..]).unwrap().request.unwrap() {
             Request::Hello(hello) => {
-                Input::Join(Login::Guest { name: hello.name, position: None }, Token([0; 20]))
+                Input::Join(Login::Guest { name: hello.name, position: None }, ResumeToken([0; 20]))
             }
             request => Input::Request(request),
         };

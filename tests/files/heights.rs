@@ -3,7 +3,7 @@
 use waystride::config::Config;
 use waystride::glam::DVec3;
 use waystride::map::{Map, Options};
-use waystride::terrain::{Purpose, Surface, Terrain};
+use waystride::terrain::{Surface, Terrain, ZoneClass};
 
 use crate::{assert_mentions, csv, floors, load, tmx};
 
@@ -132,11 +132,11 @@ fn objects_of_the_known_classes_are_zones() {
     )
     .unwrap();
     let zones: Vec<_> =
-        map.zones.iter().map(|zone| (zone.name.as_str(), zone.purpose.clone())).collect();
-    let portal = Purpose::Portal { scene: Some("mine".into()), place: None };
+        map.zones.iter().map(|zone| (zone.name.as_str(), zone.class.clone())).collect();
+    let portal = ZoneClass::Portal { scene: Some("mine".into()), place: None };
     assert_eq!(
         zones,
-        [("广场", Purpose::NoBuild), ("cave", portal), ("#3", Purpose::Door { open: false })]
+        [("广场", ZoneClass::NoBuild), ("cave", portal), ("#3", ZoneClass::Door { open: false })]
     );
     let inside = |x, z| {
         map.zones.iter().map(|zone| zone.contains(DVec3::new(x, 0.0, z))).collect::<Vec<_>>()
@@ -162,7 +162,7 @@ fn a_config_adds_zones_to_any_ground() {
         )
     };
     let town = config("class = \"no_sprint\"\narea = [12, 12, 10, 10]").unwrap();
-    assert_eq!(town.scenes[0].terrain().count(Surface::NO_SPRINT), 4);
+    assert_eq!(town.scenes()[0].terrain().count(Surface::NO_SPRINT), 4);
     for (zone, parts) in [
         ("class = \"shop\"\narea = [0, 0, 1, 1]", ["line 6", "zones[0].class"]),
         ("class = \"safe\"\narea = [0, 0, 0, 1]", ["line 7", "empty"]),

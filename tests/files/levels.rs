@@ -274,3 +274,15 @@ fn no_damage_to_a_level_or_a_terrain_file_causes_a_panic() {
     }
     assert!((100..4000).contains(&loaded), "{loaded} of 4500 loaded");
 }
+
+/// It is maps/keep.obj as the first release baked it, with cells of 1 m.
+#[test]
+fn the_first_terrain_format_still_opens() {
+    let map = crate::load(
+        &[("a.terrain", include_bytes!("../fixtures/v1.terrain"))],
+        &Default::default(),
+    )
+    .unwrap();
+    assert_eq!(map.terrain.hash(), "7272c91be5306feb");
+    assert_eq!(crate::floors(&map, 18.0, 30.0), [0.0, 4.0]);
+}

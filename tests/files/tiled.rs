@@ -310,3 +310,29 @@ fn on_every_grid_an_ellipse_marks_the_cells_whose_middles_it_holds() {
         }
     }
 }
+
+#[test]
+fn a_capsule_has_round_ends_and_straight_sides() {
+    let blocked = |shape: &str| {
+        let body = format!(
+            r#"<objectgroup name="collision"><object id="1" x="0" y="0" width="400" height="100">{shape}</object></objectgroup>"#
+        );
+        let text = format!(
+            r#"<map orientation="orthogonal" width="40" height="10" tilewidth="10" tileheight="10">{body}</map>"#
+        );
+        load(&[("a.tmx", &text)], None).unwrap().terrain.count(Surface::BLOCKED)
+    };
+    let [ellipse, capsule, rectangle] = ["<ellipse/>", "<capsule/>", ""].map(blocked);
+    assert!(
+        ellipse < 350 && (372..=388).contains(&capsule) && rectangle == 400,
+        "{ellipse} {capsule}"
+    );
+}
+
+/// Tiled has a row every (33 - 17) / 2 + 17 pixels.
+#[test]
+fn hexagons_of_an_odd_height_and_side_do_not_drift() {
+    let text = r#"<map orientation="hexagonal" width="2" height="99" tilewidth="32" tileheight="33" hexsidelength="17" staggeraxis="y" staggerindex="odd"/>"#;
+    let screen = load(&[("a.tmx", text)], None).unwrap().tiled.unwrap().screen;
+    assert_eq!(screen.cell_at(DVec2::new(16.0, 96.0 * 25.0 + 16.5)), Cell { col: 0, row: 96 });
+}

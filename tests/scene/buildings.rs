@@ -4,7 +4,7 @@ use waystride::glam::DVec2;
 use waystride::proto::control::failure::Refusal;
 use waystride::proto::control::*;
 use waystride::scene::UnitId;
-use waystride::terrain::{Purpose, Surface, Zone};
+use waystride::terrain::{Surface, Zone, ZoneClass};
 
 use crate::piloted::Piloted;
 use crate::world::{World, at, field, no_sprint, painted};
@@ -35,7 +35,7 @@ fn each_refusal_has_its_reason() {
     };
     let mut settings = no_sprint();
     settings.zones =
-        vec![square("nursery", Purpose::Safe, 10.0), square("temple", Purpose::NoBuild, 20.0)];
+        vec![square("nursery", ZoneClass::Safe, 10.0), square("temple", ZoneClass::NoBuild, 20.0)];
     let surface = |col, row| match (col, row) {
         (30, 1) => Surface::BLOCKED,
         (40, 1) => Surface::SHALLOW,
@@ -43,9 +43,15 @@ fn each_refusal_has_its_reason() {
     };
     let mut world = World::new(settings, painted(100, surface));
     world.order(Command::new(city("wall", (50, 50), (9, 1))));
-    world.order(Command::new(SetOwner { cells: vec![cell(70, 1).unwrap()], owner: "bo".into() }));
-    world.order(Command::new(SetOwner { cells: vec![cell(80, 1).unwrap()], owner: "ada".into() }));
-    world.order(Command::new(Block {
+    world.order(Command::new(SetCellOwner {
+        cells: vec![cell(70, 1).unwrap()],
+        owner: "bo".into(),
+    }));
+    world.order(Command::new(SetCellOwner {
+        cells: vec![cell(80, 1).unwrap()],
+        owner: "ada".into(),
+    }));
+    world.order(Command::new(SetObstacle {
         name: "rubble".into(),
         cells: vec![cell(60, 1).unwrap()],
         y: None,
@@ -93,7 +99,7 @@ fn a_building_blocks_routes_comes_into_view_and_can_move_and_go() {
     // Over some of its own cells.
     world.order(Command::on("keep", MoveBuilding { anchor: cell(17, 10), spacing: 2 }));
     assert_eq!(walk(&mut world), (16.99, 16.99, Some(at(18.5, 11.5))));
-    let cells = world.order(Command::new(FindCells { middle: cell(16, 11), steps: 1 })).cells;
+    let cells = world.order(Command::new(FindCells { centre: cell(16, 11), steps: 1 })).cells;
     assert_eq!(cells, [CellInfo { cell: cell(17, 11), owner: String::new(), building: id.0 }]);
     assert!(
         world

@@ -52,7 +52,7 @@ fn a_bad_command_gets_its_code_and_changes_nothing() {
             Code::FailedPrecondition,
         ),
         (Command::on("ada", Teleport { position: nan }), Code::InvalidArgument),
-        (Command::on("ada", SetSpeed { multiplier: f64::INFINITY }), Code::InvalidArgument),
+        (Command::on("ada", SetSpeed { multiplier: Some(f64::INFINITY) }), Code::InvalidArgument),
         (
             Command::on("ada", KnockBack { from: spot(1.0, 1.0), distance: f64::NAN, speed: 5.0 }),
             Code::InvalidArgument,
@@ -87,10 +87,7 @@ fn a_bad_command_gets_its_code_and_changes_nothing() {
             Code::InvalidArgument,
         ),
         (Command::on("wolf", Kick::default()), Code::InvalidArgument),
-        (
-            Command::on("wolf", Attach { mount: Some("wolf".into()), seat: 0 }),
-            Code::InvalidArgument,
-        ),
+        (Command::on("wolf", Ride { mount: Some("wolf".into()), seat: 0 }), Code::InvalidArgument),
         (
             Command::new(Spawn {
                 profile: Some(Profile::new("x", "wolf")),
@@ -174,7 +171,7 @@ fn a_patrol_rests_at_each_point_until_it_is_halted() {
     ));
     world.run(10_000);
     let arrivals: Vec<_> =
-        world.scene.take_events().into_iter().filter(|event| event.goal).collect();
+        world.scene.take_events().into_iter().filter(|event| event.at_goal).collect();
     assert_eq!(
         arrivals.iter().map(|event| DVec3::from(event.position.unwrap())).collect::<Vec<_>>(),
         points.repeat(2)
@@ -195,8 +192,8 @@ fn a_player_steers_a_borrowed_mount_which_stays_when_it_leaves() {
     let [client, watcher] = ["ada", "bo"].map(|key| world.login(key, at(50.0, 50.0)));
     let (hero, horse) = (world.hero(client), world.npc("horse", at(52.0, 50.0)));
     world.order(Command::on("horse", SetControl { hero: Some("ada".into()), borrowed: true }));
-    world.order(Command::on("horse", SetSpeed { multiplier: 2.0 }));
-    world.order(Command::on("ada", Attach { mount: Some("horse".into()), seat: 3 }));
+    world.order(Command::on("horse", SetSpeed { multiplier: Some(2.0) }));
+    world.order(Command::on("ada", Ride { mount: Some("horse".into()), seat: 3 }));
     let epoch = world.clients[client].controls(horse)[0].epoch;
     world.send(
         client,
@@ -261,7 +258,7 @@ fn a_hero_that_is_taken_obeys_the_game_until_it_is_given_back() {
 fn found(world: &mut World, shape: Shape, middle: DVec3, ago_ms: u32) -> Vec<String> {
     let query = FindUnits {
         shape: Some(shape),
-        middle: Some(middle.into()),
+        centre: Some(middle.into()),
         heading: Some(90.0),
         ago_ms,
         ..FindUnits::default()
@@ -308,7 +305,9 @@ fn a_unit_is_found_where_it_was_shown_through_turns_hastes_and_teleports() {
         let (turn, end, far) = (near(6.0), near(30.0), near(400.0).abs());
         match rng.u32(..40) {
             0 => _ = world.order(Command::on("ada", Teleport { position: Some(far.into()) })),
-            1 => _ = world.order(Command::on("ada", SetSpeed { multiplier: 3.0 * rng.f64() })),
+            1 => {
+                _ = world.order(Command::on("ada", SetSpeed { multiplier: Some(3.0 * rng.f64()) }))
+            }
             roll => {
                 if roll < 6 {
                     world.go(client, &[here, turn, end]);

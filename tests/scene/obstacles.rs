@@ -7,7 +7,7 @@ use waystride::proto::correction::Reason;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::unit_motion::Cause;
 use waystride::scene::{CommandError, Notice, Scene, Settings, Spawn};
-use waystride::terrain::{PathError, Purpose, Surface, Terrain, Zone};
+use waystride::terrain::{PathError, Surface, Terrain, Zone, ZoneClass};
 
 use crate::levels::{bridge, up};
 use crate::piloted::Piloted;
@@ -22,7 +22,7 @@ fn wall() -> Terrain {
 fn doors(open: bool) -> Settings {
     let door = |(name, z): (&str, f64)| {
         let outline = [[20.4, z], [20.6, z], [20.6, z + 1.0], [20.4, z + 1.0]].map(DVec2::from);
-        Zone::new(name, Purpose::Door { open }, outline.into())
+        Zone::new(name, ZoneClass::Door { open }, outline.into())
     };
     let mut settings = no_sprint();
     settings.zones = [("near", 10.0), ("far", 30.0)].map(door).into();

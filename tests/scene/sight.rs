@@ -5,7 +5,7 @@ use waystride::proto::control::{
     Command, Despawn, MoveTo, Profile, SetVisibility, Spawn, Teleport, Tell,
 };
 use waystride::proto::{Look, Ready};
-use waystride::scene::{Input, Login, Token, UnitId};
+use waystride::scene::{Input, Login, ResumeToken, UnitId};
 
 use crate::world::{Client, World, assert_near, at};
 
@@ -54,7 +54,7 @@ fn a_loading_client_is_unseen_until_it_is_ready_moves_or_runs_out_of_time() {
         let (watcher, client) = (world.login("bo", at(50.0, 50.0)), 1);
         world.clients.push(Client::default());
         let login = Login::Guest { name: String::new(), position: Some(at(51.0, 50.0)) };
-        world.input(client, Input::JoinUnseen(login, Token([9; 20])));
+        world.input(client, Input::JoinUnseen(login, ResumeToken([9; 20])));
         world.run(50_000);
         let hero = world.hero(client);
         assert!(

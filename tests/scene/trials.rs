@@ -12,9 +12,9 @@ use waystride::terrain::{Surface, Terrain};
 
 fn run(style: Style, network: Network, hours: f64, change: fn(&mut Settings)) -> Outcome {
     let config = Config::load(concat!(env!("CARGO_MANIFEST_DIR"), "/maps/marsh.toml")).unwrap();
-    let mut settings = config.scenes[0].settings().clone();
+    let mut settings = config.scenes()[0].settings().clone();
     change(&mut settings);
-    Trial { style, network, hours, seed: 1 }.run(&settings, config.scenes[0].terrain()).unwrap()
+    Trial { style, network, hours, seed: 1 }.run(&settings, config.scenes()[0].terrain()).unwrap()
 }
 
 #[test]

@@ -14,7 +14,9 @@ use waystride::proto::{
     Closed, Correction, Jump, Leap, Move, Steer, Stop, UnitControl, UnitMotion, Welcome,
     correction, pack_route,
 };
-use waystride::scene::{ClientId, Input, Login, Notice, Output, Scene, Settings, Token, UnitId};
+use waystride::scene::{
+    ClientId, Input, Login, Notice, Output, ResumeToken, Scene, Settings, UnitId,
+};
 use waystride::terrain::{Surface, Terrain};
 
 pub fn at(x: f64, z: f64) -> DVec3 {
@@ -195,7 +197,7 @@ impl World {
         self.clients.push(Client::default());
         let mut token = [0; 20];
         token[..8].copy_from_slice(&(client as u64).to_le_bytes());
-        self.input(client, Input::Join(login, Token(token)));
+        self.input(client, Input::Join(login, ResumeToken(token)));
         client
     }
 
@@ -210,7 +212,7 @@ impl World {
     }
 
     pub fn resume(&mut self, old: usize) -> usize {
-        let client = self.connect(Login::Resume(Token(
+        let client = self.connect(Login::Resume(ResumeToken(
             self.clients[old].welcome.resume[..].try_into().unwrap(),
         )));
         self.tick();

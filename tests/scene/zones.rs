@@ -1,9 +1,9 @@
 //! Zones, portals, and players on their way between scenes.
 
 use waystride::glam::DVec2;
-use waystride::proto::control::{Attach, Command, MoveTo, SetSpeed, Teleport};
+use waystride::proto::control::{Command, MoveTo, Ride, SetSpeed, Teleport};
 use waystride::scene::{Destination, Input, Spawn};
-use waystride::terrain::{Purpose, Zone};
+use waystride::terrain::{Zone, ZoneClass};
 
 use crate::world::{Client, World, at, field, no_sprint};
 
@@ -16,13 +16,13 @@ fn with_zones() -> World {
             [[x, 0.0], [x + width, 0.0], [x + width, 100.0], [x, 100.0]].map(DVec2::from).into(),
         )
     };
-    let portal = |scene: Option<&str>, place: Option<&str>| Purpose::Portal {
+    let portal = |scene: Option<&str>, place: Option<&str>| ZoneClass::Portal {
         scene: scene.map(Into::into),
         place: place.map(Into::into),
     };
     let mut settings = no_sprint();
     settings.zones = vec![
-        strip("wire", Purpose::Trigger, 55.0, 0.1),
+        strip("wire", ZoneClass::Trigger, 55.0, 0.1),
         strip("cave", portal(Some("cave"), None), 60.0, 2.0),
         strip("lift", portal(None, Some("Top")), 20.0, 2.0),
     ];
@@ -76,8 +76,8 @@ fn a_fast_npc_trips_a_thin_trigger_and_takes_no_portal_but_its_rider_does() {
     let mut world = with_zones();
     world.npc("cart", at(50.0, 50.0));
     world.login("ada", at(50.0, 50.0));
-    world.order(Command::on("ada", Attach { mount: Some("cart".into()), seat: 0 }));
-    world.order(Command::on("cart", SetSpeed { multiplier: 50.0 }));
+    world.order(Command::on("ada", Ride { mount: Some("cart".into()), seat: 0 }));
+    world.order(Command::on("cart", SetSpeed { multiplier: Some(50.0) }));
     world.order(Command::on(
         "cart",
         MoveTo { goal: Some(at(70.0, 50.0).into()), ..MoveTo::default() },

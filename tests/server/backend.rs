@@ -151,9 +151,9 @@ async fn ctl_commands_a_server_with_its_token_and_nothing_else_does() {
     };
     for (token, words, succeeds, text) in [
         ("a-token-of-some-lengtH", "scenes", false, "Unauthenticated"),
-        (token, "create raid cave", true, "\"template\":\"cave\""),
+        (token, "create-scene raid cave", true, "\"template\":\"cave\""),
         (token, "--scene raid spawn kind=wolf key=狼 position=3,4", true, "{\"unit\":1}"),
-        (token, "--scene raid find-units middle=0,0 circle.radius=6", true, "\"key\":\"狼\""),
+        (token, "--scene raid find-units centre=0,0 circle.radius=6", true, "\"key\":\"狼\""),
         (token, "--scene raid patrol unit=狼 points=1,1 points=9,9", true, "{}"),
         (token, "despawn unit=狼", false, "no unit with the key"),
         (token, "spawn position=3", false, "give x,z"),
@@ -180,7 +180,11 @@ async fn a_batch_holds_few_copies_of_the_ground_and_transfers_a_hero_once() {
         ..FindPath::default()
     });
     let block = |col| {
-        Command::new(Block { name: "rock".into(), cells: vec![GridCell { col, row: 9 }], y: None })
+        Command::new(SetObstacle {
+            name: "rock".into(),
+            cells: vec![GridCell { col, row: 9 }],
+            y: None,
+        })
     };
     let transfer = Command::on(
         client.welcome().unit,

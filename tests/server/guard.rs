@@ -21,7 +21,7 @@ async fn ask(server: &Server, line: &str, headers: &str, body: &[u8]) -> String 
 async fn commands(server: &Server, headers: &str) -> bool {
     let name = format!("copy-{}", server.control().list_scenes().await.unwrap().len());
     let request =
-        CreateSceneRequest { name: name.clone(), template: "cave".into() }.encode_to_vec();
+        CreateSceneRequest { scene: name.clone(), template: "cave".into() }.encode_to_vec();
     let body = [&[0, 0, 0, 0, request.len() as u8], &request[..]].concat();
     let headers = format!("{headers}\r\nContent-Type: application/grpc-web+proto");
     let answer = ask(server, "POST /waystride.v1.Control/CreateScene", &headers, &body).await;

@@ -88,7 +88,7 @@ fn start(more: &str, folder: &std::path::Path) -> Server {
 }
 
 fn configure(more: &str, folder: &std::path::Path) -> Config {
-    let text = format!("{CONFIG}\nauth.ticket_secret = \"{SECRET}\"\n{more}");
+    let text = format!("{CONFIG}\nauth.guests = true\nauth.ticket_secret = \"{SECRET}\"\n{more}");
     Config::parse(&text, folder.join("config.toml")).unwrap()
 }
 

@@ -172,7 +172,7 @@ async fn a_file_that_is_cut_damaged_newer_or_does_not_match_says_so() {
     // What is done to a scene before the server has it is not recorded.
     let other = tempfile::tempdir().unwrap();
     let mut config = configure(other.path(), "");
-    config.scenes[0].spawn(waystride::scene::Spawn::new("stowaway", DVec3::ONE)).unwrap();
+    config.scenes_mut()[0].spawn(waystride::scene::Spawn::new("stowaway", DVec3::ONE)).unwrap();
     let server = Server::start(config).unwrap();
     attach(&server, hello()).await;
     server.shutdown().await;

@@ -122,7 +122,7 @@ async fn a_scene_that_keeps_panicking_waits_lets_its_players_go_and_is_not_ready
         (8.0..20.0).contains(&metric(&server, "waystride_scene_restarts_total{scene=\"field\""))
     );
     assert_eq!(
-        [metric(&server, "waystride_logins"), metric(&server, "waystride_stalled_scenes")],
+        [metric(&server, "waystride_online_players"), metric(&server, "waystride_stalled_scenes")],
         [0.0, 1.0]
     );
 

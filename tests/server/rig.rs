@@ -12,7 +12,7 @@ use waystride::server::Server;
 use crate::SECRET;
 
 pub fn config(more: &str) -> String {
-    format!("listen = {{}}\nauth.ticket_secret = \"{SECRET}\"\n{more}")
+    format!("listen = {{}}\nauth.guests = true\nauth.ticket_secret = \"{SECRET}\"\n{more}")
 }
 
 pub fn parse(more: &str) -> waystride::config::Config {

@@ -102,6 +102,32 @@ async fn an_import_brings_all_of_a_file_into_valkey_and_overwrites_nothing() {
     check_filled(start(STORE, folder.path())).await;
 }
 
+/// The fixtures hold what [`fill`] stored in the first release.
+#[tokio::test]
+async fn the_first_database_format_still_opens() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("世界.db"), include_bytes!("../fixtures/v1.db")).unwrap();
+    check_filled(start(STORE, folder.path())).await;
+}
+
+#[cfg(unix)]
+#[tokio::test]
+#[ignore = "needs valkey-server"]
+async fn the_first_valkey_format_still_opens() {
+    let (valkey, folder) = (Valkey::start(), tempfile::tempdir().unwrap());
+    // A command a line, as JSON. Each byte is the character of that number.
+    for line in include_str!("../fixtures/v1.valkey.jsonl").lines() {
+        let words: Vec<String> = serde_json::from_str(line).unwrap();
+        valkey.run::<()>(
+            &words
+                .iter()
+                .map(|word| word.chars().map(|byte| byte as u8).collect())
+                .collect::<Vec<Vec<u8>>>(),
+        );
+    }
+    check_filled(start(&in_valkey(&valkey), folder.path())).await;
+}
+
 #[tokio::test]
 async fn a_file_is_one_servers_at_a_time() {
     let folder = tempfile::tempdir().unwrap();
@@ -121,12 +147,12 @@ async fn ten_thousand_things_are_stored_at_once(store: &str) {
         (0..10_000).map(|number| GridCell { col: number % 100, row: 100 + number / 100 }).collect();
     let commands = (0..2500)
         .map(|number| hut(number, 10))
-        .chain([Command::new(SetOwner { cells, owner: "ada".into() })])
+        .chain([Command::new(SetCellOwner { cells, owner: "ada".into() })])
         .collect();
     let outcomes =
         server.control().execute(Batch { commands, ..Batch::default() }).await.unwrap().outcomes;
     assert_eq!(outcomes.into_iter().find_map(|outcome| outcome.failure), None);
-    let around = FindCells { middle: Some(GridCell { col: 50, row: 150 }), steps: 64 };
+    let around = FindCells { centre: Some(GridCell { col: 50, row: 150 }), steps: 64 };
     let owned = order(&server, "field", Command::new(around)).await.cells;
     server.shutdown().await;
     let server = start(store, folder.path());
@@ -157,9 +183,12 @@ async fn fill(server: Server) {
         hut(2, 0),
         Command::on("1", MoveBuilding { anchor: Some(GridCell { col: 9, row: 9 }), spacing: 0 }),
         Command::on("2", Despawn {}),
-        Command::new(SetOwner { cells: vec![GridCell { col: 9, row: 9 }], owner: "ada".into() }),
+        Command::new(SetCellOwner {
+            cells: vec![GridCell { col: 9, row: 9 }],
+            owner: "ada".into(),
+        }),
         Command::new(march),
-        Command::on("m", SetSpeed { multiplier: 0.01 }),
+        Command::on("m", SetSpeed { multiplier: Some(0.01) }),
         Command::on("m", MoveTo { goal: spot(400.0, 50.0), ..MoveTo::default() }),
     ];
     let outcomes =
@@ -183,7 +212,7 @@ async fn check_filled(server: Server) {
         march.owner == "ada" && (10.01..20.0).contains(&march.position.unwrap().x),
         "{march:?}"
     );
-    order(&server, "field", Command::on("m", SetSpeed { multiplier: 100.0 })).await;
+    order(&server, "field", Command::on("m", SetSpeed { multiplier: Some(100.0) })).await;
     eventually(async || {
         describe(&server, "field", "m").await.unwrap().position == spot(400.0, 50.0)
     })
@@ -191,7 +220,7 @@ async fn check_filled(server: Server) {
     let cells = order(
         &server,
         "field",
-        Command::new(FindCells { middle: Some(GridCell { col: 9, row: 9 }), steps: 20 }),
+        Command::new(FindCells { centre: Some(GridCell { col: 9, row: 9 }), steps: 20 }),
     )
     .await
     .cells;
@@ -352,11 +381,11 @@ async fn a_stored_unit_keeps_its_own_flight_and_its_root(store: &str) {
     let commands = vec![
         spawn("bird"),
         spawn("rider"),
-        Command::on("bird", Fly { flying: true }),
+        Command::on("bird", SetFlying { flying: true }),
         Command::on("bird", Teleport { position: aloft }),
-        Command::on("bird", Root { rooted: true }),
+        Command::on("bird", SetRooted { rooted: true }),
         Command::on("bird", MoveTo { goal: spot(90.0, 9.0), ..MoveTo::default() }),
-        Command::on("rider", Attach { mount: Some("bird".into()), seat: 0 }),
+        Command::on("rider", Ride { mount: Some("bird".into()), seat: 0 }),
     ];
     server.control().execute(Batch { commands, ..Batch::default() }).await.unwrap();
     server.shutdown().await;

@@ -6,8 +6,8 @@ use waystride::glam::DVec3;
 use waystride::proto::Hello;
 use waystride::proto::control::control_client::ControlClient;
 use waystride::proto::control::{
-    Area, Batch, Block, Command, GridCell, MoveTo, Profile, ReadTerrainRequest, SetVisibility,
-    Spawn, WatchRequest,
+    Area, Batch, Command, GridCell, MoveTo, Profile, ReadTerrainRequest, SetObstacle,
+    SetVisibility, Spawn, WatchRequest,
 };
 use waystride::proto::scene_event::Kind;
 use waystride::server::{Code, Watcher};
@@ -41,7 +41,8 @@ async fn a_tool_can_draw_a_whole_scene_from_the_control_api() {
     let server = start("", Path::new(""));
     let player = join(&server, hello()).await;
     let hide = Command::on("far", SetVisibility { hidden: Some(true), ..SetVisibility::default() });
-    let block = Block { name: "gate".into(), cells: vec![GridCell { col: 3, row: 0 }], y: None };
+    let block =
+        SetObstacle { name: "gate".into(), cells: vec![GridCell { col: 3, row: 0 }], y: None };
     for command in [spawn("far", 490.0), hide, Command::new(block)] {
         assert_eq!(order(&server, "", command).await.failure, None);
     }

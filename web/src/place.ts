@@ -80,7 +80,7 @@ export class Places {
     const { wanted, place: old } = this;
     this.loadAtMs = Infinity;
     try {
-      const details = await control.describeScene({ name: wanted.name }, PATIENCE);
+      const details = await control.describeScene({ scene: wanted.name }, PATIENCE);
       const terrain =
         old?.details.terrainHash === details.terrainHash ? old.terrain : await readTerrain(wanted.name);
       const place =

@@ -1,7 +1,8 @@
 // Joins, walks 3 m, and prints who is in view: node walk.ts ws://127.0.0.1:7451
 import { Client } from "@waystride/client";
 
-const client = new Client(process.argv[2], { hello: { name: "Ada" }, giveUpMs: 2000 });
+const address = process.argv[2] ?? "ws://127.0.0.1:7451";
+const client = new Client(address, { hello: { name: "Ada" }, giveUpMs: 2000 });
 
 // A game calls `update` once a frame.
 async function until<T>(goal: () => T | false | undefined): Promise<T> {

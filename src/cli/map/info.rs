@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::cli::Outcome;
 use crate::map::Map;
-use crate::terrain::{Purpose, Surface, Terrain};
+use crate::terrain::{Surface, Terrain, ZoneClass};
 
 /// The lowest and highest floor, the most storeys, and the share of floors on the mainland.
 fn relief(terrain: &Terrain) -> [(&'static str, Value); 3] {
@@ -34,10 +34,10 @@ pub(super) fn run(map: &Map, as_json: bool) -> Outcome {
     let zones = map.zones.iter().map(|zone| {
         let mut facts = json!({
             "name": zone.name,
-            "class": zone.purpose.class(),
+            "class": zone.class.name(),
             "bounds": [metres(zone.bounds().0), metres(zone.bounds().1)],
         });
-        if let Purpose::Portal { scene, place } = &zone.purpose {
+        if let ZoneClass::Portal { scene, place } = &zone.class {
             (facts["scene"], facts["place"]) = (json!(scene), json!(place));
         }
         facts

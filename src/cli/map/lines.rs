@@ -22,15 +22,26 @@ pub(in crate::cli) struct Travel {
     /// Find paths for a unit that flies
     #[arg(long, conflicts_with = "falling")]
     flying: bool,
+    /// What a metre of deep water costs, against one of dry ground. A scene uses run_speed / swim_speed
+    #[arg(long, default_value_t = 2.0, value_parser = cost)]
+    water_cost: f64,
+}
+
+fn cost(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|cost| (0.001..=10_000.0).contains(cost))
+        .ok_or("give a number from 0.001 to 10000")
 }
 
 impl Travel {
     pub(super) fn options(&self) -> PathOptions {
-        PathOptions::new(match (self.flying, self.falling) {
+        let passage = match (self.flying, self.falling) {
             (true, _) => Passage::Fly,
             (_, true) => Passage::Drop,
             _ => Passage::Walk,
-        })
+        };
+        PathOptions { water_cost: self.water_cost, ..PathOptions::new(passage) }
     }
 }
 

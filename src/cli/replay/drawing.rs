@@ -67,7 +67,7 @@ impl Drawing {
                 self.last_claim = claim.map(|claim| (unit, time_ms, claim));
             }
             Fact::Correction(Reason::Teleport, _) => trace.shown.push(vec![position]),
-            Fact::Correction(reason, _) | Fact::Objection(reason, _) => {
+            Fact::Correction(reason, _) | Fact::Violation(reason, _) => {
                 let claim =
                     self.last_claim.filter(|&(its, then_ms, _)| (its, then_ms) == (unit, time_ms));
                 let label = format!(
@@ -108,10 +108,7 @@ impl Drawing {
         let claims =
             self.traces.values().flat_map(|trace| trace.claims.iter().map(|[claim, _]| claim));
         let points = shown.chain(claims).map(|point| point.xz().clamp(edge_low, edge_high));
-        let (low, high) = points
-            .fold((DVec2::INFINITY, DVec2::NEG_INFINITY), |(low, high), point| {
-                (low.min(point), high.max(point))
-            });
+        let (low, high) = crate::grid::bounds_of(points);
         // Never so narrow that the key does not fit.
         let reach =
             ((high - low) / 2.0).max(DVec2::splat((high - low).max_element() / 6.0)) + BORDER;

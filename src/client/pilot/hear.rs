@@ -8,7 +8,7 @@ use crate::proto::path_answer::Outcome;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_control::Mode;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{Enter, Gait, ServerFrame, UnitMotion, Update, metres, unpack_route};
+use crate::proto::{Enter, Gait, ServerFrame, UnitMotion, Update, metres};
 use crate::terrain::{SpanId, Surface};
 
 impl Pilot {
@@ -118,7 +118,7 @@ impl Pilot {
 
     /// Takes a route that the server has found as the unit's own.
     fn keep_to(&mut self, motion: &UnitMotion, trip: f64, now_ms: u64) {
-        let Some(mut route) = route_of(motion) else { return };
+        let Some(mut route) = Route::of(motion) else { return };
         // A route that is told again, at a change of gait, must not take the unit back to there.
         let here = self.position(now_ms);
         let passed = route.nearest(here, 0.0);
@@ -134,7 +134,7 @@ impl Pilot {
 
     /// Drops whatever the unit was doing, for a motion of the server's.
     fn obey(&mut self, motion: &UnitMotion, now_ms: u64) {
-        let Some(route) = route_of(motion) else { return };
+        let Some(route) = Route::of(motion) else { return };
         let mut stride =
             Stride::placed(if motion.gait() == Gait::Swim { Surface::DEEP } else { Surface::DRY });
         stride.set_flying(motion.gait() == Gait::Fly);
@@ -152,9 +152,4 @@ impl Pilot {
         self.facing = motion.rotation.unwrap_or(self.facing);
         self.forget_orders();
     }
-}
-
-fn route_of(motion: &UnitMotion) -> Option<Route> {
-    let mut points = unpack_route(&motion.route);
-    Some(Route::measured(points.next()?, points, motion.gait() == Gait::Fly))
 }

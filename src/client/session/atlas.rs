@@ -12,7 +12,7 @@ const MAX_TERRAINS: usize = 8;
 const ASK_AGAIN_MS: u64 = 3000;
 
 #[derive(Debug, Default)]
-pub(super) struct Atlas {
+pub(crate) struct Atlas {
     kept: VecDeque<(String, Arc<Terrain>)>,
     /// The hash of the terrain that is coming, and what has come. A new connection goes on with it.
     wanted: String,

@@ -15,7 +15,7 @@ use super::{Clock, Pilot, View};
 use crate::proto::client_frame::Request;
 use crate::proto::{Closed, MAX_CLIENT_FRAME, Welcome};
 use crate::terrain::Terrain;
-use atlas::Atlas;
+pub(super) use atlas::Atlas;
 use crew::{Backlog, Crew};
 use pulse::Pulse;
 use redial::Redial;

@@ -60,18 +60,39 @@ end
 
 -- Returns the node's id, and whether the world is new.
 function anyone.join()
-  local before, was_valid, name, info = W.take(), W.take() == '1', W.take(), W.take()
+  local before, seen, was_valid = W.take(), W.take_number(), W.take() == '1'
+  local process, attempt, name, info = W.take(), W.take_number(), W.take(), W.take()
   local lease, gather, capacity, draining = W.take_number(), W.take_number(), W.take(), W.take()
+  local templates, earlier = {}, {}
+  for template in W.take do
+    templates[#templates + 1] = template
+    if (W.call('HGET', W.key('scene', template), 'template') or template) ~= template then
+      return redis.error_reply('REFUSED an instance has the name of the scene "' .. template .. '"; destroy it first')
+    end
+  end
+  -- A join that was given up on may have been carried out, or may come late.
+  for _, other in ipairs(W.call('ZRANGE', W.key('leases'), 0, -1)) do
+    if W.call('HGET', W.key('node', other), 'process') == process then
+      earlier[#earlier + 1] = other
+      if W.number(W.key('node', other), 'attempt') >= attempt then
+        return redis.error_reply('REFUSED a later join has come first')
+      end
+    end
+  end
   if W.call('HEXISTS', W.world, 'importing') == 1 then
     return redis.error_reply('REFUSED an import is under way, or did not finish; run it again')
   end
+
   local is_new = W.call('HSETNX', W.world, 'format', W.FORMAT)
-  if was_valid then
+  local is_behind = W.describe(before) and W.number(W.key('node', before), 'count') < seen
+  if was_valid or is_behind or tonumber(before) > W.number(W.world, 'counter') then
     forgot(lease)
   elseif W.number(W.world, 'run') == 0 then
     W.new_run()
   end
-  retire(before, 'its node lost its lease')
+  for _, other in ipairs(earlier) do
+    retire(other, 'its node lost its lease')
+  end
   local has_company = false
   for _, other in ipairs(anyone.list_nodes()) do
     has_company = has_company or other[1][3] == 1
@@ -79,9 +100,10 @@ function anyone.join()
   -- Or the first to start would take every scene.
   calm(has_company and 0 or gather)
   local node = W.fresh_number()
-  W.call('HSET', W.key('node', node), 'name', name, 'info', info, 'lease', lease, 'capacity', capacity)
+  W.call('HSET', W.key('node', node), 'name', name, 'info', info, 'lease', lease, 'capacity', capacity,
+    'process', process, 'attempt', attempt)
   renew(node, 0, draining)
-  for template in W.take do
+  for _, template in ipairs(templates) do
     W.call('SADD', W.key('templates', node), template)
     W.add_scene(template, template, 'it has been started')
   end
@@ -94,7 +116,7 @@ function member.beat(node)
   renew(node, players, draining)
   W.call('XTRIM', W.key('mail', node), 'MINID', read + 1)
   if W.now >= W.number(W.world, 'calm_until') then
-    for _, dead in ipairs(W.call('ZRANGEBYSCORE', W.key('leases'), 0, W.now, 'LIMIT', 0, 1)) do
+    for _, dead in ipairs(W.call('ZRANGEBYSCORE', W.key('leases'), 0, W.now, 'LIMIT', 0, 8)) do
       retire(dead, 'its node was lost')
     end
     W.place_orphans()

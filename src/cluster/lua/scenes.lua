@@ -3,13 +3,15 @@
 -- What a scene weighs with nobody in it, in players.
 local SCENE_LOAD = 10
 
-local takers
+local takers, has_silent
 
 local function list_takers()
   takers = {}
   for _, node in ipairs(W.call('ZRANGE', W.key('leases'), 0, -1)) do
     local fields = W.call('HMGET', W.key('node', node), 'late_at', 'draining', 'players', 'capacity', 'name')
-    if W.now < tonumber(fields[1]) and fields[2] == '0' then
+    if fields[2] == '0' and W.now >= tonumber(fields[1]) then
+      has_silent = true
+    elseif fields[2] == '0' then
       local scenes = W.call('SCARD', W.key('hosted', node))
       local load = fields[3] + SCENE_LOAD * scenes
       takers[#takers + 1] = { id = node, load = load, room = fields[4] - scenes, name = fields[5] }
@@ -18,11 +20,12 @@ local function list_takers()
   return takers
 end
 
--- The least loaded node that can run a template, apart from one, and of a name unless that is empty.
-local function pick(template, except, name)
+-- The least loaded node that can run a scene, apart from one, and of a name unless that is empty. Only an
+-- instance needs room.
+local function pick(scene, template, except, name)
   local best
   for _, taker in ipairs(takers or list_takers()) do
-    if taker.room > 0 and taker.id ~= except and (name == '' or taker.name == name)
+    if (taker.room > 0 or scene == template) and taker.id ~= except and (name == '' or taker.name == name)
       and (not best or taker.load < best.load)
       and W.call('SISMEMBER', W.key('templates', taker.id), template) == 1 then
       best = taker
@@ -72,7 +75,7 @@ end
 
 function W.hand_on(name, from, to)
   local template = W.call('HGET', W.key('scene', name), 'template')
-  local taker = pick(template, from, to) or pick(template, from, '')
+  local taker = pick(name, template, from, to) or pick(name, template, from, '')
   if taker then
     assign(name, taker)
   end
@@ -89,7 +92,7 @@ end
 function W.place_orphans()
   for _, name in ipairs(W.call('SRANDMEMBER', W.key('orphans'), 256)) do
     local template = W.call('HGET', W.key('scene', name), 'template')
-    local taker = pick(template, nil, '')
+    local taker = pick(name, template, nil, '')
     if taker then
       assign(name, taker)
     elseif not is_known(template) then
@@ -121,7 +124,7 @@ function anyone.create_scene()
   if W.call('SISMEMBER', W.key('scenes'), name) == 1 then
     return 'exists'
   end
-  local taker = pick(template, nil, '')
+  local taker = pick(name, template, nil, '')
   if not taker then
     return 'no_taker'
   end
@@ -134,8 +137,8 @@ end
 function anyone.move_scene()
   local name, to = W.take(), W.take()
   local fields = W.call('HMGET', W.key('scene', name), 'template', 'node', 'fence')
-  if not fields[2] or not pick(fields[1], fields[2], to) then
-    return 'no_taker'
+  if not fields[2] or not pick(name, fields[1], fields[2], to) then
+    return has_silent and 'later' or 'no_taker'
   end
   W.mail(fields[2], 'move', name, to, fields[3])
   return 'done'

@@ -52,7 +52,11 @@ function anyone.begin_import()
     return redis.error_reply('REFUSED an import of other data did not finish; run that one again')
   end
   local keys = W.call('EXISTS', W.key('places'))
+  local scenes = W.call('SMEMBERS', W.key('scenes'))
   for name in W.take do
+    scenes[#scenes + 1] = name
+  end
+  for _, name in ipairs(scenes) do
     keys = keys + W.call('EXISTS', W.key('units', name), W.key('owners', name))
   end
   if keys > 0 and not begun then

@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
                         ..self.budget.node(&key, self.offset(value), depth)?
                     });
                 }
-                ("ellipse" | "point", b't') => {
+                ("ellipse" | "capsule" | "point", b't') => {
                     node.children.push(self.budget.node(&key, self.offset(value), depth)?)
                 }
                 ("layers" | "objects" | "tilesets" | "tiles" | "chunks" | "properties", b'[') => {

@@ -207,8 +207,9 @@ fn rectangle(size: DVec2) -> [DVec2; 4] {
 
 /// An object's shape, or else its template's, from its own position.
 fn drawn(nodes: [&Node; 2], size: DVec2) -> Result<(Shape, Vec<DVec2>), Flaw> {
-    let is_shape =
-        |child: &&Node| matches!(child.name.as_str(), "point" | "ellipse" | "polygon" | "polyline");
+    let is_shape = |child: &&Node| {
+        matches!(child.name.as_str(), "point" | "ellipse" | "capsule" | "polygon" | "polyline")
+    };
     let Some(node) = nodes.iter().flat_map(|node| &node.children).find(is_shape) else {
         return Ok(if size == DVec2::ZERO {
             (Shape::Point, vec![size])
@@ -227,14 +228,19 @@ fn drawn(nodes: [&Node; 2], size: DVec2) -> Result<(Shape, Vec<DVec2>), Flaw> {
             node.flaw(format!("the {}'s points must be pairs of numbers", node.name))
         })
     };
-    let on_ellipse = |n| {
-        (DVec2::from_angle(std::f64::consts::TAU * f64::from(n) / f64::from(ELLIPSE_POINTS)) + 1.0)
-            * size
-            / 2.0
+    // A box with round corners of these radii.
+    let rounded = |radii: DVec2| {
+        let point = |n| {
+            let turn =
+                DVec2::from_angle(std::f64::consts::TAU * f64::from(n) / f64::from(ELLIPSE_POINTS));
+            size / 2.0 + turn * radii + turn.signum() * (size / 2.0 - radii)
+        };
+        (0..ELLIPSE_POINTS).map(point).collect()
     };
     Ok(match node.name.as_str() {
         "point" => (Shape::Point, vec![DVec2::ZERO]),
-        "ellipse" => (Shape::Area, (0..ELLIPSE_POINTS).map(on_ellipse).collect()),
+        "ellipse" => (Shape::Area, rounded(size / 2.0)),
+        "capsule" => (Shape::Area, rounded(DVec2::splat(size.min_element() / 2.0))),
         "polygon" => (Shape::Area, points()?),
         _ => (Shape::Line, points()?),
     })

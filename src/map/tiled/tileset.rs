@@ -124,7 +124,9 @@ impl Sheet {
                 has_shapes: tile
                     .children("objectgroup")
                     .any(|group| group.children("object").next().is_some()),
-                size: Some(image_size(tile)?).filter(|&size| size != DVec2::ZERO),
+                size: [tile.pair("width", "height")?, image_size(tile)?]
+                    .into_iter()
+                    .find(|&size| size != DVec2::ZERO),
             };
             Ok((tile.required("id")?, info))
         });

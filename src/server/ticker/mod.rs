@@ -124,7 +124,7 @@ pub(super) fn start(scene: Scene, birth: Birth, shared: &Arc<Shared>) -> Arc<Han
     let label = if is_instance { format!("{template}/*") } else { name };
     let number = shared.started.fetch_add(1, Ordering::Relaxed);
     let metronome = Metronome::new(scene.settings().tick_rate, shared.origin, number);
-    let dispatch = Dispatch::new(shared.cores, shared.io_uring);
+    let dispatch = Dispatch::new(shared.cores);
     let mut ticker = Ticker {
         scene: LiveScene::new(scene),
         template,

@@ -82,6 +82,7 @@ impl Ticker {
                 error,
                 "a scene cannot be started yet"
             );
+            self.batches.drop_waiting();
             falls.in_a_row += 1;
         }
         false

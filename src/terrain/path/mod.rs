@@ -36,6 +36,9 @@ pub enum PathError {
     /// There may be a path, but not within the limits.
     #[error("the search reached its limit before the goal; try a nearer one")]
     TooFar,
+    /// The unit that was being chased has left the scene.
+    #[error("the target is gone")]
+    TargetGone,
 }
 
 /// What kind of path to look for.
@@ -78,6 +81,7 @@ enum Phase {
 
 /// A search that is under way.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Search {
     ends: [(DVec3, Floor); 2],
     options: PathOptions,

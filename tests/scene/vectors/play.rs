@@ -9,7 +9,9 @@ use waystride::glam::{DVec2, DVec3, Vec3Swizzles};
 use waystride::proto::client_frame::Request;
 use waystride::proto::control::{Build, Command, Despawn, Profile, Site};
 use waystride::proto::{ClientFrame, Closed, Hello, ServerFrame};
-use waystride::scene::{ClientId, Input, Login, Output, Scene, Settings, Spawn, Token, UnitId};
+use waystride::scene::{
+    ClientId, Input, Login, Output, ResumeToken, Scene, Settings, Spawn, UnitId,
+};
 use waystride::terrain::{Passage, PathOptions, Terrain};
 
 use super::recorder::Recorder;
@@ -104,8 +106,9 @@ impl Play {
             return self.scene.apply(client, Input::Request(request));
         };
         let guest = Login::Guest { name: hello.name, position: None };
-        let login = hello.resume.try_into().map_or(guest, |token| Login::Resume(Token(token)));
-        self.scene.apply(client, Input::Join(login, Token([client.0 as u8; 20])));
+        let login =
+            hello.resume.try_into().map_or(guest, |token| Login::Resume(ResumeToken(token)));
+        self.scene.apply(client, Input::Join(login, ResumeToken([client.0 as u8; 20])));
         self.hero = self.scene.hero_of(client);
     }
 

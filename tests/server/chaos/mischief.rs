@@ -172,9 +172,9 @@ impl World {
             }
             (4, _) => vec![Command::on(
                 id,
-                api::SetSpeed { multiplier: [0.0, 0.5, 1.0, 2.0][self.rng.usize(..4)] },
+                api::SetSpeed { multiplier: Some([0.0, 0.5, 1.0, 2.0][self.rng.usize(..4)]) },
             )],
-            (5, _) => vec![Command::on(id, api::Root { rooted: self.rng.u8(..3) == 0 })],
+            (5, _) => vec![Command::on(id, api::SetRooted { rooted: self.rng.u8(..3) == 0 })],
             (6, _) => vec![Command::on(id, api::MoveTo { goal: at, ..api::MoveTo::default() })],
             (7..11, "player") if elsewhere != scene => vec![Command::on(
                 id,

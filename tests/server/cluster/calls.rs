@@ -35,7 +35,7 @@ async fn an_instance_goes_to_the_least_loaded_node_and_every_call_reaches_it_fro
         Connection::join(&b.tcp, Hello { scene: "east".into(), ..hello() }).await.unwrap();
     eventually(async || a.ctl("nodes").1.contains("\"players\":1")).await;
     let (mut control, request) =
-        (a.control(), CreateSceneRequest { name: "raid".into(), template: "south".into() });
+        (a.control(), CreateSceneRequest { scene: "raid".into(), template: "south".into() });
     let made = control.create_scene(request.clone()).await.unwrap().into_inner();
     assert_eq!((&*made.node, &*made.template), ("c", "south"));
     assert_eq!(
@@ -46,7 +46,7 @@ async fn an_instance_goes_to_the_least_loaded_node_and_every_call_reaches_it_fro
     let mut raider =
         Connection::join(&a.tcp, Hello { scene: "raid".into(), ..hello() }).await.unwrap();
     let details = control
-        .describe_scene(DescribeSceneRequest { name: "raid".into() })
+        .describe_scene(DescribeSceneRequest { scene: "raid".into() })
         .await
         .unwrap()
         .into_inner();
@@ -82,7 +82,8 @@ async fn an_instance_goes_to_the_least_loaded_node_and_every_call_reaches_it_fro
         .await
         .unwrap()
         .into_inner();
-    let destroy = |refuge: &str| DestroySceneRequest { name: "raid".into(), refuge: refuge.into() };
+    let destroy =
+        |refuge: &str| DestroySceneRequest { scene: "raid".into(), refuge: refuge.into() };
     assert_eq!(control.destroy_scene(destroy("moon")).await.unwrap_err().code(), Code::NotFound);
     control.destroy_scene(destroy("east")).await.unwrap();
     assert_eq!(closed(&mut raider).await.address, b.tcp);
@@ -214,4 +215,54 @@ fn a_clusters_config_names_its_mistakes_and_never_its_password() {
         !format!("{:?}", Config::parse(&format!("{CONFIG}{url}"), "a.toml").unwrap())
             .contains("hunter2")
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn connections_that_valkey_closed_while_idle_fail_no_call() {
+    let valkey = Valkey::start();
+    let node = Node::start("a", &valkey, "cluster.gather = 0").await;
+    for number in 0..2 {
+        eventually(async || node.get("/readyz").await.ends_with("ready\n")).await;
+        assert_eq!(
+            node.order("north", hut(&number.to_string(), number)).await.unwrap().failure,
+            None
+        );
+        assert_eq!(node.ctl("nodes").0, Some(0));
+        valkey.run::<()>(&["CLIENT", "KILL", "TYPE", "normal"]);
+        super::pause(1500).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn a_damaged_scene_fails_its_commands_until_it_is_mended_and_a_full_node_still_takes_it() {
+    let valkey = Valkey::start();
+    valkey.run::<()>(&["HSET", "{waystride}:units:north", "x", "junk"]);
+    let node = Node::start("a", &valkey, "cluster.gather = 0\nlimits.scenes = 1").await;
+    assert_eq!(node.order("north", hut("a", 0)).await.unwrap_err().code(), Code::Unavailable);
+    assert!(node.log().contains("is damaged"));
+    valkey.run::<()>(&["DEL", "{waystride}:units:north"]);
+    node.sees_all_running("").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn many_watchers_through_a_node_hold_up_no_command() {
+    let world = World::start("").await;
+    let (mut control, mut streams) = (world.nodes[1].control(), Vec::new());
+    world.nodes[0].ctl("drain b");
+    world.nodes[0].ctl("drain c");
+    for number in 0..14 {
+        let scene = format!("room {number}");
+        control
+            .create_scene(CreateSceneRequest { scene: scene.clone(), template: "east".into() })
+            .await
+            .unwrap();
+        for _ in 0..15 {
+            let watch = control.watch(WatchRequest { scene: scene.clone(), area: None });
+            streams.push(tokio::time::timeout(crate::PATIENCE, watch).await.unwrap().unwrap());
+        }
+    }
+    assert_eq!(world.nodes[1].order("north", hut("a", 0)).await.unwrap().failure, None);
 }

@@ -126,7 +126,7 @@ async fn a_long_outage_refuses_work_with_its_cause_and_passes_by_itself() {
     assert_eq!(closed(&mut witness).await.reason(), Reason::Shutdown);
     let login = Connection::join(&node.tcp, hello()).await.unwrap_err();
     assert!(login.to_string().contains("out of touch with its cluster"), "{login}");
-    assert!(node.ctl("create raid north").1.contains("Valkey at"));
+    assert!(node.ctl("create-scene raid north").1.contains("Valkey at"));
 
     tokio::task::block_in_place(|| world.valkey.revive());
     node.sees_all_running("").await;

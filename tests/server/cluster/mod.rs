@@ -40,6 +40,7 @@ impl Node {
         let mut config = format!(
             r#"listen = {{ tcp = "127.0.0.1:0", websocket = "127.0.0.1:0", admin = "127.0.0.1:0" }}
             auth.ticket_secret = "{SECRET}"
+            auth.guests = true
             cluster.url = "redis://{}"
             cluster.node = "{name}"
             {more}"#,
@@ -136,7 +137,7 @@ impl World {
         }
         let world = Self { nodes, valkey };
         for (scene, node) in SCENES.iter().zip(world.nodes.iter().cycle()) {
-            let request = MoveSceneRequest { name: scene.to_string(), node: node.name.clone() };
+            let request = MoveSceneRequest { scene: scene.to_string(), node: node.name.clone() };
             eventually(async || node.control().move_scene(request.clone()).await.is_ok()).await;
         }
         world.nodes[0].sees_all_running("").await;

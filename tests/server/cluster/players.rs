@@ -86,7 +86,7 @@ async fn any_node_sends_a_client_to_its_player_with_a_ticket_that_is_good_once()
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs valkey-server"]
 async fn a_player_takes_its_pet_and_its_debt_along_and_comes_back_if_it_is_refused() {
-    let world = World::start("movement.run_speed = 0.1").await;
+    let world = World::start("movement = { run_speed = 0.1, sprint_speed = 0.1 }").await;
     let node = &world.nodes[2];
     let mut client =
         Connection::join(&node.tcp, ticket("ada", |it| it.position = Some([100.0, 0.0, 100.0])))

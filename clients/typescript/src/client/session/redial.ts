@@ -44,7 +44,7 @@ export class Redial {
   }
 
   get address(): string {
-    return this.#detour?.address ?? this.#homes[this.#turn] ?? "";
+    return this.#detour?.address ?? this.#homes[this.#turn];
   }
 
   hello(): Hello {

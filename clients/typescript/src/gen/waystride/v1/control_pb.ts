@@ -21,7 +21,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file waystride/v1/control.proto.
  */
 export const file_waystride_v1_control: GenFile = /*@__PURE__*/
-  fileDesc("Chp3YXlzdHJpZGUvdjEvY29udHJvbC5wcm90bxIMd2F5c3RyaWRlLnYxIisKCFBvc2l0aW9uEgkKAXgYASABKAESCQoBeRgCIAEoARIJCgF6GAMgASgBIiQKCEdyaWRDZWxsEgsKA2NvbBgBIAEoERILCgNyb3cYAiABKBEiLAoHVW5pdFJlZhIMCgJpZBgBIAEoDUgAEg0KA2tleRgCIAEoCUgAQgQKAmJ5Ij8KBUJhdGNoEg0KBXNjZW5lGAEgASgJEicKCGNvbW1hbmRzGAIgAygLMhUud2F5c3RyaWRlLnYxLkNvbW1hbmQitAsKB0NvbW1hbmQSIwoEdW5pdBgBIAEoCzIVLndheXN0cmlkZS52MS5Vbml0UmVmEiQKBXNwYXduGAIgASgLMhMud2F5c3RyaWRlLnYxLlNwYXduSAASJAoFYnVpbGQYAyABKAsyEy53YXlzdHJpZGUudjEuQnVpbGRIABItCgpmaW5kX3VuaXRzGAQgASgLMhcud2F5c3RyaWRlLnYxLkZpbmRVbml0c0gAEisKCWZpbmRfcGF0aBgFIAEoCzIWLndheXN0cmlkZS52MS5GaW5kUGF0aEgAEjIKDWxpbmVfb2Zfc2lnaHQYBiABKAsyGS53YXlzdHJpZGUudjEuTGluZU9mU2lnaHRIABIpCghzZXRfZG9vchgHIAEoCzIVLndheXN0cmlkZS52MS5TZXREb29ySAASJAoFYmxvY2sYCCABKAsyEy53YXlzdHJpZGUudjEuQmxvY2tIABIrCglzZXRfb3duZXIYCSABKAsyFi53YXlzdHJpZGUudjEuU2V0T3duZXJIABItCgpmaW5kX2NlbGxzGAogASgLMhcud2F5c3RyaWRlLnYxLkZpbmRDZWxsc0gAEioKCGRlc2NyaWJlGBAgASgLMhYud2F5c3RyaWRlLnYxLkRlc2NyaWJlSAASKAoHZGVzcGF3bhgRIAEoCzIVLndheXN0cmlkZS52MS5EZXNwYXduSAASLwoLc2V0X3Byb2ZpbGUYEiABKAsyGC53YXlzdHJpZGUudjEuU2V0UHJvZmlsZUgAEicKB21vdmVfdG8YEyABKAsyFC53YXlzdHJpZGUudjEuTW92ZVRvSAASJgoGcGF0cm9sGBQgASgLMhQud2F5c3RyaWRlLnYxLlBhdHJvbEgAEiQKBWNoYXNlGBUgASgLMhMud2F5c3RyaWRlLnYxLkNoYXNlSAASJgoGZm9sbG93GBYgASgLMhQud2F5c3RyaWRlLnYxLkZvbGxvd0gAEiIKBGhhbHQYFyABKAsyEi53YXlzdHJpZGUudjEuSGFsdEgAEiYKBmF0dGFjaBgYIAEoCzIULndheXN0cmlkZS52MS5BdHRhY2hIABIqCgh0ZWxlcG9ydBgZIAEoCzIWLndheXN0cmlkZS52MS5UZWxlcG9ydEgAEioKCHRyYW5zZmVyGBogASgLMhYud2F5c3RyaWRlLnYxLlRyYW5zZmVySAASKwoJc2V0X3NwZWVkGBsgASgLMhYud2F5c3RyaWRlLnYxLlNldFNwZWVkSAASIgoEcm9vdBgcIAEoCzISLndheXN0cmlkZS52MS5Sb290SAASLQoKa25vY2tfYmFjaxgdIAEoCzIXLndheXN0cmlkZS52MS5Lbm9ja0JhY2tIABIiCgRwdWxsGB4gASgLMhIud2F5c3RyaWRlLnYxLlB1bGxIABIiCgRkYXNoGB8gASgLMhIud2F5c3RyaWRlLnYxLkRhc2hIABIgCgNmbHkYICABKAsyES53YXlzdHJpZGUudjEuRmx5SAASKwoJc2V0X3NvbGlkGCEgASgLMhYud2F5c3RyaWRlLnYxLlNldFNvbGlkSAASLwoLc2V0X2NvbnRyb2wYIiABKAsyGC53YXlzdHJpZGUudjEuU2V0Q29udHJvbEgAEiIKBGtpY2sYIyABKAsyEi53YXlzdHJpZGUudjEuS2lja0gAEiIKBHRlbGwYJCABKAsyEi53YXlzdHJpZGUudjEuVGVsbEgAEisKCXNldF9yYW5nZRglIAEoCzIWLndheXN0cmlkZS52MS5TZXRSYW5nZUgAEjUKDnNldF92aXNpYmlsaXR5GCYgASgLMhsud2F5c3RyaWRlLnYxLlNldFZpc2liaWxpdHlIABIzCg1tb3ZlX2J1aWxkaW5nGCcgASgLMhoud2F5c3RyaWRlLnYxLk1vdmVCdWlsZGluZ0gAQggKBmFjdGlvbiJGCgdQcm9maWxlEgwKBGtpbmQYASABKAkSDAoEbmFtZRgCIAEoCRILCgNrZXkYAyABKAkSEgoKYXBwZWFyYW5jZRgEIAEoDCKJAQoFU3Bhd24SJgoHcHJvZmlsZRgBIAEoCzIVLndheXN0cmlkZS52MS5Qcm9maWxlEigKCHBvc2l0aW9uGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg8KB25lYXJlc3QYAyABKAgSDQoFb3duZXIYBCABKAkSDgoGc3RvcmVkGAUgASgIIgkKB0Rlc3Bhd24iCgoIRGVzY3JpYmUihgEKClNldFByb2ZpbGUSEQoEa2luZBgBIAEoCUgAiAEBEhEKBG5hbWUYAiABKAlIAYgBARIQCgNrZXkYAyABKAlIAogBARIXCgphcHBlYXJhbmNlGAQgASgMSAOIAQFCBwoFX2tpbmRCBwoFX25hbWVCBgoEX2tleUINCgtfYXBwZWFyYW5jZSJQCgZNb3ZlVG8SJAoEZ29hbBgBIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIPCgdmYWxsaW5nGAIgASgIEg8KB25lYXJlc3QYAyABKAgiQQoGUGF0cm9sEiYKBnBvaW50cxgBIAMoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIPCgdyZXN0X21zGAIgASgNIkAKBUNoYXNlEiUKBnRhcmdldBgBIAEoCzIVLndheXN0cmlkZS52MS5Vbml0UmVmEhAKCGRpc3RhbmNlGAIgASgBIjwKBkZvbGxvdxIlCgZsZWFkZXIYASABKAsyFS53YXlzdHJpZGUudjEuVW5pdFJlZhILCgNnYXAYAiABKAEiBgoESGFsdCI8CgZBdHRhY2gSJAoFbW91bnQYASABKAsyFS53YXlzdHJpZGUudjEuVW5pdFJlZhIMCgRzZWF0GAIgASgNIjQKCFRlbGVwb3J0EigKCHBvc2l0aW9uGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uIlIKCFRyYW5zZmVyEg0KBXNjZW5lGAEgASgJEigKCHBvc2l0aW9uGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg0KBXBsYWNlGAMgASgJIh4KCFNldFNwZWVkEhIKCm11bHRpcGxpZXIYASABKAEiFgoEUm9vdBIOCgZyb290ZWQYASABKAgiUgoJS25vY2tCYWNrEiQKBGZyb20YASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SEAoIZGlzdGFuY2UYAiABKAESDQoFc3BlZWQYAyABKAEiOQoEUHVsbBIiCgJ0bxgBIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhINCgVzcGVlZBgCIAEoASI5CgREYXNoEhAKCGRpc3RhbmNlGAEgASgBEg0KBXNwZWVkGAIgASgBEhAKCHZhbGlkX21zGAMgASgNIhUKA0ZseRIOCgZmbHlpbmcYASABKAgiGQoIU2V0U29saWQSDQoFc29saWQYASABKAgiQwoKU2V0Q29udHJvbBIjCgRoZXJvGAEgASgLMhUud2F5c3RyaWRlLnYxLlVuaXRSZWYSEAoIYm9ycm93ZWQYAiABKAgiFgoES2ljaxIOCgZyZWFzb24YASABKAkiJwoEVGVsbBIMCgRkYXRhGAEgASgMEhEKCW9ic2VydmVycxgCIAEoCCIaCghTZXRSYW5nZRIOCgZyYWRpdXMYASABKAEivQEKDVNldFZpc2liaWxpdHkSEwoGcGhhc2VzGAEgASgNSACIAQESEwoGaGlkZGVuGAIgASgISAGIAQESEgoFcGFydHkYAyABKAlIAogBARIWCglzZWVuX2Zyb20YBCABKAFIA4gBARIYCgtmcmVlX2NhbWVyYRgFIAEoCEgEiAEBQgkKB19waGFzZXNCCQoHX2hpZGRlbkIICgZfcGFydHlCDAoKX3NlZW5fZnJvbUIOCgxfZnJlZV9jYW1lcmEirQMKCUZpbmRVbml0cxImCgZtaWRkbGUYASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SMAoGY2lyY2xlGAIgASgLMh4ud2F5c3RyaWRlLnYxLkZpbmRVbml0cy5DaXJjbGVIABIqCgNib3gYAyABKAsyGy53YXlzdHJpZGUudjEuRmluZFVuaXRzLkJveEgAEiwKBGNvbmUYBCABKAsyHC53YXlzdHJpZGUudjEuRmluZFVuaXRzLkNvbmVIABIUCgdoZWFkaW5nGAUgASgBSAGIAQESEwoGaGVpZ2h0GAYgASgBSAKIAQESDgoGYWdvX21zGAcgASgNEgwKBGtpbmQYCCABKAkSDQoFbGltaXQYCSABKA0SDQoFYWZ0ZXIYCiABKA0aGAoGQ2lyY2xlEg4KBnJhZGl1cxgBIAEoARokCgNCb3gSDQoFd2lkdGgYASABKAESDgoGbGVuZ3RoGAIgASgBGiUKBENvbmUSDgoGcmFkaXVzGAEgASgBEg0KBWFuZ2xlGAIgASgBQgcKBXNoYXBlQgoKCF9oZWFkaW5nQgkKB19oZWlnaHQidQoIRmluZFBhdGgSJAoEZnJvbRgBIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIiCgJ0bxgCIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIPCgdmYWxsaW5nGAMgASgIEg4KBmZseWluZxgEIAEoCCJXCgtMaW5lT2ZTaWdodBIkCgRmcm9tGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEiIKAnRvGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uIiUKB1NldERvb3ISDAoEbmFtZRgBIAEoCRIMCgRvcGVuGAIgASgIIlIKBUJsb2NrEgwKBG5hbWUYASABKAkSJQoFY2VsbHMYAiADKAsyFi53YXlzdHJpZGUudjEuR3JpZENlbGwSDgoBeRgDIAEoAUgAiAEBQgQKAl95IkwKBFNpdGUSJgoGYW5jaG9yGAEgASgLMhYud2F5c3RyaWRlLnYxLkdyaWRDZWxsEg0KBXdpZHRoGAIgASgNEg0KBWRlcHRoGAMgASgNIoUBCgVCdWlsZBImCgdwcm9maWxlGAEgASgLMhUud2F5c3RyaWRlLnYxLlByb2ZpbGUSIAoEc2l0ZRgCIAEoCzISLndheXN0cmlkZS52MS5TaXRlEg0KBW93bmVyGAMgASgJEg8KB3NwYWNpbmcYBCABKA0SEgoKY2hlY2tfb25seRgFIAEoCCJHCgxNb3ZlQnVpbGRpbmcSJgoGYW5jaG9yGAEgASgLMhYud2F5c3RyaWRlLnYxLkdyaWRDZWxsEg8KB3NwYWNpbmcYAiABKA0iQAoIU2V0T3duZXISJQoFY2VsbHMYASADKAsyFi53YXlzdHJpZGUudjEuR3JpZENlbGwSDQoFb3duZXIYAiABKAkiQgoJRmluZENlbGxzEiYKBm1pZGRsZRgBIAEoCzIWLndheXN0cmlkZS52MS5HcmlkQ2VsbBINCgVzdGVwcxgCIAEoDSJECghPdXRjb21lcxInCghvdXRjb21lcxgBIAMoCzIVLndheXN0cmlkZS52MS5PdXRjb21lEg8KB3RpbWVfbXMYAiABKAQiwgEKB091dGNvbWUSJgoHZmFpbHVyZRgBIAEoCzIVLndheXN0cmlkZS52MS5GYWlsdXJlEgwKBHVuaXQYAiABKA0SJQoFdW5pdHMYAyADKAsyFi53YXlzdHJpZGUudjEuVW5pdEluZm8SJAoEcGF0aBgEIAMoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhINCgVjbGVhchgFIAEoCBIlCgVjZWxscxgGIAMoCzIWLndheXN0cmlkZS52MS5DZWxsSW5mbyLlAwoHRmFpbHVyZRIoCgRjb2RlGAEgASgOMhoud2F5c3RyaWRlLnYxLkZhaWx1cmUuQ29kZRIPCgdtZXNzYWdlGAIgASgJEi4KB3JlZnVzYWwYAyABKA4yHS53YXlzdHJpZGUudjEuRmFpbHVyZS5SZWZ1c2FsIqwBCgRDb2RlEhQKEENPREVfVU5TUEVDSUZJRUQQABIZChVDT0RFX0lOVkFMSURfQVJHVU1FTlQQAxISCg5DT0RFX05PVF9GT1VORBAFEhcKE0NPREVfQUxSRUFEWV9FWElTVFMQBhIcChhDT0RFX0ZBSUxFRF9QUkVDT05ESVRJT04QCRIUChBDT0RFX1VOQVZBSUxBQkxFEA4SEgoOQ09ERV9EQVRBX0xPU1MQDyK/AQoHUmVmdXNhbBIXChNSRUZVU0FMX1VOU1BFQ0lGSUVEEAASFwoTUkVGVVNBTF9PRkZfVEhFX01BUBABEhMKD1JFRlVTQUxfT1ZFUkxBUBACEhMKD1JFRlVTQUxfVEVSUkFJThADEhUKEVJFRlVTQUxfU0FGRV9aT05FEAQSGQoVUkVGVVNBTF9OT19CVUlMRF9aT05FEAUSEQoNUkVGVVNBTF9PV05FRBAGEhMKD1JFRlVTQUxfU1BBQ0lORxAHIooCCghVbml0SW5mbxIKCgJpZBgBIAEoDRImCgdwcm9maWxlGAIgASgLMhUud2F5c3RyaWRlLnYxLlByb2ZpbGUSKAoIcG9zaXRpb24YAyABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDgoGZmFjaW5nGAQgASgNEiAKBGdhaXQYBSABKA4yEi53YXlzdHJpZGUudjEuR2FpdBIOCgZtb3ZpbmcYBiABKAgSDgoGaGlkZGVuGAcgASgIEg4KBnBoYXNlcxgIIAEoDRINCgVvd25lchgJIAEoCRINCgV6b25lcxgKIAMoCRIgCgRzaXRlGAsgASgLMhIud2F5c3RyaWRlLnYxLlNpdGUiUQoIQ2VsbEluZm8SJAoEY2VsbBgBIAEoCzIWLndheXN0cmlkZS52MS5HcmlkQ2VsbBINCgVvd25lchgCIAEoCRIQCghidWlsZGluZxgDIAEoDSKUAQoMU3Vic2NyaXB0aW9uEiMKBWFmdGVyGAEgASgLMhQud2F5c3RyaWRlLnYxLkN1cnNvchIOCgZzY2VuZXMYAiADKAkSJwoFa2luZHMYAyADKA4yGC53YXlzdHJpZGUudjEuRXZlbnQuS2luZBITCgtoZXJvZXNfb25seRgEIAEoCBIRCglub2RlX29ubHkYBSABKAgiJwoGQ3Vyc29yEgsKA3J1bhgBIAEoBBIQCghzZXF1ZW5jZRgCIAEoBCJTCgZFdmVudHMSIwoGZXZlbnRzGAEgAygLMhMud2F5c3RyaWRlLnYxLkV2ZW50EiQKBmN1cnNvchgCIAEoCzIULndheXN0cmlkZS52MS5DdXJzb3IiiQYKBUV2ZW50EhAKCHNlcXVlbmNlGAEgASgEEg0KBXNjZW5lGAIgASgJEg8KB3RpbWVfbXMYAyABKAQSJgoEa2luZBgEIAEoDjIYLndheXN0cmlkZS52MS5FdmVudC5LaW5kEgwKBHVuaXQYBSABKA0SCwoDa2V5GAYgASgJEgwKBGhlcm8YByABKAgSKAoIcG9zaXRpb24YCCABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDgoGZGV0YWlsGAkgASgJEgwKBGdvYWwYCiABKAgSIAoEZ2FpdBgLIAEoDjISLndheXN0cmlkZS52MS5HYWl0EgwKBHpvbmUYDCABKAkSDQoFb3RoZXIYDSABKA0SLwoGcmVhc29uGA4gASgOMh8ud2F5c3RyaWRlLnYxLkNvcnJlY3Rpb24uUmVhc29uEgwKBGRhdGEYDyABKAwitgMKBEtpbmQSFAoQS0lORF9VTlNQRUNJRklFRBAAEg8KC0tJTkRfSk9JTkVEEAESDQoJS0lORF9MRUZUEAISFQoRS0lORF9ESVNDT05ORUNURUQQAxIUChBLSU5EX1JFQ09OTkVDVEVEEAQSDgoKS0lORF9SRUFEWRAFEhAKDEtJTkRfU1RBUlRFRBAGEhAKDEtJTkRfQVJSSVZFRBAHEhAKDEtJTkRfTk9fUEFUSBAIEhIKDktJTkRfUk9VVEVfQ1VUEAkSFQoRS0lORF9HQUlUX0NIQU5HRUQQChIVChFLSU5EX1pPTkVfRU5URVJFRBALEhIKDktJTkRfWk9ORV9MRUZUEAwSFgoSS0lORF9SQU5HRV9FTlRFUkVEEA0SEwoPS0lORF9SQU5HRV9MRUZUEA4SEgoOS0lORF9WSU9MQVRJT04QDxIQCgxLSU5EX01FU1NBR0UQEBIYChRLSU5EX1RSQU5TRkVSX0ZBSUxFRBAREhEKDUtJTkRfQ0FUQ0hfVVAQEhIVChFLSU5EX1NUT1JFX0ZBSUxFRBATEhgKFEtJTkRfU0NFTkVfUkVTVEFSVEVEEBQiUQoEQXJlYRIjCgNsb3cYASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SJAoEaGlnaBgCIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbiI/CgxXYXRjaFJlcXVlc3QSDQoFc2NlbmUYASABKAkSIAoEYXJlYRgCIAEoCzISLndheXN0cmlkZS52MS5BcmVhIhcKFURlc2NyaWJlU2VydmVyUmVxdWVzdCKcAQoKU2VydmVySW5mbxIPCgd2ZXJzaW9uGAEgASgJEgsKA3RjcBgCIAEoCRIRCgl3ZWJzb2NrZXQYAyABKAkSDgoGZ3Vlc3RzGAQgASgIEhIKCnNlbnRfYnl0ZXMYBSABKAQSFgoOcmVjZWl2ZWRfYnl0ZXMYBiABKAQSEwoLZmlyc3Rfc2NlbmUYByABKAkSDAoEbm9kZRgIIAEoCSIkChREZXNjcmliZVNjZW5lUmVxdWVzdBIMCgRuYW1lGAEgASgJIrgBCgxTY2VuZURldGFpbHMSDAoEbmFtZRgBIAEoCRIUCgx0ZXJyYWluX2hhc2gYAiABKAkSEQoJdGlja19yYXRlGAMgASgNEhIKCnZpZXdfcmFuZ2UYBCABKAESEgoKdG93ZXJfc2l6ZRgFIAEoARIiCgZib3VuZHMYBiABKAsyEi53YXlzdHJpZGUudjEuQXJlYRIlCgV6b25lcxgHIAMoCzIWLndheXN0cmlkZS52MS5ab25lSW5mbyJ0Cghab25lSW5mbxIMCgRuYW1lGAEgASgJEg0KBWNsYXNzGAIgASgJEicKB291dGxpbmUYAyADKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SEAoIdG9fc2NlbmUYBCABKAkSEAoIdG9fcGxhY2UYBSABKAkiMwoSUmVhZFRlcnJhaW5SZXF1ZXN0Eg0KBXNjZW5lGAEgASgJEg4KBm9mZnNldBgCIAEoDSITChFMaXN0U2NlbmVzUmVxdWVzdCIxCgZTY2VuZXMSJwoGc2NlbmVzGAEgAygLMhcud2F5c3RyaWRlLnYxLlNjZW5lSW5mbyJ+CglTY2VuZUluZm8SDAoEbmFtZRgBIAEoCRIQCgh0ZW1wbGF0ZRgCIAEoCRIPCgdwbGF5ZXJzGAMgASgNEg0KBXVuaXRzGAQgASgNEg0KBXRpY2tzGAUgASgEEhQKDHRpY2tfc2Vjb25kcxgGIAEoARIMCgRub2RlGAcgASgJIjQKEkNyZWF0ZVNjZW5lUmVxdWVzdBIMCgRuYW1lGAEgASgJEhAKCHRlbXBsYXRlGAIgASgJIjMKE0Rlc3Ryb3lTY2VuZVJlcXVlc3QSDAoEbmFtZRgBIAEoCRIOCgZyZWZ1Z2UYAiABKAkiDwoNUmVsb2FkUmVxdWVzdCIhCghSZWxvYWRlZBIVCg1uZWVkc19yZXN0YXJ0GAEgAygJIhIKEExpc3ROb2Rlc1JlcXVlc3QiLgoFTm9kZXMSJQoFbm9kZXMYASADKAsyFi53YXlzdHJpZGUudjEuTm9kZUluZm8imwEKCE5vZGVJbmZvEgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoCRILCgN0Y3AYAyABKAkSEQoJd2Vic29ja2V0GAQgASgJEg0KBWFkbWluGAUgASgJEg4KBnNjZW5lcxgGIAEoDRIPCgdwbGF5ZXJzGAcgASgNEhAKCGRyYWluaW5nGAggASgIEg4KBnNpbGVudBgJIAEoCCIgChBEcmFpbk5vZGVSZXF1ZXN0EgwKBG5vZGUYASABKAkiLgoQTW92ZVNjZW5lUmVxdWVzdBIMCgRuYW1lGAEgASgJEgwKBG5vZGUYAiABKAkymQcKB0NvbnRyb2wSNgoHRXhlY3V0ZRITLndheXN0cmlkZS52MS5CYXRjaBoWLndheXN0cmlkZS52MS5PdXRjb21lcxI/CglTdWJzY3JpYmUSGi53YXlzdHJpZGUudjEuU3Vic2NyaXB0aW9uGhQud2F5c3RyaWRlLnYxLkV2ZW50czABEkAKBVdhdGNoEhoud2F5c3RyaWRlLnYxLldhdGNoUmVxdWVzdBoZLndheXN0cmlkZS52MS5TZXJ2ZXJGcmFtZTABEk8KDkRlc2NyaWJlU2VydmVyEiMud2F5c3RyaWRlLnYxLkRlc2NyaWJlU2VydmVyUmVxdWVzdBoYLndheXN0cmlkZS52MS5TZXJ2ZXJJbmZvEkMKCkxpc3RTY2VuZXMSHy53YXlzdHJpZGUudjEuTGlzdFNjZW5lc1JlcXVlc3QaFC53YXlzdHJpZGUudjEuU2NlbmVzEk8KDURlc2NyaWJlU2NlbmUSIi53YXlzdHJpZGUudjEuRGVzY3JpYmVTY2VuZVJlcXVlc3QaGi53YXlzdHJpZGUudjEuU2NlbmVEZXRhaWxzEkoKC1JlYWRUZXJyYWluEiAud2F5c3RyaWRlLnYxLlJlYWRUZXJyYWluUmVxdWVzdBoZLndheXN0cmlkZS52MS5UZXJyYWluUGFydBJICgtDcmVhdGVTY2VuZRIgLndheXN0cmlkZS52MS5DcmVhdGVTY2VuZVJlcXVlc3QaFy53YXlzdHJpZGUudjEuU2NlbmVJbmZvEkoKDERlc3Ryb3lTY2VuZRIhLndheXN0cmlkZS52MS5EZXN0cm95U2NlbmVSZXF1ZXN0Ghcud2F5c3RyaWRlLnYxLlNjZW5lSW5mbxI9CgZSZWxvYWQSGy53YXlzdHJpZGUudjEuUmVsb2FkUmVxdWVzdBoWLndheXN0cmlkZS52MS5SZWxvYWRlZBJACglMaXN0Tm9kZXMSHi53YXlzdHJpZGUudjEuTGlzdE5vZGVzUmVxdWVzdBoTLndheXN0cmlkZS52MS5Ob2RlcxJDCglEcmFpbk5vZGUSHi53YXlzdHJpZGUudjEuRHJhaW5Ob2RlUmVxdWVzdBoWLndheXN0cmlkZS52MS5Ob2RlSW5mbxJECglNb3ZlU2NlbmUSHi53YXlzdHJpZGUudjEuTW92ZVNjZW5lUmVxdWVzdBoXLndheXN0cmlkZS52MS5TY2VuZUluZm9CRwoMd2F5c3RyaWRlLnYxQgxDb250cm9sUHJvdG9QAVoYd2F5c3RyaWRlL3YxO3dheXN0cmlkZXYxqgIMV2F5c3RyaWRlLlYxYgZwcm90bzM", [file_waystride_v1_client]);
+  fileDesc("Chp3YXlzdHJpZGUvdjEvY29udHJvbC5wcm90bxIMd2F5c3RyaWRlLnYxIisKCFBvc2l0aW9uEgkKAXgYASABKAESCQoBeRgCIAEoARIJCgF6GAMgASgBIiQKCEdyaWRDZWxsEgsKA2NvbBgBIAEoERILCgNyb3cYAiABKBEiLAoHVW5pdFJlZhIMCgJpZBgBIAEoDUgAEg0KA2tleRgCIAEoCUgAQgQKAmJ5Ij8KBUJhdGNoEg0KBXNjZW5lGAEgASgJEicKCGNvbW1hbmRzGAIgAygLMhUud2F5c3RyaWRlLnYxLkNvbW1hbmQi6QsKB0NvbW1hbmQSIwoEdW5pdBgBIAEoCzIVLndheXN0cmlkZS52MS5Vbml0UmVmEiQKBXNwYXduGAIgASgLMhMud2F5c3RyaWRlLnYxLlNwYXduSAASJAoFYnVpbGQYAyABKAsyEy53YXlzdHJpZGUudjEuQnVpbGRIABItCgpmaW5kX3VuaXRzGAQgASgLMhcud2F5c3RyaWRlLnYxLkZpbmRVbml0c0gAEisKCWZpbmRfcGF0aBgFIAEoCzIWLndheXN0cmlkZS52MS5GaW5kUGF0aEgAEjIKDWxpbmVfb2Zfc2lnaHQYBiABKAsyGS53YXlzdHJpZGUudjEuTGluZU9mU2lnaHRIABIpCghzZXRfZG9vchgHIAEoCzIVLndheXN0cmlkZS52MS5TZXREb29ySAASMQoMc2V0X29ic3RhY2xlGAggASgLMhkud2F5c3RyaWRlLnYxLlNldE9ic3RhY2xlSAASNAoOc2V0X2NlbGxfb3duZXIYCSABKAsyGi53YXlzdHJpZGUudjEuU2V0Q2VsbE93bmVySAASLQoKZmluZF9jZWxscxgKIAEoCzIXLndheXN0cmlkZS52MS5GaW5kQ2VsbHNIABIqCghkZXNjcmliZRgQIAEoCzIWLndheXN0cmlkZS52MS5EZXNjcmliZUgAEigKB2Rlc3Bhd24YESABKAsyFS53YXlzdHJpZGUudjEuRGVzcGF3bkgAEi8KC3NldF9wcm9maWxlGBIgASgLMhgud2F5c3RyaWRlLnYxLlNldFByb2ZpbGVIABInCgdtb3ZlX3RvGBMgASgLMhQud2F5c3RyaWRlLnYxLk1vdmVUb0gAEiYKBnBhdHJvbBgUIAEoCzIULndheXN0cmlkZS52MS5QYXRyb2xIABIkCgVjaGFzZRgVIAEoCzITLndheXN0cmlkZS52MS5DaGFzZUgAEiYKBmZvbGxvdxgWIAEoCzIULndheXN0cmlkZS52MS5Gb2xsb3dIABIiCgRoYWx0GBcgASgLMhIud2F5c3RyaWRlLnYxLkhhbHRIABIiCgRyaWRlGBggASgLMhIud2F5c3RyaWRlLnYxLlJpZGVIABIqCgh0ZWxlcG9ydBgZIAEoCzIWLndheXN0cmlkZS52MS5UZWxlcG9ydEgAEioKCHRyYW5zZmVyGBogASgLMhYud2F5c3RyaWRlLnYxLlRyYW5zZmVySAASKwoJc2V0X3NwZWVkGBsgASgLMhYud2F5c3RyaWRlLnYxLlNldFNwZWVkSAASLQoKc2V0X3Jvb3RlZBgcIAEoCzIXLndheXN0cmlkZS52MS5TZXRSb290ZWRIABItCgprbm9ja19iYWNrGB0gASgLMhcud2F5c3RyaWRlLnYxLktub2NrQmFja0gAEiIKBHB1bGwYHiABKAsyEi53YXlzdHJpZGUudjEuUHVsbEgAEi0KCmdyYW50X2Rhc2gYHyABKAsyFy53YXlzdHJpZGUudjEuR3JhbnREYXNoSAASLQoKc2V0X2ZseWluZxggIAEoCzIXLndheXN0cmlkZS52MS5TZXRGbHlpbmdIABIrCglzZXRfc29saWQYISABKAsyFi53YXlzdHJpZGUudjEuU2V0U29saWRIABIvCgtzZXRfY29udHJvbBgiIAEoCzIYLndheXN0cmlkZS52MS5TZXRDb250cm9sSAASIgoEa2ljaxgjIAEoCzISLndheXN0cmlkZS52MS5LaWNrSAASIgoEdGVsbBgkIAEoCzISLndheXN0cmlkZS52MS5UZWxsSAASKwoJc2V0X3JhbmdlGCUgASgLMhYud2F5c3RyaWRlLnYxLlNldFJhbmdlSAASNQoOc2V0X3Zpc2liaWxpdHkYJiABKAsyGy53YXlzdHJpZGUudjEuU2V0VmlzaWJpbGl0eUgAEjMKDW1vdmVfYnVpbGRpbmcYJyABKAsyGi53YXlzdHJpZGUudjEuTW92ZUJ1aWxkaW5nSABCCAoGYWN0aW9uIkYKB1Byb2ZpbGUSDAoEa2luZBgBIAEoCRIMCgRuYW1lGAIgASgJEgsKA2tleRgDIAEoCRISCgphcHBlYXJhbmNlGAQgASgMIokBCgVTcGF3bhImCgdwcm9maWxlGAEgASgLMhUud2F5c3RyaWRlLnYxLlByb2ZpbGUSKAoIcG9zaXRpb24YAiABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDwoHbmVhcmVzdBgDIAEoCBINCgVvd25lchgEIAEoCRIOCgZzdG9yZWQYBSABKAgiCQoHRGVzcGF3biIKCghEZXNjcmliZSKGAQoKU2V0UHJvZmlsZRIRCgRraW5kGAEgASgJSACIAQESEQoEbmFtZRgCIAEoCUgBiAEBEhAKA2tleRgDIAEoCUgCiAEBEhcKCmFwcGVhcmFuY2UYBCABKAxIA4gBAUIHCgVfa2luZEIHCgVfbmFtZUIGCgRfa2V5Qg0KC19hcHBlYXJhbmNlIlAKBk1vdmVUbxIkCgRnb2FsGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg8KB2ZhbGxpbmcYAiABKAgSDwoHbmVhcmVzdBgDIAEoCCJBCgZQYXRyb2wSJgoGcG9pbnRzGAEgAygLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg8KB3Jlc3RfbXMYAiABKA0iQAoFQ2hhc2USJQoGdGFyZ2V0GAEgASgLMhUud2F5c3RyaWRlLnYxLlVuaXRSZWYSEAoIZGlzdGFuY2UYAiABKAEiPAoGRm9sbG93EiUKBmxlYWRlchgBIAEoCzIVLndheXN0cmlkZS52MS5Vbml0UmVmEgsKA2dhcBgCIAEoASIGCgRIYWx0IjoKBFJpZGUSJAoFbW91bnQYASABKAsyFS53YXlzdHJpZGUudjEuVW5pdFJlZhIMCgRzZWF0GAIgASgNIjQKCFRlbGVwb3J0EigKCHBvc2l0aW9uGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uIlIKCFRyYW5zZmVyEg0KBXNjZW5lGAEgASgJEigKCHBvc2l0aW9uGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg0KBXBsYWNlGAMgASgJIjIKCFNldFNwZWVkEhcKCm11bHRpcGxpZXIYASABKAFIAIgBAUINCgtfbXVsdGlwbGllciIbCglTZXRSb290ZWQSDgoGcm9vdGVkGAEgASgIIlIKCUtub2NrQmFjaxIkCgRmcm9tGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEhAKCGRpc3RhbmNlGAIgASgBEg0KBXNwZWVkGAMgASgBIjkKBFB1bGwSIgoCdG8YASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDQoFc3BlZWQYAiABKAEiPgoJR3JhbnREYXNoEhAKCGRpc3RhbmNlGAEgASgBEg0KBXNwZWVkGAIgASgBEhAKCHZhbGlkX21zGAMgASgNIhsKCVNldEZseWluZxIOCgZmbHlpbmcYASABKAgiGQoIU2V0U29saWQSDQoFc29saWQYASABKAgiQwoKU2V0Q29udHJvbBIjCgRoZXJvGAEgASgLMhUud2F5c3RyaWRlLnYxLlVuaXRSZWYSEAoIYm9ycm93ZWQYAiABKAgiFgoES2ljaxIOCgZyZWFzb24YASABKAkiJwoEVGVsbBIMCgRkYXRhGAEgASgMEhEKCW9ic2VydmVycxgCIAEoCCIaCghTZXRSYW5nZRIOCgZyYWRpdXMYASABKAEivQEKDVNldFZpc2liaWxpdHkSEwoGcGhhc2VzGAEgASgNSACIAQESEwoGaGlkZGVuGAIgASgISAGIAQESEgoFcGFydHkYAyABKAlIAogBARIWCglzZWVuX2Zyb20YBCABKAFIA4gBARIYCgtmcmVlX2NhbWVyYRgFIAEoCEgEiAEBQgkKB19waGFzZXNCCQoHX2hpZGRlbkIICgZfcGFydHlCDAoKX3NlZW5fZnJvbUIOCgxfZnJlZV9jYW1lcmEirQMKCUZpbmRVbml0cxImCgZjZW50cmUYASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SMAoGY2lyY2xlGAIgASgLMh4ud2F5c3RyaWRlLnYxLkZpbmRVbml0cy5DaXJjbGVIABIqCgNib3gYAyABKAsyGy53YXlzdHJpZGUudjEuRmluZFVuaXRzLkJveEgAEiwKBGNvbmUYBCABKAsyHC53YXlzdHJpZGUudjEuRmluZFVuaXRzLkNvbmVIABIUCgdoZWFkaW5nGAUgASgBSAGIAQESEwoGaGVpZ2h0GAYgASgBSAKIAQESDgoGYWdvX21zGAcgASgNEgwKBGtpbmQYCCABKAkSDQoFbGltaXQYCSABKA0SDQoFYWZ0ZXIYCiABKA0aGAoGQ2lyY2xlEg4KBnJhZGl1cxgBIAEoARokCgNCb3gSDQoFd2lkdGgYASABKAESDgoGbGVuZ3RoGAIgASgBGiUKBENvbmUSDgoGcmFkaXVzGAEgASgBEg0KBWFuZ2xlGAIgASgBQgcKBXNoYXBlQgoKCF9oZWFkaW5nQgkKB19oZWlnaHQidQoIRmluZFBhdGgSJAoEZnJvbRgBIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIiCgJ0bxgCIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIPCgdmYWxsaW5nGAMgASgIEg4KBmZseWluZxgEIAEoCCJXCgtMaW5lT2ZTaWdodBIkCgRmcm9tGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEiIKAnRvGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uIiUKB1NldERvb3ISDAoEbmFtZRgBIAEoCRIMCgRvcGVuGAIgASgIIlgKC1NldE9ic3RhY2xlEgwKBG5hbWUYASABKAkSJQoFY2VsbHMYAiADKAsyFi53YXlzdHJpZGUudjEuR3JpZENlbGwSDgoBeRgDIAEoAUgAiAEBQgQKAl95IkwKBFNpdGUSJgoGYW5jaG9yGAEgASgLMhYud2F5c3RyaWRlLnYxLkdyaWRDZWxsEg0KBXdpZHRoGAIgASgNEg0KBWRlcHRoGAMgASgNIoUBCgVCdWlsZBImCgdwcm9maWxlGAEgASgLMhUud2F5c3RyaWRlLnYxLlByb2ZpbGUSIAoEc2l0ZRgCIAEoCzISLndheXN0cmlkZS52MS5TaXRlEg0KBW93bmVyGAMgASgJEg8KB3NwYWNpbmcYBCABKA0SEgoKY2hlY2tfb25seRgFIAEoCCJHCgxNb3ZlQnVpbGRpbmcSJgoGYW5jaG9yGAEgASgLMhYud2F5c3RyaWRlLnYxLkdyaWRDZWxsEg8KB3NwYWNpbmcYAiABKA0iRAoMU2V0Q2VsbE93bmVyEiUKBWNlbGxzGAEgAygLMhYud2F5c3RyaWRlLnYxLkdyaWRDZWxsEg0KBW93bmVyGAIgASgJIkIKCUZpbmRDZWxscxImCgZjZW50cmUYASABKAsyFi53YXlzdHJpZGUudjEuR3JpZENlbGwSDQoFc3RlcHMYAiABKA0iRAoIT3V0Y29tZXMSJwoIb3V0Y29tZXMYASADKAsyFS53YXlzdHJpZGUudjEuT3V0Y29tZRIPCgd0aW1lX21zGAIgASgEIsIBCgdPdXRjb21lEiYKB2ZhaWx1cmUYASABKAsyFS53YXlzdHJpZGUudjEuRmFpbHVyZRIMCgR1bml0GAIgASgNEiUKBXVuaXRzGAMgAygLMhYud2F5c3RyaWRlLnYxLlVuaXRJbmZvEiQKBHBhdGgYBCADKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDQoFY2xlYXIYBSABKAgSJQoFY2VsbHMYBiADKAsyFi53YXlzdHJpZGUudjEuQ2VsbEluZm8i5QMKB0ZhaWx1cmUSKAoEY29kZRgBIAEoDjIaLndheXN0cmlkZS52MS5GYWlsdXJlLkNvZGUSDwoHbWVzc2FnZRgCIAEoCRIuCgdyZWZ1c2FsGAMgASgOMh0ud2F5c3RyaWRlLnYxLkZhaWx1cmUuUmVmdXNhbCKsAQoEQ29kZRIUChBDT0RFX1VOU1BFQ0lGSUVEEAASGQoVQ09ERV9JTlZBTElEX0FSR1VNRU5UEAMSEgoOQ09ERV9OT1RfRk9VTkQQBRIXChNDT0RFX0FMUkVBRFlfRVhJU1RTEAYSHAoYQ09ERV9GQUlMRURfUFJFQ09ORElUSU9OEAkSFAoQQ09ERV9VTkFWQUlMQUJMRRAOEhIKDkNPREVfREFUQV9MT1NTEA8ivwEKB1JlZnVzYWwSFwoTUkVGVVNBTF9VTlNQRUNJRklFRBAAEhcKE1JFRlVTQUxfT0ZGX1RIRV9NQVAQARITCg9SRUZVU0FMX09WRVJMQVAQAhITCg9SRUZVU0FMX1RFUlJBSU4QAxIVChFSRUZVU0FMX1NBRkVfWk9ORRAEEhkKFVJFRlVTQUxfTk9fQlVJTERfWk9ORRAFEhEKDVJFRlVTQUxfT1dORUQQBhITCg9SRUZVU0FMX1NQQUNJTkcQByKMAgoIVW5pdEluZm8SCgoCaWQYASABKA0SJgoHcHJvZmlsZRgCIAEoCzIVLndheXN0cmlkZS52MS5Qcm9maWxlEigKCHBvc2l0aW9uGAMgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEhAKCHJvdGF0aW9uGAQgASgNEiAKBGdhaXQYBSABKA4yEi53YXlzdHJpZGUudjEuR2FpdBIOCgZtb3ZpbmcYBiABKAgSDgoGaGlkZGVuGAcgASgIEg4KBnBoYXNlcxgIIAEoDRINCgVvd25lchgJIAEoCRINCgV6b25lcxgKIAMoCRIgCgRzaXRlGAsgASgLMhIud2F5c3RyaWRlLnYxLlNpdGUiUQoIQ2VsbEluZm8SJAoEY2VsbBgBIAEoCzIWLndheXN0cmlkZS52MS5HcmlkQ2VsbBINCgVvd25lchgCIAEoCRIQCghidWlsZGluZxgDIAEoDSKUAQoMU3Vic2NyaXB0aW9uEiMKBWFmdGVyGAEgASgLMhQud2F5c3RyaWRlLnYxLkN1cnNvchIOCgZzY2VuZXMYAiADKAkSJwoFa2luZHMYAyADKA4yGC53YXlzdHJpZGUudjEuRXZlbnQuS2luZBITCgtoZXJvZXNfb25seRgEIAEoCBIRCglub2RlX29ubHkYBSABKAgiJwoGQ3Vyc29yEgsKA3J1bhgBIAEoBBIQCghzZXF1ZW5jZRgCIAEoBCJTCgZFdmVudHMSIwoGZXZlbnRzGAEgAygLMhMud2F5c3RyaWRlLnYxLkV2ZW50EiQKBmN1cnNvchgCIAEoCzIULndheXN0cmlkZS52MS5DdXJzb3IinwYKBUV2ZW50EhAKCHNlcXVlbmNlGAEgASgEEg0KBXNjZW5lGAIgASgJEg8KB3RpbWVfbXMYAyABKAQSJgoEa2luZBgEIAEoDjIYLndheXN0cmlkZS52MS5FdmVudC5LaW5kEgwKBHVuaXQYBSABKA0SCwoDa2V5GAYgASgJEgwKBGhlcm8YByABKAgSKAoIcG9zaXRpb24YCCABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDgoGZGV0YWlsGAkgASgJEg8KB2F0X2dvYWwYCiABKAgSIAoEZ2FpdBgLIAEoDjISLndheXN0cmlkZS52MS5HYWl0EgwKBHpvbmUYDCABKAkSDQoFb3RoZXIYDSABKA0SLwoGcmVhc29uGA4gASgOMh8ud2F5c3RyaWRlLnYxLkNvcnJlY3Rpb24uUmVhc29uEgwKBGRhdGEYDyABKAwSEQoJb3RoZXJfa2V5GBAgASgJIrYDCgRLaW5kEhQKEEtJTkRfVU5TUEVDSUZJRUQQABIPCgtLSU5EX0pPSU5FRBABEg0KCUtJTkRfTEVGVBACEhUKEUtJTkRfRElTQ09OTkVDVEVEEAMSFAoQS0lORF9SRUNPTk5FQ1RFRBAEEg4KCktJTkRfUkVBRFkQBRIQCgxLSU5EX1NUQVJURUQQBhIQCgxLSU5EX0FSUklWRUQQBxIQCgxLSU5EX05PX1BBVEgQCBISCg5LSU5EX1JPVVRFX0NVVBAJEhUKEUtJTkRfR0FJVF9DSEFOR0VEEAoSFQoRS0lORF9aT05FX0VOVEVSRUQQCxISCg5LSU5EX1pPTkVfTEVGVBAMEhYKEktJTkRfUkFOR0VfRU5URVJFRBANEhMKD0tJTkRfUkFOR0VfTEVGVBAOEhIKDktJTkRfVklPTEFUSU9OEA8SEAoMS0lORF9NRVNTQUdFEBASGAoUS0lORF9UUkFOU0ZFUl9GQUlMRUQQERIRCg1LSU5EX0NBVENIX1VQEBISFQoRS0lORF9TVE9SRV9GQUlMRUQQExIYChRLSU5EX1NDRU5FX1JFU1RBUlRFRBAUIlEKBEFyZWESIwoDbG93GAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEiQKBGhpZ2gYAiABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24iPwoMV2F0Y2hSZXF1ZXN0Eg0KBXNjZW5lGAEgASgJEiAKBGFyZWEYAiABKAsyEi53YXlzdHJpZGUudjEuQXJlYSIXChVEZXNjcmliZVNlcnZlclJlcXVlc3QinAEKClNlcnZlckluZm8SDwoHdmVyc2lvbhgBIAEoCRILCgN0Y3AYAiABKAkSEQoJd2Vic29ja2V0GAMgASgJEg4KBmd1ZXN0cxgEIAEoCBISCgpzZW50X2J5dGVzGAUgASgEEhYKDnJlY2VpdmVkX2J5dGVzGAYgASgEEhMKC2ZpcnN0X3NjZW5lGAcgASgJEgwKBG5vZGUYCCABKAkiJQoURGVzY3JpYmVTY2VuZVJlcXVlc3QSDQoFc2NlbmUYASABKAki3QEKDFNjZW5lRGV0YWlscxIMCgRuYW1lGAEgASgJEhQKDHRlcnJhaW5faGFzaBgCIAEoCRIRCgl0aWNrX3JhdGUYAyABKA0SEgoKdmlld19yYW5nZRgEIAEoARISCgp0b3dlcl9zaXplGAUgASgBEiIKBmJvdW5kcxgGIAEoCzISLndheXN0cmlkZS52MS5BcmVhEiUKBXpvbmVzGAcgAygLMhYud2F5c3RyaWRlLnYxLlpvbmVJbmZvEiMKBnBsYWNlcxgIIAMoCzITLndheXN0cmlkZS52MS5QbGFjZSI/CgVQbGFjZRIMCgRuYW1lGAEgASgJEigKCHBvc2l0aW9uGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uIm4KCFpvbmVJbmZvEgwKBG5hbWUYASABKAkSDQoFY2xhc3MYAiABKAkSJwoHb3V0bGluZRgDIAMoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhINCgVzY2VuZRgEIAEoCRINCgVwbGFjZRgFIAEoCSIzChJSZWFkVGVycmFpblJlcXVlc3QSDQoFc2NlbmUYASABKAkSDgoGb2Zmc2V0GAIgASgNIhMKEUxpc3RTY2VuZXNSZXF1ZXN0IjEKBlNjZW5lcxInCgZzY2VuZXMYASADKAsyFy53YXlzdHJpZGUudjEuU2NlbmVJbmZvIn4KCVNjZW5lSW5mbxIMCgRuYW1lGAEgASgJEhAKCHRlbXBsYXRlGAIgASgJEg8KB3BsYXllcnMYAyABKA0SDQoFdW5pdHMYBCABKA0SDQoFdGlja3MYBSABKAQSFAoMdGlja19zZWNvbmRzGAYgASgBEgwKBG5vZGUYByABKAkiNQoSQ3JlYXRlU2NlbmVSZXF1ZXN0Eg0KBXNjZW5lGAEgASgJEhAKCHRlbXBsYXRlGAIgASgJIjQKE0Rlc3Ryb3lTY2VuZVJlcXVlc3QSDQoFc2NlbmUYASABKAkSDgoGcmVmdWdlGAIgASgJIg8KDVJlbG9hZFJlcXVlc3QiIQoIUmVsb2FkZWQSFQoNbmVlZHNfcmVzdGFydBgBIAMoCSISChBMaXN0Tm9kZXNSZXF1ZXN0Ii4KBU5vZGVzEiUKBW5vZGVzGAEgAygLMhYud2F5c3RyaWRlLnYxLk5vZGVJbmZvIpsBCghOb2RlSW5mbxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSCwoDdGNwGAMgASgJEhEKCXdlYnNvY2tldBgEIAEoCRINCgVhZG1pbhgFIAEoCRIOCgZzY2VuZXMYBiABKA0SDwoHcGxheWVycxgHIAEoDRIQCghkcmFpbmluZxgIIAEoCBIOCgZzaWxlbnQYCSABKAgiIAoQRHJhaW5Ob2RlUmVxdWVzdBIMCgRub2RlGAEgASgJIi8KEE1vdmVTY2VuZVJlcXVlc3QSDQoFc2NlbmUYASABKAkSDAoEbm9kZRgCIAEoCTKZBwoHQ29udHJvbBI2CgdFeGVjdXRlEhMud2F5c3RyaWRlLnYxLkJhdGNoGhYud2F5c3RyaWRlLnYxLk91dGNvbWVzEj8KCVN1YnNjcmliZRIaLndheXN0cmlkZS52MS5TdWJzY3JpcHRpb24aFC53YXlzdHJpZGUudjEuRXZlbnRzMAESQAoFV2F0Y2gSGi53YXlzdHJpZGUudjEuV2F0Y2hSZXF1ZXN0Ghkud2F5c3RyaWRlLnYxLlNlcnZlckZyYW1lMAESTwoORGVzY3JpYmVTZXJ2ZXISIy53YXlzdHJpZGUudjEuRGVzY3JpYmVTZXJ2ZXJSZXF1ZXN0Ghgud2F5c3RyaWRlLnYxLlNlcnZlckluZm8SQwoKTGlzdFNjZW5lcxIfLndheXN0cmlkZS52MS5MaXN0U2NlbmVzUmVxdWVzdBoULndheXN0cmlkZS52MS5TY2VuZXMSTwoNRGVzY3JpYmVTY2VuZRIiLndheXN0cmlkZS52MS5EZXNjcmliZVNjZW5lUmVxdWVzdBoaLndheXN0cmlkZS52MS5TY2VuZURldGFpbHMSSgoLUmVhZFRlcnJhaW4SIC53YXlzdHJpZGUudjEuUmVhZFRlcnJhaW5SZXF1ZXN0Ghkud2F5c3RyaWRlLnYxLlRlcnJhaW5QYXJ0EkgKC0NyZWF0ZVNjZW5lEiAud2F5c3RyaWRlLnYxLkNyZWF0ZVNjZW5lUmVxdWVzdBoXLndheXN0cmlkZS52MS5TY2VuZUluZm8SSgoMRGVzdHJveVNjZW5lEiEud2F5c3RyaWRlLnYxLkRlc3Ryb3lTY2VuZVJlcXVlc3QaFy53YXlzdHJpZGUudjEuU2NlbmVJbmZvEj0KBlJlbG9hZBIbLndheXN0cmlkZS52MS5SZWxvYWRSZXF1ZXN0GhYud2F5c3RyaWRlLnYxLlJlbG9hZGVkEkAKCUxpc3ROb2RlcxIeLndheXN0cmlkZS52MS5MaXN0Tm9kZXNSZXF1ZXN0GhMud2F5c3RyaWRlLnYxLk5vZGVzEkMKCURyYWluTm9kZRIeLndheXN0cmlkZS52MS5EcmFpbk5vZGVSZXF1ZXN0GhYud2F5c3RyaWRlLnYxLk5vZGVJbmZvEkQKCU1vdmVTY2VuZRIeLndheXN0cmlkZS52MS5Nb3ZlU2NlbmVSZXF1ZXN0Ghcud2F5c3RyaWRlLnYxLlNjZW5lSW5mb0JHCgx3YXlzdHJpZGUudjFCDENvbnRyb2xQcm90b1ABWhh3YXlzdHJpZGUvdjE7d2F5c3RyaWRldjGqAgxXYXlzdHJpZGUuVjFiBnByb3RvMw", [file_waystride_v1_client]);
 
 /**
  * @generated from message waystride.v1.Position
@@ -187,16 +187,16 @@ export type Command = Message<"waystride.v1.Command"> & {
     case: "setDoor";
   } | {
     /**
-     * @generated from field: waystride.v1.Block block = 8;
+     * @generated from field: waystride.v1.SetObstacle set_obstacle = 8;
      */
-    value: Block;
-    case: "block";
+    value: SetObstacle;
+    case: "setObstacle";
   } | {
     /**
-     * @generated from field: waystride.v1.SetOwner set_owner = 9;
+     * @generated from field: waystride.v1.SetCellOwner set_cell_owner = 9;
      */
-    value: SetOwner;
-    case: "setOwner";
+    value: SetCellOwner;
+    case: "setCellOwner";
   } | {
     /**
      * @generated from field: waystride.v1.FindCells find_cells = 10;
@@ -253,10 +253,10 @@ export type Command = Message<"waystride.v1.Command"> & {
     case: "halt";
   } | {
     /**
-     * @generated from field: waystride.v1.Attach attach = 24;
+     * @generated from field: waystride.v1.Ride ride = 24;
      */
-    value: Attach;
-    case: "attach";
+    value: Ride;
+    case: "ride";
   } | {
     /**
      * @generated from field: waystride.v1.Teleport teleport = 25;
@@ -277,10 +277,10 @@ export type Command = Message<"waystride.v1.Command"> & {
     case: "setSpeed";
   } | {
     /**
-     * @generated from field: waystride.v1.Root root = 28;
+     * @generated from field: waystride.v1.SetRooted set_rooted = 28;
      */
-    value: Root;
-    case: "root";
+    value: SetRooted;
+    case: "setRooted";
   } | {
     /**
      * @generated from field: waystride.v1.KnockBack knock_back = 29;
@@ -295,16 +295,16 @@ export type Command = Message<"waystride.v1.Command"> & {
     case: "pull";
   } | {
     /**
-     * @generated from field: waystride.v1.Dash dash = 31;
+     * @generated from field: waystride.v1.GrantDash grant_dash = 31;
      */
-    value: Dash;
-    case: "dash";
+    value: GrantDash;
+    case: "grantDash";
   } | {
     /**
-     * @generated from field: waystride.v1.Fly fly = 32;
+     * @generated from field: waystride.v1.SetFlying set_flying = 32;
      */
-    value: Fly;
-    case: "fly";
+    value: SetFlying;
+    case: "setFlying";
   } | {
     /**
      * @generated from field: waystride.v1.SetSolid set_solid = 33;
@@ -426,7 +426,7 @@ export type Spawn = Message<"waystride.v1.Spawn"> & {
 
   /**
    * It outlives a restart, with its place, speed, flight, root, solidity, visibility, range and any MoveTo
-   * or Patrol, but not what ties it to another unit: Chase, Follow, Attach or SetControl. It needs a key.
+   * or Patrol, but not what ties it to another unit: Chase, Follow, Ride or SetControl. It needs a key.
    *
    * @generated from field: bool stored = 5;
    */
@@ -506,7 +506,7 @@ export const SetProfileSchema: GenMessage<SetProfile> = /*@__PURE__*/
 
 /**
  * Sends a unit to a goal by a path, and by another whenever that is cut. It ends with an ARRIVED that
- * has `goal` set, or with NO_PATH. Like Patrol, Chase, Follow and Attach, it replaces any other of them,
+ * has `at_goal` set, or with NO_PATH. Like Patrol, Chase, Follow and Ride, it replaces any other of them,
  * and a player has no say over the unit while it lasts.
  *
  * @generated from message waystride.v1.MoveTo
@@ -566,7 +566,7 @@ export const PatrolSchema: GenMessage<Patrol> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 11);
 
 /**
- * Keeps within a distance of another unit, by paths. There is an ARRIVED, with `goal` set, each time that
+ * Keeps within a distance of another unit, by paths. There is an ARRIVED, with `at_goal` set, each time that
  * it catches up. NO_PATH ends it, if the target cannot be reached or is gone.
  *
  * @generated from message waystride.v1.Chase
@@ -619,7 +619,7 @@ export const FollowSchema: GenMessage<Follow> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 13);
 
 /**
- * Ends a MoveTo, Patrol, Chase, Follow or Attach. The unit stands, and goes back to whatever moved it before.
+ * Ends a MoveTo, Patrol, Chase, Follow or Ride. The unit stands, and goes back to whatever moved it before.
  *
  * @generated from message waystride.v1.Halt
  */
@@ -637,9 +637,9 @@ export const HaltSchema: GenMessage<Halt> = /*@__PURE__*/
  * Has a unit ride another, of at most 64 riders, until Halt, a teleport, a knock-back, or the end of the
  * mount. For the player to steer, give it the mount with SetControl.
  *
- * @generated from message waystride.v1.Attach
+ * @generated from message waystride.v1.Ride
  */
-export type Attach = Message<"waystride.v1.Attach"> & {
+export type Ride = Message<"waystride.v1.Ride"> & {
   /**
    * @generated from field: waystride.v1.UnitRef mount = 1;
    */
@@ -654,10 +654,10 @@ export type Attach = Message<"waystride.v1.Attach"> & {
 };
 
 /**
- * Describes the message waystride.v1.Attach.
- * Use `create(AttachSchema)` to create a new message.
+ * Describes the message waystride.v1.Ride.
+ * Use `create(RideSchema)` to create a new message.
  */
-export const AttachSchema: GenMessage<Attach> = /*@__PURE__*/
+export const RideSchema: GenMessage<Ride> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 15);
 
 /**
@@ -716,11 +716,11 @@ export const TransferSchema: GenMessage<Transfer> = /*@__PURE__*/
  */
 export type SetSpeed = Message<"waystride.v1.SetSpeed"> & {
   /**
-   * On all its gaits, from 0 to 100.
+   * On all its gaits, from 0 to 100. It must be given.
    *
-   * @generated from field: double multiplier = 1;
+   * @generated from field: optional double multiplier = 1;
    */
-  multiplier: number;
+  multiplier?: number | undefined;
 };
 
 /**
@@ -733,9 +733,9 @@ export const SetSpeedSchema: GenMessage<SetSpeed> = /*@__PURE__*/
 /**
  * Holds a unit where it is, or lets it go.
  *
- * @generated from message waystride.v1.Root
+ * @generated from message waystride.v1.SetRooted
  */
-export type Root = Message<"waystride.v1.Root"> & {
+export type SetRooted = Message<"waystride.v1.SetRooted"> & {
   /**
    * @generated from field: bool rooted = 1;
    */
@@ -743,10 +743,10 @@ export type Root = Message<"waystride.v1.Root"> & {
 };
 
 /**
- * Describes the message waystride.v1.Root.
- * Use `create(RootSchema)` to create a new message.
+ * Describes the message waystride.v1.SetRooted.
+ * Use `create(SetRootedSchema)` to create a new message.
  */
-export const RootSchema: GenMessage<Root> = /*@__PURE__*/
+export const SetRootedSchema: GenMessage<SetRooted> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 19);
 
 /**
@@ -805,9 +805,9 @@ export const PullSchema: GenMessage<Pull> = /*@__PURE__*/
 /**
  * Lets a player's unit dash once, when its client chooses.
  *
- * @generated from message waystride.v1.Dash
+ * @generated from message waystride.v1.GrantDash
  */
-export type Dash = Message<"waystride.v1.Dash"> & {
+export type GrantDash = Message<"waystride.v1.GrantDash"> & {
   /**
    * @generated from field: double distance = 1;
    */
@@ -827,18 +827,18 @@ export type Dash = Message<"waystride.v1.Dash"> & {
 };
 
 /**
- * Describes the message waystride.v1.Dash.
- * Use `create(DashSchema)` to create a new message.
+ * Describes the message waystride.v1.GrantDash.
+ * Use `create(GrantDashSchema)` to create a new message.
  */
-export const DashSchema: GenMessage<Dash> = /*@__PURE__*/
+export const GrantDashSchema: GenMessage<GrantDash> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 22);
 
 /**
  * Lets a unit fly, or puts it down.
  *
- * @generated from message waystride.v1.Fly
+ * @generated from message waystride.v1.SetFlying
  */
-export type Fly = Message<"waystride.v1.Fly"> & {
+export type SetFlying = Message<"waystride.v1.SetFlying"> & {
   /**
    * @generated from field: bool flying = 1;
    */
@@ -846,10 +846,10 @@ export type Fly = Message<"waystride.v1.Fly"> & {
 };
 
 /**
- * Describes the message waystride.v1.Fly.
- * Use `create(FlySchema)` to create a new message.
+ * Describes the message waystride.v1.SetFlying.
+ * Use `create(SetFlyingSchema)` to create a new message.
  */
-export const FlySchema: GenMessage<Fly> = /*@__PURE__*/
+export const SetFlyingSchema: GenMessage<SetFlying> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 23);
 
 /**
@@ -1019,7 +1019,7 @@ export const SetVisibilitySchema: GenMessage<SetVisibility> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 29);
 
 /**
- * Gives `units`, nearest to the middle first. Distances are on the ground plane.
+ * Gives `units`, nearest to the centre first. Distances are on the ground plane.
  *
  * @generated from message waystride.v1.FindUnits
  */
@@ -1027,9 +1027,9 @@ export type FindUnits = Message<"waystride.v1.FindUnits"> & {
   /**
    * If absent, where the command's unit is or was. That unit is left out.
    *
-   * @generated from field: waystride.v1.Position middle = 1;
+   * @generated from field: waystride.v1.Position centre = 1;
    */
-  middle?: Position | undefined;
+  centre?: Position | undefined;
 
   /**
    * With none, the whole scene, in the order of the units' ids.
@@ -1064,7 +1064,7 @@ export type FindUnits = Message<"waystride.v1.FindUnits"> & {
   heading?: number | undefined;
 
   /**
-   * The most that a unit's y may differ from the middle's.
+   * The most that a unit's y may differ from the centre's.
    *
    * @generated from field: optional double height = 6;
    */
@@ -1124,7 +1124,7 @@ export const FindUnits_CircleSchema: GenMessage<FindUnits_Circle> = /*@__PURE__*
   messageDesc(file_waystride_v1_control, 30, 0);
 
 /**
- * Centred on the middle.
+ * Centred on the centre.
  *
  * @generated from message waystride.v1.FindUnits.Box
  */
@@ -1150,7 +1150,7 @@ export const FindUnits_BoxSchema: GenMessage<FindUnits_Box> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 30, 1);
 
 /**
- * With its tip at the middle.
+ * With its tip at the centre.
  *
  * @generated from message waystride.v1.FindUnits.Cone
  */
@@ -1261,9 +1261,9 @@ export const SetDoorSchema: GenMessage<SetDoor> = /*@__PURE__*/
 /**
  * Blocks some cells under a name, in place of whatever had that name. With no cells, it frees them.
  *
- * @generated from message waystride.v1.Block
+ * @generated from message waystride.v1.SetObstacle
  */
-export type Block = Message<"waystride.v1.Block"> & {
+export type SetObstacle = Message<"waystride.v1.SetObstacle"> & {
   /**
    * @generated from field: string name = 1;
    */
@@ -1283,10 +1283,10 @@ export type Block = Message<"waystride.v1.Block"> & {
 };
 
 /**
- * Describes the message waystride.v1.Block.
- * Use `create(BlockSchema)` to create a new message.
+ * Describes the message waystride.v1.SetObstacle.
+ * Use `create(SetObstacleSchema)` to create a new message.
  */
-export const BlockSchema: GenMessage<Block> = /*@__PURE__*/
+export const SetObstacleSchema: GenMessage<SetObstacle> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 34);
 
 /**
@@ -1396,9 +1396,9 @@ export const MoveBuildingSchema: GenMessage<MoveBuilding> = /*@__PURE__*/
 /**
  * Gives up to 10,000 cells to an owner, or with none frees them. It is stored.
  *
- * @generated from message waystride.v1.SetOwner
+ * @generated from message waystride.v1.SetCellOwner
  */
-export type SetOwner = Message<"waystride.v1.SetOwner"> & {
+export type SetCellOwner = Message<"waystride.v1.SetCellOwner"> & {
   /**
    * @generated from field: repeated waystride.v1.GridCell cells = 1;
    */
@@ -1411,10 +1411,10 @@ export type SetOwner = Message<"waystride.v1.SetOwner"> & {
 };
 
 /**
- * Describes the message waystride.v1.SetOwner.
- * Use `create(SetOwnerSchema)` to create a new message.
+ * Describes the message waystride.v1.SetCellOwner.
+ * Use `create(SetCellOwnerSchema)` to create a new message.
  */
-export const SetOwnerSchema: GenMessage<SetOwner> = /*@__PURE__*/
+export const SetCellOwnerSchema: GenMessage<SetCellOwner> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 38);
 
 /**
@@ -1424,9 +1424,9 @@ export const SetOwnerSchema: GenMessage<SetOwner> = /*@__PURE__*/
  */
 export type FindCells = Message<"waystride.v1.FindCells"> & {
   /**
-   * @generated from field: waystride.v1.GridCell middle = 1;
+   * @generated from field: waystride.v1.GridCell centre = 1;
    */
-  middle?: GridCell | undefined;
+  centre?: GridCell | undefined;
 
   /**
    * @generated from field: uint32 steps = 2;
@@ -1686,9 +1686,9 @@ export type UnitInfo = Message<"waystride.v1.UnitInfo"> & {
   /**
    * Degrees from +z towards +x.
    *
-   * @generated from field: uint32 facing = 4;
+   * @generated from field: uint32 rotation = 4;
    */
-  facing: number;
+  rotation: number;
 
   /**
    * @generated from field: waystride.v1.Gait gait = 5;
@@ -1922,9 +1922,9 @@ export type Event = Message<"waystride.v1.Event"> & {
   detail: string;
 
   /**
-   * @generated from field: bool goal = 10;
+   * @generated from field: bool at_goal = 10;
    */
-  goal: boolean;
+  atGoal: boolean;
 
   /**
    * @generated from field: waystride.v1.Gait gait = 11;
@@ -1950,6 +1950,11 @@ export type Event = Message<"waystride.v1.Event"> & {
    * @generated from field: bytes data = 15;
    */
   data: Uint8Array;
+
+  /**
+   * @generated from field: string other_key = 16;
+   */
+  otherKey: string;
 };
 
 /**
@@ -2011,7 +2016,7 @@ export enum Event_Kind {
   STARTED = 6,
 
   /**
-   * It came to stand. `goal` says whether that is where the game sent it.
+   * It came to stand. `at_goal` says whether that is where the game sent it.
    *
    * @generated from enum value: KIND_ARRIVED = 7;
    */
@@ -2241,9 +2246,9 @@ export const ServerInfoSchema: GenMessage<ServerInfo> = /*@__PURE__*/
  */
 export type DescribeSceneRequest = Message<"waystride.v1.DescribeSceneRequest"> & {
   /**
-   * @generated from field: string name = 1;
+   * @generated from field: string scene = 1;
    */
-  name: string;
+  scene: string;
 };
 
 /**
@@ -2295,6 +2300,13 @@ export type SceneDetails = Message<"waystride.v1.SceneDetails"> & {
    * @generated from field: repeated waystride.v1.ZoneInfo zones = 7;
    */
   zones: ZoneInfo[];
+
+  /**
+   * The map's named objects and its zones, by the names that a portal or a Transfer may give.
+   *
+   * @generated from field: repeated waystride.v1.Place places = 8;
+   */
+  places: Place[];
 };
 
 /**
@@ -2303,6 +2315,28 @@ export type SceneDetails = Message<"waystride.v1.SceneDetails"> & {
  */
 export const SceneDetailsSchema: GenMessage<SceneDetails> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 54);
+
+/**
+ * @generated from message waystride.v1.Place
+ */
+export type Place = Message<"waystride.v1.Place"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: waystride.v1.Position position = 2;
+   */
+  position?: Position | undefined;
+};
+
+/**
+ * Describes the message waystride.v1.Place.
+ * Use `create(PlaceSchema)` to create a new message.
+ */
+export const PlaceSchema: GenMessage<Place> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_control, 55);
 
 /**
  * @generated from message waystride.v1.ZoneInfo
@@ -2330,14 +2364,14 @@ export type ZoneInfo = Message<"waystride.v1.ZoneInfo"> & {
   /**
    * For a portal, where it leads, if not to its own scene or to the spawn point.
    *
-   * @generated from field: string to_scene = 4;
+   * @generated from field: string scene = 4;
    */
-  toScene: string;
+  scene: string;
 
   /**
-   * @generated from field: string to_place = 5;
+   * @generated from field: string place = 5;
    */
-  toPlace: string;
+  place: string;
 };
 
 /**
@@ -2345,7 +2379,7 @@ export type ZoneInfo = Message<"waystride.v1.ZoneInfo"> & {
  * Use `create(ZoneInfoSchema)` to create a new message.
  */
 export const ZoneInfoSchema: GenMessage<ZoneInfo> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 55);
+  messageDesc(file_waystride_v1_control, 56);
 
 /**
  * @generated from message waystride.v1.ReadTerrainRequest
@@ -2369,7 +2403,7 @@ export type ReadTerrainRequest = Message<"waystride.v1.ReadTerrainRequest"> & {
  * Use `create(ReadTerrainRequestSchema)` to create a new message.
  */
 export const ReadTerrainRequestSchema: GenMessage<ReadTerrainRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 56);
+  messageDesc(file_waystride_v1_control, 57);
 
 /**
  * @generated from message waystride.v1.ListScenesRequest
@@ -2382,7 +2416,7 @@ export type ListScenesRequest = Message<"waystride.v1.ListScenesRequest"> & {
  * Use `create(ListScenesRequestSchema)` to create a new message.
  */
 export const ListScenesRequestSchema: GenMessage<ListScenesRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 57);
+  messageDesc(file_waystride_v1_control, 58);
 
 /**
  * @generated from message waystride.v1.Scenes
@@ -2399,7 +2433,7 @@ export type Scenes = Message<"waystride.v1.Scenes"> & {
  * Use `create(ScenesSchema)` to create a new message.
  */
 export const ScenesSchema: GenMessage<Scenes> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 58);
+  messageDesc(file_waystride_v1_control, 59);
 
 /**
  * @generated from message waystride.v1.SceneInfo
@@ -2454,7 +2488,7 @@ export type SceneInfo = Message<"waystride.v1.SceneInfo"> & {
  * Use `create(SceneInfoSchema)` to create a new message.
  */
 export const SceneInfoSchema: GenMessage<SceneInfo> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 59);
+  messageDesc(file_waystride_v1_control, 60);
 
 /**
  * @generated from message waystride.v1.CreateSceneRequest
@@ -2463,9 +2497,9 @@ export type CreateSceneRequest = Message<"waystride.v1.CreateSceneRequest"> & {
   /**
    * 1 to 64 bytes, with no control characters.
    *
-   * @generated from field: string name = 1;
+   * @generated from field: string scene = 1;
    */
-  name: string;
+  scene: string;
 
   /**
    * @generated from field: string template = 2;
@@ -2478,16 +2512,16 @@ export type CreateSceneRequest = Message<"waystride.v1.CreateSceneRequest"> & {
  * Use `create(CreateSceneRequestSchema)` to create a new message.
  */
 export const CreateSceneRequestSchema: GenMessage<CreateSceneRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 60);
+  messageDesc(file_waystride_v1_control, 61);
 
 /**
  * @generated from message waystride.v1.DestroySceneRequest
  */
 export type DestroySceneRequest = Message<"waystride.v1.DestroySceneRequest"> & {
   /**
-   * @generated from field: string name = 1;
+   * @generated from field: string scene = 1;
    */
-  name: string;
+  scene: string;
 
   /**
    * The scene to whose spawn point its players go. With none, they are kicked.
@@ -2502,7 +2536,7 @@ export type DestroySceneRequest = Message<"waystride.v1.DestroySceneRequest"> & 
  * Use `create(DestroySceneRequestSchema)` to create a new message.
  */
 export const DestroySceneRequestSchema: GenMessage<DestroySceneRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 61);
+  messageDesc(file_waystride_v1_control, 62);
 
 /**
  * @generated from message waystride.v1.ReloadRequest
@@ -2515,7 +2549,7 @@ export type ReloadRequest = Message<"waystride.v1.ReloadRequest"> & {
  * Use `create(ReloadRequestSchema)` to create a new message.
  */
 export const ReloadRequestSchema: GenMessage<ReloadRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 62);
+  messageDesc(file_waystride_v1_control, 63);
 
 /**
  * @generated from message waystride.v1.Reloaded
@@ -2534,7 +2568,7 @@ export type Reloaded = Message<"waystride.v1.Reloaded"> & {
  * Use `create(ReloadedSchema)` to create a new message.
  */
 export const ReloadedSchema: GenMessage<Reloaded> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 63);
+  messageDesc(file_waystride_v1_control, 64);
 
 /**
  * @generated from message waystride.v1.ListNodesRequest
@@ -2547,7 +2581,7 @@ export type ListNodesRequest = Message<"waystride.v1.ListNodesRequest"> & {
  * Use `create(ListNodesRequestSchema)` to create a new message.
  */
 export const ListNodesRequestSchema: GenMessage<ListNodesRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 64);
+  messageDesc(file_waystride_v1_control, 65);
 
 /**
  * @generated from message waystride.v1.Nodes
@@ -2564,7 +2598,7 @@ export type Nodes = Message<"waystride.v1.Nodes"> & {
  * Use `create(NodesSchema)` to create a new message.
  */
 export const NodesSchema: GenMessage<Nodes> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 65);
+  messageDesc(file_waystride_v1_control, 66);
 
 /**
  * @generated from message waystride.v1.NodeInfo
@@ -2629,7 +2663,7 @@ export type NodeInfo = Message<"waystride.v1.NodeInfo"> & {
  * Use `create(NodeInfoSchema)` to create a new message.
  */
 export const NodeInfoSchema: GenMessage<NodeInfo> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 66);
+  messageDesc(file_waystride_v1_control, 67);
 
 /**
  * @generated from message waystride.v1.DrainNodeRequest
@@ -2648,16 +2682,16 @@ export type DrainNodeRequest = Message<"waystride.v1.DrainNodeRequest"> & {
  * Use `create(DrainNodeRequestSchema)` to create a new message.
  */
 export const DrainNodeRequestSchema: GenMessage<DrainNodeRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 67);
+  messageDesc(file_waystride_v1_control, 68);
 
 /**
  * @generated from message waystride.v1.MoveSceneRequest
  */
 export type MoveSceneRequest = Message<"waystride.v1.MoveSceneRequest"> & {
   /**
-   * @generated from field: string name = 1;
+   * @generated from field: string scene = 1;
    */
-  name: string;
+  scene: string;
 
   /**
    * By default, the least loaded.
@@ -2672,7 +2706,7 @@ export type MoveSceneRequest = Message<"waystride.v1.MoveSceneRequest"> & {
  * Use `create(MoveSceneRequestSchema)` to create a new message.
  */
 export const MoveSceneRequestSchema: GenMessage<MoveSceneRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 68);
+  messageDesc(file_waystride_v1_control, 69);
 
 /**
  * @generated from service waystride.v1.Control

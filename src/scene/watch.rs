@@ -2,27 +2,24 @@
 
 use glam::{DVec2, Vec3Swizzles};
 
-use super::commands::place_of;
+use super::error::place_of;
 use super::{CommandError, Scene};
 use crate::proto::control::{Area, SceneDetails, ZoneInfo};
 use crate::sync::frame;
-use crate::terrain::{Purpose, Zone, lift};
+use crate::terrain::{Zone, lift};
 
 const MAX_SPECTATORS: usize = 16;
 /// Each has its Enter written in one tick.
 const MAX_FIRST_UNITS: usize = 20_000;
 
 fn zone_info(zone: &Zone) -> ZoneInfo {
-    let (scene, place) = match &zone.purpose {
-        Purpose::Portal { scene, place } => (scene.clone(), place.clone()),
-        _ => (None, None),
-    };
+    let (scene, place) = zone.class.destination();
     ZoneInfo {
         name: zone.name.clone(),
-        class: zone.purpose.class().into(),
+        class: zone.class.name().into(),
         outline: zone.outline.iter().map(|&corner| lift(corner, 0.0).into()).collect(),
-        to_scene: scene.unwrap_or_default(),
-        to_place: place.unwrap_or_default(),
+        scene: scene.unwrap_or_default(),
+        place: place.unwrap_or_default(),
     }
 }
 
@@ -46,6 +43,14 @@ impl Scene {
             tower_size: self.towers.side(),
             bounds: Some(Area { low, high }),
             zones: settings.zones.iter().map(zone_info).collect(),
+            places: settings
+                .places
+                .iter()
+                .map(|(name, position)| crate::proto::control::Place {
+                    name: name.clone(),
+                    position: Some((*position).into()),
+                })
+                .collect(),
         }
     }
 

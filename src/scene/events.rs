@@ -82,7 +82,7 @@ impl Scene {
                 Notice::GaitChanged(unit, gait) => {
                     Event { gait: gait.into(), ..event(unit, Kind::GaitChanged)? }
                 }
-                Notice::Arrived(unit) => Event { goal: true, ..event(unit, Kind::Arrived)? },
+                Notice::Arrived(unit) => Event { at_goal: true, ..event(unit, Kind::Arrived)? },
                 Notice::NoPath(unit, error) => {
                     Event { detail: error.to_string(), ..event(unit, Kind::NoPath)? }
                 }

@@ -1,14 +1,12 @@
-//! What is said about a unit apart from its motion: the game's messages, and changes to its profile.
+//! The game's own messages, to clients and from them.
 
-use prost::Message;
 use rustc_hash::FxHashMap;
 
-use super::commands::{encode_profile, require};
-use super::{CommandError, Scene, UnitId, labels};
-use crate::proto::control::SetProfile;
+use super::error::require;
+use super::{CommandError, Scene, UnitId};
 use crate::proto::control::event::Kind as EventKind;
 use crate::proto::scene_event::Kind;
-use crate::proto::{Closed, Enter, GameMessage, Update, closed};
+use crate::proto::{Closed, GameMessage, closed};
 use crate::sync::frame;
 
 const MAX_MESSAGE_BYTES: usize = 16 << 10;
@@ -30,60 +28,9 @@ pub(super) struct Said {
 pub(super) type Speech = FxHashMap<u32, Said>;
 
 impl Scene {
-    pub(super) fn profile(&self, slot: u32) -> Enter {
-        Enter::decode(&self.units[slot as usize].profile[..]).unwrap_or_default()
-    }
-
-    /// Changes what observers know of a unit, and tells them.
-    pub(super) fn edit_profile(
-        &mut self,
-        slot: u32,
-        edit: impl FnOnce(&mut Enter),
-    ) -> Result<(), CommandError> {
-        let mut enter = self.profile(slot);
-        edit(&mut enter);
-        self.units[slot as usize].profile = encode_profile(&enter)?;
-        self.speech.entry(slot).or_default().updated = true;
-        self.fanout.note_speech(slot);
-        Ok(())
-    }
-
-    pub(super) fn set_profile(
-        &mut self,
-        slot: u32,
-        change: &SetProfile,
-    ) -> Result<(), CommandError> {
-        let new_key =
-            change.key.as_deref().filter(|&key| key != self.keys.of(slot).unwrap_or_default());
-        if let Some(key) = new_key {
-            let is_fixed = self.player_of_hero(slot).is_some() || self.saving.is_stored(slot);
-            require(!is_fixed, "a hero and a stored unit keep their keys")?;
-            self.check_key(key)?;
-        }
-        self.edit_profile(slot, |enter| {
-            let SetProfile { kind, name, key, appearance } = change.clone();
-            for (field, value) in
-                [(&mut enter.kind, kind), (&mut enter.name, name), (&mut enter.key, key)]
-            {
-                value.into_iter().for_each(|value| *field = value);
-            }
-            appearance.into_iter().for_each(|appearance| enter.appearance = appearance);
-        })?;
-        new_key.into_iter().for_each(|key| self.keys.set(slot, key));
-        Ok(())
-    }
-
-    pub(super) fn check_key(&self, key: &str) -> Result<(), CommandError> {
-        labels::check(key)?;
-        if self.keys.members(key).is_empty() {
-            Ok(())
-        } else {
-            Err(CommandError::KeyTaken(key.into()))
-        }
-    }
-
     /// Sends the game's own bytes to a unit's player, or to all its `observers` in order with its
     /// motions. A player whose connection is broken misses them.
+    #[doc(hidden)]
     pub fn tell(&mut self, unit: UnitId, data: &[u8], observers: bool) -> Result<(), CommandError> {
         let slot = self.slot(unit)?;
         let player = self.units[slot as usize].control.as_ref().map(|control| control.player);
@@ -128,11 +75,4 @@ impl Scene {
         }
         self.emit_with(hero, EventKind::Message, |event| event.data.clone_from(&message.data));
     }
-}
-
-pub(super) fn write_update(unit: UnitId, profile: &[u8], out: &mut Vec<u8>) {
-    frame::write_event(
-        Kind::Update(Update { unit: unit.0, profile: Enter::decode(profile).ok() }),
-        out,
-    );
 }

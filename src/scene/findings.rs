@@ -27,7 +27,7 @@ pub enum Fact {
     /// Its client was sent a Correction, with this reason and detail.
     Correction(Reason, String),
     /// Its claim broke a rule, and was let stand.
-    Objection(Reason, String),
+    Violation(Reason, String),
 }
 
 #[derive(Debug)]

@@ -10,6 +10,7 @@ const MAX_HELD_BYTES: usize = 16 << 10;
 /// What a scene's last tick sent, and what it held back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Pacing {
     /// How many clients were sent something.
     pub writes: usize,

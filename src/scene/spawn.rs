@@ -1,87 +1,19 @@
-//! How game logic adds, removes and places units. Like every command, these belong between
-//! `advance` and `publish`.
-
-use std::sync::Arc;
+//! Adding, removing and placing units.
 
 use glam::DVec3;
-use prost::Message;
 
+use super::error::{CommandError, require};
+use super::profile::encode_profile;
 use super::{Scene, UnitId};
-
-use crate::proto::control::failure::Refusal;
-use crate::proto::control::{Position, Profile};
+use crate::proto::control::Profile;
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Closed, Enter, closed, correction};
-use crate::terrain::{Floor, Passage, PathError};
-
-/// The most bytes in a unit's kind, name, key and appearance together.
-const MAX_PROFILE_BYTES: usize = 16 << 10;
-
-/// Why a command changed nothing.
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum CommandError {
-    /// No such unit is in the scene.
-    #[error("unit {} is not in the scene", .0.0)]
-    UnknownUnit(UnitId),
-    /// The position is not on open ground.
-    #[error("x {:.2}, z {:.2} m is in a wall or off the map", .0.x, .0.z)]
-    Blocked(DVec3),
-    /// There is no path to the goal.
-    #[error(transparent)]
-    NoPath(#[from] PathError),
-    /// An argument is out of range, or a limit has been reached.
-    #[error("{0}")]
-    Invalid(&'static str),
-    /// The scene has no such thing as the first, by the name that is the second.
-    #[error("the scene has no {0} {1:?}")]
-    Unknown(&'static str, String),
-    /// Another unit has this key.
-    #[error("the key {0:?} is that of another unit")]
-    KeyTaken(String),
-    /// A building cannot stand there.
-    #[error("{1}")]
-    Refused(Refusal, String),
-    /// The change would have to be stored, and the store cannot be written.
-    #[error("nothing can be stored for now: {0}")]
-    Store(String),
-}
-
-impl CommandError {
-    pub(super) fn unknown(what: &'static str, name: &str) -> Self {
-        Self::Unknown(what, name.chars().take(128).collect())
-    }
-}
-
-pub(super) fn require(holds: bool, rule: &'static str) -> Result<(), CommandError> {
-    holds.then_some(()).ok_or(CommandError::Invalid(rule))
-}
-
-/// A position from the control API, if it is there and could be on some map.
-pub(super) fn place_of(
-    position: Option<Position>,
-    missing: &'static str,
-) -> Result<DVec3, CommandError> {
-    let position = DVec3::from(position.ok_or(CommandError::Invalid(missing))?);
-    require(
-        position.abs().cmple(DVec3::splat(1e7)).all(),
-        "x, y and z must be numbers within 10,000 km of 0",
-    )?;
-    Ok(position)
-}
-
-pub(super) fn encode_profile(enter: &Enter) -> Result<Arc<[u8]>, CommandError> {
-    let bytes = enter.kind.len() + enter.name.len() + enter.key.len() + enter.appearance.len();
-    require(
-        bytes <= MAX_PROFILE_BYTES,
-        "a unit's kind, name, key and appearance must fit in 16 KiB",
-    )?;
-    Ok(enter.encode_to_vec().into())
-}
+use crate::terrain::{Floor, Passage};
 
 /// A unit to add.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Spawn {
     /// The game's word for this kind of unit.
     pub kind: String,
@@ -127,6 +59,7 @@ impl Scene {
     }
 
     /// Adds a standing unit.
+    #[doc(hidden)]
     pub fn spawn(&mut self, spawn: Spawn) -> Result<UnitId, CommandError> {
         let slot = self.place(spawn)?;
         self.enter_zones(slot);
@@ -177,6 +110,7 @@ impl Scene {
     }
 
     /// Removes a unit. A hero takes its player and its companions with it.
+    #[doc(hidden)]
     pub fn despawn(&mut self, unit: UnitId) -> Result<(), CommandError> {
         let slot = self.slot(unit)?;
         if self.player_of_hero(slot).is_some() {
@@ -188,6 +122,7 @@ impl Scene {
     }
 
     /// Removes a hero's player, and closes its connection with a reason.
+    #[doc(hidden)]
     pub fn kick(&mut self, hero: UnitId, reason: &str) -> Result<(), CommandError> {
         let player = self
             .player_of_hero(self.slot(hero)?)
@@ -199,6 +134,7 @@ impl Scene {
     }
 
     /// Puts a unit somewhere else, standing. Requests that are on their way cannot undo it.
+    #[doc(hidden)]
     pub fn teleport(&mut self, unit: UnitId, position: DVec3) -> Result<(), CommandError> {
         let (slot, footing) = (self.mobile(unit)?, self.footing(position)?);
         self.dismount(slot);

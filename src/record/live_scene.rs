@@ -13,8 +13,8 @@ use crate::proto::control::command::Action;
 use crate::proto::control::{Batch, Command, Event, Outcome, event};
 use crate::proto::recording::{Arrival, Quota, Signal, Step, step::Kind};
 use crate::scene::{
-    ClientId, CommandError, Destination, Input, Output, Record, Scene, Token, Traveller, UnitId,
-    Validation,
+    ClientId, CommandError, Destination, Input, Output, Record, ResumeToken, Scene, Traveller,
+    UnitId, Validation,
 };
 
 /// Steps are handed to the disk when there are this many bytes of them, or the oldest is this old.
@@ -212,7 +212,7 @@ impl LiveScene {
         self.scene.refuse_transfer(hero, why);
     }
 
-    pub(crate) fn take_gone(&mut self) -> Vec<Token> {
+    pub(crate) fn take_gone(&mut self) -> Vec<ResumeToken> {
         self.scene.take_gone()
     }
 

@@ -1,0 +1,93 @@
+//! How to reach a scene's task, and what can be sent there.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
+
+use super::Outbox;
+use crate::cluster::Seat;
+use crate::lock;
+use crate::scene::{Destination, Input, Login, Traveller};
+
+/// An input on its way to a scene.
+pub(crate) struct Envelope {
+    pub link: Arc<Outbox>,
+    /// `None` for a request of a kind that this server does not know.
+    pub input: Option<Input>,
+    /// Holds one of the sender's places in the queue, until the scene drops it.
+    pub _place: Option<OwnedSemaphorePermit>,
+}
+
+pub(crate) struct Join {
+    pub link: Arc<Outbox>,
+    pub login: Login,
+    pub waits: bool,
+    /// The scene that a ticket insists on, even for a player who is in another.
+    pub scene: Option<String>,
+    /// The number of the player that it is for.
+    pub number: u64,
+    pub permit: Permit,
+}
+
+/// What lets a login make a player who is not here yet.
+pub(crate) enum Permit {
+    /// There is no cluster.
+    Free,
+    Seat(Arc<Seat>),
+    /// It may only take over a player who is here.
+    None,
+}
+
+pub(crate) struct Arrival {
+    pub traveller: Traveller,
+    pub link: Option<Arc<Outbox>>,
+    pub to: Destination,
+    /// Why it was turned away, if it is on its way back.
+    pub refusal: Option<String>,
+    /// How often nodes have sent it on.
+    pub hops: u32,
+    /// While it has no entry, having come from another node or being on its way to one.
+    pub seat: Option<Arc<Seat>>,
+}
+
+impl Arrival {
+    pub fn new(traveller: Traveller, link: Option<Arc<Outbox>>, to: Destination) -> Box<Self> {
+        Box::new(Self { traveller, link, to, refusal: None, hops: 0, seat: None })
+    }
+}
+
+/// There is at most one for each connection and each player, and a few inputs for each that moved.
+pub(crate) enum Post {
+    Join(Join),
+    Arrival(Box<Arrival>),
+    Forwarded(Envelope),
+}
+
+/// How to reach a scene's task.
+pub(crate) struct Inbox {
+    pub name: Arc<str>,
+    pub inputs: mpsc::Sender<Envelope>,
+    posts: Mutex<Vec<Post>>,
+    /// Rung for anything but an input, in case the scene is resting.
+    pub bell: Notify,
+}
+
+impl Inbox {
+    pub fn new(name: &str, inputs: mpsc::Sender<Envelope>) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), inputs, posts: Mutex::default(), bell: Notify::new() })
+    }
+
+    pub fn take_posts(&self) -> Vec<Post> {
+        std::mem::take(&mut lock(&self.posts))
+    }
+
+    pub(super) fn post(&self, post: Post) {
+        let mut posts = lock(&self.posts);
+        // A scene that is stuck takes none, and each login that has given up still holds its socket.
+        if posts.len().is_power_of_two() {
+            posts.retain(|post| !matches!(post, Post::Join(join) if join.link.is_closed()));
+        }
+        posts.push(post);
+        self.bell.notify_one();
+    }
+}

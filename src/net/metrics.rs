@@ -1,0 +1,24 @@
+//! What connections count.
+
+use std::collections::HashMap;
+
+use metrics::{Counter, Gauge};
+
+use crate::proto::closed::Reason;
+
+pub(crate) struct NetMetrics {
+    pub connections: Gauge,
+    pub requests: Counter,
+    pub received_bytes: Counter,
+    pub socket_writes: Counter,
+    pub sent_bytes: Counter,
+    pub closed: HashMap<Reason, Counter>,
+    pub limit_hits: HashMap<&'static str, Counter>,
+}
+
+impl NetMetrics {
+    /// Counts a limit's being reached.
+    pub fn hit(&self, limit: &str) {
+        self.limit_hits.get(limit).inspect(|counter| counter.increment(1));
+    }
+}
