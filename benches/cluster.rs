@@ -19,21 +19,24 @@ use waystride::proto::control::{
 use waystride::proto::{self, Hello, Move};
 use waystride::server::Server;
 
-const SECRET: &str = "a secret that only this benchmark has";
+const SECRET: &str = "a-secret-that-only-this-benchmark-has";
 const SCENES: [&str; 3] = ["a", "b", "c"];
 const PLAYERS: usize = 3000;
 const PLAY: Duration = Duration::from_secs(30);
 
-/// Calls from nodes, commands within them, microseconds of CPU, and bytes in and out.
-fn read(valkey: &Valkey) -> [f64; 4] {
+/// Calls to the script, commands, microseconds in the script and of all CPU, and bytes in and out.
+type Cost = [f64; 5];
+
+fn read(valkey: &Valkey) -> Cost {
     let info: String = valkey.run(&["INFO", "everything"]);
-    let value = |name: &str| {
-        let rest = info.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("0");
-        rest.split(',').next().unwrap().parse::<f64>().unwrap()
-    };
+    let line = |name: &str| info.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    let value = |name| line(name).parse::<f64>().unwrap();
+    let script: Vec<f64> =
+        line("cmdstat_evalsha:").split([',', '=']).filter_map(|word| word.parse().ok()).collect();
     [
-        value("total_reads_processed:"),
+        script[0],
         value("total_commands_processed:"),
+        script[1],
         (value("used_cpu_sys:") + value("used_cpu_user:")) * 1e6,
         value("total_net_input_bytes:") + value("total_net_output_bytes:"),
     ]
@@ -49,20 +52,20 @@ fn memory(valkey: &Valkey) -> f64 {
 async fn measure(
     valkey: &Valkey,
     (name, count): (&str, f64),
-    idle: [f64; 4],
+    idle: Cost,
     work: impl Future<Output = ()>,
-) -> [f64; 4] {
+) -> Cost {
     let (before, started) = (read(valkey), Instant::now());
     work.await;
     let (after, seconds) = (read(valkey), started.elapsed().as_secs_f64());
-    let [calls, commands, cpu, bytes] =
+    let [calls, commands, script, cpu, bytes] =
         std::array::from_fn(|at| (after[at] - before[at] - idle[at] * seconds) / count);
-    println!("| {name} | {calls:.3} | {commands:.2} | {cpu:.1} | {bytes:.0} |");
-    [calls, commands, cpu, bytes].map(|each| each * count / seconds)
+    println!("| {name} | {calls:.3} | {commands:.2} | {script:.1} | {cpu:.1} | {bytes:.0} |");
+    [calls, commands, script, cpu, bytes].map(|each| each * count / seconds)
 }
 
-/// Walks to and fro, a move a second, once `go` says so. It follows redirects.
-async fn play(mut client: Connection, mut go: tokio::sync::watch::Receiver<bool>) {
+/// Once `go` is 1 it makes a move a second, and at 2 sends a game message too. It follows redirects.
+async fn play(mut client: Connection, mut go: tokio::sync::watch::Receiver<u8>) {
     let (mut next, mut sign) = (Instant::now(), 1.0);
     loop {
         tokio::select! {
@@ -74,12 +77,15 @@ async fn play(mut client: Connection, mut go: tokio::sync::watch::Receiver<bool>
                 Err(error) => panic!("{error}"),
             },
             _ = go.changed() => next = Instant::now() + Duration::from_millis(fastrand::u64(..1000)),
-            () = sleep_until(next), if *go.borrow() => {
+            () = sleep_until(next), if *go.borrow() > 0 => {
                 let (welcome, view) = (client.welcome(), client.view());
                 let (unit, epoch, home) = (welcome.unit, welcome.epoch, DVec3::from(welcome.position.unwrap()));
                 let here = view.unit(unit).map_or(home, |own| own.position(f64::MAX));
                 let route = proto::pack_route([here, here + DVec3::X * 5.0 * sign]).collect();
                 client.send(Request::Move(Move { unit, epoch, route, ..Move::default() })).await.unwrap();
+                if *go.borrow() == 2 {
+                    client.send(Request::Message(proto::GameMessage { data: vec![0; 16], unit })).await.unwrap();
+                }
                 (next, sign) = (next + Duration::from_secs(1), if fastrand::bool() { 1.0 } else { -1.0 });
             }
         }
@@ -102,7 +108,7 @@ async fn main() {
     let nodes =
         SCENES.map(|_| Server::start(Config::parse(&config, "bench.toml").unwrap()).unwrap());
     let (control, go, players) =
-        (nodes[0].control(), tokio::sync::watch::Sender::new(false), PLAYERS as f64);
+        (nodes[0].control(), tokio::sync::watch::Sender::new(0), PLAYERS as f64);
     while !control.list_scenes().await.unwrap().iter().all(|scene| scene.ticks > 0) {
         sleep(Duration::from_millis(100)).await;
     }
@@ -115,9 +121,11 @@ async fn main() {
         sleep(Duration::from_millis(4)).await;
     };
 
-    println!("| For each | Calls | Commands | CPU (µs) | Bytes |\n|---|---|---|---|---|");
+    println!(
+        "| For each | Script calls | Commands | In scripts (µs) | All CPU (µs) | Bytes |\n|---|---|---|---|---|---|"
+    );
     let idle =
-        measure(&valkey, ("Node and second", 30.0), [0.0; 4], sleep(Duration::from_secs(10))).await;
+        measure(&valkey, ("Node and second", 30.0), [0.0; 5], sleep(Duration::from_secs(10))).await;
     let log_in = async {
         for player in 0..PLAYERS {
             let mut ticket = Ticket::new(format!("player {player:012}"), Duration::from_secs(600));
@@ -167,12 +175,13 @@ async fn main() {
     };
     measure(&valkey, ("Building", players), idle, build).await;
 
-    go.send_replace(true);
+    go.send_replace(1);
     sleep(Duration::from_secs(3)).await;
     let seconds = players * PLAY.as_secs_f64();
-    measure(&valkey, ("Moving player and second", seconds), idle, sleep(PLAY)).await;
+    let moving = measure(&valkey, ("Moving player and second", seconds), idle, sleep(PLAY)).await;
     let mut events = control.subscribe(Subscription::default()).await.unwrap();
     let mut count = 0;
+    go.send_replace(2);
     let listen = async {
         let all = async {
             while let Ok(more) = events.next().await {
@@ -181,7 +190,13 @@ async fn main() {
         };
         tokio::time::timeout(PLAY, all).await.unwrap_err();
     };
-    measure(&valkey, ("The same, with a subscriber to everything", seconds), idle, listen).await;
+    measure(
+        &valkey,
+        ("Event, with one subscriber", seconds),
+        std::array::from_fn(|at| idle[at] + moving[at]),
+        listen,
+    )
+    .await;
     println!(
         "\n{:.2} events a player and second; {bytes_a_player:.0} bytes of memory a player",
         count as f64 / seconds

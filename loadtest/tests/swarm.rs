@@ -141,3 +141,14 @@ fn churn_nuisances_and_a_storm_leave_every_view_right() {
         "{report}"
     );
 }
+
+#[test]
+fn a_bot_that_walks_into_a_portal_comes_back() {
+    let portal = "zones = [{ name = 'p', class = 'portal', area = [24, 0, 26, 50], properties = { scene = 'b' } }]";
+    let output = swarm(
+        &format!("size = [50, 50]\n{portal}\n[[scene]]\nname = 'b'\nsize = [9, 9]"),
+        "--bots 30 --duration 5s --json",
+    );
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(output.status.success() && report["rejoins"].as_u64() > Some(0), "{report}");
+}

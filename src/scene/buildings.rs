@@ -163,14 +163,14 @@ impl Scene {
                 .filter(|&&slot| Some(slot) != own)
                 .and_then(|&slot| self.keys.of(slot))
         };
-        let zone = |cell, purpose: ZoneClass| {
+        let zone = |cell, class: ZoneClass| {
             let middle = terrain.on_ground(lift(grid.centre(cell), f64::MIN));
             let mut near = self
                 .zone_index
                 .near(grid.centre(cell), grid.centre(cell))
                 .into_iter()
                 .map(|zone| &self.stage.settings.zones[zone as usize]);
-            near.find(|zone| zone.class == purpose && zone.contains(middle))
+            near.find(|zone| zone.class == class && zone.contains(middle))
                 .map(|zone| format!("is in the zone {:?}", zone.name))
         };
         let level = bare.floors(footprint.anchor).next().map_or(0, |floor| floor.span.floor_cm);

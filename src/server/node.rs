@@ -21,6 +21,15 @@ const POLL: Duration = Duration::from_millis(50);
 /// Unit ids start from 0 again once they are past this, since they cost bytes.
 const MAX_LAST_ID: u32 = 1 << 28;
 
+/// A server that is dropped, and so says no goodbye, must still stop renewing its lease.
+struct Resign(Arc<Cluster>);
+
+impl Drop for Resign {
+    fn drop(&mut self) {
+        self.0.term().inspect(|term| term.over.cancel());
+    }
+}
+
 /// Serves one term after another, until the last tick.
 pub(super) async fn run(
     shared: Arc<Shared>,
@@ -28,6 +37,7 @@ pub(super) async fn run(
     store: Arc<Store>,
     mut term: Arc<Term>,
 ) {
+    let _resign = Resign(Arc::clone(&cluster));
     let serve = async {
         loop {
             let draining = async {
@@ -60,6 +70,7 @@ pub(super) async fn run(
         }
     };
     shared.last_tick.run_until_cancelled(serve).await;
+    shared.stop.cancelled().await;
 }
 
 /// In order, so that a scene is there before the players who follow it.

@@ -167,6 +167,10 @@ fn what_is_allowed_but_looks_wrong_gets_a_warning() {
         ("scene = [{ name = 'a', map = 'stuck.tmx' }]", ["spawn object 7", "off the map"]),
         ("scene = [{ name = 'a', map = 'bare.tmx' }]", ["nothing is blocked", "[\"Walls\"]"]),
         (
+            "scene = [{ name = 'a', size = [9, 9], zones = [{ name = 'p', class = 'portal', area = [0, 0, 1, 1], properties = { to = 'b' } }] }]",
+            ["leads nowhere", "`scene`"],
+        ),
+        (
             "limits.idle_timeout = 8\nscene = [{ name = 'a', size = [9, 9] }]",
             ["idle_timeout", "10 s"],
         ),

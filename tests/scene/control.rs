@@ -153,10 +153,21 @@ fn a_chaser_goes_round_a_wall_keeps_up_and_gives_up_when_its_target_is_gone() {
     world.order(Command::on("ada", Kick { reason: "bye".into() }));
     world.news();
     world.run(1000);
+    let events: Vec<_> = world
+        .scene
+        .take_events()
+        .into_iter()
+        .map(|event| (event.kind(), event.key, event.detail))
+        .collect();
     assert_eq!(
-        (world.news(), world.clients[client].closed.clone().unwrap().unwrap().detail),
-        (vec!["NoPath wolf".to_owned()], "bye".into())
+        events,
+        [(
+            waystride::proto::control::event::Kind::NoPath,
+            "wolf".into(),
+            "the target is gone".into()
+        )]
     );
+    assert_eq!(world.clients[client].closed.clone().unwrap().unwrap().detail, "bye");
 }
 
 #[test]
@@ -366,6 +377,9 @@ fn a_range_tells_of_heroes_once_each_way() {
     world.go(client, &[50.0, 61.0, 59.5, 62.0, 50.0].map(|x| at(x, 50.0)));
     world.run(6000);
     assert_eq!(world.news(), ["Started ada", "RangeEntered ada", "RangeLeft ada"]);
+    world.order(Command::on("ada", Teleport { position: Some(at(69.0, 50.0).into()) }));
+    world.run(500);
+    assert!(world.scene.take_events().iter().any(|event| event.other_key == "wolf"));
 }
 
 #[test]

@@ -158,7 +158,7 @@ async fn ctl_commands_a_server_with_its_token_and_nothing_else_does() {
         (token, "despawn unit=狼", false, "no unit with the key"),
         (token, "spawn position=3", false, "give x,z"),
         (token, "spawn colour=red", false, "\"appearance\""),
-        (token, "destroy cave", false, "FailedPrecondition"),
+        (token, "destroy-scene cave", false, "FailedPrecondition"),
         (token, "commands", true, "knock-back      unit= from= distance= speed="),
     ] {
         let outcome = ctl(token, words);

@@ -138,3 +138,17 @@ async fn every_listener_speaks_tls() {
     order(&server, "", Command::on("ada", Kick { reason: "bye".into() })).await;
     assert_eq!(closed(&mut client).await.detail, "bye");
 }
+
+#[test]
+fn an_expiry_in_milliseconds_is_refused() {
+    let mut ticket = Ticket::new("ada", Duration::from_secs(60));
+    ticket.expires = (ticket.expires.as_u64().unwrap() * 1000).into();
+    let key = jsonwebtoken::EncodingKey::from_secret(SECRET.as_bytes()).unwrap();
+    let text = jsonwebtoken::encode(&Default::default(), &ticket, &key).unwrap();
+    assert!(
+        Ticket::verify(&text, &Secret::new(SECRET))
+            .unwrap_err()
+            .to_string()
+            .contains("give seconds")
+    );
+}

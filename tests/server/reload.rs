@@ -71,7 +71,7 @@ async fn the_referee_changes_under_players_who_stay_and_a_mistake_changes_nothin
     assert_eq!((rules.tolerance, rules.run_speed), (400, 600));
 
     save("tolerance = 0", "");
-    assert!(control.reload().await.unwrap_err().message().contains("line 4: movement.tolerance"));
+    assert!(control.reload().await.unwrap_err().message().contains("line 5: movement.tolerance"));
     save("", "tick_rate = 0");
     assert!(control.reload().await.unwrap_err().message().contains("scene[0].tick_rate"));
     std::fs::write(&file, "").unwrap();

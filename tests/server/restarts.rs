@@ -86,7 +86,7 @@ async fn a_scene_that_panics_comes_back_with_its_players_and_no_other_notices() 
     attach(&server, Hello { resume: away.resume, ..hello() }).await;
     sync(&mut hermit).await;
     assert_eq!(*hermit.welcome(), own);
-    let counts = ["scene_restarts_total", "closed_total", "logins", "units"]
+    let counts = ["scene_restarts_total", "closed_total", "online_players", "units"]
         .map(|name| metric(&server, &format!("waystride_{name}")));
     assert_eq!(counts, [1.0, 0.0, 3.0, 6.0]);
 

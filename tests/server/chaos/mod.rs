@@ -136,7 +136,7 @@ impl World {
                 .collect();
             assert_eq!(kinds, ["deer"; NPCS]);
         }
-        let left = ["connections", "players", "logins", "scenes", "ready"]
+        let left = ["connections", "players", "online_players", "scenes", "ready"]
             .map(|name| metric(&self.server, &format!("waystride_{name}")));
         assert_eq!((left, alive_tasks()), ([0.0, 0.0, 0.0, 2.0, 1.0], tasks));
     }

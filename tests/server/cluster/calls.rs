@@ -266,3 +266,17 @@ async fn many_watchers_through_a_node_hold_up_no_command() {
     }
     assert_eq!(world.nodes[1].order("north", hut("a", 0)).await.unwrap().failure, None);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn a_server_that_is_dropped_lets_its_lease_run_out() {
+    let (valkey, folder) = (Valkey::start(), tempfile::tempdir().unwrap());
+    let more = format!("cluster = {{ url = \"{}\", gather = 0, lease = 3 }}", valkey.url());
+    let [first, second] = [(); 2].map(|()| crate::start(&more, folder.path()));
+    drop(first);
+    eventually(async || {
+        second.control().execute(Batch::default()).await.is_ok()
+            && second.control().list_nodes().await.unwrap().len() == 1
+    })
+    .await;
+}
