@@ -161,26 +161,21 @@ impl Line {
         *number += 1;
         Ok((*number, open.insert((connection, Instant::now())).0.clone()))
     }
-}
 
-/// Stream entries, each with the number before the dash of its id, and its fields' names and values in turn.
-pub(super) type Entries<T> = Vec<(u64, T)>;
-
-impl Line {
-    /// Up to `count` entries of a stream from after a number. If there are none, it waits a while for some.
+    /// Up to `count` entries of a stream from after a number, each with its own. If there are none, it waits a while.
     pub async fn read<T: FromRedisValue>(
         &self,
         stream: &str,
         after: u64,
         count: usize,
-    ) -> Result<Entries<T>, Trouble> {
+    ) -> Result<Vec<(u64, T)>, Trouble> {
         const BLOCK: Duration = Duration::from_secs(1);
         let mut read = redis::cmd("XREAD");
         read.arg("COUNT").arg(count).arg("BLOCK").arg(BLOCK.as_millis() as u64);
         read.arg("STREAMS").arg(self.valkey.key(stream)).arg(format!("{after}-0"));
         // Twice, since a read that was cancelled may still be ahead of this one.
-        let streams: Option<Vec<(String, Vec<(String, T)>)>> =
-            self.wait_for(&read, 2 * BLOCK).await?;
+        type Named<T> = Vec<(String, T)>;
+        let streams: Option<Named<Named<T>>> = self.wait_for(&read, 2 * BLOCK).await?;
         let number = |id: &str| id.split('-').next()?.parse().ok();
         let entries = streams.into_iter().flatten().flat_map(|(_, entries)| entries);
         Ok(entries.filter_map(|(id, fields)| Some((number(&id)?, fields))).collect())

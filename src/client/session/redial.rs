@@ -35,6 +35,8 @@ pub(super) struct Redial {
     /// Those in a row, and when the first of them was.
     failures: u32,
     failing_since_ms: u64,
+    /// How many of them were redirects and expired tokens.
+    hops: u32,
 }
 
 impl Redial {
@@ -49,6 +51,7 @@ impl Redial {
             welcomed_ms: None,
             failures: 0,
             failing_since_ms: 0,
+            hops: 0,
         }
     }
 
@@ -82,14 +85,15 @@ impl Redial {
             self.failures = 0;
         }
         if self.failures == 0 {
-            self.failing_since_ms = now_ms;
+            (self.failing_since_ms, self.hops) = (now_ms, 0);
         }
         self.failures = self.failures.saturating_add(1);
         let is_hop = self.reroute(closed)?;
+        self.hops = self.hops.saturating_add(is_hop.into());
         if now_ms.saturating_sub(self.failing_since_ms) > self.options.give_up_ms {
             return None;
         }
-        let usual_ms = if is_hop && self.failures <= FREE_HOPS {
+        let usual_ms = if is_hop && self.hops <= FREE_HOPS {
             0
         } else {
             (FIRST_WAIT_MS << (self.failures - 1).min(8)).min(LONGEST_WAIT_MS)

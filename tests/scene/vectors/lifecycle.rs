@@ -207,6 +207,15 @@ pub fn record() -> String {
     story.close(Closed::new(Reason::Unauthorized, ""));
     story.redial();
     assert_eq!(story.connections().last().unwrap(), "home:1 first false");
+    story.begin("After a long outage, an expired token and a redirect cost no wait.");
+    for _ in 0..5 {
+        story.script.run("lose");
+        story.redial();
+    }
+    [Closed::new(Reason::ResumeExpired, ""), redirect.clone()]
+        .into_iter()
+        .for_each(|closed| story.close(closed));
+    assert_eq!(story.connections().len(), 8);
     story.begin_at(
         "a:1,b:1",
         "Each address has its turn, and a token outlasts a ticket that fails.",

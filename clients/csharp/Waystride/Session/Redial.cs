@@ -39,6 +39,9 @@ namespace Waystride.Sessions
         /// <summary>Those in a row, and when the first of them was.</summary>
         private long _failures, _failingSinceMs;
 
+        /// <summary>How many of them were redirects and expired tokens.</summary>
+        private long _hops;
+
         public Redial(string homes, Options options) =>
             (_homes, _options, _resume) = (Array.ConvertAll(homes.Split(','), home => home.Trim()), options, options.Hello.Resume);
 
@@ -65,13 +68,13 @@ namespace Waystride.Sessions
             (_failures, _welcomedMs) = (nowMs >= _welcomedMs + SteadyMs ? 0 : _failures, null);
             if (_failures++ == 0)
             {
-                _failingSinceMs = nowMs;
+                (_failingSinceMs, _hops) = (nowMs, 0);
             }
             if (!(Reroute(closed) is bool isHop) || nowMs - _failingSinceMs > _options.GiveUpMs)
             {
                 return null;
             }
-            long usualMs = isHop && _failures <= FreeHops ? 0 : Math.Min(FirstWaitMs << (int)Math.Min(_failures - 1, 8), LongestWaitMs);
+            long usualMs = isHop && ++_hops <= FreeHops ? 0 : Math.Min(FirstWaitMs << (int)Math.Min(_failures - 1, 8), LongestWaitMs);
             return nowMs + Num.ToUInt(usualMs * (1.0 + Num.Clamp(_options.Spread, 0, 1)) / 2.0) + (closed?.RetryAfterMs ?? 0);
         }
 

@@ -36,6 +36,8 @@ export class Redial {
   /** Those in a row, and when the first of them was. */
   #failures = 0;
   #failingSinceMs = 0;
+  /** How many of them were redirects and expired tokens. */
+  #hops = 0;
 
   constructor(homes: string, options: Options) {
     this.options = options;
@@ -67,10 +69,10 @@ export class Redial {
   retryAt(closed: Closed | undefined, nowMs: number): number | undefined {
     if (nowMs >= (this.#welcomedMs ?? Infinity) + STEADY_MS) this.#failures = 0;
     this.#welcomedMs = undefined;
-    if (this.#failures++ === 0) this.#failingSinceMs = nowMs;
+    if (this.#failures++ === 0) [this.#failingSinceMs, this.#hops] = [nowMs, 0];
     const next = this.#reroute(closed);
     if (next === "never" || nowMs - this.#failingSinceMs > this.options.giveUpMs) return undefined;
-    const isFree = next === "hop" && this.#failures <= FREE_HOPS;
+    const isFree = next === "hop" && ++this.#hops <= FREE_HOPS;
     const usualMs = isFree ? 0 : Math.min(FIRST_WAIT_MS * 2 ** (this.#failures - 1), LONGEST_WAIT_MS);
     const spread = clamp(this.options.spread, 0, 1) || 0;
     return nowMs + toUint32((usualMs * (1 + spread)) / 2) + (closed?.retryAfterMs ?? 0);
