@@ -49,6 +49,7 @@ fn actions(
     command.fields().filter_map(|field| Some((field.clone(), group(&field)?)))
 }
 
+const HINT: &str = "flags go before the command, and `waystride ctl commands` lists the words";
 const WITHOUT_UNIT: [&str; 9] = [
     "spawn",
     "build",
@@ -111,10 +112,9 @@ pub(super) fn command(command: &MessageDescriptor, typed: &[String]) -> Result<V
         })?;
     let (mut all, known) = (json!({ &name: {} }), words(&action));
     for pair in &typed[1..] {
-        let (word, text) = pair
-            .split_once('=')
-            .filter(|_| !pair.starts_with('-')).ok_or_else(|| {
- format!("{pair:?} must be written as word=value; flags go before the command, and `waystride ctl commands` lists the words") })?;
+        let split = pair.split_once('=').filter(|_| !pair.starts_with('-'));
+        let (word, text) =
+            split.ok_or_else(|| format!("{pair:?} must be written as word=value; {HINT}"))?;
         let word = word.to_lowercase().replace('-', "_");
         let (root, path) = match (
             known.iter().find(|(known, _)| *known == word),

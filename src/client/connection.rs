@@ -264,24 +264,17 @@ impl Connection {
     /// Fetches the scene's ground. Keep it for as long as the Welcome's `terrain_hash` is the same.
     pub async fn download_terrain(&mut self) -> Result<Terrain, ConnectionError> {
         let mut atlas = Atlas::default();
-        atlas.find(&self.welcome.terrain_hash);
         loop {
-            if let Some(request) = atlas.poll(0) {
-                self.send(Request::Terrain(request)).await?;
-            }
-            match self
-                .wait_for(|event| {
-                    matches!(event, Kind::Terrain(_) | Kind::Welcome(_)).then_some(event)
-                })
-                .await?
+            // After a part or a Welcome alike, it asks for what the present scene's terrain lacks.
+            atlas.find(&self.welcome.terrain_hash);
+            self.send(Request::Terrain(atlas.poll(0).unwrap_or_default())).await?;
+            let answer = self.wait_for(|event| {
+                matches!(event, Kind::Terrain(_) | Kind::Welcome(_)).then_some(event)
+            });
+            if let Kind::Terrain(part) = answer.await?
+                && let Some(terrain) = atlas.hear(&part).map_err(ConnectionError::Terrain)?
             {
-                Kind::Terrain(part) => {
-                    if let Some(terrain) = atlas.hear(&part).map_err(ConnectionError::Terrain)? {
-                        return Ok(Terrain::clone(&terrain));
-                    }
-                }
-                // It is in another scene now.
-                _ => _ = atlas.find(&self.welcome.terrain_hash),
+                return Ok(Terrain::clone(&terrain));
             }
         }
     }

@@ -116,7 +116,6 @@ struct File {
     #[serde(default)]
     auth: AuthTable,
     tls: Option<TlsTable>,
-
     store: Option<StoreTable>,
     cluster: Option<cluster::Table>,
     record: Option<RecordTable>,
@@ -343,7 +342,6 @@ impl File {
             websocket,
             admin,
             admin_hosts: self.auth.admin_hosts()?,
-
             guests,
             ticket_secret,
             admin_token,

@@ -38,7 +38,7 @@ impl Scene {
     pub(super) fn find_cells(&self, query: &FindCells) -> Result<Vec<CellInfo>, CommandError> {
         require(query.steps <= MAX_SIDE, "steps may be 64 at most")?;
         let middle =
-            query.centre.ok_or(CommandError::Invalid("a range of cells needs a middle"))?;
+            query.centre.ok_or(CommandError::Invalid("a range of cells needs a `centre`"))?;
         let infos =
             self.stage.terrain.grid().within(middle.into(), query.steps).filter_map(|cell| {
                 let (owner, slot) = (self.estate.owners.get(&cell), self.estate.built.get(&cell));

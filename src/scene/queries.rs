@@ -112,7 +112,7 @@ impl Scene {
                 let middle = match (query.centre, own) {
                     (None, Some(own)) => self.position_ago(own, ago_ms),
                     (middle, _) => {
-                        place_of(middle, "a shape needs a middle, or a unit to be around")?
+                        place_of(middle, "a shape needs a `centre`, or a unit to be around")?
                     }
                 };
                 let facing = own

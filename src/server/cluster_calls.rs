@@ -92,14 +92,18 @@ impl Control {
             Err(Status::unavailable(absence))
         } else if node == Some(&before.node.info.name) {
             Ok(before.into())
-        } else if cluster.move_scene(&name, node.unwrap_or_default()).await? == Placing::Done {
-            self.await_scene(cluster, &name, Some(before.node.id)).await
         } else {
             let which =
                 node.map_or("no other node".into(), |node| format!("no node called {node:?}"));
-            Err(Status::failed_precondition(format!(
-                "{which} can take the scene; one that is draining, silent or full takes none"
-            )))
+            match cluster.move_scene(&name, node.unwrap_or_default()).await? {
+                Placing::Done => self.await_scene(cluster, &name, Some(before.node.id)).await,
+                Placing::Later => Err(Status::unavailable(format!(
+                    "{which} can take the scene now, and one is silent"
+                ))),
+                _ => Err(Status::failed_precondition(format!(
+                    "{which} can take the scene; `waystride ctl nodes` lists them"
+                ))),
+            }
         }
     }
 

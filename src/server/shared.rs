@@ -48,7 +48,6 @@ pub(super) struct Shared {
     /// Bounds the threads, and the memory, that searches and new scenes take from the ticks.
     pub workers: Semaphore,
     pub cores: usize,
-
     /// What the scenes' ticks are timed from, and how many scenes have been started.
     pub origin: tokio::time::Instant,
     pub started: AtomicU32,

@@ -336,3 +336,13 @@ fn hexagons_of_an_odd_height_and_side_do_not_drift() {
     let screen = load(&[("a.tmx", text)], None).unwrap().tiled.unwrap().screen;
     assert_eq!(screen.cell_at(DVec2::new(16.0, 96.0 * 25.0 + 16.5)), Cell { col: 0, row: 96 });
 }
+
+#[test]
+fn a_capsules_middle_is_that_of_its_box() {
+    let object = r#"<objectgroup><object id="1" name="c" x="10" y="10" width="20" height="400"><capsule/></object></objectgroup>"#;
+    let text = format!(
+        r#"<map orientation="orthogonal" width="9" height="50" tilewidth="10" tileheight="10">{object}</map>"#
+    );
+    let middle = load(&[("a.tmx", &text)], None).unwrap().place("c").unwrap();
+    assert!(DVec2::new(middle.x, middle.z).distance(DVec2::new(2.0, 21.0)) < 1e-6, "{middle}");
+}

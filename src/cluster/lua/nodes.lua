@@ -67,7 +67,8 @@ function anyone.join()
   for template in W.take do
     templates[#templates + 1] = template
     if (W.call('HGET', W.key('scene', template), 'template') or template) ~= template then
-      return redis.error_reply('REFUSED an instance has the name of the scene "' .. template .. '"; destroy it first')
+      return redis.error_reply('REFUSED an instance has the name of the scene "' .. template
+        .. '"; destroy it first, through a node with the old config')
     end
   end
   -- A join that was given up on may have been carried out, or may come late.

@@ -228,19 +228,21 @@ fn drawn(nodes: [&Node; 2], size: DVec2) -> Result<(Shape, Vec<DVec2>), Flaw> {
             node.flaw(format!("the {}'s points must be pairs of numbers", node.name))
         })
     };
-    // A box with round corners of these radii.
-    let rounded = |radii: DVec2| {
+    // A box with round corners of these radii. `phase` turns the points by a part of their spacing.
+    let rounded = |radii: DVec2, phase: f64| {
         let point = |n| {
-            let turn =
-                DVec2::from_angle(std::f64::consts::TAU * f64::from(n) / f64::from(ELLIPSE_POINTS));
+            let turn = DVec2::from_angle(
+                std::f64::consts::TAU * (f64::from(n) + phase) / f64::from(ELLIPSE_POINTS),
+            );
             size / 2.0 + turn * radii + turn.signum() * (size / 2.0 - radii)
         };
         (0..ELLIPSE_POINTS).map(point).collect()
     };
     Ok(match node.name.as_str() {
         "point" => (Shape::Point, vec![DVec2::ZERO]),
-        "ellipse" => (Shape::Area, rounded(size / 2.0)),
-        "capsule" => (Shape::Area, rounded(DVec2::splat(size.min_element() / 2.0))),
+        "ellipse" => (Shape::Area, rounded(size / 2.0, 0.0)),
+        // A point on an axis would belong to two corners.
+        "capsule" => (Shape::Area, rounded(DVec2::splat(size.min_element() / 2.0), 0.5)),
         "polygon" => (Shape::Area, points()?),
         _ => (Shape::Line, points()?),
     })

@@ -12,7 +12,7 @@ namespace Waystride.Sessions
         /// <summary>The wait after a first failure, which doubles up to the longest. Each is cut by up to half.</summary>
         private const long FirstWaitMs = 250, LongestWaitMs = 5000;
 
-        /// <summary>How many redirects and expired tokens in a row are acted on with no wait.</summary>
+        /// <summary>How many redirects and expired tokens in one run of failures are acted on with no wait.</summary>
         private const int FreeHops = 4;
 
         /// <summary>How often an address from a redirect may fail before one that it was given is tried again.</summary>

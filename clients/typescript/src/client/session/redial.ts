@@ -14,7 +14,7 @@ import type { Options } from "./types.js";
 /** The wait after a first failure, which doubles up to the longest. Each is cut by up to half. */
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 5000;
-/** How many redirects and expired tokens in a row are acted on with no wait. */
+/** How many redirects and expired tokens in one run of failures are acted on with no wait. */
 const FREE_HOPS = 4;
 /** How often an address from a redirect may fail before one that it was given is tried again. */
 const MAX_MISSES = 3;

@@ -1124,7 +1124,7 @@ export const FindUnits_CircleSchema: GenMessage<FindUnits_Circle> = /*@__PURE__*
   messageDesc(file_waystride_v1_control, 30, 0);
 
 /**
- * Centred on the centre.
+ * Around the centre.
  *
  * @generated from message waystride.v1.FindUnits.Box
  */
@@ -2054,7 +2054,7 @@ export enum Event_Kind {
   ZONE_LEFT = 12,
 
   /**
-   * This hero came into the range of `other`, or left it.
+   * This hero came into the range of `other`, whose key is `other_key`, or left it.
    *
    * @generated from enum value: KIND_RANGE_ENTERED = 13;
    */
