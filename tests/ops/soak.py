@@ -41,7 +41,12 @@ def run(server: Server, flags: str) -> tuple[Any, list[float]]:
 
 
 def is_empty(server: Server) -> bool:
-    names = ("waystride_units", "waystride_players", "waystride_online_players", "waystride_connections")
+    names = (
+        "waystride_units",
+        "waystride_players",
+        "waystride_online_players",
+        "waystride_connections",
+    )
     left = [value for series, value in server.metrics().items() if series.startswith(names)]
     return left == [0] * len(names)
 
