@@ -5,9 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Deserialize;
+use tokio_rustls::rustls::RootCertStore;
 
 use super::values::{Span, millis};
-use super::{Mistake, ground, scene};
+use super::{Mistake, scene, security};
 
 const URL: &str = "WAYSTRIDE_CLUSTER_URL";
 const HOST: &str = "WAYSTRIDE_CLUSTER_HOST";
@@ -150,12 +151,14 @@ impl Table {
             })
         });
         let ca = self.ca.as_deref().or(certificate).map(|file| {
-            let file = folder.join(ground::path("ca", file)?);
-            let pem = crate::text::read(&file, 1 << 20)
-                .map_err(|problem| Mistake::new("ca", format!("{} {problem}", file.display())))?;
-            pem.contains("BEGIN CERTIFICATE")
-                .then_some(pem)
-                .ok_or_else(|| Mistake::new("ca", "must be a PEM file of certificates"))
+            let pem = security::read_pem("ca", folder, file)?;
+            // tonic passes over those that it cannot use, and then fails each call to another node.
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(security::certificates("ca", &pem)?);
+            match roots.is_empty() {
+                true => Err(Mistake::new("ca", "has no certificate that can be used")),
+                false => Ok(pem),
+            }
         });
         Ok(Cluster {
             valkey: Valkey(client),

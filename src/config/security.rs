@@ -124,20 +124,23 @@ impl Tls {
     }
 }
 
+pub(super) fn read_pem(key: &str, folder: &Path, file: &str) -> Result<String, Mistake> {
+    let file = folder.join(super::ground::path(key, file)?);
+    crate::text::read(&file, 1 << 20)
+        .map_err(|problem| Mistake::new(key, format!("{} {problem}", file.display())))
+}
+
+pub(super) fn certificates(key: &str, pem: &str) -> Result<Vec<CertificateDer<'static>>, Mistake> {
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
+    all.ok()
+        .filter(|all| !all.is_empty())
+        .ok_or_else(|| Mistake::new(key, "must be a PEM file of certificates"))
+}
+
 impl TlsTable {
     pub fn check(&self, folder: &Path) -> Result<Tls, Mistake> {
-        let read = |key, file: &str| {
-            let file = folder.join(super::ground::path(key, file)?);
-            crate::text::read(&file, 1 << 20)
-                .map_err(|problem| Mistake::new(key, format!("{} {problem}", file.display())))
-        };
-        let chain: Result<Vec<_>, _> =
-            CertificateDer::pem_slice_iter(read("certificate", &self.certificate)?.as_bytes())
-                .collect();
-        let chain = chain
-            .ok()
-            .filter(|chain| !chain.is_empty())
-            .ok_or_else(|| Mistake::new("certificate", "must be a PEM file of certificates"))?;
+        let read = |key, file| read_pem(key, folder, file);
+        let chain = certificates("certificate", &read("certificate", &self.certificate)?)?;
         let key =
             PrivateKeyDer::from_pem_slice(read("key", &self.key)?.as_bytes()).map_err(|_| {
                 Mistake::new("key", "must be a PEM file with a private key that has no password")

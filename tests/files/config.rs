@@ -210,3 +210,25 @@ fn players_start_at_the_maps_spawn_or_at_a_named_object() {
         &["line 5", "scene[0].spawn", "\"well\""],
     );
 }
+
+#[test]
+fn a_mistake_in_a_cluster_is_found_before_the_node_starts() {
+    let folder = tempfile::tempdir().unwrap();
+    let hollow = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
+    fs::write(folder.path().join("hollow.pem"), hollow).unwrap();
+    fs::write(folder.path().join("words.pem"), "BEGIN CERTIFICATE").unwrap();
+    for (line, words) in [
+        ("cluster.ca = 'hollow.pem'", ["cluster.ca", "no certificate"]),
+        ("cluster.ca = 'words.pem'", ["cluster.ca", "PEM"]),
+        ("cluster.ca = 'gone.pem'", ["cluster.ca", "gone.pem"]),
+        ("cluster.host = '10.0.0.1:7450'", ["cluster.host", "no port"]),
+        ("cluster.tcp = '10.0.0.1'", ["cluster.tcp", "a host and a port"]),
+        ("cluster.name = '{a}'", ["cluster.name", "braces"]),
+        ("listen.tcp = '127.0.0.1:0'", ["listen.admin", "in a cluster"]),
+        ("listen = { tcp = '0.0.0.0:0', admin = '127.0.0.1:0' }", ["listen.tcp", "cluster.host"]),
+    ] {
+        let text = format!("cluster.url = 'redis://127.0.0.1'\n{line}\n{FIELD}");
+        let error = Config::parse(&text, folder.path().join("game.toml")).unwrap_err();
+        assert_mentions(&error.to_string(), &words);
+    }
+}
