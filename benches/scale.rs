@@ -40,10 +40,7 @@ fn world(moving: u32, standing: u32) -> Scene {
     for client in 0..u64::from(moving) / 1000 {
         let position = Some(DVec3::new(rng.f64(), 0.0, rng.f64()) * (side - 2.0));
         let token = ResumeToken(std::array::from_fn(|index| client.to_le_bytes()[index % 8]));
-        scene.apply(
-            ClientId(client),
-            Input::Join(Login::Guest { name: String::new(), position }, token),
-        );
+        scene.apply(ClientId(client), Input::Join(Login::guest("").at(position), token));
     }
     scene.publish(&mut Count(0));
     // They all set off together, and take a while to fall out of step.

@@ -46,8 +46,7 @@ impl Game {
             (Scene::new(settings, Arc::new(terrain)).unwrap(), Crowd::new(players, side));
         scene.advance(TICK_MS);
         for (client, &position) in (0_u64..).zip(&crowd.positions) {
-            let login =
-                Login::Guest { name: format!("bot {client}"), position: Some(lift(position, 0.0)) };
+            let login = Login::guest(format!("bot {client}")).at(lift(position, 0.0));
             let token = ResumeToken(std::array::from_fn(|index| client.to_le_bytes()[index % 8]));
             scene.apply(ClientId(client), Input::Join(login, token));
         }

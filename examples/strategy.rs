@@ -17,7 +17,7 @@ use waystride::proto::control::{
     Spawn, Tell,
 };
 use waystride::proto::{GameMessage, Hello, scene_event};
-use waystride::server::{Game, LiveScene, Server};
+use waystride::server::{Hook, LiveScene, Server};
 
 const MAP: &str = r#"<map orientation="isometric" width="1200" height="1200" tilewidth="128" tileheight="64">
   <objectgroup name="collision"><object id="1" x="6400" y="0" width="256" height="9600"/></objectgroup>
@@ -55,7 +55,7 @@ impl Realm {
     }
 }
 
-impl Game for Realm {
+impl Hook for Realm {
     fn tick(&mut self, scene: &mut LiveScene, events: &[Event]) {
         for event in events {
             let (player, news) = match (event.kind(), event.key.strip_prefix("march of ")) {

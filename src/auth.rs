@@ -52,8 +52,8 @@ pub struct Ticket {
     #[serde(rename = "sub")]
     pub player: String,
     /// When it expires, in seconds since 1970.
-    #[serde(rename = "exp")]
-    pub expires: serde_json::Number,
+    #[serde(rename = "exp", deserialize_with = "whole_seconds")]
+    pub expires: u64,
     /// What others see the player called, in up to 64 bytes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -65,10 +65,15 @@ pub struct Ticket {
     pub position: Option<[f64; 3]>,
 }
 
+/// A JWT's times may have fractions.
+fn whole_seconds<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    f64::deserialize(from).map(|seconds| seconds as u64)
+}
+
 impl Ticket {
     /// A ticket that is good from now, for a time.
     pub fn new(player: impl Into<String>, valid: Duration) -> Self {
-        let expires = jsonwebtoken::get_current_timestamp().saturating_add(valid.as_secs()).into();
+        let expires = jsonwebtoken::get_current_timestamp().saturating_add(valid.as_secs());
         Self { player: player.into(), expires, name: None, scene: None, position: None }
     }
 
@@ -105,7 +110,7 @@ impl Ticket {
     fn check(&self) -> Result<(), TicketError> {
         let problem = if !(1..=MAX_KEY_BYTES).contains(&self.player.len()) {
             "must name its player in 1 to 128 bytes"
-        } else if self.expires.as_f64().is_none_or(|expires| expires > 1e11) {
+        } else if self.expires > 100_000_000_000 {
             "has an `exp` that is thousands of years off; give seconds, not milliseconds"
         } else if self.name.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
             "has a name of over 64 bytes"

@@ -5,7 +5,7 @@
 //! |---|---|
 //! | Write a client | [`client`], which builds with `default-features = false` |
 //! | Run the server inside your own program | `config::Config` and `server::Server` |
-//! | Command it, or hear its events | `server::Control` and `server::Game`, with `proto::control` |
+//! | Command it, or hear its events | `server::Control` and `server::Hook`, with `proto::control` |
 //! | Drive a scene yourself, on any clock | `scene::Scene` |
 //! | Play a recording back | `record::Replay` |
 //!

@@ -16,7 +16,7 @@ use crate::cluster::Seat;
 use crate::lock;
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
-use crate::scene::{Login, ResumeToken};
+use crate::scene::{Identity, Login, ResumeToken};
 
 struct Entry {
     scene: Arc<Inbox>,
@@ -57,10 +57,10 @@ fn no_randomness(error: getrandom::Error) -> Closed {
 
 /// Every node works out the same number for a key. A guest's is random.
 pub(super) fn number_for(login: &Login) -> Result<u64, Closed> {
-    match login {
-        Login::Player { key, .. } => Ok(first_eight(&Sha256::digest(key))),
-        Login::Resume(token) => Ok(number(*token)),
-        Login::Guest { .. } => getrandom::u64().map_err(no_randomness),
+    match &login.identity {
+        Identity::Key(key) => Ok(first_eight(&Sha256::digest(key))),
+        Identity::Token(token) => Ok(number(*token)),
+        Identity::Guest => getrandom::u64().map_err(no_randomness),
     }
 }
 
@@ -102,8 +102,8 @@ impl Directory {
         let tables = lock(&self.0);
         let own = tables.players.get(&join.number).map(|entry| &entry.scene);
         let Some(inbox) = own.or(tables.scenes.get(scene)) else {
-            return Err(match (join.permit, join.login) {
-                (Permit::Free, Login::Resume(_)) => expired(),
+            return Err(match (join.permit, join.login.token()) {
+                (Permit::Free, Some(_)) => expired(),
                 (Permit::Free, _) => {
                     let names: Vec<_> = tables.scenes.keys().take(10).collect();
                     Closed::new(
@@ -137,9 +137,9 @@ impl Directory {
         }
         token.0[..8].copy_from_slice(&join.number.to_be_bytes());
         let tables = &mut *lock(&self.0);
-        let key = if let Login::Player { key, .. } = &join.login { Some(key) } else { None };
+        let key = join.login.key();
         let seat = match (tables.players.get(&join.number), &join.permit) {
-            (Some(entry), _) if key.is_some() && entry.key.as_ref() != key => {
+            (Some(entry), _) if key.is_some() && entry.key.as_deref() != key => {
                 return refuse(Closed::new(
                     Reason::Refused,
                     "a player whose key has the same hash is here",
@@ -150,7 +150,7 @@ impl Directory {
                 return None;
             }
             (Some(_), _) => return Some(Claim { join, token, is_new: false }),
-            (None, Permit::Free) if matches!(join.login, Login::Resume(_)) => {
+            (None, Permit::Free) if join.login.token().is_some() => {
                 return refuse(expired());
             }
             (None, Permit::Free) => None,
@@ -160,7 +160,8 @@ impl Directory {
         if !tables.scenes.get(&scene.name).is_some_and(|open| Arc::ptr_eq(open, scene)) {
             return refuse(try_again("the scene has just ended"));
         }
-        let entry = Entry { scene: Arc::clone(scene), key: key.cloned(), in_transit: false, seat };
+        let entry =
+            Entry { scene: Arc::clone(scene), key: key.map(Into::into), in_transit: false, seat };
         tables.players.insert(join.number, entry);
         Some(Claim { join, token, is_new: true })
     }
@@ -251,8 +252,7 @@ mod tests {
         let (directory, scene) = (Directory::default(), Inbox::new("raid", mpsc::channel(1).0));
         let join = |key: &str| Join {
             link: Arc::new(Outbox::unconnected(0)),
-            login: Login::Player { key: key.into(), name: String::new(), position: None },
-            waits: false,
+            login: Login::player(key, ""),
             scene: None,
             number: key.len() as u64,
             permit: Permit::Free,

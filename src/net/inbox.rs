@@ -21,7 +21,6 @@ pub(crate) struct Envelope {
 pub(crate) struct Join {
     pub link: Arc<Outbox>,
     pub login: Login,
-    pub waits: bool,
     /// The scene that a ticket insists on, even for a player who is in another.
     pub scene: Option<String>,
     /// The number of the player that it is for.

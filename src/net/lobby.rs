@@ -53,7 +53,7 @@ impl Lobby {
             );
             return Err(Closed::new(Reason::Protocol, detail));
         }
-        let (waits, usher) = (
+        let (wait_for_ready, usher) = (
             hello.wait_for_ready,
             self.cluster.as_ref().map(|cluster| Usher {
                 lobby: self,
@@ -81,7 +81,8 @@ impl Lobby {
                 Permit::Free
             }
         };
-        let join = Join { link, login: login(&entrant)?, waits, scene: insists, number, permit };
+        let login = Login { wait_for_ready, ..login(&entrant)? };
+        let join = Join { link, login, scene: insists, number, permit };
         self.directory.send(join, self.scene_of(&entrant))
     }
 
@@ -154,12 +155,12 @@ impl Lobby {
 }
 
 pub(super) fn login(entrant: &Entrant) -> Result<Login, Closed> {
-    let (name, position) = (entrant.name.clone(), entrant.position.map(Into::into));
-    Ok(match (&entrant.resume[..], entrant.key.clone()) {
-        ([], Some(key)) => Login::Player { key, name, position },
-        ([], None) => Login::Guest { name, position },
+    let login = match (&entrant.resume[..], &entrant.key) {
+        ([], Some(key)) => Login::player(key, &entrant.name),
+        ([], None) => Login::guest(&entrant.name),
         (token, _) => {
-            Login::Resume(ResumeToken(token.try_into().map_err(|_| directory::expired())?))
+            Login::resume(ResumeToken(token.try_into().map_err(|_| directory::expired())?))
         }
-    })
+    };
+    Ok(login.at(entrant.position.map(Into::into)))
 }

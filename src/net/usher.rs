@@ -11,7 +11,7 @@ use crate::cluster::{Cluster, Node, Term, Trouble};
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
 use crate::proto::cluster::Entrant;
-use crate::scene::Login;
+use crate::scene::Identity;
 
 /// A login waits for a player or a scene that is on its way here, with pauses that double from this.
 const FIRST_PAUSE: Duration = Duration::from_millis(4);
@@ -94,8 +94,8 @@ impl Usher<'_> {
             return Ok(Some(Permit::None));
         }
         let (term, login) = (self.term()?, login(entrant)?);
-        let seat = match login {
-            Login::Guest { .. } => None,
+        let seat = match login.identity {
+            Identity::Guest => None,
             _ => self.cluster.find_seat(number).await?,
         };
         let is_ours = seat.as_ref().is_some_and(|seat| seat.node.id == term.id);
@@ -103,7 +103,7 @@ impl Usher<'_> {
         if is_coming || term.is_travelling(number) || directory.has_player(number) {
             return Ok(None);
         }
-        if let Login::Resume(token) = login {
+        if let Some(token) = login.token() {
             let seat = seat
                 .as_ref()
                 .filter(|seat| !is_ours && seat.has_token(token))

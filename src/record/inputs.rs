@@ -20,18 +20,16 @@ pub(super) fn write(ClientId(client): ClientId, input: &Input) -> Kind {
             return Kind::Request(Request { client, frame: Some(request.clone().into()) });
         }
         Input::Lost => return Kind::Lost(client),
-        Input::Join(login, token) | Input::JoinUnseen(login, token) => (login, token),
+        Input::Join(login, token) => (login, token),
     };
-    let waits = matches!(input, Input::JoinUnseen(..));
-    let join = Join { client, token: token.0.into(), waits, ..Join::default() };
-    Kind::Join(match login.clone() {
-        Login::Guest { name, position } => {
-            Join { name, position: position.map(Into::into), ..join }
-        }
-        Login::Player { key, name, position } => {
-            Join { key: Some(key), name, position: position.map(Into::into), ..join }
-        }
-        Login::Resume(old) => Join { resume: Some(old.0.into()), ..join },
+    Kind::Join(Join {
+        client,
+        token: token.0.into(),
+        wait_for_ready: login.wait_for_ready,
+        key: login.key().map(Into::into),
+        resume: login.token().map(|old| old.0.into()),
+        name: login.name.clone(),
+        position: login.position.map(Into::into),
     })
 }
 
@@ -39,11 +37,12 @@ pub(super) fn read_join(join: &Join) -> Result<Input, RecordingError> {
     let token = |bytes: &[u8]| {
         bytes.try_into().map(ResumeToken).map_err(|_| damaged("a token has 20 bytes"))
     };
-    let (name, position) = (join.name.clone(), read_position(join.position)?);
-    let login = match (&join.resume, join.key.clone()) {
-        (Some(old), _) => Login::Resume(token(old)?),
-        (None, Some(key)) => Login::Player { key, name, position },
-        (None, None) => Login::Guest { name, position },
+    let login = match (&join.resume, &join.key) {
+        (Some(old), _) => Login::resume(token(old)?),
+        (None, Some(key)) => Login::player(key, &join.name),
+        (None, None) => Login::guest(&join.name),
     };
-    Ok(if join.waits { Input::JoinUnseen } else { Input::Join }(login, token(&join.token)?))
+    let login =
+        Login { wait_for_ready: join.wait_for_ready, ..login.at(read_position(join.position)?) };
+    Ok(Input::Join(login, token(&join.token)?))
 }

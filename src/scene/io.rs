@@ -26,30 +26,58 @@ impl std::fmt::Debug for ResumeToken {
     }
 }
 
-/// Who a new connection is.
+/// What a new connection asks for. One that takes a player over leaves its name and its place as they are.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum Login {
+pub struct Login {
+    pub(crate) identity: Identity,
+    /// What others see it called.
+    pub name: String,
+    /// Where it starts, if not at the spawn point. A blocked place is refused to a guest, and for any
+    /// other gives way to the nearest open one.
+    pub position: Option<DVec3>,
+    /// It is hidden in each new scene until its client has loaded that.
+    pub wait_for_ready: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Identity {
+    Guest,
+    Key(String),
+    Token(ResumeToken),
+}
+
+impl Login {
     /// A new player.
-    Guest {
-        /// What others see it called.
-        name: String,
-        /// Where it starts, if not at the spawn point.
-        position: Option<DVec3>,
-    },
-    /// A player whom the caller has identified. It takes over from any earlier login with the same
-    /// key, and it cannot shed a debt by logging in again.
-    Player {
-        /// The game's own id for the player.
-        key: String,
-        /// What others see it called.
-        name: String,
-        /// Where it starts, if it is not in the scene already and not at the spawn point. A blocked
-        /// place gives way to the nearest open one.
-        position: Option<DVec3>,
-    },
+    pub fn guest(name: impl Into<String>) -> Self {
+        Self { identity: Identity::Guest, name: name.into(), position: None, wait_for_ready: false }
+    }
+
+    /// A player whom the caller has identified, by the game's own `key`. It takes over from any earlier
+    /// login with that key, and it cannot shed a debt by logging in again.
+    pub fn player(key: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { identity: Identity::Key(key.into()), ..Self::guest(name) }
+    }
+
     /// The player that was given this token.
-    Resume(ResumeToken),
+    pub fn resume(token: ResumeToken) -> Self {
+        Self { identity: Identity::Token(token), ..Self::guest("") }
+    }
+
+    /// Sets its [`position`](Self::position).
+    #[must_use]
+    pub fn at(self, position: impl Into<Option<DVec3>>) -> Self {
+        Self { position: position.into(), ..self }
+    }
+
+    pub(crate) fn key(&self) -> Option<&str> {
+        if let Identity::Key(key) = &self.identity { Some(key) } else { None }
+    }
+
+    /// The token that it resumes with.
+    pub(crate) fn token(&self) -> Option<ResumeToken> {
+        if let Identity::Token(token) = self.identity { Some(token) } else { None }
+    }
 }
 
 /// Something that a connection did.
@@ -58,8 +86,6 @@ pub enum Login {
 pub enum Input {
     /// It said Hello, and is to be given this token.
     Join(Login, ResumeToken),
-    /// As `Join`, for a client that is to be hidden in each new scene until it has loaded it.
-    JoinUnseen(Login, ResumeToken),
     /// It sent a request.
     Request(Request),
     /// It broke. Its units stay for the grace period.

@@ -19,8 +19,7 @@
 //! let mut sent = Bytes(0);
 //!
 //! scene.advance(50);
-//! let login = Login::Guest { name: "Ada".into(), position: None };
-//! scene.apply(ClientId(1), Input::Join(login, ResumeToken([7; 20])));
+//! scene.apply(ClientId(1), Input::Join(Login::guest("Ada"), ResumeToken([7; 20])));
 //! scene.publish(&mut sent);
 //! assert!(sent.0 > 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -97,6 +96,7 @@ use crate::terrain::Terrain;
 use describer::Describer;
 pub use error::CommandError;
 pub use findings::{Fact, Finding};
+pub(crate) use io::Identity;
 pub use io::{ClientId, Input, Login, Notice, Output, ResumeToken, UnitId};
 use obstacles::Obstacles;
 use players::Players;
@@ -257,8 +257,7 @@ impl Scene {
     /// Acts on something that a connection did. Nothing a client sends can make this fail.
     pub fn apply(&mut self, client: ClientId, input: Input) {
         match input {
-            Input::Join(login, token) => self.join(client, login, token, false),
-            Input::JoinUnseen(login, token) => self.join(client, login, token, true),
+            Input::Join(login, token) => self.join(client, login, token),
             Input::Request(request) => self.request(client, &request),
             Input::Lost => self.lose(client),
         }

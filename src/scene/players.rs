@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
+use super::messages::Held;
 use super::sight::Camera;
 use super::{ClientId, Output, ResumeToken};
 use crate::proto::Closed;
@@ -23,18 +24,25 @@ pub(super) struct Player {
     /// The tick in which it was last sent terrain.
     pub terrain_tick: Option<u32>,
     /// Whether it is hidden in each new scene until its client is ready, and until when at most.
-    pub waits: bool,
+    pub wait_for_ready: bool,
     pub loading_until_ms: Option<u64>,
     pub camera: Option<Camera>,
     /// Whether the fan-out has its view away from its hero.
     pub looks_away: bool,
     /// When its messages so far are paid for.
     pub spoken_until_ms: f64,
+    /// What the game has told it, until its client has first been welcomed to this scene.
+    pub held: Option<Held>,
 }
 
 impl Player {
     /// One that has no hero yet.
-    pub fn new(account: Option<String>, link: Link, token: ResumeToken, waits: bool) -> Self {
+    pub fn new(
+        account: Option<String>,
+        link: Link,
+        token: ResumeToken,
+        wait_for_ready: bool,
+    ) -> Self {
         Self {
             hero: 0,
             companions: Vec::new(),
@@ -44,11 +52,12 @@ impl Player {
             old_token: None,
             last_epoch: 0,
             terrain_tick: None,
-            waits,
+            wait_for_ready,
             loading_until_ms: None,
             camera: None,
             looks_away: false,
             spoken_until_ms: 0.0,
+            held: None,
         }
     }
 

@@ -5,9 +5,9 @@ use glam::DVec3;
 use super::loading::MAX_LOADING_MS;
 use super::players::{Link, Player};
 use super::unit::Unit;
-use super::{ClientId, Login, ResumeToken, Scene, Spawn, Validation};
+use super::{ClientId, Identity, Login, ResumeToken, Scene, Spawn, Validation};
 use crate::proto::closed::Reason;
-use crate::proto::control::event::Kind as EventKind;
+use crate::proto::control::event::{Cause, Kind as EventKind};
 use crate::proto::scene_event::Kind;
 use crate::proto::{Closed, Welcome, centimetres};
 
@@ -31,25 +31,24 @@ impl Scene {
         std::mem::take(&mut self.players.gone)
     }
 
-    pub(super) fn join(&mut self, client: ClientId, login: Login, token: ResumeToken, waits: bool) {
+    pub(super) fn join(&mut self, client: ClientId, login: Login, token: ResumeToken) {
         if self.players.by_client.contains_key(&client) {
             return;
         }
-        let newcomer = |account| Player::new(account, Link::Connected(client), token, waits);
-        let joined = match login {
-            Login::Guest { name, position } => self.add_player(
+        let Login { identity, name, position, wait_for_ready } = login;
+        let newcomer =
+            |account| Player::new(account, Link::Connected(client), token, wait_for_ready);
+        let joined = match identity {
+            Identity::Guest => self.add_player(
                 newcomer(None),
                 name,
                 position.unwrap_or_else(|| self.open_place(None)),
             ),
-            Login::Player { key: account, name, position } => match self
-                .players
-                .by_account(&account)
-            {
+            Identity::Key(account) => match self.players.by_account(&account) {
                 Some(key) => Ok(self.take_over(key, newcomer(None))),
                 None => self.add_player(newcomer(Some(account)), name, self.open_place(position)),
             },
-            Login::Resume(old) => match self.players.by_token.get(&old) {
+            Identity::Token(old) => match self.players.by_token.get(&old) {
                 Some(&key) => {
                     Ok(self.take_over(key, Player { old_token: Some(old), ..newcomer(None) }))
                 }
@@ -84,15 +83,16 @@ impl Scene {
         let paid_ms =
             player.account.as_ref().and_then(|account| self.players.debts.remove(account));
         let debt_ms = paid_ms.unwrap_or(0).saturating_sub(self.stage.now_ms);
-        Ok(self.seat_player(Player { hero, ..player }, debt_ms, "login"))
+        Ok(self.seat_player(Player { hero, ..player }, debt_ms, Cause::Login))
     }
 
     /// Adds a player whose hero has just been placed. A [`welcome`](Self::welcome) must follow.
-    pub(super) fn seat_player(&mut self, mut player: Player, debt_ms: u64, how: &str) -> u32 {
+    pub(super) fn seat_player(&mut self, mut player: Player, debt_ms: u64, cause: Cause) -> u32 {
         let (key, hero, now_ms) =
             (self.players.all.vacant_key() as u32, player.hero, self.stage.now_ms);
-        player.loading_until_ms = player.waits.then_some(now_ms + MAX_LOADING_MS);
+        player.loading_until_ms = player.wait_for_ready.then_some(now_ms + MAX_LOADING_MS);
         (player.terrain_tick, player.camera, player.spoken_until_ms) = (None, None, 0.0);
+        player.held = Some(Default::default());
         self.players.by_account.extend(player.account.clone().map(|account| (account, key)));
         self.players.all.insert(player);
         self.add_control(hero, key);
@@ -102,7 +102,7 @@ impl Scene {
             control.frozen_until_ms = now_ms + debt_ms;
             control.referee.bring_debt(debt_ms as f64 / 1000.0, self.stage.case(motion));
         }
-        self.emit_with(hero, EventKind::Joined, |event| event.detail = how.into());
+        self.emit_with(hero, EventKind::Joined, |event| event.set_cause(cause));
         self.enter_zones(hero);
         self.save(hero);
         key
@@ -117,7 +117,7 @@ impl Scene {
         (player.link, player.token, player.old_token) =
             (newcomer.link, newcomer.token, newcomer.old_token);
         // It is not hidden now, or reconnecting would be a way out of a fight.
-        player.waits = newcomer.waits;
+        player.wait_for_ready = newcomer.wait_for_ready;
         let hero = player.hero;
         self.emit(hero, EventKind::Reconnected);
         key
@@ -152,6 +152,7 @@ impl Scene {
             self.show(slot);
             self.brief(slot, slot == hero);
         }
+        self.tell_held(key);
     }
 
     pub(super) fn lose(&mut self, client: ClientId) {
@@ -165,8 +166,8 @@ impl Scene {
     }
 
     /// Removes a player for good, and ends its connection.
-    pub(super) fn remove_player(&mut self, key: u32, why: &str, closed: Option<Closed>) {
-        let (player, debt_ms) = self.take_player(key, why);
+    pub(super) fn remove_player(&mut self, key: u32, cause: Cause, closed: Option<Closed>) {
+        let (player, debt_ms) = self.take_player(key, cause);
         self.players.dismissed.extend(player.client().map(|client| (client, closed)));
         self.players.gone.push(player.token);
         let paid_ms = self.stage.now_ms + debt_ms;
@@ -176,7 +177,7 @@ impl Scene {
     }
 
     /// Takes a player and its units out of the scene. Returns it with the time that it still owes.
-    pub(super) fn take_player(&mut self, key: u32, why: &str) -> (Player, u64) {
+    pub(super) fn take_player(&mut self, key: u32, cause: Cause) -> (Player, u64) {
         let unsent = self.fanout.take_unsent(key, self.stage.tick, self.stage.now_ms);
         let client = self.players.unindex(key).filter(|_| !unsent.is_empty());
         self.players.parting.extend(client.map(|client| (client, unsent)));
@@ -192,7 +193,7 @@ impl Scene {
             debt_ms = (control.referee.debt(self.stage.case(motion)) * 1000.0).ceil() as u64;
         }
         self.save(hero);
-        self.emit_with(hero, EventKind::Left, |event| event.detail = why.into());
+        self.emit_with(hero, EventKind::Left, |event| event.set_cause(cause));
         // The units go first: one that follows another gets a new epoch when its leader leaves.
         for slot in self.players.peek(key).units().collect::<Vec<_>>().into_iter().rev() {
             if self.is_borrowed(slot) { self.release(slot) } else { self.remove_unit(slot) }
@@ -210,7 +211,7 @@ impl Scene {
         while let Some(&(until_ms, key)) = self.players.by_expiry.first()
             && until_ms <= self.stage.now_ms
         {
-            self.remove_player(key, "expired", None);
+            self.remove_player(key, Cause::Expired, None);
         }
     }
 }

@@ -6,6 +6,7 @@ use super::unit::{Control, Pose, Unit};
 use super::{ClientId, Fact, Notice, Scene, Validation};
 use crate::motion::{Intent, Manner, Outset, Route, Stride};
 use crate::proto::client_frame::Request;
+use crate::proto::control::event;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Pong, round_to_wire};
@@ -21,7 +22,7 @@ impl Scene {
             Request::Ping(ping) => {
                 self.fanout.tell_last(player, Kind::Pong(Pong { nonce: ping.nonce }))
             }
-            Request::Goodbye(_) => self.remove_player(player, "goodbye", None),
+            Request::Goodbye(_) => self.remove_player(player, event::Cause::Goodbye, None),
             Request::Message(message) => self.hear_message(player, message),
             Request::Ready(_) => self.reveal(player),
             Request::Look(look) => self.look(player, look.at.map(|at| DVec3::from(at).xz())),

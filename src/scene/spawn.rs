@@ -6,6 +6,7 @@ use super::error::{CommandError, require};
 use super::profile::encode_profile;
 use super::{Scene, UnitId};
 use crate::proto::control::Profile;
+use crate::proto::control::event;
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Closed, Enter, closed, correction};
 use crate::terrain::{Floor, Passage};
@@ -129,7 +130,11 @@ impl Scene {
             .ok_or(CommandError::Invalid("only a hero can be kicked"))?;
         require(reason.len() <= 1024, "a reason may have 1,024 bytes")?;
         let reason = if reason.is_empty() { "the game removed this player" } else { reason };
-        self.remove_player(player, "kicked", Some(Closed::new(closed::Reason::Kicked, reason)));
+        self.remove_player(
+            player,
+            event::Cause::Kicked,
+            Some(Closed::new(closed::Reason::Kicked, reason)),
+        );
         Ok(())
     }
 

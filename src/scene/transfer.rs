@@ -9,7 +9,7 @@ use super::players::{Link, Player};
 use super::traveller::{Baggage, Destination, Traveller};
 use super::{CommandError, Scene, Spawn, UnitId};
 use crate::proto::control::SetVisibility;
-use crate::proto::control::event::Kind;
+use crate::proto::control::event::{Cause, Kind};
 use crate::proto::{Closed, Enter};
 
 impl Scene {
@@ -90,7 +90,7 @@ impl Scene {
     pub fn depart(&mut self, hero: UnitId) -> Option<Traveller> {
         let key = self.player_of_hero(self.slot(hero).ok()?)?;
         let traveller = self.pack(key);
-        let (player, debt_ms) = self.take_player(key, "transfer");
+        let (player, debt_ms) = self.take_player(key, Cause::Transfer);
         Some(Traveller { player, debt_ms, ..traveller })
     }
 
@@ -113,11 +113,10 @@ impl Scene {
             let mount = unit.mount.and_then(|seat| {
                 Some((slots.iter().position(|&slot| slot == seat.slot)?, seat.number))
             });
-            let flies = self.can_fly(slot);
             Baggage {
                 profile: self.profile(slot),
                 multiplier: unit.multiplier,
-                flies,
+                flying: self.can_fly(slot),
                 visibility: self.visibility(slot),
                 mount,
             }
@@ -167,7 +166,7 @@ impl Scene {
         let key = self.seat_player(
             Player { hero, companions: Vec::new(), ..player },
             debt_ms,
-            if is_salvaged { "restart" } else { "transfer" },
+            if is_salvaged { Cause::Restart } else { Cause::Transfer },
         );
         let mut ids = vec![Some(self.units[hero as usize].id)];
         for baggage in &units[1..] {
@@ -180,7 +179,7 @@ impl Scene {
             units.iter().zip(&ids).filter_map(|(baggage, id)| Some((baggage, (*id)?)))
         {
             // Each held in the last scene, and what this one has no room for is dropped.
-            _ = self.set_speed(id, baggage.multiplier).and(self.set_flying(id, baggage.flies));
+            _ = self.set_speed(id, baggage.multiplier).and(self.set_flying(id, baggage.flying));
             _ = self.slot(id).and_then(|slot| {
                 let SetVisibility { phases, hidden, .. } = baggage.visibility;
                 self.set_visibility(

@@ -32,7 +32,7 @@ impl Destination {
 pub(super) struct Baggage {
     pub profile: Enter,
     pub multiplier: f64,
-    pub flies: bool,
+    pub flying: bool,
     pub visibility: SetVisibility,
     /// The place of its mount among the player's units, and its seat.
     pub mount: Option<(usize, u32)>,
@@ -76,7 +76,7 @@ impl Traveller {
         let baggage = |unit: &Baggage| recording::Baggage {
             profile: Some(unit.profile.clone()),
             multiplier: unit.multiplier,
-            flies: unit.flies,
+            flying: unit.flying,
             visibility: Some(unit.visibility.clone()),
             mount: unit.mount.map(|(place, _)| place as u32),
             seat: unit.mount.map_or(0, |(_, seat)| seat),
@@ -87,7 +87,7 @@ impl Traveller {
             token: self.player.token.0.into(),
             old_token: self.player.old_token.map(|token| token.0.into()),
             last_epoch: self.player.last_epoch,
-            waits: self.player.waits,
+            wait_for_ready: self.player.wait_for_ready,
             looks_away: self.player.looks_away,
             units: self.units.iter().map(baggage).collect(),
             grace_ms: self.grace_ms as u32,
@@ -106,7 +106,7 @@ impl Traveller {
             unit.mount.is_none_or(|place| (place as usize) < from.units.len()).then_some(Baggage {
                 profile: unit.profile.clone()?,
                 multiplier: unit.multiplier,
-                flies: unit.flies,
+                flying: unit.flying,
                 visibility: unit.visibility.clone()?,
                 mount: unit.mount.map(|place| (place as usize, unit.seat)),
             })
@@ -117,7 +117,7 @@ impl Traveller {
                 old_token: from.old_token.as_deref().and_then(token),
                 last_epoch: from.last_epoch,
                 looks_away: from.looks_away,
-                ..Player::new(from.key.clone(), link, token(&from.token)?, from.waits)
+                ..Player::new(from.key.clone(), link, token(&from.token)?, from.wait_for_ready)
             },
             units: from.units.iter().map(baggage).collect::<Option<_>>()?,
             grace_ms: from.grace_ms.into(),

@@ -161,7 +161,7 @@ impl Scene {
             let Zone { name, class, .. } = &self.stage.settings.zones[zone as usize];
             let (name, class) = (name.clone(), class.clone());
             self.emit_with(slot, kind, |event| {
-                (event.zone, event.detail, event.position) =
+                (event.zone, event.zone_class, event.position) =
                     (name, class.name().into(), Some(position.into()));
             });
             if let (ZoneClass::Portal { scene, place }, Kind::ZoneEntered, true) =

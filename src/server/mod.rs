@@ -73,18 +73,18 @@ pub struct StartError {
 
 /// An embedding program's logic for one scene. It runs inside each tick, after the clients' requests
 /// and before their frames are built, so it must not block. If it panics, its scene restarts with a new hook.
-pub trait Game: Send {
+pub trait Hook: Send {
     /// `events` are those since the last call. Commands go to [`LiveScene::execute`].
     fn tick(&mut self, scene: &mut LiveScene, events: &[Event]);
 }
 
-impl<F: FnMut(&mut LiveScene, &[Event]) + Send> Game for F {
+impl<F: FnMut(&mut LiveScene, &[Event]) + Send> Hook for F {
     fn tick(&mut self, scene: &mut LiveScene, events: &[Event]) {
         self(scene, events);
     }
 }
 
-type Games = dyn Fn(&str) -> Option<Box<dyn Game>> + Send + Sync;
+type Hooks = dyn Fn(&str) -> Option<Box<dyn Hook>> + Send + Sync;
 
 /// A server that runs until it is shut down or dropped.
 pub struct Server {
@@ -117,14 +117,14 @@ impl Server {
         Self::start_with(config, |_| None)
     }
 
-    /// As [`start`](Self::start). `games` is given the name of each scene and each new instance, and
+    /// As [`start`](Self::start). `hooks` is given the name of each scene and each new instance, and
     /// may return a hook for it.
     pub fn start_with(
         config: Config,
-        games: impl Fn(&str) -> Option<Box<dyn Game>> + Send + Sync + 'static,
+        hooks: impl Fn(&str) -> Option<Box<dyn Hook>> + Send + Sync + 'static,
     ) -> Result<Self, StartError> {
         let source = config.source.clone();
-        start::start(config, Box::new(games))
+        start::start(config, Box::new(hooks))
             .map_err(|problem| StartError { config: source, problem })
     }
 

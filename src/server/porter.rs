@@ -12,7 +12,7 @@ use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
 use crate::proto::control::{Command, Transfer};
 use crate::record::LiveScene;
-use crate::scene::{ClientId, Destination, Input, Login, Output, Traveller, UnitId};
+use crate::scene::{ClientId, Destination, Input, Output, Traveller, UnitId};
 
 /// How long a client is asked to stay away after its input has made a scene panic.
 const SUSPECT_WAIT_MS: u32 = 10_000;
@@ -107,14 +107,9 @@ impl Porter {
     }
 
     fn join(&mut self, Claim { join, token, is_new }: Claim, scene: &mut LiveScene) {
-        let position =
-            if let Login::Player { position, .. } = join.login { position } else { None };
-        let old_token = if let Login::Resume(token) = join.login { Some(token) } else { None };
+        let (position, old_token) = (join.login.key().and(join.login.position), join.login.token());
         let client = self.adopt(&join.link);
-        scene.apply(
-            client,
-            if join.waits { Input::JoinUnseen } else { Input::Join }(join.login, token),
-        );
+        scene.apply(client, Input::Join(join.login, token));
         scene.hero_of(client).inspect(|_| self.courier.directory.note_tokens(token, old_token));
         match (scene.hero_of(client), join.scene.filter(|name| **name != *self.inbox.name)) {
             (None, _) if is_new => self.courier.directory.release(token),
@@ -253,12 +248,10 @@ mod tests {
         let mut scene = LiveScene::new(Scene::new(Settings::new("a"), terrain.into()).unwrap());
         let links = [1, 2, 3].map(|client| Arc::new(Outbox::unconnected(client)));
         for link in links.clone() {
-            let login = Login::Guest { name: String::new(), position: None };
             porter.posts.push_back(Post::Join(Join {
                 number: link.client.0,
                 link,
-                login,
-                waits: false,
+                login: crate::scene::Login::guest(""),
                 scene: None,
                 permit: Permit::Free,
             }));

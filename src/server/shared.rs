@@ -10,7 +10,7 @@ use tokio_util::task::TaskTracker;
 use tonic::Status;
 use tracing::level_filters::LevelFilter;
 
-use super::Games;
+use super::Hooks;
 use super::events::Log;
 use super::handle::Handle;
 use super::metrics::Registry;
@@ -43,7 +43,7 @@ pub(super) struct Shared {
     pub peers: Peers,
     pub log: Arc<Log>,
     pub subscribers: Arc<Semaphore>,
-    pub games: Box<Games>,
+    pub hooks: Box<Hooks>,
     pub registry: Arc<Registry>,
     /// Bounds the threads, and the memory, that searches and new scenes take from the ticks.
     pub workers: Semaphore,

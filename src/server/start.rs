@@ -12,7 +12,7 @@ use super::metrics::Registry;
 use super::peers::Peers;
 use super::shared::Shared;
 use super::ticker::{self, Birth};
-use super::{Control, Games, Server, admin, events, listeners, lookout, node};
+use super::{Control, Hooks, Server, admin, events, listeners, lookout, node};
 use crate::cluster::{Cluster, Profile, Term, Vault};
 use crate::config::Config;
 use crate::net::{self, Framing, Lobby};
@@ -27,7 +27,7 @@ enum Footing {
     Node(Arc<Cluster>, Arc<Store>, Arc<Term>),
 }
 
-pub(super) fn start(mut config: Config, games: Box<Games>) -> Result<Server, String> {
+pub(super) fn start(mut config: Config, hooks: Box<Hooks>) -> Result<Server, String> {
     let (tcp, tcp_address) = listeners::open("tcp", config.tcp)?;
     let (websocket, websocket_address) = listeners::open("websocket", config.websocket)?;
     let (admin, admin_address) = listeners::open("admin", config.admin)?;
@@ -38,7 +38,7 @@ pub(super) fn start(mut config: Config, games: Box<Games>) -> Result<Server, Str
         Some(footing) => footing,
         None => open_store(&config)?,
     };
-    let shared = Arc::new(share(&config, addresses, (registry, archive), &footing, games));
+    let shared = Arc::new(share(&config, addresses, (registry, archive), &footing, hooks));
     let stop = shared.stop.clone().drop_guard();
     match footing {
         Footing::Node(cluster, store, term) => {
@@ -162,7 +162,7 @@ fn share(
     addresses: [Option<SocketAddr>; 3],
     (registry, archive): (Registry, Option<Archive>),
     footing: &Footing,
-    games: Box<Games>,
+    hooks: Box<Hooks>,
 ) -> Shared {
     let (store, cluster) = match footing {
         Footing::Alone(store, _) => (store.clone(), None),
@@ -204,7 +204,7 @@ fn share(
         peers: Peers::new(config.admin_token.clone()),
         log: Arc::new(events::Log::new(config.limits.event_bytes)),
         subscribers: tokio::sync::Semaphore::new(super::subscriber::MAX_SUBSCRIBERS).into(),
-        games,
+        hooks,
         registry: Arc::new(registry),
         workers: tokio::sync::Semaphore::new(cores.div_ceil(2)),
         cores,

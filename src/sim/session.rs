@@ -97,7 +97,7 @@ pub(super) fn play(scene: Scene, trial: &Trial, length_ms: u64, seed: u64) -> Ou
         rng,
     };
     session.scene.advance(1);
-    session.log_in(Login::Player { key: "player".into(), name: String::new(), position: start });
+    session.log_in(Login::player("player", "").at(start));
 
     let mut actions = Vec::new();
     while session.now_ms < length_ms {
@@ -196,11 +196,11 @@ impl Session {
     /// By its token or by logging out and in again, at the place where the game would save it.
     fn reconnect(&mut self) {
         let login = match self.wire.token[..].try_into() {
-            Ok(token) if self.rng.bool() => Login::Resume(ResumeToken(token)),
+            Ok(token) if self.rng.bool() => Login::resume(ResumeToken(token)),
             _ => {
                 self.scene.apply(self.client, Input::Request(Request::Goodbye(Goodbye {})));
                 let position = Some(self.scene.terrain().snap(self.place));
-                Login::Player { key: "player".into(), name: String::new(), position }
+                Login::player("player", "").at(position)
             }
         };
         self.log_in(login);

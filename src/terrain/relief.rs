@@ -35,8 +35,9 @@ impl Span {
     }
 }
 
-/// What the units of a terrain can step over, and what they fit under.
+/// What the units of a terrain can step over, and what they fit under. Start from its default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Body {
     /// The greatest difference between two neighbouring floors that is not a wall or a ledge.
     pub max_step_cm: i32,

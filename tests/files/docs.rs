@@ -97,9 +97,7 @@ fn the_example_session_is_byte_for_byte_what_happens() {
             continue;
         }
         let input = match ClientFrame::decode(&bytes[4..]).unwrap().request.unwrap() {
-            Request::Hello(hello) => {
-                Input::Join(Login::Guest { name: hello.name, position: None }, ResumeToken([0; 20]))
-            }
+            Request::Hello(hello) => Input::Join(Login::guest(hello.name), ResumeToken([0; 20])),
             request => Input::Request(request),
         };
         now_ms += 50;

@@ -167,11 +167,7 @@ fn sidling_off_the_route_adds_up_to_a_freeze_unless_it_is_slow() {
 fn debt_survives_a_resume_and_a_new_login() {
     for relogin in [false, true] {
         let mut world = World::plain();
-        let login = |x| Login::Player {
-            key: "ada".into(),
-            name: String::new(),
-            position: Some(at(x, 10.0)),
-        };
+        let login = |x| Login::player("ada", "").at(at(x, 10.0));
         let mut client = world.connect(login(10.0));
         world.tick();
         // Each connection opens with a leap that a clean account just allows.

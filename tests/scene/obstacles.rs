@@ -212,8 +212,7 @@ fn a_large_obstacle_on_the_spawn_point_keeps_nobody_in_or_out() {
     let places: Vec<DVec3> =
         (0..3600).map(|n| at(f64::from(20 + n % 60), f64::from(20 + n / 60))).collect();
     build(&mut world, "lava", &places);
-    let late =
-        world.connect(waystride::scene::Login::Guest { name: String::new(), position: None });
+    let late = world.connect(waystride::scene::Login::guest(""));
     world.tick();
     assert_eq!(world.place(inside), at(50.5, 19.99));
     assert!(world.scene.terrain().is_open(world.place(late)));

@@ -3,9 +3,11 @@
 use waystride::motion::Rules;
 use waystride::proto::client_frame::Request;
 use waystride::proto::closed::Reason;
+use waystride::proto::control::event::{Cause, Kind as EventKind};
+use waystride::proto::control::{Command, Kick};
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{Goodbye, PingRequest, TerrainRequest};
-use waystride::scene::{Input, Login};
+use waystride::scene::{Destination, Input, Login};
 use waystride::terrain::{Surface, Terrain};
 
 use crate::world::{World, at, field, no_sprint, painted, when};
@@ -17,7 +19,7 @@ fn refusal(world: &World, client: usize) -> Option<Reason> {
 #[test]
 fn a_welcome_has_what_a_client_needs_to_predict() {
     let mut world = World::new(no_sprint(), field(100));
-    let client = world.connect(Login::Guest { name: "Åsa".into(), position: None });
+    let client = world.connect(Login::guest("Åsa"));
     world.tick();
     let welcome = &world.clients[client].welcome;
     assert_eq!(
@@ -121,4 +123,29 @@ fn terrain_comes_in_parts_and_one_a_tick() {
         bytes.extend(&part.data);
     }
     assert_eq!(Terrain::import(&bytes).unwrap().hash(), chessboard().hash());
+}
+
+#[test]
+fn each_joining_and_leaving_has_its_cause() {
+    let mut world = World::plain();
+    world.scene.keep_events();
+    let [polite, broken, _, _] = ["a", "b", "c", "d"].map(|key| world.login(key, at(5.0, 5.0)));
+    world.send(polite, Request::Goodbye(Goodbye {}));
+    world.input(broken, Input::Lost);
+    world.order(Command::on("c", Kick::default()));
+    world.run(11_000);
+    let hero = world.scene.heroes().next().unwrap();
+    let traveller = world.tick_with(|scene| scene.depart(hero)).unwrap();
+    world.clients.last_mut().unwrap().events.clear();
+    world.tick_with(|scene| scene.arrive(traveller, &Destination::new("test"))).unwrap();
+
+    let events = world.scene.take_events();
+    let causes = |kind| -> Vec<Cause> {
+        events.iter().filter(|event| event.kind() == kind).map(|event| event.cause()).collect()
+    };
+    assert_eq!(causes(EventKind::Joined)[3..], [Cause::Login, Cause::Transfer]);
+    assert_eq!(
+        causes(EventKind::Left),
+        [Cause::Goodbye, Cause::Kicked, Cause::Expired, Cause::Transfer]
+    );
 }

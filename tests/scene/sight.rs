@@ -53,8 +53,9 @@ fn a_loading_client_is_unseen_until_it_is_ready_moves_or_runs_out_of_time() {
         let mut world = World::plain();
         let (watcher, client) = (world.login("bo", at(50.0, 50.0)), 1);
         world.clients.push(Client::default());
-        let login = Login::Guest { name: String::new(), position: Some(at(51.0, 50.0)) };
-        world.input(client, Input::JoinUnseen(login, ResumeToken([9; 20])));
+        let mut login = Login::guest("").at(at(51.0, 50.0));
+        login.wait_for_ready = true;
+        world.input(client, Input::Join(login, ResumeToken([9; 20])));
         world.run(50_000);
         let hero = world.hero(client);
         assert!(

@@ -202,7 +202,7 @@ impl World {
     }
 
     pub fn guest(&mut self, position: DVec3) -> usize {
-        self.connect(Login::Guest { name: String::new(), position: Some(position) })
+        self.connect(Login::guest("").at(position))
     }
 
     pub fn join(&mut self, position: DVec3) -> usize {
@@ -212,7 +212,7 @@ impl World {
     }
 
     pub fn resume(&mut self, old: usize) -> usize {
-        let client = self.connect(Login::Resume(ResumeToken(
+        let client = self.connect(Login::resume(ResumeToken(
             self.clients[old].welcome.resume[..].try_into().unwrap(),
         )));
         self.tick();
@@ -301,11 +301,7 @@ impl World {
     }
 
     pub fn login(&mut self, key: &str, position: DVec3) -> usize {
-        let client = self.connect(Login::Player {
-            key: key.into(),
-            name: key.into(),
-            position: Some(position),
-        });
+        let client = self.connect(Login::player(key, key).at(position));
         self.tick();
         client
     }

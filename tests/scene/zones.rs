@@ -1,8 +1,9 @@
 //! Zones, portals, and players on their way between scenes.
 
 use waystride::glam::DVec2;
-use waystride::proto::control::{Command, MoveTo, Ride, SetSpeed, Teleport};
-use waystride::scene::{Destination, Input, Spawn};
+use waystride::proto::control::{Command, MoveTo, Ride, SetSpeed, Teleport, Tell, event};
+use waystride::proto::scene_event::Kind;
+use waystride::scene::{Destination, Input, Login, ResumeToken, Spawn};
 use waystride::terrain::{Zone, ZoneClass};
 
 use crate::world::{Client, World, at, field, no_sprint};
@@ -145,4 +146,45 @@ fn a_disconnect_at_each_step_of_a_transfer_leaves_one_hero_and_then_none() {
         to.run(if step == 0 { 6000 } else { 10_100 });
         assert_eq!((to.scene.unit_count(), to.scene.player_count()), (0, 0), "at step {step}");
     }
+}
+
+#[test]
+fn a_zones_event_has_its_class() {
+    let mut world = with_zones();
+    world.login("ada", at(55.05, 50.0));
+    let event = world.scene.take_events().pop().unwrap();
+    assert_eq!(
+        (event.kind(), &*event.zone, &*event.zone_class),
+        (event::Kind::ZoneEntered, "wire", "trigger")
+    );
+}
+
+#[test]
+fn messages_wait_for_a_client_that_follows_its_player_and_for_no_other() {
+    let (mut from, mut to) = (World::plain(), World::plain());
+    let client = from.login("ada", at(50.0, 50.0));
+    let (hero, token) = (from.hero(client), from.clients[client].welcome.resume.clone());
+    from.input(client, Input::Lost);
+    let traveller = from.tick_with(|scene| scene.depart(hero)).unwrap();
+    to.tick_with(|scene| scene.arrive(traveller, &Destination::new("test"))).unwrap();
+    let tell = |world: &mut World, number| {
+        let tell = Tell { data: vec![number; 16_000], observers: false };
+        world.try_order(Command::on("ada", tell)).failure.map(|failure| failure.message)
+    };
+    let heard = |world: &World, client: usize| -> Vec<u8> {
+        let number =
+            |event: &Kind| if let Kind::Message(it) = event { Some(it.data[0]) } else { None };
+        world.clients[client].events.iter().filter_map(number).collect()
+    };
+    (1..=4).for_each(|number| assert_eq!(tell(&mut to, number), None));
+    assert!(tell(&mut to, 5).unwrap().contains("64 KiB"));
+
+    let client = to.connect(Login::resume(ResumeToken(token.try_into().unwrap())));
+    assert_eq!(tell(&mut to, 6), None);
+    assert_eq!(heard(&to, client), [1, 2, 3, 4, 6]);
+
+    to.input(client, Input::Lost);
+    assert_eq!(tell(&mut to, 7), None);
+    let again = to.resume(client);
+    assert!(heard(&to, again).is_empty());
 }

@@ -44,11 +44,7 @@ async fn a_minted_ticket_puts_its_player_where_it_says_and_a_bad_one_is_told_why
         .sign(&Secret::new(SECRET.replace('0', "1")))
         .unwrap();
     for (ticket, reason, word) in [
-        (
-            ticket("bo", |it| it.expires = (it.expires.as_u64().unwrap() - 630).into()).ticket,
-            Reason::Unauthorized,
-            "expired",
-        ),
+        (ticket("bo", |it| it.expires -= 630).ticket, Reason::Unauthorized, "expired"),
         (forged, Reason::Unauthorized, "not signed"),
         (unsigned, Reason::Unauthorized, "JWT"),
         (ticket("bo", |it| it.scene = Some("moon".into())).ticket, Reason::Refused, "moon"),
@@ -142,7 +138,7 @@ async fn every_listener_speaks_tls() {
 #[test]
 fn an_expiry_in_milliseconds_is_refused() {
     let mut ticket = Ticket::new("ada", Duration::from_secs(60));
-    ticket.expires = (ticket.expires.as_u64().unwrap() * 1000).into();
+    ticket.expires *= 1000;
     let key = jsonwebtoken::EncodingKey::from_secret(SECRET.as_bytes()).unwrap();
     let text = jsonwebtoken::encode(&Default::default(), &ticket, &key).unwrap();
     assert!(
@@ -151,4 +147,12 @@ fn an_expiry_in_milliseconds_is_refused() {
             .to_string()
             .contains("give seconds")
     );
+}
+
+#[test]
+fn an_expiry_may_have_a_fraction() {
+    let key = jsonwebtoken::EncodingKey::from_secret(SECRET.as_bytes()).unwrap();
+    let claims = serde_json::json!({ "sub": "ada", "exp": 9_000_000_000.75 });
+    let text = jsonwebtoken::encode(&Default::default(), &claims, &key).unwrap();
+    assert_eq!(Ticket::verify(&text, &Secret::new(SECRET)).unwrap().expires, 9_000_000_000);
 }

@@ -270,10 +270,10 @@ async fn a_trial_follows_the_recorded_reloads_of_the_keys_that_it_leaves_alone()
 #[tokio::test(start_paused = true)]
 async fn the_recording_of_a_panic_outlasts_the_restarts_after_it() {
     let folder = tempfile::tempdir().unwrap();
-    let games = |_: &str| {
+    let hooks = |_: &str| {
         Some(Box::new(|scene: &mut LiveScene, _: &[Event]| assert!(scene.now_ms() < 5000)) as _)
     };
-    let server = Server::start_with(configure(folder.path(), "max_files = 2"), games).unwrap();
+    let server = Server::start_with(configure(folder.path(), "max_files = 2"), hooks).unwrap();
     wait(40_000).await;
     assert!(metric(&server, "waystride_scene_restarts_total") > 5.0);
     server.shutdown().await;

@@ -7,7 +7,7 @@ use waystride::client::Connection;
 use waystride::config::Config;
 use waystride::glam::DVec3;
 use waystride::proto::closed::Reason;
-use waystride::proto::control::event::Kind as EventKind;
+use waystride::proto::control::event::{Cause, Kind as EventKind};
 use waystride::proto::control::{
     Batch, Build, Command, Describe, Event, GridCell, Profile, SetControl, Site, Spawn,
     Subscription, Teleport,
@@ -24,7 +24,7 @@ const SCENES: &str = "scene = [{ name = \"field\", size = [99, 99], npcs = [{ ki
 /// A scene panics for as long as it has a unit with the key `bomb`, and all but the cave while `always` is set.
 fn fragile(config: Config, always: &Arc<AtomicBool>) -> Server {
     let always = Arc::clone(always);
-    let games = move |name: &str| {
+    let hooks = move |name: &str| {
         let (always, is_sound) = (Arc::clone(&always), name == "cave");
         let hook = move |scene: &mut LiveScene, _: &[Event]| {
             assert!(
@@ -34,7 +34,7 @@ fn fragile(config: Config, always: &Arc<AtomicBool>) -> Server {
         };
         Some(Box::new(hook) as _)
     };
-    Server::start_with(config, games).unwrap()
+    Server::start_with(config, hooks).unwrap()
 }
 
 fn spawn(key: &str) -> Command {
@@ -95,11 +95,14 @@ async fn a_scene_that_panics_comes_back_with_its_players_and_no_other_notices() 
     let after = events.iter().skip_while(|event| event.kind() != EventKind::SceneRestarted);
     let after: Vec<_> = after
         .take(2)
-        .map(|event| (event.kind(), event.key.as_str(), event.detail.as_str()))
+        .map(|event| (event.kind(), event.key.as_str(), event.detail.as_str(), event.cause()))
         .collect();
     assert_eq!(
         after,
-        [(EventKind::SceneRestarted, "", "it went off"), (EventKind::Joined, "ada", "restart")]
+        [
+            (EventKind::SceneRestarted, "", "it went off", Cause::Unspecified),
+            (EventKind::Joined, "ada", "", Cause::Restart)
+        ]
     );
 }
 
@@ -164,7 +167,7 @@ async fn readyz_names_a_stalled_scene_even_with_one_worker() {
             .unwrap();
         let gate = Arc::new(Barrier::new(2));
         let own = Arc::clone(&gate);
-        let games = move |name: &str| {
+        let hooks = move |name: &str| {
             let mut gate = Some(Arc::clone(&own));
             let hook = move |scene: &mut LiveScene, _: &[Event]| {
                 _ = gate.take_if(|_| scene.now_ms() > 200).map(|gate| gate.wait())
@@ -172,7 +175,7 @@ async fn readyz_names_a_stalled_scene_even_with_one_worker() {
             (name == "cave").then(|| Box::new(hook) as _)
         };
         let server = runtime
-            .spawn(async { Server::start_with(configure("", ".".as_ref()), games).unwrap() })
+            .spawn(async { Server::start_with(configure("", ".".as_ref()), hooks).unwrap() })
             .await
             .unwrap();
         let admin = server.admin_address().unwrap();
@@ -195,12 +198,12 @@ async fn readyz_names_a_stalled_scene_even_with_one_worker() {
 #[tokio::test(start_paused = true)]
 async fn those_who_wait_for_a_scene_that_stays_down_are_let_go() {
     let is_first = AtomicBool::new(true);
-    let games = move |_: &str| {
+    let hooks = move |_: &str| {
         assert!(is_first.swap(false, Ordering::Relaxed), "it cannot be made again");
         Some(Box::new(|scene: &mut LiveScene, _: &[Event]| assert_eq!(scene.now_ms(), 0)) as _)
     };
     let server =
-        Server::start_with(parse("scene = [{ name = \"a\", size = [9, 9] }]"), games).unwrap();
+        Server::start_with(parse("scene = [{ name = \"a\", size = [9, 9] }]"), hooks).unwrap();
     wait(1000).await;
     let mut stream = crate::rig::link(&server, 999);
     let greeting = crate::framed(waystride::proto::client_frame::Request::Hello(hello()));

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Game;
+use super::Hook;
 use super::batches::Batches;
 use super::courier::Courier;
 use super::handle::{Ending, Handle, Orders, Tenure};
@@ -42,7 +42,7 @@ const LAST_COMMANDS: Duration = Duration::from_secs(2);
 const SPARE_IDS: u32 = 1024;
 
 /// The embedding program's hook, and the events that it has yet to be given.
-type Hook = (Box<dyn Game>, Vec<Event>);
+type Hooked = (Box<dyn Hook>, Vec<Event>);
 
 struct Ticker {
     scene: LiveScene,
@@ -61,7 +61,7 @@ struct Ticker {
     batches: Batches,
     gallery: Gallery,
     reporter: Reporter,
-    game: Option<Hook>,
+    hook: Option<Hooked>,
     ending: Option<Ending>,
     has_let_go: bool,
     /// Why it has just restarted, until its first tick has said so.
@@ -140,7 +140,7 @@ pub(super) fn start(scene: Scene, birth: Birth, shared: &Arc<Shared>) -> Arc<Han
         batches: Batches::new(queue),
         gallery: Gallery::new(waiting),
         reporter: Reporter::new(shared.registry.scene(&label), Arc::clone(&shared.registry.net)),
-        game: None,
+        hook: None,
         ending: None,
         has_let_go: false,
         restarted: why,
@@ -167,8 +167,8 @@ impl Ticker {
             let (scene, count, first) = (&self.template, failed.len(), &command.unit);
             tracing::warn!(scene, count, ?first, %error, "some of what is stored no longer fits the map");
         }
-        self.game = (self.shared.games)(&self.handle.inbox.name).map(|game| (game, Vec::new()));
-        if self.game.is_some() {
+        self.hook = (self.shared.hooks)(&self.handle.inbox.name).map(|hook| (hook, Vec::new()));
+        if self.hook.is_some() {
             self.scene.keep_events();
         }
     }
@@ -249,7 +249,7 @@ impl Ticker {
     /// The config's scenes never rest, so that their ticks can be watched, and nor does one with a hook.
     fn is_idle(&self) -> bool {
         self.is_instance
-            && self.game.is_none()
+            && self.hook.is_none()
             && self.scene.is_idle()
             && self.batches.is_empty()
             && self.gallery.is_empty()
@@ -275,8 +275,8 @@ impl Ticker {
             listen(&self.shared, &self.handle, scene)
         });
         self.tell_events();
-        if let Some((game, events)) = &mut self.game {
-            game.tick(&mut self.scene, events);
+        if let Some((hook, events)) = &mut self.hook {
+            hook.tick(&mut self.scene, events);
             events.clear();
         }
         self.porter.see_off(&mut self.scene);
@@ -325,7 +325,7 @@ impl Ticker {
 
     fn tell_events(&mut self) {
         let events = self.scene.take_events();
-        self.game.iter_mut().for_each(|(_, untold)| untold.extend_from_slice(&events));
+        self.hook.iter_mut().for_each(|(_, untold)| untold.extend_from_slice(&events));
         if let Some(tenure) = self.handle.tenure.as_ref().filter(|_| !events.is_empty()) {
             tenure.term.tell(&events);
         }

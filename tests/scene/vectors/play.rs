@@ -105,9 +105,9 @@ impl Play {
         let Request::Hello(hello) = request else {
             return self.scene.apply(client, Input::Request(request));
         };
-        let guest = Login::Guest { name: hello.name, position: None };
+        let guest = Login::guest(hello.name);
         let login =
-            hello.resume.try_into().map_or(guest, |token| Login::Resume(ResumeToken(token)));
+            hello.resume.try_into().map_or(guest, |token| Login::resume(ResumeToken(token)));
         self.scene.apply(client, Input::Join(login, ResumeToken([client.0 as u8; 20])));
         self.hero = self.scene.hero_of(client);
     }

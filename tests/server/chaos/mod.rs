@@ -87,7 +87,7 @@ impl World {
 
         let backstage = Arc::<Mutex<Backstage>>::default();
         let own = Arc::clone(&backstage);
-        let games = move |name: &str| {
+        let hooks = move |name: &str| {
             let (backstage, name) = (Arc::clone(&own), name.to_owned());
             let hook = move |scene: &mut LiveScene, _: &[Event]| {
                 if backstage.lock().unwrap().doomed.remove(&name) {
@@ -99,7 +99,7 @@ impl World {
             Some(Box::new(hook) as _)
         };
         let server =
-            Server::start_with(Config::load(folder.path().join("config.toml")).unwrap(), games)
+            Server::start_with(Config::load(folder.path().join("config.toml")).unwrap(), hooks)
                 .unwrap();
         let (clients, instances, tokens, tally) = Default::default();
         Self {

@@ -168,7 +168,7 @@ async fn a_rolling_upgrade_drops_nobody() {
     let events = tally.events.lock().unwrap();
     let is_new_login = |event: &&Event| {
         event.kind() == event::Kind::Joined
-            && event.detail == "login"
+            && event.cause() == event::Cause::Login
             && event.key.starts_with("bot")
     };
     assert_eq!(
@@ -206,4 +206,46 @@ async fn nodes_start_afresh_from_a_valkey_that_has_gone_back_in_time() {
         })
     })
     .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn cursors_end_when_valkey_comes_back_older_after_every_lease_has_run_out() {
+    let mut world = World::start(SHORT_LEASE).await;
+    let node = &world.nodes[0];
+    let mut events = node.control().subscribe(Subscription::default()).await.unwrap().into_inner();
+    let after = events.message().await.unwrap().unwrap().cursor;
+    let snapshot = world.valkey.copy_files();
+    node.order("north", hut("lost", 1)).await.unwrap();
+
+    world.valkey.kill();
+    for node in &world.nodes {
+        eventually(async || node.log().contains("lost its lease")).await;
+    }
+    // A node stops a seventh of its lease early.
+    pause(1000).await;
+    tokio::task::block_in_place(|| world.valkey.revive_from(&snapshot));
+    node.sees_all_running("").await;
+    assert!(world.valkey.units("north").is_empty());
+    let again = node.control().subscribe(Subscription { after, ..Subscription::default() }).await;
+    assert_eq!(again.unwrap_err().code(), tonic::Code::OutOfRange);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn a_join_that_was_given_up_on_leaves_no_ghost_of_its_node() {
+    let world = World::start("").await;
+    let [a, b, _] = &world.nodes[..] else { panic!() };
+    b.signal("STOP");
+    a.sees_all_running("b").await;
+    b.relay.cut_at("\r\njoin\r\n");
+    b.signal("CONT");
+    eventually(async || b.relay.is_cut()).await;
+    // It waits a quarter of its lease for the answer.
+    pause(2500).await;
+
+    b.relay.mend().await;
+    eventually(async || is_ready(b).await).await;
+    let nodes = a.control().list_nodes(ListNodesRequest {}).await.unwrap().into_inner().nodes;
+    assert_eq!(nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["a", "b", "c"]);
 }

@@ -187,3 +187,21 @@ async fn a_resume_token_outlives_its_node_so_no_new_ticket_is_needed() {
         "Ada"
     );
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
+async fn what_a_backend_says_at_a_joined_reaches_a_client_that_is_slow_to_follow() {
+    let world = World::start("").await;
+    let node = &world.nodes[0];
+    let mut client = Connection::join(&node.tcp, ticket("ada", |_| ())).await.unwrap();
+    node.order("north", transfer("east", "")).await.unwrap();
+    let greeting = Command::on("ada", Tell { data: b"hello".into(), observers: false });
+    eventually(async || node.order("east", greeting.clone()).await.unwrap().failure.is_none())
+        .await;
+
+    let mut client = follow(&mut client).await;
+    let message =
+        |event| if let scene_event::Kind::Message(it) = event { Some(it.data) } else { None };
+    let events = client.next_frame().await.unwrap().events;
+    assert_eq!(events.into_iter().find_map(|event| message(event.kind?)).unwrap(), b"hello");
+}

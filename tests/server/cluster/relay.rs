@@ -48,6 +48,10 @@ impl Relay {
         *self.state.trap.lock().unwrap() = Some(text);
     }
 
+    pub fn is_cut(&self) -> bool {
+        *self.state.is_cut.borrow()
+    }
+
     /// Returns once that message has been delivered.
     pub async fn mend(&self) {
         self.state.is_cut.send_replace(false);

@@ -34,6 +34,18 @@ impl Valkey {
         }
     }
 
+    /// What it has on its disk. The log may end in the middle of a write, as after a crash.
+    pub fn copy_files(&self) -> Vec<(PathBuf, Vec<u8>)> {
+        let files = std::fs::read_dir(self.folder.path().join("appendonlydir")).unwrap();
+        let paths = files.map(|file| file.unwrap().path());
+        paths.map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+    }
+
+    pub fn revive_from(&mut self, files: &[(PathBuf, Vec<u8>)]) {
+        files.iter().for_each(|(path, bytes)| std::fs::write(path, bytes).unwrap());
+        self.revive();
+    }
+
     pub fn revive(&mut self) {
         let mut server = Command::new("valkey-server");
         server.args([

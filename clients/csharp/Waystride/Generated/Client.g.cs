@@ -7236,7 +7236,7 @@ namespace Waystride.V1 {
     public const int OwnerFieldNumber = 5;
     private uint owner_;
     /// <summary>
-    /// A companion's master, or 0.
+    /// For a companion, the hero of its player. Otherwise 0.
     /// </summary>
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]

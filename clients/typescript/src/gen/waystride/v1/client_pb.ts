@@ -956,7 +956,7 @@ export type Enter = Message<"waystride.v1.Enter"> & {
   appearance: Uint8Array;
 
   /**
-   * A companion's master, or 0.
+   * For a companion, the hero of its player. Otherwise 0.
    *
    * @generated from field: uint32 owner = 5;
    */
