@@ -40,7 +40,7 @@ impl Scene {
             slot,
             control.took_off_ms + self.stage.settings.rules.jump_max_ms + self.stage.lost_ms(),
         ) {
-            self.land_trail(slot);
+            self.mark_landing(slot);
             let unit = &mut self.units[slot as usize];
             unit.pose.leap = None;
             let surface = self.stage.terrain.surface_at(unit.motion.position(self.stage.now_ms));

@@ -62,7 +62,7 @@ impl Scene {
             let position = self.stage.terrain.level(position, stride.passage(Passage::Walk));
             let was_in_hand = self.units[slot as usize].is_client_driven();
             self.overrule(slot, Plan::standing(position, stride), Cause::Server);
-            self.lose_trail(slot);
+            self.lose_breadcrumbs(slot);
             if was_in_hand {
                 self.send_control(slot, None);
             }

@@ -116,7 +116,7 @@ impl Scene {
             .and_then(|mut search| search.run(&self.stage.terrain, &mut steps));
         self.units[slot as usize].errand = Some(Box::new(errand));
         if let Some(answer) = straight {
-            self.step_off_trail(slot);
+            self.trim_breadcrumbs(slot);
             self.update_pace(slot);
             return self.end_search(slot, answer, &mut steps);
         }

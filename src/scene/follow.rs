@@ -2,8 +2,8 @@
 
 use glam::DVec3;
 
+use super::breadcrumbs::{Breadcrumbs, Hop};
 use super::error::within;
-use super::trail::{Hop, Trail};
 use super::unit::Pose;
 use super::{CommandError, Scene, UnitId};
 use crate::motion::{Passages, Plan, Route, Way};
@@ -13,7 +13,7 @@ use crate::terrain::{Passage, ground_distance};
 
 /// How often a follower gets a new route while its leader moves.
 const STEP_MS: u64 = 250;
-/// Less trail than this is not worth a motion.
+/// A shorter way than this is not worth a motion.
 const LEAST_STEP: f64 = 0.05;
 const MAX_FOLLOWERS: usize = 64;
 
@@ -21,12 +21,12 @@ const MAX_FOLLOWERS: usize = 64;
 pub(super) struct Follow {
     leader: u32,
     gap: f64,
-    /// `None` once the follower has lost it, and must be put beside its leader.
-    trail: Option<Trail>,
-    /// The distance along the leader's route at which the trail ends.
+    /// `None` once the follower has lost them, and must be put beside its leader.
+    breadcrumbs: Option<Breadcrumbs>,
+    /// The distance along the leader's route at which the breadcrumbs end.
     traced: f64,
-    /// Whether the follower's route is the start of the trail, which a knock-back's is not.
-    on_trail: bool,
+    /// Whether the follower's route is the start of the breadcrumbs, which a knock-back's is not.
+    is_retracing: bool,
     /// When it may next be given a route, unless it has arrived; in a jump, when it lands.
     next_ms: u64,
 }
@@ -34,7 +34,7 @@ pub(super) struct Follow {
 impl Scene {
     /// Has a unit retrace a leader's steps and jumps, `gap` metres behind and at its own speeds. It
     /// is teleported to the leader if there is a wall between them at the start, if the leader is
-    /// teleported, if an obstacle closes on the trail, or if it falls far behind. Its client, if it
+    /// teleported, if an obstacle closes on the breadcrumbs, or if it falls far behind. Its client, if it
     /// has one, has no say meanwhile. Let it fly whenever its leader does.
     #[doc(hidden)]
     pub fn follow(&mut self, unit: UnitId, leader: UnitId, gap: f64) -> Result<(), CommandError> {
@@ -54,10 +54,17 @@ impl Scene {
         let [(from, stride), (to, _)] = [slot, leader].map(|slot| self.halted(slot));
         let (terrain, passage) = (&self.stage.terrain, stride.passage(Passage::Walk));
         let joined = terrain.leads(from, to, passage);
-        let trail = joined.then(|| Trail::new(Route::draped(from, &[to], passage, terrain)));
+        let breadcrumbs =
+            joined.then(|| Breadcrumbs::new(Route::draped(from, &[to], passage, terrain)));
         let traced = self.units[leader as usize].motion.distance(self.stage.now_ms);
-        self.units[slot as usize].follow =
-            Some(Box::new(Follow { leader, gap, trail, traced, on_trail: false, next_ms: 0 }));
+        self.units[slot as usize].follow = Some(Box::new(Follow {
+            leader,
+            gap,
+            breadcrumbs,
+            traced,
+            is_retracing: false,
+            next_ms: 0,
+        }));
         self.followers.entry(leader).or_default().push(slot);
         self.stand_unless_shoved(slot);
         Ok(())
@@ -80,7 +87,7 @@ impl Scene {
     }
 
     /// A leader is about to drop its route for one that begins at `start`.
-    pub(super) fn leave_trail(&mut self, leader: u32, start: DVec3, leap: Option<Leap>) {
+    pub(super) fn drop_breadcrumbs(&mut self, leader: u32, start: DVec3, leap: Option<Leap>) {
         let Some(followers) = self.followers.get(&leader) else { return };
         let (motion, now_ms, ground) =
             (&self.units[leader as usize].motion, self.stage.now_ms, self.stage.ground());
@@ -100,41 +107,46 @@ impl Scene {
         for &slot in followers {
             let unit = &mut self.units[slot as usize];
             let Some(follow) = &mut unit.follow else { continue };
-            let walked = if follow.on_trail { unit.motion.end() } else { 0.0 };
-            follow.trail = follow.trail.take().zip(way.as_ref()).map(|(mut trail, way)| {
-                // The follower's own route is settled. What lies beyond it can be taken back.
+            let walked = if follow.is_retracing { unit.motion.end() } else { 0.0 };
+            follow.breadcrumbs =
+                follow.breadcrumbs.take().zip(way.as_ref()).map(|(mut breadcrumbs, way)| {
+                    // The follower's own route is settled. What lies beyond it can be taken back.
 
-                let undone =
-                    (follow.traced - along).clamp(0.0, (trail.route.length() - walked).max(0.0));
-                trail.cut(trail.route.length() - undone);
-                trail.retrace(&route, follow.traced - undone, along);
-                trail.route.extend(way.tail.points(0.0, f64::INFINITY));
-                trail.mark(leap, now_ms);
-                trail
-            });
-            follow.trail.take_if(|trail| trail.is_too_long());
+                    let undone = (follow.traced - along)
+                        .clamp(0.0, (breadcrumbs.route.length() - walked).max(0.0));
+                    breadcrumbs.cut(breadcrumbs.route.length() - undone);
+                    breadcrumbs.retrace(&route, follow.traced - undone, along);
+                    breadcrumbs.route.extend(way.tail.points(0.0, f64::INFINITY));
+                    breadcrumbs.mark(leap, now_ms);
+                    breadcrumbs
+                });
+            follow.breadcrumbs.take_if(|breadcrumbs| breadcrumbs.is_too_long());
             follow.traced = 0.0;
             self.wheel.wake_by(slot, now_ms);
         }
     }
 
     /// Has a follower put beside its leader, if the unit is one.
-    pub(super) fn lose_trail(&mut self, slot: u32) {
-        self.units[slot as usize].follow.iter_mut().for_each(|follow| follow.trail = None);
+    pub(super) fn lose_breadcrumbs(&mut self, slot: u32) {
+        self.units[slot as usize].follow.iter_mut().for_each(|follow| follow.breadcrumbs = None);
     }
 
     /// The server is about to land a leader, on the route that it has.
-    pub(super) fn land_trail(&mut self, leader: u32) {
+    pub(super) fn mark_landing(&mut self, leader: u32) {
         for slot in self.followers.get(&leader).cloned().unwrap_or_default() {
             self.trace(slot);
-            let trail =
-                self.units[slot as usize].follow.as_mut().and_then(|follow| follow.trail.as_mut());
-            trail.into_iter().for_each(|trail| trail.mark(None, self.stage.now_ms));
+            let breadcrumbs = self.units[slot as usize]
+                .follow
+                .as_mut()
+                .and_then(|follow| follow.breadcrumbs.as_mut());
+            breadcrumbs
+                .into_iter()
+                .for_each(|breadcrumbs| breadcrumbs.mark(None, self.stage.now_ms));
             self.wheel.wake_by(slot, self.stage.now_ms);
         }
     }
 
-    /// Extends a follower's trail to where its leader is shown.
+    /// Extends a follower's breadcrumbs to where its leader is shown.
     fn trace(&mut self, slot: u32) {
         let Some(leader) = self.units[slot as usize].follow.as_ref().map(|follow| follow.leader)
         else {
@@ -146,24 +158,27 @@ impl Scene {
         let Some(follow) = &mut unit.follow else { return };
         let shown = leader.motion.distance(self.stage.now_ms);
         let from = std::mem::replace(&mut follow.traced, shown);
-        follow.trail.iter_mut().for_each(|trail| trail.retrace(leader.motion.route(), from, shown));
+        follow
+            .breadcrumbs
+            .iter_mut()
+            .for_each(|breadcrumbs| breadcrumbs.retrace(leader.motion.route(), from, shown));
     }
 
-    /// Drops the trail that a follower has covered, before it gets another route.
-    pub(super) fn step_off_trail(&mut self, slot: u32) {
+    /// Drops the breadcrumbs that a follower has covered, before it gets another route.
+    pub(super) fn trim_breadcrumbs(&mut self, slot: u32) {
         let unit = &mut self.units[slot as usize];
         if let Some(follow) = &mut unit.follow
-            && std::mem::take(&mut follow.on_trail)
-            && let Some(trail) = &mut follow.trail
+            && std::mem::take(&mut follow.is_retracing)
+            && let Some(breadcrumbs) = &mut follow.breadcrumbs
         {
             let covered = unit.motion.distance(self.stage.now_ms);
-            trail.restart(trail.route.position(covered), covered);
+            breadcrumbs.restart(breadcrumbs.route.position(covered), covered);
             follow.next_ms = 0;
         }
     }
 
-    /// Gives a follower its next piece of the trail, if one is due.
-    pub(super) fn follow_trail(&mut self, slot: u32) {
+    /// Gives a follower its next piece of the breadcrumbs, if one is due.
+    pub(super) fn follow_breadcrumbs(&mut self, slot: u32) {
         let (unit, now_ms) = (&self.units[slot as usize], self.stage.now_ms);
         let Some(follow) = unit.follow.as_ref().filter(|_| !unit.rooted && !unit.shoved) else {
             return;
@@ -174,7 +189,7 @@ impl Scene {
         if (airborne && moving) || ((airborne || moving) && !self.is_due(slot, next_ms)) {
             return;
         }
-        self.step_off_trail(slot);
+        self.trim_breadcrumbs(slot);
         self.trace(slot);
         let leader_moves = self.units[leader as usize].motion.is_moving();
         if leader_moves {
@@ -185,30 +200,31 @@ impl Scene {
         }
     }
 
-    /// `None` if the follower has lost the trail.
+    /// `None` if the follower has lost the breadcrumbs.
     fn take_step(&mut self, slot: u32, landing: bool, leader_moves: bool) -> Option<()> {
         let (unit, now_ms, ground) =
             (&mut self.units[slot as usize], self.stage.now_ms, self.stage.ground());
         let (here, follow) = (unit.motion.position(now_ms), unit.follow.as_mut()?);
-        let trail = follow.trail.as_mut().filter(|trail| !trail.is_too_long())?;
-        if ground_distance(here, trail.route.start()) > LEAST_STEP {
+        let breadcrumbs =
+            follow.breadcrumbs.as_mut().filter(|breadcrumbs| !breadcrumbs.is_too_long())?;
+        if ground_distance(here, breadcrumbs.route.start()) > LEAST_STEP {
             ground
                 .terrain
-                .is_clear(ground.terrain.snap(here), ground.terrain.snap(trail.route.start()))
+                .is_clear(ground.terrain.snap(here), ground.terrain.snap(breadcrumbs.route.start()))
                 .then_some(())?;
-            trail.restart(here, 0.0);
+            breadcrumbs.restart(here, 0.0);
         }
         let mut stride = unit.motion.stride(now_ms, ground);
         stride.set_off(None, false, ground.rules);
         if landing {
-            trail.hops.pop_front();
+            breadcrumbs.hops.pop_front();
             stride.land(ground.terrain.surface_at(here));
         }
 
-        let room = (trail.route.length() - follow.gap).max(0.0);
+        let room = (breadcrumbs.route.length() - follow.gap).max(0.0);
         let (mut length, mut leap, mut speed_cap, mut step_ms) =
             (room, None, f64::INFINITY, STEP_MS);
-        match trail.hops.front() {
+        match breadcrumbs.hops.front() {
             Some(&Hop { start, landing: Some((end, air_ms)), leap: arc, .. })
                 if start < LEAST_STEP && end <= room =>
             {
@@ -230,12 +246,12 @@ impl Scene {
             }
             (length, speed_cap) = (0.0, f64::INFINITY);
         }
-        let mut route = trail.route.clone();
+        let mut route = breadcrumbs.route.clone();
         route.cut(length);
         if route.stop(0.0, ground.terrain).is_some() {
             return None;
         }
-        (follow.on_trail, follow.next_ms) = (true, now_ms + step_ms);
+        (follow.is_retracing, follow.next_ms) = (true, now_ms + step_ms);
         self.set_plan(
             slot,
             Plan { speed_cap, ..Plan::new(route, stride) },
@@ -250,8 +266,11 @@ impl Scene {
         let (position, _) = self.halted(leader);
         let plan = self.placed(slot, position);
         if let Some(follow) = &mut self.units[slot as usize].follow {
-            follow.trail =
-                Some(Trail::new(Route::measured(plan.route.start(), [], plan.stride.flies())));
+            follow.breadcrumbs = Some(Breadcrumbs::new(Route::measured(
+                plan.route.start(),
+                [],
+                plan.stride.flies(),
+            )));
         }
         self.overrule(slot, plan, Cause::Snap);
     }

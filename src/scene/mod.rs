@@ -64,13 +64,13 @@ mod overrule;
 mod requests;
 
 // Units that the server moves.
+mod breadcrumbs;
 mod duties;
 mod effects;
 mod errands;
 mod follow;
 mod riders;
 mod searches;
-mod trail;
 mod wander;
 
 // What is on the ground.

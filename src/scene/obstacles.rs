@@ -214,7 +214,7 @@ impl Scene {
             .way_out(position)
             .map_or_else(|| self.open_place(None), |place| place.with_y(place.y.max(position.y)));
         self.overrule(slot, self.placed(slot, place), Cause::Snap);
-        self.lose_trail(slot);
+        self.lose_breadcrumbs(slot);
         self.excuse(slot, "an obstacle closed where the unit was");
     }
 

@@ -64,7 +64,7 @@ impl Scene {
     /// Puts a unit on a plan of the server's. A player's unit pays for the travel shown so far and
     /// starts a new epoch, so that requests already on their way are dropped.
     pub(super) fn overrule(&mut self, slot: u32, mut plan: Plan, cause: Cause) {
-        self.step_off_trail(slot);
+        self.trim_breadcrumbs(slot);
         self.interrupt_errand(slot, cause);
         let unit = &mut self.units[slot as usize];
         plan.stride.lead_to_swim(unit.motion.is_led_to_swim());

@@ -92,7 +92,7 @@ impl Scene {
 
     fn copy_motion(&mut self, slot: u32, mount: u32, cause: Cause) {
         let start = self.units[mount as usize].motion.position(self.stage.now_ms);
-        self.leave_trail(slot, start, None);
+        self.drop_breadcrumbs(slot, start, None);
         self.remember_until(slot, start);
         let Some((rider, mount)) = self.units.get2_mut(slot as usize, mount as usize) else {
             return;

@@ -73,7 +73,7 @@ impl Scene {
 
     /// Starts a unit on a plan.
     pub(super) fn set_plan(&mut self, slot: u32, plan: Plan, mut pose: Pose, cause: Cause) {
-        self.leave_trail(slot, plan.route.start(), pose.leap);
+        self.drop_breadcrumbs(slot, plan.route.start(), pose.leap);
         self.solids.restart(slot);
         self.remember_until(slot, plan.route.start());
         self.survey_end(slot, plan.route.start(), cause == Cause::Snap);
@@ -202,7 +202,7 @@ impl Scene {
             self.run_errand(slot);
             self.do_duty(slot);
             self.run_client_timers(slot);
-            self.follow_trail(slot);
+            self.follow_breadcrumbs(slot);
             self.wander(slot);
             self.survey_on(slot);
             self.note_progress(slot);

@@ -7,12 +7,12 @@ use glam::DVec3;
 use crate::motion::Route;
 use crate::proto::Leap;
 
-/// The most points, jumps and metres in a trail. A follower that is further behind is teleported.
+/// The most points, jumps and metres in the breadcrumbs. A follower that is further behind is teleported.
 const MAX_POINTS: usize = 256;
 const MAX_JUMPS: usize = 32;
 const MAX_LENGTH: f64 = 500.0;
 
-/// A jump, by distances along the trail.
+/// A jump, by distances along the breadcrumbs.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Hop {
     pub leap: Leap,
@@ -24,12 +24,12 @@ pub(super) struct Hop {
 
 /// It starts at the follower.
 #[derive(Debug)]
-pub(super) struct Trail {
+pub(super) struct Breadcrumbs {
     pub route: Route,
     pub hops: VecDeque<Hop>,
 }
 
-impl Trail {
+impl Breadcrumbs {
     pub fn new(route: Route) -> Self {
         Self { route, hops: VecDeque::new() }
     }
@@ -48,7 +48,7 @@ impl Trail {
         self.route.extend(points);
     }
 
-    /// Notes whether the leader is in the air, at the trail's end.
+    /// Notes whether the leader is in the air, at the last breadcrumb.
     pub fn mark(&mut self, leap: Option<Leap>, now_ms: u64) {
         let end = self.route.length();
         match (self.hops.back_mut().filter(|hop| hop.landing.is_none()), leap) {
