@@ -51,6 +51,8 @@ pub mod map;
 #[cfg(feature = "server")]
 mod net;
 #[cfg(feature = "server")]
+mod physics;
+#[cfg(feature = "server")]
 pub mod record;
 #[cfg(feature = "server")]
 mod referee;

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | [`Client`] | Gives a session a socket and a clock. A game calls it once a frame, with no runtime |
 //! | [`Session`] | Joins, pings, fetches the terrain, resumes and follows redirects |
-//! | [`Pilot`] | Moves one of the player's units at once, and reports it |
+//! | [`Pilot`] | Moves one of the player's units at once, or follows a [`Character`] that an engine moves, and reports it |
 //! | [`View`] | Knows where the units nearby are, at any time |
 //! | [`Connection`] | One bare async connection, for tools and tests |
 //!
@@ -34,6 +34,7 @@ mod framing;
 mod pilot;
 mod remote;
 mod session;
+mod trail;
 mod view;
 
 pub use clock::Clock;
@@ -43,4 +44,5 @@ pub use framing::split_frames;
 pub use pilot::Pilot;
 pub use remote::{Remote, Track};
 pub use session::{Action, Options, Session, Status};
+pub use trail::Character;
 pub use view::{View, ViewError};

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use smallvec::{SmallVec, smallvec};
 
-use crate::motion::Route;
+use crate::motion::{Ballistic, Route};
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Enter, Gait, Leap, UnitMotion, heading, metres};
 
@@ -40,7 +40,10 @@ pub struct Track {
     pub mount: u32,
     /// The game's number for its seat on that.
     pub seat: u32,
+    /// How far up it looks, in degrees.
+    pub pitch: i32,
     rotation: Option<u32>,
+    ballistic: Option<Ballistic>,
 }
 
 impl Track {
@@ -57,7 +60,9 @@ impl Track {
             slide: motion.slide,
             mount: motion.mount,
             seat: motion.seat,
+            pitch: motion.pitch,
             rotation: motion.rotation,
+            ballistic: motion.ballistic.map(Into::into),
         })
     }
 
@@ -68,7 +73,15 @@ impl Track {
 
     /// Where it is at a time on the scene's clock.
     pub fn position(&self, time_ms: f64) -> DVec3 {
-        self.route.position(self.distance(time_ms))
+        self.point(self.distance(time_ms), time_ms)
+    }
+
+    /// The point at a distance along its route, at the height that it has at a time.
+    fn point(&self, distance: f64, time_ms: f64) -> DVec3 {
+        let (point, seconds) =
+            (self.route.position(distance), (time_ms - self.start_ms as f64) / 1000.0);
+        self.ballistic
+            .map_or(point, |ballistic| point.with_y(self.route.start().y + ballistic.rise(seconds)))
     }
 
     /// Where it faces at a time on the scene's clock, in degrees from +z towards +x.
@@ -106,7 +119,7 @@ impl Blend {
             return self.track.position(time_ms);
         }
         let left = 1.0 - done_ms / self.span_ms;
-        self.track.route.position(self.track.distance(time_ms) - self.behind * left)
+        self.track.point(self.track.distance(time_ms) - self.behind * left, time_ms)
             + self.aside * left
     }
 }
@@ -143,7 +156,7 @@ impl Remote {
             // It makes up lost ground along its route, where a straight line could cross a wall.
             let due = track.distance(since_ms);
             let joins = track.route.nearest(shown, 0.0).min(due);
-            (blend.behind, blend.aside) = (due - joins, shown - track.route.position(joins));
+            (blend.behind, blend.aside) = (due - joins, shown - track.point(joins, since_ms));
             let speed = (CATCH_UP * track.speed).max(LEAST_CATCH_UP);
             blend.span_ms =
                 ((blend.behind + blend.aside.length()) / speed * 1000.0).min(MAX_CATCH_UP_MS);

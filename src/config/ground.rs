@@ -132,6 +132,7 @@ impl Table {
             max_step: given("max_step", self.max_step, 0.0..=10_000.0)?,
             unit_height: given("unit_height", self.unit_height, 0.1..=100.0)?,
             level: Default::default(),
+            keep_triangles: self.body.is_some(),
             blocked: blocked?,
             water: water?,
             shallows: shallows?,

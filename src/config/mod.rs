@@ -1,5 +1,6 @@
 //! `config.toml`, which docs/configuration.md describes key by key.
 
+mod body;
 mod cluster;
 mod disk;
 mod error;
@@ -175,13 +176,19 @@ impl Config {
     }
 
     /// Reads only the map of one scene of a config file, or of its first.
-    pub(crate) fn load_map(path: &Path, scene: Option<&str>) -> Result<Map, ConfigError> {
+    pub(crate) fn load_map(
+        path: &Path,
+        scene: Option<&str>,
+        keep_triangles: bool,
+    ) -> Result<Map, ConfigError> {
         let (text, source) = (read(path)?, path.display().to_string());
         let file: File = error::deserialize(&text, &source)?;
         let names: Vec<&String> = file.scene.iter().map(|table| &table.name).collect();
         let map = match names.iter().position(|&name| scene.is_none_or(|scene| scene == name)) {
             Some(index) => file.scene[index]
-                .ground(&beside(path))
+                .ground(&|file, options| {
+                    beside(path)(file, map::Options { keep_triangles, ..options })
+                })
                 .map_err(|mistake| mistake.within(&format!("scene[{index}]"))),
             None => {
                 Err(Mistake::new("scene", format!("there is no such scene; use one of {names:?}")))

@@ -33,6 +33,7 @@ pub(super) struct Table {
     pub unit_height: Option<Number>,
     #[serde(default, deserialize_with = "values::tables")]
     pub zones: Vec<ZoneTable>,
+    pub body: Option<super::body::BodyTable>,
     path_steps: Option<Number>,
     spawn: Option<Place>,
     view_range: Option<Number>,
@@ -127,6 +128,16 @@ impl Table {
     ) -> Result<Scene, Mistake> {
         let usual = Settings::new("");
         let map = self.ground(load_map)?;
+        if self.body.is_some()
+            && map.tiled.is_some()
+            && !map.terrain.is_flat()
+            && self.heightmap.is_none()
+        {
+            return Err(Mistake::new(
+                "body",
+                "a Tiled map's elevations are not triangles; remove this table to have trails judged on the grid",
+            ));
+        }
         warnings.extend(
             map.warnings().iter().map(|warning| format!("in scene {:?}, {warning}", self.name)),
         );
@@ -175,6 +186,9 @@ impl Table {
             zones,
             places,
             path_steps: whole("path_steps", self.path_steps, ranges::PATH_STEPS, usual.path_steps)?,
+            body: self.body()?,
+            two_sided: self.body.as_ref().is_some_and(|body| body.two_sided),
+            trails_only: self.body.as_ref().is_some_and(|body| body.trails_only),
         };
         Scene::new(settings, Arc::new(terrain)).map_err(|error| match error {
             SceneError::TickRate => Mistake::new("tick_rate", error.to_string()),
@@ -187,6 +201,7 @@ impl Table {
                 "blocked",
                 format!("{error}; name another layer, or list its floor in except_tiles"),
             ),
+            SceneError::Body(problem) => Mistake::new("body", problem),
             SceneError::TooManyNpcs => Mistake::new("max_units", format!("{error}; raise it")),
             SceneError::Npcs(index) => {
                 Mistake::new(format!("npcs[{index}].area"), format!("{error}; move or widen it"))
@@ -202,6 +217,10 @@ impl Table {
                 )
             }
         })
+    }
+
+    pub fn body(&self) -> Result<Option<crate::motion::CharacterBody>, Mistake> {
+        self.body.as_ref().map(super::body::BodyTable::check).transpose()
     }
 
     /// The spawn point, if the table or the map has one.

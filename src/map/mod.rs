@@ -223,5 +223,6 @@ fn baked(bytes: &[u8], options: &Options) -> Result<Terrain, String> {
     if body.height_cm != terrain.body().height_cm && terrain.has_storeys() {
         return Err("was baked for another unit_height; bake it again to change that".into());
     }
+    let terrain = if options.keep_triangles { terrain } else { terrain.with_mesh(None) };
     terrain.with_body(body).map_err(|error| error.to_string())
 }

@@ -31,6 +31,9 @@ pub struct Options {
     pub unit_height: Option<f64>,
     /// How to read a 3D level.
     pub level: LevelOptions,
+    /// Whether to keep the triangles of a 3D level or a baked file, which a scene with a
+    /// [`body`](crate::scene::Settings::body) needs.
+    pub keep_triangles: bool,
 }
 
 impl Options {

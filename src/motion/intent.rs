@@ -173,6 +173,6 @@ impl<'a> Intent<'a> {
         }
         let start = terrain.level(position, posture);
         let (route, whole) = lay(start, &mut unpack_route(self.ahead).chain(ray), passages);
-        (Plan { route, stride, speed_cap, halt_ms }, whole || ray.is_some())
+        (Plan { speed_cap, halt_ms, ..Plan::new(route, stride) }, whole || ray.is_some())
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! The scene and the client's prediction both run this code, so they cannot disagree.
 
+mod body;
+mod forecast;
 mod intent;
 mod route;
 mod rules;
@@ -11,6 +13,8 @@ mod tests;
 mod travel;
 mod way;
 
+pub use body::CharacterBody;
+pub(crate) use forecast::{Ballistic, Forecast};
 pub(crate) use intent::{Intent, Manner, Outset};
 pub use route::Route;
 pub use rules::Rules;

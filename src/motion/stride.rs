@@ -266,6 +266,23 @@ impl Stride {
         cost
     }
 
+    /// Covers a distance on one surface, or with `None` in the air, where the gait stays as it is.
+    pub fn travel(&mut self, mut metres: f64, surface: Option<Surface>, rules: &Rules) -> Cost {
+        let mut cost = Cost::default();
+        loop {
+            if let Some(surface) = surface {
+                self.touch(surface, rules);
+            }
+            if metres <= NEGLIGIBLE {
+                return cost;
+            }
+            let before = *self;
+            let step = self.step(metres, surface.unwrap_or_default(), rules);
+            cost += before.cost(step, rules);
+            metres -= step;
+        }
+    }
+
     /// What a distance takes in this stride.
     pub fn cost(&self, metres: f64, rules: &Rules) -> Cost {
         match self.dash() {

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Cost, Ground, Route, Stride};
+use super::{Cost, Forecast, Ground, Route, Stride};
 use crate::proto::Gait;
 
 /// A trip that a unit is about to make.
@@ -14,11 +14,13 @@ pub(crate) struct Plan {
     pub speed_cap: f64,
     /// The time at which the unit stands, wherever it has got to.
     pub halt_ms: f64,
+    /// Set if the route is only a guess, made from a trail.
+    pub forecast: Option<Box<Forecast>>,
 }
 
 impl Plan {
     pub fn new(route: Route, stride: Stride) -> Self {
-        Self { route, stride, speed_cap: f64::INFINITY, halt_ms: f64::INFINITY }
+        Self { route, stride, speed_cap: f64::INFINITY, halt_ms: f64::INFINITY, forecast: None }
     }
 
     pub fn standing(position: DVec3, stride: Stride) -> Self {
@@ -51,7 +53,8 @@ pub(crate) struct Motion {
 
 impl Motion {
     pub fn new(plan: Plan, pace: f64, now_ms: u64, ground: Ground) -> Self {
-        let (next, since_ms, spent) = (plan.stride, now_ms as f64, Cost::default());
+        let start_ms = plan.forecast.as_ref().map_or(now_ms, |forecast| forecast.start_ms);
+        let (next, since_ms, spent) = (plan.stride, start_ms as f64, Cost::default());
         let mut motion =
             Self { plan, pace, speed: 0.0, since_ms, from: 0.0, until: 0.0, next, end: 0.0, spent };
         motion.look_ahead(ground);
@@ -60,6 +63,12 @@ impl Motion {
 
     /// Works out the stretch that begins at `from`.
     fn look_ahead(&mut self, ground: Ground) {
+        if let Some(forecast) = &self.plan.forecast {
+            let length = self.plan.route.length();
+            self.speed = if length > 0.0 { forecast.speed } else { self.allowed_speed(ground) };
+            (self.until, self.end, self.next) = (length, length, self.plan.stride);
+            return;
+        }
         loop {
             // Whole centimetres a second, as observers are told, and never more than is allowed.
             let usual = self.allowed_speed(ground).min(self.plan.speed_cap);
@@ -109,7 +118,9 @@ impl Motion {
         ground: Ground,
         change: impl FnOnce(&mut Stride),
     ) {
-        if self.is_moving() {
+        if self.plan.forecast.is_some() {
+            // Its speed is the client's word, so it carries on as it is.
+        } else if self.is_moving() {
             let distance = self.distance(now_ms);
             self.spent += self.plan.stride.cover(&self.plan.route, self.from, distance, ground);
             (self.since_ms, self.from) = (now_ms as f64, distance);
@@ -132,7 +143,7 @@ impl Motion {
     /// Ends the route at a distance, or where the unit is if it is past that. It must have caught up.
     pub fn cut(&mut self, distance: f64, now_ms: u64, ground: Ground) {
         self.alter(now_ms, self.pace, ground, |_| ());
-        self.plan.route.cut(distance.max(self.from));
+        self.plan.route.cut(distance.max(self.distance(now_ms)));
         self.from = self.from.min(self.plan.route.length());
         self.look_ahead(ground);
     }
@@ -164,22 +175,45 @@ impl Motion {
     }
 
     pub fn distance_at(&self, time_ms: f64) -> f64 {
-        self.until.min(self.from + self.speed * (time_ms - self.since_ms).max(0.0) / 1000.0)
+        let (from, since_ms) = match &self.plan.forecast {
+            Some(forecast) => (0.0, forecast.start_ms as f64),
+            None => (self.from, self.since_ms),
+        };
+        self.until.min(from + self.speed * (time_ms - since_ms).max(0.0) / 1000.0)
     }
 
     pub fn position(&self, time_ms: u64) -> DVec3 {
-        self.plan.route.position(self.distance(time_ms))
+        let position = self.plan.route.position(self.distance(time_ms));
+        match self.forecast() {
+            Some(&Forecast { start_ms, ballistic: Some(ballistic), .. }) => {
+                let seconds = time_ms.saturating_sub(start_ms) as f64 / 1000.0;
+                position.with_y(self.plan.route.start().y + ballistic.rise(seconds))
+            }
+            _ => position,
+        }
+    }
+
+    pub fn forecast(&self) -> Option<&Forecast> {
+        self.plan.forecast.as_deref()
     }
 
     /// The stride at a time in this stretch.
     pub fn stride(&self, time_ms: u64, ground: Ground) -> Stride {
         let mut stride = self.plan.stride;
-        stride.cover(&self.plan.route, self.from, self.distance(time_ms), ground);
+        if self.plan.forecast.is_none() {
+            stride.cover(&self.plan.route, self.from, self.distance(time_ms), ground);
+        }
         stride
     }
 
     /// What the route has taken up to a time in this stretch.
     pub fn spent(&self, time_ms: u64, ground: Ground) -> Cost {
+        if let Some(forecast) = &self.plan.forecast {
+            // A slide or a launch may be faster than the gait, and that part is free.
+            let seconds = time_ms.saturating_sub(forecast.start_ms) as f64 / 1000.0;
+            let metres = self.distance(time_ms).min(self.allowed_speed(ground) * seconds);
+            return self.plan.stride.cost(metres, ground.rules);
+        }
         let mut spent = self.spent;
         spent += self.plan.stride.cost(self.distance(time_ms) - self.from, ground.rules);
         spent

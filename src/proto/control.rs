@@ -89,5 +89,5 @@ macro_rules! actions {
 actions! {
     Spawn Build FindUnits FindPath LineOfSight SetDoor SetObstacle SetCellOwner FindCells Describe Despawn
     SetProfile MoveTo Patrol Chase Follow Halt Ride Teleport Transfer SetSpeed SetRooted KnockBack Pull
-    GrantDash SetFlying SetSolid SetControl Kick Tell SetRange SetVisibility MoveBuilding
+    GrantDash SetFlying SetSolid SetControl Kick Tell SetRange SetVisibility MoveBuilding SetBody GrantLaunch
 }

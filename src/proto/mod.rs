@@ -31,6 +31,8 @@ pub(crate) mod cluster {
 pub const VERSION: u32 = 1;
 /// The most bytes in a [`ClientFrame`].
 pub const MAX_CLIENT_FRAME: usize = 4 << 10;
+/// The most points in a [`Trail`].
+pub const MAX_TRAIL_POINTS: usize = 32;
 /// The most bytes in a [`ServerFrame`].
 pub const MAX_SERVER_FRAME: usize = 1 << 20;
 

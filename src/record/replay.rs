@@ -7,6 +7,7 @@ use super::file::{RecordingError, Steps, damaged};
 use super::{digest, inputs, start};
 use crate::motion::{Intent, Rules};
 use crate::proto::Closed;
+use crate::proto::client_frame::Request;
 use crate::proto::correction::Reason;
 use crate::proto::recording::{Signal, Start, step::Kind};
 use crate::scene::{
@@ -174,7 +175,10 @@ impl<R: Read> Replay<R> {
 }
 
 fn is_movement(recorded: &crate::proto::recording::Request) -> bool {
-    recorded.frame.as_ref().and_then(|frame| Intent::read(frame.request.as_ref()?)).is_some()
+    let request = recorded.frame.as_ref().and_then(|frame| frame.request.as_ref());
+    request.is_some_and(|request| {
+        matches!(request, Request::Trail(_)) || Intent::read(request).is_some()
+    })
 }
 
 fn play(step: &Kind, scene: &mut Scene) -> Result<(), RecordingError> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3};
 
 use super::file::{RecordingError, damaged};
-use crate::motion::Rules;
+use crate::motion::{CharacterBody, Rules};
 use crate::proto::control::Position;
 use crate::proto::recording::{self, Start, Tuning, tuning};
 use crate::scene::ranges;
@@ -43,7 +43,7 @@ pub(super) fn write(scene: &Scene, last_unit: u32, unix_ms: u64) -> Start {
         server_version: env!("CARGO_PKG_VERSION").into(),
         unix_ms,
         last_unit,
-        terrain: scene.terrain().export().into(),
+        terrain: scene.terrain().export_with_mesh(),
         name: settings.name.clone(),
         tick_rate: settings.tick_rate,
         view_range: settings.view_range,
@@ -60,6 +60,9 @@ pub(super) fn write(scene: &Scene, last_unit: u32, unix_ms: u64) -> Start {
         zones: settings.zones.iter().map(write_zone).collect(),
         places: settings.places.iter().map(place).collect(),
         path_steps: settings.path_steps,
+        body: settings.body.as_ref().map(Into::into),
+        two_sided: settings.two_sided,
+        trails_only: settings.trails_only,
     }
 }
 
@@ -189,6 +192,9 @@ pub(super) fn read(start: &Start) -> Result<(Settings, Arc<Terrain>), RecordingE
         zones: start.zones.iter().map(read_zone).collect::<Result<_, _>>()?,
         places: start.places.iter().map(place).collect::<Result<_, _>>()?,
         path_steps: within("path_steps", start.path_steps, ranges::PATH_STEPS)?,
+        body: start.body.map(|body| CharacterBody::default().changed_by(&body)),
+        two_sided: start.two_sided,
+        trails_only: start.trails_only,
     };
     Ok((settings, Arc::new(Terrain::import(&start.terrain).map_err(damaged)?)))
 }

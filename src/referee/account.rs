@@ -68,6 +68,19 @@ impl Account {
         self.top_speed
     }
 
+    pub fn top_multiplier(&self, now_ms: u64) -> f64 {
+        self.multiplier.top(now_ms)
+    }
+
+    /// Travel that takes longer than this is sure to be refused.
+    pub fn most_seconds(&self, case: Case) -> f64 {
+        let rules = case.ground.rules;
+        let slowest = rules.run_speed.min(rules.swim_speed).min(rules.fly_speed);
+        let debt =
+            (MAX_DEBT * rules.max_lag_ms as f64 / 1000.0).max(rules.correction_limit / slowest);
+        case.spent().seconds + self.cap(case).seconds + debt
+    }
+
     /// The most that can be saved up: enough for the claims that one stall holds back.
     fn cap(&self, case: Case) -> Cost {
         let lag = case.lag_ms.max(self.top_lag_ms) as f64 / 1000.0;

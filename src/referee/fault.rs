@@ -9,28 +9,103 @@ use crate::proto::correction::Reason;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Fault {
     Malformed,
-    TooFar { claim: DVec3, gap: f64 },
-    InWall { claim: DVec3 },
-    BehindWall { claim: DVec3 },
-    OtherStorey { claim: DVec3 },
-    TooFast { claim: DVec3, travel: f64, overdraft: f64 },
-    Drift { metres: f64 },
+    TooFar {
+        claim: DVec3,
+        gap: f64,
+    },
+    InWall {
+        claim: DVec3,
+    },
+    BehindWall {
+        claim: DVec3,
+    },
+    OtherStorey {
+        claim: DVec3,
+    },
+    TooFast {
+        claim: DVec3,
+        travel: f64,
+        overdraft: f64,
+    },
+    Drift {
+        metres: f64,
+    },
     AirJump,
-    JumpHeight { height: f64 },
-    JumpSpeed { speed: f64 },
+    JumpHeight {
+        height: f64,
+    },
+    JumpSpeed {
+        speed: f64,
+    },
+    /// A route request, in a scene that takes only trails.
+    NoRoutes,
+    MalformedTrail(&'static str),
+    LongLeg {
+        claim: DVec3,
+        metres: f64,
+    },
+    ThroughFace {
+        claim: DVec3,
+    },
+    ThroughObstacle {
+        claim: DVec3,
+    },
+    Climbs {
+        claim: DVec3,
+        height: f64,
+        excess: f64,
+    },
+    Floats {
+        claim: DVec3,
+        seconds: f64,
+        excess: f64,
+    },
+    AirSpeed {
+        claim: DVec3,
+        lead: f64,
+        speed: f64,
+    },
+    FastClock {
+        seconds: f64,
+    },
+    SlowClock {
+        seconds: f64,
+    },
+    /// No trail has come for a unit that is in the air.
+    Silent,
 }
 
 impl Fault {
+    /// Where a trail ran into something.
+    pub fn blocked_at(&self) -> Option<DVec3> {
+        match *self {
+            Self::ThroughObstacle { claim }
+            | Self::InWall { claim }
+            | Self::BehindWall { claim } => Some(claim),
+            _ => None,
+        }
+    }
+
     pub fn reason(&self) -> Reason {
         match self {
-            Self::Malformed => Reason::Malformed,
-            Self::TooFar { .. } => Reason::TooFar,
-            Self::InWall { .. } | Self::BehindWall { .. } | Self::OtherStorey { .. } => {
-                Reason::Blocked
+            Self::Malformed | Self::NoRoutes | Self::MalformedTrail(_) => Reason::Malformed,
+            Self::TooFar { .. } | Self::LongLeg { .. } => Reason::TooFar,
+            Self::InWall { .. }
+            | Self::BehindWall { .. }
+            | Self::OtherStorey { .. }
+            | Self::ThroughFace { .. }
+            | Self::ThroughObstacle { .. } => Reason::Blocked,
+            Self::TooFast { .. } | Self::AirSpeed { .. } | Self::FastClock { .. } => {
+                Reason::TooFast
             }
-            Self::TooFast { .. } => Reason::TooFast,
             Self::Drift { .. } => Reason::Drift,
-            Self::AirJump | Self::JumpHeight { .. } | Self::JumpSpeed { .. } => Reason::Jump,
+            Self::AirJump
+            | Self::JumpHeight { .. }
+            | Self::JumpSpeed { .. }
+            | Self::Climbs { .. }
+            | Self::Floats { .. }
+            | Self::SlowClock { .. }
+            | Self::Silent => Reason::Jump,
         }
     }
 
@@ -45,6 +120,8 @@ impl Fault {
             ..
         } = rules;
         let claimed = |claim: DVec3| format!("claimed x {:.2}, z {:.2} m", claim.x, claim.z);
+        let passed = |DVec3 { x, y, z }| format!("the trail passes x {x:.2}, y {y:.2}, z {z:.2} m");
+        let max_lag = rules.max_lag_ms as f64 / 1000.0;
         match *self {
             Self::Malformed => {
                 "a request needs a position or a route of whole x, y, z triples, a Jump needs a phase, and a GoTo a goal".into()
@@ -62,7 +139,7 @@ impl Fault {
             Self::OtherStorey { claim } => {
                 format!("{} at y {:.2} m, which is on another storey than the route leads to", claimed(claim), claim.y)
             }
-Self::TooFast { claim, travel, overdraft } => format!(
+            Self::TooFast { claim, travel, overdraft } => format!(
                 "{} after {travel:.2} m of travel, {overdraft:.2} m more than the time allows; \
                  correction_limit is {correction_limit} m",
                 claimed(claim)
@@ -77,6 +154,39 @@ Self::TooFast { claim, travel, overdraft } => format!(
             Self::JumpSpeed { speed } => {
                 format!("claimed to rise at {speed:.2} m/s; jump_max_speed is {jump_max_speed} m/s")
             }
+            Self::NoRoutes => "the scene has trails_only set, so a unit can be moved only by a Trail".into(),
+            Self::MalformedTrail(rule) => format!("the Trail is malformed: {rule}"),
+            Self::LongLeg { claim, metres } => format!(
+                "{}, which is {metres:.0} m from the point before; two points may be 100 m apart",
+                passed(claim)
+            ),
+            Self::ThroughFace { claim } => format!(
+                "{}, where the body runs into the level; check its radius and height, and that the engine has the same level",
+                passed(claim)
+            ),
+            Self::ThroughObstacle { claim } => {
+                format!("{}, which is in a shut door, a building or a blocked cell", passed(claim))
+            }
+            Self::Climbs { claim, height, excess } => format!(
+                "{}, {height:.2} m above where the unit last stood, which is {excess:.2} m more than a jump and a step; \
+                 check jump_speed, max_step and max_slope",
+                passed(claim)
+            ),
+            Self::Floats { claim, seconds, excess } => format!(
+                "{}, {excess:.2} m higher than a unit can be {seconds:.2} s after it last stood; check gravity and max_slope",
+                passed(claim)
+            ),
+            Self::AirSpeed { claim, lead, speed } => format!(
+                "{} in the air, {lead:.2} m further than {speed:.1} m/s goes in the trail's own time",
+                passed(claim)
+            ),
+            Self::FastClock { seconds } => {
+                format!("the trails' times add up to {seconds:.2} s more than has passed; max_lag is {max_lag} s")
+            }
+            Self::SlowClock { seconds } => format!(
+                "the trails' times add up to {seconds:.2} s less than has passed, and the unit is in the air; max_lag is {max_lag} s"
+            ),
+            Self::Silent => format!("the unit is in the air, and no trail has come for over max_lag, which is {max_lag} s"),
         }
     }
 }

@@ -4,6 +4,7 @@ mod account;
 mod burst;
 mod fault;
 mod peak;
+pub(crate) mod trail;
 
 use glam::DVec3;
 
@@ -70,6 +71,8 @@ pub(crate) struct Referee {
     drift: DVec3,
     drift_ms: u64,
     pub burst: Burst,
+    /// Set while the unit's client sends trails.
+    tracker: Option<Box<trail::Tracker>>,
 }
 
 impl Referee {
@@ -82,6 +85,7 @@ impl Referee {
             drift: DVec3::ZERO,
             drift_ms: case.now_ms,
             burst: Burst::default(),
+            tracker: None,
         }
     }
 

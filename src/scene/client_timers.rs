@@ -13,9 +13,13 @@ impl Scene {
     /// Does whatever has come due for a player's unit, and books a visit for what has not.
     pub(super) fn run_client_timers(&mut self, slot: u32) {
         if self.units[slot as usize].is_client_driven() {
-            self.confirm_bump(slot);
-            self.force_landing(slot);
-            self.lose_momentum(slot);
+            if self.units[slot as usize].tracker().is_some() {
+                self.await_trail(slot);
+            } else {
+                self.confirm_bump(slot);
+                self.force_landing(slot);
+                self.lose_momentum(slot);
+            }
             self.collect_debt(slot);
             self.report_burst(slot);
         }

@@ -32,10 +32,12 @@ impl Describer<'_> {
         let Unit { motion, pose, .. } = unit;
         let mut route = std::mem::take(&mut self.message.route);
         let (horizon, _) = motion.route().horizon(motion.distance(self.now_ms));
-        let points = motion.route().points(motion.distance(start_ms), motion.end().min(horizon));
+        let rest =
+            motion.route().points(motion.distance(start_ms), motion.end().min(horizon)).skip(1);
+        let points = std::iter::once(motion.position(start_ms)).chain(rest);
         route.clear();
         route.extend(pack_route(points.map(|point| {
-            if unit.is_building {
+            if unit.is_building || pose.is_exact {
                 point
             } else {
                 self.terrain.snap(unit.level(point, self.terrain))
@@ -54,6 +56,11 @@ impl Describer<'_> {
             cause: cause.into(),
             mount: unit.mount.map_or(0, |seat| seat.id.0),
             seat: unit.mount.map_or(0, |seat| seat.number),
+            pitch: pose.pitch.into(),
+            ballistic: motion.forecast().and_then(|forecast| {
+                let seconds = start_ms.saturating_sub(forecast.start_ms) as f64 / 1000.0;
+                Some(forecast.ballistic?.after(seconds).into())
+            }),
         };
     }
 }
@@ -74,11 +81,12 @@ impl sync::Units for Describer<'_> {
         }
         // A change of gait happens between two ticks, and is told from the moment that it did.
         let changed_ms = (unit.motion.since_ms().ceil() as u64).min(self.now_ms);
-        self.describe(
-            unit,
-            if unit.motion.is_moving() { changed_ms } else { self.now_ms },
-            unit.cause,
-        );
+        let start_ms = match unit.motion.forecast() {
+            Some(forecast) => forecast.start_ms,
+            None if unit.motion.is_moving() => changed_ms,
+            None => self.now_ms,
+        };
+        self.describe(unit, start_ms, unit.cause);
         frame::write_motion(self.message, out);
         out.extend(said.iter().flat_map(|said| &said.messages[1]));
     }

@@ -1,26 +1,17 @@
-//! What game logic does to a unit's movement: speed, root, flight, knock-back, pull and dash.
+//! What game logic does to a unit's movement: speed, root, flight, knock-back, pull, dash, launch and body.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::error::require;
 use super::error::within;
+use super::grants::check_validity;
 use super::{CommandError, Scene, UnitId};
-use crate::motion::{Dash, Intent, Manner, Plan, Route};
+use crate::motion::{Dash, Plan, Route};
+use crate::proto::control::{GrantLaunch, SetBody};
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{DashGrant, centimetres, metres, round_to_wire};
+use crate::proto::{DashGrant, LaunchGrant, centimetres, metres, round_to_wire};
 use crate::terrain::{Passage, lift};
-
-const MAX_GRANT_MS: u64 = 3_600_000;
-
-/// A dash that a client may start.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Grant {
-    id: u32,
-    distance: f64,
-    speed: f64,
-    until_ms: u64,
-}
 
 /// A distance and a speed, rounded as clients are told them.
 fn distance_and_speed(distance: f64, speed: f64) -> Result<[f64; 2], CommandError> {
@@ -59,7 +50,15 @@ impl Scene {
         let (position, mut stride) = self.halted(slot);
         if stride.flies() != flies {
             stride.set_flying(flies);
-            let position = self.stage.terrain.level(position, stride.passage(Passage::Walk));
+            let on_grid = self.stage.terrain.level(position, stride.passage(Passage::Walk));
+            let position = match (self.units[slot as usize].pose.is_exact, flies) {
+                (true, true) => position,
+                (true, false) => self
+                    .character_ground(Some(slot))
+                    .rest(position)
+                    .unwrap_or_else(|| self.open_place(Some(position))),
+                (false, _) => on_grid,
+            };
             let was_in_hand = self.units[slot as usize].is_client_driven();
             self.overrule(slot, Plan::standing(position, stride), Cause::Server);
             self.lose_breadcrumbs(slot);
@@ -112,9 +111,14 @@ impl Scene {
         self.dismount(slot);
         let (from, mut stride) = self.halted(slot);
         let (terrain, passage) = (&self.stage.terrain, stride.passage(Passage::Drop));
-        let to =
-            terrain.reach(from, round_to_wire(from + lift(direction, 0.0) * distance), passage);
-        let route = Route::draped(from, &[to], passage, terrain);
+        let offset = lift(direction, 0.0) * distance;
+        let on_level = self.units[slot as usize]
+            .tracker()
+            .and_then(|_| self.character_ground(Some(slot)).push(from, offset, stride.flies()));
+        let route = on_level.unwrap_or_else(|| {
+            let to = terrain.reach(from, round_to_wire(from + offset), passage);
+            Route::draped(from, &[to], passage, terrain)
+        });
         stride.set_dash(Some(Dash { metres: f64::INFINITY, speed, multiplier: 0.0 }));
         stride.set_off(None, true, &self.stage.settings.rules);
         self.overrule(slot, Plan::new(route, stride), Cause::Forced);
@@ -123,7 +127,16 @@ impl Scene {
 
     /// Gives a unit back to its driver once a knock-back or a pull is over.
     pub(super) fn end_shove(&mut self, slot: u32) {
-        if self.units[slot as usize].shoved && !self.units[slot as usize].motion.is_moving() {
+        let unit = &mut self.units[slot as usize];
+        if !unit.shoved || unit.motion.is_moving() {
+            return;
+        }
+        unit.shoved = false;
+        if unit.pose.is_exact && !unit.is_held() {
+            // Its engine takes over, and has it fall if it is over a drop.
+            let end = round_to_wire(unit.motion.route().end());
+            self.overrule(slot, self.placed_exactly(slot, end), Cause::Server);
+        } else {
             self.stand(slot);
         }
     }
@@ -140,20 +153,13 @@ impl Scene {
         valid_ms: u64,
     ) -> Result<(), CommandError> {
         let (slot, [distance, speed]) = (self.slot(unit)?, distance_and_speed(distance, speed)?);
-        if valid_ms > MAX_GRANT_MS {
-            return Err(CommandError::Invalid("a grant may be valid for an hour at most"));
-        }
+        check_validity(valid_ms)?;
         let control = self.units[slot as usize]
             .control
             .as_mut()
             .ok_or(CommandError::Invalid("only a player's unit can dash"))?;
         let id = self.players.next_epoch(control.player);
-        // The old one lapses now, but the client may use it until it hears of that.
-        let now_ms = self.stage.now_ms;
-        let replaced =
-            control.grants[0].map(|old| Grant { until_ms: old.until_ms.min(now_ms), ..old });
-        control.grants =
-            [Some(Grant { id, distance, speed, until_ms: now_ms + valid_ms }), replaced];
+        control.dashes.give(id, [distance, speed], valid_ms, self.stage.now_ms);
         let grant = DashGrant {
             unit: unit.0,
             id,
@@ -165,17 +171,50 @@ impl Scene {
         Ok(())
     }
 
-    /// Uses up the grant that a request names. Without one, the request is an ordinary move.
-    pub(super) fn use_grant(&mut self, slot: u32, intent: &Intent) -> Option<Dash> {
-        let Manner::Move { dash: id @ 1.., .. } = intent.manner else { return None };
+    pub(super) fn grant_launch(
+        &mut self,
+        slot: u32,
+        order: &GrantLaunch,
+    ) -> Result<(), CommandError> {
+        let velocity = DVec3::from(
+            order.velocity.ok_or(CommandError::Invalid("a launch needs a `velocity`"))?,
+        );
+        within(velocity.length(), 0.0..=200.0, "a launch may be as fast as 200 m/s")?;
+        check_validity(order.valid_ms.into())?;
         let unit = &mut self.units[slot as usize];
-        let grants = &mut unit.control.as_mut()?.grants;
-        // The grant may have been stalled on its way down, and the request on its way up.
-        let in_time = |grant: &Grant| self.stage.now_ms <= grant.until_ms + 2 * self.stage.lag_ms();
-        let grant = grants
-            .iter_mut()
-            .find_map(|grant| grant.take_if(|grant| grant.id == id))
-            .filter(in_time)?;
-        Some(Dash { metres: grant.distance, speed: grant.speed, multiplier: unit.multiplier })
+        let control = unit
+            .control
+            .as_mut()
+            .ok_or(CommandError::Invalid("only a player's unit can be launched"))?;
+        let id = self.players.next_epoch(control.player);
+        control.launches.give(
+            id,
+            round_to_wire(velocity),
+            order.valid_ms.into(),
+            self.stage.now_ms,
+        );
+        let grant = LaunchGrant {
+            unit: unit.id.0,
+            id,
+            velocity: Some(velocity.into()),
+            valid_ms: order.valid_ms,
+        };
+        self.fanout.tell_first(control.player, Kind::Launch(grant));
+        Ok(())
+    }
+
+    /// In a scene with no body it is only kept, for the next scene that the unit goes to.
+    pub(super) fn set_body(&mut self, slot: u32, change: SetBody) -> Result<(), CommandError> {
+        let body = self.stage.settings.body.unwrap_or_default().changed_by(&change);
+        body.check().map_err(|(_, rule)| CommandError::Invalid(rule))?;
+        // The news can be stalled on its way down, and the trails made without it on their way up.
+        let (now_ms, lag_ms) = (self.stage.now_ms, self.stage.lag_ms());
+        self.units[slot as usize].body.get_or_insert_default().set(
+            change,
+            now_ms,
+            now_ms + 2 * lag_ms,
+        );
+        self.send_body(slot);
+        Ok(())
     }
 }

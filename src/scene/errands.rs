@@ -207,7 +207,10 @@ impl Scene {
     }
 
     fn search_for(&self, slot: u32, errand: &Errand) -> Result<Search, PathError> {
-        let (from, stride) = self.halted(slot);
+        let (mut from, stride) = self.halted(slot);
+        if self.units[slot as usize].pose.is_exact && !stride.flies() {
+            from = self.stage.terrain.nearest_open(from).unwrap_or(from);
+        }
         let options = PathOptions {
             max_length: errand.max_length,
             ..self.path_options(stride.passage(errand.on_foot))

@@ -148,6 +148,8 @@ impl Scene {
             Action::GrantDash(order) => {
                 self.grant_dash(unit, order.distance, order.speed, order.valid_ms.into())
             }
+            Action::GrantLaunch(order) => self.grant_launch(slot, order),
+            Action::SetBody(change) => self.set_body(self.mobile(unit)?, *change),
             Action::SetFlying(order) => self.set_flying(unit, order.flying),
             Action::SetSolid(order) => self.set_solid(unit, order.solid),
             Action::SetControl(order) => match &order.hero {

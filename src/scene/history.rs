@@ -12,6 +12,8 @@ use crate::proto::Point;
 const MAX_POINTS: usize = 128;
 /// A new route that starts further than this from where the unit was shown is a jump.
 const JUMP: f64 = 2.0;
+/// How often a point of a forecast is kept.
+const FORECAST_STEP_MS: usize = 125;
 
 /// Times and positions, between which the unit went straight and evenly.
 #[derive(Debug, Default)]
@@ -70,20 +72,9 @@ impl Scene {
         let (unit, now_ms) = (&mut self.units[slot as usize], self.stage.now_ms as f64);
         let (motion, past) = (&unit.motion, &mut unit.past.0);
         let oldest_ms = (now_ms - self.stage.settings.rules.max_lag_ms as f64).max(0.0);
-        let until_ms = motion.stretch_ends_ms().map_or(now_ms, |end_ms| end_ms.min(now_ms));
-        let from_ms = motion.since_ms().max(oldest_ms).min(until_ms);
-        let [from, to] = [from_ms, until_ms].map(|time_ms| motion.distance_at(time_ms));
-        let turns = motion
-            .route()
-            .legs(from, to)
-            .skip(1)
-            .filter_map(|leg| Some((motion.time_at(leg.start)?, leg.from)));
-        let end = |time_ms, distance| (time_ms, motion.route().position(distance));
         // The times wrap round after 49 days, so they are only ever compared by their ages.
         let age = |time_ms: u32| (now_ms as u64 as u32).wrapping_sub(time_ms);
-        for (time_ms, position) in
-            [end(from_ms, from)].into_iter().chain(turns).chain([end(until_ms, to)])
-        {
+        let keep = |past: &mut VecDeque<(u32, Point)>, (time_ms, position): (f64, DVec3)| {
             while past.len() >= MAX_POINTS
                 || past.get(1).is_some_and(|next| f64::from(age(next.0)) >= now_ms - oldest_ms)
             {
@@ -93,8 +84,34 @@ impl Scene {
             if past.back() != Some(&point) {
                 past.push_back(point);
             }
-        }
+        };
         self.stir.note_speed(motion.speed());
+        if let Some(forecast) = motion.forecast() {
+            // It is dated back, to before the last point that was kept, and its heights may be a curve.
+            let kept_ms = past.back().map_or(0.0, |point| now_ms - f64::from(age(point.0)));
+            let from_ms = (forecast.start_ms as f64).max(kept_ms).max(oldest_ms) as u64;
+            let step_ms = if forecast.ballistic.is_some() || motion.is_moving() {
+                FORECAST_STEP_MS
+            } else {
+                usize::MAX
+            };
+            for time_ms in (from_ms..now_ms as u64).step_by(step_ms).chain([now_ms as u64]) {
+                keep(past, (time_ms as f64, motion.position(time_ms)));
+            }
+            return;
+        }
+        let until_ms = motion.stretch_ends_ms().map_or(now_ms, |end_ms| end_ms.min(now_ms));
+        let from_ms = motion.since_ms().max(oldest_ms).min(until_ms);
+        let [from, to] = [from_ms, until_ms].map(|time_ms| motion.distance_at(time_ms));
+        let turns = motion
+            .route()
+            .legs(from, to)
+            .skip(1)
+            .filter_map(|leg| Some((motion.time_at(leg.start)?, leg.from)));
+        let end = |time_ms, distance| (time_ms, motion.route().position(distance));
+        for point in [end(from_ms, from)].into_iter().chain(turns).chain([end(until_ms, to)]) {
+            keep(past, point);
+        }
     }
 
     /// As [`remember`](Self::remember), for a unit that is about to be given a route from `start`.

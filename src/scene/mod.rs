@@ -59,9 +59,14 @@ mod transfer;
 mod traveller;
 
 // Clients' requests, and the referee's answers.
+mod barriers;
+mod bodies;
+mod characters;
 mod client_timers;
+mod grants;
 mod overrule;
 mod requests;
+mod trails;
 
 // Units that the server moves.
 mod breadcrumbs;
@@ -137,6 +142,9 @@ pub enum SceneError {
     /// The door at this index of [`Settings::zones`] cannot be shut.
     #[error("{1}")]
     Door(usize, CommandError),
+    /// [`Settings::body`] is out of range, or the terrain cannot be had as triangles.
+    #[error("{0}")]
+    Body(&'static str),
 }
 
 /// The units and players of one map.
@@ -200,6 +208,10 @@ impl Scene {
         }
         let towers = Towers::new(terrain.grid().size(), settings.view_range)?
             .starting_at(terrain.grid().bounds().0);
+        if let Some(body) = &settings.body {
+            body.check().map_err(|(_, rule)| SceneError::Body(rule))?;
+            crate::physics::Level::prepare(&terrain).map_err(SceneError::Body)?;
+        }
         terrain.prepare();
         let Settings { max_visible, byte_budget, far_delay_ms, .. } = settings;
         let mut scene = Self {

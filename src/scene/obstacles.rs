@@ -34,6 +34,11 @@ pub(super) struct Obstacles {
 }
 
 impl Obstacles {
+    /// Whether the obstacle with a name is on a span.
+    pub fn covers(&self, name: &str, span: SpanId) -> bool {
+        self.by_name.get(name).is_some_and(|spans| spans.binary_search(&span).is_ok())
+    }
+
     pub fn events(&self) -> impl Iterator<Item = Kind> {
         self.by_name.iter().map(|(name, spans)| event(name, true, spans))
     }
@@ -179,7 +184,11 @@ impl Scene {
             );
         for slot in near.map(|(slot, _)| slot as u32).collect::<Vec<_>>() {
             let position = self.units[slot as usize].position(now_ms, &self.stage.terrain);
-            if self.stage.terrain.is_open(position) {
+            let is_clear = match self.units[slot as usize].pose.is_exact {
+                true => !self.character_ground(Some(slot)).is_barred(position),
+                false => self.stage.terrain.is_open(position),
+            };
+            if is_clear {
                 self.cut_route(slot);
             } else {
                 self.push_out(slot, position);
@@ -198,7 +207,9 @@ impl Scene {
         unit.control.iter_mut().for_each(|control| control.referee.cut(distance));
         let shortened = distance < unit.motion.end();
         unit.motion.cut(distance, now_ms, ground);
-        if shortened {
+        if shortened && unit.motion.forecast().is_some() {
+            self.fanout.note_motion(slot);
+        } else if shortened {
             self.notices.push(Notice::RouteCut(unit.id));
             if self.fanout.note_motion(slot) || unit.cause != Cause::Snap {
                 unit.cause = if unit.shoved { Cause::Forced } else { Cause::Server };
@@ -241,7 +252,7 @@ impl Scene {
         };
         let excused = self.obstacles.recent.iter().any(explains);
         if excused {
-            self.stand(slot);
+            self.stand_on_trail(slot);
             self.excuse(slot, "an obstacle has just closed in the unit's way");
         }
         excused

@@ -3,13 +3,14 @@
 use glam::DVec3;
 
 use super::Scene;
+use super::grants::Grants;
 use super::unit::{Control, Pose, Unit};
 use crate::motion::{Plan, Stride};
 use crate::proto::correction::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_control::Mode;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{Correction, UnitControl, UnitPace};
+use crate::proto::{Correction, UnitBody, UnitControl, UnitPace};
 use crate::referee::{Fault, Referee};
 use crate::terrain::Passage;
 
@@ -27,7 +28,8 @@ impl Scene {
             in_hand: true,
             halted_by_solid: false,
             borrowed: false,
-            grants: [None; 2],
+            dashes: Grants::NONE,
+            launches: Grants::NONE,
         }));
     }
 
@@ -38,9 +40,13 @@ impl Scene {
         let mut stride = motion.stride(now_ms, ground);
         let (position, is_jumping) =
             (motion.position(now_ms), self.units[slot as usize].pose.leap.is_some());
-        let position = if is_jumping { ground.terrain.snap(position) } else { position };
-        let position = ground.terrain.settle(position, stride.passage(Passage::Walk));
-        stride.land(ground.terrain.surface_at(position));
+        let position = if self.units[slot as usize].pose.is_exact {
+            self.character_ground(Some(slot)).halt(&self.units[slot as usize])
+        } else {
+            let position = if is_jumping { ground.terrain.snap(position) } else { position };
+            ground.terrain.settle(position, stride.passage(Passage::Walk))
+        };
+        stride.land(self.stage.surface_at(position));
         stride.halt();
         stride.set_dash(None);
         stride.set_off(None, false, ground.rules);
@@ -55,10 +61,40 @@ impl Scene {
 
     /// A plan to stand at a place that a unit is put on. One that flies goes on flying.
     pub(super) fn placed(&self, slot: u32, position: DVec3) -> Plan {
-        let (terrain, flies) = (&self.stage.terrain, self.units[slot as usize].motion.flies());
-        let mut stride = Stride::placed(terrain.surface_at(position));
-        stride.set_flying(flies);
-        Plan::standing(terrain.settle(position, stride.passage(Passage::Walk)), stride)
+        let passage =
+            if self.units[slot as usize].motion.flies() { Passage::Fly } else { Passage::Walk };
+        self.placed_exactly(slot, self.stage.terrain.settle(position, passage))
+    }
+
+    /// As [`placed`](Self::placed), at a position that is not to be fitted to the grid.
+    pub(super) fn placed_exactly(&self, slot: u32, position: DVec3) -> Plan {
+        let mut stride = Stride::placed(self.stage.surface_at(position));
+        stride.set_flying(self.units[slot as usize].motion.flies());
+        Plan::standing(position, stride)
+    }
+
+    /// Fits a plan of the server's to the level's triangles, if an engine may take the unit over from it.
+    /// Returns whether its heights are exact.
+    fn fit_to_level(&self, slot: u32, plan: &mut Plan, cause: Cause) -> bool {
+        let unit = &self.units[slot as usize];
+        if self.stage.settings.body.is_none() || unit.control.is_none() {
+            return false;
+        } else if plan.route.length() > 0.0 {
+            return cause == Cause::Forced && unit.tracker().is_some();
+        }
+        // What the server does with a unit that is on the level already is on the level too.
+        if !plan.stride.flies()
+            && (cause == Cause::Snap || !unit.pose.is_exact || unit.tracker().is_none())
+        {
+            let position = plan.route.start();
+            let rest = self.character_ground(Some(slot)).rest(position).unwrap_or(position);
+            // A client that sends routes must stay on a floor of the grid.
+            let suits = unit.tracker().is_some()
+                || self.stage.terrain.leads(position, rest, Passage::Walk)
+                || !self.stage.terrain.is_open(position);
+            plan.route = crate::motion::Route::standing(if suits { rest } else { position });
+        }
+        true
     }
 
     /// Puts a unit on a plan of the server's. A player's unit pays for the travel shown so far and
@@ -66,6 +102,8 @@ impl Scene {
     pub(super) fn overrule(&mut self, slot: u32, mut plan: Plan, cause: Cause) {
         self.trim_breadcrumbs(slot);
         self.interrupt_errand(slot, cause);
+        let is_exact = self.fit_to_level(slot, &mut plan, cause);
+        let (start, end) = (plan.route.start(), plan.route.end());
         let unit = &mut self.units[slot as usize];
         plan.stride.lead_to_swim(unit.motion.is_led_to_swim());
         unit.shoved = cause == Cause::Forced;
@@ -87,9 +125,12 @@ impl Scene {
         let pose = Pose {
             facing: unit.facing(self.stage.now_ms),
             strafing: unit.shoved,
+            pitch: unit.pose.pitch,
+            is_exact,
             ..Pose::default()
         };
         self.set_plan(slot, plan, pose, cause);
+        self.restart_trails(slot, start, end, cause);
         if changed_hands {
             self.send_control(slot, None);
         }
@@ -108,7 +149,7 @@ impl Scene {
     }
 
     pub(super) fn pull_back(&mut self, slot: u32, fault: &Fault, detail: String) {
-        self.stand(slot);
+        self.stand_on_trail(slot);
         if let Unit { control: Some(control), motion, .. } = &mut self.units[slot as usize] {
             control.frozen_until_ms =
                 self.stage.now_ms + control.referee.freeze_ms(fault, self.stage.case(motion));
@@ -138,10 +179,10 @@ impl Scene {
     /// reconnecting would be a way out of a knock-back.
     pub(super) fn hand_over(&mut self, slot: u32) {
         if !self.units[slot as usize].is_held() {
-            self.stand(slot);
+            self.stand_on_trail(slot);
         }
         if let Some(control) = &mut self.units[slot as usize].control {
-            control.grants = [None; 2];
+            (control.dashes, control.launches) = (Grants::NONE, Grants::NONE);
         }
     }
 
@@ -154,6 +195,7 @@ impl Scene {
         if self.units[slot as usize].motion.pace() != 1.0 {
             self.send_pace(slot);
         }
+        self.send_body(slot);
         if let Some(control) = &mut self.units[slot as usize].control
             && control.in_hand
             && control.frozen_until_ms > self.stage.now_ms
@@ -164,6 +206,16 @@ impl Scene {
                 Reason::TooFast,
                 "the unit is still paying for travel on its last connection".into(),
             );
+        }
+    }
+
+    /// Tells a unit's player of its body, if that is not the scene's.
+    pub(super) fn send_body(&mut self, slot: u32) {
+        if let Unit { id, control: Some(control), body: Some(own), .. } = &self.units[slot as usize]
+            && let Some(body) = &self.stage.settings.body
+        {
+            let body = Some((&body.changed_by(&own.change())).into());
+            self.fanout.tell_first(control.player, Kind::Body(UnitBody { unit: id.0, body }));
         }
     }
 

@@ -46,7 +46,15 @@ impl Scene {
             ),
             Identity::Key(account) => match self.players.by_account(&account) {
                 Some(key) => Ok(self.take_over(key, newcomer(None))),
-                None => self.add_player(newcomer(Some(account)), name, self.open_place(position)),
+                None => {
+                    let exact =
+                        position.filter(|&position| self.character_ground(None).holds(position));
+                    self.add_player(
+                        newcomer(Some(account)),
+                        name,
+                        exact.unwrap_or_else(|| self.open_place(position)),
+                    )
+                }
             },
             Identity::Token(old) => match self.players.by_token.get(&old) {
                 Some(&key) => {
@@ -77,9 +85,11 @@ impl Scene {
         self.check_room()?;
         let key = player.account.clone().unwrap_or_default();
         let spawn = Spawn { name, key, ..Spawn::new("player", position) };
-        let hero = self
-            .admit(spawn, None)
-            .map_err(|error| Closed::new(Reason::Refused, error.to_string()))?;
+        let is_exact = self.character_ground(None).holds(position);
+        let placed =
+            if is_exact { self.place_at(spawn, None, &[]) } else { self.admit(spawn, None) };
+        let hero = placed.map_err(|error| Closed::new(Reason::Refused, error.to_string()))?;
+        self.units[hero as usize].pose.is_exact = is_exact;
         let paid_ms =
             player.account.as_ref().and_then(|account| self.players.debts.remove(account));
         let debt_ms = paid_ms.unwrap_or(0).saturating_sub(self.stage.now_ms);
@@ -143,6 +153,7 @@ impl Scene {
                 view_range: centimetres(settings.view_range),
                 rules: Some((&settings.rules).into()),
                 terrain_hash: self.stage.terrain.hash().into(),
+                body: settings.body.as_ref().map(Into::into),
             };
             self.fanout.watch(key, hero);
             self.fanout.tell_first(key, Kind::Welcome(welcome));
@@ -185,7 +196,7 @@ impl Scene {
         let hero = self.players.peek(key).hero;
         // This charges the travel that is still open, whoever was moving it. No event comes of that
         // travel, since it was only shown.
-        self.unheard(|scene| scene.stand(hero));
+        self.unheard(|scene| scene.stand_on_trail(hero));
         let mut debt_ms = 0;
         if let Unit { control: Some(control), motion, .. } = &mut self.units[hero as usize]
             && self.stage.settings.validation == Validation::Enforce

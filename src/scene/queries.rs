@@ -75,6 +75,7 @@ impl Scene {
                 appearance: enter.appearance,
             }),
             position: Some(self.position_ago(slot, ago_ms).into()),
+            pitch: unit.pose.pitch.into(),
             rotation: unit.facing(self.stage.now_ms).into(),
             gait: unit.motion.gait().into(),
             moving: unit.motion.is_moving(),

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::unit::{Control, Pose, Unit};
+use super::unit::{Pose, Unit};
 use super::{ClientId, Fact, Notice, Scene, Validation};
 use crate::motion::{Intent, Manner, Outset, Route, Stride};
 use crate::proto::client_frame::Request;
@@ -27,6 +27,7 @@ impl Scene {
             Request::Ready(_) => self.reveal(player),
             Request::Look(look) => self.look(player, look.at.map(|at| DVec3::from(at).xz())),
             Request::Terrain(request) => self.send_terrain(player, request.offset as usize),
+            Request::Trail(trail) => self.take_trail(player, trail),
             _ => Intent::read(request).into_iter().for_each(|intent| self.steer(player, &intent)),
         }
     }
@@ -39,16 +40,17 @@ impl Scene {
         self.fanout.tell_last(player, Kind::Terrain(part));
     }
 
-    fn steer(&mut self, player: u32, intent: &Intent) {
-        let Some(&slot) = self.slots.get(&super::UnitId(intent.unit)) else { return };
-        let obeys = |control: &Control| {
-            let is_timely =
-                control.epoch == intent.epoch && self.stage.now_ms >= control.frozen_until_ms;
-            control.player == player && control.in_hand && (is_timely || self.is_trial())
-        };
-        if !self.units[slot as usize].control.as_deref().is_some_and(obeys) {
-            return;
-        }
+    /// The slot of the unit that a movement request names, unless the request is to be dropped.
+    pub(super) fn obeying(&self, player: u32, unit: u32, epoch: u32) -> Option<u32> {
+        let &slot = self.slots.get(&super::UnitId(unit))?;
+        let control = self.units[slot as usize].control.as_ref()?;
+        let is_timely = control.epoch == epoch && self.stage.now_ms >= control.frozen_until_ms;
+        (control.player == player && control.in_hand && (is_timely || self.is_trial()))
+            .then_some(slot)
+    }
+
+    pub(super) fn steer(&mut self, player: u32, intent: &Intent) {
+        let Some(slot) = self.obeying(player, intent.unit, intent.epoch) else { return };
         self.note_fact(slot, || Fact::Claim(intent.claim));
         if self.bump_on_way(slot, intent.claim) {
             return;
@@ -58,7 +60,10 @@ impl Scene {
         else {
             return;
         };
-        let verdict = control.referee.judge(intent, pose.leap.is_some(), self.stage.case(motion));
+        let verdict = match self.stage.settings.trails_only {
+            true => Err(Fault::NoRoutes),
+            false => control.referee.judge(intent, pose.leap.is_some(), self.stage.case(motion)),
+        };
         if let Some(accepted) =
             verdict.map(Some).unwrap_or_else(|fault| self.handle_fault(slot, intent, &fault))
         {
@@ -66,12 +71,12 @@ impl Scene {
         }
     }
 
-    /// Reports a fault and corrects it, or returns the claim if it is to stand anyway.
-    fn handle_fault(&mut self, slot: u32, intent: &Intent, fault: &Fault) -> Option<Accepted> {
+    /// Reports a fault, and corrects it if the scene enforces. Returns whether the claim is to stand anyway.
+    pub(super) fn report_fault(&mut self, slot: u32, claim: Option<DVec3>, fault: &Fault) -> bool {
         let validation = self.stage.settings.validation;
         let enforced = validation == Validation::Enforce;
-        if enforced && self.turn_back_at_obstacle(slot, intent.claim, fault) {
-            return None;
+        if enforced && self.turn_back_at_obstacle(slot, claim, fault) {
+            return false;
         }
         if validation != Validation::Off {
             let (unit, detail) =
@@ -84,10 +89,16 @@ impl Scene {
             });
             if enforced && !self.is_trial() {
                 self.pull_back(slot, fault, detail);
-                return None;
+                return false;
             }
             self.note_fact(slot, || Fact::Violation(fault.reason(), detail));
         }
+        true
+    }
+
+    /// Reports a fault and corrects it, or returns the claim if it is to stand anyway.
+    fn handle_fault(&mut self, slot: u32, intent: &Intent, fault: &Fault) -> Option<Accepted> {
+        self.report_fault(slot, intent.claim, fault).then_some(())?;
         let position = onto_map(intent.claim?, self.stage.terrain.grid().bounds());
         let Unit { control, motion, .. } = &mut self.units[slot as usize];
         let (referee, case) = (&mut control.as_mut()?.referee, self.stage.case(motion));
@@ -103,14 +114,18 @@ impl Scene {
     fn set_off(&mut self, slot: u32, intent: &Intent, accepted: Accepted) {
         let Accepted { position, mut stride, way } = accepted;
         self.survey_claim(slot, way.as_ref());
-        let dash = self.use_grant(slot, intent);
         let (now_ms, ground) = (self.stage.now_ms, self.stage.ground());
-        let Unit { control: Some(control), motion, pose, errand, .. } =
+        let Unit { control: Some(control), motion, pose, errand, multiplier, .. } =
             &mut self.units[slot as usize]
         else {
             return;
         };
         *errand = None;
+        control.referee.stop_tracking();
+        let dash = match intent.manner {
+            Manner::Move { dash, .. } => control.take_dash(dash, *multiplier, &self.stage),
+            _ => None,
+        };
         let leap = intent.leap(pose.leap.is_some(), stride.flies());
         if pose.leap.is_none() {
             control.took_off_ms = now_ms;
@@ -140,6 +155,7 @@ impl Scene {
             against_wall: matches!(intent.manner, Manner::Move { against_wall: true, .. }),
             slide: if let Manner::Stop { slide } = intent.manner { slide } else { 0 },
             leap,
+            ..Pose::default()
         };
         self.set_plan(slot, plan, pose, if whole { Cause::Client } else { Cause::Server });
         if let Manner::GoTo { goal, id, falling } = intent.manner {
@@ -150,6 +166,6 @@ impl Scene {
 }
 
 /// The nearest point within the map's bounds: the one thing that holds with validation off.
-fn onto_map(point: DVec3, (low, high): (DVec2, DVec2)) -> DVec3 {
+pub(super) fn onto_map(point: DVec3, (low, high): (DVec2, DVec2)) -> DVec3 {
     round_to_wire(lift(point.xz().clamp(low, high - 0.01), point.y))
 }

@@ -180,6 +180,7 @@ impl Scene {
             commands.push(Command::on(key, SetFlying { flying: true }));
             commands.push(Command::on(key, Teleport { position: info.position }));
         }
+        commands.extend(unit.body.as_ref().map(|body| Command::on(key, body.change())));
         commands.extend(unit.rooted.then(|| Command::on(key, SetRooted { rooted: true })));
         commands.extend(self.solids.has(slot).then(|| Command::on(key, SetSolid { solid: true })));
         commands.extend(

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use crate::motion::Rules;
+use crate::motion::{CharacterBody, Rules};
 use crate::referee::Validation;
 use crate::terrain::Zone;
 
@@ -44,6 +44,13 @@ pub struct Settings {
     pub places: Vec<(String, DVec3)>,
     /// The most work that a tick gives to finding paths. A step is one span looked at.
     pub path_steps: u32,
+    /// With a body, trails are judged on the level's triangles, and not on its grid. A 3D level must have
+    /// been loaded with [`keep_triangles`](crate::map::Options::keep_triangles).
+    pub body: Option<CharacterBody>,
+    /// Whether the backs of those triangles stop a body too.
+    pub two_sided: bool,
+    /// Whether route requests are refused, so that a cheat cannot use them to get round the rules for trails.
+    pub trails_only: bool,
 }
 
 impl Settings {
@@ -67,6 +74,9 @@ impl Settings {
             zones: Vec::new(),
             places: Vec::new(),
             path_steps: 10_000,
+            body: None,
+            two_sided: false,
+            trails_only: false,
         }
     }
 

@@ -127,7 +127,7 @@ impl Scene {
     /// Stops a unit whose route has taken it into a solid one since it was last looked at.
     pub(super) fn bump(&mut self, slot: u32) {
         let unit = &self.units[slot as usize];
-        if !self.meets_solids(unit) {
+        if !self.meets_solids(unit) || unit.motion.forecast().is_some() {
             return;
         }
         let (route, shown) = (unit.motion.route(), unit.motion.distance(self.stage.now_ms));
@@ -188,9 +188,24 @@ impl Scene {
         met
     }
 
+    /// Pushes a unit back if its trail meets a solid one, and returns whether it did.
+    pub(super) fn bump_on_trail(&mut self, slot: u32, route: &Route) -> bool {
+        let meets = self.meets_solids(&self.units[slot as usize]) && !self.is_trial();
+        let met = meets
+            .then(|| self.solids.first_met(slot, route, 0.0, f64::INFINITY, &self.stage.terrain))
+            .flatten();
+        if let Some(met) = met {
+            self.push_back(slot, route.position((met - PUSH_BACK).max(0.0)));
+        }
+        met.is_some()
+    }
+
     fn push_back(&mut self, slot: u32, position: DVec3) {
-        let (position, (_, stride)) =
-            (self.stage.terrain.settle(position, Passage::Walk), self.halted(slot));
+        let (halted, stride) = self.halted(slot);
+        let position = match self.units[slot as usize].pose.is_exact {
+            true => self.character_ground(Some(slot)).rest(position).unwrap_or(halted),
+            false => self.stage.terrain.settle(position, Passage::Walk),
+        };
         let client_driven = self.units[slot as usize].is_client_driven();
         self.overrule(slot, Plan::standing(position, stride), Cause::Server);
         if client_driven {

@@ -141,11 +141,18 @@ impl Scene {
     /// Puts a unit somewhere else, standing. Requests that are on their way cannot undo it.
     #[doc(hidden)]
     pub fn teleport(&mut self, unit: UnitId, position: DVec3) -> Result<(), CommandError> {
-        let (slot, footing) = (self.mobile(unit)?, self.footing(position)?);
+        let slot = self.mobile(unit)?;
+        let is_exact = self.units[slot as usize].tracker().is_some()
+            && self.character_ground(Some(slot)).holds(position);
+        let footing = if is_exact { position } else { self.footing(position)? };
         self.dismount(slot);
         let flies = self.units[slot as usize].motion.flies();
-        let position = self.stage.terrain.level(position, Passage::Fly);
-        self.overrule(slot, self.placed(slot, if flies { position } else { footing }), Cause::Snap);
+        let plan = match (is_exact, flies) {
+            (true, _) => self.placed_exactly(slot, position),
+            (false, true) => self.placed(slot, self.stage.terrain.level(position, Passage::Fly)),
+            (false, false) => self.placed(slot, footing),
+        };
+        self.overrule(slot, plan, Cause::Snap);
         self.send_correction(slot, correction::Reason::Teleport, "the game moved this unit".into());
         Ok(())
     }

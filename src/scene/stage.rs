@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Settings;
 use crate::motion::{Ground, Motion};
+use crate::physics::Level;
 use crate::referee::Case;
 use crate::terrain::Terrain;
 
@@ -70,6 +71,19 @@ impl Stage {
 
     pub fn ground(&self) -> Ground<'_> {
         Ground { terrain: &self.terrain, rules: &self.settings.rules }
+    }
+
+    /// What a unit's feet are in or on.
+    pub fn surface_at(&self, position: glam::DVec3) -> crate::terrain::Surface {
+        self.level()
+            .map_or_else(|| self.terrain.surface_at(position), |level| level.surface(position))
+    }
+
+    /// The triangles that trails are judged on, if the scene has a body.
+    pub fn level(&self) -> Option<Level<'_>> {
+        self.settings
+            .body
+            .map(|_| Level { terrain: &self.terrain, two_sided: self.settings.two_sided })
     }
 
     pub fn case<'a>(&'a self, shown: &'a Motion) -> Case<'a> {

@@ -46,6 +46,7 @@ impl Scene {
             zones: Default::default(),
             surveyed: 0.0,
             past: Default::default(),
+            body: None,
         };
         let slot = self.units.insert(unit) as u32;
         self.slots.insert(id, slot);
@@ -95,7 +96,10 @@ impl Scene {
         }
         if unit.motion.gait() != gait {
             self.notices.push(Notice::GaitChanged(unit.id, unit.motion.gait()));
-        } else if is_first && unit.cause == Cause::Client && unit.motion.speed() == speed {
+        } else if is_first
+            && unit.cause == Cause::Client
+            && (unit.motion.speed() == speed || unit.motion.forecast().is_some())
+        {
             self.fanout.note_echo(slot);
         }
         self.track(slot);

@@ -118,6 +118,7 @@ impl Scene {
                 multiplier: unit.multiplier,
                 flying: self.can_fly(slot),
                 visibility: self.visibility(slot),
+                body: unit.body.as_ref().map(|body| body.change()),
                 mount,
             }
         });
@@ -181,6 +182,7 @@ impl Scene {
             // Each held in the last scene, and what this one has no room for is dropped.
             _ = self.set_speed(id, baggage.multiplier).and(self.set_flying(id, baggage.flying));
             _ = self.slot(id).and_then(|slot| {
+                baggage.body.map_or(Ok(()), |body| self.set_body(slot, body))?;
                 let SetVisibility { phases, hidden, .. } = baggage.visibility;
                 self.set_visibility(
                     slot,

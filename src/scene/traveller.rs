@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::players::{Link, Player};
 use super::{ClientId, ResumeToken};
-use crate::proto::control::SetVisibility;
+use crate::proto::control::{SetBody, SetVisibility};
 use crate::proto::{Enter, recording};
 
 /// Where a player is to go.
@@ -34,6 +34,7 @@ pub(super) struct Baggage {
     pub multiplier: f64,
     pub flying: bool,
     pub visibility: SetVisibility,
+    pub body: Option<SetBody>,
     /// The place of its mount among the player's units, and its seat.
     pub mount: Option<(usize, u32)>,
 }
@@ -78,6 +79,7 @@ impl Traveller {
             multiplier: unit.multiplier,
             flying: unit.flying,
             visibility: Some(unit.visibility.clone()),
+            body: unit.body,
             mount: unit.mount.map(|(place, _)| place as u32),
             seat: unit.mount.map_or(0, |(_, seat)| seat),
         };
@@ -108,6 +110,7 @@ impl Traveller {
                 multiplier: unit.multiplier,
                 flying: unit.flying,
                 visibility: unit.visibility.clone()?,
+                body: unit.body,
                 mount: unit.mount.map(|place| (place as usize, unit.seat)),
             })
         };

@@ -5,17 +5,20 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::UnitId;
+use super::bodies::OwnBody;
 use super::duties::Duty;
-use super::effects::Grant;
 use super::errands::Errand;
 use super::follow::Follow;
+use super::grants::Grants;
 use super::history::Past;
 use super::riders::Seat;
+use super::stage::Stage;
 use super::wander::Wander;
-use crate::motion::Motion;
+use crate::motion::{Dash, Motion};
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Leap, heading};
 use crate::referee::Referee;
+use crate::referee::trail::Tracker;
 use crate::terrain::{Passage, Terrain};
 
 #[derive(Debug)]
@@ -51,6 +54,7 @@ pub(super) struct Unit {
     pub zones: smallvec::SmallVec<[u32; 4]>,
     pub surveyed: f64,
     pub past: Past,
+    pub body: Option<Box<OwnBody>>,
 }
 
 /// What observers draw, beyond the route.
@@ -62,6 +66,9 @@ pub(super) struct Pose {
     pub against_wall: bool,
     pub slide: u32,
     pub leap: Option<Leap>,
+    pub pitch: i8,
+    /// Whether the route is just where an engine has the unit, and is not to be fitted to the grid.
+    pub is_exact: bool,
 }
 
 /// The part of a unit that belongs to a player.
@@ -81,18 +88,32 @@ pub(super) struct Control {
     pub halted_by_solid: bool,
     /// Whether it stays in the scene when its player goes.
     pub borrowed: bool,
-    /// The latest, and the one that it replaced.
-    pub grants: [Option<Grant>; 2],
+    /// Each with its distance and its speed.
+    pub dashes: Grants<[f64; 2]>,
+    /// Each with its velocity.
+    pub launches: Grants<DVec3>,
+}
+
+impl Control {
+    /// Uses up the grant that a request names. Without one, the request is an ordinary move.
+    pub fn take_dash(&mut self, id: u32, multiplier: f64, stage: &Stage) -> Option<Dash> {
+        self.dashes.take(id, stage).map(|[metres, speed]| Dash { metres, speed, multiplier })
+    }
 }
 
 impl Unit {
     pub fn position(&self, now_ms: u64, terrain: &Terrain) -> DVec3 {
         let point = self.motion.position(now_ms);
-        if self.is_aloft() || terrain.is_flat() {
+        if self.is_aloft() || self.pose.is_exact || terrain.is_flat() {
             self.level(point, terrain)
         } else {
             point.with_y(terrain.settle(point, Passage::Walk).y)
         }
+    }
+
+    /// Its state at the end of its last trail, if its client sends those.
+    pub fn tracker(&self) -> Option<&Tracker> {
+        self.control.as_ref()?.referee.tracker()
     }
 
     fn is_aloft(&self) -> bool {
@@ -102,7 +123,8 @@ impl Unit {
     /// A jump's route keeps its heights after the server has landed the unit. Where the ground has
     /// heights, what is left of a route by then has those.
     pub fn level(&self, point: DVec3, terrain: &Terrain) -> DVec3 {
-        if self.is_aloft() || (!terrain.is_flat() && self.motion.is_moving()) {
+        if self.is_aloft() || self.pose.is_exact || (!terrain.is_flat() && self.motion.is_moving())
+        {
             point
         } else if terrain.is_flat() {
             point.with_y(0.0)

@@ -98,6 +98,13 @@ impl Scene {
         }
     }
 
+    /// A client's trail has shown which way its unit went.
+    pub(super) fn survey_trail(&mut self, slot: u32, route: &Route) {
+        if self.has_zones() {
+            self.survey(slot, route, 0.0, route.length(), true);
+        }
+    }
+
     /// A unit is about to drop its route for one from `start`, which makes its shown travel final.
     pub(super) fn survey_end(&mut self, slot: u32, start: DVec3, teleported: bool) {
         let unit = &mut self.units[slot as usize];
@@ -106,7 +113,10 @@ impl Scene {
             return;
         }
         let shown = unit.motion.distance(self.stage.now_ms);
-        if shown > surveyed && !(teleported && unit.is_client_driven()) {
+        if shown > surveyed
+            && unit.motion.forecast().is_none()
+            && !(teleported && unit.is_client_driven())
+        {
             let route = unit.motion.route().clone();
             self.survey(slot, &route, surveyed, shown, !teleported);
         }
@@ -116,7 +126,7 @@ impl Scene {
     /// Follows a unit as far as its travel is sure, and books a visit for the next border.
     pub(super) fn survey_on(&mut self, slot: u32) {
         let (unit, now_ms) = (&self.units[slot as usize], self.stage.now_ms);
-        if !self.has_zones() || unit.mount.is_some() {
+        if !self.has_zones() || unit.mount.is_some() || unit.motion.forecast().is_some() {
             return;
         }
         let shown = unit.motion.distance(now_ms);

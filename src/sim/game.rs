@@ -10,7 +10,7 @@ use crate::terrain::{Surface, Terrain};
 const SPEED_CHANGE_MS: u64 = 12_000;
 const INTERFERENCE_MS: u64 = 30_000;
 const PAUSE_MS: u64 = 300_000;
-const LONGEST_PAUSE_MS: u64 = 3000;
+pub(super) const LONGEST_PAUSE_MS: u64 = 3000;
 
 pub(super) struct Game {
     rng: Rng,

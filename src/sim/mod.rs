@@ -1,31 +1,55 @@
 //! Puts the referee on trial: bots play over simulated links against a real scene, on a made-up
 //! clock, and judges that share no code with the referee say what they got away with.
 
+mod character;
 mod game;
+mod geometry;
+mod physics_judge;
 mod session;
 mod stopwatch;
+pub mod traces;
 mod walls;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::bots::{Network, Style};
 use crate::scene::{Scene, SceneError, Settings};
 use crate::terrain::Terrain;
+pub use character::TrailCheat;
+use geometry::Geometry;
 
 /// An honest player's first minutes, with no credit saved, are its riskiest, so it has many short
 /// sessions. A cheat's are long, so that a one-off lead is not taken for a lasting gain.
 const HONEST_SESSION_MS: u64 = 900_000;
 const CHEAT_SESSION_MS: u64 = 3_600_000;
+/// The most by which a player's clock is fast or slow. Real ones are ten times better.
+const CLOCK_ERROR: f64 = 0.001;
 /// How many corrections are kept to show.
 const EXAMPLES: usize = 3;
+
+/// How a simulated player moves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Player {
+    /// By routes.
+    Routes(Style),
+    /// By trails, in a scene with a body.
+    Trails(TrailCheat),
+}
+
+impl Player {
+    /// Whether its gain is measured, in long sessions in which the game leaves it where it is.
+    fn is_timed(self) -> bool {
+        matches!(self, Self::Routes(Style::Cheating(_)) | Self::Trails(_))
+    }
+}
 
 /// One kind of player on one kind of link.
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
     /// How it plays.
-    pub style: Style,
+    pub player: Player,
     /// Its link.
     pub network: Network,
     /// The player-hours to play.
@@ -52,6 +76,8 @@ pub struct Outcome {
     pub catch_ups: u64,
     /// Times that the server had it in a wall or took it through one.
     pub through_walls: u64,
+    /// For a player that sends trails: jumps and falls that the server accepted, and that its body cannot make.
+    pub impossible_moves: u64,
     /// For a cheat's best session: the time that its accepted claims take an honest player, over the
     /// time that it had, less one.
     pub gain: Option<f64>,
@@ -78,6 +104,7 @@ impl Outcome {
             swum_hours: self.swum_hours + other.swum_hours,
             catch_ups: self.catch_ups + other.catch_ups,
             through_walls: self.through_walls + other.through_walls,
+            impossible_moves: self.impossible_moves + other.impossible_moves,
             gain: self.gain.into_iter().chain(other.gain).reduce(f64::max),
             burst: self.burst.max(other.burst),
             ..self
@@ -88,35 +115,52 @@ impl Outcome {
 impl Trial {
     /// Plays on all cores, with a scene's settings and ground. Each player has a scene to itself.
     pub fn run(&self, settings: &Settings, terrain: &Arc<Terrain>) -> Result<Outcome, SceneError> {
-        // Nothing but the player's own unit matters here, and one tower is the quickest to set up.
-        let spawn = settings.spawn.or_else(|| terrain.default_spawn());
-        let settings = Settings { npcs: Vec::new(), view_range: 1e6, spawn, ..settings.clone() };
+        let settings = for_one_player(settings, terrain);
+        let geometry = matches!(self.player, Player::Trails(_)).then(|| Geometry::new(terrain));
         let total_ms = (self.hours * 3.6e6) as u64;
-        let each_ms = if matches!(self.style, Style::Cheating(_)) {
-            CHEAT_SESSION_MS
-        } else {
-            HONEST_SESSION_MS
-        };
-        let (sessions, next) = ((total_ms / each_ms).max(1), AtomicU64::new(0));
-        let work = || {
-            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-                .take_while(|&number| number < sessions);
-            let play = |number: u64| {
-                let seed = xxhash_rust::xxh64::xxh64(&number.to_le_bytes(), self.seed);
-                let scene = Scene::new(settings.clone(), Arc::clone(terrain))?;
-                Ok((number, session::play(scene, self, total_ms / sessions, seed)))
-            };
-            numbers.map(play).collect::<Vec<Result<_, SceneError>>>()
-        };
-        let outcomes = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..std::thread::available_parallelism().map_or(1, usize::from))
-                .map(|_| scope.spawn(work))
-                .collect();
-            let finish = |thread: std::thread::ScopedJoinHandle<_>| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            threads.into_iter().flat_map(finish).collect::<Result<BTreeMap<u64, Outcome>, _>>()
+        let each_ms = if self.player.is_timed() { CHEAT_SESSION_MS } else { HONEST_SESSION_MS };
+        let sessions = (total_ms / each_ms).max(1);
+        let outcomes = on_all_cores(sessions as usize, |number| {
+            let seed = xxhash_rust::xxh64::xxh64(&(number as u64).to_le_bytes(), self.seed);
+            let scene = Scene::new(settings.clone(), Arc::clone(terrain))?;
+            Ok::<_, SceneError>(session::play(
+                scene,
+                self,
+                geometry.as_ref(),
+                total_ms / sessions,
+                seed,
+            ))
         })?;
-        Ok(outcomes.into_values().fold(Outcome::default(), Outcome::add))
+        Ok(outcomes.into_iter().fold(Outcome::default(), Outcome::add))
     }
+}
+
+/// Nothing but the player's own unit matters here, and one tower is the quickest to set up.
+fn for_one_player(settings: &Settings, terrain: &Terrain) -> Settings {
+    let spawn = settings.spawn.or_else(|| terrain.default_spawn());
+    Settings { npcs: Vec::new(), view_range: 1e6, spawn, ..settings.clone() }
+}
+
+/// Does some numbered jobs, and returns their results in order, or the error of the first that failed.
+pub fn on_all_cores<T: Send, E: Send>(
+    count: usize,
+    job: impl Fn(usize) -> Result<T, E> + Sync,
+) -> Result<Vec<T>, E> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let results = numbers.take_while(|&number| number < count).map(|number| {
+            (number, job(number).inspect_err(|_| _ = next.fetch_max(count, Ordering::Relaxed)))
+        });
+        results.collect::<Vec<_>>()
+    };
+    let results: BTreeMap<usize, Result<T, E>> = std::thread::scope(|scope| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        let finish = |thread: std::thread::ScopedJoinHandle<_>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        threads.into_iter().flat_map(finish).collect()
+    });
+    results.into_values().collect()
 }

@@ -5,22 +5,55 @@ use std::sync::Arc;
 use fastrand::Rng;
 use glam::DVec3;
 
+use super::character::Runner;
 use super::game::{self, Game};
+use super::geometry::Geometry;
+use super::physics_judge::PhysicsJudge;
 use super::stopwatch::Stopwatch;
-use super::{EXAMPLES, Outcome, Trial, walls};
-use crate::bots::{Action, Bot, FRAME_MS, Link, Style};
+use super::{CLOCK_ERROR, EXAMPLES, Outcome, Player, Trial, walls};
+use crate::bots::{Action, Bot, FRAME_MS, Link};
 use crate::client::split_frames;
 use crate::proto::client_frame::Request;
 use crate::proto::jump::Phase;
 use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed, Gait, Goodbye, ServerFrame, unpack_route};
-use crate::scene::{ClientId, Input, Login, Notice, Output, ResumeToken, Scene, UnitId};
+use crate::scene::{ClientId, Fact, Input, Login, Notice, Output, ResumeToken, Scene, UnitId};
 use crate::terrain::ground_distance;
 
-/// The most by which a player's clock is fast or slow. Real ones are ten times better.
-const CLOCK_ERROR: f64 = 0.001;
+/// How long after a haste has ended a player may still be seen to use it.
+const HASTE_MEMORY_MS: u64 = 10_000;
 
-struct Session {
+/// The client, of either kind.
+enum Mind {
+    Routes(Bot),
+    Trails(Box<Runner>),
+}
+
+impl Mind {
+    fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
+        if let Some(Kind::Welcome(welcome)) =
+            frame.events.first().and_then(|event| event.kind.as_ref())
+        {
+            match self {
+                Self::Routes(bot) => bot.welcome(welcome, now_ms),
+                Self::Trails(runner) => runner.welcome(welcome, now_ms),
+            }
+        }
+        match self {
+            Self::Routes(bot) => bot.hear(frame, now_ms),
+            Self::Trails(runner) => runner.hear(frame, now_ms),
+        }
+    }
+
+    fn act(&mut self, now_ms: u64, actions: &mut Vec<Action>) {
+        match self {
+            Self::Routes(bot) => bot.act(now_ms, actions),
+            Self::Trails(runner) => runner.act(now_ms, actions),
+        }
+    }
+}
+
+struct Session<'a> {
     scene: Scene,
     game: Game,
     now_ms: u64,
@@ -32,6 +65,9 @@ struct Session {
     route: Vec<DVec3>,
     /// Only for a cheat, whose claims are close enough together to be joined by straight lines.
     stopwatch: Option<Stopwatch>,
+    /// Only for a player that sends trails, with the highest multiplier that it has had lately, and when.
+    physics: Option<PhysicsJudge<'a>>,
+    haste: (f64, u64),
     outcome: Outcome,
     rng: Rng,
 }
@@ -67,10 +103,25 @@ impl Output for Wire {
     fn close(&mut self, _: ClientId, _: Option<Closed>) {}
 }
 
-pub(super) fn play(scene: Scene, trial: &Trial, length_ms: u64, seed: u64) -> Outcome {
+pub(super) fn play(
+    scene: Scene,
+    trial: &Trial,
+    geometry: Option<&Geometry>,
+    length_ms: u64,
+    seed: u64,
+) -> Outcome {
     let mut rng = Rng::with_seed(seed);
-    let cheats = matches!(trial.style, Style::Cheating(_));
-    let mut bot = Bot::new(trial.style, Arc::clone(scene.terrain()), rng.u64(..));
+    let (cheats, terrain, body) = (
+        trial.player.is_timed(),
+        Arc::clone(scene.terrain()),
+        scene.settings().body.unwrap_or_default(),
+    );
+    let mut bot = match trial.player {
+        Player::Routes(style) => Mind::Routes(Bot::new(style, terrain, rng.u64(..))),
+        Player::Trails(cheat) => {
+            Mind::Trails(Box::new(Runner::new(cheat, terrain, body, rng.u64(..))))
+        }
+    };
     let (clock_rate, mut frame_ms) =
         (1.0 + CLOCK_ERROR * (rng.f64() * 2.0 - 1.0), rng.u64(..FRAME_MS));
     let start = game::anywhere(scene.terrain(), &mut rng);
@@ -92,10 +143,15 @@ pub(super) fn play(scene: Scene, trial: &Trial, length_ms: u64, seed: u64) -> Ou
         },
         place: DVec3::ZERO,
         route: Vec::new(),
-        stopwatch: cheats.then(Stopwatch::default),
+        stopwatch: cheats.then(|| Stopwatch::new(geometry.is_some())),
+        physics: geometry.map(|geometry| PhysicsJudge::new(geometry, body)),
+        haste: (1.0, 0),
         outcome: Outcome { hours: length_ms as f64 / 3.6e6, ..Outcome::default() },
         rng,
     };
+    if geometry.is_some() {
+        session.scene.open_inquest(false);
+    }
     session.scene.advance(1);
     session.log_in(Login::player("player", "").at(start));
 
@@ -105,11 +161,6 @@ pub(super) fn play(scene: Scene, trial: &Trial, length_ms: u64, seed: u64) -> Ou
         while frame_ms <= next_ms {
             let clock_ms = (frame_ms as f64 * clock_rate) as u64;
             while let Some(frame) = session.wire.down.receive(frame_ms) {
-                if let Some(Kind::Welcome(welcome)) =
-                    frame.events.first().and_then(|event| event.kind.as_ref())
-                {
-                    bot.welcome(welcome, clock_ms);
-                }
                 bot.hear(&frame, clock_ms);
             }
             bot.act(clock_ms, &mut actions);
@@ -121,10 +172,14 @@ pub(super) fn play(scene: Scene, trial: &Trial, length_ms: u64, seed: u64) -> Ou
     let (gain, burst) = session
         .stopwatch
         .map_or((None, 0.0), |stopwatch| (Some(stopwatch.gain()), stopwatch.burst));
+    if let Some(judge) = session.physics {
+        (session.outcome.through_walls, session.outcome.impossible_moves) =
+            (judge.through_walls, judge.impossible_moves);
+    }
     Outcome { gain, burst, ..session.outcome }
 }
 
-impl Session {
+impl Session<'_> {
     fn log_in(&mut self, login: Login) {
         self.client.0 += 1;
         let token = ResumeToken(std::array::from_fn(|_| self.rng.u8(..)));
@@ -143,6 +198,10 @@ impl Session {
     /// Tells the stopwatch that the server has stood the hero where it is.
     fn watch_stop(&mut self) {
         if let Some(stopwatch) = &mut self.stopwatch {
+            if let Some(judge) = &mut self.physics {
+                judge.place(self.place, self.now_ms);
+                stopwatch.put_back(self.place);
+            }
             stopwatch.confirm(self.place, 0.0, self.scene.terrain(), &self.scene.settings().rules);
             stopwatch.halt();
             stopwatch.land();
@@ -159,13 +218,19 @@ impl Session {
             .iter_mut()
             .for_each(|stopwatch| stopwatch.earn(self.game.multiplier * gap_ms as f64 / 1000.0));
         self.wire.now_ms = now_ms;
+        if self.game.multiplier >= self.haste.0 || now_ms > self.haste.1 + HASTE_MEMORY_MS {
+            self.haste = (self.game.multiplier.max(1.0), now_ms);
+        }
         self.scene.advance(now_ms);
-        self.check_walls(gap_ms == tick_ms);
+        if self.physics.is_none() {
+            self.check_walls(gap_ms == tick_ms);
+        }
 
         while let Some(arrived_ms) = self.up.next_ms()
             && let Some(action) = self.up.receive(now_ms)
         {
             match action {
+                Action::Send(Request::Trail(trail)) => self.trail(trail, now_ms - arrived_ms),
                 Action::Send(request) => self.request(request, now_ms - arrived_ms),
                 Action::Reconnect => self.reconnect(),
             }
@@ -206,6 +271,44 @@ impl Session {
         self.log_in(login);
         // A game would restore this, and the new unit must not be rid of a slow either.
         let _ = self.scene.set_speed(self.wire.hero, self.game.multiplier);
+    }
+
+    fn trail(&mut self, trail: proto::Trail, waited_ms: u64) {
+        let points: Vec<DVec3> = unpack_route(&trail.points).collect();
+        self.scene.apply(self.client, Input::Request(Request::Trail(trail)));
+        let findings = self.scene.take_findings();
+        // One of an old epoch is dropped, and leaves no claim.
+        let is_accepted = matches!(
+            findings.last().map(|finding| &finding.fact),
+            Some(Fact::Claim(_) | Fact::Violation(..))
+        );
+        if let Some(finding) =
+            findings.iter().rfind(|finding| matches!(finding.fact, Fact::Correction(..)))
+        {
+            self.place = finding.position;
+            self.watch_stop();
+        }
+        let (Some(judge), Some(stopwatch), true) =
+            (&mut self.physics, &mut self.stopwatch, is_accepted)
+        else {
+            return;
+        };
+        let (terrain, rules) = (self.scene.terrain(), &self.scene.settings().rules);
+        for point in points {
+            let lag_ms = rules.max_lag_ms + game::LONGEST_PAUSE_MS;
+            judge.confirm(point, rules.sprint_speed * self.haste.0, self.now_ms, lag_ms);
+            if judge.is_standing {
+                stopwatch.land();
+            } else {
+                stopwatch.jump(terrain, rules);
+            }
+            stopwatch.confirm(
+                point,
+                self.game.multiplier * waited_ms as f64 / 1000.0,
+                terrain,
+                rules,
+            );
+        }
     }
 
     fn request(&mut self, request: Request, waited_ms: u64) {

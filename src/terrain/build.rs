@@ -21,14 +21,26 @@ impl Terrain {
         };
         let (export, regions) = Default::default();
         let fixed = Arc::new(Fixed { cells, relief, body, has_water, export, regions });
-        Self { grid, fixed, closed: FxHashMap::default() }
+        Self {
+            grid,
+            fixed,
+            closed: FxHashMap::default(),
+            #[cfg(feature = "server")]
+            mesh: None,
+        }
     }
 
-    /// The surfaces and the relief, copied only if they are shared.
-    fn take_apart(self) -> (Vec<Surface>, Relief) {
-        match Arc::try_unwrap(self.fixed) {
+    /// The same map with a change to its surfaces or its relief, which are copied only if they are shared.
+    fn rebuild(self, body: Body, change: impl FnOnce(&mut Vec<Surface>, &mut Relief)) -> Self {
+        let (mut cells, mut relief) = match Arc::try_unwrap(self.fixed) {
             Ok(fixed) => (fixed.cells, fixed.relief),
             Err(shared) => (shared.cells.clone(), shared.relief.clone()),
+        };
+        change(&mut cells, &mut relief);
+        Self {
+            #[cfg(feature = "server")]
+            mesh: self.mesh,
+            ..Self::assemble(self.grid, cells, relief, body)
         }
     }
 
@@ -48,14 +60,13 @@ impl Terrain {
 
     /// The same surfaces on one floor for each cell, row by row, under the open sky.
     pub fn with_heights(self, floors_cm: Vec<i32>, body: Body) -> Result<Self, TerrainError> {
-        let (grid, expected) = (self.grid, export::cell_count(&self.grid)?);
+        let expected = export::cell_count(&self.grid)?;
         if floors_cm.len() != expected {
             return Err(TerrainError::CellCount { expected });
         }
         body.check(false)?;
         floors_cm.iter().copied().try_for_each(super::relief::check_floor)?;
-        let relief = Relief::Heights(floors_cm);
-        Ok(Self::assemble(grid, self.take_apart().0, relief, body))
+        Ok(self.rebuild(body, |_, relief| *relief = Relief::Heights(floors_cm)))
     }
 
     /// Ground with the given spans for each cell, row by row and lowest first.
@@ -96,25 +107,25 @@ impl Terrain {
         if let Relief::Storeys { spans, .. } = &self.fixed.relief {
             spans.chunks(1).try_for_each(|span| body.check_column(span))?;
         }
-        let (grid, (cells, relief)) = (self.grid, self.take_apart());
-        Ok(Self::assemble(grid, cells, relief, body))
+        Ok(self.rebuild(body, |_, _| ()))
     }
 
     /// The same map with a flag added to the surfaces of some of its floors.
     pub fn with_surface(self, floors: &[Floor], flag: Surface) -> Result<Self, TerrainError> {
         let ids = floors.iter().filter_map(|floor| Some(self.floor(floor.id)?.id));
-        let (ids, grid, body): (Vec<SpanId>, _, _) = (ids.collect(), self.grid, self.fixed.body);
-        let (mut cells, mut relief) = self.take_apart();
-        cells.resize(export::cell_count(&grid)?, Surface::DRY);
-        for id in ids {
-            let cell = id.cell_id() as usize;
-            if let Relief::Storeys { starts, spans } = &mut relief {
-                spans[starts[cell] as usize + id.storey()].surface.0 |= flag.0;
+        let (ids, body): (Vec<SpanId>, _) = (ids.collect(), self.fixed.body);
+        let count = export::cell_count(&self.grid)?;
+        Ok(self.rebuild(body, |cells, relief| {
+            cells.resize(count, Surface::DRY);
+            for id in ids {
+                let cell = id.cell_id() as usize;
+                if let Relief::Storeys { starts, spans } = relief {
+                    spans[starts[cell] as usize + id.storey()].surface.0 |= flag.0;
+                }
+                if id.storey() == 0 {
+                    cells[cell].0 |= flag.0;
+                }
             }
-            if id.storey() == 0 {
-                cells[cell].0 |= flag.0;
-            }
-        }
-        Ok(Self::assemble(grid, cells, relief, body))
+        }))
     }
 }

@@ -113,6 +113,7 @@ impl Terrain {
                 columns,
                 max_step: self.fixed.body.max_step_cm as u32,
                 unit_height: self.fixed.body.height_cm as u32,
+                mesh: None,
             };
             let bytes = data.encode_to_vec();
             Export { hash: format!("{:016x}", xxhash_rust::xxh64::xxh64(&bytes, 0)), bytes }
@@ -142,11 +143,12 @@ impl Terrain {
         let body = Body { max_step_cm: data.max_step as i32, height_cm: data.unit_height as i32 };
         body.check(!data.columns.is_empty())?;
         if !data.columns.is_empty() {
-            return Self::with_storeys(
-                grid,
-                columns::unpack(&data.columns, cell_count(&grid)?)?,
-                body,
-            );
+            let columns = columns::unpack(&data.columns, cell_count(&grid)?)?;
+            let terrain = Self::with_storeys(grid, columns, body)?;
+            #[cfg(feature = "server")]
+            let terrain =
+                terrain.with_mesh(data.mesh.as_ref().map(super::mesh::Mesh::decode).transpose()?);
+            return Ok(terrain);
         }
         let flat = Self::from_runs(grid, &data.runs)?;
         if data.floors.is_empty() {

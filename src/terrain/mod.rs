@@ -6,6 +6,8 @@ mod detour;
 mod drape;
 mod export;
 mod floors;
+#[cfg(feature = "server")]
+pub(crate) mod mesh;
 mod nudge;
 mod obstacles;
 mod path;
@@ -77,6 +79,9 @@ pub struct Terrain {
     fixed: Arc<Fixed>,
     /// How many obstacles stand on each span that has any.
     closed: FxHashMap<SpanId, u32>,
+    /// The triangles that the map was baked from, if they were kept.
+    #[cfg(feature = "server")]
+    mesh: Option<Arc<mesh::Mesh>>,
 }
 
 #[derive(Debug)]

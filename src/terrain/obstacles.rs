@@ -42,9 +42,20 @@ impl Terrain {
         self.has_obstacles() && self.closed.contains_key(&span)
     }
 
+    /// How many obstacles are on a span.
+    pub(crate) fn obstacles_on(&self, span: SpanId) -> usize {
+        self.closed.get(&span).map_or(0, |&count| count as usize)
+    }
+
     /// The map alone, with no obstacles.
     pub fn bare(&self) -> Self {
-        Self { grid: self.grid, fixed: self.fixed.clone(), closed: Default::default() }
+        Self {
+            grid: self.grid,
+            fixed: self.fixed.clone(),
+            closed: Default::default(),
+            #[cfg(feature = "server")]
+            mesh: self.mesh.clone(),
+        }
     }
 
     /// The fraction of a route's leg at which it first enters a closed span.

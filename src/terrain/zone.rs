@@ -101,15 +101,26 @@ impl Zone {
         beyond.count() % 2 == 1
     }
 
-    /// The least fraction of a segment at which it could go in or out.
-    pub(crate) fn first_border(&self, from: DVec3, to: DVec3) -> Option<f64> {
-        let (start, along) = (from.xz(), (to - from).xz());
-        let sides = self.edges().filter_map(|(a, b)| {
+    /// The fractions of an endless line at which it crosses the outline.
+    fn crossings(&self, start: DVec2, along: DVec2) -> impl Iterator<Item = f64> {
+        self.edges().filter_map(move |(a, b)| {
             let turn = along.perp_dot(b - a);
             (0.0..=1.0)
                 .contains(&((a - start).perp_dot(along) / turn))
                 .then(|| (a - start).perp_dot(b - a) / turn)
-        });
+        })
+    }
+
+    /// The least fraction of a segment on the ground at which it is within the outline.
+    pub(crate) fn first_entry(&self, from: DVec2, to: DVec2) -> Option<f64> {
+        let crossings =
+            self.crossings(from, to - from).filter(|fraction| (0.0..=1.0).contains(fraction));
+        self.surrounds(from).then_some(0.0).or_else(|| crossings.min_by(f64::total_cmp))
+    }
+
+    /// The least fraction of a segment at which it could go in or out.
+    pub(crate) fn first_border(&self, from: DVec3, to: DVec3) -> Option<f64> {
+        let sides = self.crossings(from.xz(), (to - from).xz());
         let levels =
             [self.heights.start(), self.heights.end()].map(|y| (y - from.y) / (to.y - from.y));
         sides.chain(levels).filter(|fraction| (0.0..=1.0).contains(fraction)).min_by(f64::total_cmp)

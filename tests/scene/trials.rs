@@ -7,14 +7,16 @@ use waystride::config::Config;
 use waystride::grid::{Axis, Cell, Grid, Layout, Parity, Stagger};
 use waystride::scene::Settings;
 use waystride::scene::Validation;
-use waystride::sim::{Outcome, Trial};
+use waystride::sim::{Outcome, Player, Trial};
 use waystride::terrain::{Surface, Terrain};
 
 fn run(style: Style, network: Network, hours: f64, change: fn(&mut Settings)) -> Outcome {
     let config = Config::load(concat!(env!("CARGO_MANIFEST_DIR"), "/maps/marsh.toml")).unwrap();
     let mut settings = config.scenes()[0].settings().clone();
     change(&mut settings);
-    Trial { style, network, hours, seed: 1 }.run(&settings, config.scenes()[0].terrain()).unwrap()
+    Trial { player: Player::Routes(style), network, hours, seed: 1 }
+        .run(&settings, config.scenes()[0].terrain())
+        .unwrap()
 }
 
 #[test]
@@ -91,7 +93,7 @@ fn the_referee_works_on_every_kind_of_grid() {
         };
         let terrain = Arc::new(Terrain::new(grid, grid.cells().map(surface).collect()).unwrap());
         let run = |style, hours| {
-            Trial { style, network: Network::WIFI, hours, seed: 1 }
+            Trial { player: Player::Routes(style), network: Network::WIFI, hours, seed: 1 }
                 .run(&Settings::new("test"), &terrain)
                 .unwrap()
         };

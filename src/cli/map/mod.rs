@@ -113,8 +113,12 @@ fn pair(text: &str) -> Result<[f64; 2], &'static str> {
 
 impl Source {
     fn load(&self) -> Result<Map, Box<dyn std::error::Error>> {
+        self.load_with(false)
+    }
+
+    fn load_with(&self, keep_triangles: bool) -> Result<Map, Box<dyn std::error::Error>> {
         if let Some(config) = &self.config {
-            return Ok(Config::load_map(config, self.scene.as_deref())?);
+            return Ok(Config::load_map(config, self.scene.as_deref(), keep_triangles)?);
         }
         let Reading {
             cell_size,
@@ -126,8 +130,14 @@ impl Source {
             ref skip,
             ref water,
         } = self.reading;
-        let mut options =
-            map::Options { cell_size, max_step, unit_height, height_range, ..Default::default() };
+        let mut options = map::Options {
+            cell_size,
+            max_step,
+            unit_height,
+            height_range,
+            keep_triangles,
+            ..Default::default()
+        };
         let level = &mut options.level;
         (level.scale, level.axes, level.skip) =
             (scale.unwrap_or(1.0), axes.unwrap_or_default(), skip.clone());
@@ -154,17 +164,20 @@ pub(super) fn run(command: &Command) -> Outcome {
                     "the name of the --output must end in .terrain, for a scene to load it".into(),
                 );
             }
-            let map = source.load()?;
+            let map = source.load_with(true)?;
             info::run(&map, false)?;
-            export(&map, &output)
+            write(&map, &map.terrain.export_with_mesh(), &output)
         }
-        Command::Export { source, output } => export(&source.load()?, output),
+        Command::Export { source, output } => {
+            let map = source.load()?;
+            write(&map, map.terrain.export(), output)
+        }
         Command::Render { source, options } => render::run(&source.load()?, options),
     }
 }
 
-fn export(map: &Map, output: &Path) -> Outcome {
-    std::fs::write(output, map.terrain.export())
+fn write(map: &Map, bytes: &[u8], output: &Path) -> Outcome {
+    std::fs::write(output, bytes)
         .map_err(|error| format!("cannot write {}: {error}", output.display()))?;
     Ok(writeln!(std::io::stdout(), "{} has terrain_hash {}", output.display(), map.terrain.hash())?)
 }

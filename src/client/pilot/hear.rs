@@ -18,6 +18,7 @@ impl Pilot {
         let mut overruled = false;
         for event in frame.events.iter().filter_map(|event| event.kind.as_ref()) {
             self.note_ground(event, now_ms);
+            self.engine.hear(event, self.unit, now_ms);
             match event {
                 Kind::Correction(correction) if correction.unit == self.unit => {
                     (self.epoch, overruled) = (correction.epoch, true);

@@ -4,6 +4,7 @@ mod hear;
 mod report;
 mod state;
 mod stick;
+mod sync;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -81,6 +82,7 @@ pub struct Pilot {
     facing: u32,
     predicts_gaits: bool,
     requests: VecDeque<Request>,
+    engine: sync::Engine,
 }
 
 impl Pilot {
@@ -110,6 +112,7 @@ impl Pilot {
             facing: 0,
             predicts_gaits: true,
             requests: VecDeque::new(),
+            engine: sync::Engine::new(welcome),
         }
     }
 
@@ -118,6 +121,7 @@ impl Pilot {
     pub fn companion(&self, unit: u32, now_ms: u64) -> Self {
         let mut pilot =
             Self { unit, in_hand: false, grant: None, frozen_until_ms: 0, ..self.clone() };
+        pilot.engine = self.engine.for_companion();
         pilot.forget_orders();
         let plan = Plan::standing(self.motion.position(now_ms), Stride::default());
         pilot.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());
@@ -158,7 +162,7 @@ impl Pilot {
     /// Stops, and has the server find a way to a goal, off ledges too if `falling`. Returns the id
     /// that its `PathAnswer` will have, unless the order is ignored, as it is in a jump.
     pub fn go_to(&mut self, goal: DVec3, falling: bool, now_ms: u64) -> Option<u32> {
-        (self.leap.is_none() && self.is_free(now_ms) && goal.is_finite()).then_some(())?;
+        (self.leap.is_none() && self.takes_orders(now_ms) && goal.is_finite()).then_some(())?;
         (self.course, self.trip, self.asked) = (None, 0, self.asked.wrapping_add(1));
         let (position, goal) = (Some(self.position(now_ms).into()), Some(goal.into()));
         let request =
@@ -209,7 +213,7 @@ impl Pilot {
 
     /// Leaves the ground, and carries on the way that it was going.
     pub fn jump(&mut self, leap: Leap, now_ms: u64) {
-        if self.leap.is_none() && !self.motion.flies() && self.is_free(now_ms) {
+        if self.leap.is_none() && !self.motion.flies() && self.takes_orders(now_ms) {
             self.leap = Some(leap);
             self.report_onward(Some(Phase::Start), now_ms);
         }
@@ -226,13 +230,20 @@ impl Pilot {
         }
     }
 
-    /// Dashes in a direction if the server has granted one, and returns whether it did.
+    /// Dashes in a direction if the server has granted one, and returns whether it did. For a unit that is
+    /// [synced](Self::sync), the game's engine makes the dash, at [`max_speed`](Self::max_speed).
     pub fn dash(&mut self, direction: DVec2, now_ms: u64) -> bool {
-        let able = self.leap.is_none() && self.is_free(now_ms) && direction.is_finite();
+        let is_placed = !self.engine.is_used || self.engine.writer.is_some();
+        let able =
+            self.leap.is_none() && self.is_free(now_ms) && is_placed && direction.is_finite();
         let Some((grant, _)) = self.grant.take_if(|(_, until_ms)| able && now_ms <= *until_ms)
         else {
             return false;
         };
+        if self.engine.is_used {
+            self.start_dash(&grant, now_ms);
+            return true;
+        }
         let (start, distance) = (self.position(now_ms), metres(grant.distance));
         let route =
             pack_route([start, start + lift(direction.normalize_or_zero(), 0.0) * distance])
@@ -268,6 +279,10 @@ impl Pilot {
         self.requests.pop_front()
     }
 
+    fn takes_orders(&self, now_ms: u64) -> bool {
+        self.is_free(now_ms) && !self.engine.is_used
+    }
+
     fn needs_next_part(&self, now_ms: u64) -> bool {
         !self.rest.is_empty() && self.motion.distance(now_ms) * 2.0 >= self.motion.end()
     }
@@ -284,6 +299,7 @@ impl Pilot {
     fn forget_orders(&mut self) {
         (self.reported, self.course, self.leap, self.escort) = (None, None, None, None);
         self.owes_stop = false;
+        self.engine.interrupt();
         self.requests.clear();
         self.rest.clear();
     }

@@ -58,7 +58,7 @@ impl Pilot {
     /// on the whole route.
     pub(super) fn order(&mut self, request: Request, dash: Option<Dash>, now_ms: u64) -> bool {
         self.rest.clear();
-        let Some(intent) = Intent::read(&request).filter(|_| self.is_free(now_ms)) else {
+        let Some(intent) = Intent::read(&request).filter(|_| self.takes_orders(now_ms)) else {
             return false;
         };
         (self.escort, self.facing) = (None, self.rotation(now_ms));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3Swizzles};
 
 use super::Pilot;
 use crate::proto::{Gait, heading};
@@ -19,8 +19,11 @@ impl Pilot {
         self.epoch
     }
 
-    /// Where the unit is. A jump's arc is not in it: that is the game's to draw.
+    /// Where the unit is. The arc of a [`jump`](Self::jump) is not in it: that is the game's to draw.
     pub fn position(&mut self, now_ms: u64) -> DVec3 {
+        if let Some(writer) = &self.engine.writer {
+            return writer.position();
+        }
         self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
         let (terrain, position) = (&self.setting.terrain, self.motion.position(now_ms));
         let aloft = self.leap.is_some() || self.motion.flies();
@@ -29,6 +32,12 @@ impl Pilot {
 
     /// Where it faces, in degrees from +z towards +x.
     pub fn rotation(&mut self, now_ms: u64) -> u32 {
+        if let Some(writer) = &self.engine.writer {
+            return writer
+                .rotation()
+                .or(writer.velocity().xz().try_normalize().map(heading))
+                .unwrap_or(self.facing);
+        }
         self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
         self.motion.route().direction(self.motion.distance(now_ms)).map_or(self.facing, heading)
     }
@@ -47,17 +56,24 @@ impl Pilot {
 
     /// How the unit travelled, when it was last looked at.
     pub fn gait(&self) -> Gait {
-        self.motion.gait()
+        if self.engine.is_used { self.engine.gait() } else { self.motion.gait() }
     }
 
     /// Its speed then in metres a second, which is 0 if it stood.
     pub fn speed(&self) -> f64 {
-        if self.motion.is_moving() { self.motion.speed() } else { 0.0 }
+        match &self.engine.writer {
+            Some(writer) => writer.velocity().xz().length(),
+            None if self.motion.is_moving() => self.motion.speed(),
+            None => 0.0,
+        }
     }
 
     /// Whether the unit had some of its route left, when it was last looked at.
     pub fn is_moving(&self) -> bool {
-        self.motion.is_moving()
+        self.engine
+            .writer
+            .as_ref()
+            .map_or(self.motion.is_moving(), |writer| writer.velocity() != DVec3::ZERO)
     }
 
     /// Whether the player moves the unit, and not the server.

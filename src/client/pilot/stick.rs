@@ -25,7 +25,7 @@ impl Pilot {
     /// A unit that meets a wall slides along it at full speed.
     pub fn stick(&mut self, direction: Option<DVec2>, now_ms: u64) {
         let here = self.position(now_ms);
-        if !self.is_free(now_ms) || self.motion.is_dashing() {
+        if !self.takes_orders(now_ms) || self.motion.is_dashing() {
             return;
         }
         let Some(direction) = direction.and_then(DVec2::try_normalize) else {

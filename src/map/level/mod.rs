@@ -11,12 +11,9 @@ use std::str::FromStr;
 use glam::{DMat3, DVec3};
 
 use super::{MapError, Options};
+use crate::terrain::mesh::{MAX_EXTENT, MAX_TRIANGLES, Mesh};
 use crate::terrain::{Surface, Terrain};
 
-/// The most triangles in a level, counting each copy of a mesh.
-const MAX_TRIANGLES: usize = 1 << 22;
-/// No vertex is further than this from the origin along any axis, in metres.
-const EXTENT: f64 = 50_000.0;
 /// How many letters of a name are looked at.
 const MAX_NAME: usize = 256;
 
@@ -94,13 +91,18 @@ impl<'a> Soup<'a> {
     }
 
     fn bake(self, options: &Options) -> Result<Terrain, String> {
-        match self.unused.borrow().first() {
-            Some(word) => Err(format!(
+        if let Some(word) = self.unused.borrow().first() {
+            return Err(format!(
                 "has no part with the word {word:?} in its name, so --skip does nothing"
-            )),
-            None => bake::bake(self.triangles, options),
+            ));
         }
+        let solid = self.triangles.iter().filter(|triangle| triangle.surface == Surface::DRY);
+        let corners = solid.map(|triangle| triangle.corners.map(|corner| corner.as_vec3()));
+        let mesh = options.keep_triangles.then(|| Mesh::new(corners.collect()));
+        let mesh = mesh.filter(|mesh| !mesh.triangles().is_empty());
+        Ok(bake::bake(self.triangles, options)?.with_mesh(mesh))
     }
+
     fn role(&self, name: &str) -> Role {
         let words = |text: &str| {
             let words = text.split(|letter: char| !letter.is_alphanumeric());
@@ -123,7 +125,7 @@ impl<'a> Soup<'a> {
             corners.swap(0, 1);
         }
         if let Some(far) =
-            corners.iter().find(|corner| !corner.abs().cmple(DVec3::splat(EXTENT)).all())
+            corners.iter().find(|corner| !corner.abs().cmple(DVec3::splat(MAX_EXTENT)).all())
         {
             return Err(format!(
                 "has a vertex at {far}, and none may be over 50 km out; check --scale"

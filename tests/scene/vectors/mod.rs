@@ -1,5 +1,6 @@
 //! The scripts in clients/vectors, which all three SDKs must play alike. Its README has the format.
 
+mod character;
 mod ground;
 mod lifecycle;
 mod play;
@@ -42,7 +43,7 @@ fn the_rust_sdk_plays_every_script() {
         }
         scripts += 1;
     }
-    assert!(scripts >= 12);
+    assert!(scripts >= 14);
 }
 
 /// With `WAYSTRIDE_RECORD` set to a number of rounds, it writes the scripts anew.
@@ -59,6 +60,10 @@ fn recordings_draw_on_every_step() {
             scripts.push((format!("play-{name}{suffix}"), play::record(terrain, rng.fork())));
         }
         scripts.push((format!("ground{suffix}"), shapes.text));
+        for (name, has_body) in [("body", true), ("grid", false)] {
+            let script = play::record_trails(character::terrain(), has_body, rng.fork());
+            scripts.push((format!("trails-{name}{suffix}"), script));
+        }
     }
     for step in script::STEPS.split_whitespace() {
         let has = |line: &str| line.split(' ').next() == Some(step);

@@ -6,14 +6,16 @@ use fastrand::Rng;
 use waystride::bots::{Link, Network};
 use waystride::client::split_frames;
 use waystride::glam::{DVec2, DVec3, Vec3Swizzles};
+use waystride::motion::CharacterBody;
 use waystride::proto::client_frame::Request;
-use waystride::proto::control::{Build, Command, Despawn, Profile, Site};
+use waystride::proto::control::{Build, Command, Despawn, GrantLaunch, Profile, SetBody, Site};
 use waystride::proto::{ClientFrame, Closed, Hello, ServerFrame};
 use waystride::scene::{
     ClientId, Input, Login, Output, ResumeToken, Scene, Settings, Spawn, UnitId,
 };
 use waystride::terrain::{Passage, PathOptions, Terrain};
 
+use super::character::Character;
 use super::recorder::Recorder;
 use super::script::decode;
 use crate::levels::anywhere;
@@ -40,10 +42,26 @@ struct Play {
     /// The joystick's angle, and how far it turns in a frame.
     stick: Option<(f64, f64)>,
     land_ms: u64,
+    /// Set if an engine moves the hero and its pet.
+    characters: Option<[Character; 2]>,
 }
 
-pub fn record(terrain: Terrain, mut rng: Rng) -> String {
+pub fn record(terrain: Terrain, rng: Rng) -> String {
+    record_with(Settings::new(""), terrain, None, rng)
+}
+
+pub fn record_trails(terrain: Terrain, has_body: bool, rng: Rng) -> String {
     let mut settings = Settings::new("");
+    settings.body = has_body.then(CharacterBody::default);
+    record_with(settings, terrain, Some(Default::default()), rng)
+}
+
+fn record_with(
+    mut settings: Settings,
+    terrain: Terrain,
+    characters: Option<[Character; 2]>,
+    mut rng: Rng,
+) -> String {
     settings.spawn = Some(anywhere(&terrain, &mut rng));
     (
         settings.rules.sprint_distance,
@@ -65,6 +83,7 @@ pub fn record(terrain: Terrain, mut rng: Rng) -> String {
         npc,
         stick: None,
         land_ms: 0,
+        characters,
     };
     play.script.start(0.25, 60_000, "home:1", &Hello { name: "Ada".into(), ..Hello::default() });
 
@@ -82,7 +101,8 @@ pub fn record(terrain: Terrain, mut rng: Rng) -> String {
         if now_ms < frame_ms {
             continue;
         }
-        frame_ms = now_ms + play.rng.u64(16..170);
+        let is_brisk = play.characters.is_some() && play.rng.u8(..40) > 0;
+        frame_ms = now_ms + play.rng.u64(if is_brisk { 16..60 } else { 16..170 });
         play.script.run(&format!("at {now_ms}"));
         while let Some((to, frame)) = down.0.receive(now_ms) {
             (to == client).then(|| play.script.hear(&frame));
@@ -142,6 +162,17 @@ impl Play {
                 Some(pet) => _ = scene.take_control(pet),
                 None => self.pet = scene.spawn_companion(hero, Spawn::new("", place)).ok(),
             },
+            15 | 16 if self.characters.is_some() => {
+                let velocity = Some(DVec3::new(0.0, 12.0, 0.0).into());
+                scene.execute(&Command::on(hero.0, GrantLaunch { velocity, valid_ms: 1500 }));
+            }
+            17 if self.characters.is_some() => {
+                let glide_speed = rng.bool().then_some(2.0);
+                scene.execute(&Command::on(
+                    hero.0,
+                    SetBody { glide_speed, radius: Some(0.3), ..SetBody::default() },
+                ));
+            }
             11..15 => _ = scene.send_to(self.npc, place, true),
             _ => _ = scene.set_rooted(hero, false),
         }
@@ -158,9 +189,14 @@ impl Play {
             20..40 => _ = self.script.call("remote", &[hero, 0.0]),
             40..50 => _ = self.script.call("position", &[hero]),
             50..65 => _ = self.script.call("pilot", &[hero]),
+            _ if self.characters.is_some() => {}
             65..70 => self.pet.into_iter().for_each(|pet| self.order(pet.0.into(), false, now_ms)),
             70..105 => self.order(hero, true, now_ms),
             _ => {}
+        }
+        let units = std::iter::once(hero).chain(self.pet.map(|pet| pet.0.into()));
+        for (character, unit) in self.characters.iter_mut().flatten().zip(units) {
+            character.step(unit, now_ms, &mut self.script, &mut self.rng);
         }
         if self.land_ms != 0 && now_ms >= self.land_ms {
             self.land_ms = 0;

@@ -2,14 +2,15 @@
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD as BASE64, Engine};
 use prost::Message;
-use waystride::client::{Action, Options, Pilot, Session};
+use waystride::client::{Action, Character, Options, Pilot, Session};
 use waystride::glam::{DVec2, DVec3, Vec3Swizzles};
 use waystride::grid::{Cell, Footprint};
 use waystride::proto::{ClientFrame, Hello, Leap, ServerFrame};
 use waystride::terrain::{Passage, SpanId, Surface, Terrain};
 
 pub const STEPS: &str = "terrain bounds cell corners covered floor snap reach leads close reopen session at hear lose \
-    leave send poll status clock position remote pilot ahead stick go click go_to steer stop jump land dash";
+    leave send poll status clock position remote pilot ahead stick go click go_to steer stop jump land dash \
+    sync launch limits pitch";
 
 pub fn encode(bytes: &[u8]) -> String {
     BASE64.encode(bytes)
@@ -151,6 +152,10 @@ fn session_step(session: &mut Session, args: &[&str], n: &[f64], now_ms: u64) ->
                 ])
             });
         }
+        "pitch" => {
+            let unit = session.view().unit(n[0] as u32);
+            return words(unit.map(|unit| unit.track(session.render_ms(now_ms)).pitch.into()));
+        }
         name => {
             return session.pilot(n[0] as u32).map_or(vec!["none".into()], |pilot| {
                 words(pilot_step(pilot, name, &n[1..], now_ms))
@@ -182,6 +187,27 @@ fn pilot_step(pilot: &mut Pilot, name: &str, n: &[f64], now_ms: u64) -> Vec<f64>
                 .collect();
         }
         "dash" => return vec![flag(pilot.dash(direction.unwrap(), now_ms))],
+        "sync" => {
+            let mut character = Character::new(points[0], n[3] == 1.0);
+            (character.pitch, character.rotation) = (n[5], n.get(6).copied());
+            return pilot.sync(&character, n[4], now_ms).iter().flat_map(DVec3::to_array).collect();
+        }
+        "launch" => return pilot.launch(now_ms).iter().flat_map(DVec3::to_array).collect(),
+        "limits" => {
+            let body = pilot.body().into_iter().flat_map(|it| {
+                [
+                    it.radius,
+                    it.height,
+                    it.max_step,
+                    it.max_slope,
+                    it.gravity,
+                    it.jump_speed,
+                    it.air_jumps.into(),
+                    it.glide_speed,
+                ]
+            });
+            return std::iter::once(pilot.max_speed(now_ms)).chain(body).collect();
+        }
         "stick" => pilot.stick(direction, now_ms),
         "go" => pilot.go(&points, now_ms),
         "click" => pilot.click(&points, now_ms),

@@ -1,14 +1,17 @@
 //! `waystride sim`.
 
+mod traces;
+
 use std::io::Write;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use serde_json::json;
 
 use super::{ConfigFile, Outcome};
 use crate::bots::{Cheat, Network, Style};
-use crate::scene::{Settings, Validation};
-use crate::sim::{self, Trial};
+use crate::scene::{Scene, Settings, Validation};
+use crate::sim::{self, Player, TrailCheat, Trial};
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -17,6 +20,10 @@ pub(super) struct Options {
     /// The scene whose map and settings to use [default: the first]
     #[arg(long)]
     scene: Option<String>,
+    /// Play the .csv and .csv.gz files in this folder, which an engine has recorded, in place of the bots.
+    /// Without --scene, those in a folder that has a scene's name are played in that scene
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["hours", "cheat_hours", "cheat"])]
+    traces: Option<PathBuf>,
     /// Player-hours for each kind of honest player on each link
     #[arg(long, default_value_t = 10.0, value_parser = hours)]
     hours: f64,
@@ -27,8 +34,8 @@ pub(super) struct Options {
     #[arg(long, value_delimiter = ',')]
     link: Vec<Network>,
     /// Only these cheats, by their names in the report
-    #[arg(long, value_delimiter = ',')]
-    cheat: Vec<Cheat>,
+    #[arg(long, value_delimiter = ',', value_parser = cheat)]
+    cheat: Vec<Player>,
     /// The same seed gives the same figures
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -44,39 +51,80 @@ fn hours(text: &str) -> Result<f64, &'static str> {
         .ok_or("must be a number from 0 to 100000")
 }
 
+/// Every cheat, after a row with none for each way of moving.
+fn cheats() -> impl Iterator<Item = (&'static str, Player)> {
+    let routes = [(NO_CHEAT, Cheat::Speed(1.0))].into_iter().chain(Cheat::ALL);
+    let trails = [(NO_CHEAT_ON_TRAILS, TrailCheat::Speed(1.0))].into_iter().chain(TrailCheat::ALL);
+    let routes = routes.map(|(name, cheat)| (name, Player::Routes(Style::Cheating(cheat))));
+    routes.chain(trails.map(|(name, cheat)| (name, Player::Trails(cheat))))
+}
+
+fn cheat(text: &str) -> Result<Player, String> {
+    let named = || cheats().filter(|(name, _)| ![NO_CHEAT, NO_CHEAT_ON_TRAILS].contains(name));
+    let found = named().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, player)| player);
+    found.ok_or_else(|| {
+        format!("use one of {}", named().map(|(name, _)| name).collect::<Vec<_>>().join(", "))
+    })
+}
+
+/// The question is what enforcing would do, whatever the scene does today.
+fn enforced(scene: &Scene) -> Settings {
+    Settings { validation: Validation::Enforce, ..scene.settings().clone() }
+}
+
 pub(super) fn run(options: &Options) -> Outcome {
     let config = options.file.load()?;
     config.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     let names: Vec<&String> = config.scenes.iter().map(|scene| &scene.settings().name).collect();
     let index =
         names.iter().position(|&name| options.scene.as_ref().is_none_or(|asked| asked == name));
-    let scene = &config.scenes[index
-        .ok_or_else(|| format!("{} has no such scene; use one of {names:?}", config.source))?];
-    // The question is what enforcing would do, whatever the scene does today.
-    let settings = Settings { validation: Validation::Enforce, ..scene.settings().clone() };
-
+    let index = index
+        .ok_or_else(|| format!("{} has no such scene; use one of {names:?}", config.source))?;
     let networks = if options.link.is_empty() { &Network::ALL[..] } else { &options.link };
+    if let Some(folder) = &options.traces {
+        return traces::run(folder, &config.scenes, index, networks, options);
+    }
+    let (scene, settings) = (&config.scenes[index], enforced(&config.scenes[index]));
+    let can_play = |player: &Player| match player {
+        Player::Routes(_) => !settings.trails_only,
+        Player::Trails(_) => settings.body.is_some(),
+    };
+    if let Some((name, _)) =
+        cheats().find(|(_, player)| options.cheat.contains(player) && !can_play(player))
+    {
+        return Err(format!(
+            "{name} cannot play in the scene {:?}: a cheat with trails needs [scene.body], and one with routes needs trails_only to be off",
+            settings.name
+        ).into());
+    }
     let honest = [("predicting", Style::Predicting), ("following", Style::Following)];
-    let cheats = Cheat::ALL
+    let honest = honest
         .into_iter()
-        .filter(|(_, cheat)| options.cheat.is_empty() || options.cheat.contains(cheat));
-    let cheats = [("(no cheat)", Cheat::Speed(1.0))]
-        .into_iter()
-        .chain(cheats)
-        .map(|(name, cheat)| (name, Style::Cheating(cheat)));
+        .map(|(name, style)| (name, Player::Routes(style)))
+        .filter(|(_, player)| can_play(player));
+    let is_asked = |name, player: &Player| {
+        let is_alike =
+            |other: &Player| std::mem::discriminant(other) == std::mem::discriminant(player);
+        let is_baseline =
+            [NO_CHEAT, NO_CHEAT_ON_TRAILS].contains(&name) && options.cheat.iter().any(is_alike);
+        options.cheat.is_empty() || options.cheat.contains(player) || is_baseline
+    };
+    let cheats = cheats().filter(|(name, player)| can_play(player) && is_asked(name, player));
     let tables = [
-        (HONEST_HEADING, options.hours, honest.to_vec()),
+        (HONEST_HEADING, options.hours, honest.collect::<Vec<_>>()),
         (CHEAT_HEADING, options.cheat_hours, cheats.collect()),
     ];
 
     let (mut out, started, mut played) = (std::io::stdout(), Instant::now(), 0.0);
-    for (heading, hours, players) in tables.into_iter().filter(|(_, hours, _)| *hours > 0.0) {
+    for (heading, hours, players) in
+        tables.into_iter().filter(|(_, hours, players)| *hours > 0.0 && !players.is_empty())
+    {
         if !options.json {
             writeln!(out, "{heading}")?;
         }
-        for (name, style) in players {
+        for (name, player) in players {
             for &network in networks {
-                let outcome = Trial { style, network, hours, seed: options.seed }
+                let outcome = Trial { player, network, hours, seed: options.seed }
                     .run(&settings, scene.terrain())?;
                 played += outcome.hours;
                 writeln!(
@@ -85,7 +133,7 @@ pub(super) fn run(options: &Options) -> Outcome {
                     if options.json {
                         object(name, network, &outcome)
                     } else {
-                        row(name, network, &outcome)
+                        row(name, player, network, &outcome)
                     }
                 )?;
             }
@@ -100,12 +148,13 @@ pub(super) fn run(options: &Options) -> Outcome {
     Ok(())
 }
 
+const NO_CHEAT: &str = "(no cheat)";
+const NO_CHEAT_ON_TRAILS: &str = "(no cheat, trails)";
 const HONEST_HEADING: &str =
     "\nhonest player       link       hours  corrections  an hour   slowed  through walls";
-const CHEAT_HEADING: &str =
-    "\ncheat               link       hours  corrections     gain    burst  through walls";
+const CHEAT_HEADING: &str = "\ncheat               link       hours  corrections     gain    burst  through walls  impossible moves";
 
-fn row(name: &str, network: Network, outcome: &sim::Outcome) -> String {
+fn row(name: &str, player: Player, network: Network, outcome: &sim::Outcome) -> String {
     let sim::Outcome { hours, through_walls, .. } = *outcome;
     let (link, corrections) = (network.name, outcome.correction_count());
     let (figures, examples) = match outcome.gain {
@@ -119,9 +168,14 @@ fn row(name: &str, network: Network, outcome: &sim::Outcome) -> String {
             &outcome.examples[..],
         ),
     };
+    let impossible = if let Player::Trails(_) = player {
+        format!("{:>18}", outcome.impossible_moves)
+    } else {
+        String::new()
+    };
     let examples: String = examples.iter().map(|example| format!("\n    {example}")).collect();
     format!(
-        "{name:<20}{link:<8}{hours:>8.1}{corrections:>13}{figures}{through_walls:>15}{examples}"
+        "{name:<20}{link:<8}{hours:>8.1}{corrections:>13}{figures}{through_walls:>15}{impossible}{examples}"
     )
 }
 
@@ -137,6 +191,7 @@ fn object(name: &str, network: Network, outcome: &sim::Outcome) -> String {
         "swum_hours": outcome.swum_hours,
         "catch_ups": outcome.catch_ups,
         "through_walls": outcome.through_walls,
+        "impossible_moves": outcome.impossible_moves,
         "gain": outcome.gain,
         "burst_m": outcome.gain.map(|_| outcome.burst),
     });

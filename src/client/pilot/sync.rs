@@ -1,0 +1,147 @@
+//! A unit that the game's own engine moves. The pilot only reports it, and says when it must be elsewhere.
+
+use glam::DVec3;
+
+use super::Pilot;
+use crate::client::Character;
+use crate::client::trail::TrailWriter;
+use crate::motion::{CharacterBody, Rules};
+use crate::proto::client_frame::Request;
+use crate::proto::scene_event::Kind;
+use crate::proto::{DashGrant, Enter, Gait, LaunchGrant, Trail, Welcome, metres};
+
+/// The longest step of physics that is believed.
+const MAX_DELTA_MS: f64 = 1000.0;
+
+/// What a pilot knows for the sake of an engine.
+#[derive(Clone, Debug)]
+pub(super) struct Engine {
+    /// Whether the game has ever synced a character. From then on the pilot takes no other orders.
+    pub is_used: bool,
+    /// `None` until the game has been told where to put its character.
+    pub writer: Option<TrailWriter>,
+    rules: Rules,
+    scene_body: Option<CharacterBody>,
+    body: Option<CharacterBody>,
+    /// As the server last told them.
+    gait: Gait,
+    pace: f64,
+    /// The speed of the dash that it is in, and when that ends.
+    dash: Option<(f64, u64)>,
+    launch: Option<(LaunchGrant, u64)>,
+}
+
+impl Engine {
+    pub fn new(welcome: &Welcome) -> Self {
+        let rules = welcome.rules.as_ref().map(Rules::from).unwrap_or_default();
+        Self::under(rules, welcome.body.as_ref().map(CharacterBody::from))
+    }
+
+    fn under(rules: Rules, body: Option<CharacterBody>) -> Self {
+        Self {
+            is_used: false,
+            writer: None,
+            rules,
+            scene_body: body,
+            body,
+            gait: Gait::Run,
+            pace: 1.0,
+            dash: None,
+            launch: None,
+        }
+    }
+
+    /// That of another unit in the same scene.
+    pub fn for_companion(&self) -> Self {
+        Self::under(self.rules.clone(), self.scene_body)
+    }
+
+    /// The server has moved the unit.
+    pub fn interrupt(&mut self) {
+        (self.writer, self.dash) = (None, None);
+    }
+
+    pub fn hear(&mut self, event: &Kind, unit: u32, now_ms: u64) {
+        match event {
+            Kind::Motion(motion) | Kind::Enter(Enter { motion: Some(motion), .. })
+                if motion.unit == unit =>
+            {
+                self.gait = motion.gait();
+            }
+            Kind::Pace(pace) if pace.unit == unit => self.pace = f64::from(pace.per_mille) / 1000.0,
+            Kind::Body(change) if change.unit == unit => {
+                self.body = change.body.as_ref().map(CharacterBody::from)
+            }
+            Kind::Launch(grant) if grant.unit == unit => {
+                self.launch = Some((*grant, now_ms + u64::from(grant.valid_ms)))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn gait(&self) -> Gait {
+        self.gait
+    }
+}
+
+impl Pilot {
+    /// Says where the game's engine has the unit, after a step of physics that covered `delta_ms`. Call it after
+    /// every step. The pilot does all the reporting, and from the first call it ignores orders to move.
+    ///
+    /// If it returns a position, put the character there and clear its velocity. That happens at the first
+    /// call, after a correction or a teleport, and at every call while the unit is frozen or the server moves it.
+    pub fn sync(&mut self, character: &Character, delta_ms: f64, now_ms: u64) -> Option<DVec3> {
+        self.engine.is_used = true;
+        let is_free = self.in_hand && now_ms >= self.frozen_until_ms;
+        let Engine { writer: Some(writer), body, gait, .. } = &mut self.engine else {
+            self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+            let position = self.motion.position(now_ms);
+            self.engine.writer = is_free.then(|| TrailWriter::new(position, now_ms));
+            return Some(position);
+        };
+        if character.is_finite() && delta_ms >= 0.0 && self.requests.len() < super::MAX_REQUESTS {
+            let (body, floats) = (body.unwrap_or_default(), matches!(gait, Gait::Swim | Gait::Fly));
+            if writer.add(character, delta_ms.min(MAX_DELTA_MS), &body, floats, now_ms) {
+                self.send_trail(0, 0);
+            }
+        }
+        None
+    }
+
+    fn send_trail(&mut self, dash: u32, launch: u32) {
+        if let Some(writer) = &mut self.engine.writer {
+            let trail = Trail { unit: self.unit, epoch: self.epoch, dash, launch, ..writer.take() };
+            self.requests.push_back(Request::Trail(trail));
+        }
+    }
+
+    pub(super) fn start_dash(&mut self, grant: &DashGrant, now_ms: u64) {
+        let lasts_ms = u64::from(grant.distance) * 1000 / u64::from(grant.speed.max(1));
+        self.engine.dash = Some((metres(grant.speed), now_ms + lasts_ms));
+        self.send_trail(grant.id, 0);
+    }
+
+    /// Uses a launch that the game has granted, if there is one. Give the character the velocity that it returns.
+    pub fn launch(&mut self, now_ms: u64) -> Option<DVec3> {
+        let is_able = self.engine.writer.is_some() && self.is_free(now_ms);
+        let (grant, _) =
+            self.engine.launch.take_if(|(_, until_ms)| is_able && now_ms <= *until_ms)?;
+        self.send_trail(0, grant.id);
+        Some(grant.velocity.unwrap_or_default().into())
+    }
+
+    /// The fastest that the game's engine may move the unit over the ground, in metres a second. It follows
+    /// the gait, slows, hastes and dashes.
+    pub fn max_speed(&self, now_ms: u64) -> f64 {
+        let Engine { rules, gait, pace, dash, .. } = &self.engine;
+        match dash {
+            Some((speed, until_ms)) if now_ms < *until_ms => *speed,
+            _ => rules.speed(*gait) * pace,
+        }
+    }
+
+    /// The body that the unit's trails are judged by, if the scene has one.
+    pub fn body(&self) -> Option<CharacterBody> {
+        self.engine.body
+    }
+}

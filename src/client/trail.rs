@@ -1,0 +1,276 @@
+//! Turns the frames of a character that an engine moves into trails.
+
+use glam::{DVec3, Vec3Swizzles};
+
+use crate::motion::CharacterBody;
+use crate::proto::{MAX_TRAIL_POINTS, Point, Trail, centimetres};
+
+/// How far a trail may be from the true way.
+const TOLERANCE: f64 = 0.07;
+/// How far the character may get from where observers draw it, across or in height.
+const MAX_ERROR: f64 = 0.2;
+/// The longest and the shortest time between two trails. The longest is no multiple of a tick, so that some
+/// trails arrive just before one, which is how the server dates them.
+const MAX_GAP_MS: f64 = 230.0;
+const MIN_GAP_MS: f64 = 30.0;
+/// A turn of this many degrees is reported after `TURN_GAP_MS`, and a smaller one with the next trail.
+const SHARP_TURN: u32 = 30;
+const TURN_GAP_MS: f64 = 115.0;
+/// Slower than this, the character stands.
+const LEAST_SPEED: f64 = 0.05;
+/// A character that stands may wobble by this much without moving.
+const WOBBLE: f64 = 0.02;
+/// How far the engine's clock may be from the real one before it is put right.
+const MAX_CLOCK_ERROR_MS: f64 = 100.0;
+/// A rise steeper than this, for each metre across, is a step and not a slope.
+const MAX_GRADIENT: f64 = 1.5;
+/// The most frames between two points.
+const MAX_FRAMES: usize = 64;
+
+/// A character, as its engine has it after one step of physics.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Character {
+    /// Where its feet are.
+    pub position: DVec3,
+    /// Whether it stands on something. In a 2D game it always does.
+    pub on_floor: bool,
+    /// Where it faces, in degrees from +z towards +x. With `None`, it faces the way that it goes.
+    pub rotation: Option<f64>,
+    /// How far up it looks, from -90 to 90 degrees.
+    pub pitch: f64,
+}
+
+impl Character {
+    /// One that faces the way that it goes.
+    pub fn new(position: DVec3, on_floor: bool) -> Self {
+        Self { position, on_floor, rotation: None, pitch: 0.0 }
+    }
+
+    /// Sets its [`rotation`](Self::rotation) and its [`pitch`](Self::pitch).
+    #[must_use]
+    pub fn looking(self, rotation: f64, pitch: f64) -> Self {
+        Self { rotation: Some(rotation), pitch, ..self }
+    }
+
+    pub(super) fn is_finite(&self) -> bool {
+        self.position.is_finite()
+            && self.rotation.is_none_or(f64::is_finite)
+            && self.pitch.is_finite()
+    }
+}
+
+/// A position at a time on the trail's clock.
+#[derive(Clone, Copy, Debug)]
+struct Sample {
+    position: DVec3,
+    time_ms: f64,
+}
+
+/// How the character was at one frame.
+#[derive(Clone, Copy, Debug)]
+struct State {
+    sample: Sample,
+    velocity: DVec3,
+    gravity: f64,
+    on_floor: bool,
+    rotation: Option<u32>,
+    pitch: i32,
+}
+
+impl State {
+    fn is_still(&self) -> bool {
+        self.velocity == DVec3::ZERO && self.gravity == 0.0
+    }
+
+    /// Where observers who were told this draw the character at a time.
+    fn forecast(&self, time_ms: f64) -> DVec3 {
+        let seconds = (time_ms - self.sample.time_ms) / 1000.0;
+        self.sample.position + (self.velocity - DVec3::Y * self.gravity * seconds / 2.0) * seconds
+    }
+
+    /// By how many degrees it looks another way.
+    fn turn(&self, other: &Self) -> u32 {
+        let yaw = match (self.rotation, other.rotation) {
+            (Some(a), Some(b)) => a.abs_diff(b).min(360 - a.abs_diff(b)),
+            (a, b) => u32::from(a != b),
+        };
+        yaw.max(self.pitch.abs_diff(other.pitch))
+    }
+}
+
+/// The trail of one epoch.
+#[derive(Clone, Debug)]
+pub(super) struct TrailWriter {
+    /// The client's time when the trail's clock was at 0.
+    started_ms: u64,
+    now: State,
+    /// What the last trail said, and when the character first differed from that.
+    told: State,
+    changed_ms: f64,
+    /// The last point that was kept, and the frames since.
+    anchor: Sample,
+    frames: Vec<Sample>,
+    /// The points that have not been sent yet.
+    trail: Trail,
+}
+
+impl TrailWriter {
+    /// For a character that has just been put at a position.
+    pub fn new(position: DVec3, now_ms: u64) -> Self {
+        let sample = Sample { position, time_ms: 0.0 };
+        let now = State {
+            sample,
+            velocity: DVec3::ZERO,
+            gravity: 0.0,
+            on_floor: true,
+            rotation: None,
+            pitch: 0,
+        };
+        Self {
+            started_ms: now_ms,
+            now,
+            told: now,
+            changed_ms: 0.0,
+            anchor: sample,
+            frames: Vec::new(),
+            trail: Trail::default(),
+        }
+    }
+
+    pub fn position(&self) -> DVec3 {
+        self.now.sample.position
+    }
+
+    pub fn velocity(&self) -> DVec3 {
+        self.now.velocity
+    }
+
+    pub fn rotation(&self) -> Option<u32> {
+        self.now.rotation
+    }
+
+    /// Takes in a frame, and returns whether a trail is due. One that `floats` is in water or in flight.
+    pub fn add(
+        &mut self,
+        character: &Character,
+        delta_ms: f64,
+        body: &CharacterBody,
+        floats: bool,
+        now_ms: u64,
+    ) -> bool {
+        let (before, step) = (self.now, character.position - self.now.sample.position);
+        let mut time_ms = before.sample.time_ms + delta_ms;
+        if floats || (character.on_floor && before.on_floor) {
+            // An engine skips time when a frame is very long. In the air, the arc needs the engine's own time.
+            let real_ms = now_ms.saturating_sub(self.started_ms) as f64;
+            time_ms = time_ms
+                .clamp(real_ms - MAX_CLOCK_ERROR_MS, real_ms + MAX_CLOCK_ERROR_MS)
+                .max(before.sample.time_ms);
+        }
+        let mut velocity =
+            if delta_ms > 0.0 { step * (1000.0 / delta_ms) } else { before.velocity };
+        let is_gliding = body.glide_speed > 0.0
+            && velocity.y < 0.0
+            && (velocity.y - before.velocity.y).abs() < body.gravity * delta_ms / 4000.0;
+        let gravity = if character.on_floor || floats || is_gliding { 0.0 } else { body.gravity };
+        // That was the mean speed over the frame.
+        velocity.y -= gravity * delta_ms / 2000.0;
+        if character.on_floor && !floats {
+            // The frame of a landing or of a step up says nothing of the slope.
+            let is_slope =
+                before.on_floor && velocity.y.abs() <= velocity.xz().length() * MAX_GRADIENT;
+            velocity.y = if is_slope { velocity.y } else { 0.0 };
+        }
+        self.now = State {
+            sample: Sample { position: character.position, time_ms },
+            velocity: if velocity.length() < LEAST_SPEED { DVec3::ZERO } else { velocity },
+            gravity,
+            on_floor: character.on_floor,
+            rotation: character.rotation.map(|degrees| (degrees.round().rem_euclid(360.0)) as u32),
+            pitch: character.pitch.round().clamp(-90.0, 90.0) as i32,
+        };
+        self.note_frame(&before);
+        self.is_due(delta_ms)
+    }
+
+    fn is_as_told(&self, state: &State) -> bool {
+        let has_moved = state.sample.position.distance(self.told.sample.position) > WOBBLE;
+        self.told.is_still()
+            && self.trail.points.is_empty()
+            && state.gravity == 0.0
+            && !has_moved
+            && state.turn(&self.told) == 0
+    }
+
+    /// Keeps the frame before this one as a point, if a straight line cannot stand in for it.
+    fn note_frame(&mut self, before: &State) {
+        let (anchor, now) = (self.anchor, self.now.sample);
+        if self.is_as_told(&self.now) {
+            (self.changed_ms, self.frames) = (now.time_ms, vec![now]);
+            return;
+        }
+        let is_off_line = |frame: &Sample| {
+            let span_ms = now.time_ms - anchor.time_ms;
+            let part = if span_ms > 0.0 { (frame.time_ms - anchor.time_ms) / span_ms } else { 0.0 };
+            frame.position.distance(anchor.position + (now.position - anchor.position) * part)
+                > TOLERANCE
+        };
+        let sets_off = self.is_as_told(before);
+        let takes_off = before.on_floor && !self.now.on_floor;
+        if sets_off
+            || takes_off
+            || self.frames.len() >= MAX_FRAMES
+            || self.frames.iter().any(is_off_line)
+        {
+            self.keep_last_frame();
+        }
+        self.frames.push(now);
+        if self.now.on_floor && !before.on_floor {
+            self.keep_last_frame();
+        }
+    }
+
+    fn keep_last_frame(&mut self) {
+        if let Some(&frame) = self.frames.last() {
+            let Point { x, y, z } = frame.position.into();
+            self.trail.points.extend([x, y, z]);
+            self.trail
+                .elapsed_ms
+                .push((frame.time_ms.round() - self.anchor.time_ms.round()) as u32);
+            self.anchor = frame;
+            self.frames.clear();
+        }
+    }
+
+    fn is_due(&self, delta_ms: f64) -> bool {
+        let (now, told) = (&self.now, &self.told);
+        // The next chance to send is a frame away, so it is the error then that counts.
+        let (gap_ms, next_ms) =
+            (now.sample.time_ms - told.sample.time_ms, now.sample.time_ms + delta_ms);
+        let error = now.forecast(next_ms) - told.forecast(next_ms);
+        let is_misdrawn = error.xz().length() > MAX_ERROR || error.y.abs() > MAX_ERROR;
+        // One frame can add two points, and sending adds a third.
+        self.trail.elapsed_ms.len() + 3 > MAX_TRAIL_POINTS
+            || now.sample.time_ms - self.changed_ms >= MAX_GAP_MS
+            || (is_misdrawn && gap_ms >= MIN_GAP_MS)
+            || (now.turn(told) >= SHARP_TURN && gap_ms >= TURN_GAP_MS)
+    }
+
+    /// The trail up to the last frame, with no unit or epoch.
+    pub fn take(&mut self) -> Trail {
+        if self.trail.points.is_empty() && self.frames.is_empty() {
+            self.frames.push(self.now.sample);
+        }
+        self.keep_last_frame();
+        (self.told, self.changed_ms) = (self.now, self.now.sample.time_ms);
+        let State { velocity, gravity, rotation, pitch, .. } = self.now;
+        Trail {
+            velocity: Some(velocity.into()),
+            gravity: centimetres(gravity),
+            rotation,
+            pitch,
+            ..std::mem::take(&mut self.trail)
+        }
+    }
+}

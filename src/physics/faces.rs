@@ -1,0 +1,150 @@
+//! The triangles of each kind of ground.
+
+use glam::{DVec2, DVec3, Vec3Swizzles};
+use parry3d_f64::query::{Ray, RayCast};
+use parry3d_f64::shape::Triangle;
+
+use super::{Capsule, MARGIN, from_parry, to_parry};
+use crate::grid::{Cell, Layout};
+use crate::terrain::{Terrain, lift};
+
+/// How far below the level a character has left the world.
+const LOST_DEPTH: f64 = 10.0;
+
+/// A terrain as triangles: those of its 3D level, of its heights, or of its flat ground.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Level<'a> {
+    pub terrain: &'a Terrain,
+    /// Whether the back of a face stops a capsule too. In most engines it does not.
+    pub two_sided: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Face {
+    pub triangle: Triangle,
+    /// Of length 1, out of its front.
+    pub normal: DVec3,
+    /// If not, it can be stood on but stops nothing, since an engine may or may not have it.
+    pub is_certain: bool,
+}
+
+impl Face {
+    /// How far a point is in front of the face's plane.
+    pub fn clearance(&self, point: DVec3) -> f64 {
+        self.normal.dot(point - from_parry(self.triangle.a))
+    }
+
+    /// The fraction of a segment at which it passes through the face.
+    pub fn crossing(&self, from: DVec3, to: DVec3) -> Option<f64> {
+        let ray = Ray::new(to_parry(from), to_parry(to - from));
+        let crosses_plane = self.clearance(from) * self.clearance(to) <= 0.0;
+        crosses_plane.then(|| self.triangle.cast_local_ray(&ray, 1.0, false))?
+    }
+}
+
+/// The faces around a piece of a unit's way. One value serves many pieces, to keep its allocation.
+#[derive(Debug, Default)]
+pub(crate) struct Faces(pub(super) Vec<Face>);
+
+impl Faces {
+    /// Where a segment first passes through the front of a face, and that face's normal.
+    pub(super) fn cast_ray(&self, from: DVec3, to: DVec3) -> Option<(f64, DVec3)> {
+        let fronts = self.0.iter().filter(|face| face.normal.dot(to - from) < 0.0);
+        let hits = fronts.filter_map(|face| Some((face.crossing(from, to)?, face.normal)));
+        hits.min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+}
+
+impl Level<'_> {
+    /// Fails with the reason if a terrain cannot be had as triangles. Otherwise it gets them ready.
+    pub fn prepare(terrain: &Terrain) -> Result<(), &'static str> {
+        match terrain.mesh() {
+            Some(mesh) => _ = mesh.prepare(),
+            None if terrain.has_storeys() => {
+                return Err(
+                    "the map has no triangles; if it is a .terrain file, bake it again with this version",
+                );
+            }
+            None if !terrain.is_flat() && terrain.grid().layout() != Layout::Square => {
+                return Err(
+                    "a map with heights must have an orthogonal grid to be read as triangles",
+                );
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Whether a character has fallen well below any ground that it could land on.
+    pub fn has_lost(&self, feet: DVec3) -> bool {
+        let cell = self.terrain.grid().cell_at(feet.xz());
+        match self.terrain.mesh() {
+            Some(mesh) => feet.y < mesh.lowest_y() - LOST_DEPTH,
+            None => !self.terrain.grid().contains(cell) && feet.y < self.height(cell) - LOST_DEPTH,
+        }
+    }
+
+    /// The floor of a cell, or of the nearest one on the map.
+    fn height(&self, Cell { col, row }: Cell) -> f64 {
+        let (first, last) = (self.terrain.grid().first(), self.terrain.grid().last());
+        let cell =
+            Cell { col: col.clamp(first.col, last.col), row: row.clamp(first.row, last.row) };
+        self.terrain.floors(cell).next().map_or(0.0, |floor| floor.span.floor())
+    }
+
+    /// Collects every face that a capsule may touch or stand on between two positions.
+    pub fn gather(&self, from: DVec3, to: DVec3, capsule: &Capsule, faces: &mut Faces) {
+        let reach = capsule.support_radius + MARGIN;
+        let low = from.min(to) - DVec3::new(reach, 2.0 * MARGIN, reach);
+        let high = from.max(to) + DVec3::new(reach, capsule.height, reach);
+        faces.0.clear();
+        self.visit(low, high, |[a, b, c], is_certain| {
+            let overlaps = a.min(b).min(c).cmple(high).all() && a.max(b).max(c).cmpge(low).all();
+            if overlaps && let Some(normal) = (b - a).cross(c - a).try_normalize() {
+                let triangle = Triangle::new(to_parry(a), to_parry(b), to_parry(c));
+                faces.0.push(Face { triangle, normal, is_certain });
+                if self.two_sided {
+                    faces.0.push(Face { triangle, normal: -normal, is_certain });
+                }
+            }
+        });
+    }
+
+    /// Visits at least the triangles that reach into the box between two corners, each with whether it is certain.
+    fn visit(&self, low: DVec3, high: DVec3, mut visit: impl FnMut([DVec3; 3], bool)) {
+        if let Some(mesh) = self.terrain.mesh() {
+            return mesh.visit(low, high, |corners| visit(corners, true));
+        }
+        let mut quad = |[near, right, far, across]: [DVec3; 4], is_certain| {
+            visit([near, far, right], is_certain);
+            visit([right, far, across], is_certain);
+        };
+        let grid = self.terrain.grid();
+        let (start, end) = (low.xz().max(grid.bounds().0), high.xz().min(grid.bounds().1));
+        if start.cmpge(end).any() {
+            return;
+        }
+        if self.terrain.is_flat() {
+            let corners = [start, start.with_x(end.x), start.with_y(end.y), end];
+            return quad(corners.map(|corner| lift(corner, 0.0)), true);
+        }
+        // A vertex is in the middle of each cell. The outer half of a cell at the map's edge is level,
+        // if an engine has it at all.
+        let vertex = |col, row| {
+            let (cell, (low, high)) = (Cell { col, row }, grid.bounds());
+            lift(grid.centre(cell).clamp(low, high), self.height(cell))
+        };
+        let half = DVec2::splat(grid.cell_size() / 2.0);
+        let (first, last) = (grid.cell_at(start - half), grid.cell_at(end - half));
+        for row in first.row..=last.row {
+            let mut left = [vertex(first.col, row), vertex(first.col, row + 1)];
+            for col in first.col..=last.col {
+                let right = [vertex(col + 1, row), vertex(col + 1, row + 1)];
+                let is_inner = grid.contains(Cell { col, row })
+                    && grid.contains(Cell { col: col + 1, row: row + 1 });
+                quad([left[0], right[0], left[1], right[1]], is_inner);
+                left = right;
+            }
+        }
+    }
+}

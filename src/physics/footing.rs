@@ -1,0 +1,154 @@
+//! What holds a capsule up.
+
+use glam::{DVec3, Vec3Swizzles};
+use parry3d_f64::math::Pose;
+use parry3d_f64::query::details::closest_points_support_map_support_map;
+use parry3d_f64::query::{ClosestPoints, PointQuery};
+use parry3d_f64::shape::Segment;
+use smallvec::SmallVec;
+
+use super::faces::Face;
+use super::{Capsule, Faces, MARGIN, from_parry, to_parry};
+
+/// How far above or below a floor the feet may be, and still stand on it.
+const FLOOR_TOLERANCE: f64 = 0.2;
+/// How high up its round bottom a capsule can hang on an edge, as a part of its radius.
+const HIGHEST_PERCH: f64 = 0.65;
+/// A face whose normal has less y than this is a wall. It cannot slow a fall, alone or with another.
+const MIN_SLOPE_NORMAL: f64 = 0.03;
+/// The most faces that are looked at as contacts, nearest first.
+const MAX_CONTACTS: usize = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Footing {
+    /// It can stand here, with its feet at this y. The floor `is_firm` if it is right under the capsule's
+    /// middle, and not an edge or a crevice.
+    Floor {
+        y: f64,
+        is_firm: bool,
+    },
+    /// It touches ground that is too steep to stand on, which has this normal.
+    Steep(DVec3),
+    Air,
+}
+
+impl Footing {
+    pub fn steep_normal(self) -> Option<DVec3> {
+        if let Self::Steep(normal) = self { Some(normal) } else { None }
+    }
+}
+
+/// The point of a face that is nearest to a capsule's axis.
+#[derive(Clone, Copy)]
+pub(super) struct Contact<'a> {
+    face: &'a Face,
+    point: DVec3,
+    pub distance: f64,
+    /// From the point towards the axis.
+    pub normal: DVec3,
+}
+
+impl Faces {
+    pub fn footing(&self, feet: DVec3, capsule: &Capsule) -> Footing {
+        let radius = capsule.support_radius;
+        let (ankle, sole) = (
+            feet + DVec3::Y * radius.max(2.0 * FLOOR_TOLERANCE),
+            feet - DVec3::Y * FLOOR_TOLERANCE,
+        );
+        if let Some((fraction, normal)) = self.cast_ray(ankle, sole)
+            && capsule.is_floor(normal)
+        {
+            let floor = ankle.lerp(sole, fraction).y;
+            // On a slope, a round bottom rests above the point that is under its middle.
+            let y = feet.y.min(floor + radius * (1.0 / normal.y - 1.0));
+            let is_sunk = floor > feet.y + FLOOR_TOLERANCE;
+            return if is_sunk { Footing::Air } else { Footing::Floor { y, is_firm: true } };
+        }
+
+        // A flat bottom has its rim further from the ankle than a round one.
+        let contacts = self.contacts(feet, capsule, (radius + MARGIN) * std::f64::consts::SQRT_2);
+        let is_underfoot = |contact: &&Contact| {
+            let Contact { face, point, normal, .. } = contact;
+            (capsule.is_floor(face.normal) || capsule.is_floor(*normal))
+                && point.xz().distance(feet.xz()) <= radius + MARGIN
+                && (-FLOOR_TOLERANCE..=radius * HIGHEST_PERCH).contains(&(point.y - feet.y))
+        };
+        if let Some(contact) = contacts.iter().find(is_underfoot) {
+            return Footing::Floor { y: feet.y.min(contact.point.y), is_firm: false };
+        }
+        let touching = &contacts[..contacts.partition_point(|it| it.distance <= radius + MARGIN)];
+        match flattest_push(touching) {
+            Some(normal) if capsule.is_floor(normal) => {
+                Footing::Floor { y: feet.y, is_firm: false }
+            }
+            Some(normal) => Footing::Steep(normal),
+            None => Footing::Air,
+        }
+    }
+
+    /// What is within `reach` of a capsule's axis, nearest first. A seam between two faces is left out, since
+    /// it would make a smooth wall look like a ledge.
+    pub(super) fn contacts(
+        &self,
+        feet: DVec3,
+        capsule: &Capsule,
+        reach: f64,
+    ) -> SmallVec<[Contact<'_>; 8]> {
+        let radius = capsule.support_radius;
+        let [bottom, top] =
+            [radius, (capsule.height - radius).max(radius)].map(|y| feet + DVec3::Y * y);
+        let axis = Segment::new(to_parry(bottom), to_parry(top));
+        let contact = |face| {
+            let [low, high] = [bottom, top].map(|end| Face::clearance(face, end));
+            if low.min(high) > reach || low.max(high) <= 0.0 {
+                return None;
+            }
+            let ClosestPoints::WithinMargin(point, on_axis) =
+                closest_points_support_map_support_map(
+                    &Pose::IDENTITY,
+                    &face.triangle,
+                    &axis,
+                    reach,
+                )
+            else {
+                return None;
+            };
+            let (normal, distance) = from_parry(on_axis - point).normalize_and_length();
+            let is_in_front = normal.dot(face.normal) > 0.0;
+            (is_in_front && distance <= reach).then(|| Contact {
+                face,
+                point: from_parry(point),
+                distance,
+                normal,
+            })
+        };
+        let mut all: SmallVec<[Contact; 8]> = self.0.iter().filter_map(contact).collect();
+        all.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        all.truncate(MAX_CONTACTS);
+        let is_seam = |contact: &Contact| {
+            let mut nearer =
+                all.iter().take_while(|other| other.distance < contact.distance - 0.001);
+            nearer.any(|other| {
+                other.face.triangle.distance_to_local_point(to_parry(contact.point), false) < 0.002
+            })
+        };
+        all.iter().copied().filter(|contact| !is_seam(contact)).collect()
+    }
+}
+
+/// The most upward direction in which some contacts push a capsule. Two can do more together than either
+/// alone, as the sides of a gully do.
+fn flattest_push(contacts: &[Contact]) -> Option<DVec3> {
+    let together = |a: DVec3, b: DVec3| {
+        // The direction that is square to the crease between them, if a mix of the two can give it.
+        let crease = a.cross(b).try_normalize()?;
+        let up = DVec3::Y.reject_from_normalized(crease).try_normalize()?;
+        let is_mix = a.cross(up).dot(crease) >= 0.0 && up.cross(b).dot(crease) >= 0.0;
+        (is_mix && a.y.max(b.y) > MIN_SLOPE_NORMAL).then_some(up)
+    };
+    let pairs = contacts.iter().enumerate().flat_map(|(index, a)| {
+        contacts[index + 1..].iter().filter_map(move |b| together(a.normal, b.normal))
+    });
+    let pushes = contacts.iter().map(|contact| contact.normal).chain(pairs);
+    pushes.filter(|normal| normal.y > MIN_SLOPE_NORMAL).max_by(|a, b| a.y.total_cmp(&b.y))
+}

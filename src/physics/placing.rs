@@ -1,0 +1,129 @@
+//! Where the server puts a character, so that its engine finds it neither in a wall nor under the floor.
+
+use glam::{DVec3, Vec3Swizzles};
+
+use super::{Capsule, Faces, Footing, Level, MARGIN};
+use crate::proto::round_to_wire;
+use crate::terrain::{Surface, lift};
+
+/// How far into a face a resting capsule may be, which is more than the wire's rounding.
+const SKIN: f64 = 0.03;
+/// The most pushes that free a capsule from the faces around it.
+const MAX_PUSHES: usize = 4;
+/// The most steps of a knock-back, each as long as the capsule's radius.
+const MAX_STEPS: usize = 4096;
+/// Feet this close above the surface of deep water are in it.
+const WATER_LINE: f64 = 0.1;
+
+impl Level<'_> {
+    /// What a character's feet are in or on. Water that is only below them does not count.
+    pub fn surface(&self, feet: DVec3) -> Surface {
+        match self.terrain.floor_at(feet).map(|floor| floor.span) {
+            Some(span)
+                if !span.surface.has(Surface::DEEP) || feet.y <= span.floor() + WATER_LINE =>
+            {
+                span.surface
+            }
+            _ => Surface::DRY,
+        }
+    }
+
+    /// As [`Faces::footing`], for the faces around `feet`. Deep water holds a character up too.
+    pub fn footing_among(&self, faces: &Faces, feet: DVec3, capsule: &Capsule) -> Footing {
+        match faces.footing(feet, capsule) {
+            Footing::Steep(_) | Footing::Air if self.surface(feet).has(Surface::DEEP) => {
+                Footing::Floor { y: feet.y, is_firm: false }
+            }
+            footing => footing,
+        }
+    }
+
+    pub fn footing(&self, feet: DVec3, capsule: &Capsule) -> Footing {
+        let mut faces = Faces::default();
+        self.gather(feet, feet, capsule, &mut faces);
+        self.footing_among(&faces, feet, capsule)
+    }
+
+    /// Whether a character can stand at a position, which is not inside anything.
+    pub fn holds(&self, feet: DVec3, capsule: &Capsule) -> bool {
+        let (mut faces, knee, sky) =
+            (Faces::default(), feet + DVec3::Y * 2.0 * MARGIN, feet + DVec3::Y * 1000.0);
+        Level { two_sided: false, ..*self }.gather(feet, sky, capsule, &mut faces);
+        let above =
+            faces.0.iter().filter_map(|face| Some((face.crossing(knee, sky)?, face.normal.y)));
+        let is_inside = above
+            .min_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal))
+            .is_some_and(|(_, normal_y)| normal_y > 0.0);
+        !is_inside && matches!(self.footing(feet, capsule), Footing::Floor { .. })
+    }
+
+    /// The y of the ground or the water under a position, within a depth.
+    fn ground_below(
+        &self,
+        feet: DVec3,
+        depth: f64,
+        capsule: &Capsule,
+        faces: &mut Faces,
+    ) -> Option<f64> {
+        // A y from the grid can be below the true ground: in a heightmap by any amount, since it has no
+        // overhangs, and in a level by a step.
+        let above = if self.terrain.mesh().is_some() { capsule.max_step.max(MARGIN) } else { 1e5 };
+        let (from, to) = (feet + DVec3::Y * above, feet - DVec3::Y * depth);
+        self.gather(from, to, capsule, faces);
+        let ground =
+            faces.cast_ray(from, to).map(|(fraction, _)| from.y + (to.y - from.y) * fraction);
+        let water =
+            self.terrain.floor_at(feet).filter(|floor| floor.span.surface.has(Surface::DEEP));
+        let water = water.map(|floor| floor.span.floor()).filter(|&y| (to.y..=feet.y).contains(&y));
+        ground.into_iter().chain(water).reduce(f64::max)
+    }
+
+    /// Where a character comes to rest at or straight below a position, if there is any ground there.
+    pub fn rest(&self, mut feet: DVec3, capsule: &Capsule) -> Option<DVec3> {
+        let mut faces = Faces::default();
+        if !matches!(self.footing(feet, capsule), Footing::Floor { .. }) {
+            feet.y = self.ground_below(feet, 1e5, capsule, &mut faces)?;
+        }
+        for _ in 0..MAX_PUSHES {
+            self.gather(feet, feet, capsule, &mut faces);
+            let contacts = faces.contacts(feet, capsule, capsule.radius - SKIN);
+            let Some(contact) = contacts.iter().find(|contact| contact.normal.y > -0.5) else {
+                break;
+            };
+            let (depth, normal) = (capsule.radius - contact.distance, contact.normal);
+            let push = if normal.y > 0.5 {
+                DVec3::Y * depth / normal.y
+            } else {
+                lift(normal.xz(), 0.0) * depth
+            };
+            if faces.sweep(feet, feet + push, capsule).is_some() {
+                break;
+            }
+            feet += push;
+        }
+        Some(round_to_wire(feet))
+    }
+
+    /// The points that a character passes when it is pushed along the ground by `offset`, as far as a wall.
+    /// Beyond a ledge it keeps its height, and so does one that `flies`.
+    pub fn push(&self, from: DVec3, offset: DVec3, flies: bool, capsule: &Capsule) -> Vec<DVec3> {
+        let steps = (offset.length() / capsule.radius).ceil();
+        let (step, mut faces, mut points) = (offset / steps, Faces::default(), vec![from]);
+        let mut feet = from;
+        for _ in 0..(steps as usize).min(MAX_STEPS) {
+            let reach = capsule.max_step + capsule.radius * capsule.max_gradient();
+            let ground =
+                self.ground_below(feet + step, reach, capsule, &mut faces).filter(|_| !flies);
+            let next = (feet + step).with_y(ground.unwrap_or(feet.y));
+            self.gather(feet, next, capsule, &mut faces);
+            let climbs_cliff = next.y > feet.y
+                && !matches!(self.footing_among(&faces, next, capsule), Footing::Floor { .. });
+            if climbs_cliff || faces.sweep(feet, next, capsule).is_some() {
+                break;
+            }
+            feet = next;
+            points.push(round_to_wire(feet));
+        }
+        points
+    }
+}

@@ -1,0 +1,108 @@
+//! What stops a capsule that moves in a straight line.
+
+use glam::DVec3;
+use parry3d_f64::math::Pose;
+use parry3d_f64::query::ShapeCastOptions;
+use parry3d_f64::query::details::cast_shapes_support_map_support_map;
+
+use super::faces::Face;
+use super::{Capsule, Faces, MARGIN, from_parry, to_parry};
+
+/// Where a sweep was stopped.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hit {
+    pub fraction: f64,
+    /// From the face towards the capsule.
+    pub normal: DVec3,
+}
+
+/// The part of a capsule that no engine lets into a wall: it is thinner and shorter, and clears a step.
+struct Core {
+    bottom: DVec3,
+    top: DVec3,
+    radius: f64,
+}
+
+impl Core {
+    fn new(capsule: &Capsule, feet: DVec3) -> Self {
+        let radius = (capsule.radius.min(capsule.height / 2.0) - MARGIN).max(0.01);
+        let top = (capsule.height - MARGIN - radius).max(capsule.height / 2.0);
+        let bottom = (capsule.max_step.max(MARGIN) + radius).min(top);
+        Self { bottom: feet + DVec3::Y * bottom, top: feet + DVec3::Y * top, radius }
+    }
+
+    fn hit(&self, face: &Face, way: DVec3) -> Option<Hit> {
+        let (approach, middle) = (face.normal.dot(way), self.bottom.midpoint(self.top));
+        let [bottom, top] = [self.bottom, self.top].map(|end| face.clearance(end));
+        let is_behind = bottom.max(top) < 0.0;
+        if !face.is_certain
+            || approach >= 0.0
+            || is_behind
+            || bottom.min(top) + approach > self.radius
+        {
+            return None;
+        }
+        let shape = parry3d_f64::shape::Capsule::new(
+            to_parry(self.bottom),
+            to_parry(self.top),
+            self.radius,
+        );
+        let options = ShapeCastOptions {
+            compute_impact_geometry_on_penetration: false,
+            ..ShapeCastOptions::with_max_time_of_impact(1.0)
+        };
+        let hit = cast_shapes_support_map_support_map(
+            &Pose::IDENTITY,
+            to_parry(way),
+            &face.triangle,
+            &shape,
+            options,
+        );
+        match hit {
+            Some(hit) if hit.time_of_impact > 0.0 => {
+                Some(Hit { fraction: hit.time_of_impact, normal: from_parry(hit.normal1) })
+            }
+            // A capsule can start inside a face, after it came through the back or was put there. It may
+            // then move as it likes, as long as its middle does not pass through.
+            _ => face
+                .crossing(middle, middle + way)
+                .map(|fraction| Hit { fraction, normal: face.normal }),
+        }
+    }
+}
+
+impl Faces {
+    /// The first face that a capsule runs into.
+    pub fn sweep(&self, from: DVec3, to: DVec3, capsule: &Capsule) -> Option<Hit> {
+        let core = Core::new(capsule, from);
+        let hits = self.0.iter().filter_map(|face| core.hit(face, to - from));
+        hits.min_by(|a, b| a.fraction.total_cmp(&b.fraction))
+    }
+
+    /// The fraction of a segment at which the feet come down on a floor.
+    pub fn landing(&self, from: DVec3, to: DVec3, capsule: &Capsule) -> Option<f64> {
+        let (fraction, normal) = self.cast_ray(from, to)?;
+        capsule.is_floor(normal).then_some(fraction)
+    }
+}
+
+impl super::Level<'_> {
+    /// As [`Faces::sweep`], but the capsule may bend round a corner. In one long frame an engine slides
+    /// round it, while the trail has only the straight line. It leaves `faces` as those around `to`.
+    pub fn pass(
+        &self,
+        from: DVec3,
+        to: DVec3,
+        capsule: &Capsule,
+        faces: &mut Faces,
+    ) -> Result<(), Hit> {
+        let mut sweep = |from, to| {
+            self.gather(from, to, capsule, faces);
+            faces.sweep(from, to, capsule)
+        };
+        let Some(hit) = sweep(from, to) else { return Ok(()) };
+        let aside = hit.normal.reject_from(to - from).normalize_or_zero();
+        let bend = from.lerp(to, hit.fraction) + aside * 2.0 * MARGIN;
+        sweep(from, bend).or_else(|| sweep(bend, to)).map_or(Ok(()), |_| Err(hit))
+    }
+}

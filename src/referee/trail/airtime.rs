@@ -1,0 +1,132 @@
+//! How high a unit can be, given how long ago it last stood.
+
+use glam::{DVec3, Vec3Swizzles};
+
+use super::Limits;
+use crate::referee::Fault;
+
+/// How long a unit may stay up beyond the top of its jump. Games let a jump start a little after the edge.
+const GRACE: f64 = 0.15;
+/// The speed of the slowest slide that is allowed, for each unit of a slope's gradient.
+const SLOWEST_SLIDE: f64 = 2.0;
+
+/// The least part of gravity that pulls a unit down a slope that is only just too steep.
+const MIN_SLIDE_GRAVITY: f64 = 0.05;
+/// Engines limit the speed of a fall. This is below the limits that are usual.
+const MAX_FALL_SPEED: f64 = 15.0;
+
+/// A ceiling for the unit's feet, which follows the highest arc that it could be on.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Airtime {
+    ceiling: f64,
+    /// The seconds until the ceiling starts to fall, and how fast it is falling.
+    hang: f64,
+    fall_speed: f64,
+    /// The y at which the unit last stood, and the highest since.
+    pub stood_y: f64,
+    pub peak_y: f64,
+    seconds: f64,
+    air_jumps: u32,
+    /// What is left of a launch's upward speed.
+    lift: f64,
+}
+
+impl Airtime {
+    /// For a unit that has been put somewhere. It can jump from there if it `stands`.
+    pub fn new(y: f64, stands: bool, limits: &Limits) -> Self {
+        let mut airtime = Self {
+            ceiling: y + limits.body.max_step,
+            hang: GRACE,
+            fall_speed: 0.0,
+            stood_y: y,
+            peak_y: y,
+            seconds: 0.0,
+            air_jumps: 0,
+            lift: 0.0,
+        };
+        if stands {
+            airtime.stand(y, limits);
+        }
+        airtime
+    }
+
+    pub fn stand(&mut self, y: f64, limits: &Limits) {
+        (self.stood_y, self.peak_y, self.seconds, self.air_jumps) = (y, y, 0.0, 0);
+        self.jump(y, limits);
+    }
+
+    fn jump(&mut self, y: f64, limits: &Limits) {
+        let (gravity, lift) = (limits.body.gravity, self.lift);
+        let height = limits.jump_height.max(lift * lift / (2.0 * gravity));
+        self.ceiling = y + height + limits.body.max_step;
+        (self.hang, self.fall_speed) = (limits.jump_seconds.max(lift / gravity) + GRACE, 0.0);
+    }
+
+    pub fn launch(&mut self, y: f64, speed: f64, limits: &Limits) {
+        // An engine adds up its speed frame by frame, which takes a fast body a little higher.
+        self.lift = speed.max(0.0) * 1.02;
+        self.jump(y, limits);
+    }
+
+    pub fn ceiling(&self) -> f64 {
+        self.ceiling
+    }
+
+    /// The fastest that the unit can be rising by itself.
+    pub fn rise_speed(&self, limits: &Limits) -> f64 {
+        self.lift.max(limits.body.jump_speed)
+    }
+
+    /// Lets time pass for a unit that gravity does not pull down.
+    pub fn wait(&mut self, seconds: f64, limits: &Limits) {
+        self.seconds += seconds;
+        self.lift = (self.lift - limits.body.gravity * seconds).max(0.0);
+    }
+
+    /// Lets time pass. A unit on `steep` ground, which has that normal, comes down more slowly.
+    pub fn pass(&mut self, seconds: f64, steep: Option<DVec3>, limits: &Limits) {
+        let body = &limits.body;
+        self.wait(seconds, limits);
+        let falling = (seconds - self.hang).max(0.0);
+        self.hang = (self.hang - seconds).max(0.0);
+
+        let mut gravity = body.gravity;
+        let mut top_speed = if body.glide_speed > 0.0 { body.glide_speed } else { MAX_FALL_SPEED };
+        if let Some(normal) = steep {
+            // As with just enough friction to hold a unit on the steepest floor.
+            let (sine, cosine) = (normal.xz().length(), normal.y);
+            gravity *=
+                (sine * (sine - limits.capsule.max_gradient() * cosine)).max(MIN_SLIDE_GRAVITY);
+            top_speed = top_speed.min(SLOWEST_SLIDE * sine / cosine);
+        }
+        let speed = self.fall_speed.min(top_speed);
+        let speeding_up = falling.min((top_speed - speed) / gravity);
+        self.fall_speed = speed + gravity * speeding_up;
+        self.ceiling -= speed.midpoint(self.fall_speed) * speeding_up
+            + self.fall_speed * (falling - speeding_up);
+    }
+
+    /// Checks that the unit can be at a position. One that needs an air jump for that uses it.
+    pub fn reach(&mut self, position: DVec3, before_y: f64, limits: &Limits) -> Result<(), Fault> {
+        let y = position.y;
+        while y > self.ceiling {
+            if self.air_jumps >= limits.body.air_jumps {
+                let excess = y - self.ceiling;
+                return Err(if self.fall_speed == 0.0 {
+                    Fault::Climbs { claim: position, height: y - self.stood_y, excess }
+                } else {
+                    Fault::Floats { claim: position, seconds: self.seconds, excess }
+                });
+            }
+            self.air_jumps += 1;
+            let from_y = before_y.max(self.ceiling - limits.body.max_step);
+            self.jump(from_y, limits);
+        }
+        self.peak_y = self.peak_y.max(y);
+        // Height that it has lost by falling fast cannot be had back.
+        if self.hang == 0.0 {
+            self.ceiling = self.ceiling.min(y + limits.jump_height + limits.body.max_step);
+        }
+        Ok(())
+    }
+}

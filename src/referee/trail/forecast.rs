@@ -1,0 +1,127 @@
+//! Where a unit is shown until its next trail. The client says how it is moving, and this holds that to
+//! what the unit could do.
+
+use glam::{DVec3, Vec3Swizzles};
+
+use super::{Report, Tracker, TrailCase};
+use crate::motion::{Ballistic, Forecast, Plan, Route, Stride};
+use crate::physics::Footing;
+use crate::proto::{Gait, round_to_wire};
+use crate::terrain::{Passage, lift};
+
+/// How many seconds a forecast covers on the ground.
+const GROUND_SECONDS: f64 = 0.5;
+/// In the air it has this many straight legs, each of so many seconds.
+const AIR_LEGS: u32 = 5;
+const AIR_LEG_SECONDS: f64 = 0.2;
+/// Slower than this, a unit stands.
+const LEAST_SPEED: f64 = 0.05;
+/// A velocity is measured over one frame, so it may be a little more than the true speed.
+const SPEED_MARGIN: f64 = 1.1;
+/// The bounds on a speed of falling, and on gravity.
+const MAX_FALL: f64 = 200.0;
+
+impl Tracker {
+    /// `top_speed` is the fastest that the unit may be going by itself.
+    pub(super) fn forecast(
+        &self,
+        report: &Report,
+        stride: Stride,
+        top_speed: f64,
+        trail: &TrailCase,
+    ) -> Plan {
+        let (mut velocity, gravity) = self.believable(report, &stride, top_speed, trail);
+        let (start, flies, start_ms) = (self.position, stride.flies(), self.clock.last_point_ms());
+        if velocity.xz().length() < LEAST_SPEED {
+            velocity = DVec3::Y * velocity.y;
+        }
+        let (legs, leg_seconds) =
+            if gravity > 0.0 { (AIR_LEGS, AIR_LEG_SECONDS) } else { (1, GROUND_SECONDS) };
+        let mut ballistic = Ballistic {
+            vertical_speed: velocity.y,
+            gravity,
+            seconds: f64::from(legs) * leg_seconds,
+        };
+        let is_on_foot = gravity == 0.0 && self.stands() && stride.gait() != Gait::Swim;
+        let passage = stride.passage(if is_on_foot {
+            Passage::Drop
+        } else {
+            Passage::Jump { top: self.airtime.ceiling() }
+        });
+
+        let (mut route, mut course) =
+            (Route::measured(round_to_wire(start), [], flies), trail.course());
+        let (mut from, mut across) = (start, velocity.xz());
+        let (mut seconds, mut end_seconds) = (0.0, ballistic.seconds);
+        // A wall and a landing each take a turn of this loop too.
+        for _ in 0..legs + 2 {
+            let span = leg_seconds.min(end_seconds - seconds);
+            let to = lift(from.xz() + across * span, start.y + ballistic.rise(seconds + span));
+            if span <= 0.0 || (to == from && gravity == 0.0) {
+                break;
+            }
+            let barrier = (trail.barrier)(from, to).map(|fraction| (fraction * 0.9, true));
+            let stops =
+                course.obstruction(from, to, passage, &trail.limits).into_iter().chain(barrier);
+            let stop = stops.min_by(|a, b| a.0.total_cmp(&b.0));
+            let fraction = stop.map_or(1.0, |stop| stop.0);
+            (from, seconds) = (from.lerp(to, fraction), seconds + span * fraction);
+            route.extend([round_to_wire(from)]);
+            let is_in_arc = gravity > 0.0 && seconds < ballistic.seconds;
+            match stop {
+                Some((_, true)) if is_in_arc => across *= 0.0,
+                // A unit that lands runs on.
+                Some(_) if is_in_arc => {
+                    (ballistic.seconds, end_seconds) = (seconds, seconds + leg_seconds)
+                }
+                Some(_) => break,
+                None => {}
+            }
+        }
+        ballistic.seconds = ballistic.seconds.min(seconds);
+        let has_own_height = !flies && !is_on_foot && (gravity > 0.0 || velocity.y != 0.0);
+        let forecast = Forecast {
+            start_ms,
+            speed: (route.measure(velocity).length() * 100.0).round() / 100.0,
+            // As observers will have it.
+            ballistic: has_own_height.then(|| crate::proto::Ballistic::from(ballistic).into()),
+        };
+        Plan { forecast: Some(Box::new(forecast)), ..Plan::new(route, stride) }
+    }
+
+    /// The velocity and the gravity to show.
+    fn believable(
+        &self,
+        report: &Report,
+        stride: &Stride,
+        top_speed: f64,
+        trail: &TrailCase,
+    ) -> (DVec3, f64) {
+        let (body, limits) = (&trail.limits.body, &trail.limits);
+        let top_speed =
+            stride.dash().map_or(top_speed, |dash| dash.speed.max(top_speed)) * SPEED_MARGIN;
+        if stride.flies() {
+            return (report.velocity.clamp_length_max(top_speed), 0.0);
+        }
+        let across = report.velocity.xz().clamp_length_max(top_speed + self.momentum.speed());
+        let is_gliding =
+            body.glide_speed > 0.0 && report.velocity.y <= -body.glide_speed / SPEED_MARGIN;
+        let is_held_up = self.footing != Footing::Air || is_gliding || stride.dash().is_some();
+        let gravity = if is_held_up && report.gravity == 0.0 {
+            0.0
+        } else {
+            report.gravity.clamp(body.gravity, MAX_FALL)
+        };
+        let rise = if gravity > 0.0 {
+            // With air jumps left it may be about to use one, which the rules find out only later.
+            let to_ceiling =
+                (2.0 * gravity * (self.airtime.ceiling() - self.position.y).max(0.0)).sqrt();
+            if body.air_jumps > 0 { to_ceiling.max(body.jump_speed) } else { to_ceiling }
+        } else if stride.gait() == Gait::Swim {
+            top_speed
+        } else {
+            across.length() * limits.capsule.max_gradient()
+        };
+        (lift(across, report.velocity.y.clamp(-MAX_FALL, rise)), gravity)
+    }
+}

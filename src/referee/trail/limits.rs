@@ -1,0 +1,73 @@
+//! What a unit's trails are held to.
+
+use crate::motion::{CharacterBody, Ground};
+use crate::physics::Capsule;
+
+/// A scene with no body knows nothing of the engine's gravity, so it asks for no more than this.
+const WEAKEST_GRAVITY: f64 = 5.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub(super) body: CharacterBody,
+    pub capsule: Capsule,
+    /// How high a jump goes, and how long it may take to start down again.
+    pub(super) jump_height: f64,
+    pub(super) jump_seconds: f64,
+}
+
+impl Limits {
+    /// Lets a unit do whatever one of some bodies could.
+    pub fn of_bodies(
+        mut body: CharacterBody,
+        others: impl IntoIterator<Item = CharacterBody>,
+    ) -> Self {
+        let mut support_radius = body.radius;
+        let mut jump =
+            [body.jump_speed * body.jump_speed / 2.0, body.jump_speed].map(|it| it / body.gravity);
+        for other in others {
+            support_radius = support_radius.max(other.radius);
+            jump[0] = jump[0].max(other.jump_speed * other.jump_speed / 2.0 / other.gravity);
+            jump[1] = jump[1].max(other.jump_speed / other.gravity);
+            let glides =
+                [body.glide_speed, other.glide_speed].into_iter().filter(|&speed| speed > 0.0);
+            body = CharacterBody {
+                radius: body.radius.min(other.radius),
+                height: body.height.min(other.height),
+                max_step: body.max_step.max(other.max_step),
+                max_slope: body.max_slope.max(other.max_slope),
+                gravity: body.gravity.min(other.gravity),
+                jump_speed: body.jump_speed.max(other.jump_speed),
+                air_jumps: body.air_jumps.max(other.air_jumps),
+                glide_speed: glides.reduce(f64::min).unwrap_or(0.0),
+            };
+        }
+        // An engine at 30 frames a second jumps higher than the true arc by half a frame's rise.
+        let jump_height = jump[0] + body.jump_speed / 60.0;
+        Self {
+            body,
+            capsule: Capsule::new(&body, support_radius),
+            jump_height,
+            jump_seconds: jump[1],
+        }
+    }
+
+    /// The limits on the jumps of routes, for a scene with no body.
+    pub fn of_grid(Ground { terrain, rules }: Ground) -> Self {
+        let body = CharacterBody {
+            max_step: if terrain.is_flat() {
+                0.0
+            } else {
+                f64::from(terrain.body().max_step_cm) / 100.0
+            },
+            max_slope: 70.0,
+            gravity: WEAKEST_GRAVITY,
+            jump_speed: rules.jump_max_speed,
+            ..CharacterBody::default()
+        };
+        Self {
+            jump_height: rules.jump_max_height,
+            jump_seconds: rules.jump_max_ms as f64 / 2000.0,
+            ..Self::of_bodies(body, [])
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Plays traces that a game engine has recorded through the SDK and a scene, on a made-up clock.
+
+mod errors;
+mod file;
+mod playback;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use errors::Errors;
+pub use file::{Frame, parse, read};
+
+use crate::bots::Network;
+use crate::scene::Settings;
+use crate::terrain::Terrain;
+
+/// How many folders deep traces are looked for.
+const MAX_DEPTH: usize = 8;
+
+/// A correction that a trace drew.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Corrected {
+    /// The trace's name.
+    pub trace: String,
+    /// The `t` at which the trail was sent.
+    pub time: f64,
+    /// As in logs and metrics.
+    pub reason: String,
+    /// What was claimed and what was allowed.
+    pub detail: String,
+}
+
+/// What came of some traces on one link.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outcome {
+    /// How many were played.
+    pub traces: u64,
+    /// How long they are, without what was skipped after corrections.
+    pub seconds: f64,
+    /// The trails that were sent.
+    pub requests: u64,
+    /// In order.
+    pub corrections: Vec<Corrected>,
+    /// From where an observer drew the character to where it was at the time drawn, over the ground.
+    pub across: Errors,
+    /// The same in height.
+    pub height: Errors,
+}
+
+impl Outcome {
+    /// Adds in those of other traces.
+    pub fn add(&mut self, other: Self) {
+        self.traces += other.traces;
+        self.seconds += other.seconds;
+        self.requests += other.requests;
+        self.corrections.extend(other.corrections);
+        self.across.add(&other.across);
+        self.height.add(&other.height);
+    }
+}
+
+/// A scene to play traces in. Each gets a copy to itself.
+#[derive(Debug)]
+pub struct Venue {
+    settings: Settings,
+    terrain: Arc<Terrain>,
+}
+
+impl Venue {
+    /// With a scene's settings and ground.
+    pub fn new(settings: &Settings, terrain: &Terrain) -> Self {
+        Self {
+            settings: super::for_one_player(settings, terrain),
+            terrain: Arc::new(terrain.bare()),
+        }
+    }
+
+    /// Plays one trace. The same name and seed give the same outcome.
+    pub fn play(
+        &self,
+        name: &str,
+        frames: &[Frame],
+        network: Network,
+        seed: u64,
+    ) -> Result<Outcome, String> {
+        playback::play(
+            self,
+            name,
+            frames,
+            network,
+            xxhash_rust::xxh64::xxh64(name.as_bytes(), seed),
+        )
+    }
+}
+
+/// The traces in a folder and in those within it, in the order of their paths. A file stands for itself.
+pub fn find(path: &Path) -> Result<Vec<PathBuf>, String> {
+    let (mut found, mut waiting) = (Vec::new(), vec![(path.to_owned(), 0)]);
+    while let Some((path, depth)) = waiting.pop() {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if path.is_file() && (depth == 0 || name.ends_with(".csv") || name.ends_with(".csv.gz")) {
+            found.push(path);
+        } else if depth == 0 || (path.is_dir() && depth < MAX_DEPTH) {
+            let entries = path
+                .read_dir()
+                .map_err(|error| format!("{} cannot be read: {error}", path.display()))?;
+            // macOS keeps a file's attributes beside it, under its name with a dot before.
+            let shown = entries
+                .flatten()
+                .filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+            waiting.extend(shown.map(|entry| (entry.path(), depth + 1)));
+        }
+    }
+    found.sort();
+    if found.is_empty() {
+        return Err(format!("{} has no .csv or .csv.gz file in it", path.display()));
+    }
+    Ok(found)
+}

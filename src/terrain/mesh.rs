@@ -1,0 +1,106 @@
+//! The triangles of a 3D level, which only a server keeps.
+
+use std::sync::{Arc, OnceLock};
+
+use glam::{DVec3, Vec3};
+use parry3d_f64::bounding_volume::Aabb;
+use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy};
+use prost::Message;
+use rustc_hash::FxHashMap;
+
+use super::{Terrain, TerrainError};
+use crate::proto::{TerrainData, TriangleMesh};
+
+/// The most triangles in a level, counting each copy of a mesh.
+pub(crate) const MAX_TRIANGLES: usize = 1 << 22;
+/// No vertex is further than this from the origin along any axis, in metres.
+pub(crate) const MAX_EXTENT: f64 = 50_000.0;
+
+/// Each triangle's corners go anticlockwise, seen from its front.
+#[derive(Debug)]
+pub(crate) struct Mesh {
+    triangles: Vec<[Vec3; 3]>,
+    lowest_y: f64,
+    /// Built when it is first needed, since baking a level has no use for it.
+    tree: OnceLock<Bvh>,
+}
+
+fn aabb(low: DVec3, high: DVec3) -> Aabb {
+    Aabb::new(low.to_array().into(), high.to_array().into())
+}
+
+impl Mesh {
+    pub fn new(triangles: Vec<[Vec3; 3]>) -> Self {
+        let lowest_y = triangles.iter().flatten().fold(f32::MAX, |y, corner| y.min(corner.y));
+        Self { triangles, lowest_y: lowest_y.into(), tree: OnceLock::new() }
+    }
+
+    pub fn triangles(&self) -> &[[Vec3; 3]] {
+        &self.triangles
+    }
+
+    pub fn lowest_y(&self) -> f64 {
+        self.lowest_y
+    }
+
+    /// Does now what the first query would otherwise have to do.
+    pub fn prepare(&self) -> &Bvh {
+        self.tree.get_or_init(|| {
+            let boxes = self
+                .triangles
+                .iter()
+                .map(|&[a, b, c]| aabb(a.min(b).min(c).as_dvec3(), a.max(b).max(c).as_dvec3()));
+            Bvh::from_iter(BvhBuildStrategy::Binned, boxes.enumerate())
+        })
+    }
+
+    /// Visits at least the triangles that reach into the box between two corners.
+    pub fn visit(&self, low: DVec3, high: DVec3, mut visit: impl FnMut([DVec3; 3])) {
+        for index in self.prepare().intersect_aabb(&aabb(low, high)) {
+            visit(self.triangles[index as usize].map(|corner| corner.as_dvec3()));
+        }
+    }
+
+    fn encode(&self) -> TriangleMesh {
+        let (mut mesh, mut numbers) = (TriangleMesh::default(), FxHashMap::default());
+        for corner in self.triangles.iter().flatten() {
+            let number = numbers.entry(corner.to_array().map(f32::to_bits)).or_insert_with(|| {
+                mesh.vertices.extend(corner.to_array());
+                mesh.vertices.len() as u32 / 3 - 1
+            });
+            mesh.indices.push(*number);
+        }
+        mesh
+    }
+
+    pub(super) fn decode(mesh: &TriangleMesh) -> Result<Self, TerrainError> {
+        let (vertices, (faces, rest)) = (mesh.vertices.as_chunks().0, mesh.indices.as_chunks());
+        let corner = |index: u32| {
+            let vertex = Vec3::from_array(*vertices.get(index as usize)?);
+            vertex.abs().cmple(Vec3::splat(MAX_EXTENT as f32)).all().then_some(vertex)
+        };
+        let damaged = TerrainError::Relief("the triangles are damaged");
+        if !rest.is_empty() || !(1..=MAX_TRIANGLES).contains(&faces.len()) {
+            return Err(damaged);
+        }
+        let triangles = faces.iter().map(|&[a, b, c]| Some([corner(a)?, corner(b)?, corner(c)?]));
+        triangles.collect::<Option<_>>().map(Self::new).ok_or(damaged)
+    }
+}
+
+impl Terrain {
+    pub(crate) fn mesh(&self) -> Option<&Mesh> {
+        self.mesh.as_deref()
+    }
+
+    pub(crate) fn with_mesh(self, mesh: Option<Mesh>) -> Self {
+        Self { mesh: mesh.map(Arc::new), ..self }
+    }
+
+    /// As [`export`](Self::export), with the triangles if it has them: the contents of a baked file.
+    pub(crate) fn export_with_mesh(&self) -> Vec<u8> {
+        // Two encoded messages, end to end, are read as one.
+        let rest = TerrainData { mesh: self.mesh().map(Mesh::encode), ..TerrainData::default() };
+        [self.export(), &rest.encode_to_vec()].concat()
+    }
+}
