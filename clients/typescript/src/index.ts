@@ -2,6 +2,8 @@
 
 export * from "./gen/waystride/v1/client_pb.js";
 export * from "./gen/waystride/v1/terrain_pb.js";
+// `CharacterBody` is the SDK's type in metres, so the message in centimetres needs another name.
+export type { CharacterBody as CharacterBodyMessage } from "./gen/waystride/v1/client_pb.js";
 
 export { Client } from "./client/client.js";
 export { Clock } from "./client/clock.js";
@@ -9,9 +11,11 @@ export { Pilot } from "./client/pilot/pilot.js";
 export { Remote, Track } from "./client/remote.js";
 export { Session } from "./client/session/session.js";
 export type { Action, Options, Status } from "./client/session/types.js";
+export type { Character } from "./client/trail/character.js";
 export { View, ViewError } from "./client/view.js";
 export { type Footprint, Grid } from "./grid/grid.js";
 export type { Cell, Layout, Stagger } from "./grid/layout.js";
+export type { CharacterBody } from "./motion/body.js";
 export { Route } from "./motion/route.js";
 export { TerrainError } from "./terrain/import.js";
 export {
@@ -34,6 +38,7 @@ export {
   heading,
   MAX_CLIENT_FRAME,
   MAX_SERVER_FRAME,
+  MAX_TRAIL_POINTS,
   packRoute,
   type Request,
   type RequestInit,

@@ -16,6 +16,8 @@ export const VERSION = 1;
 export const MAX_CLIENT_FRAME = 4096;
 /** The most bytes in a ServerFrame. */
 export const MAX_SERVER_FRAME = 1_048_576;
+/** The most points in a Trail. */
+export const MAX_TRAIL_POINTS = 32;
 
 /** What one ClientFrame holds. */
 export type Request = Exclude<ClientFrame["request"], { case: undefined }>;

@@ -1,15 +1,17 @@
 // A unit in view, and where to draw it.
 
 import {
+  type Ballistic,
   type Enter,
   Gait,
   type Leap,
   type UnitMotion,
   UnitMotion_Cause,
 } from "../gen/waystride/v1/client_pb.js";
+import { rise } from "../motion/ballistic.js";
 import type { Route } from "../motion/route.js";
 import { max, min } from "../numbers.js";
-import { length, sub, type Vec3, ZERO } from "../vectors.js";
+import { length, lift, sub, type Vec3, ZERO } from "../vectors.js";
 import { heading, known, metres } from "../wire.js";
 
 /** The most motions kept for one unit, and how long after it has been drawn one is kept. */
@@ -42,7 +44,10 @@ export class Track {
   readonly mount: number;
   /** The game's number for its seat on that. */
   readonly seat: number;
+  /** How far up it looks, in degrees. */
+  readonly pitch: number;
   readonly #rotation: number | undefined;
+  readonly #ballistic: Ballistic | undefined;
 
   /** @internal A unit that stands faces as it did on the track `before`, unless it is told otherwise. */
   constructor(motion: UnitMotion, route: Route, timeMs: number, before?: Track) {
@@ -56,7 +61,14 @@ export class Track {
     this.slide = motion.slide;
     this.mount = motion.mount;
     this.seat = motion.seat;
+    this.pitch = motion.pitch;
+    this.#ballistic = motion.ballistic;
     this.#rotation = motion.rotation ?? (route.length === 0 ? before?.rotation(this.startMs) : undefined);
+  }
+
+  /** Whether its positions already have the height of a jump or a fall. If so, draw no arc for its `leap`. */
+  get isBallistic(): boolean {
+    return this.#ballistic !== undefined;
   }
 
   /** How far along its route it is. */
@@ -65,7 +77,14 @@ export class Track {
   }
 
   position(timeMs: number): Vec3 {
-    return this.route.position(this.distance(timeMs));
+    return this.point(this.distance(timeMs), timeMs);
+  }
+
+  /** @internal The point at a distance along its route, at the height that it has at a time. */
+  point(distance: number, timeMs: number): Vec3 {
+    const point = this.route.position(distance);
+    if (!this.#ballistic) return point;
+    return lift(point, this.route.start.y + rise(this.#ballistic, timeMs - this.startMs));
   }
 
   /** Where it faces, in degrees from +z towards +x. */
@@ -104,7 +123,7 @@ function gradual(track: Track, sinceMs: number, shown: Vec3): Blend {
   const due = track.distance(sinceMs);
   const joins = min(track.route.nearest(shown), due);
   const behind = due - joins;
-  const aside = sub(shown, track.route.position(joins));
+  const aside = sub(shown, track.point(joins, sinceMs));
   const speed = max(CATCH_UP * track.speed, LEAST_CATCH_UP);
   return {
     track,
@@ -119,7 +138,7 @@ function positionOn({ track, sinceMs, spanMs, behind, aside }: Blend, timeMs: nu
   const doneMs = max(timeMs - sinceMs, 0);
   if (doneMs >= spanMs) return track.position(timeMs);
   const left = 1 - doneMs / spanMs;
-  const { x, y, z } = track.route.position(track.distance(timeMs) - behind * left);
+  const { x, y, z } = track.point(track.distance(timeMs) - behind * left, timeMs);
   return { x: x + aside.x * left, y: y + aside.y * left, z: z + aside.z * left };
 }
 

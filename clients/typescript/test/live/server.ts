@@ -10,13 +10,15 @@ import { createInterface } from "node:readline";
 const root = join(import.meta.dirname, "../../../..");
 const binary = resolve(process.env.WAYSTRIDE_BIN ?? join(root, "target/debug/waystride"));
 
-// The grace period outlasts every test, so only a Goodbye takes a player out.
-const config = `
+const LISTEN = `
 [listen]
 tcp = "127.0.0.1:0"
 websocket = "127.0.0.1:0"
 admin = "127.0.0.1:0"
+`;
 
+// The grace period outlasts every test, so only a Goodbye takes a player out.
+const SCENES = `
 [[scene]]
 name = "field"
 size = [100, 100]
@@ -46,9 +48,9 @@ export interface Server extends Listening {
   stop(): Promise<void>;
 }
 
-export async function startServer(): Promise<Server> {
+export async function startServer(config = SCENES): Promise<Server> {
   const folder = await mkdtemp(join(tmpdir(), "waystride-"));
-  await writeFile(join(folder, "config.toml"), config);
+  await writeFile(join(folder, "config.toml"), LISTEN + config);
   const child = spawn(binary, ["--config", "config.toml", "--log-format", "json"], {
     cwd: folder,
     stdio: ["ignore", "ignore", "pipe"],

@@ -19,6 +19,17 @@ import {
 
 type Word = string | number | boolean;
 
+const BODY_FIELDS = [
+  "radius",
+  "height",
+  "maxStep",
+  "maxSlope",
+  "gravity",
+  "jumpSpeed",
+  "airJumps",
+  "glideSpeed",
+] as const;
+
 const decode = (word: string) => new Uint8Array(Buffer.from(word, "base64"));
 const encode = (bytes: Uint8Array) => Buffer.from(bytes).toString("base64").replaceAll("=", "");
 const xz = ({ x, z }: Vec2) => [x, z];
@@ -134,6 +145,10 @@ function sessionStep(session: Session, name: string, args: string[], nowMs: numb
       const track = remote.track(timeMs);
       return [...xyz(remote.position(timeMs)), remote.rotation(timeMs), track.gait, track.isMoving(timeMs)];
     }
+    case "pitch": {
+      const remote = session.view.units.get(unit);
+      return remote ? [remote.track(session.renderMs(nowMs)).pitch] : [];
+    }
     default: {
       const pilot = session.pilot(unit);
       return pilot ? pilotStep(pilot, name, n, nowMs) : ["none"];
@@ -162,6 +177,16 @@ function pilotStep(pilot: Pilot, name: string, n: number[], nowMs: number): Word
     }
     case "dash":
       return [pilot.dash(direction, nowMs)];
+    case "sync": {
+      const character = { position: points[0], onFloor: n[3] === 1, pitch: n[5], rotation: n.at(6) };
+      return xyz(pilot.sync(character, n[4], nowMs));
+    }
+    case "launch":
+      return xyz(pilot.launch(nowMs));
+    case "limits": {
+      const { body } = pilot;
+      return [pilot.maxSpeed(nowMs), ...(body ? BODY_FIELDS.map((field) => body[field]) : [])];
+    }
     case "stick":
       pilot.stick(n.length === 2 ? direction : undefined, nowMs);
       return [];

@@ -25,6 +25,7 @@ export function hearFrame(helm: Helm, frame: ServerFrame, nowMs: number): void {
   let overruled = false;
   for (const { kind: event } of frame.events) {
     noteGround(helm, event, nowMs);
+    helm.engine.hear(event, helm.unit, nowMs);
     if (event.case === "enter") {
       const { motion } = event.value;
       if (motion?.unit === helm.unit) hearMotion(helm, motion, true, overruled, nowMs);

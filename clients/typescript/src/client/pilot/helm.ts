@@ -1,14 +1,16 @@
 // All that a pilot knows. The other files here work on it, and trust their arguments.
 
 import type { DashGrant, Leap, Welcome } from "../../gen/waystride/v1/client_pb.js";
+import { readBody } from "../../motion/body.js";
 import { Route } from "../../motion/route.js";
 import { type Ground, readRules, type Rules, speeds } from "../../motion/rules.js";
 import { Stride } from "../../motion/stride.js";
 import { Motion, type Plan } from "../../motion/travel.js";
 import { settle } from "../../terrain/nudge.js";
 import type { Terrain } from "../../terrain/terrain.js";
-import type { Vec2, Vec3 } from "../../vectors.js";
+import { tryNormalize, type Vec2, type Vec3 } from "../../vectors.js";
 import { fromPoint, heading, type Request } from "../../wire.js";
+import { Engine } from "./engine.js";
 
 /** The most requests waiting to be polled. Beyond it, orders are ignored. */
 const MAX_REQUESTS = 256;
@@ -49,12 +51,14 @@ export class Helm implements Ground {
   facing = 0;
   predictsGaits = true;
   requests: Request[] = [];
+  engine: Engine;
 
   constructor(welcome: Welcome, terrain: Terrain, nowMs: number) {
     this.unit = welcome.unit;
     this.epoch = welcome.epoch;
     this.terrain = terrain;
     this.rules = readRules(welcome.rules);
+    this.engine = new Engine(this.rules, welcome.body && readBody(welcome.body));
     const position = fromPoint(welcome.position);
     const plan = { route: new Route(position), stride: new Stride(terrain.surfaceAt(position)) };
     this.motion = new Motion(plan, 1, nowMs, this);
@@ -63,6 +67,7 @@ export class Helm implements Ground {
   /** Takes on what a master's pilot knows, and waits to be handed the unit. */
   follow(master: Helm, nowMs: number): void {
     this.rules = master.rules;
+    this.engine = master.engine.forCompanion();
     this.buildings = new Map(master.buildings);
     this.trip = master.trip;
     this.asked = master.asked;
@@ -85,6 +90,8 @@ export class Helm implements Ground {
   }
 
   position(nowMs: number): Vec3 {
+    // It is a copy, so that a game cannot change a point of the trail.
+    if (this.engine.writer) return { ...this.engine.writer.now.position };
     this.motion.catchUp(nowMs, this);
     const position = this.motion.position(nowMs);
     return this.leap || this.motion.flies
@@ -93,6 +100,11 @@ export class Helm implements Ground {
   }
 
   rotation(nowMs: number): number {
+    const synced = this.engine.writer?.now;
+    if (synced) {
+      const way = tryNormalize(synced.velocity);
+      return synced.rotation ?? (way ? heading(way) : this.facing);
+    }
     this.motion.catchUp(nowMs, this);
     const direction = this.motion.route.direction(this.motion.distance(nowMs));
     return direction ? heading(direction) : this.facing;
@@ -107,13 +119,22 @@ export class Helm implements Ground {
     return this.motion.stride(nowMs, this);
   }
 
+  get isFull(): boolean {
+    return this.requests.length >= MAX_REQUESTS;
+  }
+
   isFree(nowMs: number): boolean {
-    return this.inHand && nowMs >= this.frozenUntilMs && this.requests.length < MAX_REQUESTS;
+    return this.inHand && nowMs >= this.frozenUntilMs && !this.isFull;
+  }
+
+  takesOrders(nowMs: number): boolean {
+    return this.isFree(nowMs) && !this.engine.isUsed;
   }
 
   forgetOrders(): void {
     this.reported = this.course = this.leap = this.escort = undefined;
     this.owesStop = false;
+    this.engine.interrupt();
     this.requests = [];
     this.rest = [];
   }

@@ -13,6 +13,7 @@ import { metres, packRoute, type Request, toPoint } from "../../wire.js";
 import type { Helm } from "./helm.js";
 import { order, report, reportOnward, reportStop } from "./report.js";
 import { hasStrayed } from "./stick.js";
+import { startDash } from "./sync.js";
 
 /**
  * How long a unit stands at its route's end before the pilot calls it a stop. The server would wait for
@@ -32,7 +33,7 @@ export function go(helm: Helm, path: readonly Vec3[], trip: number, nowMs: numbe
 }
 
 export function goTo(helm: Helm, goal: Vec3, falling: boolean, nowMs: number): number | undefined {
-  if (helm.leap || !helm.isFree(nowMs)) return undefined;
+  if (helm.leap || !helm.takesOrders(nowMs)) return undefined;
   beginTrip(helm, 0);
   const { unit, epoch } = helm;
   const id = (helm.asked = (helm.asked + 1) >>> 0);
@@ -56,7 +57,7 @@ export function steer(helm: Helm, heading: number, holdMs: number, nowMs: number
 }
 
 export function jump(helm: Helm, leap: Leap, nowMs: number): void {
-  if (helm.leap || helm.motion.flies || !helm.isFree(nowMs)) return;
+  if (helm.leap || helm.motion.flies || !helm.takesOrders(nowMs)) return;
   helm.leap = leap;
   reportOnward(helm, nowMs, Jump_Phase.START);
 }
@@ -70,9 +71,14 @@ export function land(helm: Helm, nowMs: number): void {
 }
 
 export function dash(helm: Helm, direction: Vec2, nowMs: number): boolean {
-  const { unit, epoch, grant } = helm;
+  const { unit, epoch, grant, engine } = helm;
   if (!grant || nowMs > grant.untilMs || helm.leap || !helm.isFree(nowMs)) return false;
+  if (engine.isUsed && !engine.writer) return false;
   helm.grant = undefined;
+  if (engine.isUsed) {
+    startDash(helm, grant.dash, nowMs);
+    return true;
+  }
   const start = helm.position(nowMs);
   const burst = { metres: metres(grant.dash.distance), speed: metres(grant.dash.speed) };
   const route = packRoute([

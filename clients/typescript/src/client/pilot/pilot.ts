@@ -9,24 +9,27 @@ import {
   type Welcome,
   WelcomeSchema,
 } from "../../gen/waystride/v1/client_pb.js";
+import type { CharacterBody } from "../../motion/body.js";
 import { Route } from "../../motion/route.js";
 import { MAX_UINT32, round, toInt32, toUint32 } from "../../numbers.js";
 import type { Terrain } from "../../terrain/terrain.js";
-import { isFinitePoint, type Vec2, type Vec3 } from "../../vectors.js";
+import { equal, isFinitePoint, length2, type Vec2, type Vec3, ZERO } from "../../vectors.js";
 import { centimetres, type Request } from "../../wire.js";
 import { Times } from "../times.js";
+import type { Character } from "../trail/character.js";
 import { hearFrame } from "./hear.js";
 import { Helm } from "./helm.js";
 import * as orders from "./orders.js";
 import { reportStop } from "./report.js";
 import { holdStick } from "./stick.js";
+import { launch, sync } from "./sync.js";
 
 /** Engines reuse their vectors, and the pilot keeps the points of a long path for later. */
 const copy = ({ x, y, z }: Vec3): Vec3 => ({ x, y, z });
 
 /**
  * Moves one of the player's units at once, by the server's own rules, and reports that in as few
- * requests as will do.
+ * requests as will do. If a game engine moves the unit, call {@link sync} and give no orders.
  *
  * Times are milliseconds on any clock that never goes back; a fraction is dropped, and a time that is not
  * finite counts as the last one that was. Orders are ignored while the unit is frozen or the server
@@ -81,17 +84,21 @@ export class Pilot {
 
   /** How the unit travelled, when it was last looked at. */
   get gait(): Gait {
-    return this.#helm.motion.gait;
+    const { engine, motion } = this.#helm;
+    return engine.isUsed ? engine.gait : motion.gait;
   }
 
   /** Its speed then in metres a second, which is 0 if it stood. */
   get speed(): number {
-    return this.isMoving ? this.#helm.motion.speed : 0;
+    const { engine, motion } = this.#helm;
+    if (engine.writer) return length2(engine.writer.now.velocity);
+    return motion.isMoving ? motion.speed : 0;
   }
 
-  /** Whether the unit had some of its route left, when it was last looked at. */
+  /** Whether the unit had some of its route left when it was last looked at, or moved in the last sync. */
   get isMoving(): boolean {
-    return this.#helm.motion.isMoving;
+    const { engine, motion } = this.#helm;
+    return engine.writer ? !equal(engine.writer.now.velocity, ZERO) : motion.isMoving;
   }
 
   /** Whether the player moves the unit, and not the server. */
@@ -104,12 +111,25 @@ export class Pilot {
     return this.#helm.leap !== undefined;
   }
 
+  /** The body that the unit's trails are judged by, if the scene has one. */
+  get body(): CharacterBody | undefined {
+    return this.#helm.engine.body;
+  }
+
+  /**
+   * The fastest that the game's engine may move the unit over the ground, in metres a second. It follows
+   * the gait, slows, hastes and dashes.
+   */
+  maxSpeed(nowMs: number): number {
+    return this.#helm.engine.maxSpeed(this.#times.read(nowMs));
+  }
+
   /** Whether the unit takes orders. */
   isFree(nowMs: number): boolean {
     return this.#helm.isFree(this.#times.read(nowMs));
   }
 
-  /** Where the unit is. A jump's arc is not in it: that is the game's to draw. */
+  /** Where the unit is. The arc of a {@link jump} is not in it: that is the game's to draw. */
   position(nowMs: number): Vec3 {
     return this.#helm.position(this.#times.read(nowMs));
   }
@@ -182,10 +202,29 @@ export class Pilot {
     orders.land(this.#helm, this.#times.read(nowMs));
   }
 
-  /** Dashes in a direction if the server has granted one, and returns whether it did. */
+  /**
+   * Dashes in a direction if the server has granted one, and returns whether it did. For a unit that is
+   * synced, the game's engine makes the dash, at {@link maxSpeed}.
+   */
   dash(direction: Vec2, nowMs: number): boolean {
     const isFinite = Number.isFinite(direction.x) && Number.isFinite(direction.z);
     return isFinite && orders.dash(this.#helm, direction, this.#times.read(nowMs));
+  }
+
+  /**
+   * Says where the game's engine has the unit, after a step of physics that covered `deltaMs`. Call it after
+   * every step. The pilot does all the reporting, and from the first call it ignores orders to move.
+   *
+   * If it returns a position, put the character there and clear its velocity. That happens at the first
+   * call, after a correction or a teleport, and at every call while the unit is frozen or the server moves it.
+   */
+  sync(character: Character, deltaMs: number, nowMs: number): Vec3 | undefined {
+    return sync(this.#helm, character, deltaMs, this.#times.read(nowMs));
+  }
+
+  /** Uses a launch that the game has granted, if there is one. Give the character the velocity returned. */
+  launch(nowMs: number): Vec3 | undefined {
+    return launch(this.#helm, this.#times.read(nowMs));
   }
 
   /** Takes in what a frame says about this unit. */

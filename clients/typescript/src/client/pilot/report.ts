@@ -64,7 +64,7 @@ export function reportStop(helm: Helm, nowMs: number): void {
  */
 export function order(helm: Helm, intent: Intent, nowMs: number, dash?: Dash): boolean {
   helm.rest = [];
-  if (!helm.isFree(nowMs)) return false;
+  if (!helm.takesOrders(nowMs)) return false;
   helm.escort = undefined;
   helm.facing = helm.rotation(nowMs);
   const stride = refereedStride(helm, intent, nowMs) ?? helm.stride(nowMs);

@@ -26,7 +26,7 @@ const TOUCH = 0.05;
 
 export function holdStick(helm: Helm, push: Vec2 | undefined, nowMs: number): void {
   const here = helm.position(nowMs);
-  if (!helm.isFree(nowMs) || helm.motion.isDashing) return;
+  if (!helm.takesOrders(nowMs) || helm.motion.isDashing) return;
   const direction = push && v.tryNormalize(push);
   const { terrain, rules, course: before } = helm;
   if (!direction) {

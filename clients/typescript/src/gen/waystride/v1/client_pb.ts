@@ -21,7 +21,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file waystride/v1/client.proto.
  */
 export const file_waystride_v1_client: GenFile = /*@__PURE__*/
-  fileDesc("Chl3YXlzdHJpZGUvdjEvY2xpZW50LnByb3RvEgx3YXlzdHJpZGUudjEiKAoFUG9pbnQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBEi8wMKC0NsaWVudEZyYW1lEiQKBWhlbGxvGAEgASgLMhMud2F5c3RyaWRlLnYxLkhlbGxvSAASKQoEcGluZxgCIAEoCzIZLndheXN0cmlkZS52MS5QaW5nUmVxdWVzdEgAEiIKBG1vdmUYAyABKAsyEi53YXlzdHJpZGUudjEuTW92ZUgAEiIKBHN0b3AYBCABKAsyEi53YXlzdHJpZGUudjEuU3RvcEgAEiIKBGp1bXAYBSABKAsyEi53YXlzdHJpZGUudjEuSnVtcEgAEiQKBXN0ZWVyGAYgASgLMhMud2F5c3RyaWRlLnYxLlN0ZWVySAASKAoHZ29vZGJ5ZRgHIAEoCzIVLndheXN0cmlkZS52MS5Hb29kYnllSAASLwoHdGVycmFpbhgIIAEoCzIcLndheXN0cmlkZS52MS5UZXJyYWluUmVxdWVzdEgAEiMKBWdvX3RvGAkgASgLMhIud2F5c3RyaWRlLnYxLkdvVG9IABIsCgdtZXNzYWdlGAogASgLMhkud2F5c3RyaWRlLnYxLkdhbWVNZXNzYWdlSAASJAoFcmVhZHkYCyABKAsyEy53YXlzdHJpZGUudjEuUmVhZHlIABIiCgRsb29rGAwgASgLMhIud2F5c3RyaWRlLnYxLkxvb2tIAEIJCgdyZXF1ZXN0IpUBCgVIZWxsbxIQCghwcm90b2NvbBgBIAEoDRIOCgZ0aWNrZXQYAiABKAkSDgoGcmVzdW1lGAMgASgMEg0KBXNjZW5lGAQgASgJEgwKBG5hbWUYBSABKAkSJQoIcG9zaXRpb24YBiABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSFgoOd2FpdF9mb3JfcmVhZHkYByABKAgiHAoLUGluZ1JlcXVlc3QSDQoFbm9uY2UYASABKA0iBwoFUmVhZHkiJwoETG9vaxIfCgJhdBgBIAEoCzITLndheXN0cmlkZS52MS5Qb2ludCIpCgtHYW1lTWVzc2FnZRIMCgRkYXRhGAEgASgMEgwKBHVuaXQYAiABKA0iCQoHR29vZGJ5ZSLAAQoETW92ZRIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEg0KBXJvdXRlGAMgAygREhUKDXRyaXBfZGlzdGFuY2UYBCABKA0SFAoMYWdhaW5zdF93YWxsGAUgASgIEg8KB2ZhbGxpbmcYBiABKAgSEgoFc3BlZWQYByABKA1IAIgBARIVCghyb3RhdGlvbhgIIAEoDUgBiAEBEgwKBGRhc2gYCSABKA1CCAoGX3NwZWVkQgsKCV9yb3RhdGlvbiKKAQoER29UbxIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEiUKCHBvc2l0aW9uGAMgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50EiEKBGdvYWwYBCABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSCgoCaWQYBSABKA0SDwoHZmFsbGluZxgGIAEoCCJtCgVTdGVlchIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEiUKCHBvc2l0aW9uGAMgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50Eg8KB2hlYWRpbmcYBCABKA0SDwoHaG9sZF9tcxgFIAEoDSJrCgRTdG9wEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSEAoIcm90YXRpb24YBCABKA0SDQoFc2xpZGUYBSABKA0i5AEKBEp1bXASDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRInCgVwaGFzZRgDIAEoDjIYLndheXN0cmlkZS52MS5KdW1wLlBoYXNlEg0KBXJvdXRlGAQgAygREhAKCHJvdGF0aW9uGAUgASgNEiAKBGxlYXAYBiABKAsyEi53YXlzdHJpZGUudjEuTGVhcCJTCgVQaGFzZRIVChFQSEFTRV9VTlNQRUNJRklFRBAAEg8KC1BIQVNFX1NUQVJUEAESEgoOUEhBU0VfUkVESVJFQ1QQAhIOCgpQSEFTRV9MQU5EEAMiUQoETGVhcBINCgVzdHlsZRgBIAEoDRIWCg52ZXJ0aWNhbF9zcGVlZBgCIAEoERIMCgRwYXJ0GAMgASgNEhQKDHJlbWFpbmluZ19tcxgEIAEoDSIgCg5UZXJyYWluUmVxdWVzdBIOCgZvZmZzZXQYASABKA0iVgoLU2VydmVyRnJhbWUSDAoEdGljaxgBIAEoDRIPCgd0aW1lX21zGAIgASgEEigKBmV2ZW50cxgDIAMoCzIYLndheXN0cmlkZS52MS5TY2VuZUV2ZW50IosFCgpTY2VuZUV2ZW50EioKBm1vdGlvbhgBIAEoCzIYLndheXN0cmlkZS52MS5Vbml0TW90aW9uSAASJAoFZW50ZXIYAiABKAsyEy53YXlzdHJpZGUudjEuRW50ZXJIABIkCgVsZWF2ZRgDIAEoCzITLndheXN0cmlkZS52MS5MZWF2ZUgAEi4KCmNvcnJlY3Rpb24YBCABKAsyGC53YXlzdHJpZGUudjEuQ29ycmVjdGlvbkgAEigKB3dlbGNvbWUYBSABKAsyFS53YXlzdHJpZGUudjEuV2VsY29tZUgAEiIKBHBvbmcYBiABKAsyEi53YXlzdHJpZGUudjEuUG9uZ0gAEiYKBmNsb3NlZBgHIAEoCzIULndheXN0cmlkZS52MS5DbG9zZWRIABIsCgdjb250cm9sGAggASgLMhkud2F5c3RyaWRlLnYxLlVuaXRDb250cm9sSAASLAoHdGVycmFpbhgJIAEoCzIZLndheXN0cmlkZS52MS5UZXJyYWluUGFydEgAEiYKBHBhY2UYCiABKAsyFi53YXlzdHJpZGUudjEuVW5pdFBhY2VIABInCgRkYXNoGAsgASgLMhcud2F5c3RyaWRlLnYxLkRhc2hHcmFudEgAEigKBHBhdGgYDCABKAsyGC53YXlzdHJpZGUudjEuUGF0aEFuc3dlckgAEioKCG9ic3RhY2xlGA0gASgLMhYud2F5c3RyaWRlLnYxLk9ic3RhY2xlSAASLAoHbWVzc2FnZRgOIAEoCzIZLndheXN0cmlkZS52MS5HYW1lTWVzc2FnZUgAEiYKBnVwZGF0ZRgPIAEoCzIULndheXN0cmlkZS52MS5VcGRhdGVIAEIGCgRraW5kIoQDCgpVbml0TW90aW9uEgwKBHVuaXQYASABKA0SDQoFcm91dGUYAiADKBESDQoFc3BlZWQYAyABKA0SFQoIcm90YXRpb24YBCABKA1IAIgBARIgCgRnYWl0GAUgASgOMhIud2F5c3RyaWRlLnYxLkdhaXQSIAoEbGVhcBgGIAEoCzISLndheXN0cmlkZS52MS5MZWFwEhQKDGFnYWluc3Rfd2FsbBgHIAEoCBINCgVzbGlkZRgIIAEoDRIVCghzdGFydF9tcxgJIAEoBEgBiAEBEi0KBWNhdXNlGAogASgOMh4ud2F5c3RyaWRlLnYxLlVuaXRNb3Rpb24uQ2F1c2USDQoFbW91bnQYCyABKA0SDAoEc2VhdBgMIAEoDSJNCgVDYXVzZRIQCgxDQVVTRV9DTElFTlQQABIQCgxDQVVTRV9TRVJWRVIQARIQCgxDQVVTRV9GT1JDRUQQAhIOCgpDQVVTRV9TTkFQEANCCwoJX3JvdGF0aW9uQgsKCV9zdGFydF9tcyKNAQoFRW50ZXISKAoGbW90aW9uGAEgASgLMhgud2F5c3RyaWRlLnYxLlVuaXRNb3Rpb24SDAoEa2luZBgCIAEoCRIMCgRuYW1lGAMgASgJEhIKCmFwcGVhcmFuY2UYBCABKAwSDQoFb3duZXIYBSABKA0SCwoDa2V5GAYgASgJEg4KBmJsb2NrcxgHIAMoBCI8CgZVcGRhdGUSDAoEdW5pdBgBIAEoDRIkCgdwcm9maWxlGAIgASgLMhMud2F5c3RyaWRlLnYxLkVudGVyIhUKBUxlYXZlEgwKBHVuaXQYASABKA0i5wIKCkNvcnJlY3Rpb24SDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIvCgZyZWFzb24YBCABKA4yHy53YXlzdHJpZGUudjEuQ29ycmVjdGlvbi5SZWFzb24SEQoJZnJlZXplX21zGAUgASgNEg4KBmRldGFpbBgGIAEoCSLAAQoGUmVhc29uEhYKElJFQVNPTl9VTlNQRUNJRklFRBAAEhIKDlJFQVNPTl9UT09fRkFSEAESEwoPUkVBU09OX1RPT19GQVNUEAISEgoOUkVBU09OX0JMT0NLRUQQAxIQCgxSRUFTT05fRFJJRlQQBBIPCgtSRUFTT05fSlVNUBAFEhMKD1JFQVNPTl9PQ0NVUElFRBAGEhMKD1JFQVNPTl9URUxFUE9SVBAHEhQKEFJFQVNPTl9NQUxGT1JNRUQQCCKrAQoLVW5pdENvbnRyb2wSDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIsCgRtb2RlGAMgASgOMh4ud2F5c3RyaWRlLnYxLlVuaXRDb250cm9sLk1vZGUiUQoETW9kZRIUChBNT0RFX1VOU1BFQ0lGSUVEEAASDwoLTU9ERV9DTElFTlQQARIPCgtNT0RFX1NFUlZFUhACEhEKDU1PREVfUkVMRUFTRUQQAyIrCghVbml0UGFjZRIMCgR1bml0GAEgASgNEhEKCXBlcl9taWxsZRgCIAEoDSJYCglEYXNoR3JhbnQSDAoEdW5pdBgBIAEoDRIKCgJpZBgCIAEoDRIQCghkaXN0YW5jZRgDIAEoDRINCgVzcGVlZBgEIAEoDRIQCgh2YWxpZF9tcxgFIAEoDSLjAQoKUGF0aEFuc3dlchIMCgR1bml0GAEgASgNEgoKAmlkGAIgASgNEjEKB291dGNvbWUYAyABKA4yIC53YXlzdHJpZGUudjEuUGF0aEFuc3dlci5PdXRjb21lEg4KBmxlbmd0aBgEIAEoDSJ4CgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIRCg1PVVRDT01FX0ZPVU5EEAESEwoPT1VUQ09NRV9CTE9DS0VEEAISFwoTT1VUQ09NRV9VTlJFQUNIQUJMRRADEhMKD09VVENPTUVfVE9PX0ZBUhAEIjcKCE9ic3RhY2xlEgwKBG5hbWUYASABKAkSDgoGY2xvc2VkGAIgASgIEg0KBXNwYW5zGAMgAygEItMBCgdXZWxjb21lEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SDQoFc2NlbmUYAyABKAkSJQoIcG9zaXRpb24YBCABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSDgoGcmVzdW1lGAUgASgMEg8KB3RpY2tfbXMYBiABKA0SEgoKdmlld19yYW5nZRgHIAEoDRIqCgVydWxlcxgIIAEoCzIbLndheXN0cmlkZS52MS5Nb3ZlbWVudFJ1bGVzEhQKDHRlcnJhaW5faGFzaBgJIAEoCSLkAgoNTW92ZW1lbnRSdWxlcxIRCglydW5fc3BlZWQYASABKA0SFAoMc3ByaW50X3NwZWVkGAIgASgNEhIKCnN3aW1fc3BlZWQYAyABKA0SFwoPc3ByaW50X2Rpc3RhbmNlGAQgASgEEhcKD3NwcmludF9taW5fdHJpcBgFIAEoDRISCgptYXhfbGFnX21zGAYgASgNEhEKCXRvbGVyYW5jZRgHIAEoDRIWCg53YWxsX3RvbGVyYW5jZRgIIAEoDRIYChBjb3JyZWN0aW9uX2xpbWl0GAkgASgNEhgKEG1heF9yb3V0ZV9wb2ludHMYCiABKA0SGAoQbWF4X3JvdXRlX2xlbmd0aBgLIAEoDRIXCg9qdW1wX21heF9oZWlnaHQYDCABKA0SFgoOanVtcF9tYXhfc3BlZWQYDSABKA0SEwoLanVtcF9tYXhfbXMYDiABKA0SEQoJZmx5X3NwZWVkGA8gASgNIhUKBFBvbmcSDQoFbm9uY2UYASABKA0iOgoLVGVycmFpblBhcnQSDgoGb2Zmc2V0GAEgASgNEgwKBGRhdGEYAiABKAwSDQoFdG90YWwYAyABKA0inAMKBkNsb3NlZBIrCgZyZWFzb24YASABKA4yGy53YXlzdHJpZGUudjEuQ2xvc2VkLlJlYXNvbhIOCgZkZXRhaWwYAiABKAkSDwoHYWRkcmVzcxgDIAEoCRIOCgZ0aWNrZXQYBCABKAkSFgoOcmV0cnlfYWZ0ZXJfbXMYBSABKA0imwIKBlJlYXNvbhIWChJSRUFTT05fVU5TUEVDSUZJRUQQABITCg9SRUFTT05fUFJPVE9DT0wQARIXChNSRUFTT05fVU5BVVRIT1JJWkVEEAISEgoOUkVBU09OX1JFRlVTRUQQAxITCg9SRUFTT05fVE9PX1NMT1cQBBITCg9SRUFTT05fRkxPT0RJTkcQBRIPCgtSRUFTT05fSURMRRAGEhMKD1JFQVNPTl9SRVBMQUNFRBAHEhEKDVJFQVNPTl9LSUNLRUQQCBITCg9SRUFTT05fU0hVVERPV04QCRITCg9SRUFTT05fUkVESVJFQ1QQChIPCgtSRUFTT05fRlVMTBALEhkKFVJFQVNPTl9SRVNVTUVfRVhQSVJFRBAMKkIKBEdhaXQSDAoIR0FJVF9SVU4QABIPCgtHQUlUX1NQUklOVBABEg0KCUdBSVRfU1dJTRACEgwKCEdBSVRfRkxZEANCRgoMd2F5c3RyaWRlLnYxQgtDbGllbnRQcm90b1ABWhh3YXlzdHJpZGUvdjE7d2F5c3RyaWRldjGqAgxXYXlzdHJpZGUuVjFiBnByb3RvMw");
+  fileDesc("Chl3YXlzdHJpZGUvdjEvY2xpZW50LnByb3RvEgx3YXlzdHJpZGUudjEiKAoFUG9pbnQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBEimQQKC0NsaWVudEZyYW1lEiQKBWhlbGxvGAEgASgLMhMud2F5c3RyaWRlLnYxLkhlbGxvSAASKQoEcGluZxgCIAEoCzIZLndheXN0cmlkZS52MS5QaW5nUmVxdWVzdEgAEiIKBG1vdmUYAyABKAsyEi53YXlzdHJpZGUudjEuTW92ZUgAEiIKBHN0b3AYBCABKAsyEi53YXlzdHJpZGUudjEuU3RvcEgAEiIKBGp1bXAYBSABKAsyEi53YXlzdHJpZGUudjEuSnVtcEgAEiQKBXN0ZWVyGAYgASgLMhMud2F5c3RyaWRlLnYxLlN0ZWVySAASKAoHZ29vZGJ5ZRgHIAEoCzIVLndheXN0cmlkZS52MS5Hb29kYnllSAASLwoHdGVycmFpbhgIIAEoCzIcLndheXN0cmlkZS52MS5UZXJyYWluUmVxdWVzdEgAEiMKBWdvX3RvGAkgASgLMhIud2F5c3RyaWRlLnYxLkdvVG9IABIsCgdtZXNzYWdlGAogASgLMhkud2F5c3RyaWRlLnYxLkdhbWVNZXNzYWdlSAASJAoFcmVhZHkYCyABKAsyEy53YXlzdHJpZGUudjEuUmVhZHlIABIiCgRsb29rGAwgASgLMhIud2F5c3RyaWRlLnYxLkxvb2tIABIkCgV0cmFpbBgNIAEoCzITLndheXN0cmlkZS52MS5UcmFpbEgAQgkKB3JlcXVlc3QilQEKBUhlbGxvEhAKCHByb3RvY29sGAEgASgNEg4KBnRpY2tldBgCIAEoCRIOCgZyZXN1bWUYAyABKAwSDQoFc2NlbmUYBCABKAkSDAoEbmFtZRgFIAEoCRIlCghwb3NpdGlvbhgGIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIWCg53YWl0X2Zvcl9yZWFkeRgHIAEoCCIcCgtQaW5nUmVxdWVzdBINCgVub25jZRgBIAEoDSIHCgVSZWFkeSInCgRMb29rEh8KAmF0GAEgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50IikKC0dhbWVNZXNzYWdlEgwKBGRhdGEYASABKAwSDAoEdW5pdBgCIAEoDSIJCgdHb29kYnllIsABCgRNb3ZlEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SDQoFcm91dGUYAyADKBESFQoNdHJpcF9kaXN0YW5jZRgEIAEoDRIUCgxhZ2FpbnN0X3dhbGwYBSABKAgSDwoHZmFsbGluZxgGIAEoCBISCgVzcGVlZBgHIAEoDUgAiAEBEhUKCHJvdGF0aW9uGAggASgNSAGIAQESDAoEZGFzaBgJIAEoDUIICgZfc3BlZWRCCwoJX3JvdGF0aW9uIooBCgRHb1RvEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSIQoEZ29hbBgEIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIKCgJpZBgFIAEoDRIPCgdmYWxsaW5nGAYgASgIIm0KBVN0ZWVyEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSDwoHaGVhZGluZxgEIAEoDRIPCgdob2xkX21zGAUgASgNImsKBFN0b3ASDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIQCghyb3RhdGlvbhgEIAEoDRINCgVzbGlkZRgFIAEoDSLkAQoESnVtcBIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEicKBXBoYXNlGAMgASgOMhgud2F5c3RyaWRlLnYxLkp1bXAuUGhhc2USDQoFcm91dGUYBCADKBESEAoIcm90YXRpb24YBSABKA0SIAoEbGVhcBgGIAEoCzISLndheXN0cmlkZS52MS5MZWFwIlMKBVBoYXNlEhUKEVBIQVNFX1VOU1BFQ0lGSUVEEAASDwoLUEhBU0VfU1RBUlQQARISCg5QSEFTRV9SRURJUkVDVBACEg4KClBIQVNFX0xBTkQQAyJRCgRMZWFwEg0KBXN0eWxlGAEgASgNEhYKDnZlcnRpY2FsX3NwZWVkGAIgASgREgwKBHBhcnQYAyABKA0SFAoMcmVtYWluaW5nX21zGAQgASgNItEBCgVUcmFpbBIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEg4KBnBvaW50cxgDIAMoERISCgplbGFwc2VkX21zGAQgAygNEiUKCHZlbG9jaXR5GAUgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50Eg8KB2dyYXZpdHkYBiABKA0SFQoIcm90YXRpb24YByABKA1IAIgBARINCgVwaXRjaBgIIAEoERIMCgRkYXNoGAkgASgNEg4KBmxhdW5jaBgKIAEoDUILCglfcm90YXRpb24iIAoOVGVycmFpblJlcXVlc3QSDgoGb2Zmc2V0GAEgASgNIlYKC1NlcnZlckZyYW1lEgwKBHRpY2sYASABKA0SDwoHdGltZV9tcxgCIAEoBBIoCgZldmVudHMYAyADKAsyGC53YXlzdHJpZGUudjEuU2NlbmVFdmVudCLgBQoKU2NlbmVFdmVudBIqCgZtb3Rpb24YASABKAsyGC53YXlzdHJpZGUudjEuVW5pdE1vdGlvbkgAEiQKBWVudGVyGAIgASgLMhMud2F5c3RyaWRlLnYxLkVudGVySAASJAoFbGVhdmUYAyABKAsyEy53YXlzdHJpZGUudjEuTGVhdmVIABIuCgpjb3JyZWN0aW9uGAQgASgLMhgud2F5c3RyaWRlLnYxLkNvcnJlY3Rpb25IABIoCgd3ZWxjb21lGAUgASgLMhUud2F5c3RyaWRlLnYxLldlbGNvbWVIABIiCgRwb25nGAYgASgLMhIud2F5c3RyaWRlLnYxLlBvbmdIABImCgZjbG9zZWQYByABKAsyFC53YXlzdHJpZGUudjEuQ2xvc2VkSAASLAoHY29udHJvbBgIIAEoCzIZLndheXN0cmlkZS52MS5Vbml0Q29udHJvbEgAEiwKB3RlcnJhaW4YCSABKAsyGS53YXlzdHJpZGUudjEuVGVycmFpblBhcnRIABImCgRwYWNlGAogASgLMhYud2F5c3RyaWRlLnYxLlVuaXRQYWNlSAASJwoEZGFzaBgLIAEoCzIXLndheXN0cmlkZS52MS5EYXNoR3JhbnRIABIoCgRwYXRoGAwgASgLMhgud2F5c3RyaWRlLnYxLlBhdGhBbnN3ZXJIABIqCghvYnN0YWNsZRgNIAEoCzIWLndheXN0cmlkZS52MS5PYnN0YWNsZUgAEiwKB21lc3NhZ2UYDiABKAsyGS53YXlzdHJpZGUudjEuR2FtZU1lc3NhZ2VIABImCgZ1cGRhdGUYDyABKAsyFC53YXlzdHJpZGUudjEuVXBkYXRlSAASJgoEYm9keRgQIAEoCzIWLndheXN0cmlkZS52MS5Vbml0Qm9keUgAEisKBmxhdW5jaBgRIAEoCzIZLndheXN0cmlkZS52MS5MYXVuY2hHcmFudEgAQgYKBGtpbmQivwMKClVuaXRNb3Rpb24SDAoEdW5pdBgBIAEoDRINCgVyb3V0ZRgCIAMoERINCgVzcGVlZBgDIAEoDRIVCghyb3RhdGlvbhgEIAEoDUgAiAEBEiAKBGdhaXQYBSABKA4yEi53YXlzdHJpZGUudjEuR2FpdBIgCgRsZWFwGAYgASgLMhIud2F5c3RyaWRlLnYxLkxlYXASFAoMYWdhaW5zdF93YWxsGAcgASgIEg0KBXNsaWRlGAggASgNEhUKCHN0YXJ0X21zGAkgASgESAGIAQESLQoFY2F1c2UYCiABKA4yHi53YXlzdHJpZGUudjEuVW5pdE1vdGlvbi5DYXVzZRINCgVtb3VudBgLIAEoDRIMCgRzZWF0GAwgASgNEg0KBXBpdGNoGA0gASgREioKCWJhbGxpc3RpYxgOIAEoCzIXLndheXN0cmlkZS52MS5CYWxsaXN0aWMiTQoFQ2F1c2USEAoMQ0FVU0VfQ0xJRU5UEAASEAoMQ0FVU0VfU0VSVkVSEAESEAoMQ0FVU0VfRk9SQ0VEEAISDgoKQ0FVU0VfU05BUBADQgsKCV9yb3RhdGlvbkILCglfc3RhcnRfbXMiSQoJQmFsbGlzdGljEhYKDnZlcnRpY2FsX3NwZWVkGAEgASgREg8KB2dyYXZpdHkYAiABKA0SEwoLZHVyYXRpb25fbXMYAyABKA0ijQEKBUVudGVyEigKBm1vdGlvbhgBIAEoCzIYLndheXN0cmlkZS52MS5Vbml0TW90aW9uEgwKBGtpbmQYAiABKAkSDAoEbmFtZRgDIAEoCRISCgphcHBlYXJhbmNlGAQgASgMEg0KBW93bmVyGAUgASgNEgsKA2tleRgGIAEoCRIOCgZibG9ja3MYByADKAQiPAoGVXBkYXRlEgwKBHVuaXQYASABKA0SJAoHcHJvZmlsZRgCIAEoCzITLndheXN0cmlkZS52MS5FbnRlciIVCgVMZWF2ZRIMCgR1bml0GAEgASgNIucCCgpDb3JyZWN0aW9uEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSLwoGcmVhc29uGAQgASgOMh8ud2F5c3RyaWRlLnYxLkNvcnJlY3Rpb24uUmVhc29uEhEKCWZyZWV6ZV9tcxgFIAEoDRIOCgZkZXRhaWwYBiABKAkiwAEKBlJlYXNvbhIWChJSRUFTT05fVU5TUEVDSUZJRUQQABISCg5SRUFTT05fVE9PX0ZBUhABEhMKD1JFQVNPTl9UT09fRkFTVBACEhIKDlJFQVNPTl9CTE9DS0VEEAMSEAoMUkVBU09OX0RSSUZUEAQSDwoLUkVBU09OX0pVTVAQBRITCg9SRUFTT05fT0NDVVBJRUQQBhITCg9SRUFTT05fVEVMRVBPUlQQBxIUChBSRUFTT05fTUFMRk9STUVEEAgiqwEKC1VuaXRDb250cm9sEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SLAoEbW9kZRgDIAEoDjIeLndheXN0cmlkZS52MS5Vbml0Q29udHJvbC5Nb2RlIlEKBE1vZGUSFAoQTU9ERV9VTlNQRUNJRklFRBAAEg8KC01PREVfQ0xJRU5UEAESDwoLTU9ERV9TRVJWRVIQAhIRCg1NT0RFX1JFTEVBU0VEEAMiKwoIVW5pdFBhY2USDAoEdW5pdBgBIAEoDRIRCglwZXJfbWlsbGUYAiABKA0iWAoJRGFzaEdyYW50EgwKBHVuaXQYASABKA0SCgoCaWQYAiABKA0SEAoIZGlzdGFuY2UYAyABKA0SDQoFc3BlZWQYBCABKA0SEAoIdmFsaWRfbXMYBSABKA0iYAoLTGF1bmNoR3JhbnQSDAoEdW5pdBgBIAEoDRIKCgJpZBgCIAEoDRIlCgh2ZWxvY2l0eRgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIQCgh2YWxpZF9tcxgEIAEoDSKhAQoNQ2hhcmFjdGVyQm9keRIOCgZyYWRpdXMYASABKA0SDgoGaGVpZ2h0GAIgASgNEhAKCG1heF9zdGVwGAMgASgNEhEKCW1heF9zbG9wZRgEIAEoDRIPCgdncmF2aXR5GAUgASgNEhIKCmp1bXBfc3BlZWQYBiABKA0SEQoJYWlyX2p1bXBzGAcgASgNEhMKC2dsaWRlX3NwZWVkGAggASgNIkMKCFVuaXRCb2R5EgwKBHVuaXQYASABKA0SKQoEYm9keRgCIAEoCzIbLndheXN0cmlkZS52MS5DaGFyYWN0ZXJCb2R5IuMBCgpQYXRoQW5zd2VyEgwKBHVuaXQYASABKA0SCgoCaWQYAiABKA0SMQoHb3V0Y29tZRgDIAEoDjIgLndheXN0cmlkZS52MS5QYXRoQW5zd2VyLk91dGNvbWUSDgoGbGVuZ3RoGAQgASgNIngKB091dGNvbWUSFwoTT1VUQ09NRV9VTlNQRUNJRklFRBAAEhEKDU9VVENPTUVfRk9VTkQQARITCg9PVVRDT01FX0JMT0NLRUQQAhIXChNPVVRDT01FX1VOUkVBQ0hBQkxFEAMSEwoPT1VUQ09NRV9UT09fRkFSEAQiNwoIT2JzdGFjbGUSDAoEbmFtZRgBIAEoCRIOCgZjbG9zZWQYAiABKAgSDQoFc3BhbnMYAyADKAQi/gEKB1dlbGNvbWUSDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRINCgVzY2VuZRgDIAEoCRIlCghwb3NpdGlvbhgEIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIOCgZyZXN1bWUYBSABKAwSDwoHdGlja19tcxgGIAEoDRISCgp2aWV3X3JhbmdlGAcgASgNEioKBXJ1bGVzGAggASgLMhsud2F5c3RyaWRlLnYxLk1vdmVtZW50UnVsZXMSFAoMdGVycmFpbl9oYXNoGAkgASgJEikKBGJvZHkYCiABKAsyGy53YXlzdHJpZGUudjEuQ2hhcmFjdGVyQm9keSLkAgoNTW92ZW1lbnRSdWxlcxIRCglydW5fc3BlZWQYASABKA0SFAoMc3ByaW50X3NwZWVkGAIgASgNEhIKCnN3aW1fc3BlZWQYAyABKA0SFwoPc3ByaW50X2Rpc3RhbmNlGAQgASgEEhcKD3NwcmludF9taW5fdHJpcBgFIAEoDRISCgptYXhfbGFnX21zGAYgASgNEhEKCXRvbGVyYW5jZRgHIAEoDRIWCg53YWxsX3RvbGVyYW5jZRgIIAEoDRIYChBjb3JyZWN0aW9uX2xpbWl0GAkgASgNEhgKEG1heF9yb3V0ZV9wb2ludHMYCiABKA0SGAoQbWF4X3JvdXRlX2xlbmd0aBgLIAEoDRIXCg9qdW1wX21heF9oZWlnaHQYDCABKA0SFgoOanVtcF9tYXhfc3BlZWQYDSABKA0SEwoLanVtcF9tYXhfbXMYDiABKA0SEQoJZmx5X3NwZWVkGA8gASgNIhUKBFBvbmcSDQoFbm9uY2UYASABKA0iOgoLVGVycmFpblBhcnQSDgoGb2Zmc2V0GAEgASgNEgwKBGRhdGEYAiABKAwSDQoFdG90YWwYAyABKA0inAMKBkNsb3NlZBIrCgZyZWFzb24YASABKA4yGy53YXlzdHJpZGUudjEuQ2xvc2VkLlJlYXNvbhIOCgZkZXRhaWwYAiABKAkSDwoHYWRkcmVzcxgDIAEoCRIOCgZ0aWNrZXQYBCABKAkSFgoOcmV0cnlfYWZ0ZXJfbXMYBSABKA0imwIKBlJlYXNvbhIWChJSRUFTT05fVU5TUEVDSUZJRUQQABITCg9SRUFTT05fUFJPVE9DT0wQARIXChNSRUFTT05fVU5BVVRIT1JJWkVEEAISEgoOUkVBU09OX1JFRlVTRUQQAxITCg9SRUFTT05fVE9PX1NMT1cQBBITCg9SRUFTT05fRkxPT0RJTkcQBRIPCgtSRUFTT05fSURMRRAGEhMKD1JFQVNPTl9SRVBMQUNFRBAHEhEKDVJFQVNPTl9LSUNLRUQQCBITCg9SRUFTT05fU0hVVERPV04QCRITCg9SRUFTT05fUkVESVJFQ1QQChIPCgtSRUFTT05fRlVMTBALEhkKFVJFQVNPTl9SRVNVTUVfRVhQSVJFRBAMKkIKBEdhaXQSDAoIR0FJVF9SVU4QABIPCgtHQUlUX1NQUklOVBABEg0KCUdBSVRfU1dJTRACEgwKCEdBSVRfRkxZEANCRgoMd2F5c3RyaWRlLnYxQgtDbGllbnRQcm90b1ABWhh3YXlzdHJpZGUvdjE7d2F5c3RyaWRldjGqAgxXYXlzdHJpZGUuVjFiBnByb3RvMw");
 
 /**
  * A place in a scene.
@@ -133,6 +133,12 @@ export type ClientFrame = Message<"waystride.v1.ClientFrame"> & {
      */
     value: Look;
     case: "look";
+  } | {
+    /**
+     * @generated from field: waystride.v1.Trail trail = 13;
+     */
+    value: Trail;
+    case: "trail";
   } | { case: undefined; value?: undefined };
 };
 
@@ -633,6 +639,90 @@ export const LeapSchema: GenMessage<Leap> = /*@__PURE__*/
   messageDesc(file_waystride_v1_client, 13);
 
 /**
+ * Says where a unit has been, for a character that a game engine moves. Send one at least four times a
+ * second while the unit moves or is in the air, and sooner when it is 20 cm from where the last one's
+ * `velocity` and `gravity` put it. docs/engines.md has the rules.
+ *
+ * @generated from message waystride.v1.Trail
+ */
+export type Trail = Message<"waystride.v1.Trail"> & {
+  /**
+   * @generated from field: uint32 unit = 1;
+   */
+  unit: number;
+
+  /**
+   * @generated from field: uint32 epoch = 2;
+   */
+  epoch: number;
+
+  /**
+   * From 1 to 32 x, y, z triples: the points that the unit has passed since the last Trail, ending where it
+   * is now. Straight lines through them, at even speed, must stay within 8 cm of its true way. Include each
+   * take-off and landing. The first line of an epoch starts where the server put the unit.
+   *
+   * @generated from field: repeated sint32 points = 3;
+   */
+  points: number[];
+
+  /**
+   * For each point, the time since the point before it. For the first point of an epoch, the time since
+   * the client put the unit in its place. Time spent standing counts too.
+   *
+   * @generated from field: repeated uint32 elapsed_ms = 4;
+   */
+  elapsedMs: number[];
+
+  /**
+   * At the last point, in cm/s. Observers draw the unit going on like this until the next Trail.
+   *
+   * @generated from field: waystride.v1.Point velocity = 5;
+   */
+  velocity?: Point | undefined;
+
+  /**
+   * The downward acceleration with which they draw it, in cm/s². It is 0 on the floor, in water, in flight
+   * and in a glide.
+   *
+   * @generated from field: uint32 gravity = 6;
+   */
+  gravity: number;
+
+  /**
+   * Where the unit faces, if not the way that it goes.
+   *
+   * @generated from field: optional uint32 rotation = 7;
+   */
+  rotation?: number | undefined;
+
+  /**
+   * How far up it looks, from -90 to 90 degrees.
+   *
+   * @generated from field: sint32 pitch = 8;
+   */
+  pitch: number;
+
+  /**
+   * The id of a DashGrant or a LaunchGrant that the unit starts to use at the last point.
+   *
+   * @generated from field: uint32 dash = 9;
+   */
+  dash: number;
+
+  /**
+   * @generated from field: uint32 launch = 10;
+   */
+  launch: number;
+};
+
+/**
+ * Describes the message waystride.v1.Trail.
+ * Use `create(TrailSchema)` to create a new message.
+ */
+export const TrailSchema: GenMessage<Trail> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_client, 14);
+
+/**
  * Asks for the next piece of the scene's encoded TerrainData. Wait for the TerrainPart before
  * asking again: a client gets one a tick at most.
  *
@@ -652,7 +742,7 @@ export type TerrainRequest = Message<"waystride.v1.TerrainRequest"> & {
  * Use `create(TerrainRequestSchema)` to create a new message.
  */
 export const TerrainRequestSchema: GenMessage<TerrainRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 14);
+  messageDesc(file_waystride_v1_client, 15);
 
 /**
  * News for one client, to be applied in order. A tick with no news sends none.
@@ -683,7 +773,7 @@ export type ServerFrame = Message<"waystride.v1.ServerFrame"> & {
  * Use `create(ServerFrameSchema)` to create a new message.
  */
 export const ServerFrameSchema: GenMessage<ServerFrame> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 15);
+  messageDesc(file_waystride_v1_client, 16);
 
 /**
  * A client knows a unit from its Enter to its Leave, and hears of its motion only in between.
@@ -785,6 +875,18 @@ export type SceneEvent = Message<"waystride.v1.SceneEvent"> & {
      */
     value: Update;
     case: "update";
+  } | {
+    /**
+     * @generated from field: waystride.v1.UnitBody body = 16;
+     */
+    value: UnitBody;
+    case: "body";
+  } | {
+    /**
+     * @generated from field: waystride.v1.LaunchGrant launch = 17;
+     */
+    value: LaunchGrant;
+    case: "launch";
   } | { case: undefined; value?: undefined };
 };
 
@@ -793,7 +895,7 @@ export type SceneEvent = Message<"waystride.v1.SceneEvent"> & {
  * Use `create(SceneEventSchema)` to create a new message.
  */
 export const SceneEventSchema: GenMessage<SceneEvent> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 16);
+  messageDesc(file_waystride_v1_client, 17);
 
 /**
  * All of a unit's movement; it replaces the one before. The unit leaves the route's first point at
@@ -875,6 +977,20 @@ export type UnitMotion = Message<"waystride.v1.UnitMotion"> & {
    * @generated from field: uint32 seat = 12;
    */
   seat: number;
+
+  /**
+   * How far up it looks, from -90 to 90 degrees.
+   *
+   * @generated from field: sint32 pitch = 13;
+   */
+  pitch: number;
+
+  /**
+   * If set, it gives the unit's y in place of the route, which cannot describe a straight fall.
+   *
+   * @generated from field: waystride.v1.Ballistic ballistic = 14;
+   */
+  ballistic?: Ballistic | undefined;
 };
 
 /**
@@ -882,7 +998,7 @@ export type UnitMotion = Message<"waystride.v1.UnitMotion"> & {
  * Use `create(UnitMotionSchema)` to create a new message.
  */
 export const UnitMotionSchema: GenMessage<UnitMotion> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 17);
+  messageDesc(file_waystride_v1_client, 18);
 
 /**
  * @generated from enum waystride.v1.UnitMotion.Cause
@@ -921,7 +1037,39 @@ export enum UnitMotion_Cause {
  * Describes the enum waystride.v1.UnitMotion.Cause.
  */
 export const UnitMotion_CauseSchema: GenEnum<UnitMotion_Cause> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 17, 0);
+  enumDesc(file_waystride_v1_client, 18, 0);
+
+/**
+ * A height that changes with time. With `t` as the seconds since the motion's `start_ms`, up to
+ * `duration_ms`, y is that of the route's first point + vertical_speed * t - gravity * t * t / 2.
+ *
+ * @generated from message waystride.v1.Ballistic
+ */
+export type Ballistic = Message<"waystride.v1.Ballistic"> & {
+  /**
+   * @generated from field: sint32 vertical_speed = 1;
+   */
+  verticalSpeed: number;
+
+  /**
+   * In cm/s².
+   *
+   * @generated from field: uint32 gravity = 2;
+   */
+  gravity: number;
+
+  /**
+   * @generated from field: uint32 duration_ms = 3;
+   */
+  durationMs: number;
+};
+
+/**
+ * Describes the message waystride.v1.Ballistic.
+ * Use `create(BallisticSchema)` to create a new message.
+ */
+export const BallisticSchema: GenMessage<Ballistic> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_client, 19);
 
 /**
  * A unit has come into view.
@@ -982,7 +1130,7 @@ export type Enter = Message<"waystride.v1.Enter"> & {
  * Use `create(EnterSchema)` to create a new message.
  */
 export const EnterSchema: GenMessage<Enter> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 18);
+  messageDesc(file_waystride_v1_client, 20);
 
 /**
  * Something in the Enter of a known unit has changed.
@@ -1008,7 +1156,7 @@ export type Update = Message<"waystride.v1.Update"> & {
  * Use `create(UpdateSchema)` to create a new message.
  */
 export const UpdateSchema: GenMessage<Update> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 19);
+  messageDesc(file_waystride_v1_client, 21);
 
 /**
  * A unit has gone out of view, or out of the scene.
@@ -1027,7 +1175,7 @@ export type Leave = Message<"waystride.v1.Leave"> & {
  * Use `create(LeaveSchema)` to create a new message.
  */
 export const LeaveSchema: GenMessage<Leave> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 20);
+  messageDesc(file_waystride_v1_client, 22);
 
 /**
  * One of the client's units now stands at `position`. The client puts it there, keeps it still for
@@ -1074,7 +1222,7 @@ export type Correction = Message<"waystride.v1.Correction"> & {
  * Use `create(CorrectionSchema)` to create a new message.
  */
 export const CorrectionSchema: GenMessage<Correction> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 21);
+  messageDesc(file_waystride_v1_client, 23);
 
 /**
  * @generated from enum waystride.v1.Correction.Reason
@@ -1114,7 +1262,7 @@ export enum Correction_Reason {
   DRIFT = 4,
 
   /**
-   * The jump was too high or too fast, or started in the air.
+   * The jump was too high or too fast, or started in the air, or the unit did not fall as it should.
    *
    * @generated from enum value: REASON_JUMP = 5;
    */
@@ -1128,14 +1276,14 @@ export enum Correction_Reason {
   OCCUPIED = 6,
 
   /**
-   * The game moved the unit. This is not the client's fault.
+   * The game moved the unit, or it fell out of the world. This is not the client's fault.
    *
    * @generated from enum value: REASON_TELEPORT = 7;
    */
   TELEPORT = 7,
 
   /**
-   * The request had no position, or its route was not made of triples.
+   * The request had no position, its points were not triples, or the scene takes only trails.
    *
    * @generated from enum value: REASON_MALFORMED = 8;
    */
@@ -1146,7 +1294,7 @@ export enum Correction_Reason {
  * Describes the enum waystride.v1.Correction.Reason.
  */
 export const Correction_ReasonSchema: GenEnum<Correction_Reason> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 21, 0);
+  enumDesc(file_waystride_v1_client, 23, 0);
 
 /**
  * Says who moves one of the player's units: once for each companion after a Welcome, and whenever
@@ -1176,7 +1324,7 @@ export type UnitControl = Message<"waystride.v1.UnitControl"> & {
  * Use `create(UnitControlSchema)` to create a new message.
  */
 export const UnitControlSchema: GenMessage<UnitControl> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 22);
+  messageDesc(file_waystride_v1_client, 24);
 
 /**
  * @generated from enum waystride.v1.UnitControl.Mode
@@ -1213,7 +1361,7 @@ export enum UnitControl_Mode {
  * Describes the enum waystride.v1.UnitControl.Mode.
  */
 export const UnitControl_ModeSchema: GenEnum<UnitControl_Mode> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 22, 0);
+  enumDesc(file_waystride_v1_client, 24, 0);
 
 /**
  * The factor on every gait's speed for one of the player's units, for clients that predict gaits.
@@ -1238,7 +1386,7 @@ export type UnitPace = Message<"waystride.v1.UnitPace"> & {
  * Use `create(UnitPaceSchema)` to create a new message.
  */
 export const UnitPaceSchema: GenMessage<UnitPace> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 23);
+  messageDesc(file_waystride_v1_client, 25);
 
 /**
  * Lets the client start one dash whenever it likes, by naming `id` in a Move. It replaces any
@@ -1282,7 +1430,130 @@ export type DashGrant = Message<"waystride.v1.DashGrant"> & {
  * Use `create(DashGrantSchema)` to create a new message.
  */
 export const DashGrantSchema: GenMessage<DashGrant> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 24);
+  messageDesc(file_waystride_v1_client, 26);
+
+/**
+ * Lets a client that sends trails throw its unit into the air once, by naming `id` in a Trail. It replaces
+ * any earlier launch for the unit.
+ *
+ * @generated from message waystride.v1.LaunchGrant
+ */
+export type LaunchGrant = Message<"waystride.v1.LaunchGrant"> & {
+  /**
+   * @generated from field: uint32 unit = 1;
+   */
+  unit: number;
+
+  /**
+   * @generated from field: uint32 id = 2;
+   */
+  id: number;
+
+  /**
+   * The velocity to give the character, in cm/s.
+   *
+   * @generated from field: waystride.v1.Point velocity = 3;
+   */
+  velocity?: Point | undefined;
+
+  /**
+   * How long the client has to use it, from when it hears of it.
+   *
+   * @generated from field: uint32 valid_ms = 4;
+   */
+  validMs: number;
+};
+
+/**
+ * Describes the message waystride.v1.LaunchGrant.
+ * Use `create(LaunchGrantSchema)` to create a new message.
+ */
+export const LaunchGrantSchema: GenMessage<LaunchGrant> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_client, 27);
+
+/**
+ * The size and the abilities that trails are judged by. docs/engines.md describes each.
+ *
+ * @generated from message waystride.v1.CharacterBody
+ */
+export type CharacterBody = Message<"waystride.v1.CharacterBody"> & {
+  /**
+   * @generated from field: uint32 radius = 1;
+   */
+  radius: number;
+
+  /**
+   * @generated from field: uint32 height = 2;
+   */
+  height: number;
+
+  /**
+   * @generated from field: uint32 max_step = 3;
+   */
+  maxStep: number;
+
+  /**
+   * In degrees.
+   *
+   * @generated from field: uint32 max_slope = 4;
+   */
+  maxSlope: number;
+
+  /**
+   * In cm/s².
+   *
+   * @generated from field: uint32 gravity = 5;
+   */
+  gravity: number;
+
+  /**
+   * @generated from field: uint32 jump_speed = 6;
+   */
+  jumpSpeed: number;
+
+  /**
+   * @generated from field: uint32 air_jumps = 7;
+   */
+  airJumps: number;
+
+  /**
+   * The slowest that it may fall, or 0 if it cannot glide.
+   *
+   * @generated from field: uint32 glide_speed = 8;
+   */
+  glideSpeed: number;
+};
+
+/**
+ * Describes the message waystride.v1.CharacterBody.
+ * Use `create(CharacterBodySchema)` to create a new message.
+ */
+export const CharacterBodySchema: GenMessage<CharacterBody> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_client, 28);
+
+/**
+ * The game has changed the body of one of the player's units. Until then, it has the Welcome's.
+ *
+ * @generated from message waystride.v1.UnitBody
+ */
+export type UnitBody = Message<"waystride.v1.UnitBody"> & {
+  /**
+   * @generated from field: uint32 unit = 1;
+   */
+  unit: number;
+
+  /**
+   * @generated from field: waystride.v1.CharacterBody body = 2;
+   */
+  body?: CharacterBody | undefined;
+};
+
+/**
+ * Describes the message waystride.v1.UnitBody.
+ * Use `create(UnitBodySchema)` to create a new message.
+ */
+export const UnitBodySchema: GenMessage<UnitBody> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_client, 29);
 
 /**
  * Answers a GoTo that no other request has overtaken. If a path was found, the unit's motion follows
@@ -1319,7 +1590,7 @@ export type PathAnswer = Message<"waystride.v1.PathAnswer"> & {
  * Use `create(PathAnswerSchema)` to create a new message.
  */
 export const PathAnswerSchema: GenMessage<PathAnswer> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 25);
+  messageDesc(file_waystride_v1_client, 30);
 
 /**
  * @generated from enum waystride.v1.PathAnswer.Outcome
@@ -1361,7 +1632,7 @@ export enum PathAnswer_Outcome {
  * Describes the enum waystride.v1.PathAnswer.Outcome.
  */
 export const PathAnswer_OutcomeSchema: GenEnum<PathAnswer_Outcome> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 25, 0);
+  enumDesc(file_waystride_v1_client, 30, 0);
 
 /**
  * A door or a building has closed some spans of the terrain, or has gone. Obstacles may overlap, and
@@ -1395,7 +1666,7 @@ export type Obstacle = Message<"waystride.v1.Obstacle"> & {
  * Use `create(ObstacleSchema)` to create a new message.
  */
 export const ObstacleSchema: GenMessage<Obstacle> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 26);
+  messageDesc(file_waystride_v1_client, 31);
 
 /**
  * The first event in a scene, and the first of its frame. The client drops every unit that it knew,
@@ -1458,6 +1729,13 @@ export type Welcome = Message<"waystride.v1.Welcome"> & {
    * @generated from field: string terrain_hash = 9;
    */
   terrainHash: string;
+
+  /**
+   * Set if the scene judges trails on the triangles of its level.
+   *
+   * @generated from field: waystride.v1.CharacterBody body = 10;
+   */
+  body?: CharacterBody | undefined;
 };
 
 /**
@@ -1465,7 +1743,7 @@ export type Welcome = Message<"waystride.v1.Welcome"> & {
  * Use `create(WelcomeSchema)` to create a new message.
  */
 export const WelcomeSchema: GenMessage<Welcome> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 27);
+  messageDesc(file_waystride_v1_client, 32);
 
 /**
  * The scene's settings that a client needs to predict its own units. docs/movement.md has the rules.
@@ -1556,7 +1834,7 @@ export type MovementRules = Message<"waystride.v1.MovementRules"> & {
  * Use `create(MovementRulesSchema)` to create a new message.
  */
 export const MovementRulesSchema: GenMessage<MovementRules> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 28);
+  messageDesc(file_waystride_v1_client, 33);
 
 /**
  * Answers a PingRequest, after everything that earlier requests caused.
@@ -1575,7 +1853,7 @@ export type Pong = Message<"waystride.v1.Pong"> & {
  * Use `create(PongSchema)` to create a new message.
  */
 export const PongSchema: GenMessage<Pong> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 29);
+  messageDesc(file_waystride_v1_client, 34);
 
 /**
  * Answers a TerrainRequest with up to 32 KiB.
@@ -1606,7 +1884,7 @@ export type TerrainPart = Message<"waystride.v1.TerrainPart"> & {
  * Use `create(TerrainPartSchema)` to create a new message.
  */
 export const TerrainPartSchema: GenMessage<TerrainPart> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 30);
+  messageDesc(file_waystride_v1_client, 35);
 
 /**
  * The server is ending the connection. Nothing follows.
@@ -1649,7 +1927,7 @@ export type Closed = Message<"waystride.v1.Closed"> & {
  * Use `create(ClosedSchema)` to create a new message.
  */
 export const ClosedSchema: GenMessage<Closed> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 31);
+  messageDesc(file_waystride_v1_client, 36);
 
 /**
  * @generated from enum waystride.v1.Closed.Reason
@@ -1749,7 +2027,7 @@ export enum Closed_Reason {
  * Describes the enum waystride.v1.Closed.Reason.
  */
 export const Closed_ReasonSchema: GenEnum<Closed_Reason> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 31, 0);
+  enumDesc(file_waystride_v1_client, 36, 0);
 
 /**
  * How a unit travels, which decides its speed.

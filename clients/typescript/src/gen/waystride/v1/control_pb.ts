@@ -21,7 +21,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file waystride/v1/control.proto.
  */
 export const file_waystride_v1_control: GenFile = /*@__PURE__*/
-  fileDesc("Chp3YXlzdHJpZGUvdjEvY29udHJvbC5wcm90bxIMd2F5c3RyaWRlLnYxIisKCFBvc2l0aW9uEgkKAXgYASABKAESCQoBeRgCIAEoARIJCgF6GAMgASgBIiQKCEdyaWRDZWxsEgsKA2NvbBgBIAEoERILCgNyb3cYAiABKBEiLAoHVW5pdFJlZhIMCgJpZBgBIAEoDUgAEg0KA2tleRgCIAEoCUgAQgQKAmJ5Ij8KBUJhdGNoEg0KBXNjZW5lGAEgASgJEicKCGNvbW1hbmRzGAIgAygLMhUud2F5c3RyaWRlLnYxLkNvbW1hbmQi6QsKB0NvbW1hbmQSIwoEdW5pdBgBIAEoCzIVLndheXN0cmlkZS52MS5Vbml0UmVmEiQKBXNwYXduGAIgASgLMhMud2F5c3RyaWRlLnYxLlNwYXduSAASJAoFYnVpbGQYAyABKAsyEy53YXlzdHJpZGUudjEuQnVpbGRIABItCgpmaW5kX3VuaXRzGAQgASgLMhcud2F5c3RyaWRlLnYxLkZpbmRVbml0c0gAEisKCWZpbmRfcGF0aBgFIAEoCzIWLndheXN0cmlkZS52MS5GaW5kUGF0aEgAEjIKDWxpbmVfb2Zfc2lnaHQYBiABKAsyGS53YXlzdHJpZGUudjEuTGluZU9mU2lnaHRIABIpCghzZXRfZG9vchgHIAEoCzIVLndheXN0cmlkZS52MS5TZXREb29ySAASMQoMc2V0X29ic3RhY2xlGAggASgLMhkud2F5c3RyaWRlLnYxLlNldE9ic3RhY2xlSAASNAoOc2V0X2NlbGxfb3duZXIYCSABKAsyGi53YXlzdHJpZGUudjEuU2V0Q2VsbE93bmVySAASLQoKZmluZF9jZWxscxgKIAEoCzIXLndheXN0cmlkZS52MS5GaW5kQ2VsbHNIABIqCghkZXNjcmliZRgQIAEoCzIWLndheXN0cmlkZS52MS5EZXNjcmliZUgAEigKB2Rlc3Bhd24YESABKAsyFS53YXlzdHJpZGUudjEuRGVzcGF3bkgAEi8KC3NldF9wcm9maWxlGBIgASgLMhgud2F5c3RyaWRlLnYxLlNldFByb2ZpbGVIABInCgdtb3ZlX3RvGBMgASgLMhQud2F5c3RyaWRlLnYxLk1vdmVUb0gAEiYKBnBhdHJvbBgUIAEoCzIULndheXN0cmlkZS52MS5QYXRyb2xIABIkCgVjaGFzZRgVIAEoCzITLndheXN0cmlkZS52MS5DaGFzZUgAEiYKBmZvbGxvdxgWIAEoCzIULndheXN0cmlkZS52MS5Gb2xsb3dIABIiCgRoYWx0GBcgASgLMhIud2F5c3RyaWRlLnYxLkhhbHRIABIiCgRyaWRlGBggASgLMhIud2F5c3RyaWRlLnYxLlJpZGVIABIqCgh0ZWxlcG9ydBgZIAEoCzIWLndheXN0cmlkZS52MS5UZWxlcG9ydEgAEioKCHRyYW5zZmVyGBogASgLMhYud2F5c3RyaWRlLnYxLlRyYW5zZmVySAASKwoJc2V0X3NwZWVkGBsgASgLMhYud2F5c3RyaWRlLnYxLlNldFNwZWVkSAASLQoKc2V0X3Jvb3RlZBgcIAEoCzIXLndheXN0cmlkZS52MS5TZXRSb290ZWRIABItCgprbm9ja19iYWNrGB0gASgLMhcud2F5c3RyaWRlLnYxLktub2NrQmFja0gAEiIKBHB1bGwYHiABKAsyEi53YXlzdHJpZGUudjEuUHVsbEgAEi0KCmdyYW50X2Rhc2gYHyABKAsyFy53YXlzdHJpZGUudjEuR3JhbnREYXNoSAASLQoKc2V0X2ZseWluZxggIAEoCzIXLndheXN0cmlkZS52MS5TZXRGbHlpbmdIABIrCglzZXRfc29saWQYISABKAsyFi53YXlzdHJpZGUudjEuU2V0U29saWRIABIvCgtzZXRfY29udHJvbBgiIAEoCzIYLndheXN0cmlkZS52MS5TZXRDb250cm9sSAASIgoEa2ljaxgjIAEoCzISLndheXN0cmlkZS52MS5LaWNrSAASIgoEdGVsbBgkIAEoCzISLndheXN0cmlkZS52MS5UZWxsSAASKwoJc2V0X3JhbmdlGCUgASgLMhYud2F5c3RyaWRlLnYxLlNldFJhbmdlSAASNQoOc2V0X3Zpc2liaWxpdHkYJiABKAsyGy53YXlzdHJpZGUudjEuU2V0VmlzaWJpbGl0eUgAEjMKDW1vdmVfYnVpbGRpbmcYJyABKAsyGi53YXlzdHJpZGUudjEuTW92ZUJ1aWxkaW5nSABCCAoGYWN0aW9uIkYKB1Byb2ZpbGUSDAoEa2luZBgBIAEoCRIMCgRuYW1lGAIgASgJEgsKA2tleRgDIAEoCRISCgphcHBlYXJhbmNlGAQgASgMIokBCgVTcGF3bhImCgdwcm9maWxlGAEgASgLMhUud2F5c3RyaWRlLnYxLlByb2ZpbGUSKAoIcG9zaXRpb24YAiABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDwoHbmVhcmVzdBgDIAEoCBINCgVvd25lchgEIAEoCRIOCgZzdG9yZWQYBSABKAgiCQoHRGVzcGF3biIKCghEZXNjcmliZSKGAQoKU2V0UHJvZmlsZRIRCgRraW5kGAEgASgJSACIAQESEQoEbmFtZRgCIAEoCUgBiAEBEhAKA2tleRgDIAEoCUgCiAEBEhcKCmFwcGVhcmFuY2UYBCABKAxIA4gBAUIHCgVfa2luZEIHCgVfbmFtZUIGCgRfa2V5Qg0KC19hcHBlYXJhbmNlIlAKBk1vdmVUbxIkCgRnb2FsGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg8KB2ZhbGxpbmcYAiABKAgSDwoHbmVhcmVzdBgDIAEoCCJBCgZQYXRyb2wSJgoGcG9pbnRzGAEgAygLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg8KB3Jlc3RfbXMYAiABKA0iQAoFQ2hhc2USJQoGdGFyZ2V0GAEgASgLMhUud2F5c3RyaWRlLnYxLlVuaXRSZWYSEAoIZGlzdGFuY2UYAiABKAEiPAoGRm9sbG93EiUKBmxlYWRlchgBIAEoCzIVLndheXN0cmlkZS52MS5Vbml0UmVmEgsKA2dhcBgCIAEoASIGCgRIYWx0IjoKBFJpZGUSJAoFbW91bnQYASABKAsyFS53YXlzdHJpZGUudjEuVW5pdFJlZhIMCgRzZWF0GAIgASgNIjQKCFRlbGVwb3J0EigKCHBvc2l0aW9uGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uIlIKCFRyYW5zZmVyEg0KBXNjZW5lGAEgASgJEigKCHBvc2l0aW9uGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg0KBXBsYWNlGAMgASgJIjIKCFNldFNwZWVkEhcKCm11bHRpcGxpZXIYASABKAFIAIgBAUINCgtfbXVsdGlwbGllciIbCglTZXRSb290ZWQSDgoGcm9vdGVkGAEgASgIIlIKCUtub2NrQmFjaxIkCgRmcm9tGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEhAKCGRpc3RhbmNlGAIgASgBEg0KBXNwZWVkGAMgASgBIjkKBFB1bGwSIgoCdG8YASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDQoFc3BlZWQYAiABKAEiPgoJR3JhbnREYXNoEhAKCGRpc3RhbmNlGAEgASgBEg0KBXNwZWVkGAIgASgBEhAKCHZhbGlkX21zGAMgASgNIhsKCVNldEZseWluZxIOCgZmbHlpbmcYASABKAgiGQoIU2V0U29saWQSDQoFc29saWQYASABKAgiQwoKU2V0Q29udHJvbBIjCgRoZXJvGAEgASgLMhUud2F5c3RyaWRlLnYxLlVuaXRSZWYSEAoIYm9ycm93ZWQYAiABKAgiFgoES2ljaxIOCgZyZWFzb24YASABKAkiJwoEVGVsbBIMCgRkYXRhGAEgASgMEhEKCW9ic2VydmVycxgCIAEoCCIaCghTZXRSYW5nZRIOCgZyYWRpdXMYASABKAEivQEKDVNldFZpc2liaWxpdHkSEwoGcGhhc2VzGAEgASgNSACIAQESEwoGaGlkZGVuGAIgASgISAGIAQESEgoFcGFydHkYAyABKAlIAogBARIWCglzZWVuX2Zyb20YBCABKAFIA4gBARIYCgtmcmVlX2NhbWVyYRgFIAEoCEgEiAEBQgkKB19waGFzZXNCCQoHX2hpZGRlbkIICgZfcGFydHlCDAoKX3NlZW5fZnJvbUIOCgxfZnJlZV9jYW1lcmEirQMKCUZpbmRVbml0cxImCgZjZW50cmUYASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SMAoGY2lyY2xlGAIgASgLMh4ud2F5c3RyaWRlLnYxLkZpbmRVbml0cy5DaXJjbGVIABIqCgNib3gYAyABKAsyGy53YXlzdHJpZGUudjEuRmluZFVuaXRzLkJveEgAEiwKBGNvbmUYBCABKAsyHC53YXlzdHJpZGUudjEuRmluZFVuaXRzLkNvbmVIABIUCgdoZWFkaW5nGAUgASgBSAGIAQESEwoGaGVpZ2h0GAYgASgBSAKIAQESDgoGYWdvX21zGAcgASgNEgwKBGtpbmQYCCABKAkSDQoFbGltaXQYCSABKA0SDQoFYWZ0ZXIYCiABKA0aGAoGQ2lyY2xlEg4KBnJhZGl1cxgBIAEoARokCgNCb3gSDQoFd2lkdGgYASABKAESDgoGbGVuZ3RoGAIgASgBGiUKBENvbmUSDgoGcmFkaXVzGAEgASgBEg0KBWFuZ2xlGAIgASgBQgcKBXNoYXBlQgoKCF9oZWFkaW5nQgkKB19oZWlnaHQidQoIRmluZFBhdGgSJAoEZnJvbRgBIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIiCgJ0bxgCIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIPCgdmYWxsaW5nGAMgASgIEg4KBmZseWluZxgEIAEoCCJXCgtMaW5lT2ZTaWdodBIkCgRmcm9tGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEiIKAnRvGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uIiUKB1NldERvb3ISDAoEbmFtZRgBIAEoCRIMCgRvcGVuGAIgASgIIlgKC1NldE9ic3RhY2xlEgwKBG5hbWUYASABKAkSJQoFY2VsbHMYAiADKAsyFi53YXlzdHJpZGUudjEuR3JpZENlbGwSDgoBeRgDIAEoAUgAiAEBQgQKAl95IkwKBFNpdGUSJgoGYW5jaG9yGAEgASgLMhYud2F5c3RyaWRlLnYxLkdyaWRDZWxsEg0KBXdpZHRoGAIgASgNEg0KBWRlcHRoGAMgASgNIoUBCgVCdWlsZBImCgdwcm9maWxlGAEgASgLMhUud2F5c3RyaWRlLnYxLlByb2ZpbGUSIAoEc2l0ZRgCIAEoCzISLndheXN0cmlkZS52MS5TaXRlEg0KBW93bmVyGAMgASgJEg8KB3NwYWNpbmcYBCABKA0SEgoKY2hlY2tfb25seRgFIAEoCCJHCgxNb3ZlQnVpbGRpbmcSJgoGYW5jaG9yGAEgASgLMhYud2F5c3RyaWRlLnYxLkdyaWRDZWxsEg8KB3NwYWNpbmcYAiABKA0iRAoMU2V0Q2VsbE93bmVyEiUKBWNlbGxzGAEgAygLMhYud2F5c3RyaWRlLnYxLkdyaWRDZWxsEg0KBW93bmVyGAIgASgJIkIKCUZpbmRDZWxscxImCgZjZW50cmUYASABKAsyFi53YXlzdHJpZGUudjEuR3JpZENlbGwSDQoFc3RlcHMYAiABKA0iRAoIT3V0Y29tZXMSJwoIb3V0Y29tZXMYASADKAsyFS53YXlzdHJpZGUudjEuT3V0Y29tZRIPCgd0aW1lX21zGAIgASgEIsIBCgdPdXRjb21lEiYKB2ZhaWx1cmUYASABKAsyFS53YXlzdHJpZGUudjEuRmFpbHVyZRIMCgR1bml0GAIgASgNEiUKBXVuaXRzGAMgAygLMhYud2F5c3RyaWRlLnYxLlVuaXRJbmZvEiQKBHBhdGgYBCADKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDQoFY2xlYXIYBSABKAgSJQoFY2VsbHMYBiADKAsyFi53YXlzdHJpZGUudjEuQ2VsbEluZm8i5QMKB0ZhaWx1cmUSKAoEY29kZRgBIAEoDjIaLndheXN0cmlkZS52MS5GYWlsdXJlLkNvZGUSDwoHbWVzc2FnZRgCIAEoCRIuCgdyZWZ1c2FsGAMgASgOMh0ud2F5c3RyaWRlLnYxLkZhaWx1cmUuUmVmdXNhbCKsAQoEQ29kZRIUChBDT0RFX1VOU1BFQ0lGSUVEEAASGQoVQ09ERV9JTlZBTElEX0FSR1VNRU5UEAMSEgoOQ09ERV9OT1RfRk9VTkQQBRIXChNDT0RFX0FMUkVBRFlfRVhJU1RTEAYSHAoYQ09ERV9GQUlMRURfUFJFQ09ORElUSU9OEAkSFAoQQ09ERV9VTkFWQUlMQUJMRRAOEhIKDkNPREVfREFUQV9MT1NTEA8ivwEKB1JlZnVzYWwSFwoTUkVGVVNBTF9VTlNQRUNJRklFRBAAEhcKE1JFRlVTQUxfT0ZGX1RIRV9NQVAQARITCg9SRUZVU0FMX09WRVJMQVAQAhITCg9SRUZVU0FMX1RFUlJBSU4QAxIVChFSRUZVU0FMX1NBRkVfWk9ORRAEEhkKFVJFRlVTQUxfTk9fQlVJTERfWk9ORRAFEhEKDVJFRlVTQUxfT1dORUQQBhITCg9SRUZVU0FMX1NQQUNJTkcQByKMAgoIVW5pdEluZm8SCgoCaWQYASABKA0SJgoHcHJvZmlsZRgCIAEoCzIVLndheXN0cmlkZS52MS5Qcm9maWxlEigKCHBvc2l0aW9uGAMgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEhAKCHJvdGF0aW9uGAQgASgNEiAKBGdhaXQYBSABKA4yEi53YXlzdHJpZGUudjEuR2FpdBIOCgZtb3ZpbmcYBiABKAgSDgoGaGlkZGVuGAcgASgIEg4KBnBoYXNlcxgIIAEoDRINCgVvd25lchgJIAEoCRINCgV6b25lcxgKIAMoCRIgCgRzaXRlGAsgASgLMhIud2F5c3RyaWRlLnYxLlNpdGUiUQoIQ2VsbEluZm8SJAoEY2VsbBgBIAEoCzIWLndheXN0cmlkZS52MS5HcmlkQ2VsbBINCgVvd25lchgCIAEoCRIQCghidWlsZGluZxgDIAEoDSKUAQoMU3Vic2NyaXB0aW9uEiMKBWFmdGVyGAEgASgLMhQud2F5c3RyaWRlLnYxLkN1cnNvchIOCgZzY2VuZXMYAiADKAkSJwoFa2luZHMYAyADKA4yGC53YXlzdHJpZGUudjEuRXZlbnQuS2luZBITCgtoZXJvZXNfb25seRgEIAEoCBIRCglub2RlX29ubHkYBSABKAgiJwoGQ3Vyc29yEgsKA3J1bhgBIAEoBBIQCghzZXF1ZW5jZRgCIAEoBCJTCgZFdmVudHMSIwoGZXZlbnRzGAEgAygLMhMud2F5c3RyaWRlLnYxLkV2ZW50EiQKBmN1cnNvchgCIAEoCzIULndheXN0cmlkZS52MS5DdXJzb3Ii7gcKBUV2ZW50EhAKCHNlcXVlbmNlGAEgASgEEg0KBXNjZW5lGAIgASgJEg8KB3RpbWVfbXMYAyABKAQSJgoEa2luZBgEIAEoDjIYLndheXN0cmlkZS52MS5FdmVudC5LaW5kEgwKBHVuaXQYBSABKA0SCwoDa2V5GAYgASgJEgwKBGhlcm8YByABKAgSKAoIcG9zaXRpb24YCCABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SDgoGZGV0YWlsGAkgASgJEg8KB2F0X2dvYWwYCiABKAgSIAoEZ2FpdBgLIAEoDjISLndheXN0cmlkZS52MS5HYWl0EgwKBHpvbmUYDCABKAkSDQoFb3RoZXIYDSABKA0SLwoGcmVhc29uGA4gASgOMh8ud2F5c3RyaWRlLnYxLkNvcnJlY3Rpb24uUmVhc29uEgwKBGRhdGEYDyABKAwSEQoJb3RoZXJfa2V5GBAgASgJEigKBWNhdXNlGBEgASgOMhkud2F5c3RyaWRlLnYxLkV2ZW50LkNhdXNlEhIKCnpvbmVfY2xhc3MYEiABKAkitgMKBEtpbmQSFAoQS0lORF9VTlNQRUNJRklFRBAAEg8KC0tJTkRfSk9JTkVEEAESDQoJS0lORF9MRUZUEAISFQoRS0lORF9ESVNDT05ORUNURUQQAxIUChBLSU5EX1JFQ09OTkVDVEVEEAQSDgoKS0lORF9SRUFEWRAFEhAKDEtJTkRfU1RBUlRFRBAGEhAKDEtJTkRfQVJSSVZFRBAHEhAKDEtJTkRfTk9fUEFUSBAIEhIKDktJTkRfUk9VVEVfQ1VUEAkSFQoRS0lORF9HQUlUX0NIQU5HRUQQChIVChFLSU5EX1pPTkVfRU5URVJFRBALEhIKDktJTkRfWk9ORV9MRUZUEAwSFgoSS0lORF9SQU5HRV9FTlRFUkVEEA0SEwoPS0lORF9SQU5HRV9MRUZUEA4SEgoOS0lORF9WSU9MQVRJT04QDxIQCgxLSU5EX01FU1NBR0UQEBIYChRLSU5EX1RSQU5TRkVSX0ZBSUxFRBAREhEKDUtJTkRfQ0FUQ0hfVVAQEhIVChFLSU5EX1NUT1JFX0ZBSUxFRBATEhgKFEtJTkRfU0NFTkVfUkVTVEFSVEVEEBQijgEKBUNhdXNlEhUKEUNBVVNFX1VOU1BFQ0lGSUVEEAASDwoLQ0FVU0VfTE9HSU4QARISCg5DQVVTRV9UUkFOU0ZFUhACEhEKDUNBVVNFX1JFU1RBUlQQAxIRCg1DQVVTRV9HT09EQllFEAQSEQoNQ0FVU0VfRVhQSVJFRBAFEhAKDENBVVNFX0tJQ0tFRBAGIlEKBEFyZWESIwoDbG93GAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEiQKBGhpZ2gYAiABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24iPwoMV2F0Y2hSZXF1ZXN0Eg0KBXNjZW5lGAEgASgJEiAKBGFyZWEYAiABKAsyEi53YXlzdHJpZGUudjEuQXJlYSIXChVEZXNjcmliZVNlcnZlclJlcXVlc3QinAEKClNlcnZlckluZm8SDwoHdmVyc2lvbhgBIAEoCRILCgN0Y3AYAiABKAkSEQoJd2Vic29ja2V0GAMgASgJEg4KBmd1ZXN0cxgEIAEoCBISCgpzZW50X2J5dGVzGAUgASgEEhYKDnJlY2VpdmVkX2J5dGVzGAYgASgEEhMKC2ZpcnN0X3NjZW5lGAcgASgJEgwKBG5vZGUYCCABKAkiJQoURGVzY3JpYmVTY2VuZVJlcXVlc3QSDQoFc2NlbmUYASABKAki3QEKDFNjZW5lRGV0YWlscxIMCgRuYW1lGAEgASgJEhQKDHRlcnJhaW5faGFzaBgCIAEoCRIRCgl0aWNrX3JhdGUYAyABKA0SEgoKdmlld19yYW5nZRgEIAEoARISCgp0b3dlcl9zaXplGAUgASgBEiIKBmJvdW5kcxgGIAEoCzISLndheXN0cmlkZS52MS5BcmVhEiUKBXpvbmVzGAcgAygLMhYud2F5c3RyaWRlLnYxLlpvbmVJbmZvEiMKBnBsYWNlcxgIIAMoCzITLndheXN0cmlkZS52MS5QbGFjZSI/CgVQbGFjZRIMCgRuYW1lGAEgASgJEigKCHBvc2l0aW9uGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uIm4KCFpvbmVJbmZvEgwKBG5hbWUYASABKAkSDQoFY2xhc3MYAiABKAkSJwoHb3V0bGluZRgDIAMoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhINCgVzY2VuZRgEIAEoCRINCgVwbGFjZRgFIAEoCSIzChJSZWFkVGVycmFpblJlcXVlc3QSDQoFc2NlbmUYASABKAkSDgoGb2Zmc2V0GAIgASgNIhMKEUxpc3RTY2VuZXNSZXF1ZXN0IjEKBlNjZW5lcxInCgZzY2VuZXMYASADKAsyFy53YXlzdHJpZGUudjEuU2NlbmVJbmZvIn4KCVNjZW5lSW5mbxIMCgRuYW1lGAEgASgJEhAKCHRlbXBsYXRlGAIgASgJEg8KB3BsYXllcnMYAyABKA0SDQoFdW5pdHMYBCABKA0SDQoFdGlja3MYBSABKAQSFAoMdGlja19zZWNvbmRzGAYgASgBEgwKBG5vZGUYByABKAkiNQoSQ3JlYXRlU2NlbmVSZXF1ZXN0Eg0KBXNjZW5lGAEgASgJEhAKCHRlbXBsYXRlGAIgASgJIjQKE0Rlc3Ryb3lTY2VuZVJlcXVlc3QSDQoFc2NlbmUYASABKAkSDgoGcmVmdWdlGAIgASgJIg8KDVJlbG9hZFJlcXVlc3QiIQoIUmVsb2FkZWQSFQoNbmVlZHNfcmVzdGFydBgBIAMoCSISChBMaXN0Tm9kZXNSZXF1ZXN0Ii4KBU5vZGVzEiUKBW5vZGVzGAEgAygLMhYud2F5c3RyaWRlLnYxLk5vZGVJbmZvIpsBCghOb2RlSW5mbxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSCwoDdGNwGAMgASgJEhEKCXdlYnNvY2tldBgEIAEoCRINCgVhZG1pbhgFIAEoCRIOCgZzY2VuZXMYBiABKA0SDwoHcGxheWVycxgHIAEoDRIQCghkcmFpbmluZxgIIAEoCBIOCgZzaWxlbnQYCSABKAgiIAoQRHJhaW5Ob2RlUmVxdWVzdBIMCgRub2RlGAEgASgJIi8KEE1vdmVTY2VuZVJlcXVlc3QSDQoFc2NlbmUYASABKAkSDAoEbm9kZRgCIAEoCTKZBwoHQ29udHJvbBI2CgdFeGVjdXRlEhMud2F5c3RyaWRlLnYxLkJhdGNoGhYud2F5c3RyaWRlLnYxLk91dGNvbWVzEj8KCVN1YnNjcmliZRIaLndheXN0cmlkZS52MS5TdWJzY3JpcHRpb24aFC53YXlzdHJpZGUudjEuRXZlbnRzMAESQAoFV2F0Y2gSGi53YXlzdHJpZGUudjEuV2F0Y2hSZXF1ZXN0Ghkud2F5c3RyaWRlLnYxLlNlcnZlckZyYW1lMAESTwoORGVzY3JpYmVTZXJ2ZXISIy53YXlzdHJpZGUudjEuRGVzY3JpYmVTZXJ2ZXJSZXF1ZXN0Ghgud2F5c3RyaWRlLnYxLlNlcnZlckluZm8SQwoKTGlzdFNjZW5lcxIfLndheXN0cmlkZS52MS5MaXN0U2NlbmVzUmVxdWVzdBoULndheXN0cmlkZS52MS5TY2VuZXMSTwoNRGVzY3JpYmVTY2VuZRIiLndheXN0cmlkZS52MS5EZXNjcmliZVNjZW5lUmVxdWVzdBoaLndheXN0cmlkZS52MS5TY2VuZURldGFpbHMSSgoLUmVhZFRlcnJhaW4SIC53YXlzdHJpZGUudjEuUmVhZFRlcnJhaW5SZXF1ZXN0Ghkud2F5c3RyaWRlLnYxLlRlcnJhaW5QYXJ0EkgKC0NyZWF0ZVNjZW5lEiAud2F5c3RyaWRlLnYxLkNyZWF0ZVNjZW5lUmVxdWVzdBoXLndheXN0cmlkZS52MS5TY2VuZUluZm8SSgoMRGVzdHJveVNjZW5lEiEud2F5c3RyaWRlLnYxLkRlc3Ryb3lTY2VuZVJlcXVlc3QaFy53YXlzdHJpZGUudjEuU2NlbmVJbmZvEj0KBlJlbG9hZBIbLndheXN0cmlkZS52MS5SZWxvYWRSZXF1ZXN0GhYud2F5c3RyaWRlLnYxLlJlbG9hZGVkEkAKCUxpc3ROb2RlcxIeLndheXN0cmlkZS52MS5MaXN0Tm9kZXNSZXF1ZXN0GhMud2F5c3RyaWRlLnYxLk5vZGVzEkMKCURyYWluTm9kZRIeLndheXN0cmlkZS52MS5EcmFpbk5vZGVSZXF1ZXN0GhYud2F5c3RyaWRlLnYxLk5vZGVJbmZvEkQKCU1vdmVTY2VuZRIeLndheXN0cmlkZS52MS5Nb3ZlU2NlbmVSZXF1ZXN0Ghcud2F5c3RyaWRlLnYxLlNjZW5lSW5mb0JHCgx3YXlzdHJpZGUudjFCDENvbnRyb2xQcm90b1ABWhh3YXlzdHJpZGUvdjE7d2F5c3RyaWRldjGqAgxXYXlzdHJpZGUuVjFiBnByb3RvMw", [file_waystride_v1_client]);
+  fileDesc("Chp3YXlzdHJpZGUvdjEvY29udHJvbC5wcm90bxIMd2F5c3RyaWRlLnYxIisKCFBvc2l0aW9uEgkKAXgYASABKAESCQoBeRgCIAEoARIJCgF6GAMgASgBIiQKCEdyaWRDZWxsEgsKA2NvbBgBIAEoERILCgNyb3cYAiABKBEiLAoHVW5pdFJlZhIMCgJpZBgBIAEoDUgAEg0KA2tleRgCIAEoCUgAQgQKAmJ5Ij8KBUJhdGNoEg0KBXNjZW5lGAEgASgJEicKCGNvbW1hbmRzGAIgAygLMhUud2F5c3RyaWRlLnYxLkNvbW1hbmQixwwKB0NvbW1hbmQSIwoEdW5pdBgBIAEoCzIVLndheXN0cmlkZS52MS5Vbml0UmVmEiQKBXNwYXduGAIgASgLMhMud2F5c3RyaWRlLnYxLlNwYXduSAASJAoFYnVpbGQYAyABKAsyEy53YXlzdHJpZGUudjEuQnVpbGRIABItCgpmaW5kX3VuaXRzGAQgASgLMhcud2F5c3RyaWRlLnYxLkZpbmRVbml0c0gAEisKCWZpbmRfcGF0aBgFIAEoCzIWLndheXN0cmlkZS52MS5GaW5kUGF0aEgAEjIKDWxpbmVfb2Zfc2lnaHQYBiABKAsyGS53YXlzdHJpZGUudjEuTGluZU9mU2lnaHRIABIpCghzZXRfZG9vchgHIAEoCzIVLndheXN0cmlkZS52MS5TZXREb29ySAASMQoMc2V0X29ic3RhY2xlGAggASgLMhkud2F5c3RyaWRlLnYxLlNldE9ic3RhY2xlSAASNAoOc2V0X2NlbGxfb3duZXIYCSABKAsyGi53YXlzdHJpZGUudjEuU2V0Q2VsbE93bmVySAASLQoKZmluZF9jZWxscxgKIAEoCzIXLndheXN0cmlkZS52MS5GaW5kQ2VsbHNIABIqCghkZXNjcmliZRgQIAEoCzIWLndheXN0cmlkZS52MS5EZXNjcmliZUgAEigKB2Rlc3Bhd24YESABKAsyFS53YXlzdHJpZGUudjEuRGVzcGF3bkgAEi8KC3NldF9wcm9maWxlGBIgASgLMhgud2F5c3RyaWRlLnYxLlNldFByb2ZpbGVIABInCgdtb3ZlX3RvGBMgASgLMhQud2F5c3RyaWRlLnYxLk1vdmVUb0gAEiYKBnBhdHJvbBgUIAEoCzIULndheXN0cmlkZS52MS5QYXRyb2xIABIkCgVjaGFzZRgVIAEoCzITLndheXN0cmlkZS52MS5DaGFzZUgAEiYKBmZvbGxvdxgWIAEoCzIULndheXN0cmlkZS52MS5Gb2xsb3dIABIiCgRoYWx0GBcgASgLMhIud2F5c3RyaWRlLnYxLkhhbHRIABIiCgRyaWRlGBggASgLMhIud2F5c3RyaWRlLnYxLlJpZGVIABIqCgh0ZWxlcG9ydBgZIAEoCzIWLndheXN0cmlkZS52MS5UZWxlcG9ydEgAEioKCHRyYW5zZmVyGBogASgLMhYud2F5c3RyaWRlLnYxLlRyYW5zZmVySAASKwoJc2V0X3NwZWVkGBsgASgLMhYud2F5c3RyaWRlLnYxLlNldFNwZWVkSAASLQoKc2V0X3Jvb3RlZBgcIAEoCzIXLndheXN0cmlkZS52MS5TZXRSb290ZWRIABItCgprbm9ja19iYWNrGB0gASgLMhcud2F5c3RyaWRlLnYxLktub2NrQmFja0gAEiIKBHB1bGwYHiABKAsyEi53YXlzdHJpZGUudjEuUHVsbEgAEi0KCmdyYW50X2Rhc2gYHyABKAsyFy53YXlzdHJpZGUudjEuR3JhbnREYXNoSAASLQoKc2V0X2ZseWluZxggIAEoCzIXLndheXN0cmlkZS52MS5TZXRGbHlpbmdIABIrCglzZXRfc29saWQYISABKAsyFi53YXlzdHJpZGUudjEuU2V0U29saWRIABIvCgtzZXRfY29udHJvbBgiIAEoCzIYLndheXN0cmlkZS52MS5TZXRDb250cm9sSAASIgoEa2ljaxgjIAEoCzISLndheXN0cmlkZS52MS5LaWNrSAASIgoEdGVsbBgkIAEoCzISLndheXN0cmlkZS52MS5UZWxsSAASKwoJc2V0X3JhbmdlGCUgASgLMhYud2F5c3RyaWRlLnYxLlNldFJhbmdlSAASNQoOc2V0X3Zpc2liaWxpdHkYJiABKAsyGy53YXlzdHJpZGUudjEuU2V0VmlzaWJpbGl0eUgAEjMKDW1vdmVfYnVpbGRpbmcYJyABKAsyGi53YXlzdHJpZGUudjEuTW92ZUJ1aWxkaW5nSAASKQoIc2V0X2JvZHkYKCABKAsyFS53YXlzdHJpZGUudjEuU2V0Qm9keUgAEjEKDGdyYW50X2xhdW5jaBgpIAEoCzIZLndheXN0cmlkZS52MS5HcmFudExhdW5jaEgAQggKBmFjdGlvbiJGCgdQcm9maWxlEgwKBGtpbmQYASABKAkSDAoEbmFtZRgCIAEoCRILCgNrZXkYAyABKAkSEgoKYXBwZWFyYW5jZRgEIAEoDCKJAQoFU3Bhd24SJgoHcHJvZmlsZRgBIAEoCzIVLndheXN0cmlkZS52MS5Qcm9maWxlEigKCHBvc2l0aW9uGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg8KB25lYXJlc3QYAyABKAgSDQoFb3duZXIYBCABKAkSDgoGc3RvcmVkGAUgASgIIgkKB0Rlc3Bhd24iCgoIRGVzY3JpYmUihgEKClNldFByb2ZpbGUSEQoEa2luZBgBIAEoCUgAiAEBEhEKBG5hbWUYAiABKAlIAYgBARIQCgNrZXkYAyABKAlIAogBARIXCgphcHBlYXJhbmNlGAQgASgMSAOIAQFCBwoFX2tpbmRCBwoFX25hbWVCBgoEX2tleUINCgtfYXBwZWFyYW5jZSJQCgZNb3ZlVG8SJAoEZ29hbBgBIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIPCgdmYWxsaW5nGAIgASgIEg8KB25lYXJlc3QYAyABKAgiQQoGUGF0cm9sEiYKBnBvaW50cxgBIAMoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIPCgdyZXN0X21zGAIgASgNIkAKBUNoYXNlEiUKBnRhcmdldBgBIAEoCzIVLndheXN0cmlkZS52MS5Vbml0UmVmEhAKCGRpc3RhbmNlGAIgASgBIjwKBkZvbGxvdxIlCgZsZWFkZXIYASABKAsyFS53YXlzdHJpZGUudjEuVW5pdFJlZhILCgNnYXAYAiABKAEiBgoESGFsdCI6CgRSaWRlEiQKBW1vdW50GAEgASgLMhUud2F5c3RyaWRlLnYxLlVuaXRSZWYSDAoEc2VhdBgCIAEoDSI0CghUZWxlcG9ydBIoCghwb3NpdGlvbhgBIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbiJSCghUcmFuc2ZlchINCgVzY2VuZRgBIAEoCRIoCghwb3NpdGlvbhgCIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhINCgVwbGFjZRgDIAEoCSIyCghTZXRTcGVlZBIXCgptdWx0aXBsaWVyGAEgASgBSACIAQFCDQoLX211bHRpcGxpZXIiGwoJU2V0Um9vdGVkEg4KBnJvb3RlZBgBIAEoCCJSCglLbm9ja0JhY2sSJAoEZnJvbRgBIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIQCghkaXN0YW5jZRgCIAEoARINCgVzcGVlZBgDIAEoASI5CgRQdWxsEiIKAnRvGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg0KBXNwZWVkGAIgASgBIj4KCUdyYW50RGFzaBIQCghkaXN0YW5jZRgBIAEoARINCgVzcGVlZBgCIAEoARIQCgh2YWxpZF9tcxgDIAEoDSKtAgoHU2V0Qm9keRITCgZyYWRpdXMYASABKAFIAIgBARITCgZoZWlnaHQYAiABKAFIAYgBARIVCghtYXhfc3RlcBgDIAEoAUgCiAEBEhYKCW1heF9zbG9wZRgEIAEoAUgDiAEBEhQKB2dyYXZpdHkYBSABKAFIBIgBARIXCgpqdW1wX3NwZWVkGAYgASgBSAWIAQESFgoJYWlyX2p1bXBzGAcgASgNSAaIAQESGAoLZ2xpZGVfc3BlZWQYCCABKAFIB4gBAUIJCgdfcmFkaXVzQgkKB19oZWlnaHRCCwoJX21heF9zdGVwQgwKCl9tYXhfc2xvcGVCCgoIX2dyYXZpdHlCDQoLX2p1bXBfc3BlZWRCDAoKX2Fpcl9qdW1wc0IOCgxfZ2xpZGVfc3BlZWQiSQoLR3JhbnRMYXVuY2gSKAoIdmVsb2NpdHkYASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SEAoIdmFsaWRfbXMYAiABKA0iGwoJU2V0Rmx5aW5nEg4KBmZseWluZxgBIAEoCCIZCghTZXRTb2xpZBINCgVzb2xpZBgBIAEoCCJDCgpTZXRDb250cm9sEiMKBGhlcm8YASABKAsyFS53YXlzdHJpZGUudjEuVW5pdFJlZhIQCghib3Jyb3dlZBgCIAEoCCIWCgRLaWNrEg4KBnJlYXNvbhgBIAEoCSInCgRUZWxsEgwKBGRhdGEYASABKAwSEQoJb2JzZXJ2ZXJzGAIgASgIIhoKCFNldFJhbmdlEg4KBnJhZGl1cxgBIAEoASK9AQoNU2V0VmlzaWJpbGl0eRITCgZwaGFzZXMYASABKA1IAIgBARITCgZoaWRkZW4YAiABKAhIAYgBARISCgVwYXJ0eRgDIAEoCUgCiAEBEhYKCXNlZW5fZnJvbRgEIAEoAUgDiAEBEhgKC2ZyZWVfY2FtZXJhGAUgASgISASIAQFCCQoHX3BoYXNlc0IJCgdfaGlkZGVuQggKBl9wYXJ0eUIMCgpfc2Vlbl9mcm9tQg4KDF9mcmVlX2NhbWVyYSKtAwoJRmluZFVuaXRzEiYKBmNlbnRyZRgBIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIwCgZjaXJjbGUYAiABKAsyHi53YXlzdHJpZGUudjEuRmluZFVuaXRzLkNpcmNsZUgAEioKA2JveBgDIAEoCzIbLndheXN0cmlkZS52MS5GaW5kVW5pdHMuQm94SAASLAoEY29uZRgEIAEoCzIcLndheXN0cmlkZS52MS5GaW5kVW5pdHMuQ29uZUgAEhQKB2hlYWRpbmcYBSABKAFIAYgBARITCgZoZWlnaHQYBiABKAFIAogBARIOCgZhZ29fbXMYByABKA0SDAoEa2luZBgIIAEoCRINCgVsaW1pdBgJIAEoDRINCgVhZnRlchgKIAEoDRoYCgZDaXJjbGUSDgoGcmFkaXVzGAEgASgBGiQKA0JveBINCgV3aWR0aBgBIAEoARIOCgZsZW5ndGgYAiABKAEaJQoEQ29uZRIOCgZyYWRpdXMYASABKAESDQoFYW5nbGUYAiABKAFCBwoFc2hhcGVCCgoIX2hlYWRpbmdCCQoHX2hlaWdodCJ1CghGaW5kUGF0aBIkCgRmcm9tGAEgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEiIKAnRvGAIgASgLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg8KB2ZhbGxpbmcYAyABKAgSDgoGZmx5aW5nGAQgASgIIlcKC0xpbmVPZlNpZ2h0EiQKBGZyb20YASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SIgoCdG8YAiABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24iJQoHU2V0RG9vchIMCgRuYW1lGAEgASgJEgwKBG9wZW4YAiABKAgiWAoLU2V0T2JzdGFjbGUSDAoEbmFtZRgBIAEoCRIlCgVjZWxscxgCIAMoCzIWLndheXN0cmlkZS52MS5HcmlkQ2VsbBIOCgF5GAMgASgBSACIAQFCBAoCX3kiTAoEU2l0ZRImCgZhbmNob3IYASABKAsyFi53YXlzdHJpZGUudjEuR3JpZENlbGwSDQoFd2lkdGgYAiABKA0SDQoFZGVwdGgYAyABKA0ihQEKBUJ1aWxkEiYKB3Byb2ZpbGUYASABKAsyFS53YXlzdHJpZGUudjEuUHJvZmlsZRIgCgRzaXRlGAIgASgLMhIud2F5c3RyaWRlLnYxLlNpdGUSDQoFb3duZXIYAyABKAkSDwoHc3BhY2luZxgEIAEoDRISCgpjaGVja19vbmx5GAUgASgIIkcKDE1vdmVCdWlsZGluZxImCgZhbmNob3IYASABKAsyFi53YXlzdHJpZGUudjEuR3JpZENlbGwSDwoHc3BhY2luZxgCIAEoDSJECgxTZXRDZWxsT3duZXISJQoFY2VsbHMYASADKAsyFi53YXlzdHJpZGUudjEuR3JpZENlbGwSDQoFb3duZXIYAiABKAkiQgoJRmluZENlbGxzEiYKBmNlbnRyZRgBIAEoCzIWLndheXN0cmlkZS52MS5HcmlkQ2VsbBINCgVzdGVwcxgCIAEoDSJECghPdXRjb21lcxInCghvdXRjb21lcxgBIAMoCzIVLndheXN0cmlkZS52MS5PdXRjb21lEg8KB3RpbWVfbXMYAiABKAQiwgEKB091dGNvbWUSJgoHZmFpbHVyZRgBIAEoCzIVLndheXN0cmlkZS52MS5GYWlsdXJlEgwKBHVuaXQYAiABKA0SJQoFdW5pdHMYAyADKAsyFi53YXlzdHJpZGUudjEuVW5pdEluZm8SJAoEcGF0aBgEIAMoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhINCgVjbGVhchgFIAEoCBIlCgVjZWxscxgGIAMoCzIWLndheXN0cmlkZS52MS5DZWxsSW5mbyLlAwoHRmFpbHVyZRIoCgRjb2RlGAEgASgOMhoud2F5c3RyaWRlLnYxLkZhaWx1cmUuQ29kZRIPCgdtZXNzYWdlGAIgASgJEi4KB3JlZnVzYWwYAyABKA4yHS53YXlzdHJpZGUudjEuRmFpbHVyZS5SZWZ1c2FsIqwBCgRDb2RlEhQKEENPREVfVU5TUEVDSUZJRUQQABIZChVDT0RFX0lOVkFMSURfQVJHVU1FTlQQAxISCg5DT0RFX05PVF9GT1VORBAFEhcKE0NPREVfQUxSRUFEWV9FWElTVFMQBhIcChhDT0RFX0ZBSUxFRF9QUkVDT05ESVRJT04QCRIUChBDT0RFX1VOQVZBSUxBQkxFEA4SEgoOQ09ERV9EQVRBX0xPU1MQDyK/AQoHUmVmdXNhbBIXChNSRUZVU0FMX1VOU1BFQ0lGSUVEEAASFwoTUkVGVVNBTF9PRkZfVEhFX01BUBABEhMKD1JFRlVTQUxfT1ZFUkxBUBACEhMKD1JFRlVTQUxfVEVSUkFJThADEhUKEVJFRlVTQUxfU0FGRV9aT05FEAQSGQoVUkVGVVNBTF9OT19CVUlMRF9aT05FEAUSEQoNUkVGVVNBTF9PV05FRBAGEhMKD1JFRlVTQUxfU1BBQ0lORxAHIpsCCghVbml0SW5mbxIKCgJpZBgBIAEoDRImCgdwcm9maWxlGAIgASgLMhUud2F5c3RyaWRlLnYxLlByb2ZpbGUSKAoIcG9zaXRpb24YAyABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SEAoIcm90YXRpb24YBCABKA0SIAoEZ2FpdBgFIAEoDjISLndheXN0cmlkZS52MS5HYWl0Eg4KBm1vdmluZxgGIAEoCBIOCgZoaWRkZW4YByABKAgSDgoGcGhhc2VzGAggASgNEg0KBW93bmVyGAkgASgJEg0KBXpvbmVzGAogAygJEiAKBHNpdGUYCyABKAsyEi53YXlzdHJpZGUudjEuU2l0ZRINCgVwaXRjaBgMIAEoESJRCghDZWxsSW5mbxIkCgRjZWxsGAEgASgLMhYud2F5c3RyaWRlLnYxLkdyaWRDZWxsEg0KBW93bmVyGAIgASgJEhAKCGJ1aWxkaW5nGAMgASgNIpQBCgxTdWJzY3JpcHRpb24SIwoFYWZ0ZXIYASABKAsyFC53YXlzdHJpZGUudjEuQ3Vyc29yEg4KBnNjZW5lcxgCIAMoCRInCgVraW5kcxgDIAMoDjIYLndheXN0cmlkZS52MS5FdmVudC5LaW5kEhMKC2hlcm9lc19vbmx5GAQgASgIEhEKCW5vZGVfb25seRgFIAEoCCInCgZDdXJzb3ISCwoDcnVuGAEgASgEEhAKCHNlcXVlbmNlGAIgASgEIlMKBkV2ZW50cxIjCgZldmVudHMYASADKAsyEy53YXlzdHJpZGUudjEuRXZlbnQSJAoGY3Vyc29yGAIgASgLMhQud2F5c3RyaWRlLnYxLkN1cnNvciKkCAoFRXZlbnQSEAoIc2VxdWVuY2UYASABKAQSDQoFc2NlbmUYAiABKAkSDwoHdGltZV9tcxgDIAEoBBImCgRraW5kGAQgASgOMhgud2F5c3RyaWRlLnYxLkV2ZW50LktpbmQSDAoEdW5pdBgFIAEoDRILCgNrZXkYBiABKAkSDAoEaGVybxgHIAEoCBIoCghwb3NpdGlvbhgIIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbhIOCgZkZXRhaWwYCSABKAkSDwoHYXRfZ29hbBgKIAEoCBIgCgRnYWl0GAsgASgOMhIud2F5c3RyaWRlLnYxLkdhaXQSDAoEem9uZRgMIAEoCRINCgVvdGhlchgNIAEoDRIvCgZyZWFzb24YDiABKA4yHy53YXlzdHJpZGUudjEuQ29ycmVjdGlvbi5SZWFzb24SDAoEZGF0YRgPIAEoDBIRCglvdGhlcl9rZXkYECABKAkSKAoFY2F1c2UYESABKA4yGS53YXlzdHJpZGUudjEuRXZlbnQuQ2F1c2USEgoKem9uZV9jbGFzcxgSIAEoCRIOCgZoZWlnaHQYEyABKAEi3AMKBEtpbmQSFAoQS0lORF9VTlNQRUNJRklFRBAAEg8KC0tJTkRfSk9JTkVEEAESDQoJS0lORF9MRUZUEAISFQoRS0lORF9ESVNDT05ORUNURUQQAxIUChBLSU5EX1JFQ09OTkVDVEVEEAQSDgoKS0lORF9SRUFEWRAFEhAKDEtJTkRfU1RBUlRFRBAGEhAKDEtJTkRfQVJSSVZFRBAHEhAKDEtJTkRfTk9fUEFUSBAIEhIKDktJTkRfUk9VVEVfQ1VUEAkSFQoRS0lORF9HQUlUX0NIQU5HRUQQChIVChFLSU5EX1pPTkVfRU5URVJFRBALEhIKDktJTkRfWk9ORV9MRUZUEAwSFgoSS0lORF9SQU5HRV9FTlRFUkVEEA0SEwoPS0lORF9SQU5HRV9MRUZUEA4SEgoOS0lORF9WSU9MQVRJT04QDxIQCgxLSU5EX01FU1NBR0UQEBIYChRLSU5EX1RSQU5TRkVSX0ZBSUxFRBAREhEKDUtJTkRfQ0FUQ0hfVVAQEhIVChFLSU5EX1NUT1JFX0ZBSUxFRBATEhgKFEtJTkRfU0NFTkVfUkVTVEFSVEVEEBQSDwoLS0lORF9MQU5ERUQQFRITCg9LSU5EX0xFRlRfV09STEQQFiKOAQoFQ2F1c2USFQoRQ0FVU0VfVU5TUEVDSUZJRUQQABIPCgtDQVVTRV9MT0dJThABEhIKDkNBVVNFX1RSQU5TRkVSEAISEQoNQ0FVU0VfUkVTVEFSVBADEhEKDUNBVVNFX0dPT0RCWUUQBBIRCg1DQVVTRV9FWFBJUkVEEAUSEAoMQ0FVU0VfS0lDS0VEEAYiUQoEQXJlYRIjCgNsb3cYASABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24SJAoEaGlnaBgCIAEoCzIWLndheXN0cmlkZS52MS5Qb3NpdGlvbiI/CgxXYXRjaFJlcXVlc3QSDQoFc2NlbmUYASABKAkSIAoEYXJlYRgCIAEoCzISLndheXN0cmlkZS52MS5BcmVhIhcKFURlc2NyaWJlU2VydmVyUmVxdWVzdCKcAQoKU2VydmVySW5mbxIPCgd2ZXJzaW9uGAEgASgJEgsKA3RjcBgCIAEoCRIRCgl3ZWJzb2NrZXQYAyABKAkSDgoGZ3Vlc3RzGAQgASgIEhIKCnNlbnRfYnl0ZXMYBSABKAQSFgoOcmVjZWl2ZWRfYnl0ZXMYBiABKAQSEwoLZmlyc3Rfc2NlbmUYByABKAkSDAoEbm9kZRgIIAEoCSIlChREZXNjcmliZVNjZW5lUmVxdWVzdBINCgVzY2VuZRgBIAEoCSLdAQoMU2NlbmVEZXRhaWxzEgwKBG5hbWUYASABKAkSFAoMdGVycmFpbl9oYXNoGAIgASgJEhEKCXRpY2tfcmF0ZRgDIAEoDRISCgp2aWV3X3JhbmdlGAQgASgBEhIKCnRvd2VyX3NpemUYBSABKAESIgoGYm91bmRzGAYgASgLMhIud2F5c3RyaWRlLnYxLkFyZWESJQoFem9uZXMYByADKAsyFi53YXlzdHJpZGUudjEuWm9uZUluZm8SIwoGcGxhY2VzGAggAygLMhMud2F5c3RyaWRlLnYxLlBsYWNlIj8KBVBsYWNlEgwKBG5hbWUYASABKAkSKAoIcG9zaXRpb24YAiABKAsyFi53YXlzdHJpZGUudjEuUG9zaXRpb24ibgoIWm9uZUluZm8SDAoEbmFtZRgBIAEoCRINCgVjbGFzcxgCIAEoCRInCgdvdXRsaW5lGAMgAygLMhYud2F5c3RyaWRlLnYxLlBvc2l0aW9uEg0KBXNjZW5lGAQgASgJEg0KBXBsYWNlGAUgASgJIjMKElJlYWRUZXJyYWluUmVxdWVzdBINCgVzY2VuZRgBIAEoCRIOCgZvZmZzZXQYAiABKA0iEwoRTGlzdFNjZW5lc1JlcXVlc3QiMQoGU2NlbmVzEicKBnNjZW5lcxgBIAMoCzIXLndheXN0cmlkZS52MS5TY2VuZUluZm8ifgoJU2NlbmVJbmZvEgwKBG5hbWUYASABKAkSEAoIdGVtcGxhdGUYAiABKAkSDwoHcGxheWVycxgDIAEoDRINCgV1bml0cxgEIAEoDRINCgV0aWNrcxgFIAEoBBIUCgx0aWNrX3NlY29uZHMYBiABKAESDAoEbm9kZRgHIAEoCSI1ChJDcmVhdGVTY2VuZVJlcXVlc3QSDQoFc2NlbmUYASABKAkSEAoIdGVtcGxhdGUYAiABKAkiNAoTRGVzdHJveVNjZW5lUmVxdWVzdBINCgVzY2VuZRgBIAEoCRIOCgZyZWZ1Z2UYAiABKAkiDwoNUmVsb2FkUmVxdWVzdCIhCghSZWxvYWRlZBIVCg1uZWVkc19yZXN0YXJ0GAEgAygJIhIKEExpc3ROb2Rlc1JlcXVlc3QiLgoFTm9kZXMSJQoFbm9kZXMYASADKAsyFi53YXlzdHJpZGUudjEuTm9kZUluZm8imwEKCE5vZGVJbmZvEgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoCRILCgN0Y3AYAyABKAkSEQoJd2Vic29ja2V0GAQgASgJEg0KBWFkbWluGAUgASgJEg4KBnNjZW5lcxgGIAEoDRIPCgdwbGF5ZXJzGAcgASgNEhAKCGRyYWluaW5nGAggASgIEg4KBnNpbGVudBgJIAEoCCIgChBEcmFpbk5vZGVSZXF1ZXN0EgwKBG5vZGUYASABKAkiLwoQTW92ZVNjZW5lUmVxdWVzdBINCgVzY2VuZRgBIAEoCRIMCgRub2RlGAIgASgJMpkHCgdDb250cm9sEjYKB0V4ZWN1dGUSEy53YXlzdHJpZGUudjEuQmF0Y2gaFi53YXlzdHJpZGUudjEuT3V0Y29tZXMSPwoJU3Vic2NyaWJlEhoud2F5c3RyaWRlLnYxLlN1YnNjcmlwdGlvbhoULndheXN0cmlkZS52MS5FdmVudHMwARJACgVXYXRjaBIaLndheXN0cmlkZS52MS5XYXRjaFJlcXVlc3QaGS53YXlzdHJpZGUudjEuU2VydmVyRnJhbWUwARJPCg5EZXNjcmliZVNlcnZlchIjLndheXN0cmlkZS52MS5EZXNjcmliZVNlcnZlclJlcXVlc3QaGC53YXlzdHJpZGUudjEuU2VydmVySW5mbxJDCgpMaXN0U2NlbmVzEh8ud2F5c3RyaWRlLnYxLkxpc3RTY2VuZXNSZXF1ZXN0GhQud2F5c3RyaWRlLnYxLlNjZW5lcxJPCg1EZXNjcmliZVNjZW5lEiIud2F5c3RyaWRlLnYxLkRlc2NyaWJlU2NlbmVSZXF1ZXN0Ghoud2F5c3RyaWRlLnYxLlNjZW5lRGV0YWlscxJKCgtSZWFkVGVycmFpbhIgLndheXN0cmlkZS52MS5SZWFkVGVycmFpblJlcXVlc3QaGS53YXlzdHJpZGUudjEuVGVycmFpblBhcnQSSAoLQ3JlYXRlU2NlbmUSIC53YXlzdHJpZGUudjEuQ3JlYXRlU2NlbmVSZXF1ZXN0Ghcud2F5c3RyaWRlLnYxLlNjZW5lSW5mbxJKCgxEZXN0cm95U2NlbmUSIS53YXlzdHJpZGUudjEuRGVzdHJveVNjZW5lUmVxdWVzdBoXLndheXN0cmlkZS52MS5TY2VuZUluZm8SPQoGUmVsb2FkEhsud2F5c3RyaWRlLnYxLlJlbG9hZFJlcXVlc3QaFi53YXlzdHJpZGUudjEuUmVsb2FkZWQSQAoJTGlzdE5vZGVzEh4ud2F5c3RyaWRlLnYxLkxpc3ROb2Rlc1JlcXVlc3QaEy53YXlzdHJpZGUudjEuTm9kZXMSQwoJRHJhaW5Ob2RlEh4ud2F5c3RyaWRlLnYxLkRyYWluTm9kZVJlcXVlc3QaFi53YXlzdHJpZGUudjEuTm9kZUluZm8SRAoJTW92ZVNjZW5lEh4ud2F5c3RyaWRlLnYxLk1vdmVTY2VuZVJlcXVlc3QaFy53YXlzdHJpZGUudjEuU2NlbmVJbmZvQkcKDHdheXN0cmlkZS52MUIMQ29udHJvbFByb3RvUAFaGHdheXN0cmlkZS92MTt3YXlzdHJpZGV2MaoCDFdheXN0cmlkZS5WMWIGcHJvdG8z", [file_waystride_v1_client]);
 
 /**
  * @generated from message waystride.v1.Position
@@ -347,6 +347,18 @@ export type Command = Message<"waystride.v1.Command"> & {
      */
     value: MoveBuilding;
     case: "moveBuilding";
+  } | {
+    /**
+     * @generated from field: waystride.v1.SetBody set_body = 40;
+     */
+    value: SetBody;
+    case: "setBody";
+  } | {
+    /**
+     * @generated from field: waystride.v1.GrantLaunch grant_launch = 41;
+     */
+    value: GrantLaunch;
+    case: "grantLaunch";
   } | { case: undefined; value?: undefined };
 };
 
@@ -425,8 +437,8 @@ export type Spawn = Message<"waystride.v1.Spawn"> & {
   owner: string;
 
   /**
-   * It outlives a restart, with its place, speed, flight, root, solidity, visibility, range and any MoveTo
-   * or Patrol, but not what ties it to another unit: Chase, Follow, Ride or SetControl. It needs a key.
+   * It outlives a restart, with its place, speed, flight, body, root, solidity, visibility, range and any
+   * MoveTo or Patrol, but not what ties it to another unit: Chase, Follow, Ride or SetControl. It needs a key.
    *
    * @generated from field: bool stored = 5;
    */
@@ -834,6 +846,97 @@ export const GrantDashSchema: GenMessage<GrantDash> = /*@__PURE__*/
   messageDesc(file_waystride_v1_control, 22);
 
 /**
+ * Gives a unit another body to judge its trails by, in place of any earlier SetBody. A field that is not set
+ * is as in the scene's `[scene.body]`; without that table it has no effect. For twice `max_lag` the old body is allowed
+ * too, since the client may not have heard yet. It goes with the unit to other scenes.
+ *
+ * @generated from message waystride.v1.SetBody
+ */
+export type SetBody = Message<"waystride.v1.SetBody"> & {
+  /**
+   * @generated from field: optional double radius = 1;
+   */
+  radius?: number | undefined;
+
+  /**
+   * @generated from field: optional double height = 2;
+   */
+  height?: number | undefined;
+
+  /**
+   * @generated from field: optional double max_step = 3;
+   */
+  maxStep?: number | undefined;
+
+  /**
+   * In degrees.
+   *
+   * @generated from field: optional double max_slope = 4;
+   */
+  maxSlope?: number | undefined;
+
+  /**
+   * @generated from field: optional double gravity = 5;
+   */
+  gravity?: number | undefined;
+
+  /**
+   * @generated from field: optional double jump_speed = 6;
+   */
+  jumpSpeed?: number | undefined;
+
+  /**
+   * How many more times it may jump before it lands.
+   *
+   * @generated from field: optional uint32 air_jumps = 7;
+   */
+  airJumps?: number | undefined;
+
+  /**
+   * It may fall as slowly as this. At 0 it cannot glide.
+   *
+   * @generated from field: optional double glide_speed = 8;
+   */
+  glideSpeed?: number | undefined;
+};
+
+/**
+ * Describes the message waystride.v1.SetBody.
+ * Use `create(SetBodySchema)` to create a new message.
+ */
+export const SetBodySchema: GenMessage<SetBody> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_control, 23);
+
+/**
+ * Lets a player's unit be thrown into the air once, as by a jump pad or an explosion. Its engine moves it, so
+ * its client must send trails.
+ *
+ * @generated from message waystride.v1.GrantLaunch
+ */
+export type GrantLaunch = Message<"waystride.v1.GrantLaunch"> & {
+  /**
+   * Up to 200 m/s.
+   *
+   * @generated from field: waystride.v1.Position velocity = 1;
+   */
+  velocity?: Position | undefined;
+
+  /**
+   * How long the client has to use it, up to an hour.
+   *
+   * @generated from field: uint32 valid_ms = 2;
+   */
+  validMs: number;
+};
+
+/**
+ * Describes the message waystride.v1.GrantLaunch.
+ * Use `create(GrantLaunchSchema)` to create a new message.
+ */
+export const GrantLaunchSchema: GenMessage<GrantLaunch> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_control, 24);
+
+/**
  * Lets a unit fly, or puts it down.
  *
  * @generated from message waystride.v1.SetFlying
@@ -850,7 +953,7 @@ export type SetFlying = Message<"waystride.v1.SetFlying"> & {
  * Use `create(SetFlyingSchema)` to create a new message.
  */
 export const SetFlyingSchema: GenMessage<SetFlying> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 23);
+  messageDesc(file_waystride_v1_control, 25);
 
 /**
  * Makes a unit fill its cell, so that others cannot walk into it.
@@ -869,7 +972,7 @@ export type SetSolid = Message<"waystride.v1.SetSolid"> & {
  * Use `create(SetSolidSchema)` to create a new message.
  */
 export const SetSolidSchema: GenMessage<SetSolid> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 24);
+  messageDesc(file_waystride_v1_control, 26);
 
 /**
  * Gives a unit to a hero's player, as one of at most 32 companions, or takes it away. A hero can be taken
@@ -898,7 +1001,7 @@ export type SetControl = Message<"waystride.v1.SetControl"> & {
  * Use `create(SetControlSchema)` to create a new message.
  */
 export const SetControlSchema: GenMessage<SetControl> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 25);
+  messageDesc(file_waystride_v1_control, 27);
 
 /**
  * Removes a hero's player, and closes its connection.
@@ -919,7 +1022,7 @@ export type Kick = Message<"waystride.v1.Kick"> & {
  * Use `create(KickSchema)` to create a new message.
  */
 export const KickSchema: GenMessage<Kick> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 26);
+  messageDesc(file_waystride_v1_control, 28);
 
 /**
  * Sends the game's own bytes, up to 16 KiB, as a GameMessage. A unit can have 64 KiB sent in a tick.
@@ -946,7 +1049,7 @@ export type Tell = Message<"waystride.v1.Tell"> & {
  * Use `create(TellSchema)` to create a new message.
  */
 export const TellSchema: GenMessage<Tell> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 27);
+  messageDesc(file_waystride_v1_control, 29);
 
 /**
  * Asks for RANGE_ENTERED and RANGE_LEFT, as heroes that the unit can see come within a distance and go
@@ -968,7 +1071,7 @@ export type SetRange = Message<"waystride.v1.SetRange"> & {
  * Use `create(SetRangeSchema)` to create a new message.
  */
 export const SetRangeSchema: GenMessage<SetRange> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 28);
+  messageDesc(file_waystride_v1_control, 30);
 
 /**
  * Changes the fields that are set.
@@ -1017,7 +1120,7 @@ export type SetVisibility = Message<"waystride.v1.SetVisibility"> & {
  * Use `create(SetVisibilitySchema)` to create a new message.
  */
 export const SetVisibilitySchema: GenMessage<SetVisibility> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 29);
+  messageDesc(file_waystride_v1_control, 31);
 
 /**
  * Gives `units`, nearest to the centre first. Distances are on the ground plane.
@@ -1105,7 +1208,7 @@ export type FindUnits = Message<"waystride.v1.FindUnits"> & {
  * Use `create(FindUnitsSchema)` to create a new message.
  */
 export const FindUnitsSchema: GenMessage<FindUnits> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 30);
+  messageDesc(file_waystride_v1_control, 32);
 
 /**
  * @generated from message waystride.v1.FindUnits.Circle
@@ -1122,7 +1225,7 @@ export type FindUnits_Circle = Message<"waystride.v1.FindUnits.Circle"> & {
  * Use `create(FindUnits_CircleSchema)` to create a new message.
  */
 export const FindUnits_CircleSchema: GenMessage<FindUnits_Circle> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 30, 0);
+  messageDesc(file_waystride_v1_control, 32, 0);
 
 /**
  * Around the centre.
@@ -1148,7 +1251,7 @@ export type FindUnits_Box = Message<"waystride.v1.FindUnits.Box"> & {
  * Use `create(FindUnits_BoxSchema)` to create a new message.
  */
 export const FindUnits_BoxSchema: GenMessage<FindUnits_Box> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 30, 1);
+  messageDesc(file_waystride_v1_control, 32, 1);
 
 /**
  * With its tip at the centre.
@@ -1174,7 +1277,7 @@ export type FindUnits_Cone = Message<"waystride.v1.FindUnits.Cone"> & {
  * Use `create(FindUnits_ConeSchema)` to create a new message.
  */
 export const FindUnits_ConeSchema: GenMessage<FindUnits_Cone> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 30, 2);
+  messageDesc(file_waystride_v1_control, 32, 2);
 
 /**
  * Gives `path`. Over gRPC it is searched off the tick, on the ground as it is at this command. The
@@ -1209,7 +1312,7 @@ export type FindPath = Message<"waystride.v1.FindPath"> & {
  * Use `create(FindPathSchema)` to create a new message.
  */
 export const FindPathSchema: GenMessage<FindPath> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 31);
+  messageDesc(file_waystride_v1_control, 33);
 
 /**
  * Gives `clear`: whether the line meets no wall, obstacle, floor or ceiling. Add the height of the eyes to y.
@@ -1233,7 +1336,7 @@ export type LineOfSight = Message<"waystride.v1.LineOfSight"> & {
  * Use `create(LineOfSightSchema)` to create a new message.
  */
 export const LineOfSightSchema: GenMessage<LineOfSight> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 32);
+  messageDesc(file_waystride_v1_control, 34);
 
 /**
  * Opens or shuts the doors of a name among the scene's zones.
@@ -1257,7 +1360,7 @@ export type SetDoor = Message<"waystride.v1.SetDoor"> & {
  * Use `create(SetDoorSchema)` to create a new message.
  */
 export const SetDoorSchema: GenMessage<SetDoor> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 33);
+  messageDesc(file_waystride_v1_control, 35);
 
 /**
  * Blocks some cells under a name, in place of whatever had that name. With no cells, it frees them.
@@ -1288,7 +1391,7 @@ export type SetObstacle = Message<"waystride.v1.SetObstacle"> & {
  * Use `create(SetObstacleSchema)` to create a new message.
  */
 export const SetObstacleSchema: GenMessage<SetObstacle> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 34);
+  messageDesc(file_waystride_v1_control, 36);
 
 /**
  * A block of cells: a rectangle on the ground, or a parallelogram of hexagons.
@@ -1321,7 +1424,7 @@ export type Site = Message<"waystride.v1.Site"> & {
  * Use `create(SiteSchema)` to create a new message.
  */
 export const SiteSchema: GenMessage<Site> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 35);
+  messageDesc(file_waystride_v1_control, 37);
 
 /**
  * Adds a building: a stored unit that blocks its cells and cannot walk. Gives `unit`, or a `refusal`.
@@ -1368,7 +1471,7 @@ export type Build = Message<"waystride.v1.Build"> & {
  * Use `create(BuildSchema)` to create a new message.
  */
 export const BuildSchema: GenMessage<Build> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 36);
+  messageDesc(file_waystride_v1_control, 38);
 
 /**
  * Moves a building, with the checks of Build.
@@ -1392,7 +1495,7 @@ export type MoveBuilding = Message<"waystride.v1.MoveBuilding"> & {
  * Use `create(MoveBuildingSchema)` to create a new message.
  */
 export const MoveBuildingSchema: GenMessage<MoveBuilding> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 37);
+  messageDesc(file_waystride_v1_control, 39);
 
 /**
  * Gives up to 10,000 cells to an owner, or with none frees them. It is stored.
@@ -1416,7 +1519,7 @@ export type SetCellOwner = Message<"waystride.v1.SetCellOwner"> & {
  * Use `create(SetCellOwnerSchema)` to create a new message.
  */
 export const SetCellOwnerSchema: GenMessage<SetCellOwner> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 38);
+  messageDesc(file_waystride_v1_control, 40);
 
 /**
  * Gives `cells`: those within some steps of one, up to 64, that have an owner or a building.
@@ -1440,7 +1543,7 @@ export type FindCells = Message<"waystride.v1.FindCells"> & {
  * Use `create(FindCellsSchema)` to create a new message.
  */
 export const FindCellsSchema: GenMessage<FindCells> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 39);
+  messageDesc(file_waystride_v1_control, 41);
 
 /**
  * @generated from message waystride.v1.Outcomes
@@ -1466,7 +1569,7 @@ export type Outcomes = Message<"waystride.v1.Outcomes"> & {
  * Use `create(OutcomesSchema)` to create a new message.
  */
 export const OutcomesSchema: GenMessage<Outcomes> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 40);
+  messageDesc(file_waystride_v1_control, 42);
 
 /**
  * Each command says which field it gives. Most give none.
@@ -1512,7 +1615,7 @@ export type Outcome = Message<"waystride.v1.Outcome"> & {
  * Use `create(OutcomeSchema)` to create a new message.
  */
 export const OutcomeSchema: GenMessage<Outcome> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 41);
+  messageDesc(file_waystride_v1_control, 43);
 
 /**
  * @generated from message waystride.v1.Failure
@@ -1541,7 +1644,7 @@ export type Failure = Message<"waystride.v1.Failure"> & {
  * Use `create(FailureSchema)` to create a new message.
  */
 export const FailureSchema: GenMessage<Failure> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 42);
+  messageDesc(file_waystride_v1_control, 44);
 
 /**
  * The numbers are gRPC's.
@@ -1602,7 +1705,7 @@ export enum Failure_Code {
  * Describes the enum waystride.v1.Failure.Code.
  */
 export const Failure_CodeSchema: GenEnum<Failure_Code> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_control, 42, 0);
+  enumDesc(file_waystride_v1_control, 44, 0);
 
 /**
  * Why a building cannot stand at a site. Of several, it is the first here.
@@ -1661,7 +1764,7 @@ export enum Failure_Refusal {
  * Describes the enum waystride.v1.Failure.Refusal.
  */
 export const Failure_RefusalSchema: GenEnum<Failure_Refusal> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_control, 42, 1);
+  enumDesc(file_waystride_v1_control, 44, 1);
 
 /**
  * @generated from message waystride.v1.UnitInfo
@@ -1731,6 +1834,13 @@ export type UnitInfo = Message<"waystride.v1.UnitInfo"> & {
    * @generated from field: waystride.v1.Site site = 11;
    */
   site?: Site | undefined;
+
+  /**
+   * How far up it looks, in degrees, if its client sends trails.
+   *
+   * @generated from field: sint32 pitch = 12;
+   */
+  pitch: number;
 };
 
 /**
@@ -1738,7 +1848,7 @@ export type UnitInfo = Message<"waystride.v1.UnitInfo"> & {
  * Use `create(UnitInfoSchema)` to create a new message.
  */
 export const UnitInfoSchema: GenMessage<UnitInfo> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 43);
+  messageDesc(file_waystride_v1_control, 45);
 
 /**
  * @generated from message waystride.v1.CellInfo
@@ -1767,7 +1877,7 @@ export type CellInfo = Message<"waystride.v1.CellInfo"> & {
  * Use `create(CellInfoSchema)` to create a new message.
  */
 export const CellInfoSchema: GenMessage<CellInfo> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 44);
+  messageDesc(file_waystride_v1_control, 46);
 
 /**
  * Each list that is not empty narrows the stream.
@@ -1813,7 +1923,7 @@ export type Subscription = Message<"waystride.v1.Subscription"> & {
  * Use `create(SubscriptionSchema)` to create a new message.
  */
 export const SubscriptionSchema: GenMessage<Subscription> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 45);
+  messageDesc(file_waystride_v1_control, 47);
 
 /**
  * A place in the stream.
@@ -1839,7 +1949,7 @@ export type Cursor = Message<"waystride.v1.Cursor"> & {
  * Use `create(CursorSchema)` to create a new message.
  */
 export const CursorSchema: GenMessage<Cursor> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 46);
+  messageDesc(file_waystride_v1_control, 48);
 
 /**
  * @generated from message waystride.v1.Events
@@ -1864,7 +1974,7 @@ export type Events = Message<"waystride.v1.Events"> & {
  * Use `create(EventsSchema)` to create a new message.
  */
 export const EventsSchema: GenMessage<Events> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 47);
+  messageDesc(file_waystride_v1_control, 49);
 
 /**
  * Something that happened to a unit. What a client moves is reported by its claims, or once it is
@@ -1970,6 +2080,13 @@ export type Event = Message<"waystride.v1.Event"> & {
    * @generated from field: string zone_class = 18;
    */
   zoneClass: string;
+
+  /**
+   * For LANDED: the metres from the highest point of its jump or fall.
+   *
+   * @generated from field: double height = 19;
+   */
+  height: number;
 };
 
 /**
@@ -1977,7 +2094,7 @@ export type Event = Message<"waystride.v1.Event"> & {
  * Use `create(EventSchema)` to create a new message.
  */
 export const EventSchema: GenMessage<Event> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 48);
+  messageDesc(file_waystride_v1_control, 50);
 
 /**
  * @generated from enum waystride.v1.Event.Kind
@@ -2123,13 +2240,27 @@ export enum Event_Kind {
    * @generated from enum value: KIND_SCENE_RESTARTED = 20;
    */
   SCENE_RESTARTED = 20,
+
+  /**
+   * A unit that sends trails came down on a floor or in water, from a `height` of more than a step.
+   *
+   * @generated from enum value: KIND_LANDED = 21;
+   */
+  LANDED = 21,
+
+  /**
+   * A unit that sends trails fell off the level, at `position`. It is put back on the last firm ground.
+   *
+   * @generated from enum value: KIND_LEFT_WORLD = 22;
+   */
+  LEFT_WORLD = 22,
 }
 
 /**
  * Describes the enum waystride.v1.Event.Kind.
  */
 export const Event_KindSchema: GenEnum<Event_Kind> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_control, 48, 0);
+  enumDesc(file_waystride_v1_control, 50, 0);
 
 /**
  * Why a hero joined or left.
@@ -2185,7 +2316,7 @@ export enum Event_Cause {
  * Describes the enum waystride.v1.Event.Cause.
  */
 export const Event_CauseSchema: GenEnum<Event_Cause> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_control, 48, 1);
+  enumDesc(file_waystride_v1_control, 50, 1);
 
 /**
  * A rectangle of ground, between two opposite corners.
@@ -2209,7 +2340,7 @@ export type Area = Message<"waystride.v1.Area"> & {
  * Use `create(AreaSchema)` to create a new message.
  */
 export const AreaSchema: GenMessage<Area> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 49);
+  messageDesc(file_waystride_v1_control, 51);
 
 /**
  * @generated from message waystride.v1.WatchRequest
@@ -2235,7 +2366,7 @@ export type WatchRequest = Message<"waystride.v1.WatchRequest"> & {
  * Use `create(WatchRequestSchema)` to create a new message.
  */
 export const WatchRequestSchema: GenMessage<WatchRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 50);
+  messageDesc(file_waystride_v1_control, 52);
 
 /**
  * @generated from message waystride.v1.DescribeServerRequest
@@ -2248,7 +2379,7 @@ export type DescribeServerRequest = Message<"waystride.v1.DescribeServerRequest"
  * Use `create(DescribeServerRequestSchema)` to create a new message.
  */
 export const DescribeServerRequestSchema: GenMessage<DescribeServerRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 51);
+  messageDesc(file_waystride_v1_control, 53);
 
 /**
  * @generated from message waystride.v1.ServerInfo
@@ -2310,7 +2441,7 @@ export type ServerInfo = Message<"waystride.v1.ServerInfo"> & {
  * Use `create(ServerInfoSchema)` to create a new message.
  */
 export const ServerInfoSchema: GenMessage<ServerInfo> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 52);
+  messageDesc(file_waystride_v1_control, 54);
 
 /**
  * @generated from message waystride.v1.DescribeSceneRequest
@@ -2327,7 +2458,7 @@ export type DescribeSceneRequest = Message<"waystride.v1.DescribeSceneRequest"> 
  * Use `create(DescribeSceneRequestSchema)` to create a new message.
  */
 export const DescribeSceneRequestSchema: GenMessage<DescribeSceneRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 53);
+  messageDesc(file_waystride_v1_control, 55);
 
 /**
  * @generated from message waystride.v1.SceneDetails
@@ -2385,7 +2516,7 @@ export type SceneDetails = Message<"waystride.v1.SceneDetails"> & {
  * Use `create(SceneDetailsSchema)` to create a new message.
  */
 export const SceneDetailsSchema: GenMessage<SceneDetails> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 54);
+  messageDesc(file_waystride_v1_control, 56);
 
 /**
  * @generated from message waystride.v1.Place
@@ -2407,7 +2538,7 @@ export type Place = Message<"waystride.v1.Place"> & {
  * Use `create(PlaceSchema)` to create a new message.
  */
 export const PlaceSchema: GenMessage<Place> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 55);
+  messageDesc(file_waystride_v1_control, 57);
 
 /**
  * @generated from message waystride.v1.ZoneInfo
@@ -2450,7 +2581,7 @@ export type ZoneInfo = Message<"waystride.v1.ZoneInfo"> & {
  * Use `create(ZoneInfoSchema)` to create a new message.
  */
 export const ZoneInfoSchema: GenMessage<ZoneInfo> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 56);
+  messageDesc(file_waystride_v1_control, 58);
 
 /**
  * @generated from message waystride.v1.ReadTerrainRequest
@@ -2474,7 +2605,7 @@ export type ReadTerrainRequest = Message<"waystride.v1.ReadTerrainRequest"> & {
  * Use `create(ReadTerrainRequestSchema)` to create a new message.
  */
 export const ReadTerrainRequestSchema: GenMessage<ReadTerrainRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 57);
+  messageDesc(file_waystride_v1_control, 59);
 
 /**
  * @generated from message waystride.v1.ListScenesRequest
@@ -2487,7 +2618,7 @@ export type ListScenesRequest = Message<"waystride.v1.ListScenesRequest"> & {
  * Use `create(ListScenesRequestSchema)` to create a new message.
  */
 export const ListScenesRequestSchema: GenMessage<ListScenesRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 58);
+  messageDesc(file_waystride_v1_control, 60);
 
 /**
  * @generated from message waystride.v1.Scenes
@@ -2504,7 +2635,7 @@ export type Scenes = Message<"waystride.v1.Scenes"> & {
  * Use `create(ScenesSchema)` to create a new message.
  */
 export const ScenesSchema: GenMessage<Scenes> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 59);
+  messageDesc(file_waystride_v1_control, 61);
 
 /**
  * @generated from message waystride.v1.SceneInfo
@@ -2559,7 +2690,7 @@ export type SceneInfo = Message<"waystride.v1.SceneInfo"> & {
  * Use `create(SceneInfoSchema)` to create a new message.
  */
 export const SceneInfoSchema: GenMessage<SceneInfo> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 60);
+  messageDesc(file_waystride_v1_control, 62);
 
 /**
  * @generated from message waystride.v1.CreateSceneRequest
@@ -2583,7 +2714,7 @@ export type CreateSceneRequest = Message<"waystride.v1.CreateSceneRequest"> & {
  * Use `create(CreateSceneRequestSchema)` to create a new message.
  */
 export const CreateSceneRequestSchema: GenMessage<CreateSceneRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 61);
+  messageDesc(file_waystride_v1_control, 63);
 
 /**
  * @generated from message waystride.v1.DestroySceneRequest
@@ -2607,7 +2738,7 @@ export type DestroySceneRequest = Message<"waystride.v1.DestroySceneRequest"> & 
  * Use `create(DestroySceneRequestSchema)` to create a new message.
  */
 export const DestroySceneRequestSchema: GenMessage<DestroySceneRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 62);
+  messageDesc(file_waystride_v1_control, 64);
 
 /**
  * @generated from message waystride.v1.ReloadRequest
@@ -2620,7 +2751,7 @@ export type ReloadRequest = Message<"waystride.v1.ReloadRequest"> & {
  * Use `create(ReloadRequestSchema)` to create a new message.
  */
 export const ReloadRequestSchema: GenMessage<ReloadRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 63);
+  messageDesc(file_waystride_v1_control, 65);
 
 /**
  * @generated from message waystride.v1.Reloaded
@@ -2639,7 +2770,7 @@ export type Reloaded = Message<"waystride.v1.Reloaded"> & {
  * Use `create(ReloadedSchema)` to create a new message.
  */
 export const ReloadedSchema: GenMessage<Reloaded> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 64);
+  messageDesc(file_waystride_v1_control, 66);
 
 /**
  * @generated from message waystride.v1.ListNodesRequest
@@ -2652,7 +2783,7 @@ export type ListNodesRequest = Message<"waystride.v1.ListNodesRequest"> & {
  * Use `create(ListNodesRequestSchema)` to create a new message.
  */
 export const ListNodesRequestSchema: GenMessage<ListNodesRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 65);
+  messageDesc(file_waystride_v1_control, 67);
 
 /**
  * @generated from message waystride.v1.Nodes
@@ -2669,7 +2800,7 @@ export type Nodes = Message<"waystride.v1.Nodes"> & {
  * Use `create(NodesSchema)` to create a new message.
  */
 export const NodesSchema: GenMessage<Nodes> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 66);
+  messageDesc(file_waystride_v1_control, 68);
 
 /**
  * @generated from message waystride.v1.NodeInfo
@@ -2734,7 +2865,7 @@ export type NodeInfo = Message<"waystride.v1.NodeInfo"> & {
  * Use `create(NodeInfoSchema)` to create a new message.
  */
 export const NodeInfoSchema: GenMessage<NodeInfo> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 67);
+  messageDesc(file_waystride_v1_control, 69);
 
 /**
  * @generated from message waystride.v1.DrainNodeRequest
@@ -2753,7 +2884,7 @@ export type DrainNodeRequest = Message<"waystride.v1.DrainNodeRequest"> & {
  * Use `create(DrainNodeRequestSchema)` to create a new message.
  */
 export const DrainNodeRequestSchema: GenMessage<DrainNodeRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 68);
+  messageDesc(file_waystride_v1_control, 70);
 
 /**
  * @generated from message waystride.v1.MoveSceneRequest
@@ -2777,7 +2908,7 @@ export type MoveSceneRequest = Message<"waystride.v1.MoveSceneRequest"> & {
  * Use `create(MoveSceneRequestSchema)` to create a new message.
  */
 export const MoveSceneRequestSchema: GenMessage<MoveSceneRequest> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_control, 69);
+  messageDesc(file_waystride_v1_control, 71);
 
 /**
  * @generated from service waystride.v1.Control

@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file waystride/v1/terrain.proto.
  */
 export const file_waystride_v1_terrain: GenFile = /*@__PURE__*/
-  fileDesc("Chp3YXlzdHJpZGUvdjEvdGVycmFpbi5wcm90bxIMd2F5c3RyaWRlLnYxIoQDCgtUZXJyYWluRGF0YRIPCgd2ZXJzaW9uGAEgASgNEhEKCWNlbGxfc2l6ZRgCIAEoARINCgV3aWR0aBgDIAEoDRIOCgZoZWlnaHQYBCABKA0SDAoEcnVucxgFIAMoDRIwCgZsYXlvdXQYBiABKA4yIC53YXlzdHJpZGUudjEuVGVycmFpbkRhdGEuTGF5b3V0EhEKCXN0YWdnZXJfeBgHIAEoCBIUCgxzdGFnZ2VyX2V2ZW4YCCABKAgSEQoJZmlyc3RfY29sGAkgASgREhEKCWZpcnN0X3JvdxgKIAEoERIQCghtYXhfc3RlcBgLIAEoDRITCgt1bml0X2hlaWdodBgMIAEoDRIOCgZmbG9vcnMYDSADKBESDwoHY29sdW1ucxgOIAMoESJbCgZMYXlvdXQSEQoNTEFZT1VUX1NRVUFSRRAAEhIKDkxBWU9VVF9ESUFNT05EEAESFAoQTEFZT1VUX1NUQUdHRVJFRBACEhQKEExBWU9VVF9IRVhBR09OQUwQA0JHCgx3YXlzdHJpZGUudjFCDFRlcnJhaW5Qcm90b1ABWhh3YXlzdHJpZGUvdjE7d2F5c3RyaWRldjGqAgxXYXlzdHJpZGUuVjFiBnByb3RvMw");
+  fileDesc("Chp3YXlzdHJpZGUvdjEvdGVycmFpbi5wcm90bxIMd2F5c3RyaWRlLnYxIq4DCgtUZXJyYWluRGF0YRIPCgd2ZXJzaW9uGAEgASgNEhEKCWNlbGxfc2l6ZRgCIAEoARINCgV3aWR0aBgDIAEoDRIOCgZoZWlnaHQYBCABKA0SDAoEcnVucxgFIAMoDRIwCgZsYXlvdXQYBiABKA4yIC53YXlzdHJpZGUudjEuVGVycmFpbkRhdGEuTGF5b3V0EhEKCXN0YWdnZXJfeBgHIAEoCBIUCgxzdGFnZ2VyX2V2ZW4YCCABKAgSEQoJZmlyc3RfY29sGAkgASgREhEKCWZpcnN0X3JvdxgKIAEoERIQCghtYXhfc3RlcBgLIAEoDRITCgt1bml0X2hlaWdodBgMIAEoDRIOCgZmbG9vcnMYDSADKBESDwoHY29sdW1ucxgOIAMoERIoCgRtZXNoGA8gASgLMhoud2F5c3RyaWRlLnYxLlRyaWFuZ2xlTWVzaCJbCgZMYXlvdXQSEQoNTEFZT1VUX1NRVUFSRRAAEhIKDkxBWU9VVF9ESUFNT05EEAESFAoQTEFZT1VUX1NUQUdHRVJFRBACEhQKEExBWU9VVF9IRVhBR09OQUwQAyIxCgxUcmlhbmdsZU1lc2gSEAoIdmVydGljZXMYASADKAISDwoHaW5kaWNlcxgCIAMoDUJHCgx3YXlzdHJpZGUudjFCDFRlcnJhaW5Qcm90b1ABWhh3YXlzdHJpZGUvdjE7d2F5c3RyaWRldjGqAgxXYXlzdHJpZGUuVjFiBnByb3RvMw");
 
 /**
  * A rectangle of columns and rows. Everything outside it is blocked. docs/maps.md says where each
@@ -113,6 +113,14 @@ export type TerrainData = Message<"waystride.v1.TerrainData"> & {
    * @generated from field: repeated sint32 columns = 14;
    */
   columns: number[];
+
+  /**
+   * Only in a file that was baked from a 3D level. Clients never download it, and it is no part of the
+   * terrain's hash.
+   *
+   * @generated from field: waystride.v1.TriangleMesh mesh = 15;
+   */
+  mesh?: TriangleMesh | undefined;
 };
 
 /**
@@ -152,4 +160,32 @@ export enum TerrainData_Layout {
  */
 export const TerrainData_LayoutSchema: GenEnum<TerrainData_Layout> = /*@__PURE__*/
   enumDesc(file_waystride_v1_terrain, 0, 0);
+
+/**
+ * The solid triangles of a level, on which the server judges trails.
+ *
+ * @generated from message waystride.v1.TriangleMesh
+ */
+export type TriangleMesh = Message<"waystride.v1.TriangleMesh"> & {
+  /**
+   * x, y and z for each vertex, in metres.
+   *
+   * @generated from field: repeated float vertices = 1;
+   */
+  vertices: number[];
+
+  /**
+   * Three vertex numbers for each triangle, from 0. They go anticlockwise, seen from its front.
+   *
+   * @generated from field: repeated uint32 indices = 2;
+   */
+  indices: number[];
+};
+
+/**
+ * Describes the message waystride.v1.TriangleMesh.
+ * Use `create(TriangleMeshSchema)` to create a new message.
+ */
+export const TriangleMeshSchema: GenMessage<TriangleMesh> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_terrain, 1);
 

@@ -1,0 +1,55 @@
+// What a pilot knows about a unit that the game's own engine may move.
+
+import { Gait, type LaunchGrant, type SceneEvent } from "../../gen/waystride/v1/client_pb.js";
+import { type CharacterBody, readBody } from "../../motion/body.js";
+import type { Rules } from "../../motion/rules.js";
+import { known } from "../../wire.js";
+import type { TrailWriter } from "../trail/writer.js";
+
+export class Engine {
+  /** Whether the game has ever synced a character. From then on the pilot takes no other orders. */
+  isUsed = false;
+  /** Undefined until the game has been told where to put its character. */
+  writer: TrailWriter | undefined;
+  body: CharacterBody | undefined;
+  /** As the server last told it. */
+  gait = Gait.RUN;
+  dash: { readonly speed: number; readonly untilMs: number } | undefined;
+  launch: { readonly grant: LaunchGrant; readonly untilMs: number } | undefined;
+  #pace = 1;
+  readonly #rules: Rules;
+  readonly #sceneBody: CharacterBody | undefined;
+
+  constructor(rules: Rules, sceneBody: CharacterBody | undefined) {
+    this.#rules = rules;
+    this.body = this.#sceneBody = sceneBody;
+  }
+
+  /** That of another unit in the same scene. */
+  forCompanion(): Engine {
+    return new Engine(this.#rules, this.#sceneBody);
+  }
+
+  /** The server has moved the unit. */
+  interrupt(): void {
+    this.writer = this.dash = undefined;
+  }
+
+  hear(event: SceneEvent["kind"], unit: number, nowMs: number): void {
+    if (event.case === "motion" || event.case === "enter") {
+      const motion = event.case === "motion" ? event.value : event.value.motion;
+      if (motion?.unit === unit) this.gait = known(Gait, motion.gait);
+    } else if (event.case === "pace" && event.value.unit === unit) {
+      this.#pace = event.value.perMille / 1000;
+    } else if (event.case === "body" && event.value.unit === unit) {
+      this.body = event.value.body && readBody(event.value.body);
+    } else if (event.case === "launch" && event.value.unit === unit) {
+      this.launch = { grant: event.value, untilMs: nowMs + event.value.validMs };
+    }
+  }
+
+  maxSpeed(nowMs: number): number {
+    const { dash } = this;
+    return dash && nowMs < dash.untilMs ? dash.speed : this.#rules.speeds[this.gait] * this.#pace;
+  }
+}

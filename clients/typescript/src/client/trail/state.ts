@@ -1,0 +1,91 @@
+// How a character moves at one frame, worked out from its positions.
+
+import type { CharacterBody } from "../../motion/body.js";
+import { clamp, round, toInt32 } from "../../numbers.js";
+import { add, equal, length, length2, lift, scale, sub, type Vec3, ZERO } from "../../vectors.js";
+import type { Character } from "./character.js";
+
+/** Slower than this, the character stands. */
+const LEAST_SPEED = 0.05;
+/** A rise steeper than this, for each metre across, is a step and not a slope. */
+const MAX_GRADIENT = 1.5;
+
+/** A position at a time on the trail's clock. */
+export interface Sample {
+  readonly position: Vec3;
+  readonly timeMs: number;
+}
+
+/** How the character was at one frame. */
+export interface State extends Sample {
+  readonly velocity: Vec3;
+  readonly gravity: number;
+  readonly onFloor: boolean;
+  /** In whole degrees, as on the wire. */
+  readonly rotation: number | undefined;
+  readonly pitch: number;
+}
+
+/** One step of the engine's physics. */
+export interface Step {
+  readonly character: Character;
+  readonly deltaMs: number;
+  readonly body: CharacterBody;
+  /** Whether the character is in water or in flight. */
+  readonly floats: boolean;
+}
+
+/** The state of a character that has just been put at a position. */
+export const placedAt = (position: Vec3): State => ({
+  position,
+  timeMs: 0,
+  velocity: ZERO,
+  gravity: 0,
+  onFloor: true,
+  rotation: undefined,
+  pitch: 0,
+});
+
+export function advance(before: State, { character, deltaMs, body, floats }: Step, timeMs: number): State {
+  const { onFloor, rotation, pitch } = character;
+  // Engines reuse their vectors, so this must be a copy.
+  const position = lift(character.position, character.position.y);
+  const mean = deltaMs > 0 ? scale(sub(position, before.position), 1000 / deltaMs) : before.velocity;
+  const isGliding =
+    body.glideSpeed > 0 &&
+    mean.y < 0 &&
+    Math.abs(mean.y - before.velocity.y) < (body.gravity * deltaMs) / 4000;
+  const gravity = onFloor || floats || isGliding ? 0 : body.gravity;
+  // Observers need the speed at the end of the frame, and not the mean over it.
+  const upward = mean.y - (gravity * deltaMs) / 2000;
+  // The frame of a landing or of a step up says nothing of the slope.
+  const isSlope = before.onFloor && Math.abs(upward) <= length2(mean) * MAX_GRADIENT;
+  const velocity = lift(mean, !onFloor || floats || isSlope ? upward : 0);
+  return {
+    position,
+    timeMs,
+    velocity: length(velocity) < LEAST_SPEED ? ZERO : velocity,
+    gravity,
+    onFloor,
+    rotation: rotation === undefined ? undefined : ((round(rotation) % 360) + 360) % 360,
+    pitch: toInt32(clamp(round(pitch ?? 0), -90, 90)),
+  };
+}
+
+export const isStill = ({ velocity, gravity }: State): boolean => equal(velocity, ZERO) && gravity === 0;
+
+/** Where observers who were told a state draw the character at a time. */
+export function forecast(state: State, timeMs: number): Vec3 {
+  const { position, velocity, gravity } = state;
+  const seconds = (timeMs - state.timeMs) / 1000;
+  return add(position, scale(lift(velocity, velocity.y - (gravity * seconds) / 2), seconds));
+}
+
+/** By how many degrees the character looks another way. */
+export function turn(a: State, b: State): number {
+  const apart =
+    a.rotation === undefined || b.rotation === undefined
+      ? Number(a.rotation !== b.rotation)
+      : Math.abs(a.rotation - b.rotation);
+  return Math.max(Math.min(apart, 360 - apart), Math.abs(a.pitch - b.pitch));
+}

@@ -1,0 +1,153 @@
+// Turns the frames of a character that an engine moves into trails.
+
+import { create } from "@bufbuild/protobuf";
+import { type Trail, TrailSchema } from "../../gen/waystride/v1/client_pb.js";
+import { clamp, max, round, toUint32 } from "../../numbers.js";
+import { add, length, length2, scale, sub, type Vec3 } from "../../vectors.js";
+import { centimetres, MAX_TRAIL_POINTS, packRoute, toPoint } from "../../wire.js";
+import { advance, forecast, isStill, placedAt, type Sample, type State, type Step, turn } from "./state.js";
+
+/** How far a trail may be from the true way. */
+const TOLERANCE = 0.07;
+/** How far the character may get from where observers draw it, across or in height. */
+const MAX_ERROR = 0.2;
+/**
+ * The longest and the shortest time between two trails. The longest is no multiple of a tick, so that some
+ * trails arrive just before one, which is how the server dates them.
+ */
+const MAX_GAP_MS = 230;
+const MIN_GAP_MS = 30;
+/** A turn of this many degrees is reported after `TURN_GAP_MS`, and a smaller one with the next trail. */
+const SHARP_TURN = 30;
+const TURN_GAP_MS = 115;
+/** A character that stands may wobble by this much without moving. */
+const WOBBLE = 0.02;
+/** How far the engine's clock may be from the real one before it is put right. */
+const MAX_CLOCK_ERROR_MS = 100;
+/** The most frames between two points. */
+const MAX_FRAMES = 64;
+
+/** The trail of one epoch. */
+export class TrailWriter {
+  /** The client's time when the trail's clock was at 0. */
+  readonly #startedMs: number;
+  #now: State;
+  /** What the last trail said, and when the character first differed from that. */
+  #told: State;
+  #changedMs = 0;
+  /** The last point that was kept, and the frames since. */
+  #anchor: Sample;
+  #frames: Sample[] = [];
+  /** The points that have not been sent yet, each with the time since the one before. */
+  #points: { readonly position: Vec3; readonly elapsedMs: number }[] = [];
+
+  /** For a character that has just been put at a position. */
+  constructor(position: Vec3, nowMs: number) {
+    this.#startedMs = nowMs;
+    this.#now = this.#told = this.#anchor = placedAt(position);
+  }
+
+  /** The character at the last frame. */
+  get now(): State {
+    return this.#now;
+  }
+
+  /** Takes in a frame, and returns whether a trail is due. */
+  add(step: Step, nowMs: number): boolean {
+    const before = this.#now;
+    let timeMs = before.timeMs + step.deltaMs;
+    if (step.floats || (step.character.onFloor && before.onFloor)) {
+      // An engine skips time when a frame is very long. In the air, the arc needs the engine's own time.
+      const realMs = max(nowMs - this.#startedMs, 0);
+      timeMs = max(clamp(timeMs, realMs - MAX_CLOCK_ERROR_MS, realMs + MAX_CLOCK_ERROR_MS), before.timeMs);
+    }
+    this.#now = advance(before, step, timeMs);
+    this.#noteFrame(before);
+    return this.#isDue(step.deltaMs);
+  }
+
+  /** The trail up to the last frame, with no unit or epoch. */
+  take(): Trail {
+    const now = this.#now;
+    if (this.#points.length === 0 && this.#frames.length === 0) this.#frames.push(now);
+    this.#keepLastFrame();
+    const points = this.#points;
+    this.#points = [];
+    this.#told = now;
+    this.#changedMs = now.timeMs;
+    return create(TrailSchema, {
+      points: packRoute(points.map(({ position }) => position)),
+      elapsedMs: points.map(({ elapsedMs }) => elapsedMs),
+      velocity: toPoint(now.velocity),
+      gravity: centimetres(now.gravity),
+      rotation: now.rotation,
+      pitch: now.pitch,
+    });
+  }
+
+  #isAsTold(state: State): boolean {
+    const told = this.#told;
+    const hasMoved = length(sub(state.position, told.position)) > WOBBLE;
+    return (
+      isStill(told) &&
+      this.#points.length === 0 &&
+      state.gravity === 0 &&
+      !hasMoved &&
+      turn(state, told) === 0
+    );
+  }
+
+  /** Keeps the frame before this one as a point, if a straight line cannot replace it. */
+  #noteFrame(before: State): void {
+    const now = this.#now;
+    if (this.#isAsTold(now)) {
+      this.#changedMs = now.timeMs;
+      this.#frames = [now];
+      return;
+    }
+    const setsOff = this.#isAsTold(before);
+    const takesOff = before.onFloor && !now.onFloor;
+    if (
+      setsOff ||
+      takesOff ||
+      this.#frames.length >= MAX_FRAMES ||
+      this.#frames.some((frame) => distanceFromLine(frame, this.#anchor, now) > TOLERANCE)
+    ) {
+      this.#keepLastFrame();
+    }
+    this.#frames.push(now);
+    if (now.onFloor && !before.onFloor) this.#keepLastFrame();
+  }
+
+  #keepLastFrame(): void {
+    const frame = this.#frames.at(-1);
+    if (!frame) return;
+    const elapsedMs = toUint32(round(frame.timeMs) - round(this.#anchor.timeMs));
+    this.#points.push({ position: frame.position, elapsedMs });
+    this.#anchor = frame;
+    this.#frames = [];
+  }
+
+  #isDue(deltaMs: number): boolean {
+    const [now, told] = [this.#now, this.#told];
+    const gapMs = now.timeMs - told.timeMs;
+    // The next chance to send is a frame away, so it is the error then that counts.
+    const nextMs = now.timeMs + deltaMs;
+    const error = sub(forecast(now, nextMs), forecast(told, nextMs));
+    const isMisdrawn = length2(error) > MAX_ERROR || Math.abs(error.y) > MAX_ERROR;
+    return (
+      // One frame can add two points, and sending adds a third.
+      this.#points.length + 3 > MAX_TRAIL_POINTS ||
+      now.timeMs - this.#changedMs >= MAX_GAP_MS ||
+      (isMisdrawn && gapMs >= MIN_GAP_MS) ||
+      (turn(now, told) >= SHARP_TURN && gapMs >= TURN_GAP_MS)
+    );
+  }
+}
+
+/** How far a frame is from where a unit would be then, if it went straight and at an even speed. */
+function distanceFromLine(frame: Sample, from: Sample, to: Sample): number {
+  const spanMs = to.timeMs - from.timeMs;
+  const part = spanMs > 0 ? (frame.timeMs - from.timeMs) / spanMs : 0;
+  return length(sub(frame.position, add(from.position, scale(sub(to.position, from.position), part))));
+}
