@@ -1,16 +1,16 @@
 /** The units and buildings of one frame. */
 
-import { Gait, type Leap, type Remote, type Vec3, type View } from "@waystride/client";
+import { Gait, type Remote, type Vec3, type View } from "@waystride/client";
 import type { Place } from "../place";
 import { type Building, buildingOf, SHADES, type Shades } from "./buildings";
 import { type Pixel, project } from "./camera";
+import { liftOf } from "./lift";
 import { colourOf, COLOURS } from "./palette";
 import type { Pane } from "./pane";
 
 /** With more units on the screen, each is a plain dot; with more names, none is shown. */
 const MAX_DETAILED = 500;
 const MAX_NAMES = 60;
-const JUMP_METRES = 1.3;
 
 export interface Figure {
   readonly id: number;
@@ -28,26 +28,15 @@ interface Pose {
   readonly lift: number;
 }
 
-export const arc = (part: number): number => 4 * JUMP_METRES * Math.max(0, part * (1 - part));
-
-/** When each unit in the air was first drawn there, since a redirect starts its track anew. */
-const tookOff = new WeakMap<Remote, number>();
-
-function liftOf(unit: Remote, leap: Leap | undefined, timeMs: number): number {
-  if (!leap) {
-    if (!unit.latest.leap) tookOff.delete(unit);
-    return 0;
-  }
-  const sinceMs = tookOff.get(unit) ?? timeMs;
-  tookOff.set(unit, sinceMs);
-  return arc((timeMs - sinceMs) / (leap.remainingMs || 600));
-}
-
 /** A unit as a client draws it, or if it is to be `exact`, just as the server has it. */
-export function figureOf(id: number, unit: Remote, timeMs: number, exact: boolean): Figure {
+export function figureOf(id: number, unit: Remote, place: Place, timeMs: number, exact: boolean): Figure {
   const pose = (): Pose => {
     const track = exact ? unit.latest : unit.track(timeMs);
-    return { rotation: track.rotation(timeMs), gait: track.gait, lift: liftOf(unit, track.leap, timeMs) };
+    return {
+      rotation: track.rotation(timeMs),
+      gait: track.gait,
+      lift: liftOf(unit, track, timeMs, place.terrain),
+    };
   };
   const position = exact ? unit.latest.position(timeMs) : unit.position(timeMs);
   return { id, position, colour: colourOf(unit.profile.kind), name: unit.profile.name, pose };
@@ -76,7 +65,7 @@ export class Cast {
       const building = buildingOf(unit.profile, place);
       if (building?.isWithin(shown))
         this.buildings.push({ id, building, shades: this.selected.has(id) ? SHADES.selected : SHADES.usual });
-      else if (!building && id !== except) this.add(figureOf(id, unit, timeMs, exact));
+      else if (!building && id !== except) this.add(figureOf(id, unit, place, timeMs, exact));
     }
   }
 

@@ -3,7 +3,8 @@
 import type { Vec3 } from "@waystride/client";
 import { find, say } from "../dom";
 import { type Camera, project } from "../draw/camera";
-import { arc, Cast, type Figure, figureOf } from "../draw/cast";
+import { Cast, type Figure, figureOf } from "../draw/cast";
+import { arc } from "../draw/lift";
 import { drawObstacles, drawZones } from "../draw/overlays";
 import { COLOURS } from "../draw/palette";
 import { Pane } from "../draw/pane";
@@ -45,7 +46,7 @@ export class Stage {
     const worlds = watch ? WORLDS : WORLDS.slice(0, 1);
     for (const world of worlds) this.panes[world].begin();
     if (!place) return;
-    const heroes = findHeroes(player, watch, nowMs);
+    const heroes = findHeroes(place, player, watch, nowMs);
     this.follow(place, heroes.mine?.position, nowMs);
     this.trails = [...this.trails.filter(({ atMs }) => atMs > nowMs - TRAIL_MS), { atMs: nowMs, heroes }];
 
@@ -111,6 +112,7 @@ export class Stage {
 
 /** A client hears its own hero in the very bytes that its neighbours do, so its view of that is theirs. */
 function findHeroes(
+  place: Place,
   player: Player | undefined,
   watch: Watch | undefined,
   nowMs: number,
@@ -119,9 +121,9 @@ function findHeroes(
   const id = client?.welcome?.unit ?? 0;
   const [told, real, pilot] = [client?.view.units.get(id), watch?.view.units.get(id), client?.hero];
   const other = client &&
-    told && { ...figureOf(id, told, client.renderMs(client.nowMs), false), colour: COLOURS.other };
+    told && { ...figureOf(id, told, place, client.renderMs(client.nowMs), false), colour: COLOURS.other };
   const server = watch &&
-    real && { ...figureOf(id, real, watch.clock.timeMs(nowMs), true), colour: COLOURS.server };
+    real && { ...figureOf(id, real, place, watch.clock.timeMs(nowMs), true), colour: COLOURS.server };
   let mine: Figure | undefined = other && { ...other, colour: COLOURS.mine };
   if (player && mine && pilot?.isInHand) {
     const clientMs = player.client.nowMs;
