@@ -61,6 +61,12 @@ namespace Waystride.Tests
 
         private static double[] Parts(Cell cell) => [cell.Col, cell.Row];
 
+        private static double[] Parts(Vec3? point) => point is Vec3 known ? Parts(known) : [];
+
+        private static double[] Parts(BodyInMetres? body) => body == null
+            ? []
+            : [body.Radius, body.Height, body.MaxStep, body.MaxSlope, body.Gravity, body.JumpSpeed, body.AirJumps, body.GlideSpeed];
+
         private static T[] Done<T>(Action action)
         {
             action();
@@ -103,6 +109,7 @@ namespace Waystride.Tests
             "clock" => Words(session.RenderMs(_nowMs), session.Clock.RoundTripMs ?? -1),
             "position" => session.Position((uint)n[0], _nowMs) is Vec3 at ? Words(Parts(at)) : [],
             "remote" => session.View.Unit((uint)n[0]) is Remote unit ? Words(Look(unit, session.RenderMs(_nowMs) + n[1])) : [],
+            "pitch" => session.View.Unit((uint)n[0]) is Remote unit ? Words(unit.Track(session.RenderMs(_nowMs)).Pitch) : [],
             _ => session.Pilot((uint)n[0]) is Pilot pilot ? Words(PilotStep(pilot, args[0], n[1..])) : ["none"],
         };
 
@@ -134,6 +141,9 @@ namespace Waystride.Tests
                 "ahead" => [.. pilot.Ahead(_nowMs).SelectMany(Parts)],
                 "go_to" => pilot.GoTo(points[0], n[3] == 1, _nowMs) is uint id ? [id] : [],
                 "dash" => [Flag(pilot.Dash(direction!.Value, _nowMs))],
+                "sync" => Parts(pilot.Sync(new Character(points[0], n[3] == 1, n.Length > 6 ? n[6] : null, n[5]), n[4], _nowMs)),
+                "launch" => Parts(pilot.Launch(_nowMs)),
+                "limits" => [pilot.MaxSpeed(_nowMs), .. Parts(pilot.Body)],
                 "stick" => Done<double>(() => pilot.Stick(direction, _nowMs)),
                 "go" => Done<double>(() => pilot.Go(points, _nowMs)),
                 "click" => Done<double>(() => pilot.Click(points, _nowMs)),

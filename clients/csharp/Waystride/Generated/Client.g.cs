@@ -25,7 +25,7 @@ namespace Waystride.V1 {
       byte[] descriptorData = global::System.Convert.FromBase64String(
           string.Concat(
             "Chl3YXlzdHJpZGUvdjEvY2xpZW50LnByb3RvEgx3YXlzdHJpZGUudjEiKAoF",
-            "UG9pbnQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBEi8wMKC0Ns",
+            "UG9pbnQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBEimQQKC0Ns",
             "aWVudEZyYW1lEiQKBWhlbGxvGAEgASgLMhMud2F5c3RyaWRlLnYxLkhlbGxv",
             "SAASKQoEcGluZxgCIAEoCzIZLndheXN0cmlkZS52MS5QaW5nUmVxdWVzdEgA",
             "EiIKBG1vdmUYAyABKAsyEi53YXlzdHJpZGUudjEuTW92ZUgAEiIKBHN0b3AY",
@@ -36,118 +36,136 @@ namespace Waystride.V1 {
             "YWluUmVxdWVzdEgAEiMKBWdvX3RvGAkgASgLMhIud2F5c3RyaWRlLnYxLkdv",
             "VG9IABIsCgdtZXNzYWdlGAogASgLMhkud2F5c3RyaWRlLnYxLkdhbWVNZXNz",
             "YWdlSAASJAoFcmVhZHkYCyABKAsyEy53YXlzdHJpZGUudjEuUmVhZHlIABIi",
-            "CgRsb29rGAwgASgLMhIud2F5c3RyaWRlLnYxLkxvb2tIAEIJCgdyZXF1ZXN0",
-            "IpUBCgVIZWxsbxIQCghwcm90b2NvbBgBIAEoDRIOCgZ0aWNrZXQYAiABKAkS",
-            "DgoGcmVzdW1lGAMgASgMEg0KBXNjZW5lGAQgASgJEgwKBG5hbWUYBSABKAkS",
-            "JQoIcG9zaXRpb24YBiABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSFgoOd2Fp",
-            "dF9mb3JfcmVhZHkYByABKAgiHAoLUGluZ1JlcXVlc3QSDQoFbm9uY2UYASAB",
-            "KA0iBwoFUmVhZHkiJwoETG9vaxIfCgJhdBgBIAEoCzITLndheXN0cmlkZS52",
-            "MS5Qb2ludCIpCgtHYW1lTWVzc2FnZRIMCgRkYXRhGAEgASgMEgwKBHVuaXQY",
-            "AiABKA0iCQoHR29vZGJ5ZSLAAQoETW92ZRIMCgR1bml0GAEgASgNEg0KBWVw",
-            "b2NoGAIgASgNEg0KBXJvdXRlGAMgAygREhUKDXRyaXBfZGlzdGFuY2UYBCAB",
-            "KA0SFAoMYWdhaW5zdF93YWxsGAUgASgIEg8KB2ZhbGxpbmcYBiABKAgSEgoF",
-            "c3BlZWQYByABKA1IAIgBARIVCghyb3RhdGlvbhgIIAEoDUgBiAEBEgwKBGRh",
-            "c2gYCSABKA1CCAoGX3NwZWVkQgsKCV9yb3RhdGlvbiKKAQoER29UbxIMCgR1",
-            "bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEiUKCHBvc2l0aW9uGAMgASgLMhMu",
-            "d2F5c3RyaWRlLnYxLlBvaW50EiEKBGdvYWwYBCABKAsyEy53YXlzdHJpZGUu",
-            "djEuUG9pbnQSCgoCaWQYBSABKA0SDwoHZmFsbGluZxgGIAEoCCJtCgVTdGVl",
-            "chIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEiUKCHBvc2l0aW9uGAMg",
-            "ASgLMhMud2F5c3RyaWRlLnYxLlBvaW50Eg8KB2hlYWRpbmcYBCABKA0SDwoH",
-            "aG9sZF9tcxgFIAEoDSJrCgRTdG9wEgwKBHVuaXQYASABKA0SDQoFZXBvY2gY",
+            "CgRsb29rGAwgASgLMhIud2F5c3RyaWRlLnYxLkxvb2tIABIkCgV0cmFpbBgN",
+            "IAEoCzITLndheXN0cmlkZS52MS5UcmFpbEgAQgkKB3JlcXVlc3QilQEKBUhl",
+            "bGxvEhAKCHByb3RvY29sGAEgASgNEg4KBnRpY2tldBgCIAEoCRIOCgZyZXN1",
+            "bWUYAyABKAwSDQoFc2NlbmUYBCABKAkSDAoEbmFtZRgFIAEoCRIlCghwb3Np",
+            "dGlvbhgGIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIWCg53YWl0X2Zvcl9y",
+            "ZWFkeRgHIAEoCCIcCgtQaW5nUmVxdWVzdBINCgVub25jZRgBIAEoDSIHCgVS",
+            "ZWFkeSInCgRMb29rEh8KAmF0GAEgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50",
+            "IikKC0dhbWVNZXNzYWdlEgwKBGRhdGEYASABKAwSDAoEdW5pdBgCIAEoDSIJ",
+            "CgdHb29kYnllIsABCgRNb3ZlEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiAB",
+            "KA0SDQoFcm91dGUYAyADKBESFQoNdHJpcF9kaXN0YW5jZRgEIAEoDRIUCgxh",
+            "Z2FpbnN0X3dhbGwYBSABKAgSDwoHZmFsbGluZxgGIAEoCBISCgVzcGVlZBgH",
+            "IAEoDUgAiAEBEhUKCHJvdGF0aW9uGAggASgNSAGIAQESDAoEZGFzaBgJIAEo",
+            "DUIICgZfc3BlZWRCCwoJX3JvdGF0aW9uIooBCgRHb1RvEgwKBHVuaXQYASAB",
+            "KA0SDQoFZXBvY2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJp",
+            "ZGUudjEuUG9pbnQSIQoEZ29hbBgEIAEoCzITLndheXN0cmlkZS52MS5Qb2lu",
+            "dBIKCgJpZBgFIAEoDRIPCgdmYWxsaW5nGAYgASgIIm0KBVN0ZWVyEgwKBHVu",
+            "aXQYASABKA0SDQoFZXBvY2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53",
+            "YXlzdHJpZGUudjEuUG9pbnQSDwoHaGVhZGluZxgEIAEoDRIPCgdob2xkX21z",
+            "GAUgASgNImsKBFN0b3ASDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIl",
+            "Cghwb3NpdGlvbhgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIQCghyb3Rh",
+            "dGlvbhgEIAEoDRINCgVzbGlkZRgFIAEoDSLkAQoESnVtcBIMCgR1bml0GAEg",
+            "ASgNEg0KBWVwb2NoGAIgASgNEicKBXBoYXNlGAMgASgOMhgud2F5c3RyaWRl",
+            "LnYxLkp1bXAuUGhhc2USDQoFcm91dGUYBCADKBESEAoIcm90YXRpb24YBSAB",
+            "KA0SIAoEbGVhcBgGIAEoCzISLndheXN0cmlkZS52MS5MZWFwIlMKBVBoYXNl",
+            "EhUKEVBIQVNFX1VOU1BFQ0lGSUVEEAASDwoLUEhBU0VfU1RBUlQQARISCg5Q",
+            "SEFTRV9SRURJUkVDVBACEg4KClBIQVNFX0xBTkQQAyJRCgRMZWFwEg0KBXN0",
+            "eWxlGAEgASgNEhYKDnZlcnRpY2FsX3NwZWVkGAIgASgREgwKBHBhcnQYAyAB",
+            "KA0SFAoMcmVtYWluaW5nX21zGAQgASgNItEBCgVUcmFpbBIMCgR1bml0GAEg",
+            "ASgNEg0KBWVwb2NoGAIgASgNEg4KBnBvaW50cxgDIAMoERISCgplbGFwc2Vk",
+            "X21zGAQgAygNEiUKCHZlbG9jaXR5GAUgASgLMhMud2F5c3RyaWRlLnYxLlBv",
+            "aW50Eg8KB2dyYXZpdHkYBiABKA0SFQoIcm90YXRpb24YByABKA1IAIgBARIN",
+            "CgVwaXRjaBgIIAEoERIMCgRkYXNoGAkgASgNEg4KBmxhdW5jaBgKIAEoDUIL",
+            "Cglfcm90YXRpb24iIAoOVGVycmFpblJlcXVlc3QSDgoGb2Zmc2V0GAEgASgN",
+            "IlYKC1NlcnZlckZyYW1lEgwKBHRpY2sYASABKA0SDwoHdGltZV9tcxgCIAEo",
+            "BBIoCgZldmVudHMYAyADKAsyGC53YXlzdHJpZGUudjEuU2NlbmVFdmVudCLg",
+            "BQoKU2NlbmVFdmVudBIqCgZtb3Rpb24YASABKAsyGC53YXlzdHJpZGUudjEu",
+            "VW5pdE1vdGlvbkgAEiQKBWVudGVyGAIgASgLMhMud2F5c3RyaWRlLnYxLkVu",
+            "dGVySAASJAoFbGVhdmUYAyABKAsyEy53YXlzdHJpZGUudjEuTGVhdmVIABIu",
+            "Cgpjb3JyZWN0aW9uGAQgASgLMhgud2F5c3RyaWRlLnYxLkNvcnJlY3Rpb25I",
+            "ABIoCgd3ZWxjb21lGAUgASgLMhUud2F5c3RyaWRlLnYxLldlbGNvbWVIABIi",
+            "CgRwb25nGAYgASgLMhIud2F5c3RyaWRlLnYxLlBvbmdIABImCgZjbG9zZWQY",
+            "ByABKAsyFC53YXlzdHJpZGUudjEuQ2xvc2VkSAASLAoHY29udHJvbBgIIAEo",
+            "CzIZLndheXN0cmlkZS52MS5Vbml0Q29udHJvbEgAEiwKB3RlcnJhaW4YCSAB",
+            "KAsyGS53YXlzdHJpZGUudjEuVGVycmFpblBhcnRIABImCgRwYWNlGAogASgL",
+            "MhYud2F5c3RyaWRlLnYxLlVuaXRQYWNlSAASJwoEZGFzaBgLIAEoCzIXLndh",
+            "eXN0cmlkZS52MS5EYXNoR3JhbnRIABIoCgRwYXRoGAwgASgLMhgud2F5c3Ry",
+            "aWRlLnYxLlBhdGhBbnN3ZXJIABIqCghvYnN0YWNsZRgNIAEoCzIWLndheXN0",
+            "cmlkZS52MS5PYnN0YWNsZUgAEiwKB21lc3NhZ2UYDiABKAsyGS53YXlzdHJp",
+            "ZGUudjEuR2FtZU1lc3NhZ2VIABImCgZ1cGRhdGUYDyABKAsyFC53YXlzdHJp",
+            "ZGUudjEuVXBkYXRlSAASJgoEYm9keRgQIAEoCzIWLndheXN0cmlkZS52MS5V",
+            "bml0Qm9keUgAEisKBmxhdW5jaBgRIAEoCzIZLndheXN0cmlkZS52MS5MYXVu",
+            "Y2hHcmFudEgAQgYKBGtpbmQivwMKClVuaXRNb3Rpb24SDAoEdW5pdBgBIAEo",
+            "DRINCgVyb3V0ZRgCIAMoERINCgVzcGVlZBgDIAEoDRIVCghyb3RhdGlvbhgE",
+            "IAEoDUgAiAEBEiAKBGdhaXQYBSABKA4yEi53YXlzdHJpZGUudjEuR2FpdBIg",
+            "CgRsZWFwGAYgASgLMhIud2F5c3RyaWRlLnYxLkxlYXASFAoMYWdhaW5zdF93",
+            "YWxsGAcgASgIEg0KBXNsaWRlGAggASgNEhUKCHN0YXJ0X21zGAkgASgESAGI",
+            "AQESLQoFY2F1c2UYCiABKA4yHi53YXlzdHJpZGUudjEuVW5pdE1vdGlvbi5D",
+            "YXVzZRINCgVtb3VudBgLIAEoDRIMCgRzZWF0GAwgASgNEg0KBXBpdGNoGA0g",
+            "ASgREioKCWJhbGxpc3RpYxgOIAEoCzIXLndheXN0cmlkZS52MS5CYWxsaXN0",
+            "aWMiTQoFQ2F1c2USEAoMQ0FVU0VfQ0xJRU5UEAASEAoMQ0FVU0VfU0VSVkVS",
+            "EAESEAoMQ0FVU0VfRk9SQ0VEEAISDgoKQ0FVU0VfU05BUBADQgsKCV9yb3Rh",
+            "dGlvbkILCglfc3RhcnRfbXMiSQoJQmFsbGlzdGljEhYKDnZlcnRpY2FsX3Nw",
+            "ZWVkGAEgASgREg8KB2dyYXZpdHkYAiABKA0SEwoLZHVyYXRpb25fbXMYAyAB",
+            "KA0ijQEKBUVudGVyEigKBm1vdGlvbhgBIAEoCzIYLndheXN0cmlkZS52MS5V",
+            "bml0TW90aW9uEgwKBGtpbmQYAiABKAkSDAoEbmFtZRgDIAEoCRISCgphcHBl",
+            "YXJhbmNlGAQgASgMEg0KBW93bmVyGAUgASgNEgsKA2tleRgGIAEoCRIOCgZi",
+            "bG9ja3MYByADKAQiPAoGVXBkYXRlEgwKBHVuaXQYASABKA0SJAoHcHJvZmls",
+            "ZRgCIAEoCzITLndheXN0cmlkZS52MS5FbnRlciIVCgVMZWF2ZRIMCgR1bml0",
+            "GAEgASgNIucCCgpDb3JyZWN0aW9uEgwKBHVuaXQYASABKA0SDQoFZXBvY2gY",
             "AiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQS",
-            "EAoIcm90YXRpb24YBCABKA0SDQoFc2xpZGUYBSABKA0i5AEKBEp1bXASDAoE",
-            "dW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRInCgVwaGFzZRgDIAEoDjIYLndh",
-            "eXN0cmlkZS52MS5KdW1wLlBoYXNlEg0KBXJvdXRlGAQgAygREhAKCHJvdGF0",
-            "aW9uGAUgASgNEiAKBGxlYXAYBiABKAsyEi53YXlzdHJpZGUudjEuTGVhcCJT",
-            "CgVQaGFzZRIVChFQSEFTRV9VTlNQRUNJRklFRBAAEg8KC1BIQVNFX1NUQVJU",
-            "EAESEgoOUEhBU0VfUkVESVJFQ1QQAhIOCgpQSEFTRV9MQU5EEAMiUQoETGVh",
-            "cBINCgVzdHlsZRgBIAEoDRIWCg52ZXJ0aWNhbF9zcGVlZBgCIAEoERIMCgRw",
-            "YXJ0GAMgASgNEhQKDHJlbWFpbmluZ19tcxgEIAEoDSIgCg5UZXJyYWluUmVx",
-            "dWVzdBIOCgZvZmZzZXQYASABKA0iVgoLU2VydmVyRnJhbWUSDAoEdGljaxgB",
-            "IAEoDRIPCgd0aW1lX21zGAIgASgEEigKBmV2ZW50cxgDIAMoCzIYLndheXN0",
-            "cmlkZS52MS5TY2VuZUV2ZW50IosFCgpTY2VuZUV2ZW50EioKBm1vdGlvbhgB",
-            "IAEoCzIYLndheXN0cmlkZS52MS5Vbml0TW90aW9uSAASJAoFZW50ZXIYAiAB",
-            "KAsyEy53YXlzdHJpZGUudjEuRW50ZXJIABIkCgVsZWF2ZRgDIAEoCzITLndh",
-            "eXN0cmlkZS52MS5MZWF2ZUgAEi4KCmNvcnJlY3Rpb24YBCABKAsyGC53YXlz",
-            "dHJpZGUudjEuQ29ycmVjdGlvbkgAEigKB3dlbGNvbWUYBSABKAsyFS53YXlz",
-            "dHJpZGUudjEuV2VsY29tZUgAEiIKBHBvbmcYBiABKAsyEi53YXlzdHJpZGUu",
-            "djEuUG9uZ0gAEiYKBmNsb3NlZBgHIAEoCzIULndheXN0cmlkZS52MS5DbG9z",
-            "ZWRIABIsCgdjb250cm9sGAggASgLMhkud2F5c3RyaWRlLnYxLlVuaXRDb250",
-            "cm9sSAASLAoHdGVycmFpbhgJIAEoCzIZLndheXN0cmlkZS52MS5UZXJyYWlu",
-            "UGFydEgAEiYKBHBhY2UYCiABKAsyFi53YXlzdHJpZGUudjEuVW5pdFBhY2VI",
-            "ABInCgRkYXNoGAsgASgLMhcud2F5c3RyaWRlLnYxLkRhc2hHcmFudEgAEigK",
-            "BHBhdGgYDCABKAsyGC53YXlzdHJpZGUudjEuUGF0aEFuc3dlckgAEioKCG9i",
-            "c3RhY2xlGA0gASgLMhYud2F5c3RyaWRlLnYxLk9ic3RhY2xlSAASLAoHbWVz",
-            "c2FnZRgOIAEoCzIZLndheXN0cmlkZS52MS5HYW1lTWVzc2FnZUgAEiYKBnVw",
-            "ZGF0ZRgPIAEoCzIULndheXN0cmlkZS52MS5VcGRhdGVIAEIGCgRraW5kIoQD",
-            "CgpVbml0TW90aW9uEgwKBHVuaXQYASABKA0SDQoFcm91dGUYAiADKBESDQoF",
-            "c3BlZWQYAyABKA0SFQoIcm90YXRpb24YBCABKA1IAIgBARIgCgRnYWl0GAUg",
-            "ASgOMhIud2F5c3RyaWRlLnYxLkdhaXQSIAoEbGVhcBgGIAEoCzISLndheXN0",
-            "cmlkZS52MS5MZWFwEhQKDGFnYWluc3Rfd2FsbBgHIAEoCBINCgVzbGlkZRgI",
-            "IAEoDRIVCghzdGFydF9tcxgJIAEoBEgBiAEBEi0KBWNhdXNlGAogASgOMh4u",
-            "d2F5c3RyaWRlLnYxLlVuaXRNb3Rpb24uQ2F1c2USDQoFbW91bnQYCyABKA0S",
-            "DAoEc2VhdBgMIAEoDSJNCgVDYXVzZRIQCgxDQVVTRV9DTElFTlQQABIQCgxD",
-            "QVVTRV9TRVJWRVIQARIQCgxDQVVTRV9GT1JDRUQQAhIOCgpDQVVTRV9TTkFQ",
-            "EANCCwoJX3JvdGF0aW9uQgsKCV9zdGFydF9tcyKNAQoFRW50ZXISKAoGbW90",
-            "aW9uGAEgASgLMhgud2F5c3RyaWRlLnYxLlVuaXRNb3Rpb24SDAoEa2luZBgC",
-            "IAEoCRIMCgRuYW1lGAMgASgJEhIKCmFwcGVhcmFuY2UYBCABKAwSDQoFb3du",
-            "ZXIYBSABKA0SCwoDa2V5GAYgASgJEg4KBmJsb2NrcxgHIAMoBCI8CgZVcGRh",
-            "dGUSDAoEdW5pdBgBIAEoDRIkCgdwcm9maWxlGAIgASgLMhMud2F5c3RyaWRl",
-            "LnYxLkVudGVyIhUKBUxlYXZlEgwKBHVuaXQYASABKA0i5wIKCkNvcnJlY3Rp",
-            "b24SDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgD",
-            "IAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIvCgZyZWFzb24YBCABKA4yHy53",
-            "YXlzdHJpZGUudjEuQ29ycmVjdGlvbi5SZWFzb24SEQoJZnJlZXplX21zGAUg",
-            "ASgNEg4KBmRldGFpbBgGIAEoCSLAAQoGUmVhc29uEhYKElJFQVNPTl9VTlNQ",
-            "RUNJRklFRBAAEhIKDlJFQVNPTl9UT09fRkFSEAESEwoPUkVBU09OX1RPT19G",
-            "QVNUEAISEgoOUkVBU09OX0JMT0NLRUQQAxIQCgxSRUFTT05fRFJJRlQQBBIP",
-            "CgtSRUFTT05fSlVNUBAFEhMKD1JFQVNPTl9PQ0NVUElFRBAGEhMKD1JFQVNP",
-            "Tl9URUxFUE9SVBAHEhQKEFJFQVNPTl9NQUxGT1JNRUQQCCKrAQoLVW5pdENv",
-            "bnRyb2wSDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIsCgRtb2RlGAMg",
-            "ASgOMh4ud2F5c3RyaWRlLnYxLlVuaXRDb250cm9sLk1vZGUiUQoETW9kZRIU",
-            "ChBNT0RFX1VOU1BFQ0lGSUVEEAASDwoLTU9ERV9DTElFTlQQARIPCgtNT0RF",
-            "X1NFUlZFUhACEhEKDU1PREVfUkVMRUFTRUQQAyIrCghVbml0UGFjZRIMCgR1",
-            "bml0GAEgASgNEhEKCXBlcl9taWxsZRgCIAEoDSJYCglEYXNoR3JhbnQSDAoE",
-            "dW5pdBgBIAEoDRIKCgJpZBgCIAEoDRIQCghkaXN0YW5jZRgDIAEoDRINCgVz",
-            "cGVlZBgEIAEoDRIQCgh2YWxpZF9tcxgFIAEoDSLjAQoKUGF0aEFuc3dlchIM",
-            "CgR1bml0GAEgASgNEgoKAmlkGAIgASgNEjEKB291dGNvbWUYAyABKA4yIC53",
-            "YXlzdHJpZGUudjEuUGF0aEFuc3dlci5PdXRjb21lEg4KBmxlbmd0aBgEIAEo",
-            "DSJ4CgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIRCg1PVVRD",
-            "T01FX0ZPVU5EEAESEwoPT1VUQ09NRV9CTE9DS0VEEAISFwoTT1VUQ09NRV9V",
-            "TlJFQUNIQUJMRRADEhMKD09VVENPTUVfVE9PX0ZBUhAEIjcKCE9ic3RhY2xl",
-            "EgwKBG5hbWUYASABKAkSDgoGY2xvc2VkGAIgASgIEg0KBXNwYW5zGAMgAygE",
-            "ItMBCgdXZWxjb21lEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SDQoF",
-            "c2NlbmUYAyABKAkSJQoIcG9zaXRpb24YBCABKAsyEy53YXlzdHJpZGUudjEu",
-            "UG9pbnQSDgoGcmVzdW1lGAUgASgMEg8KB3RpY2tfbXMYBiABKA0SEgoKdmll",
-            "d19yYW5nZRgHIAEoDRIqCgVydWxlcxgIIAEoCzIbLndheXN0cmlkZS52MS5N",
-            "b3ZlbWVudFJ1bGVzEhQKDHRlcnJhaW5faGFzaBgJIAEoCSLkAgoNTW92ZW1l",
-            "bnRSdWxlcxIRCglydW5fc3BlZWQYASABKA0SFAoMc3ByaW50X3NwZWVkGAIg",
-            "ASgNEhIKCnN3aW1fc3BlZWQYAyABKA0SFwoPc3ByaW50X2Rpc3RhbmNlGAQg",
-            "ASgEEhcKD3NwcmludF9taW5fdHJpcBgFIAEoDRISCgptYXhfbGFnX21zGAYg",
-            "ASgNEhEKCXRvbGVyYW5jZRgHIAEoDRIWCg53YWxsX3RvbGVyYW5jZRgIIAEo",
-            "DRIYChBjb3JyZWN0aW9uX2xpbWl0GAkgASgNEhgKEG1heF9yb3V0ZV9wb2lu",
-            "dHMYCiABKA0SGAoQbWF4X3JvdXRlX2xlbmd0aBgLIAEoDRIXCg9qdW1wX21h",
-            "eF9oZWlnaHQYDCABKA0SFgoOanVtcF9tYXhfc3BlZWQYDSABKA0SEwoLanVt",
-            "cF9tYXhfbXMYDiABKA0SEQoJZmx5X3NwZWVkGA8gASgNIhUKBFBvbmcSDQoF",
-            "bm9uY2UYASABKA0iOgoLVGVycmFpblBhcnQSDgoGb2Zmc2V0GAEgASgNEgwK",
-            "BGRhdGEYAiABKAwSDQoFdG90YWwYAyABKA0inAMKBkNsb3NlZBIrCgZyZWFz",
-            "b24YASABKA4yGy53YXlzdHJpZGUudjEuQ2xvc2VkLlJlYXNvbhIOCgZkZXRh",
-            "aWwYAiABKAkSDwoHYWRkcmVzcxgDIAEoCRIOCgZ0aWNrZXQYBCABKAkSFgoO",
-            "cmV0cnlfYWZ0ZXJfbXMYBSABKA0imwIKBlJlYXNvbhIWChJSRUFTT05fVU5T",
-            "UEVDSUZJRUQQABITCg9SRUFTT05fUFJPVE9DT0wQARIXChNSRUFTT05fVU5B",
-            "VVRIT1JJWkVEEAISEgoOUkVBU09OX1JFRlVTRUQQAxITCg9SRUFTT05fVE9P",
-            "X1NMT1cQBBITCg9SRUFTT05fRkxPT0RJTkcQBRIPCgtSRUFTT05fSURMRRAG",
-            "EhMKD1JFQVNPTl9SRVBMQUNFRBAHEhEKDVJFQVNPTl9LSUNLRUQQCBITCg9S",
-            "RUFTT05fU0hVVERPV04QCRITCg9SRUFTT05fUkVESVJFQ1QQChIPCgtSRUFT",
-            "T05fRlVMTBALEhkKFVJFQVNPTl9SRVNVTUVfRVhQSVJFRBAMKkIKBEdhaXQS",
-            "DAoIR0FJVF9SVU4QABIPCgtHQUlUX1NQUklOVBABEg0KCUdBSVRfU1dJTRAC",
-            "EgwKCEdBSVRfRkxZEANCRgoMd2F5c3RyaWRlLnYxQgtDbGllbnRQcm90b1AB",
-            "Whh3YXlzdHJpZGUvdjE7d2F5c3RyaWRldjGqAgxXYXlzdHJpZGUuVjFiBnBy",
-            "b3RvMw=="));
+            "LwoGcmVhc29uGAQgASgOMh8ud2F5c3RyaWRlLnYxLkNvcnJlY3Rpb24uUmVh",
+            "c29uEhEKCWZyZWV6ZV9tcxgFIAEoDRIOCgZkZXRhaWwYBiABKAkiwAEKBlJl",
+            "YXNvbhIWChJSRUFTT05fVU5TUEVDSUZJRUQQABISCg5SRUFTT05fVE9PX0ZB",
+            "UhABEhMKD1JFQVNPTl9UT09fRkFTVBACEhIKDlJFQVNPTl9CTE9DS0VEEAMS",
+            "EAoMUkVBU09OX0RSSUZUEAQSDwoLUkVBU09OX0pVTVAQBRITCg9SRUFTT05f",
+            "T0NDVVBJRUQQBhITCg9SRUFTT05fVEVMRVBPUlQQBxIUChBSRUFTT05fTUFM",
+            "Rk9STUVEEAgiqwEKC1VuaXRDb250cm9sEgwKBHVuaXQYASABKA0SDQoFZXBv",
+            "Y2gYAiABKA0SLAoEbW9kZRgDIAEoDjIeLndheXN0cmlkZS52MS5Vbml0Q29u",
+            "dHJvbC5Nb2RlIlEKBE1vZGUSFAoQTU9ERV9VTlNQRUNJRklFRBAAEg8KC01P",
+            "REVfQ0xJRU5UEAESDwoLTU9ERV9TRVJWRVIQAhIRCg1NT0RFX1JFTEVBU0VE",
+            "EAMiKwoIVW5pdFBhY2USDAoEdW5pdBgBIAEoDRIRCglwZXJfbWlsbGUYAiAB",
+            "KA0iWAoJRGFzaEdyYW50EgwKBHVuaXQYASABKA0SCgoCaWQYAiABKA0SEAoI",
+            "ZGlzdGFuY2UYAyABKA0SDQoFc3BlZWQYBCABKA0SEAoIdmFsaWRfbXMYBSAB",
+            "KA0iYAoLTGF1bmNoR3JhbnQSDAoEdW5pdBgBIAEoDRIKCgJpZBgCIAEoDRIl",
+            "Cgh2ZWxvY2l0eRgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIQCgh2YWxp",
+            "ZF9tcxgEIAEoDSKhAQoNQ2hhcmFjdGVyQm9keRIOCgZyYWRpdXMYASABKA0S",
+            "DgoGaGVpZ2h0GAIgASgNEhAKCG1heF9zdGVwGAMgASgNEhEKCW1heF9zbG9w",
+            "ZRgEIAEoDRIPCgdncmF2aXR5GAUgASgNEhIKCmp1bXBfc3BlZWQYBiABKA0S",
+            "EQoJYWlyX2p1bXBzGAcgASgNEhMKC2dsaWRlX3NwZWVkGAggASgNIkMKCFVu",
+            "aXRCb2R5EgwKBHVuaXQYASABKA0SKQoEYm9keRgCIAEoCzIbLndheXN0cmlk",
+            "ZS52MS5DaGFyYWN0ZXJCb2R5IuMBCgpQYXRoQW5zd2VyEgwKBHVuaXQYASAB",
+            "KA0SCgoCaWQYAiABKA0SMQoHb3V0Y29tZRgDIAEoDjIgLndheXN0cmlkZS52",
+            "MS5QYXRoQW5zd2VyLk91dGNvbWUSDgoGbGVuZ3RoGAQgASgNIngKB091dGNv",
+            "bWUSFwoTT1VUQ09NRV9VTlNQRUNJRklFRBAAEhEKDU9VVENPTUVfRk9VTkQQ",
+            "ARITCg9PVVRDT01FX0JMT0NLRUQQAhIXChNPVVRDT01FX1VOUkVBQ0hBQkxF",
+            "EAMSEwoPT1VUQ09NRV9UT09fRkFSEAQiNwoIT2JzdGFjbGUSDAoEbmFtZRgB",
+            "IAEoCRIOCgZjbG9zZWQYAiABKAgSDQoFc3BhbnMYAyADKAQi/gEKB1dlbGNv",
+            "bWUSDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRINCgVzY2VuZRgDIAEo",
+            "CRIlCghwb3NpdGlvbhgEIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIOCgZy",
+            "ZXN1bWUYBSABKAwSDwoHdGlja19tcxgGIAEoDRISCgp2aWV3X3JhbmdlGAcg",
+            "ASgNEioKBXJ1bGVzGAggASgLMhsud2F5c3RyaWRlLnYxLk1vdmVtZW50UnVs",
+            "ZXMSFAoMdGVycmFpbl9oYXNoGAkgASgJEikKBGJvZHkYCiABKAsyGy53YXlz",
+            "dHJpZGUudjEuQ2hhcmFjdGVyQm9keSLkAgoNTW92ZW1lbnRSdWxlcxIRCgly",
+            "dW5fc3BlZWQYASABKA0SFAoMc3ByaW50X3NwZWVkGAIgASgNEhIKCnN3aW1f",
+            "c3BlZWQYAyABKA0SFwoPc3ByaW50X2Rpc3RhbmNlGAQgASgEEhcKD3Nwcmlu",
+            "dF9taW5fdHJpcBgFIAEoDRISCgptYXhfbGFnX21zGAYgASgNEhEKCXRvbGVy",
+            "YW5jZRgHIAEoDRIWCg53YWxsX3RvbGVyYW5jZRgIIAEoDRIYChBjb3JyZWN0",
+            "aW9uX2xpbWl0GAkgASgNEhgKEG1heF9yb3V0ZV9wb2ludHMYCiABKA0SGAoQ",
+            "bWF4X3JvdXRlX2xlbmd0aBgLIAEoDRIXCg9qdW1wX21heF9oZWlnaHQYDCAB",
+            "KA0SFgoOanVtcF9tYXhfc3BlZWQYDSABKA0SEwoLanVtcF9tYXhfbXMYDiAB",
+            "KA0SEQoJZmx5X3NwZWVkGA8gASgNIhUKBFBvbmcSDQoFbm9uY2UYASABKA0i",
+            "OgoLVGVycmFpblBhcnQSDgoGb2Zmc2V0GAEgASgNEgwKBGRhdGEYAiABKAwS",
+            "DQoFdG90YWwYAyABKA0inAMKBkNsb3NlZBIrCgZyZWFzb24YASABKA4yGy53",
+            "YXlzdHJpZGUudjEuQ2xvc2VkLlJlYXNvbhIOCgZkZXRhaWwYAiABKAkSDwoH",
+            "YWRkcmVzcxgDIAEoCRIOCgZ0aWNrZXQYBCABKAkSFgoOcmV0cnlfYWZ0ZXJf",
+            "bXMYBSABKA0imwIKBlJlYXNvbhIWChJSRUFTT05fVU5TUEVDSUZJRUQQABIT",
+            "Cg9SRUFTT05fUFJPVE9DT0wQARIXChNSRUFTT05fVU5BVVRIT1JJWkVEEAIS",
+            "EgoOUkVBU09OX1JFRlVTRUQQAxITCg9SRUFTT05fVE9PX1NMT1cQBBITCg9S",
+            "RUFTT05fRkxPT0RJTkcQBRIPCgtSRUFTT05fSURMRRAGEhMKD1JFQVNPTl9S",
+            "RVBMQUNFRBAHEhEKDVJFQVNPTl9LSUNLRUQQCBITCg9SRUFTT05fU0hVVERP",
+            "V04QCRITCg9SRUFTT05fUkVESVJFQ1QQChIPCgtSRUFTT05fRlVMTBALEhkK",
+            "FVJFQVNPTl9SRVNVTUVfRVhQSVJFRBAMKkIKBEdhaXQSDAoIR0FJVF9SVU4Q",
+            "ABIPCgtHQUlUX1NQUklOVBABEg0KCUdBSVRfU1dJTRACEgwKCEdBSVRfRkxZ",
+            "EANCRgoMd2F5c3RyaWRlLnYxQgtDbGllbnRQcm90b1ABWhh3YXlzdHJpZGUv",
+            "djE7d2F5c3RyaWRldjGqAgxXYXlzdHJpZGUuVjFiBnByb3RvMw=="));
       descriptor = pbr::FileDescriptor.FromGeneratedCode(descriptorData,
           new pbr::FileDescriptor[] { },
           new pbr::GeneratedClrTypeInfo(new[] {typeof(global::Waystride.V1.Gait), }, null, new pbr::GeneratedClrTypeInfo[] {
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Point), global::Waystride.V1.Point.Parser, new[]{ "X", "Y", "Z" }, null, null, null, null),
-            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.ClientFrame), global::Waystride.V1.ClientFrame.Parser, new[]{ "Hello", "Ping", "Move", "Stop", "Jump", "Steer", "Goodbye", "Terrain", "GoTo", "Message", "Ready", "Look" }, new[]{ "Request" }, null, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.ClientFrame), global::Waystride.V1.ClientFrame.Parser, new[]{ "Hello", "Ping", "Move", "Stop", "Jump", "Steer", "Goodbye", "Terrain", "GoTo", "Message", "Ready", "Look", "Trail" }, new[]{ "Request" }, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Hello), global::Waystride.V1.Hello.Parser, new[]{ "Protocol", "Ticket", "Resume", "Scene", "Name", "Position", "WaitForReady" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.PingRequest), global::Waystride.V1.PingRequest.Parser, new[]{ "Nonce" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Ready), global::Waystride.V1.Ready.Parser, null, null, null, null, null),
@@ -160,10 +178,12 @@ namespace Waystride.V1 {
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Stop), global::Waystride.V1.Stop.Parser, new[]{ "Unit", "Epoch", "Position", "Rotation", "Slide" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Jump), global::Waystride.V1.Jump.Parser, new[]{ "Unit", "Epoch", "Phase", "Route", "Rotation", "Leap" }, null, new[]{ typeof(global::Waystride.V1.Jump.Types.Phase) }, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Leap), global::Waystride.V1.Leap.Parser, new[]{ "Style", "VerticalSpeed", "Part", "RemainingMs" }, null, null, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Trail), global::Waystride.V1.Trail.Parser, new[]{ "Unit", "Epoch", "Points", "ElapsedMs", "Velocity", "Gravity", "Rotation", "Pitch", "Dash", "Launch" }, new[]{ "Rotation" }, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.TerrainRequest), global::Waystride.V1.TerrainRequest.Parser, new[]{ "Offset" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.ServerFrame), global::Waystride.V1.ServerFrame.Parser, new[]{ "Tick", "TimeMs", "Events" }, null, null, null, null),
-            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.SceneEvent), global::Waystride.V1.SceneEvent.Parser, new[]{ "Motion", "Enter", "Leave", "Correction", "Welcome", "Pong", "Closed", "Control", "Terrain", "Pace", "Dash", "Path", "Obstacle", "Message", "Update" }, new[]{ "Kind" }, null, null, null),
-            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.UnitMotion), global::Waystride.V1.UnitMotion.Parser, new[]{ "Unit", "Route", "Speed", "Rotation", "Gait", "Leap", "AgainstWall", "Slide", "StartMs", "Cause", "Mount", "Seat" }, new[]{ "Rotation", "StartMs" }, new[]{ typeof(global::Waystride.V1.UnitMotion.Types.Cause) }, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.SceneEvent), global::Waystride.V1.SceneEvent.Parser, new[]{ "Motion", "Enter", "Leave", "Correction", "Welcome", "Pong", "Closed", "Control", "Terrain", "Pace", "Dash", "Path", "Obstacle", "Message", "Update", "Body", "Launch" }, new[]{ "Kind" }, null, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.UnitMotion), global::Waystride.V1.UnitMotion.Parser, new[]{ "Unit", "Route", "Speed", "Rotation", "Gait", "Leap", "AgainstWall", "Slide", "StartMs", "Cause", "Mount", "Seat", "Pitch", "Ballistic" }, new[]{ "Rotation", "StartMs" }, new[]{ typeof(global::Waystride.V1.UnitMotion.Types.Cause) }, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Ballistic), global::Waystride.V1.Ballistic.Parser, new[]{ "VerticalSpeed", "Gravity", "DurationMs" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Enter), global::Waystride.V1.Enter.Parser, new[]{ "Motion", "Kind", "Name", "Appearance", "Owner", "Key", "Blocks" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Update), global::Waystride.V1.Update.Parser, new[]{ "Unit", "Profile" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Leave), global::Waystride.V1.Leave.Parser, new[]{ "Unit" }, null, null, null, null),
@@ -171,9 +191,12 @@ namespace Waystride.V1 {
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.UnitControl), global::Waystride.V1.UnitControl.Parser, new[]{ "Unit", "Epoch", "Mode" }, null, new[]{ typeof(global::Waystride.V1.UnitControl.Types.Mode) }, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.UnitPace), global::Waystride.V1.UnitPace.Parser, new[]{ "Unit", "PerMille" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.DashGrant), global::Waystride.V1.DashGrant.Parser, new[]{ "Unit", "Id", "Distance", "Speed", "ValidMs" }, null, null, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.LaunchGrant), global::Waystride.V1.LaunchGrant.Parser, new[]{ "Unit", "Id", "Velocity", "ValidMs" }, null, null, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.CharacterBody), global::Waystride.V1.CharacterBody.Parser, new[]{ "Radius", "Height", "MaxStep", "MaxSlope", "Gravity", "JumpSpeed", "AirJumps", "GlideSpeed" }, null, null, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.UnitBody), global::Waystride.V1.UnitBody.Parser, new[]{ "Unit", "Body" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.PathAnswer), global::Waystride.V1.PathAnswer.Parser, new[]{ "Unit", "Id", "Outcome", "Length" }, null, new[]{ typeof(global::Waystride.V1.PathAnswer.Types.Outcome) }, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Obstacle), global::Waystride.V1.Obstacle.Parser, new[]{ "Name", "Closed", "Spans" }, null, null, null, null),
-            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Welcome), global::Waystride.V1.Welcome.Parser, new[]{ "Unit", "Epoch", "Scene", "Position", "Resume", "TickMs", "ViewRange", "Rules", "TerrainHash" }, null, null, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Welcome), global::Waystride.V1.Welcome.Parser, new[]{ "Unit", "Epoch", "Scene", "Position", "Resume", "TickMs", "ViewRange", "Rules", "TerrainHash", "Body" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.MovementRules), global::Waystride.V1.MovementRules.Parser, new[]{ "RunSpeed", "SprintSpeed", "SwimSpeed", "SprintDistance", "SprintMinTrip", "MaxLagMs", "Tolerance", "WallTolerance", "CorrectionLimit", "MaxRoutePoints", "MaxRouteLength", "JumpMaxHeight", "JumpMaxSpeed", "JumpMaxMs", "FlySpeed" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Pong), global::Waystride.V1.Pong.Parser, new[]{ "Nonce" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.TerrainPart), global::Waystride.V1.TerrainPart.Parser, new[]{ "Offset", "Data", "Total" }, null, null, null, null),
@@ -537,6 +560,9 @@ namespace Waystride.V1 {
         case RequestOneofCase.Look:
           Look = other.Look.Clone();
           break;
+        case RequestOneofCase.Trail:
+          Trail = other.Trail.Clone();
+          break;
       }
 
       _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
@@ -692,6 +718,18 @@ namespace Waystride.V1 {
       }
     }
 
+    /// <summary>Field number for the "trail" field.</summary>
+    public const int TrailFieldNumber = 13;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public global::Waystride.V1.Trail Trail {
+      get { return requestCase_ == RequestOneofCase.Trail ? (global::Waystride.V1.Trail) request_ : null; }
+      set {
+        request_ = value;
+        requestCase_ = value == null ? RequestOneofCase.None : RequestOneofCase.Trail;
+      }
+    }
+
     private object request_;
     /// <summary>Enum of possible cases for the "request" oneof.</summary>
     public enum RequestOneofCase {
@@ -708,6 +746,7 @@ namespace Waystride.V1 {
       Message = 10,
       Ready = 11,
       Look = 12,
+      Trail = 13,
     }
     private RequestOneofCase requestCase_ = RequestOneofCase.None;
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -750,6 +789,7 @@ namespace Waystride.V1 {
       if (!object.Equals(Message, other.Message)) return false;
       if (!object.Equals(Ready, other.Ready)) return false;
       if (!object.Equals(Look, other.Look)) return false;
+      if (!object.Equals(Trail, other.Trail)) return false;
       if (RequestCase != other.RequestCase) return false;
       return Equals(_unknownFields, other._unknownFields);
     }
@@ -770,6 +810,7 @@ namespace Waystride.V1 {
       if (requestCase_ == RequestOneofCase.Message) hash ^= Message.GetHashCode();
       if (requestCase_ == RequestOneofCase.Ready) hash ^= Ready.GetHashCode();
       if (requestCase_ == RequestOneofCase.Look) hash ^= Look.GetHashCode();
+      if (requestCase_ == RequestOneofCase.Trail) hash ^= Trail.GetHashCode();
       hash ^= (int) requestCase_;
       if (_unknownFields != null) {
         hash ^= _unknownFields.GetHashCode();
@@ -837,6 +878,10 @@ namespace Waystride.V1 {
         output.WriteRawTag(98);
         output.WriteMessage(Look);
       }
+      if (requestCase_ == RequestOneofCase.Trail) {
+        output.WriteRawTag(106);
+        output.WriteMessage(Trail);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(output);
       }
@@ -895,6 +940,10 @@ namespace Waystride.V1 {
         output.WriteRawTag(98);
         output.WriteMessage(Look);
       }
+      if (requestCase_ == RequestOneofCase.Trail) {
+        output.WriteRawTag(106);
+        output.WriteMessage(Trail);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(ref output);
       }
@@ -940,6 +989,9 @@ namespace Waystride.V1 {
       }
       if (requestCase_ == RequestOneofCase.Look) {
         size += 1 + pb::CodedOutputStream.ComputeMessageSize(Look);
+      }
+      if (requestCase_ == RequestOneofCase.Trail) {
+        size += 1 + pb::CodedOutputStream.ComputeMessageSize(Trail);
       }
       if (_unknownFields != null) {
         size += _unknownFields.CalculateSize();
@@ -1025,6 +1077,12 @@ namespace Waystride.V1 {
             Look = new global::Waystride.V1.Look();
           }
           Look.MergeFrom(other.Look);
+          break;
+        case RequestOneofCase.Trail:
+          if (Trail == null) {
+            Trail = new global::Waystride.V1.Trail();
+          }
+          Trail.MergeFrom(other.Trail);
           break;
       }
 
@@ -1151,6 +1209,15 @@ namespace Waystride.V1 {
             Look = subBuilder;
             break;
           }
+          case 106: {
+            global::Waystride.V1.Trail subBuilder = new global::Waystride.V1.Trail();
+            if (requestCase_ == RequestOneofCase.Trail) {
+              subBuilder.MergeFrom(Trail);
+            }
+            input.ReadMessage(subBuilder);
+            Trail = subBuilder;
+            break;
+          }
         }
       }
     #endif
@@ -1272,6 +1339,15 @@ namespace Waystride.V1 {
             }
             input.ReadMessage(subBuilder);
             Look = subBuilder;
+            break;
+          }
+          case 106: {
+            global::Waystride.V1.Trail subBuilder = new global::Waystride.V1.Trail();
+            if (requestCase_ == RequestOneofCase.Trail) {
+              subBuilder.MergeFrom(Trail);
+            }
+            input.ReadMessage(subBuilder);
+            Trail = subBuilder;
             break;
           }
         }
@@ -5015,6 +5091,564 @@ namespace Waystride.V1 {
   }
 
   /// <summary>
+  /// Says where a unit has been, for a character that a game engine moves. Send one at least four times a
+  /// second while the unit moves or is in the air, and sooner when it is 20 cm from where the last one's
+  /// `velocity` and `gravity` put it. docs/engines.md has the rules.
+  /// </summary>
+  public sealed partial class Trail : pb::IMessage<Trail>
+  #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      , pb::IBufferMessage
+  #endif
+  {
+    private static readonly pb::MessageParser<Trail> _parser = new pb::MessageParser<Trail>(() => new Trail());
+    private pb::UnknownFieldSet _unknownFields;
+    private int _hasBits0;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pb::MessageParser<Trail> Parser { get { return _parser; } }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pbr::MessageDescriptor Descriptor {
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[14]; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    pbr::MessageDescriptor pb::IMessage.Descriptor {
+      get { return Descriptor; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public Trail() {
+      OnConstruction();
+    }
+
+    partial void OnConstruction();
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public Trail(Trail other) : this() {
+      _hasBits0 = other._hasBits0;
+      unit_ = other.unit_;
+      epoch_ = other.epoch_;
+      points_ = other.points_.Clone();
+      elapsedMs_ = other.elapsedMs_.Clone();
+      velocity_ = other.velocity_ != null ? other.velocity_.Clone() : null;
+      gravity_ = other.gravity_;
+      rotation_ = other.rotation_;
+      pitch_ = other.pitch_;
+      dash_ = other.dash_;
+      launch_ = other.launch_;
+      _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public Trail Clone() {
+      return new Trail(this);
+    }
+
+    /// <summary>Field number for the "unit" field.</summary>
+    public const int UnitFieldNumber = 1;
+    private uint unit_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Unit {
+      get { return unit_; }
+      set {
+        unit_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "epoch" field.</summary>
+    public const int EpochFieldNumber = 2;
+    private uint epoch_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Epoch {
+      get { return epoch_; }
+      set {
+        epoch_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "points" field.</summary>
+    public const int PointsFieldNumber = 3;
+    private static readonly pb::FieldCodec<int> _repeated_points_codec
+        = pb::FieldCodec.ForSInt32(26);
+    private readonly pbc::RepeatedField<int> points_ = new pbc::RepeatedField<int>();
+    /// <summary>
+    /// From 1 to 32 x, y, z triples: the points that the unit has passed since the last Trail, ending where it
+    /// is now. Straight lines through them, at even speed, must stay within 8 cm of its true way. Include each
+    /// take-off and landing. The first line of an epoch starts where the server put the unit.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public pbc::RepeatedField<int> Points {
+      get { return points_; }
+    }
+
+    /// <summary>Field number for the "elapsed_ms" field.</summary>
+    public const int ElapsedMsFieldNumber = 4;
+    private static readonly pb::FieldCodec<uint> _repeated_elapsedMs_codec
+        = pb::FieldCodec.ForUInt32(34);
+    private readonly pbc::RepeatedField<uint> elapsedMs_ = new pbc::RepeatedField<uint>();
+    /// <summary>
+    /// For each point, the time since the point before it. For the first point of an epoch, the time since
+    /// the client put the unit in its place. Time spent standing counts too.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public pbc::RepeatedField<uint> ElapsedMs {
+      get { return elapsedMs_; }
+    }
+
+    /// <summary>Field number for the "velocity" field.</summary>
+    public const int VelocityFieldNumber = 5;
+    private global::Waystride.V1.Point velocity_;
+    /// <summary>
+    /// At the last point, in cm/s. Observers draw the unit going on like this until the next Trail.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public global::Waystride.V1.Point Velocity {
+      get { return velocity_; }
+      set {
+        velocity_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "gravity" field.</summary>
+    public const int GravityFieldNumber = 6;
+    private uint gravity_;
+    /// <summary>
+    /// The downward acceleration with which they draw it, in cm/s². It is 0 on the floor, in water, in flight
+    /// and in a glide.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Gravity {
+      get { return gravity_; }
+      set {
+        gravity_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "rotation" field.</summary>
+    public const int RotationFieldNumber = 7;
+    private uint rotation_;
+    /// <summary>
+    /// Where the unit faces, if not the way that it goes.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Rotation {
+      get { if ((_hasBits0 & 1) != 0) { return rotation_; } else { return 0; } }
+      set {
+        _hasBits0 |= 1;
+        rotation_ = value;
+      }
+    }
+    /// <summary>Gets whether the "rotation" field is set</summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool HasRotation {
+      get { return (_hasBits0 & 1) != 0; }
+    }
+    /// <summary>Clears the value of the "rotation" field</summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void ClearRotation() {
+      _hasBits0 &= ~1;
+    }
+
+    /// <summary>Field number for the "pitch" field.</summary>
+    public const int PitchFieldNumber = 8;
+    private int pitch_;
+    /// <summary>
+    /// How far up it looks, from -90 to 90 degrees.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int Pitch {
+      get { return pitch_; }
+      set {
+        pitch_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "dash" field.</summary>
+    public const int DashFieldNumber = 9;
+    private uint dash_;
+    /// <summary>
+    /// The id of a DashGrant or a LaunchGrant that the unit starts to use at the last point.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Dash {
+      get { return dash_; }
+      set {
+        dash_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "launch" field.</summary>
+    public const int LaunchFieldNumber = 10;
+    private uint launch_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Launch {
+      get { return launch_; }
+      set {
+        launch_ = value;
+      }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override bool Equals(object other) {
+      return Equals(other as Trail);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool Equals(Trail other) {
+      if (ReferenceEquals(other, null)) {
+        return false;
+      }
+      if (ReferenceEquals(other, this)) {
+        return true;
+      }
+      if (Unit != other.Unit) return false;
+      if (Epoch != other.Epoch) return false;
+      if(!points_.Equals(other.points_)) return false;
+      if(!elapsedMs_.Equals(other.elapsedMs_)) return false;
+      if (!object.Equals(Velocity, other.Velocity)) return false;
+      if (Gravity != other.Gravity) return false;
+      if (Rotation != other.Rotation) return false;
+      if (Pitch != other.Pitch) return false;
+      if (Dash != other.Dash) return false;
+      if (Launch != other.Launch) return false;
+      return Equals(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override int GetHashCode() {
+      int hash = 1;
+      if (Unit != 0) hash ^= Unit.GetHashCode();
+      if (Epoch != 0) hash ^= Epoch.GetHashCode();
+      hash ^= points_.GetHashCode();
+      hash ^= elapsedMs_.GetHashCode();
+      if (velocity_ != null) hash ^= Velocity.GetHashCode();
+      if (Gravity != 0) hash ^= Gravity.GetHashCode();
+      if (HasRotation) hash ^= Rotation.GetHashCode();
+      if (Pitch != 0) hash ^= Pitch.GetHashCode();
+      if (Dash != 0) hash ^= Dash.GetHashCode();
+      if (Launch != 0) hash ^= Launch.GetHashCode();
+      if (_unknownFields != null) {
+        hash ^= _unknownFields.GetHashCode();
+      }
+      return hash;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override string ToString() {
+      return pb::JsonFormatter.ToDiagnosticString(this);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void WriteTo(pb::CodedOutputStream output) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      output.WriteRawMessage(this);
+    #else
+      if (Unit != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Unit);
+      }
+      if (Epoch != 0) {
+        output.WriteRawTag(16);
+        output.WriteUInt32(Epoch);
+      }
+      points_.WriteTo(output, _repeated_points_codec);
+      elapsedMs_.WriteTo(output, _repeated_elapsedMs_codec);
+      if (velocity_ != null) {
+        output.WriteRawTag(42);
+        output.WriteMessage(Velocity);
+      }
+      if (Gravity != 0) {
+        output.WriteRawTag(48);
+        output.WriteUInt32(Gravity);
+      }
+      if (HasRotation) {
+        output.WriteRawTag(56);
+        output.WriteUInt32(Rotation);
+      }
+      if (Pitch != 0) {
+        output.WriteRawTag(64);
+        output.WriteSInt32(Pitch);
+      }
+      if (Dash != 0) {
+        output.WriteRawTag(72);
+        output.WriteUInt32(Dash);
+      }
+      if (Launch != 0) {
+        output.WriteRawTag(80);
+        output.WriteUInt32(Launch);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(output);
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalWriteTo(ref pb::WriteContext output) {
+      if (Unit != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Unit);
+      }
+      if (Epoch != 0) {
+        output.WriteRawTag(16);
+        output.WriteUInt32(Epoch);
+      }
+      points_.WriteTo(ref output, _repeated_points_codec);
+      elapsedMs_.WriteTo(ref output, _repeated_elapsedMs_codec);
+      if (velocity_ != null) {
+        output.WriteRawTag(42);
+        output.WriteMessage(Velocity);
+      }
+      if (Gravity != 0) {
+        output.WriteRawTag(48);
+        output.WriteUInt32(Gravity);
+      }
+      if (HasRotation) {
+        output.WriteRawTag(56);
+        output.WriteUInt32(Rotation);
+      }
+      if (Pitch != 0) {
+        output.WriteRawTag(64);
+        output.WriteSInt32(Pitch);
+      }
+      if (Dash != 0) {
+        output.WriteRawTag(72);
+        output.WriteUInt32(Dash);
+      }
+      if (Launch != 0) {
+        output.WriteRawTag(80);
+        output.WriteUInt32(Launch);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(ref output);
+      }
+    }
+    #endif
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int CalculateSize() {
+      int size = 0;
+      if (Unit != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Unit);
+      }
+      if (Epoch != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Epoch);
+      }
+      size += points_.CalculateSize(_repeated_points_codec);
+      size += elapsedMs_.CalculateSize(_repeated_elapsedMs_codec);
+      if (velocity_ != null) {
+        size += 1 + pb::CodedOutputStream.ComputeMessageSize(Velocity);
+      }
+      if (Gravity != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Gravity);
+      }
+      if (HasRotation) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Rotation);
+      }
+      if (Pitch != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeSInt32Size(Pitch);
+      }
+      if (Dash != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Dash);
+      }
+      if (Launch != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Launch);
+      }
+      if (_unknownFields != null) {
+        size += _unknownFields.CalculateSize();
+      }
+      return size;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(Trail other) {
+      if (other == null) {
+        return;
+      }
+      if (other.Unit != 0) {
+        Unit = other.Unit;
+      }
+      if (other.Epoch != 0) {
+        Epoch = other.Epoch;
+      }
+      points_.Add(other.points_);
+      elapsedMs_.Add(other.elapsedMs_);
+      if (other.velocity_ != null) {
+        if (velocity_ == null) {
+          Velocity = new global::Waystride.V1.Point();
+        }
+        Velocity.MergeFrom(other.Velocity);
+      }
+      if (other.Gravity != 0) {
+        Gravity = other.Gravity;
+      }
+      if (other.HasRotation) {
+        Rotation = other.Rotation;
+      }
+      if (other.Pitch != 0) {
+        Pitch = other.Pitch;
+      }
+      if (other.Dash != 0) {
+        Dash = other.Dash;
+      }
+      if (other.Launch != 0) {
+        Launch = other.Launch;
+      }
+      _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(pb::CodedInputStream input) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      input.ReadRawMessage(this);
+    #else
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, input);
+            break;
+          case 8: {
+            Unit = input.ReadUInt32();
+            break;
+          }
+          case 16: {
+            Epoch = input.ReadUInt32();
+            break;
+          }
+          case 26:
+          case 24: {
+            points_.AddEntriesFrom(input, _repeated_points_codec);
+            break;
+          }
+          case 34:
+          case 32: {
+            elapsedMs_.AddEntriesFrom(input, _repeated_elapsedMs_codec);
+            break;
+          }
+          case 42: {
+            if (velocity_ == null) {
+              Velocity = new global::Waystride.V1.Point();
+            }
+            input.ReadMessage(Velocity);
+            break;
+          }
+          case 48: {
+            Gravity = input.ReadUInt32();
+            break;
+          }
+          case 56: {
+            Rotation = input.ReadUInt32();
+            break;
+          }
+          case 64: {
+            Pitch = input.ReadSInt32();
+            break;
+          }
+          case 72: {
+            Dash = input.ReadUInt32();
+            break;
+          }
+          case 80: {
+            Launch = input.ReadUInt32();
+            break;
+          }
+        }
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalMergeFrom(ref pb::ParseContext input) {
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, ref input);
+            break;
+          case 8: {
+            Unit = input.ReadUInt32();
+            break;
+          }
+          case 16: {
+            Epoch = input.ReadUInt32();
+            break;
+          }
+          case 26:
+          case 24: {
+            points_.AddEntriesFrom(ref input, _repeated_points_codec);
+            break;
+          }
+          case 34:
+          case 32: {
+            elapsedMs_.AddEntriesFrom(ref input, _repeated_elapsedMs_codec);
+            break;
+          }
+          case 42: {
+            if (velocity_ == null) {
+              Velocity = new global::Waystride.V1.Point();
+            }
+            input.ReadMessage(Velocity);
+            break;
+          }
+          case 48: {
+            Gravity = input.ReadUInt32();
+            break;
+          }
+          case 56: {
+            Rotation = input.ReadUInt32();
+            break;
+          }
+          case 64: {
+            Pitch = input.ReadSInt32();
+            break;
+          }
+          case 72: {
+            Dash = input.ReadUInt32();
+            break;
+          }
+          case 80: {
+            Launch = input.ReadUInt32();
+            break;
+          }
+        }
+      }
+    }
+    #endif
+
+  }
+
+  /// <summary>
   /// Asks for the next piece of the scene's encoded TerrainData. Wait for the TerrainPart before
   /// asking again: a client gets one a tick at most.
   /// </summary>
@@ -5032,7 +5666,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[14]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[15]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -5227,7 +5861,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[15]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[16]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -5486,7 +6120,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[16]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[17]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -5551,6 +6185,12 @@ namespace Waystride.V1 {
           break;
         case KindOneofCase.Update:
           Update = other.Update.Clone();
+          break;
+        case KindOneofCase.Body:
+          Body = other.Body.Clone();
+          break;
+        case KindOneofCase.Launch:
+          Launch = other.Launch.Clone();
           break;
       }
 
@@ -5743,6 +6383,30 @@ namespace Waystride.V1 {
       }
     }
 
+    /// <summary>Field number for the "body" field.</summary>
+    public const int BodyFieldNumber = 16;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public global::Waystride.V1.UnitBody Body {
+      get { return kindCase_ == KindOneofCase.Body ? (global::Waystride.V1.UnitBody) kind_ : null; }
+      set {
+        kind_ = value;
+        kindCase_ = value == null ? KindOneofCase.None : KindOneofCase.Body;
+      }
+    }
+
+    /// <summary>Field number for the "launch" field.</summary>
+    public const int LaunchFieldNumber = 17;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public global::Waystride.V1.LaunchGrant Launch {
+      get { return kindCase_ == KindOneofCase.Launch ? (global::Waystride.V1.LaunchGrant) kind_ : null; }
+      set {
+        kind_ = value;
+        kindCase_ = value == null ? KindOneofCase.None : KindOneofCase.Launch;
+      }
+    }
+
     private object kind_;
     /// <summary>Enum of possible cases for the "kind" oneof.</summary>
     public enum KindOneofCase {
@@ -5762,6 +6426,8 @@ namespace Waystride.V1 {
       Obstacle = 13,
       Message = 14,
       Update = 15,
+      Body = 16,
+      Launch = 17,
     }
     private KindOneofCase kindCase_ = KindOneofCase.None;
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -5807,6 +6473,8 @@ namespace Waystride.V1 {
       if (!object.Equals(Obstacle, other.Obstacle)) return false;
       if (!object.Equals(Message, other.Message)) return false;
       if (!object.Equals(Update, other.Update)) return false;
+      if (!object.Equals(Body, other.Body)) return false;
+      if (!object.Equals(Launch, other.Launch)) return false;
       if (KindCase != other.KindCase) return false;
       return Equals(_unknownFields, other._unknownFields);
     }
@@ -5830,6 +6498,8 @@ namespace Waystride.V1 {
       if (kindCase_ == KindOneofCase.Obstacle) hash ^= Obstacle.GetHashCode();
       if (kindCase_ == KindOneofCase.Message) hash ^= Message.GetHashCode();
       if (kindCase_ == KindOneofCase.Update) hash ^= Update.GetHashCode();
+      if (kindCase_ == KindOneofCase.Body) hash ^= Body.GetHashCode();
+      if (kindCase_ == KindOneofCase.Launch) hash ^= Launch.GetHashCode();
       hash ^= (int) kindCase_;
       if (_unknownFields != null) {
         hash ^= _unknownFields.GetHashCode();
@@ -5909,6 +6579,14 @@ namespace Waystride.V1 {
         output.WriteRawTag(122);
         output.WriteMessage(Update);
       }
+      if (kindCase_ == KindOneofCase.Body) {
+        output.WriteRawTag(130, 1);
+        output.WriteMessage(Body);
+      }
+      if (kindCase_ == KindOneofCase.Launch) {
+        output.WriteRawTag(138, 1);
+        output.WriteMessage(Launch);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(output);
       }
@@ -5979,6 +6657,14 @@ namespace Waystride.V1 {
         output.WriteRawTag(122);
         output.WriteMessage(Update);
       }
+      if (kindCase_ == KindOneofCase.Body) {
+        output.WriteRawTag(130, 1);
+        output.WriteMessage(Body);
+      }
+      if (kindCase_ == KindOneofCase.Launch) {
+        output.WriteRawTag(138, 1);
+        output.WriteMessage(Launch);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(ref output);
       }
@@ -6033,6 +6719,12 @@ namespace Waystride.V1 {
       }
       if (kindCase_ == KindOneofCase.Update) {
         size += 1 + pb::CodedOutputStream.ComputeMessageSize(Update);
+      }
+      if (kindCase_ == KindOneofCase.Body) {
+        size += 2 + pb::CodedOutputStream.ComputeMessageSize(Body);
+      }
+      if (kindCase_ == KindOneofCase.Launch) {
+        size += 2 + pb::CodedOutputStream.ComputeMessageSize(Launch);
       }
       if (_unknownFields != null) {
         size += _unknownFields.CalculateSize();
@@ -6136,6 +6828,18 @@ namespace Waystride.V1 {
             Update = new global::Waystride.V1.Update();
           }
           Update.MergeFrom(other.Update);
+          break;
+        case KindOneofCase.Body:
+          if (Body == null) {
+            Body = new global::Waystride.V1.UnitBody();
+          }
+          Body.MergeFrom(other.Body);
+          break;
+        case KindOneofCase.Launch:
+          if (Launch == null) {
+            Launch = new global::Waystride.V1.LaunchGrant();
+          }
+          Launch.MergeFrom(other.Launch);
           break;
       }
 
@@ -6289,6 +6993,24 @@ namespace Waystride.V1 {
             Update = subBuilder;
             break;
           }
+          case 130: {
+            global::Waystride.V1.UnitBody subBuilder = new global::Waystride.V1.UnitBody();
+            if (kindCase_ == KindOneofCase.Body) {
+              subBuilder.MergeFrom(Body);
+            }
+            input.ReadMessage(subBuilder);
+            Body = subBuilder;
+            break;
+          }
+          case 138: {
+            global::Waystride.V1.LaunchGrant subBuilder = new global::Waystride.V1.LaunchGrant();
+            if (kindCase_ == KindOneofCase.Launch) {
+              subBuilder.MergeFrom(Launch);
+            }
+            input.ReadMessage(subBuilder);
+            Launch = subBuilder;
+            break;
+          }
         }
       }
     #endif
@@ -6439,6 +7161,24 @@ namespace Waystride.V1 {
             Update = subBuilder;
             break;
           }
+          case 130: {
+            global::Waystride.V1.UnitBody subBuilder = new global::Waystride.V1.UnitBody();
+            if (kindCase_ == KindOneofCase.Body) {
+              subBuilder.MergeFrom(Body);
+            }
+            input.ReadMessage(subBuilder);
+            Body = subBuilder;
+            break;
+          }
+          case 138: {
+            global::Waystride.V1.LaunchGrant subBuilder = new global::Waystride.V1.LaunchGrant();
+            if (kindCase_ == KindOneofCase.Launch) {
+              subBuilder.MergeFrom(Launch);
+            }
+            input.ReadMessage(subBuilder);
+            Launch = subBuilder;
+            break;
+          }
         }
       }
     }
@@ -6465,7 +7205,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[17]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[18]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -6498,6 +7238,8 @@ namespace Waystride.V1 {
       cause_ = other.cause_;
       mount_ = other.mount_;
       seat_ = other.seat_;
+      pitch_ = other.pitch_;
+      ballistic_ = other.ballistic_ != null ? other.ballistic_.Clone() : null;
       _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
     }
 
@@ -6697,6 +7439,36 @@ namespace Waystride.V1 {
       }
     }
 
+    /// <summary>Field number for the "pitch" field.</summary>
+    public const int PitchFieldNumber = 13;
+    private int pitch_;
+    /// <summary>
+    /// How far up it looks, from -90 to 90 degrees.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int Pitch {
+      get { return pitch_; }
+      set {
+        pitch_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "ballistic" field.</summary>
+    public const int BallisticFieldNumber = 14;
+    private global::Waystride.V1.Ballistic ballistic_;
+    /// <summary>
+    /// If set, it gives the unit's y in place of the route, which cannot describe a straight fall.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public global::Waystride.V1.Ballistic Ballistic {
+      get { return ballistic_; }
+      set {
+        ballistic_ = value;
+      }
+    }
+
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public override bool Equals(object other) {
@@ -6724,6 +7496,8 @@ namespace Waystride.V1 {
       if (Cause != other.Cause) return false;
       if (Mount != other.Mount) return false;
       if (Seat != other.Seat) return false;
+      if (Pitch != other.Pitch) return false;
+      if (!object.Equals(Ballistic, other.Ballistic)) return false;
       return Equals(_unknownFields, other._unknownFields);
     }
 
@@ -6743,6 +7517,8 @@ namespace Waystride.V1 {
       if (Cause != global::Waystride.V1.UnitMotion.Types.Cause.Client) hash ^= Cause.GetHashCode();
       if (Mount != 0) hash ^= Mount.GetHashCode();
       if (Seat != 0) hash ^= Seat.GetHashCode();
+      if (Pitch != 0) hash ^= Pitch.GetHashCode();
+      if (ballistic_ != null) hash ^= Ballistic.GetHashCode();
       if (_unknownFields != null) {
         hash ^= _unknownFields.GetHashCode();
       }
@@ -6806,6 +7582,14 @@ namespace Waystride.V1 {
         output.WriteRawTag(96);
         output.WriteUInt32(Seat);
       }
+      if (Pitch != 0) {
+        output.WriteRawTag(104);
+        output.WriteSInt32(Pitch);
+      }
+      if (ballistic_ != null) {
+        output.WriteRawTag(114);
+        output.WriteMessage(Ballistic);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(output);
       }
@@ -6861,6 +7645,14 @@ namespace Waystride.V1 {
         output.WriteRawTag(96);
         output.WriteUInt32(Seat);
       }
+      if (Pitch != 0) {
+        output.WriteRawTag(104);
+        output.WriteSInt32(Pitch);
+      }
+      if (ballistic_ != null) {
+        output.WriteRawTag(114);
+        output.WriteMessage(Ballistic);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(ref output);
       }
@@ -6904,6 +7696,12 @@ namespace Waystride.V1 {
       }
       if (Seat != 0) {
         size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Seat);
+      }
+      if (Pitch != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeSInt32Size(Pitch);
+      }
+      if (ballistic_ != null) {
+        size += 1 + pb::CodedOutputStream.ComputeMessageSize(Ballistic);
       }
       if (_unknownFields != null) {
         size += _unknownFields.CalculateSize();
@@ -6953,6 +7751,15 @@ namespace Waystride.V1 {
       }
       if (other.Seat != 0) {
         Seat = other.Seat;
+      }
+      if (other.Pitch != 0) {
+        Pitch = other.Pitch;
+      }
+      if (other.ballistic_ != null) {
+        if (ballistic_ == null) {
+          Ballistic = new global::Waystride.V1.Ballistic();
+        }
+        Ballistic.MergeFrom(other.Ballistic);
       }
       _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
     }
@@ -7019,6 +7826,17 @@ namespace Waystride.V1 {
           }
           case 96: {
             Seat = input.ReadUInt32();
+            break;
+          }
+          case 104: {
+            Pitch = input.ReadSInt32();
+            break;
+          }
+          case 114: {
+            if (ballistic_ == null) {
+              Ballistic = new global::Waystride.V1.Ballistic();
+            }
+            input.ReadMessage(Ballistic);
             break;
           }
         }
@@ -7088,6 +7906,17 @@ namespace Waystride.V1 {
             Seat = input.ReadUInt32();
             break;
           }
+          case 104: {
+            Pitch = input.ReadSInt32();
+            break;
+          }
+          case 114: {
+            if (ballistic_ == null) {
+              Ballistic = new global::Waystride.V1.Ballistic();
+            }
+            input.ReadMessage(Ballistic);
+            break;
+          }
         }
       }
     }
@@ -7123,6 +7952,276 @@ namespace Waystride.V1 {
   }
 
   /// <summary>
+  /// A height that changes with time. With `t` as the seconds since the motion's `start_ms`, up to
+  /// `duration_ms`, y is that of the route's first point + vertical_speed * t - gravity * t * t / 2.
+  /// </summary>
+  public sealed partial class Ballistic : pb::IMessage<Ballistic>
+  #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      , pb::IBufferMessage
+  #endif
+  {
+    private static readonly pb::MessageParser<Ballistic> _parser = new pb::MessageParser<Ballistic>(() => new Ballistic());
+    private pb::UnknownFieldSet _unknownFields;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pb::MessageParser<Ballistic> Parser { get { return _parser; } }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pbr::MessageDescriptor Descriptor {
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[19]; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    pbr::MessageDescriptor pb::IMessage.Descriptor {
+      get { return Descriptor; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public Ballistic() {
+      OnConstruction();
+    }
+
+    partial void OnConstruction();
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public Ballistic(Ballistic other) : this() {
+      verticalSpeed_ = other.verticalSpeed_;
+      gravity_ = other.gravity_;
+      durationMs_ = other.durationMs_;
+      _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public Ballistic Clone() {
+      return new Ballistic(this);
+    }
+
+    /// <summary>Field number for the "vertical_speed" field.</summary>
+    public const int VerticalSpeedFieldNumber = 1;
+    private int verticalSpeed_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int VerticalSpeed {
+      get { return verticalSpeed_; }
+      set {
+        verticalSpeed_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "gravity" field.</summary>
+    public const int GravityFieldNumber = 2;
+    private uint gravity_;
+    /// <summary>
+    /// In cm/s².
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Gravity {
+      get { return gravity_; }
+      set {
+        gravity_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "duration_ms" field.</summary>
+    public const int DurationMsFieldNumber = 3;
+    private uint durationMs_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint DurationMs {
+      get { return durationMs_; }
+      set {
+        durationMs_ = value;
+      }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override bool Equals(object other) {
+      return Equals(other as Ballistic);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool Equals(Ballistic other) {
+      if (ReferenceEquals(other, null)) {
+        return false;
+      }
+      if (ReferenceEquals(other, this)) {
+        return true;
+      }
+      if (VerticalSpeed != other.VerticalSpeed) return false;
+      if (Gravity != other.Gravity) return false;
+      if (DurationMs != other.DurationMs) return false;
+      return Equals(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override int GetHashCode() {
+      int hash = 1;
+      if (VerticalSpeed != 0) hash ^= VerticalSpeed.GetHashCode();
+      if (Gravity != 0) hash ^= Gravity.GetHashCode();
+      if (DurationMs != 0) hash ^= DurationMs.GetHashCode();
+      if (_unknownFields != null) {
+        hash ^= _unknownFields.GetHashCode();
+      }
+      return hash;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override string ToString() {
+      return pb::JsonFormatter.ToDiagnosticString(this);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void WriteTo(pb::CodedOutputStream output) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      output.WriteRawMessage(this);
+    #else
+      if (VerticalSpeed != 0) {
+        output.WriteRawTag(8);
+        output.WriteSInt32(VerticalSpeed);
+      }
+      if (Gravity != 0) {
+        output.WriteRawTag(16);
+        output.WriteUInt32(Gravity);
+      }
+      if (DurationMs != 0) {
+        output.WriteRawTag(24);
+        output.WriteUInt32(DurationMs);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(output);
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalWriteTo(ref pb::WriteContext output) {
+      if (VerticalSpeed != 0) {
+        output.WriteRawTag(8);
+        output.WriteSInt32(VerticalSpeed);
+      }
+      if (Gravity != 0) {
+        output.WriteRawTag(16);
+        output.WriteUInt32(Gravity);
+      }
+      if (DurationMs != 0) {
+        output.WriteRawTag(24);
+        output.WriteUInt32(DurationMs);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(ref output);
+      }
+    }
+    #endif
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int CalculateSize() {
+      int size = 0;
+      if (VerticalSpeed != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeSInt32Size(VerticalSpeed);
+      }
+      if (Gravity != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Gravity);
+      }
+      if (DurationMs != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(DurationMs);
+      }
+      if (_unknownFields != null) {
+        size += _unknownFields.CalculateSize();
+      }
+      return size;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(Ballistic other) {
+      if (other == null) {
+        return;
+      }
+      if (other.VerticalSpeed != 0) {
+        VerticalSpeed = other.VerticalSpeed;
+      }
+      if (other.Gravity != 0) {
+        Gravity = other.Gravity;
+      }
+      if (other.DurationMs != 0) {
+        DurationMs = other.DurationMs;
+      }
+      _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(pb::CodedInputStream input) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      input.ReadRawMessage(this);
+    #else
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, input);
+            break;
+          case 8: {
+            VerticalSpeed = input.ReadSInt32();
+            break;
+          }
+          case 16: {
+            Gravity = input.ReadUInt32();
+            break;
+          }
+          case 24: {
+            DurationMs = input.ReadUInt32();
+            break;
+          }
+        }
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalMergeFrom(ref pb::ParseContext input) {
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, ref input);
+            break;
+          case 8: {
+            VerticalSpeed = input.ReadSInt32();
+            break;
+          }
+          case 16: {
+            Gravity = input.ReadUInt32();
+            break;
+          }
+          case 24: {
+            DurationMs = input.ReadUInt32();
+            break;
+          }
+        }
+      }
+    }
+    #endif
+
+  }
+
+  /// <summary>
   /// A unit has come into view.
   /// </summary>
   public sealed partial class Enter : pb::IMessage<Enter>
@@ -7139,7 +8238,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[18]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[20]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -7571,7 +8670,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[19]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[21]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -7812,7 +8911,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[20]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[22]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -8005,7 +9104,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[21]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[23]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -8399,7 +9498,7 @@ namespace Waystride.V1 {
         /// </summary>
         [pbr::OriginalName("REASON_DRIFT")] Drift = 4,
         /// <summary>
-        /// The jump was too high or too fast, or started in the air.
+        /// The jump was too high or too fast, or started in the air, or the unit did not fall as it should.
         /// </summary>
         [pbr::OriginalName("REASON_JUMP")] Jump = 5,
         /// <summary>
@@ -8407,11 +9506,11 @@ namespace Waystride.V1 {
         /// </summary>
         [pbr::OriginalName("REASON_OCCUPIED")] Occupied = 6,
         /// <summary>
-        /// The game moved the unit. This is not the client's fault.
+        /// The game moved the unit, or it fell out of the world. This is not the client's fault.
         /// </summary>
         [pbr::OriginalName("REASON_TELEPORT")] Teleport = 7,
         /// <summary>
-        /// The request had no position, or its route was not made of triples.
+        /// The request had no position, its points were not triples, or the scene takes only trails.
         /// </summary>
         [pbr::OriginalName("REASON_MALFORMED")] Malformed = 8,
       }
@@ -8439,7 +9538,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[22]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[24]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -8730,7 +9829,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[23]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[25]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -8960,7 +10059,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[24]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[26]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -9290,6 +10389,1023 @@ namespace Waystride.V1 {
   }
 
   /// <summary>
+  /// Lets a client that sends trails throw its unit into the air once, by naming `id` in a Trail. It replaces
+  /// any earlier launch for the unit.
+  /// </summary>
+  public sealed partial class LaunchGrant : pb::IMessage<LaunchGrant>
+  #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      , pb::IBufferMessage
+  #endif
+  {
+    private static readonly pb::MessageParser<LaunchGrant> _parser = new pb::MessageParser<LaunchGrant>(() => new LaunchGrant());
+    private pb::UnknownFieldSet _unknownFields;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pb::MessageParser<LaunchGrant> Parser { get { return _parser; } }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pbr::MessageDescriptor Descriptor {
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[27]; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    pbr::MessageDescriptor pb::IMessage.Descriptor {
+      get { return Descriptor; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public LaunchGrant() {
+      OnConstruction();
+    }
+
+    partial void OnConstruction();
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public LaunchGrant(LaunchGrant other) : this() {
+      unit_ = other.unit_;
+      id_ = other.id_;
+      velocity_ = other.velocity_ != null ? other.velocity_.Clone() : null;
+      validMs_ = other.validMs_;
+      _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public LaunchGrant Clone() {
+      return new LaunchGrant(this);
+    }
+
+    /// <summary>Field number for the "unit" field.</summary>
+    public const int UnitFieldNumber = 1;
+    private uint unit_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Unit {
+      get { return unit_; }
+      set {
+        unit_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "id" field.</summary>
+    public const int IdFieldNumber = 2;
+    private uint id_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Id {
+      get { return id_; }
+      set {
+        id_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "velocity" field.</summary>
+    public const int VelocityFieldNumber = 3;
+    private global::Waystride.V1.Point velocity_;
+    /// <summary>
+    /// The velocity to give the character, in cm/s.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public global::Waystride.V1.Point Velocity {
+      get { return velocity_; }
+      set {
+        velocity_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "valid_ms" field.</summary>
+    public const int ValidMsFieldNumber = 4;
+    private uint validMs_;
+    /// <summary>
+    /// How long the client has to use it, from when it hears of it.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint ValidMs {
+      get { return validMs_; }
+      set {
+        validMs_ = value;
+      }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override bool Equals(object other) {
+      return Equals(other as LaunchGrant);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool Equals(LaunchGrant other) {
+      if (ReferenceEquals(other, null)) {
+        return false;
+      }
+      if (ReferenceEquals(other, this)) {
+        return true;
+      }
+      if (Unit != other.Unit) return false;
+      if (Id != other.Id) return false;
+      if (!object.Equals(Velocity, other.Velocity)) return false;
+      if (ValidMs != other.ValidMs) return false;
+      return Equals(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override int GetHashCode() {
+      int hash = 1;
+      if (Unit != 0) hash ^= Unit.GetHashCode();
+      if (Id != 0) hash ^= Id.GetHashCode();
+      if (velocity_ != null) hash ^= Velocity.GetHashCode();
+      if (ValidMs != 0) hash ^= ValidMs.GetHashCode();
+      if (_unknownFields != null) {
+        hash ^= _unknownFields.GetHashCode();
+      }
+      return hash;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override string ToString() {
+      return pb::JsonFormatter.ToDiagnosticString(this);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void WriteTo(pb::CodedOutputStream output) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      output.WriteRawMessage(this);
+    #else
+      if (Unit != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Unit);
+      }
+      if (Id != 0) {
+        output.WriteRawTag(16);
+        output.WriteUInt32(Id);
+      }
+      if (velocity_ != null) {
+        output.WriteRawTag(26);
+        output.WriteMessage(Velocity);
+      }
+      if (ValidMs != 0) {
+        output.WriteRawTag(32);
+        output.WriteUInt32(ValidMs);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(output);
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalWriteTo(ref pb::WriteContext output) {
+      if (Unit != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Unit);
+      }
+      if (Id != 0) {
+        output.WriteRawTag(16);
+        output.WriteUInt32(Id);
+      }
+      if (velocity_ != null) {
+        output.WriteRawTag(26);
+        output.WriteMessage(Velocity);
+      }
+      if (ValidMs != 0) {
+        output.WriteRawTag(32);
+        output.WriteUInt32(ValidMs);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(ref output);
+      }
+    }
+    #endif
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int CalculateSize() {
+      int size = 0;
+      if (Unit != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Unit);
+      }
+      if (Id != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Id);
+      }
+      if (velocity_ != null) {
+        size += 1 + pb::CodedOutputStream.ComputeMessageSize(Velocity);
+      }
+      if (ValidMs != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(ValidMs);
+      }
+      if (_unknownFields != null) {
+        size += _unknownFields.CalculateSize();
+      }
+      return size;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(LaunchGrant other) {
+      if (other == null) {
+        return;
+      }
+      if (other.Unit != 0) {
+        Unit = other.Unit;
+      }
+      if (other.Id != 0) {
+        Id = other.Id;
+      }
+      if (other.velocity_ != null) {
+        if (velocity_ == null) {
+          Velocity = new global::Waystride.V1.Point();
+        }
+        Velocity.MergeFrom(other.Velocity);
+      }
+      if (other.ValidMs != 0) {
+        ValidMs = other.ValidMs;
+      }
+      _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(pb::CodedInputStream input) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      input.ReadRawMessage(this);
+    #else
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, input);
+            break;
+          case 8: {
+            Unit = input.ReadUInt32();
+            break;
+          }
+          case 16: {
+            Id = input.ReadUInt32();
+            break;
+          }
+          case 26: {
+            if (velocity_ == null) {
+              Velocity = new global::Waystride.V1.Point();
+            }
+            input.ReadMessage(Velocity);
+            break;
+          }
+          case 32: {
+            ValidMs = input.ReadUInt32();
+            break;
+          }
+        }
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalMergeFrom(ref pb::ParseContext input) {
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, ref input);
+            break;
+          case 8: {
+            Unit = input.ReadUInt32();
+            break;
+          }
+          case 16: {
+            Id = input.ReadUInt32();
+            break;
+          }
+          case 26: {
+            if (velocity_ == null) {
+              Velocity = new global::Waystride.V1.Point();
+            }
+            input.ReadMessage(Velocity);
+            break;
+          }
+          case 32: {
+            ValidMs = input.ReadUInt32();
+            break;
+          }
+        }
+      }
+    }
+    #endif
+
+  }
+
+  /// <summary>
+  /// The size and the abilities that trails are judged by. docs/engines.md describes each.
+  /// </summary>
+  public sealed partial class CharacterBody : pb::IMessage<CharacterBody>
+  #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      , pb::IBufferMessage
+  #endif
+  {
+    private static readonly pb::MessageParser<CharacterBody> _parser = new pb::MessageParser<CharacterBody>(() => new CharacterBody());
+    private pb::UnknownFieldSet _unknownFields;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pb::MessageParser<CharacterBody> Parser { get { return _parser; } }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pbr::MessageDescriptor Descriptor {
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[28]; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    pbr::MessageDescriptor pb::IMessage.Descriptor {
+      get { return Descriptor; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public CharacterBody() {
+      OnConstruction();
+    }
+
+    partial void OnConstruction();
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public CharacterBody(CharacterBody other) : this() {
+      radius_ = other.radius_;
+      height_ = other.height_;
+      maxStep_ = other.maxStep_;
+      maxSlope_ = other.maxSlope_;
+      gravity_ = other.gravity_;
+      jumpSpeed_ = other.jumpSpeed_;
+      airJumps_ = other.airJumps_;
+      glideSpeed_ = other.glideSpeed_;
+      _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public CharacterBody Clone() {
+      return new CharacterBody(this);
+    }
+
+    /// <summary>Field number for the "radius" field.</summary>
+    public const int RadiusFieldNumber = 1;
+    private uint radius_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Radius {
+      get { return radius_; }
+      set {
+        radius_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "height" field.</summary>
+    public const int HeightFieldNumber = 2;
+    private uint height_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Height {
+      get { return height_; }
+      set {
+        height_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "max_step" field.</summary>
+    public const int MaxStepFieldNumber = 3;
+    private uint maxStep_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint MaxStep {
+      get { return maxStep_; }
+      set {
+        maxStep_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "max_slope" field.</summary>
+    public const int MaxSlopeFieldNumber = 4;
+    private uint maxSlope_;
+    /// <summary>
+    /// In degrees.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint MaxSlope {
+      get { return maxSlope_; }
+      set {
+        maxSlope_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "gravity" field.</summary>
+    public const int GravityFieldNumber = 5;
+    private uint gravity_;
+    /// <summary>
+    /// In cm/s².
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Gravity {
+      get { return gravity_; }
+      set {
+        gravity_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "jump_speed" field.</summary>
+    public const int JumpSpeedFieldNumber = 6;
+    private uint jumpSpeed_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint JumpSpeed {
+      get { return jumpSpeed_; }
+      set {
+        jumpSpeed_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "air_jumps" field.</summary>
+    public const int AirJumpsFieldNumber = 7;
+    private uint airJumps_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint AirJumps {
+      get { return airJumps_; }
+      set {
+        airJumps_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "glide_speed" field.</summary>
+    public const int GlideSpeedFieldNumber = 8;
+    private uint glideSpeed_;
+    /// <summary>
+    /// The slowest that it may fall, or 0 if it cannot glide.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint GlideSpeed {
+      get { return glideSpeed_; }
+      set {
+        glideSpeed_ = value;
+      }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override bool Equals(object other) {
+      return Equals(other as CharacterBody);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool Equals(CharacterBody other) {
+      if (ReferenceEquals(other, null)) {
+        return false;
+      }
+      if (ReferenceEquals(other, this)) {
+        return true;
+      }
+      if (Radius != other.Radius) return false;
+      if (Height != other.Height) return false;
+      if (MaxStep != other.MaxStep) return false;
+      if (MaxSlope != other.MaxSlope) return false;
+      if (Gravity != other.Gravity) return false;
+      if (JumpSpeed != other.JumpSpeed) return false;
+      if (AirJumps != other.AirJumps) return false;
+      if (GlideSpeed != other.GlideSpeed) return false;
+      return Equals(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override int GetHashCode() {
+      int hash = 1;
+      if (Radius != 0) hash ^= Radius.GetHashCode();
+      if (Height != 0) hash ^= Height.GetHashCode();
+      if (MaxStep != 0) hash ^= MaxStep.GetHashCode();
+      if (MaxSlope != 0) hash ^= MaxSlope.GetHashCode();
+      if (Gravity != 0) hash ^= Gravity.GetHashCode();
+      if (JumpSpeed != 0) hash ^= JumpSpeed.GetHashCode();
+      if (AirJumps != 0) hash ^= AirJumps.GetHashCode();
+      if (GlideSpeed != 0) hash ^= GlideSpeed.GetHashCode();
+      if (_unknownFields != null) {
+        hash ^= _unknownFields.GetHashCode();
+      }
+      return hash;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override string ToString() {
+      return pb::JsonFormatter.ToDiagnosticString(this);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void WriteTo(pb::CodedOutputStream output) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      output.WriteRawMessage(this);
+    #else
+      if (Radius != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Radius);
+      }
+      if (Height != 0) {
+        output.WriteRawTag(16);
+        output.WriteUInt32(Height);
+      }
+      if (MaxStep != 0) {
+        output.WriteRawTag(24);
+        output.WriteUInt32(MaxStep);
+      }
+      if (MaxSlope != 0) {
+        output.WriteRawTag(32);
+        output.WriteUInt32(MaxSlope);
+      }
+      if (Gravity != 0) {
+        output.WriteRawTag(40);
+        output.WriteUInt32(Gravity);
+      }
+      if (JumpSpeed != 0) {
+        output.WriteRawTag(48);
+        output.WriteUInt32(JumpSpeed);
+      }
+      if (AirJumps != 0) {
+        output.WriteRawTag(56);
+        output.WriteUInt32(AirJumps);
+      }
+      if (GlideSpeed != 0) {
+        output.WriteRawTag(64);
+        output.WriteUInt32(GlideSpeed);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(output);
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalWriteTo(ref pb::WriteContext output) {
+      if (Radius != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Radius);
+      }
+      if (Height != 0) {
+        output.WriteRawTag(16);
+        output.WriteUInt32(Height);
+      }
+      if (MaxStep != 0) {
+        output.WriteRawTag(24);
+        output.WriteUInt32(MaxStep);
+      }
+      if (MaxSlope != 0) {
+        output.WriteRawTag(32);
+        output.WriteUInt32(MaxSlope);
+      }
+      if (Gravity != 0) {
+        output.WriteRawTag(40);
+        output.WriteUInt32(Gravity);
+      }
+      if (JumpSpeed != 0) {
+        output.WriteRawTag(48);
+        output.WriteUInt32(JumpSpeed);
+      }
+      if (AirJumps != 0) {
+        output.WriteRawTag(56);
+        output.WriteUInt32(AirJumps);
+      }
+      if (GlideSpeed != 0) {
+        output.WriteRawTag(64);
+        output.WriteUInt32(GlideSpeed);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(ref output);
+      }
+    }
+    #endif
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int CalculateSize() {
+      int size = 0;
+      if (Radius != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Radius);
+      }
+      if (Height != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Height);
+      }
+      if (MaxStep != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(MaxStep);
+      }
+      if (MaxSlope != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(MaxSlope);
+      }
+      if (Gravity != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Gravity);
+      }
+      if (JumpSpeed != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(JumpSpeed);
+      }
+      if (AirJumps != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(AirJumps);
+      }
+      if (GlideSpeed != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(GlideSpeed);
+      }
+      if (_unknownFields != null) {
+        size += _unknownFields.CalculateSize();
+      }
+      return size;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(CharacterBody other) {
+      if (other == null) {
+        return;
+      }
+      if (other.Radius != 0) {
+        Radius = other.Radius;
+      }
+      if (other.Height != 0) {
+        Height = other.Height;
+      }
+      if (other.MaxStep != 0) {
+        MaxStep = other.MaxStep;
+      }
+      if (other.MaxSlope != 0) {
+        MaxSlope = other.MaxSlope;
+      }
+      if (other.Gravity != 0) {
+        Gravity = other.Gravity;
+      }
+      if (other.JumpSpeed != 0) {
+        JumpSpeed = other.JumpSpeed;
+      }
+      if (other.AirJumps != 0) {
+        AirJumps = other.AirJumps;
+      }
+      if (other.GlideSpeed != 0) {
+        GlideSpeed = other.GlideSpeed;
+      }
+      _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(pb::CodedInputStream input) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      input.ReadRawMessage(this);
+    #else
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, input);
+            break;
+          case 8: {
+            Radius = input.ReadUInt32();
+            break;
+          }
+          case 16: {
+            Height = input.ReadUInt32();
+            break;
+          }
+          case 24: {
+            MaxStep = input.ReadUInt32();
+            break;
+          }
+          case 32: {
+            MaxSlope = input.ReadUInt32();
+            break;
+          }
+          case 40: {
+            Gravity = input.ReadUInt32();
+            break;
+          }
+          case 48: {
+            JumpSpeed = input.ReadUInt32();
+            break;
+          }
+          case 56: {
+            AirJumps = input.ReadUInt32();
+            break;
+          }
+          case 64: {
+            GlideSpeed = input.ReadUInt32();
+            break;
+          }
+        }
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalMergeFrom(ref pb::ParseContext input) {
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, ref input);
+            break;
+          case 8: {
+            Radius = input.ReadUInt32();
+            break;
+          }
+          case 16: {
+            Height = input.ReadUInt32();
+            break;
+          }
+          case 24: {
+            MaxStep = input.ReadUInt32();
+            break;
+          }
+          case 32: {
+            MaxSlope = input.ReadUInt32();
+            break;
+          }
+          case 40: {
+            Gravity = input.ReadUInt32();
+            break;
+          }
+          case 48: {
+            JumpSpeed = input.ReadUInt32();
+            break;
+          }
+          case 56: {
+            AirJumps = input.ReadUInt32();
+            break;
+          }
+          case 64: {
+            GlideSpeed = input.ReadUInt32();
+            break;
+          }
+        }
+      }
+    }
+    #endif
+
+  }
+
+  /// <summary>
+  /// The game has changed the body of one of the player's units. Until then, it has the Welcome's.
+  /// </summary>
+  public sealed partial class UnitBody : pb::IMessage<UnitBody>
+  #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      , pb::IBufferMessage
+  #endif
+  {
+    private static readonly pb::MessageParser<UnitBody> _parser = new pb::MessageParser<UnitBody>(() => new UnitBody());
+    private pb::UnknownFieldSet _unknownFields;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pb::MessageParser<UnitBody> Parser { get { return _parser; } }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pbr::MessageDescriptor Descriptor {
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[29]; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    pbr::MessageDescriptor pb::IMessage.Descriptor {
+      get { return Descriptor; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public UnitBody() {
+      OnConstruction();
+    }
+
+    partial void OnConstruction();
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public UnitBody(UnitBody other) : this() {
+      unit_ = other.unit_;
+      body_ = other.body_ != null ? other.body_.Clone() : null;
+      _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public UnitBody Clone() {
+      return new UnitBody(this);
+    }
+
+    /// <summary>Field number for the "unit" field.</summary>
+    public const int UnitFieldNumber = 1;
+    private uint unit_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Unit {
+      get { return unit_; }
+      set {
+        unit_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "body" field.</summary>
+    public const int BodyFieldNumber = 2;
+    private global::Waystride.V1.CharacterBody body_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public global::Waystride.V1.CharacterBody Body {
+      get { return body_; }
+      set {
+        body_ = value;
+      }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override bool Equals(object other) {
+      return Equals(other as UnitBody);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool Equals(UnitBody other) {
+      if (ReferenceEquals(other, null)) {
+        return false;
+      }
+      if (ReferenceEquals(other, this)) {
+        return true;
+      }
+      if (Unit != other.Unit) return false;
+      if (!object.Equals(Body, other.Body)) return false;
+      return Equals(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override int GetHashCode() {
+      int hash = 1;
+      if (Unit != 0) hash ^= Unit.GetHashCode();
+      if (body_ != null) hash ^= Body.GetHashCode();
+      if (_unknownFields != null) {
+        hash ^= _unknownFields.GetHashCode();
+      }
+      return hash;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override string ToString() {
+      return pb::JsonFormatter.ToDiagnosticString(this);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void WriteTo(pb::CodedOutputStream output) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      output.WriteRawMessage(this);
+    #else
+      if (Unit != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Unit);
+      }
+      if (body_ != null) {
+        output.WriteRawTag(18);
+        output.WriteMessage(Body);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(output);
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalWriteTo(ref pb::WriteContext output) {
+      if (Unit != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Unit);
+      }
+      if (body_ != null) {
+        output.WriteRawTag(18);
+        output.WriteMessage(Body);
+      }
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(ref output);
+      }
+    }
+    #endif
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int CalculateSize() {
+      int size = 0;
+      if (Unit != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Unit);
+      }
+      if (body_ != null) {
+        size += 1 + pb::CodedOutputStream.ComputeMessageSize(Body);
+      }
+      if (_unknownFields != null) {
+        size += _unknownFields.CalculateSize();
+      }
+      return size;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(UnitBody other) {
+      if (other == null) {
+        return;
+      }
+      if (other.Unit != 0) {
+        Unit = other.Unit;
+      }
+      if (other.body_ != null) {
+        if (body_ == null) {
+          Body = new global::Waystride.V1.CharacterBody();
+        }
+        Body.MergeFrom(other.Body);
+      }
+      _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(pb::CodedInputStream input) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      input.ReadRawMessage(this);
+    #else
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, input);
+            break;
+          case 8: {
+            Unit = input.ReadUInt32();
+            break;
+          }
+          case 18: {
+            if (body_ == null) {
+              Body = new global::Waystride.V1.CharacterBody();
+            }
+            input.ReadMessage(Body);
+            break;
+          }
+        }
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalMergeFrom(ref pb::ParseContext input) {
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, ref input);
+            break;
+          case 8: {
+            Unit = input.ReadUInt32();
+            break;
+          }
+          case 18: {
+            if (body_ == null) {
+              Body = new global::Waystride.V1.CharacterBody();
+            }
+            input.ReadMessage(Body);
+            break;
+          }
+        }
+      }
+    }
+    #endif
+
+  }
+
+  /// <summary>
   /// Answers a GoTo that no other request has overtaken. If a path was found, the unit's motion follows
   /// in the same frame.
   /// </summary>
@@ -9307,7 +11423,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[25]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[30]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -9639,7 +11755,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[26]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[31]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -9903,7 +12019,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[27]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[32]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -9932,6 +12048,7 @@ namespace Waystride.V1 {
       viewRange_ = other.viewRange_;
       rules_ = other.rules_ != null ? other.rules_.Clone() : null;
       terrainHash_ = other.terrainHash_;
+      body_ = other.body_ != null ? other.body_.Clone() : null;
       _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
     }
 
@@ -10064,6 +12181,21 @@ namespace Waystride.V1 {
       }
     }
 
+    /// <summary>Field number for the "body" field.</summary>
+    public const int BodyFieldNumber = 10;
+    private global::Waystride.V1.CharacterBody body_;
+    /// <summary>
+    /// Set if the scene judges trails on the triangles of its level.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public global::Waystride.V1.CharacterBody Body {
+      get { return body_; }
+      set {
+        body_ = value;
+      }
+    }
+
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public override bool Equals(object other) {
@@ -10088,6 +12220,7 @@ namespace Waystride.V1 {
       if (ViewRange != other.ViewRange) return false;
       if (!object.Equals(Rules, other.Rules)) return false;
       if (TerrainHash != other.TerrainHash) return false;
+      if (!object.Equals(Body, other.Body)) return false;
       return Equals(_unknownFields, other._unknownFields);
     }
 
@@ -10104,6 +12237,7 @@ namespace Waystride.V1 {
       if (ViewRange != 0) hash ^= ViewRange.GetHashCode();
       if (rules_ != null) hash ^= Rules.GetHashCode();
       if (TerrainHash.Length != 0) hash ^= TerrainHash.GetHashCode();
+      if (body_ != null) hash ^= Body.GetHashCode();
       if (_unknownFields != null) {
         hash ^= _unknownFields.GetHashCode();
       }
@@ -10158,6 +12292,10 @@ namespace Waystride.V1 {
         output.WriteRawTag(74);
         output.WriteString(TerrainHash);
       }
+      if (body_ != null) {
+        output.WriteRawTag(82);
+        output.WriteMessage(Body);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(output);
       }
@@ -10204,6 +12342,10 @@ namespace Waystride.V1 {
         output.WriteRawTag(74);
         output.WriteString(TerrainHash);
       }
+      if (body_ != null) {
+        output.WriteRawTag(82);
+        output.WriteMessage(Body);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(ref output);
       }
@@ -10240,6 +12382,9 @@ namespace Waystride.V1 {
       }
       if (TerrainHash.Length != 0) {
         size += 1 + pb::CodedOutputStream.ComputeStringSize(TerrainHash);
+      }
+      if (body_ != null) {
+        size += 1 + pb::CodedOutputStream.ComputeMessageSize(Body);
       }
       if (_unknownFields != null) {
         size += _unknownFields.CalculateSize();
@@ -10285,6 +12430,12 @@ namespace Waystride.V1 {
       }
       if (other.TerrainHash.Length != 0) {
         TerrainHash = other.TerrainHash;
+      }
+      if (other.body_ != null) {
+        if (body_ == null) {
+          Body = new global::Waystride.V1.CharacterBody();
+        }
+        Body.MergeFrom(other.Body);
       }
       _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
     }
@@ -10341,6 +12492,13 @@ namespace Waystride.V1 {
           }
           case 74: {
             TerrainHash = input.ReadString();
+            break;
+          }
+          case 82: {
+            if (body_ == null) {
+              Body = new global::Waystride.V1.CharacterBody();
+            }
+            input.ReadMessage(Body);
             break;
           }
         }
@@ -10400,6 +12558,13 @@ namespace Waystride.V1 {
             TerrainHash = input.ReadString();
             break;
           }
+          case 82: {
+            if (body_ == null) {
+              Body = new global::Waystride.V1.CharacterBody();
+            }
+            input.ReadMessage(Body);
+            break;
+          }
         }
       }
     }
@@ -10424,7 +12589,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[28]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[33]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -11137,7 +13302,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[29]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[34]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -11329,7 +13494,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[30]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[35]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -11598,7 +13763,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[31]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[36]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]

@@ -24,22 +24,25 @@ namespace Waystride.V1 {
     static TerrainReflection() {
       byte[] descriptorData = global::System.Convert.FromBase64String(
           string.Concat(
-            "Chp3YXlzdHJpZGUvdjEvdGVycmFpbi5wcm90bxIMd2F5c3RyaWRlLnYxIoQD",
+            "Chp3YXlzdHJpZGUvdjEvdGVycmFpbi5wcm90bxIMd2F5c3RyaWRlLnYxIq4D",
             "CgtUZXJyYWluRGF0YRIPCgd2ZXJzaW9uGAEgASgNEhEKCWNlbGxfc2l6ZRgC",
             "IAEoARINCgV3aWR0aBgDIAEoDRIOCgZoZWlnaHQYBCABKA0SDAoEcnVucxgF",
             "IAMoDRIwCgZsYXlvdXQYBiABKA4yIC53YXlzdHJpZGUudjEuVGVycmFpbkRh",
             "dGEuTGF5b3V0EhEKCXN0YWdnZXJfeBgHIAEoCBIUCgxzdGFnZ2VyX2V2ZW4Y",
             "CCABKAgSEQoJZmlyc3RfY29sGAkgASgREhEKCWZpcnN0X3JvdxgKIAEoERIQ",
             "CghtYXhfc3RlcBgLIAEoDRITCgt1bml0X2hlaWdodBgMIAEoDRIOCgZmbG9v",
-            "cnMYDSADKBESDwoHY29sdW1ucxgOIAMoESJbCgZMYXlvdXQSEQoNTEFZT1VU",
-            "X1NRVUFSRRAAEhIKDkxBWU9VVF9ESUFNT05EEAESFAoQTEFZT1VUX1NUQUdH",
-            "RVJFRBACEhQKEExBWU9VVF9IRVhBR09OQUwQA0JHCgx3YXlzdHJpZGUudjFC",
-            "DFRlcnJhaW5Qcm90b1ABWhh3YXlzdHJpZGUvdjE7d2F5c3RyaWRldjGqAgxX",
-            "YXlzdHJpZGUuVjFiBnByb3RvMw=="));
+            "cnMYDSADKBESDwoHY29sdW1ucxgOIAMoERIoCgRtZXNoGA8gASgLMhoud2F5",
+            "c3RyaWRlLnYxLlRyaWFuZ2xlTWVzaCJbCgZMYXlvdXQSEQoNTEFZT1VUX1NR",
+            "VUFSRRAAEhIKDkxBWU9VVF9ESUFNT05EEAESFAoQTEFZT1VUX1NUQUdHRVJF",
+            "RBACEhQKEExBWU9VVF9IRVhBR09OQUwQAyIxCgxUcmlhbmdsZU1lc2gSEAoI",
+            "dmVydGljZXMYASADKAISDwoHaW5kaWNlcxgCIAMoDUJHCgx3YXlzdHJpZGUu",
+            "djFCDFRlcnJhaW5Qcm90b1ABWhh3YXlzdHJpZGUvdjE7d2F5c3RyaWRldjGq",
+            "AgxXYXlzdHJpZGUuVjFiBnByb3RvMw=="));
       descriptor = pbr::FileDescriptor.FromGeneratedCode(descriptorData,
           new pbr::FileDescriptor[] { },
           new pbr::GeneratedClrTypeInfo(null, null, new pbr::GeneratedClrTypeInfo[] {
-            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.TerrainData), global::Waystride.V1.TerrainData.Parser, new[]{ "Version", "CellSize", "Width", "Height", "Runs", "Layout", "StaggerX", "StaggerEven", "FirstCol", "FirstRow", "MaxStep", "UnitHeight", "Floors", "Columns" }, null, new[]{ typeof(global::Waystride.V1.TerrainData.Types.Layout) }, null, null)
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.TerrainData), global::Waystride.V1.TerrainData.Parser, new[]{ "Version", "CellSize", "Width", "Height", "Runs", "Layout", "StaggerX", "StaggerEven", "FirstCol", "FirstRow", "MaxStep", "UnitHeight", "Floors", "Columns", "Mesh" }, null, new[]{ typeof(global::Waystride.V1.TerrainData.Types.Layout) }, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.TriangleMesh), global::Waystride.V1.TriangleMesh.Parser, new[]{ "Vertices", "Indices" }, null, null, null, null)
           }));
     }
     #endregion
@@ -98,6 +101,7 @@ namespace Waystride.V1 {
       unitHeight_ = other.unitHeight_;
       floors_ = other.floors_.Clone();
       columns_ = other.columns_.Clone();
+      mesh_ = other.mesh_ != null ? other.mesh_.Clone() : null;
       _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
     }
 
@@ -302,6 +306,22 @@ namespace Waystride.V1 {
       get { return columns_; }
     }
 
+    /// <summary>Field number for the "mesh" field.</summary>
+    public const int MeshFieldNumber = 15;
+    private global::Waystride.V1.TriangleMesh mesh_;
+    /// <summary>
+    /// Only in a file that was baked from a 3D level. Clients never download it, and it is no part of the
+    /// terrain's hash.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public global::Waystride.V1.TriangleMesh Mesh {
+      get { return mesh_; }
+      set {
+        mesh_ = value;
+      }
+    }
+
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public override bool Equals(object other) {
@@ -331,6 +351,7 @@ namespace Waystride.V1 {
       if (UnitHeight != other.UnitHeight) return false;
       if(!floors_.Equals(other.floors_)) return false;
       if(!columns_.Equals(other.columns_)) return false;
+      if (!object.Equals(Mesh, other.Mesh)) return false;
       return Equals(_unknownFields, other._unknownFields);
     }
 
@@ -352,6 +373,7 @@ namespace Waystride.V1 {
       if (UnitHeight != 0) hash ^= UnitHeight.GetHashCode();
       hash ^= floors_.GetHashCode();
       hash ^= columns_.GetHashCode();
+      if (mesh_ != null) hash ^= Mesh.GetHashCode();
       if (_unknownFields != null) {
         hash ^= _unknownFields.GetHashCode();
       }
@@ -417,6 +439,10 @@ namespace Waystride.V1 {
       }
       floors_.WriteTo(output, _repeated_floors_codec);
       columns_.WriteTo(output, _repeated_columns_codec);
+      if (mesh_ != null) {
+        output.WriteRawTag(122);
+        output.WriteMessage(Mesh);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(output);
       }
@@ -474,6 +500,10 @@ namespace Waystride.V1 {
       }
       floors_.WriteTo(ref output, _repeated_floors_codec);
       columns_.WriteTo(ref output, _repeated_columns_codec);
+      if (mesh_ != null) {
+        output.WriteRawTag(122);
+        output.WriteMessage(Mesh);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(ref output);
       }
@@ -520,6 +550,9 @@ namespace Waystride.V1 {
       }
       size += floors_.CalculateSize(_repeated_floors_codec);
       size += columns_.CalculateSize(_repeated_columns_codec);
+      if (mesh_ != null) {
+        size += 1 + pb::CodedOutputStream.ComputeMessageSize(Mesh);
+      }
       if (_unknownFields != null) {
         size += _unknownFields.CalculateSize();
       }
@@ -568,6 +601,12 @@ namespace Waystride.V1 {
       }
       floors_.Add(other.floors_);
       columns_.Add(other.columns_);
+      if (other.mesh_ != null) {
+        if (mesh_ == null) {
+          Mesh = new global::Waystride.V1.TriangleMesh();
+        }
+        Mesh.MergeFrom(other.Mesh);
+      }
       _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
     }
 
@@ -640,6 +679,13 @@ namespace Waystride.V1 {
           case 114:
           case 112: {
             columns_.AddEntriesFrom(input, _repeated_columns_codec);
+            break;
+          }
+          case 122: {
+            if (mesh_ == null) {
+              Mesh = new global::Waystride.V1.TriangleMesh();
+            }
+            input.ReadMessage(Mesh);
             break;
           }
         }
@@ -716,6 +762,13 @@ namespace Waystride.V1 {
             columns_.AddEntriesFrom(ref input, _repeated_columns_codec);
             break;
           }
+          case 122: {
+            if (mesh_ == null) {
+              Mesh = new global::Waystride.V1.TriangleMesh();
+            }
+            input.ReadMessage(Mesh);
+            break;
+          }
         }
       }
     }
@@ -735,6 +788,223 @@ namespace Waystride.V1 {
 
     }
     #endregion
+
+  }
+
+  /// <summary>
+  /// The solid triangles of a level, on which the server judges trails.
+  /// </summary>
+  public sealed partial class TriangleMesh : pb::IMessage<TriangleMesh>
+  #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      , pb::IBufferMessage
+  #endif
+  {
+    private static readonly pb::MessageParser<TriangleMesh> _parser = new pb::MessageParser<TriangleMesh>(() => new TriangleMesh());
+    private pb::UnknownFieldSet _unknownFields;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pb::MessageParser<TriangleMesh> Parser { get { return _parser; } }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pbr::MessageDescriptor Descriptor {
+      get { return global::Waystride.V1.TerrainReflection.Descriptor.MessageTypes[1]; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    pbr::MessageDescriptor pb::IMessage.Descriptor {
+      get { return Descriptor; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public TriangleMesh() {
+      OnConstruction();
+    }
+
+    partial void OnConstruction();
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public TriangleMesh(TriangleMesh other) : this() {
+      vertices_ = other.vertices_.Clone();
+      indices_ = other.indices_.Clone();
+      _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public TriangleMesh Clone() {
+      return new TriangleMesh(this);
+    }
+
+    /// <summary>Field number for the "vertices" field.</summary>
+    public const int VerticesFieldNumber = 1;
+    private static readonly pb::FieldCodec<float> _repeated_vertices_codec
+        = pb::FieldCodec.ForFloat(10);
+    private readonly pbc::RepeatedField<float> vertices_ = new pbc::RepeatedField<float>();
+    /// <summary>
+    /// x, y and z for each vertex, in metres.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public pbc::RepeatedField<float> Vertices {
+      get { return vertices_; }
+    }
+
+    /// <summary>Field number for the "indices" field.</summary>
+    public const int IndicesFieldNumber = 2;
+    private static readonly pb::FieldCodec<uint> _repeated_indices_codec
+        = pb::FieldCodec.ForUInt32(18);
+    private readonly pbc::RepeatedField<uint> indices_ = new pbc::RepeatedField<uint>();
+    /// <summary>
+    /// Three vertex numbers for each triangle, from 0. They go anticlockwise, seen from its front.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public pbc::RepeatedField<uint> Indices {
+      get { return indices_; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override bool Equals(object other) {
+      return Equals(other as TriangleMesh);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool Equals(TriangleMesh other) {
+      if (ReferenceEquals(other, null)) {
+        return false;
+      }
+      if (ReferenceEquals(other, this)) {
+        return true;
+      }
+      if(!vertices_.Equals(other.vertices_)) return false;
+      if(!indices_.Equals(other.indices_)) return false;
+      return Equals(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override int GetHashCode() {
+      int hash = 1;
+      hash ^= vertices_.GetHashCode();
+      hash ^= indices_.GetHashCode();
+      if (_unknownFields != null) {
+        hash ^= _unknownFields.GetHashCode();
+      }
+      return hash;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override string ToString() {
+      return pb::JsonFormatter.ToDiagnosticString(this);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void WriteTo(pb::CodedOutputStream output) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      output.WriteRawMessage(this);
+    #else
+      vertices_.WriteTo(output, _repeated_vertices_codec);
+      indices_.WriteTo(output, _repeated_indices_codec);
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(output);
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalWriteTo(ref pb::WriteContext output) {
+      vertices_.WriteTo(ref output, _repeated_vertices_codec);
+      indices_.WriteTo(ref output, _repeated_indices_codec);
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(ref output);
+      }
+    }
+    #endif
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int CalculateSize() {
+      int size = 0;
+      size += vertices_.CalculateSize(_repeated_vertices_codec);
+      size += indices_.CalculateSize(_repeated_indices_codec);
+      if (_unknownFields != null) {
+        size += _unknownFields.CalculateSize();
+      }
+      return size;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(TriangleMesh other) {
+      if (other == null) {
+        return;
+      }
+      vertices_.Add(other.vertices_);
+      indices_.Add(other.indices_);
+      _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(pb::CodedInputStream input) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      input.ReadRawMessage(this);
+    #else
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, input);
+            break;
+          case 10:
+          case 13: {
+            vertices_.AddEntriesFrom(input, _repeated_vertices_codec);
+            break;
+          }
+          case 18:
+          case 16: {
+            indices_.AddEntriesFrom(input, _repeated_indices_codec);
+            break;
+          }
+        }
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalMergeFrom(ref pb::ParseContext input) {
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, ref input);
+            break;
+          case 10:
+          case 13: {
+            vertices_.AddEntriesFrom(ref input, _repeated_vertices_codec);
+            break;
+          }
+          case 18:
+          case 16: {
+            indices_.AddEntriesFrom(ref input, _repeated_indices_codec);
+            break;
+          }
+        }
+      }
+    }
+    #endif
 
   }
 

@@ -17,6 +17,9 @@ namespace Waystride
         /// <summary>The most bytes in a <see cref="ServerFrame"/>.</summary>
         public const int MaxServerFrame = 1 << 20;
 
+        /// <summary>The most points in a <see cref="Trail"/>.</summary>
+        public const int MaxTrailPoints = 32;
+
         /// <summary>The nearest point that the wire can carry.</summary>
         public static Point ToPoint(this Vec3 metres) => new Point { X = Pack(metres.X), Y = Pack(metres.Y), Z = Pack(metres.Z) };
 

@@ -22,6 +22,7 @@ namespace Waystride
             {
                 SceneEvent news = frame.Events[i];
                 NoteGround(news, nowMs);
+                _abilities.Hear(news, Unit, nowMs);
                 switch (news.KindCase)
                 {
                     case Kind.Correction when news.Correction.Unit == Unit:
@@ -170,6 +171,8 @@ namespace Waystride
             _motion = new Motion(route, stride, _motion.Pace, nowMs, _ground);
             _facing = motion.HasRotation ? motion.Rotation : _facing;
             (_reported, _course, _leap, _escort, _owesStop) = (null, null, null, Escort.None, false);
+            _writer = null;
+            _abilities.EndDash();
             _requests.Clear();
             _rest.Clear();
         }

@@ -34,7 +34,7 @@ namespace Waystride
         /// <returns>The id that its <see cref="PathAnswer"/> will have, or null if the order is ignored, as it is in a jump.</returns>
         public uint? GoTo(Vec3 goal, bool falling, long nowMs)
         {
-            if (IsAirborne || !IsFree(nowMs) || !goal.IsFinite)
+            if (IsAirborne || !TakesOrders(nowMs) || !goal.IsFinite)
             {
                 return null;
             }
@@ -73,7 +73,7 @@ namespace Waystride
         /// <summary>Leaves the ground, and carries on the way that it was going.</summary>
         public void Jump(Leap leap, long nowMs)
         {
-            if (!IsAirborne && !_motion.Flies && IsFree(nowMs))
+            if (!IsAirborne && !_motion.Flies && TakesOrders(nowMs))
             {
                 _leap = leap.Clone();
                 ReportOnward(Phase.Start, nowMs);
@@ -97,18 +97,27 @@ namespace Waystride
         }
 
         /// <summary>Dashes in a direction if the server has granted one, and returns whether it did.</summary>
+        /// <remarks>For a unit that uses <see cref="Sync"/>, the game's engine makes the dash, at <see cref="MaxSpeed"/>.</remarks>
         public bool Dash(Vec2 direction, long nowMs)
         {
-            if (IsAirborne || !IsFree(nowMs) || !direction.IsFinite || !(nowMs <= _grant?.UntilMs))
+            bool isPlaced = !_isSynced || _writer != null;
+            if (IsAirborne || !IsFree(nowMs) || !isPlaced || !direction.IsFinite || !(nowMs <= _grant?.UntilMs))
             {
                 return false;
             }
             DashGrant grant = _grant.GetValueOrDefault().Grant;
+            _grant = null;
+            if (_writer != null)
+            {
+                _abilities.StartDash(grant, nowMs);
+                SendTrail(_writer, dash: grant.Id);
+                return true;
+            }
             (Vec3 start, double distance) = (Position(nowMs), Wire.Metres(grant.Distance));
             var request = new Move { Unit = Unit, Epoch = Epoch, Falling = true, Dash = grant.Id };
             request.Route.AddPoint(start);
             request.Route.AddPoint(start + direction.TryNormalize().GetValueOrDefault().Lift(0) * distance);
-            (_course, _trip, _grant) = (null, 0, null);
+            (_course, _trip) = (null, 0);
             Order(new ClientFrame { Move = request }, nowMs, new Dash(distance, Wire.Metres(grant.Speed)));
             return true;
         }

@@ -21,7 +21,12 @@ namespace Waystride
         {
             _motion.CatchUp(nowMs, _ground);
             bool idle = !_motion.IsMoving && _course == null && !IsAirborne && _escort != Escort.Asked;
-            if (idle && nowMs >= _motion.SinceMs + LingerMs && (_owesStop || StrideAt(nowMs).HasMomentum))
+            if (_isSynced)
+            {
+                // Orders from before the first Sync would otherwise be built and then ignored, on every frame.
+                _rest.Clear();
+            }
+            else if (idle && nowMs >= _motion.SinceMs + LingerMs && (_owesStop || StrideAt(nowMs).HasMomentum))
             {
                 Stop(nowMs);
             }
@@ -79,7 +84,7 @@ namespace Waystride
         private bool Order(ClientFrame request, long nowMs, Dash dash = default)
         {
             _rest.Clear();
-            if (!IsFree(nowMs))
+            if (!TakesOrders(nowMs))
             {
                 return false;
             }

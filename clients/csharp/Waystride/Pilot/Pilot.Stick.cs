@@ -31,7 +31,7 @@ namespace Waystride
         public void Stick(Vec2? direction, long nowMs)
         {
             Vec3 here = Position(nowMs);
-            if (!IsFree(nowMs) || _motion.IsDashing)
+            if (!TakesOrders(nowMs) || _motion.IsDashing)
             {
                 return;
             }

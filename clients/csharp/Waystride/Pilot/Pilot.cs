@@ -60,6 +60,7 @@ namespace Waystride
         {
             (Unit, Epoch, IsInHand) = (welcome.Unit, welcome.Epoch, true);
             _ground = new Ground(terrain.Clone(), new Rules(welcome.Rules));
+            _abilities = new Abilities(_ground.Rules, BodyInMetres.Of(welcome.Body));
             _buildings = new Dictionary<uint, ulong[]>();
             Vec3 position = welcome.Position.ToVec3();
             _motion = new Motion(new Route(position, false), Stride.Placed(terrain.SurfaceAt(position)), 1, nowMs, _ground);
@@ -69,6 +70,7 @@ namespace Waystride
         {
             (Unit, Epoch, _trip, _asked, _facing) = (unit, master.Epoch, master._trip, master._asked, master._facing);
             _ground = new Ground(master.Terrain.Clone(), master._ground.Rules);
+            _abilities = master._abilities.ForCompanion();
             _buildings = new Dictionary<uint, ulong[]>(master._buildings);
             _motion = new Motion(new Route(master._motion.Position(nowMs), false), default, master._motion.Pace, nowMs, _ground);
         }
@@ -95,13 +97,13 @@ namespace Waystride
         public Terrain Terrain => _ground.Terrain;
 
         /// <summary>How the unit travelled, when it was last looked at.</summary>
-        public Gait Gait => _motion.Gait;
+        public Gait Gait => _isSynced ? _abilities.Gait : _motion.Gait;
 
         /// <summary>Its speed then in metres a second, which is 0 if it stood.</summary>
-        public double Speed => _motion.IsMoving ? _motion.Speed : 0;
+        public double Speed => _writer?.Velocity.XZ.Length ?? (_motion.IsMoving ? _motion.Speed : 0);
 
-        /// <summary>Whether the unit had some of its route left, when it was last looked at.</summary>
-        public bool IsMoving => _motion.IsMoving;
+        /// <summary>Whether the unit had some of its route left, when it was last looked at. For a synced unit, whether it moved.</summary>
+        public bool IsMoving => _writer != null ? _writer.Velocity != Vec3.Zero : _motion.IsMoving;
 
         /// <summary>Whether the unit is between <see cref="Jump"/> and <see cref="Land"/>.</summary>
         public bool IsAirborne => _leap != null;
@@ -109,9 +111,13 @@ namespace Waystride
         /// <summary>Whether the unit takes orders.</summary>
         public bool IsFree(long nowMs) => IsInHand && nowMs >= _frozenUntilMs && _requests.Count < MaxRequests;
 
-        /// <summary>Where the unit is. A jump's arc is not in it: that is the game's to draw.</summary>
+        /// <summary>Where the unit is. The arc of a <see cref="Jump"/> is not in it: that is the game's to draw.</summary>
         public Vec3 Position(long nowMs)
         {
+            if (_writer != null)
+            {
+                return _writer.Position;
+            }
             _motion.CatchUp(nowMs, _ground);
             Vec3 position = _motion.Position(nowMs);
             return IsAirborne || _motion.Flies ? Terrain.Snap(position) : Terrain.Settle(position, Passage.Walk);
@@ -120,6 +126,10 @@ namespace Waystride
         /// <summary>Where it faces, in degrees from +z towards +x.</summary>
         public uint Rotation(long nowMs)
         {
+            if (_writer != null)
+            {
+                return _writer.Rotation ?? (_writer.Velocity.XZ.TryNormalize() is Vec2 way ? Wire.Heading(way) : _facing);
+            }
             _motion.CatchUp(nowMs, _ground);
             return _motion.Route.Direction(_motion.Distance(nowMs)) is Vec2 direction ? Wire.Heading(direction) : _facing;
         }
@@ -148,6 +158,8 @@ namespace Waystride
             _motion.Alter(nowMs, _motion.Speed, _ground);
             return this;
         }
+
+        private bool TakesOrders(long nowMs) => IsFree(nowMs) && !_isSynced;
 
         private Stride StrideAt(long nowMs) => _motion.StrideAt(nowMs, _ground);
     }

@@ -63,7 +63,7 @@ namespace Waystride
                 // It makes up lost ground along its route, where a straight line could cross a wall.
                 Vec3 shown = last.Position(blend.SinceMs);
                 double due = track.Distance(blend.SinceMs), joins = Num.Min(track.Route.Nearest(shown), due);
-                (blend.Behind, blend.Aside) = (due - joins, shown - track.Route.Position(joins));
+                (blend.Behind, blend.Aside) = (due - joins, shown - track.PointAt(joins, blend.SinceMs));
                 double speed = Num.Max(CatchUp * track.Speed, LeastCatchUp);
                 blend.SpanMs = Num.Min((blend.Behind + blend.Aside.Length) / speed * 1000.0, MaxCatchUpMs);
             }
@@ -105,7 +105,7 @@ namespace Waystride
                     return Track.Position(timeMs);
                 }
                 double left = 1.0 - doneMs / SpanMs;
-                return Track.Route.Position(Track.Distance(timeMs) - Behind * left) + Aside * left;
+                return Track.PointAt(Track.Distance(timeMs) - Behind * left, timeMs) + Aside * left;
             }
         }
     }

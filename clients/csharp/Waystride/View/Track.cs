@@ -7,6 +7,8 @@ namespace Waystride
     /// <summary>One motion of a unit, just as the server told it. Times are on the scene's clock.</summary>
     public sealed class Track
     {
+        /// <summary>If set, it gives the height in place of the route.</summary>
+        private readonly Ballistic? _ballistic;
         private uint? _rotation;
 
         internal Track(UnitMotion motion, Route route, ulong timeMs)
@@ -18,6 +20,7 @@ namespace Waystride
             Leap = motion.Leap?.Clone();
             Cause = motion.Cause >= Cause.Client && motion.Cause <= Cause.Snap ? motion.Cause : Cause.Client;
             (AgainstWall, Slide, Mount, Seat) = (motion.AgainstWall, motion.Slide, motion.Mount, motion.Seat);
+            (Pitch, _ballistic) = (motion.Pitch, motion.Ballistic?.Clone());
             _rotation = motion.HasRotation ? motion.Rotation : (uint?)null;
         }
 
@@ -34,6 +37,7 @@ namespace Waystride
         public Gait Gait { get; }
 
         /// <summary>The arc that it is on, if it is in the air.</summary>
+        /// <remarks>For a unit that sends trails, <see cref="Position"/> has the arc in it already. Use this only to choose an animation.</remarks>
         public Leap? Leap { get; }
 
         /// <summary>Why it moves so.</summary>
@@ -51,17 +55,33 @@ namespace Waystride
         /// <summary>The game's number for its seat on that.</summary>
         public uint Seat { get; }
 
+        /// <summary>How far up it looks, in degrees.</summary>
+        public int Pitch { get; }
+
         /// <summary>How far along its route it is at a time.</summary>
         public double Distance(double timeMs) => Num.Min(Speed * Num.Max(timeMs - StartMs, 0) / 1000.0, Route.Length);
 
-        /// <summary>Where it is at a time.</summary>
-        public Vec3 Position(double timeMs) => Route.Position(Distance(timeMs));
+        /// <summary>Where it is at a time. For a unit that sends trails, that includes the height of a jump or a fall.</summary>
+        public Vec3 Position(double timeMs) => PointAt(Distance(timeMs), timeMs);
 
         /// <summary>Where it faces at a time, in degrees from +z towards +x.</summary>
         public uint Rotation(double timeMs) => _rotation ?? (Route.Direction(Distance(timeMs)) is Vec2 direction ? Wire.Heading(direction) : 0);
 
         /// <summary>Whether it is under way at a time.</summary>
         public bool IsMoving(double timeMs) => Speed > 0 && Distance(timeMs) < Route.Length;
+
+        /// <summary>The point at a distance along its route, at the height that it has at a time.</summary>
+        internal Vec3 PointAt(double distance, double timeMs)
+        {
+            Vec3 point = Route.Position(distance);
+            if (_ballistic == null)
+            {
+                return point;
+            }
+            double seconds = Num.Clamp((timeMs - StartMs) / 1000.0, 0, _ballistic.DurationMs / 1000.0);
+            double rise = (_ballistic.VerticalSpeed / 100.0 - Wire.Metres(_ballistic.Gravity) * seconds / 2.0) * seconds;
+            return point.WithY(Route.Start.Y + rise);
+        }
 
         /// <summary>A unit that stands, and is not told where to face, stays as it was.</summary>
         internal void Follow(Track last)

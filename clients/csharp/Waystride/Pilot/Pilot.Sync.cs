@@ -1,0 +1,76 @@
+#nullable enable
+using Waystride.Movement;
+using Waystride.V1;
+
+namespace Waystride
+{
+    // A unit that the game's own engine moves. The pilot only reports it, and says when it must be elsewhere.
+    public sealed partial class Pilot
+    {
+        /// <summary>A longer step of physics counts as this long.</summary>
+        private const double MaxDeltaMs = 1000;
+
+        private readonly Abilities _abilities;
+
+        /// <summary>Whether the game has ever synced a character. From then on the pilot takes no other orders.</summary>
+        private bool _isSynced;
+
+        /// <summary>Null until the game has been told where to put its character.</summary>
+        private TrailWriter? _writer;
+
+        /// <summary>The body that the unit's trails are judged by, if the scene has one.</summary>
+        public BodyInMetres? Body => _abilities.Body;
+
+        /// <summary>
+        /// Says where the game's engine has the unit, after a step of physics that covered <paramref name="deltaMs"/>. Call it
+        /// after every step. The pilot does all the reporting, and from the first call it ignores orders to move.
+        /// </summary>
+        /// <returns>
+        /// Usually null. If it is a position, put the character there and clear its velocity. That happens at the first
+        /// call, after a correction or a teleport, and at every call while the unit is frozen or the server moves it.
+        /// </returns>
+        public Vec3? Sync(Character character, double deltaMs, long nowMs)
+        {
+            _isSynced = true;
+            if (_writer == null)
+            {
+                _motion.CatchUp(nowMs, _ground);
+                Vec3 position = _motion.Position(nowMs);
+                _writer = IsInHand && nowMs >= _frozenUntilMs ? new TrailWriter(position, nowMs) : null;
+                return position;
+            }
+            bool floats = Gait == Gait.Swim || Gait == Gait.Fly;
+            if (character.IsFinite && deltaMs >= 0 && _requests.Count < MaxRequests
+                && _writer.Add(character, Num.Min(deltaMs, MaxDeltaMs), Body ?? BodyInMetres.Usual, floats, nowMs))
+            {
+                SendTrail(_writer);
+            }
+            return null;
+        }
+
+        /// <summary>Uses a launch that the game has granted, if there is one.</summary>
+        /// <returns>The velocity to give the character, or null.</returns>
+        public Vec3? Launch(long nowMs)
+        {
+            if (_writer == null || !IsFree(nowMs) || !(_abilities.TakeLaunch(nowMs) is var (id, velocity)))
+            {
+                return null;
+            }
+            SendTrail(_writer, launch: id);
+            return velocity;
+        }
+
+        /// <summary>
+        /// The fastest that the game's engine may move the unit over the ground, in metres a second. It follows the gait,
+        /// slows, hastes and dashes.
+        /// </summary>
+        public double MaxSpeed(long nowMs) => _abilities.MaxSpeed(nowMs);
+
+        private void SendTrail(TrailWriter writer, uint dash = 0, uint launch = 0)
+        {
+            Trail trail = writer.Take();
+            (trail.Unit, trail.Epoch, trail.Dash, trail.Launch) = (Unit, Epoch, dash, launch);
+            _requests.Enqueue(new ClientFrame { Trail = trail });
+        }
+    }
+}

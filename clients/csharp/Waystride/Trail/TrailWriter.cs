@@ -1,0 +1,197 @@
+#nullable enable
+using System;
+using System.Collections.Generic;
+using Waystride.V1;
+
+namespace Waystride.Movement
+{
+    /// <summary>Turns the frames of a character that an engine moves into the trails of one epoch.</summary>
+    internal sealed class TrailWriter
+    {
+        /// <summary>How far a trail may be from the true way.</summary>
+        private const double Tolerance = 0.07;
+
+        /// <summary>How far the character may get from where observers draw it, across or in height.</summary>
+        private const double MaxError = 0.2;
+
+        /// <summary>
+        /// The longest and the shortest time between two trails. The longest is no multiple of a tick, so that some
+        /// trails arrive just before one, which is how the server dates them.
+        /// </summary>
+        private const double MaxGapMs = 230, MinGapMs = 30;
+
+        /// <summary>A turn of this many degrees is reported after <see cref="TurnGapMs"/>, and a smaller one with the next trail.</summary>
+        private const int SharpTurn = 30;
+        private const double TurnGapMs = 115;
+
+        /// <summary>Slower than this, the character stands.</summary>
+        private const double LeastSpeed = 0.05;
+
+        /// <summary>A character that stands may wobble by this much without moving.</summary>
+        private const double Wobble = 0.02;
+
+        /// <summary>How far the engine's clock may be from the real one before it is put right.</summary>
+        private const double MaxClockErrorMs = 100;
+
+        /// <summary>A rise steeper than this, for each metre across, is a step and not a slope.</summary>
+        private const double MaxGradient = 1.5;
+
+        /// <summary>The most frames between two points.</summary>
+        private const int MaxFrames = 64;
+
+        /// <summary>The client's time when the trail's clock was at 0.</summary>
+        private readonly long _startedMs;
+
+        /// <summary>The points that have not been sent yet. Both lists start at full size, so that no frame allocates.</summary>
+        private readonly List<(Vec3 Position, uint ElapsedMs)> _points = new List<(Vec3, uint)>(Wire.MaxTrailPoints);
+
+        /// <summary>The frames since the last point that was kept, and that point.</summary>
+        private readonly List<(Vec3 Position, double TimeMs)> _frames = new List<(Vec3, double)>(MaxFrames);
+        private (Vec3 Position, double TimeMs) _anchor;
+
+        private CharacterState _now;
+
+        /// <summary>What the last trail said, and when the character first differed from that.</summary>
+        private CharacterState _told;
+        private double _changedMs;
+
+        /// <summary>For a character that has just been put at a position.</summary>
+        public TrailWriter(Vec3 position, long nowMs)
+        {
+            _now = _told = new CharacterState { Position = position, OnFloor = true };
+            (_startedMs, _anchor) = (nowMs, (position, 0));
+        }
+
+        public Vec3 Position => _now.Position;
+
+        public Vec3 Velocity => _now.Velocity;
+
+        public uint? Rotation => _now.Rotation;
+
+        /// <summary>Takes in a frame, and returns whether a trail is due. A character that <paramref name="floats"/> is in water or in flight.</summary>
+        public bool Add(in Character character, double deltaMs, BodyInMetres body, bool floats, long nowMs)
+        {
+            CharacterState before = _now;
+            double timeMs = before.TimeMs + deltaMs;
+            if (floats || (character.OnFloor && before.OnFloor))
+            {
+                // An engine skips time when a frame is very long. In the air, the arc needs the engine's own time.
+                double realMs = Math.Max(nowMs - _startedMs, 0);
+                timeMs = Num.Max(Num.Clamp(timeMs, realMs - MaxClockErrorMs, realMs + MaxClockErrorMs), before.TimeMs);
+            }
+            Vec3 velocity = deltaMs > 0 ? (character.Position - before.Position) * (1000.0 / deltaMs) : before.Velocity;
+            bool isGliding = body.GlideSpeed > 0 && velocity.Y < 0
+                && Math.Abs(velocity.Y - before.Velocity.Y) < body.Gravity * deltaMs / 4000.0;
+            double gravity = character.OnFloor || floats || isGliding ? 0 : body.Gravity;
+            // That was the mean speed over the frame, and a trail needs the speed at its end.
+            velocity = velocity.WithY(velocity.Y - gravity * deltaMs / 2000.0);
+            if (character.OnFloor && !floats)
+            {
+                // The frame of a landing or of a step up says nothing of the slope.
+                bool isSlope = before.OnFloor && Math.Abs(velocity.Y) <= velocity.XZ.Length * MaxGradient;
+                velocity = isSlope ? velocity : velocity.WithY(0);
+            }
+            _now = new CharacterState
+            {
+                Position = character.Position,
+                TimeMs = timeMs,
+                Velocity = velocity.Length < LeastSpeed ? Vec3.Zero : velocity,
+                Gravity = gravity,
+                OnFloor = character.OnFloor,
+                Rotation = character.Rotation is double degrees ? (uint)((Num.Round(degrees) % 360 + 360) % 360) : (uint?)null,
+                Pitch = (int)Num.Clamp(Num.Round(character.Pitch), -90, 90),
+            };
+            NoteFrame(before);
+            return IsDue(deltaMs);
+        }
+
+        /// <summary>The trail up to the last frame, with no unit or epoch.</summary>
+        public Trail Take()
+        {
+            if (_points.Count == 0 && _frames.Count == 0)
+            {
+                _frames.Add((_now.Position, _now.TimeMs));
+            }
+            KeepLastFrame();
+            (_told, _changedMs) = (_now, _now.TimeMs);
+            var trail = new Trail { Velocity = _now.Velocity.ToPoint(), Gravity = Wire.Centimetres(_now.Gravity), Pitch = _now.Pitch };
+            if (_now.Rotation is uint rotation)
+            {
+                trail.Rotation = rotation;
+            }
+            foreach ((Vec3 position, uint elapsedMs) in _points)
+            {
+                trail.Points.AddPoint(position);
+                trail.ElapsedMs.Add(elapsedMs);
+            }
+            _points.Clear();
+            return trail;
+        }
+
+        private bool IsAsTold(in CharacterState state)
+        {
+            bool hasMoved = state.Position.Distance(_told.Position) > Wobble;
+            return _told.IsStill && _points.Count == 0 && state.Gravity == 0 && !hasMoved && state.Turn(_told) == 0;
+        }
+
+        /// <summary>Keeps the frame before this one as a point, if a straight line would pass too far from any frame.</summary>
+        private void NoteFrame(in CharacterState before)
+        {
+            if (IsAsTold(_now))
+            {
+                _changedMs = _now.TimeMs;
+                _frames.Clear();
+                _frames.Add((_now.Position, _now.TimeMs));
+                return;
+            }
+            bool setsOff = IsAsTold(before), takesOff = before.OnFloor && !_now.OnFloor;
+            if (setsOff || takesOff || _frames.Count >= MaxFrames || IsAnyFrameOffLine())
+            {
+                KeepLastFrame();
+            }
+            _frames.Add((_now.Position, _now.TimeMs));
+            if (_now.OnFloor && !before.OnFloor)
+            {
+                KeepLastFrame();
+            }
+        }
+
+        private bool IsAnyFrameOffLine()
+        {
+            double spanMs = _now.TimeMs - _anchor.TimeMs;
+            foreach ((Vec3 position, double timeMs) in _frames)
+            {
+                double part = spanMs > 0 ? (timeMs - _anchor.TimeMs) / spanMs : 0;
+                if (position.Distance(_anchor.Position + (_now.Position - _anchor.Position) * part) > Tolerance)
+                {
+                    return true;
+                }
+            }
+            return false;
+        }
+
+        private void KeepLastFrame()
+        {
+            if (_frames.Count > 0)
+            {
+                (Vec3 position, double timeMs) = _frames[^1];
+                _points.Add((position, Num.ToUInt(Num.Round(timeMs) - Num.Round(_anchor.TimeMs))));
+                _anchor = (position, timeMs);
+                _frames.Clear();
+            }
+        }
+
+        private bool IsDue(double deltaMs)
+        {
+            // The next chance to send is a frame away, so it is the error then that counts.
+            (double gapMs, double nextMs) = (_now.TimeMs - _told.TimeMs, _now.TimeMs + deltaMs);
+            Vec3 error = _now.Forecast(nextMs) - _told.Forecast(nextMs);
+            bool isMisdrawn = error.XZ.Length > MaxError || Math.Abs(error.Y) > MaxError;
+            // One frame can add two points, and sending adds a third.
+            return _points.Count + 3 > Wire.MaxTrailPoints
+                || _now.TimeMs - _changedMs >= MaxGapMs
+                || (isMisdrawn && gapMs >= MinGapMs)
+                || (_now.Turn(_told) >= SharpTurn && gapMs >= TurnGapMs);
+        }
+    }
+}
