@@ -48,6 +48,30 @@ namespace Waystride.Tests
             }
         }
 
+        public static void SyncAllocatesOnlyWhenItSends()
+        {
+            Pilot pilot = TrailTests.Synced();
+            Vec3 start = pilot.Position(0);
+            int quiet = 0;
+            for (long nowMs = 16; nowMs <= 16 * Frames; nowMs += 16)
+            {
+                double seconds = nowMs / 1000.0, height = Math.Max(Math.Sin(4 * seconds), 0);
+                var character = new Character(start + new Vec3(5 * Math.Sin(seconds), height, seconds), height == 0, 20 * seconds);
+                long before = GC.GetAllocatedBytesForCurrentThread();
+                pilot.Launch(nowMs);
+                pilot.MaxSpeed(nowMs);
+                pilot.Sync(character, 16, nowMs);
+                bool sends = pilot.Poll(nowMs) != null;
+                long bytes = GC.GetAllocatedBytesForCurrentThread() - before;
+                // The first call runs static constructors.
+                if (!sends && quiet++ > 0)
+                {
+                    Same(bytes, 0);
+                }
+            }
+            That(quiet is > Frames / 2 and < Frames);
+        }
+
         /// <summary>With the requests that it leads to.</summary>
         private static void MeasureStick(string name, double most, Terrain terrain, Func<long, Vec2> push)
         {

@@ -18,6 +18,10 @@ Action[] tests =
     PilotTests.APilotLeavesItsTerrainAlone,
     PilotTests.WildArgumentsDoNoHarm,
     PilotTests.DamagedTerrainsAreRefusedByName,
+    TrailTests.BadNumbersAreIgnored,
+    TrailTests.ATrailHasAtMost32PointsAtAnyFrameRate,
+    TrailTests.AStandingCharacterSendsNothing,
+    TrailTests.ASyncedPilotIgnoresRouteOrders,
     DetourTests.ADetourRoundsAPillarButNotALongWall,
     DetourTests.AClaimBehindAPillarTakesTheGaitOfTheWayRound,
     ClientTests.ARedirectTakesThePresentScheme,
@@ -32,9 +36,11 @@ Action[] tests =
     SocketTests.ARefusedConnectionIsNamed,
     SocketTests.RequestsThatCannotLeaveAreBounded,
     GarbageTests.AFrameOfTheGameMakesLittleGarbage,
+    GarbageTests.SyncAllocatesOnlyWhenItSends,
     LiveTests.HonestPlayersOnAMobileLinkAreNeverCorrected,
     LiveTests.TlsWorksAndChecksTheCertificate,
     LiveTests.TheExampleWalksOrFails,
+    LiveTrailTests.AJumpIsSeenAndHoveringIsCorrected,
 ];
 
 int ran = 0, failed = 0;
