@@ -1,4 +1,5 @@
 #nullable enable
+using Waystride.Maps;
 using Waystride.Movement;
 using Waystride.V1;
 
@@ -31,7 +32,7 @@ namespace Waystride
         /// </returns>
         public Vec3? Sync(Character character, double deltaMs, long nowMs)
         {
-            _isSynced = true;
+            (_isSynced, _leap) = (true, null);
             if (_writer == null)
             {
                 _motion.CatchUp(nowMs, _ground);
@@ -64,7 +65,15 @@ namespace Waystride
         /// The fastest that the game's engine may move the unit over the ground, in metres a second. It follows the gait,
         /// slows, hastes and dashes.
         /// </summary>
-        public double MaxSpeed(long nowMs) => _abilities.MaxSpeed(nowMs);
+        public double MaxSpeed(long nowMs)
+        {
+            // The server reports deep water a round trip late, and would count the extra distance against the unit.
+            bool swims = _abilities.Gait != Gait.Fly && _writer != null && IsInWater(_writer.Position);
+            return _abilities.MaxSpeed(swims ? Gait.Swim : _abilities.Gait, nowMs);
+        }
+
+        private bool IsInWater(Vec3 feet) =>
+            Terrain.FloorAt(feet) is Floor floor && floor.Span.Surface.Has(Surface.Deep) && feet.Y <= floor.Span.Floor;
 
         private void SendTrail(TrailWriter writer, uint dash = 0, uint launch = 0)
         {

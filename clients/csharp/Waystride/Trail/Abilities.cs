@@ -26,7 +26,7 @@ namespace Waystride.Movement
         /// <summary>Those of another unit in the same scene.</summary>
         public Abilities ForCompanion() => new Abilities(_rules, _sceneBody);
 
-        public double MaxSpeed(long nowMs) => _dash is var (speed, untilMs) && nowMs < untilMs ? speed : _rules.Speed(Gait) * _pace;
+        public double MaxSpeed(Gait gait, long nowMs) => _dash is var (speed, untilMs) && nowMs < untilMs ? speed : _rules.Speed(gait) * _pace;
 
         public void Hear(SceneEvent news, uint unit, long nowMs)
         {

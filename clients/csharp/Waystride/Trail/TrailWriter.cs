@@ -80,8 +80,9 @@ namespace Waystride.Movement
                 timeMs = Num.Max(Num.Clamp(timeMs, realMs - MaxClockErrorMs, realMs + MaxClockErrorMs), before.TimeMs);
             }
             Vec3 velocity = deltaMs > 0 ? (character.Position - before.Position) * (1000.0 / deltaMs) : before.Velocity;
+            // A glide is a fall that does not speed up.
             bool isGliding = body.GlideSpeed > 0 && velocity.Y < 0
-                && Math.Abs(velocity.Y - before.Velocity.Y) < body.Gravity * deltaMs / 4000.0;
+                && before.Velocity.Y - velocity.Y < body.Gravity * deltaMs / 4000.0;
             double gravity = character.OnFloor || floats || isGliding ? 0 : body.Gravity;
             // That was the mean speed over the frame, and a trail needs the speed at its end.
             velocity = velocity.WithY(velocity.Y - gravity * deltaMs / 2000.0);

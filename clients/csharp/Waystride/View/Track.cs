@@ -37,7 +37,7 @@ namespace Waystride
         public Gait Gait { get; }
 
         /// <summary>The arc that it is on, if it is in the air.</summary>
-        /// <remarks>For a unit that sends trails, <see cref="Position"/> has the arc in it already. Use this only to choose an animation.</remarks>
+        /// <remarks>Do not add it to the position if <see cref="IsBallistic"/> is true, or the arc is drawn twice.</remarks>
         public Leap? Leap { get; }
 
         /// <summary>Why it moves so.</summary>
@@ -57,6 +57,12 @@ namespace Waystride
 
         /// <summary>How far up it looks, in degrees.</summary>
         public int Pitch { get; }
+
+        /// <summary>
+        /// Whether its positions have the height of its jump or fall in them, as they do for a unit that sends trails.
+        /// If not, the arc of a <see cref="Leap"/> is the game's to draw.
+        /// </summary>
+        public bool IsBallistic => _ballistic != null;
 
         /// <summary>How far along its route it is at a time.</summary>
         public double Distance(double timeMs) => Num.Min(Speed * Num.Max(timeMs - StartMs, 0) / 1000.0, Route.Length);
