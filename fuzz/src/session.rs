@@ -24,10 +24,10 @@ use waystride::terrain::Terrain;
 
 const TICK: Duration = Duration::from_millis(50);
 
-/// One with water and pillars, and one with storeys.
+/// One with water and pillars, and one with storeys and a body.
 static GROUNDS: LazyLock<[(&str, Arc<Terrain>); 2]> = LazyLock::new(|| {
     let mut coarse = Options::default();
-    coarse.cell_size = Some(1.0);
+    (coarse.cell_size, coarse.keep_triangles) = (Some(1.0), true);
     [
         ("marsh.tmx", &include_bytes!("../../maps/marsh.tmx")[..]),
         ("keep.obj", include_bytes!("../../maps/keep.obj")),
@@ -95,6 +95,7 @@ impl Client {
         let Point { x, y, z } = hero.unwrap_or_default();
         let (unit, epoch, points, route) = match request {
             Request::Move(it) => (&mut it.unit, &mut it.epoch, vec![], &mut it.route[..]),
+            Request::Trail(it) => (&mut it.unit, &mut it.epoch, vec![], &mut it.points[..]),
             Request::Jump(it) => (&mut it.unit, &mut it.epoch, vec![], &mut it.route[..]),
             Request::Stop(it) => (&mut it.unit, &mut it.epoch, vec![&mut it.position], &mut [][..]),
             Request::Steer(it) => {
@@ -125,6 +126,7 @@ async fn converse(mut bytes: &[u8]) {
     *config.scenes_mut() = Vec::from(GROUNDS.clone().map(|(name, terrain)| {
         let mut settings = Settings::new(name);
         (settings.grace_ms, settings.view_range, settings.path_steps) = (200, 10.0, 500);
+        settings.body = terrain.has_storeys().then(Default::default);
         Scene::new(settings, terrain).unwrap()
     }));
     let (server, started) = (Server::start(config).unwrap(), tokio::time::Instant::now());

@@ -84,6 +84,12 @@ impl Track {
             .map_or(point, |ballistic| point.with_y(self.route.start().y + ballistic.rise(seconds)))
     }
 
+    /// Whether its positions have the height of its jump or fall in them, as they do for a unit that sends
+    /// trails. If not, the arc of a [`leap`](Self::leap) is the game's to draw.
+    pub fn is_ballistic(&self) -> bool {
+        self.ballistic.is_some()
+    }
+
     /// Where it faces at a time on the scene's clock, in degrees from +z towards +x.
     pub fn rotation(&self, time_ms: f64) -> u32 {
         self.rotation

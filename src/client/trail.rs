@@ -170,9 +170,10 @@ impl TrailWriter {
         }
         let mut velocity =
             if delta_ms > 0.0 { step * (1000.0 / delta_ms) } else { before.velocity };
+        // A glide is a fall that does not speed up.
         let is_gliding = body.glide_speed > 0.0
             && velocity.y < 0.0
-            && (velocity.y - before.velocity.y).abs() < body.gravity * delta_ms / 4000.0;
+            && before.velocity.y - velocity.y < body.gravity * delta_ms / 4000.0;
         let gravity = if character.on_floor || floats || is_gliding { 0.0 } else { body.gravity };
         // That was the mean speed over the frame.
         velocity.y -= gravity * delta_ms / 2000.0;

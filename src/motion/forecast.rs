@@ -29,6 +29,13 @@ impl Ballistic {
         (self.vertical_speed - self.gravity * seconds / 2.0) * seconds
     }
 
+    /// When it comes down to a rise that it reaches.
+    pub fn seconds_to_fall_to(&self, rise: f64) -> f64 {
+        let speed =
+            (self.vertical_speed * self.vertical_speed - 2.0 * self.gravity * rise).max(0.0).sqrt();
+        ((self.vertical_speed + speed) / self.gravity).max(0.0)
+    }
+
     /// What is left of it after some time.
     pub fn after(&self, seconds: f64) -> Self {
         let seconds = seconds.clamp(0.0, self.seconds);

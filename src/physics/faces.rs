@@ -1,8 +1,10 @@
 //! The triangles of each kind of ground.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
-use parry3d_f64::query::{Ray, RayCast};
-use parry3d_f64::shape::Triangle;
+use parry3d_f64::math::Pose;
+use parry3d_f64::query::details::closest_points_support_map_support_map;
+use parry3d_f64::query::{ClosestPoints, Ray, RayCast};
+use parry3d_f64::shape::{Segment, Triangle};
 
 use super::{Capsule, MARGIN, from_parry, to_parry};
 use crate::grid::{Cell, Layout};
@@ -28,7 +30,28 @@ pub(super) struct Face {
     pub is_certain: bool,
 }
 
+/// The point of a face that is nearest to a capsule's axis.
+#[derive(Clone, Copy)]
+pub(super) struct Nearest {
+    pub point: DVec3,
+    pub distance: f64,
+    /// From the point towards the axis.
+    pub normal: DVec3,
+}
+
 impl Face {
+    /// `None` if the axis is further away than `reach`, or goes through the face.
+    pub fn nearest(&self, bottom: DVec3, top: DVec3, reach: f64) -> Option<Nearest> {
+        let axis = Segment::new(to_parry(bottom), to_parry(top));
+        let ClosestPoints::WithinMargin(point, on_axis) =
+            closest_points_support_map_support_map(&Pose::IDENTITY, &self.triangle, &axis, reach)
+        else {
+            return None;
+        };
+        let (normal, distance) = from_parry(on_axis - point).normalize_and_length();
+        (distance <= reach).then(|| Nearest { point: from_parry(point), distance, normal })
+    }
+
     /// How far a point is in front of the face's plane.
     pub fn clearance(&self, point: DVec3) -> f64 {
         self.normal.dot(point - from_parry(self.triangle.a))
@@ -120,7 +143,8 @@ impl Level<'_> {
             visit([right, far, across], is_certain);
         };
         let grid = self.terrain.grid();
-        let (start, end) = (low.xz().max(grid.bounds().0), high.xz().min(grid.bounds().1));
+        let bounds = self.terrain.bounds();
+        let (start, end) = (low.xz().max(bounds.0), high.xz().min(bounds.1));
         if start.cmpge(end).any() {
             return;
         }
@@ -131,8 +155,8 @@ impl Level<'_> {
         // A vertex is in the middle of each cell. The outer half of a cell at the map's edge is level,
         // if an engine has it at all.
         let vertex = |col, row| {
-            let (cell, (low, high)) = (Cell { col, row }, grid.bounds());
-            lift(grid.centre(cell).clamp(low, high), self.height(cell))
+            let cell = Cell { col, row };
+            lift(grid.centre(cell).clamp(bounds.0, bounds.1), self.height(cell))
         };
         let half = DVec2::splat(grid.cell_size() / 2.0);
         let (first, last) = (grid.cell_at(start - half), grid.cell_at(end - half));

@@ -1,14 +1,11 @@
 //! What holds a capsule up.
 
 use glam::{DVec3, Vec3Swizzles};
-use parry3d_f64::math::Pose;
-use parry3d_f64::query::details::closest_points_support_map_support_map;
-use parry3d_f64::query::{ClosestPoints, PointQuery};
-use parry3d_f64::shape::Segment;
+use parry3d_f64::query::PointQuery;
 use smallvec::SmallVec;
 
-use super::faces::Face;
-use super::{Capsule, Faces, MARGIN, from_parry, to_parry};
+use super::faces::{Face, Nearest};
+use super::{Capsule, Faces, MARGIN, to_parry};
 
 /// How far above or below a floor the feet may be, and still stand on it.
 const FLOOR_TOLERANCE: f64 = 0.2;
@@ -38,13 +35,12 @@ impl Footing {
     }
 }
 
-/// The point of a face that is nearest to a capsule's axis.
+/// A face that is near a capsule, with its [`Nearest`] point.
 #[derive(Clone, Copy)]
 pub(super) struct Contact<'a> {
     face: &'a Face,
     point: DVec3,
     pub distance: f64,
-    /// From the point towards the axis.
     pub normal: DVec3,
 }
 
@@ -97,30 +93,13 @@ impl Faces {
         let radius = capsule.support_radius;
         let [bottom, top] =
             [radius, (capsule.height - radius).max(radius)].map(|y| feet + DVec3::Y * y);
-        let axis = Segment::new(to_parry(bottom), to_parry(top));
         let contact = |face| {
             let [low, high] = [bottom, top].map(|end| Face::clearance(face, end));
             if low.min(high) > reach || low.max(high) <= 0.0 {
                 return None;
             }
-            let ClosestPoints::WithinMargin(point, on_axis) =
-                closest_points_support_map_support_map(
-                    &Pose::IDENTITY,
-                    &face.triangle,
-                    &axis,
-                    reach,
-                )
-            else {
-                return None;
-            };
-            let (normal, distance) = from_parry(on_axis - point).normalize_and_length();
-            let is_in_front = normal.dot(face.normal) > 0.0;
-            (is_in_front && distance <= reach).then(|| Contact {
-                face,
-                point: from_parry(point),
-                distance,
-                normal,
-            })
+            let Nearest { point, distance, normal } = face.nearest(bottom, top, reach)?;
+            (normal.dot(face.normal) > 0.0).then_some(Contact { face, point, distance, normal })
         };
         let mut all: SmallVec<[Contact; 8]> = self.0.iter().filter_map(contact).collect();
         all.sort_by(|a, b| a.distance.total_cmp(&b.distance));

@@ -30,12 +30,12 @@ impl Level<'_> {
 
     /// As [`Faces::footing`], for the faces around `feet`. Deep water holds a character up too.
     pub fn footing_among(&self, faces: &Faces, feet: DVec3, capsule: &Capsule) -> Footing {
-        match faces.footing(feet, capsule) {
-            Footing::Steep(_) | Footing::Air if self.surface(feet).has(Surface::DEEP) => {
-                Footing::Floor { y: feet.y, is_firm: false }
-            }
-            footing => footing,
+        if !self.surface(feet).has(Surface::DEEP) {
+            return faces.footing(feet, capsule);
         }
+        // A swimmer whose head is out can jump as if from the surface.
+        let y = self.terrain.on_ground(feet).y.clamp(feet.y, feet.y + capsule.height);
+        Footing::Floor { y, is_firm: false }
     }
 
     pub fn footing(&self, feet: DVec3, capsule: &Capsule) -> Footing {
@@ -81,8 +81,10 @@ impl Level<'_> {
     /// Where a character comes to rest at or straight below a position, if there is any ground there.
     pub fn rest(&self, mut feet: DVec3, capsule: &Capsule) -> Option<DVec3> {
         let mut faces = Faces::default();
-        if !matches!(self.footing(feet, capsule), Footing::Floor { .. }) {
-            feet.y = self.ground_below(feet, 1e5, capsule, &mut faces)?;
+        match self.footing(feet, capsule) {
+            Footing::Floor { y, is_firm: true } => feet.y = y,
+            Footing::Floor { .. } => {}
+            _ => feet.y = self.ground_below(feet, 1e5, capsule, &mut faces)?,
         }
         for _ in 0..MAX_PUSHES {
             self.gather(feet, feet, capsule, &mut faces);
@@ -105,7 +107,7 @@ impl Level<'_> {
     }
 
     /// The points that a character passes when it is pushed along the ground by `offset`, as far as a wall.
-    /// Beyond a ledge it keeps its height, and so does one that `flies`.
+    /// Beyond a ledge it keeps its height, and so does one that swims or `flies`.
     pub fn push(&self, from: DVec3, offset: DVec3, flies: bool, capsule: &Capsule) -> Vec<DVec3> {
         let steps = (offset.length() / capsule.radius).ceil();
         let (step, mut faces, mut points) = (offset / steps, Faces::default(), vec![from]);
@@ -114,7 +116,9 @@ impl Level<'_> {
             let reach = capsule.max_step + capsule.radius * capsule.max_gradient();
             let ground =
                 self.ground_below(feet + step, reach, capsule, &mut faces).filter(|_| !flies);
-            let next = (feet + step).with_y(ground.unwrap_or(feet.y));
+            let swims = self.surface(feet + step).has(Surface::DEEP);
+            let next =
+                (feet + step).with_y(ground.filter(|&y| !swims || y > feet.y).unwrap_or(feet.y));
             self.gather(feet, next, capsule, &mut faces);
             let climbs_cliff = next.y > feet.y
                 && !matches!(self.footing_among(&faces, next, capsule), Footing::Floor { .. });

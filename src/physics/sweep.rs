@@ -5,8 +5,11 @@ use parry3d_f64::math::Pose;
 use parry3d_f64::query::ShapeCastOptions;
 use parry3d_f64::query::details::cast_shapes_support_map_support_map;
 
-use super::faces::Face;
+use super::faces::{Face, Nearest};
 use super::{Capsule, Faces, MARGIN, from_parry, to_parry};
+
+/// A capsule that is no deeper in a face than this only touches it.
+const TOUCH: f64 = 0.02;
 
 /// Where a sweep was stopped.
 #[derive(Clone, Copy, Debug)]
@@ -58,13 +61,17 @@ impl Core {
             &shape,
             options,
         );
-        match hit {
-            Some(hit) if hit.time_of_impact > 0.0 => {
-                Some(Hit { fraction: hit.time_of_impact, normal: from_parry(hit.normal1) })
+        if let Some(hit) = hit.filter(|hit| hit.time_of_impact > 0.0) {
+            return Some(Hit { fraction: hit.time_of_impact, normal: from_parry(hit.normal1) });
+        }
+        let nearest = hit.and_then(|_| face.nearest(self.bottom, self.top, self.radius + TOUCH));
+        match nearest.filter(|nearest| nearest.distance > (self.radius - TOUCH).max(0.0)) {
+            Some(Nearest { normal, .. }) => {
+                (normal.dot(way) < 0.0).then_some(Hit { fraction: 0.0, normal })
             }
             // A capsule can start inside a face, after it came through the back or was put there. It may
             // then move as it likes, as long as its middle does not pass through.
-            _ => face
+            None => face
                 .crossing(middle, middle + way)
                 .map(|fraction| Hit { fraction, normal: face.normal }),
         }
@@ -83,26 +90,5 @@ impl Faces {
     pub fn landing(&self, from: DVec3, to: DVec3, capsule: &Capsule) -> Option<f64> {
         let (fraction, normal) = self.cast_ray(from, to)?;
         capsule.is_floor(normal).then_some(fraction)
-    }
-}
-
-impl super::Level<'_> {
-    /// As [`Faces::sweep`], but the capsule may bend round a corner. In one long frame an engine slides
-    /// round it, while the trail has only the straight line. It leaves `faces` as those around `to`.
-    pub fn pass(
-        &self,
-        from: DVec3,
-        to: DVec3,
-        capsule: &Capsule,
-        faces: &mut Faces,
-    ) -> Result<(), Hit> {
-        let mut sweep = |from, to| {
-            self.gather(from, to, capsule, faces);
-            faces.sweep(from, to, capsule)
-        };
-        let Some(hit) = sweep(from, to) else { return Ok(()) };
-        let aside = hit.normal.reject_from(to - from).normalize_or_zero();
-        let bend = from.lerp(to, hit.fraction) + aside * 2.0 * MARGIN;
-        sweep(from, bend).or_else(|| sweep(bend, to)).map_or(Ok(()), |_| Err(hit))
     }
 }

@@ -46,6 +46,7 @@ pub(crate) enum Fault {
     },
     ThroughFace {
         claim: DVec3,
+        normal: DVec3,
     },
     ThroughObstacle {
         claim: DVec3,
@@ -71,7 +72,7 @@ pub(crate) enum Fault {
     SlowClock {
         seconds: f64,
     },
-    /// No trail has come for a unit that is in the air.
+    /// No trail came for a unit that was in the air.
     Silent,
 }
 
@@ -160,7 +161,7 @@ impl Fault {
                 "{}, which is {metres:.0} m from the point before; two points may be 100 m apart",
                 passed(claim)
             ),
-            Self::ThroughFace { claim } => format!(
+            Self::ThroughFace { claim, .. } => format!(
                 "{}, where the body runs into the level; check its radius and height, and that the engine has the same level",
                 passed(claim)
             ),
@@ -186,7 +187,7 @@ impl Fault {
             Self::SlowClock { seconds } => format!(
                 "the trails' times add up to {seconds:.2} s less than has passed, and the unit is in the air; max_lag is {max_lag} s"
             ),
-            Self::Silent => format!("the unit is in the air, and no trail has come for over max_lag, which is {max_lag} s"),
+            Self::Silent => format!("the unit was in the air, and no trail came for over max_lag, which is {max_lag} s"),
         }
     }
 }

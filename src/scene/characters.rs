@@ -41,6 +41,7 @@ impl<'a> CharacterGround<'a> {
             level: self.level,
             limits: self.limits,
             barrier: &barrier,
+            is_enforced: self.barriers.stage.settings.validation == super::Validation::Enforce,
         })
     }
 

@@ -77,6 +77,14 @@ impl Scene {
     /// Returns whether its heights are exact.
     fn fit_to_level(&self, slot: u32, plan: &mut Plan, cause: Cause) -> bool {
         let unit = &self.units[slot as usize];
+        if unit.control.is_none()
+            && unit.pose.is_exact
+            && !plan.stride.flies()
+            && plan.route.length() == 0.0
+        {
+            // No engine moves it any more, so it goes back on the grid.
+            plan.route = crate::motion::Route::standing(self.open_place(Some(plan.route.start())));
+        }
         if self.stage.settings.body.is_none() || unit.control.is_none() {
             return false;
         } else if plan.route.length() > 0.0 {

@@ -196,7 +196,12 @@ impl Scene {
         let hero = self.players.peek(key).hero;
         // This charges the travel that is still open, whoever was moving it. No event comes of that
         // travel, since it was only shown.
-        self.unheard(|scene| scene.stand_on_trail(hero));
+        if self.units[hero as usize].motion.forecast().is_some() {
+            // But leaving is no way out of a fall.
+            self.stand_on_trail(hero);
+        } else {
+            self.unheard(|scene| scene.stand(hero));
+        }
         let mut debt_ms = 0;
         if let Unit { control: Some(control), motion, .. } = &mut self.units[hero as usize]
             && self.stage.settings.validation == Validation::Enforce

@@ -6,14 +6,14 @@ use super::barriers::Barriers;
 use super::characters::CharacterGround;
 use super::unit::{Pose, Unit};
 use super::{Fact, Scene, Validation};
-use crate::motion::{Ballistic, Forecast, Intent, Plan, Route};
+use crate::motion::{Ballistic, Forecast, Intent, Plan};
 use crate::proto::client_frame::Request;
 use crate::proto::control::event::Kind;
 use crate::proto::correction::Reason;
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Leap, Stop, Trail, round_to_wire};
+use crate::referee::Referee;
 use crate::referee::trail::{Boosts, Passed, Report, TrailCase};
-use crate::referee::{Fault, Referee};
 
 impl Scene {
     /// With no slot, for a unit that has the scene's own body.
@@ -63,8 +63,7 @@ impl Scene {
         match self.with_referee(slot, |referee, case| referee.judge_trail(&report, case)) {
             Some(Ok(passed)) if self.take_passed(slot, &passed) => {}
             Some(Err(fault)) if self.report_fault(slot, fault.blocked_at(), &fault) => {
-                let position =
-                    super::requests::onto_map(report.last, self.stage.terrain.grid().bounds());
+                let position = super::requests::onto_map(report.last, self.stage.terrain.bounds());
                 self.with_referee(slot, |referee, case| referee.pardon_trail(position, case));
             }
             _ => return,
@@ -109,8 +108,10 @@ impl Scene {
         for &(position, height) in &passed.landings {
             self.note_landing(slot, position, height);
         }
-        if passed.is_lost {
-            self.rescue(slot);
+        if passed.is_lost
+            && let Some(place) = self.rescue(slot)
+        {
+            self.overrule(slot, self.placed_exactly(slot, place), Cause::Snap);
             self.send_correction(slot, Reason::Teleport, "the unit fell out of the world".into());
         }
         !passed.is_lost
@@ -143,31 +144,35 @@ impl Scene {
         });
     }
 
-    /// Puts a unit that has nothing below it back on firm ground.
-    fn rescue(&mut self, slot: u32) {
-        let Some(tracker) = self.units[slot as usize].tracker() else { return };
+    /// Tells the game that a unit has nothing below it, and returns the firm ground to put it back on.
+    fn rescue(&mut self, slot: u32) -> Option<DVec3> {
+        let tracker = self.units[slot as usize].tracker()?;
         let (position, firm) = (tracker.position(), tracker.firm_ground());
         self.emit_with(slot, Kind::LeftWorld, |event| event.position = Some(position.into()));
-        let is_barred = self.character_ground(Some(slot)).is_barred(firm);
-        let place = if is_barred { self.open_place(Some(firm)) } else { firm };
-        self.overrule(slot, self.placed_exactly(slot, place), Cause::Snap);
+        let ground = self.character_ground(Some(slot));
+        let rest = ground.rest(round_to_wire(firm)).filter(|&rest| !ground.is_barred(rest));
+        Some(rest.unwrap_or_else(|| self.open_place(Some(firm))))
     }
 
-    /// Stops a unit that sends trails at the last place that they have shown to be good. Its forecast does not
-    /// count, since the client can bring this about whenever it likes.
-    pub(super) fn stand_on_trail(&mut self, slot: u32) {
+    /// The last place that a unit's trails have shown to be good, if its client moves it by those.
+    fn fallback(&mut self, slot: u32) -> Option<DVec3> {
         let (unit, ground) = (&self.units[slot as usize], self.character_ground(Some(slot)));
-        let Some(tracker) = unit.tracker().filter(|_| unit.is_client_driven()) else {
-            return self.stand(slot);
-        };
-        let fallback = tracker.fallback(&ground.limits).filter(|&place| !ground.is_barred(place));
-        let place = match fallback {
-            Some(place) if unit.motion.flies() => Some(round_to_wire(place)),
-            _ => ground.rest(round_to_wire(fallback.unwrap_or(tracker.position()))),
-        };
-        match place {
+        let tracker = unit.tracker().filter(|_| unit.is_client_driven())?;
+        let stood = tracker.fallback(&ground.limits).filter(|&place| !ground.is_barred(place));
+        let place = round_to_wire(stood.unwrap_or(tracker.position()));
+        if unit.motion.flies() {
+            Some(place)
+        } else {
+            ground.rest(place).or_else(|| self.rescue(slot))
+        }
+    }
+
+    /// As [`stand`](Self::stand), for a stop that a client can bring about whenever it likes. A forecast is
+    /// only that client's word, so it does not count.
+    pub(super) fn stand_on_trail(&mut self, slot: u32) {
+        match self.fallback(slot) {
             Some(place) => self.overrule(slot, self.placed_exactly(slot, place), Cause::Server),
-            None => self.rescue(slot),
+            None => self.stand(slot),
         }
     }
 
@@ -220,26 +225,31 @@ impl Scene {
             return;
         }
         let is_enforced = self.stage.settings.validation == Validation::Enforce && !self.is_trial();
-        if is_falling && is_enforced {
-            self.report_fault(slot, None, &Fault::Silent);
-        } else if is_guessed {
-            // It goes back to the last place that is known, and keeps its epoch for any trail that is only late.
-            let unit = &self.units[slot as usize];
-            let forecast = Forecast { start_ms: self.stage.now_ms, speed: 0.0, ballistic: None };
-            let plan = Plan::new(
-                Route::standing(position),
-                unit.motion.stride(self.stage.now_ms, self.stage.ground()),
-            );
-            let pose = Pose { leap: None, ..unit.pose };
-            self.set_plan(
-                slot,
-                Plan { forecast: Some(Box::new(forecast)), ..plan },
-                pose,
-                Cause::Client,
-            );
-            if is_falling {
-                self.report_fault(slot, None, &Fault::Silent);
-            }
+        let landing = (is_falling && is_enforced).then(|| self.fallback(slot)).flatten();
+        if !is_guessed && landing.is_none() {
+            return;
+        }
+        // It goes back to a place that is known, and keeps its epoch for any trail that is only late.
+        let (unit, now_ms) = (&self.units[slot as usize], self.stage.now_ms);
+        let mut plan = Plan::standing(
+            landing.unwrap_or(position),
+            unit.motion.stride(now_ms, self.stage.ground()),
+        );
+        plan.forecast = Some(Box::new(Forecast { start_ms: now_ms, speed: 0.0, ballistic: None }));
+        if let Some(control) =
+            self.units[slot as usize].control.as_mut().filter(|_| landing.is_some())
+        {
+            control.referee.begin(&plan);
+        }
+        self.set_plan(
+            slot,
+            plan,
+            Pose { leap: None, ..self.units[slot as usize].pose },
+            Cause::Client,
+        );
+        if let Some(place) = landing {
+            self.restart_trails(slot, place, place, Cause::Server);
+            self.with_referee(slot, |referee, _| referee.time_out());
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::motion::CharacterBody;
 use crate::physics::{Capsule, Faces, Footing, Level};
 use crate::proto::client_frame::Request;
 use crate::proto::{ServerFrame, Trail, Welcome};
-use crate::terrain::{Terrain, lift};
+use crate::terrain::{Surface, Terrain, lift};
 
 const FRAME_SECONDS: f64 = FRAME_MS as f64 / 1000.0;
 /// The referee's capsule is this much smaller than a body, and the controller's must not be.
@@ -163,10 +163,7 @@ impl Runner {
         let (terrain, CharacterBody { radius, height, .. }) =
             (Arc::clone(&self.terrain), self.body);
         let level = Level { terrain: &terrain, two_sided: false };
-        let capsule = Capsule::new(
-            &CharacterBody { radius: radius + SKIN, height: height + SKIN, ..self.body },
-            radius,
-        );
+        let body = CharacterBody { radius: radius + SKIN, height: height + SKIN, ..self.body };
         if self.chance(6.0) {
             self.turn();
         }
@@ -178,12 +175,24 @@ impl Runner {
             self.position.y -= CREEP_SPEED * FRAME_SECONDS;
             return;
         }
+        if self.vertical_speed.is_none() && level.surface(self.position).has(Surface::DEEP) {
+            self.position = terrain.on_ground(self.position);
+        }
         if self.vertical_speed.is_none() && self.chance(4.0) {
             self.vertical_speed = Some(self.body.jump_speed);
         }
         match self.vertical_speed {
-            None => self.run(lift(self.direction, 0.0) * speed * FRAME_SECONDS, level, &capsule),
-            Some(vertical_speed) => self.fly(speed, vertical_speed, level, &capsule),
+            None => self.run(
+                lift(self.direction, 0.0) * speed * FRAME_SECONDS,
+                level,
+                &Capsule::new(&body, radius),
+            ),
+            Some(vertical_speed) => self.fly(
+                speed,
+                vertical_speed,
+                level,
+                &Capsule::new(&CharacterBody { max_step: 0.0, ..body }, radius),
+            ),
         }
     }
 
@@ -239,33 +248,33 @@ impl Runner {
         let mut step =
             lift(self.direction * speed, vertical_speed - gravity * seconds / 2.0) * seconds;
         vertical_speed -= gravity * seconds;
-        for _ in 0..3 {
+        for tries_left in (0..4).rev() {
+            if tries_left == 0 {
+                // It is in a corner, so it only drops.
+                step = DVec3::Y * vertical_speed.min(0.0) * seconds;
+                self.turn();
+            }
             let (from, to) = (self.position, self.position + step);
             level.gather(from, to, capsule, &mut self.faces);
-            let hit = self.faces.sweep(from, to, capsule);
-            let landing = self
-                .faces
-                .landing(from + DVec3::Y * 0.3, to, capsule)
-                .filter(|_| step.y < 0.0 && hit.is_none());
-            match (landing, hit) {
-                (Some(fraction), _) => self.position = (from + DVec3::Y * 0.3).lerp(to, fraction),
-                (None, Some(hit))
-                    if self.cheat == TrailCheat::ClimbWalls
-                        && hit.normal.y > -0.5
-                        && step.x != 0.0 =>
-                {
-                    (step, vertical_speed) = (DVec3::Y * CREEP_SPEED * seconds, CREEP_SPEED);
-                    continue;
-                }
-                (None, Some(hit)) => {
-                    step -= hit.normal * (step.dot(hit.normal) - 0.01);
-                    vertical_speed =
-                        if hit.normal.y < -0.5 { vertical_speed.min(0.0) } else { vertical_speed };
-                    continue;
-                }
-                (None, None) => self.position = to,
+            let Some(hit) = self.faces.sweep(from, to, capsule) else {
+                self.position = to;
+                break;
+            };
+            if hit.normal.y > 0.75 && step.y < 0.0 {
+                let touch = from.lerp(to, hit.fraction);
+                self.position = level
+                    .rest(touch, &Capsule::new(&self.body, self.body.radius))
+                    .filter(|rest| rest.distance(touch) < 0.5)
+                    .unwrap_or(touch);
+                vertical_speed = vertical_speed.min(-0.1);
+                break;
+            } else if self.cheat == TrailCheat::ClimbWalls && hit.normal.y > -0.5 && step.x != 0.0 {
+                (step, vertical_speed) = (DVec3::Y * CREEP_SPEED * seconds, CREEP_SPEED);
+            } else {
+                step -= hit.normal * (step.dot(hit.normal) - 0.01);
+                vertical_speed =
+                    if hit.normal.y < -0.5 { vertical_speed.min(0.0) } else { vertical_speed };
             }
-            break;
         }
         let lands = vertical_speed < 0.0
             && matches!(level.footing(self.position, capsule), Footing::Floor { y, .. } if self.position.y - y < 0.05);

@@ -89,7 +89,8 @@ impl Geometry {
         let (grid, size) = (self.terrain.grid(), self.terrain.grid().cell_size());
         grid.contains(grid.cell_at(point)).then_some(())?;
         let at = |offset: DVec2| {
-            let inside = (point + offset * size).clamp(grid.bounds().0, grid.bounds().1 - 0.01);
+            let inside = (point + offset * size)
+                .clamp(self.terrain.bounds().0, self.terrain.bounds().1 - 0.01);
             self.terrain.on_ground(lift(inside, 0.0)).y
         };
         let part = (point / size - 0.5).rem_euclid(DVec2::ONE);

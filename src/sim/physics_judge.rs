@@ -70,6 +70,9 @@ impl<'a> PhysicsJudge<'a> {
         let (body, from) = (self.body, std::mem::replace(&mut self.last, to));
         let chest = DVec3::Y * body.height / 2.0;
         self.through_walls += u64::from(self.geometry.hit(from + chest, to + chest).is_some());
+        if self.is_standing {
+            self.touched.0 = now_ms;
+        }
         self.air_distance += ground_distance(from, to);
 
         let top = body.jump_speed.powi(2) / (2.0 * body.gravity) + body.max_step + SPARE_HEIGHT;
@@ -80,8 +83,7 @@ impl<'a> PhysicsJudge<'a> {
         let seconds = seconds.max(drop / 10.0);
         let is_impossible = to.y > self.stood_y + top
             || self.air_distance > speed * seconds + SPARE_DISTANCE
-            || (!self.is_standing
-                && (now_ms - self.touched.0) as f64 > seconds * 1000.0 + lag_ms as f64);
+            || (now_ms - self.touched.0) as f64 > seconds * 1000.0 + lag_ms as f64;
         if is_impossible && !std::mem::replace(&mut self.is_counted, true) {
             self.impossible_moves += 1;
         }

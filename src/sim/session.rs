@@ -275,6 +275,7 @@ impl Session<'_> {
 
     fn trail(&mut self, trail: proto::Trail, waited_ms: u64) {
         let points: Vec<DVec3> = unpack_route(&trail.points).collect();
+        let stops = trail.velocity.unwrap_or_default() == proto::Point::default();
         self.scene.apply(self.client, Input::Request(Request::Trail(trail)));
         let findings = self.scene.take_findings();
         // One of an old epoch is dropped, and leaves no claim.
@@ -308,6 +309,9 @@ impl Session<'_> {
                 terrain,
                 rules,
             );
+        }
+        if stops {
+            stopwatch.halt();
         }
     }
 

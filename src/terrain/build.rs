@@ -20,7 +20,15 @@ impl Terrain {
             _ => cells.iter().any(|surface| surface.has(Surface::DEEP)),
         };
         let (export, regions) = Default::default();
-        let fixed = Arc::new(Fixed { cells, relief, body, has_water, export, regions });
+        let fixed = Arc::new(Fixed {
+            cells,
+            relief,
+            body,
+            has_water,
+            bounds: grid.bounds(),
+            export,
+            regions,
+        });
         Self {
             grid,
             fixed,

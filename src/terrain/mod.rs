@@ -92,6 +92,8 @@ struct Fixed {
     relief: Relief,
     body: Body,
     has_water: bool,
+    /// The grid's, which take a while to work out.
+    bounds: (DVec2, DVec2),
     export: OnceLock<export::Export>,
     /// On foot, and in the air.
     regions: [OnceLock<regions::Regions>; 2],
@@ -101,6 +103,11 @@ impl Terrain {
     /// The grid that the cells lie on.
     pub fn grid(&self) -> &Grid {
         &self.grid
+    }
+
+    /// The low and high corners of its grid.
+    pub(crate) fn bounds(&self) -> (DVec2, DVec2) {
+        self.fixed.bounds
     }
 
     /// What its units can step over and fit under.

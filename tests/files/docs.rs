@@ -15,11 +15,16 @@ const PROTOCOL: &str = include_str!("../../docs/protocol.md");
 
 #[test]
 fn each_config_example_loads() {
-    let examples: Vec<&str> = [CONFIGURATION, MAPS, include_str!("../../docs/cluster.md")]
-        .iter()
-        .flat_map(|page| page.split("```toml").skip(1))
-        .map(|rest| rest.split("```").next().unwrap())
-        .collect();
+    let examples: Vec<&str> = [
+        CONFIGURATION,
+        MAPS,
+        include_str!("../../docs/engines.md"),
+        include_str!("../../docs/cluster.md"),
+    ]
+    .iter()
+    .flat_map(|page| page.split("```toml").skip(1))
+    .map(|rest| rest.split("```").next().unwrap())
+    .collect();
     assert!(examples.len() >= 2);
     for example in examples {
         Config::parse(example, concat!(env!("CARGO_MANIFEST_DIR"), "/example.toml")).unwrap();
@@ -39,6 +44,7 @@ fn every_config_key_is_documented() {
         "[limits]",
         "[movement]",
         "[[scene]]",
+        "[[scene]]\n[scene.body]",
         "[[scene]]\n[[scene.npcs]]",
         "[[scene]]\n[[scene.zones]]",
     ] {

@@ -1,5 +1,6 @@
 //! Config and map files, good and bad.
 
+mod body;
 mod config;
 mod docs;
 mod heights;
@@ -7,6 +8,7 @@ mod levels;
 mod map;
 mod public;
 mod tiled;
+mod traces;
 
 /// A 3 × 2 map with two tilesets, around the given layers.
 fn tmx(layers: &str) -> String {
@@ -46,6 +48,15 @@ fn load(
     options.heightmap = options.heightmap.map(|image| folder.path().join(image));
     waystride::map::Map::load(&folder.path().join(files[0].0), &options)
         .map_err(|error| error.to_string())
+}
+
+/// Runs the command in a folder. Returns what it printed, or else its error.
+fn waystride(folder: &std::path::Path, arguments: &str) -> Result<String, String> {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_waystride"));
+    let output = command.current_dir(folder).args(arguments.split(' ')).output().unwrap();
+    let [out, error] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    if output.status.success() { Ok(out) } else { Err(error) }
 }
 
 /// The y of each floor at a place.

@@ -19,6 +19,7 @@ mod public;
 mod referee;
 mod runner;
 mod sight;
+mod trails;
 mod trials;
 mod vectors;
 mod view;

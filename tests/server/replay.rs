@@ -9,7 +9,7 @@ use waystride::glam::DVec3;
 use waystride::proto::client_frame::Request;
 use waystride::proto::control::{Command, Event, Profile, Spawn, Teleport};
 use waystride::proto::scene_event::Kind;
-use waystride::proto::{Hello, Move, pack_route};
+use waystride::proto::{Hello, Move, Trail, pack_route};
 use waystride::server::{LiveScene, Server};
 
 use crate::command::run;
@@ -279,4 +279,38 @@ async fn the_recording_of_a_panic_outlasts_the_restarts_after_it() {
     server.shutdown().await;
     let files = recordings(folder.path());
     assert!(files.len() == 3 && lines(&files[0], &[])[0]["ticks"] == 100, "{files:?}");
+}
+
+/// Ada jumps, and then hovers. The level's file is gone by the time of the replay.
+#[tokio::test(start_paused = true)]
+async fn a_recording_of_trails_has_the_level_that_they_were_judged_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let level = folder.path().join("floor.obj");
+    fs::write(&level, "v 0 0 0\nv 0 0 9\nv 30 0 9\nv 30 0 0\nf 1 2 3 4").unwrap();
+    let scene = "[[scene]]\nname = \"floor\"\nmap = \"floor.obj\"\nbody = { gravity = 15 }";
+    let text = config(&format!("{scene}\n[record]\nfolder = \"tapes\""));
+    let server =
+        Server::start(Config::parse(&text, folder.path().join("a.toml")).unwrap()).unwrap();
+    let mut ada =
+        attach(&server, ticket("ada", |ticket| ticket.position = Some([5.0, 0.0, 5.0]))).await;
+    let (unit, epoch) = (ada.welcome().unit, ada.welcome().epoch);
+    for (x, y) in (6..).zip([150, 210, 160, 0, 100, 100, 100, 100, 100, 100]) {
+        wait(250).await;
+        let (points, elapsed_ms) = (vec![x * 100, y, 500], vec![250]);
+        ada.send(Request::Trail(Trail { unit, epoch, points, elapsed_ms, ..Trail::default() }))
+            .await
+            .unwrap();
+    }
+    sync(&mut ada).await;
+    server.shutdown().await;
+    fs::remove_file(level).unwrap();
+
+    let fixture = Path::new(FIXTURE).with_file_name("v1-trails.recording");
+    if std::env::var_os("FIXTURE_ONCE").is_some() {
+        fs::copy(&recordings(folder.path())[0], &fixture).unwrap();
+    }
+    for file in [&recordings(folder.path())[0], &fixture] {
+        let (status, report) = replay(file, &[]);
+        assert!(status == Some(0) && report.contains("x 14.00, y 1.00, z 5.00 m"), "{report}");
+    }
 }

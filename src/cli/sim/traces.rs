@@ -18,8 +18,8 @@ use crate::sim::traces::{self, Corrected, Errors, Venue};
 const MAX_LISTED: [usize; 2] = [20, 1000];
 
 const HEADING: &str =
-    "                                                   observers' error in metres: p50, p99, max
-link    traces    hours  corrections  requests/s   across                 height";
+    "                                                            observers' error in metres: p50, p99, max
+link    traces    hours  corrections   slowed  requests/s   across                 height";
 
 /// `chosen` is the index of the scene for traces that are in no folder with a scene's name.
 pub(super) fn run(
@@ -97,8 +97,9 @@ fn row(network: &Network, outcome: &traces::Outcome) -> String {
         .map(|errors| spread(errors).map(|metres| format!("{metres:.2}")).join(", "));
     let (hours, count, rate) =
         (outcome.seconds / 3600.0, outcome.corrections.len(), request_rate(outcome));
+    let slowed = outcome.slowed_seconds / outcome.seconds.max(0.001) * 100.0;
     let mut text = format!(
-        "{:<8}{:>6}{hours:>9.3}{count:>13}{rate:>12.1}   {across:<23}{height}",
+        "{:<8}{:>6}{hours:>9.3}{count:>13}{slowed:>8.2}%{rate:>12.1}   {across:<23}{height}",
         network.name, outcome.traces
     );
     for Corrected { trace, time, reason, detail } in outcome.corrections.iter().take(MAX_LISTED[0])
@@ -128,6 +129,7 @@ fn object(network: &Network, outcome: &traces::Outcome) -> Value {
         "corrections": outcome.corrections.len(),
         "corrections_by_reason": by_reason,
         "corrected": listed.collect::<Vec<_>>(),
+        "slowed_hours": outcome.slowed_seconds / 3600.0,
         "requests_per_second": request_rate(outcome),
         "error_across_m": across,
         "error_height_m": height,

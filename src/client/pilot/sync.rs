@@ -9,6 +9,7 @@ use crate::motion::{CharacterBody, Rules};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 use crate::proto::{DashGrant, Enter, Gait, LaunchGrant, Trail, Welcome, metres};
+use crate::terrain::Surface;
 
 /// The longest step of physics that is believed.
 const MAX_DELTA_MS: f64 = 1000.0;
@@ -91,7 +92,7 @@ impl Pilot {
     /// If it returns a position, put the character there and clear its velocity. That happens at the first
     /// call, after a correction or a teleport, and at every call while the unit is frozen or the server moves it.
     pub fn sync(&mut self, character: &Character, delta_ms: f64, now_ms: u64) -> Option<DVec3> {
-        self.engine.is_used = true;
+        (self.engine.is_used, self.leap) = (true, None);
         let is_free = self.in_hand && now_ms >= self.frozen_until_ms;
         let Engine { writer: Some(writer), body, gait, .. } = &mut self.engine else {
             self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
@@ -133,11 +134,20 @@ impl Pilot {
     /// The fastest that the game's engine may move the unit over the ground, in metres a second. It follows
     /// the gait, slows, hastes and dashes.
     pub fn max_speed(&self, now_ms: u64) -> f64 {
-        let Engine { rules, gait, pace, dash, .. } = &self.engine;
-        match dash {
-            Some((speed, until_ms)) if now_ms < *until_ms => *speed,
-            _ => rules.speed(*gait) * pace,
+        let Engine { rules, gait, pace, dash, writer, .. } = &self.engine;
+        if let Some((speed, _)) = dash.filter(|&(_, until_ms)| now_ms < until_ms) {
+            return speed;
         }
+        // The server's word on deep water comes a round trip late, and what is gained meanwhile is owed.
+        let is_in_water = |feet: DVec3| {
+            let floor = self.setting.terrain.floor_at(feet);
+            floor.is_some_and(|floor| {
+                floor.span.surface.has(Surface::DEEP) && feet.y <= floor.span.floor()
+            })
+        };
+        let swims =
+            *gait != Gait::Fly && writer.as_ref().is_some_and(|it| is_in_water(it.position()));
+        rules.speed(if swims { Gait::Swim } else { *gait }) * pace
     }
 
     /// The body that the unit's trails are judged by, if the scene has one.

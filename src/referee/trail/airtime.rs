@@ -3,6 +3,7 @@
 use glam::{DVec3, Vec3Swizzles};
 
 use super::Limits;
+use super::limits::arc_height;
 use crate::referee::Fault;
 
 /// How long a unit may stay up beyond the top of its jump. Games let a jump start a little after the edge.
@@ -27,8 +28,9 @@ pub(super) struct Airtime {
     pub peak_y: f64,
     seconds: f64,
     air_jumps: u32,
-    /// What is left of a launch's upward speed.
+    /// What is left of a launch's upward speed, and the y that it leads to.
     lift: f64,
+    launch_top: f64,
 }
 
 impl Airtime {
@@ -43,6 +45,7 @@ impl Airtime {
             seconds: 0.0,
             air_jumps: 0,
             lift: 0.0,
+            launch_top: y,
         };
         if stands {
             airtime.stand(y, limits);
@@ -56,15 +59,15 @@ impl Airtime {
     }
 
     fn jump(&mut self, y: f64, limits: &Limits) {
-        let (gravity, lift) = (limits.body.gravity, self.lift);
-        let height = limits.jump_height.max(lift * lift / (2.0 * gravity));
-        self.ceiling = y + height + limits.body.max_step;
-        (self.hang, self.fall_speed) = (limits.jump_seconds.max(lift / gravity) + GRACE, 0.0);
+        let launch_top = if self.lift > 0.0 { self.launch_top } else { y };
+        self.ceiling = launch_top.max(y + limits.jump_height) + limits.body.max_step;
+        self.hang = limits.jump_seconds.max(self.lift / limits.body.gravity) + GRACE;
+        self.fall_speed = 0.0;
     }
 
     pub fn launch(&mut self, y: f64, speed: f64, limits: &Limits) {
-        // An engine adds up its speed frame by frame, which takes a fast body a little higher.
-        self.lift = speed.max(0.0) * 1.02;
+        self.lift = speed.max(0.0);
+        self.launch_top = y + arc_height(self.lift, limits.body.gravity);
         self.jump(y, limits);
     }
 

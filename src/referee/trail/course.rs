@@ -6,10 +6,15 @@ use super::Limits;
 use crate::motion::Ground;
 use crate::physics::{Faces, Footing, Level};
 use crate::referee::Fault;
-use crate::terrain::{Passage, Surface, Tracer, ground_distance};
+use crate::terrain::{Passage, Span, Surface, Terrain, Tracer, ground_distance};
 
 /// On flat ground, feet this close to it are on it.
 const FLAT_TOLERANCE: f64 = 0.05;
+
+/// The highest y of the feet in a span of the grid, which still says that they are on that storey.
+fn highest(span: Span, terrain: &Terrain) -> f64 {
+    f64::from(span.ceiling_cm - terrain.body().height_cm / 2 - 1) / 100.0
+}
 
 pub(super) enum Course<'a> {
     Level(Level<'a>, Faces),
@@ -40,9 +45,14 @@ impl<'a> Course<'a> {
     ) -> Result<(DVec3, Footing), Fault> {
         match self {
             Self::Level(level, faces) => {
-                let passed = level.pass(from, to, &limits.capsule, faces);
-                passed.map_err(|hit| Fault::ThroughFace { claim: from.lerp(to, hit.fraction) })?;
-                let (low, high) = level.terrain.grid().bounds();
+                level.gather(from, to, &limits.capsule, faces);
+                if let Some(hit) = faces.sweep(from, to, &limits.capsule) {
+                    return Err(Fault::ThroughFace {
+                        claim: from.lerp(to, hit.fraction),
+                        normal: hit.normal,
+                    });
+                }
+                let (low, high) = level.terrain.bounds();
                 let is_off = |point: DVec3| point.xz().distance(point.xz().clamp(low, high));
                 if passage == Passage::Fly && is_off(to) > is_off(from).max(limits.capsule.width())
                 {
@@ -64,7 +74,10 @@ impl<'a> Course<'a> {
                 } else if terrain.has_storeys() && !terrain.on_one_floor(end, end.with_y(to.y)) {
                     return Err(Fault::OtherStorey { claim: to });
                 }
-                let end = end.with_y(to.y.max(terrain.on_ground(end).y - limits.body.max_step));
+                let span = terrain.floor_at(end).ok_or(Fault::InWall { claim: to })?.span;
+                let end = end.with_y(
+                    to.y.min(highest(span, terrain)).max(span.floor() - limits.body.max_step),
+                );
                 Ok((end, self.footing(end, limits)))
             }
         }
@@ -101,10 +114,10 @@ impl<'a> Course<'a> {
         passage: Passage,
         limits: &Limits,
     ) -> Option<(f64, bool)> {
-        let is_falling = to.y < from.y && !passage.is_on_foot();
         match self {
             Self::Level(level, faces) => {
                 level.gather(from, to, &limits.capsule, faces);
+                let is_falling = to.y < from.y && !passage.is_on_foot();
                 let landing =
                     is_falling.then(|| faces.landing(from, to, &limits.capsule)).flatten();
                 let hit = faces
@@ -117,14 +130,22 @@ impl<'a> Course<'a> {
                     .min_by(|a, b| a.0.total_cmp(&b.0))
             }
             Self::Grid(Ground { terrain, .. }) => {
-                let length = ground_distance(from, to);
-                let reached = ground_distance(from, terrain.reach(from, to, passage));
-                if reached < length - 0.02 {
-                    return Some((reached / length, true));
+                let (end, length) = (terrain.reach(from, to, passage), ground_distance(from, to));
+                let reached = if ground_distance(end, to) > 0.02 {
+                    ground_distance(from, end) / length
+                } else {
+                    1.0
+                };
+                let span = terrain.floor_at(end)?.span;
+                // The floors of a slope are steps, and a line along it dips into each.
+                let lowest =
+                    span.floor() - if passage.is_on_foot() { limits.body.max_step } else { 0.0 };
+                let y = from.y + (to.y - from.y) * reached;
+                let allowed = y.clamp(lowest.min(from.y), highest(span, terrain).max(from.y));
+                if allowed == y {
+                    return (reached < 1.0).then_some((reached, true));
                 }
-                let floor = terrain.on_ground(to.with_y(from.y)).y;
-                (is_falling && to.y < floor)
-                    .then(|| (((from.y - floor) / (from.y - to.y)).max(0.0), false))
+                Some(((allowed - from.y) / (to.y - from.y), false))
             }
         }
     }

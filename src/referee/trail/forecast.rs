@@ -18,8 +18,10 @@ const AIR_LEG_SECONDS: f64 = 0.2;
 const LEAST_SPEED: f64 = 0.05;
 /// A velocity is measured over one frame, so it may be a little more than the true speed.
 const SPEED_MARGIN: f64 = 1.1;
-/// The bounds on a speed of falling, and on gravity.
+/// The fastest fall that is shown.
 const MAX_FALL: f64 = 200.0;
+/// The strongest gravity that a client may ask for. With more, an arc would stray too far from its legs.
+const MAX_GRAVITY: f64 = 60.0;
 
 impl Tracker {
     /// `top_speed` is the fastest that the unit may be going by itself.
@@ -53,10 +55,12 @@ impl Tracker {
             (Route::measured(round_to_wire(start), [], flies), trail.course());
         let (mut from, mut across) = (start, velocity.xz());
         let (mut seconds, mut end_seconds) = (0.0, ballistic.seconds);
+        let mut has_landed = false;
         // A wall and a landing each take a turn of this loop too.
         for _ in 0..legs + 2 {
             let span = leg_seconds.min(end_seconds - seconds);
-            let to = lift(from.xz() + across * span, start.y + ballistic.rise(seconds + span));
+            let y = if has_landed { from.y } else { start.y + ballistic.rise(seconds + span) };
+            let to = lift(from.xz() + across * span, y);
             if span <= 0.0 || (to == from && gravity == 0.0) {
                 break;
             }
@@ -67,18 +71,25 @@ impl Tracker {
             let fraction = stop.map_or(1.0, |stop| stop.0);
             (from, seconds) = (from.lerp(to, fraction), seconds + span * fraction);
             route.extend([round_to_wire(from)]);
-            let is_in_arc = gravity > 0.0 && seconds < ballistic.seconds;
+            let is_in_arc = gravity > 0.0 && !has_landed;
             match stop {
                 Some((_, true)) if is_in_arc => across *= 0.0,
                 // A unit that lands runs on.
                 Some(_) if is_in_arc => {
-                    (ballistic.seconds, end_seconds) = (seconds, seconds + leg_seconds)
+                    // The leg is a chord of the arc, which comes down to the same height a little later.
+                    let landing =
+                        (to.y < from.y).then(|| ballistic.seconds_to_fall_to(from.y - start.y));
+                    (ballistic.seconds, end_seconds) =
+                        (landing.unwrap_or(seconds), seconds + leg_seconds);
+                    has_landed = true;
                 }
                 Some(_) => break,
                 None => {}
             }
         }
-        ballistic.seconds = ballistic.seconds.min(seconds);
+        if !has_landed {
+            ballistic.seconds = seconds;
+        }
         let has_own_height = !flies && !is_on_foot && (gravity > 0.0 || velocity.y != 0.0);
         let forecast = Forecast {
             start_ms,
@@ -97,6 +108,9 @@ impl Tracker {
         top_speed: f64,
         trail: &TrailCase,
     ) -> (DVec3, f64) {
+        if !trail.is_enforced {
+            return (report.velocity.clamp_length_max(MAX_FALL), report.gravity.min(MAX_GRAVITY));
+        }
         let (body, limits) = (&trail.limits.body, &trail.limits);
         let top_speed =
             stride.dash().map_or(top_speed, |dash| dash.speed.max(top_speed)) * SPEED_MARGIN;
@@ -110,7 +124,7 @@ impl Tracker {
         let gravity = if is_held_up && report.gravity == 0.0 {
             0.0
         } else {
-            report.gravity.clamp(body.gravity, MAX_FALL)
+            report.gravity.min(MAX_GRAVITY).max(body.gravity)
         };
         let rise = if gravity > 0.0 {
             // With air jumps left it may be about to use one, which the rules find out only later.
@@ -122,6 +136,7 @@ impl Tracker {
         } else {
             across.length() * limits.capsule.max_gradient()
         };
-        (lift(across, report.velocity.y.clamp(-MAX_FALL, rise)), gravity)
+        let fall = if gravity == 0.0 && self.stands() { rise } else { MAX_FALL };
+        (lift(across, report.velocity.y.clamp(-fall, rise)), gravity)
     }
 }

@@ -15,6 +15,11 @@ pub(crate) struct Limits {
     pub(super) jump_seconds: f64,
 }
 
+/// How high an upward speed takes a unit. An engine at 30 frames a second adds half a frame's rise to the true arc.
+pub(super) fn arc_height(speed: f64, gravity: f64) -> f64 {
+    speed * speed / (2.0 * gravity) + speed / 60.0
+}
+
 impl Limits {
     /// Lets a unit do whatever one of some bodies could.
     pub fn of_bodies(
@@ -22,12 +27,12 @@ impl Limits {
         others: impl IntoIterator<Item = CharacterBody>,
     ) -> Self {
         let mut support_radius = body.radius;
-        let mut jump =
-            [body.jump_speed * body.jump_speed / 2.0, body.jump_speed].map(|it| it / body.gravity);
+        let mut jump_height = arc_height(body.jump_speed, body.gravity);
+        let mut jump_seconds = body.jump_speed / body.gravity;
         for other in others {
             support_radius = support_radius.max(other.radius);
-            jump[0] = jump[0].max(other.jump_speed * other.jump_speed / 2.0 / other.gravity);
-            jump[1] = jump[1].max(other.jump_speed / other.gravity);
+            jump_height = jump_height.max(arc_height(other.jump_speed, other.gravity));
+            jump_seconds = jump_seconds.max(other.jump_speed / other.gravity);
             let glides =
                 [body.glide_speed, other.glide_speed].into_iter().filter(|&speed| speed > 0.0);
             body = CharacterBody {
@@ -41,14 +46,7 @@ impl Limits {
                 glide_speed: glides.reduce(f64::min).unwrap_or(0.0),
             };
         }
-        // An engine at 30 frames a second jumps higher than the true arc by half a frame's rise.
-        let jump_height = jump[0] + body.jump_speed / 60.0;
-        Self {
-            body,
-            capsule: Capsule::new(&body, support_radius),
-            jump_height,
-            jump_seconds: jump[1],
-        }
+        Self { body, capsule: Capsule::new(&body, support_radius), jump_height, jump_seconds }
     }
 
     /// The limits on the jumps of routes, for a scene with no body.

@@ -8,6 +8,7 @@ mod limits;
 mod momentum;
 mod report;
 mod tracker;
+mod walk;
 
 use glam::DVec3;
 
@@ -17,8 +18,9 @@ use crate::physics::Level;
 use course::Course;
 pub(crate) use limits::Limits;
 pub(crate) use report::Report;
-use tracker::Walk;
-pub(crate) use tracker::{Passed, Tracker};
+pub(crate) use tracker::Tracker;
+pub(crate) use walk::Passed;
+use walk::Walk;
 
 /// The circumstances of a ruling on a trail.
 pub(crate) struct TrailCase<'a> {
@@ -26,6 +28,8 @@ pub(crate) struct TrailCase<'a> {
     /// `None` in a scene with no body, where trails are judged on the grid.
     pub level: Option<Level<'a>>,
     pub limits: Limits,
+    /// If not, a unit is shown to move just as its client says.
+    pub is_enforced: bool,
     /// The fraction of a line at which it meets a door, a building or a wall that has no triangles.
     pub barrier: &'a dyn Fn(DVec3, DVec3) -> Option<f64>,
 }
@@ -68,6 +72,14 @@ impl Referee {
             Some(Box::new(Tracker::new(position, since_ms, firm, self.stride.flies(), trail)));
     }
 
+    /// Has the next trail corrected, whatever it says. A correction that was sent now could be followed by a
+    /// second, for the trails that the same stall goes on holding back.
+    pub fn time_out(&mut self) {
+        if let Some(tracker) = &mut self.tracker {
+            tracker.is_timed_out = true;
+        }
+    }
+
     pub fn stop_tracking(&mut self) {
         self.tracker = None;
     }
@@ -76,6 +88,9 @@ impl Referee {
     pub fn judge_trail(&mut self, report: &Report, trail: &TrailCase) -> Result<Passed, Fault> {
         let case = trail.case;
         let mut tracker = self.tracker().cloned().ok_or(Fault::Malformed)?;
+        if tracker.is_timed_out {
+            return Err(Fault::Silent);
+        }
         tracker.clock.hear(report.elapsed_ms(), case)?;
         let told = (self.account.top_speed(), self.account.top_multiplier(case.now_ms));
         let (mut walk, most_seconds) =

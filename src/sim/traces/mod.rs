@@ -37,6 +37,8 @@ pub struct Outcome {
     pub traces: u64,
     /// How long they are, without what was skipped after corrections.
     pub seconds: f64,
+    /// For how much of that the server told the character to slow down, since it had gone too fast.
+    pub slowed_seconds: f64,
     /// The trails that were sent.
     pub requests: u64,
     /// In order.
@@ -52,6 +54,7 @@ impl Outcome {
     pub fn add(&mut self, other: Self) {
         self.traces += other.traces;
         self.seconds += other.seconds;
+        self.slowed_seconds += other.slowed_seconds;
         self.requests += other.requests;
         self.corrections.extend(other.corrections);
         self.across.add(&other.across);

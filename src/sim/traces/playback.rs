@@ -11,6 +11,7 @@ use crate::bots::{Link, Network};
 use crate::client::{Action, Character, Options, Session, Status, split_frames};
 use crate::physics::{Capsule, Footing, Level};
 use crate::proto::client_frame::Request;
+use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed, Hello, ServerFrame};
 use crate::scene::{ClientId, Input, Login, Notice, Output, ResumeToken, Scene};
 use crate::sim::CLOCK_ERROR;
@@ -33,13 +34,19 @@ struct Downlink {
     link: Link<(ClientId, ServerFrame)>,
     now_ms: u64,
     refusal: Option<Closed>,
+    is_slowed: bool,
 }
 
 impl Output for Downlink {
     fn send(&mut self, client: ClientId, frames: &[u8]) {
-        split_frames(frames)
-            .flatten()
-            .for_each(|frame| self.link.send(self.now_ms, (client, frame)));
+        for frame in split_frames(frames).flatten() {
+            for event in &frame.events {
+                if let Some(Kind::Pace(pace)) = &event.kind {
+                    self.is_slowed = pace.per_mille < 1000;
+                }
+            }
+            self.link.send(self.now_ms, (client, frame));
+        }
     }
 
     fn close(&mut self, _: ClientId, closed: Option<Closed>) {
@@ -95,7 +102,12 @@ pub(super) fn play(
         session,
         client: ClientId(0),
         up: Link::new(network, rng.u64(..)),
-        down: Downlink { link: Link::new(network, rng.u64(..)), now_ms: 0, refusal: None },
+        down: Downlink {
+            link: Link::new(network, rng.u64(..)),
+            now_ms: 0,
+            refusal: None,
+            is_slowed: false,
+        },
         now_ms: rng.f64() * 50.0,
         clock_rate: 1.0 + CLOCK_ERROR * (rng.f64() * 2.0 - 1.0),
         next_tick_ms: 1,
@@ -153,6 +165,7 @@ impl Playback<'_> {
             return false;
         }
         self.outcome.seconds += delta_ms / 1000.0;
+        self.outcome.slowed_seconds += if self.down.is_slowed { delta_ms / 1000.0 } else { 0.0 };
         self.send();
         self.compare();
         true

@@ -4,6 +4,9 @@ import { Gait, type LaunchGrant, type SceneEvent } from "../../gen/waystride/v1/
 import { type CharacterBody, readBody } from "../../motion/body.js";
 import type { Rules } from "../../motion/rules.js";
 import { known } from "../../wire.js";
+import { Surface } from "../../terrain/relief.js";
+import type { Terrain } from "../../terrain/terrain.js";
+import type { Vec3 } from "../../vectors.js";
 import type { TrailWriter } from "../trail/writer.js";
 
 export class Engine {
@@ -48,8 +51,16 @@ export class Engine {
     }
   }
 
-  maxSpeed(nowMs: number): number {
+  maxSpeed(terrain: Terrain, nowMs: number): number {
     const { dash } = this;
-    return dash && nowMs < dash.untilMs ? dash.speed : this.#rules.speeds[this.gait] * this.#pace;
+    if (dash && nowMs < dash.untilMs) return dash.speed;
+    // The server's word on deep water comes a round trip late, and what is gained meanwhile is owed.
+    const swims = this.gait !== Gait.FLY && this.writer && isInWater(terrain, this.writer.position);
+    return this.#rules.speeds[swims ? Gait.SWIM : this.gait] * this.#pace;
   }
+}
+
+function isInWater(terrain: Terrain, feet: Vec3): boolean {
+  const span = terrain.floorAt(feet)?.span;
+  return span !== undefined && (span.surface & Surface.DEEP) !== 0 && feet.y <= span.floorCm / 100;
 }

@@ -121,7 +121,7 @@ export class Pilot {
    * the gait, slows, hastes and dashes.
    */
   maxSpeed(nowMs: number): number {
-    return this.#helm.engine.maxSpeed(this.#times.read(nowMs));
+    return this.#helm.engine.maxSpeed(this.#helm.terrain, this.#times.read(nowMs));
   }
 
   /** Whether the unit takes orders. */

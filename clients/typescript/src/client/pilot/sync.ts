@@ -14,6 +14,7 @@ const MAX_DELTA_MS = 1000;
 export function sync(helm: Helm, character: Character, deltaMs: number, nowMs: number): Vec3 | undefined {
   const { engine, motion } = helm;
   engine.isUsed = true;
+  helm.leap = undefined;
   if (!engine.writer) {
     motion.catchUp(nowMs, helm);
     const position = motion.position(nowMs);

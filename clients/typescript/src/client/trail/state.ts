@@ -51,10 +51,9 @@ export function advance(before: State, { character, deltaMs, body, floats }: Ste
   // Engines reuse their vectors, so this must be a copy.
   const position = lift(character.position, character.position.y);
   const mean = deltaMs > 0 ? scale(sub(position, before.position), 1000 / deltaMs) : before.velocity;
+  // A glide is a fall that does not speed up.
   const isGliding =
-    body.glideSpeed > 0 &&
-    mean.y < 0 &&
-    Math.abs(mean.y - before.velocity.y) < (body.gravity * deltaMs) / 4000;
+    body.glideSpeed > 0 && mean.y < 0 && before.velocity.y - mean.y < (body.gravity * deltaMs) / 4000;
   const gravity = onFloor || floats || isGliding ? 0 : body.gravity;
   // Observers need the speed at the end of the frame, and not the mean over it.
   const upward = mean.y - (gravity * deltaMs) / 2000;

@@ -1,0 +1,186 @@
+//! Follows a unit along one trail, piece by piece.
+
+use glam::{DVec3, Vec3Swizzles};
+use smallvec::SmallVec;
+
+use super::course::Course;
+use super::{Tracker, TrailCase};
+use crate::motion::{Cost, Route, Stride};
+use crate::physics::Footing;
+use crate::referee::Fault;
+use crate::terrain::{Surface, between, ground_distance, lift};
+
+/// The longest line between two points of a trail.
+const MAX_LEG: f64 = 100.0;
+/// The most height in one piece of a line.
+const MAX_PIECE_HEIGHT: f64 = 2.0;
+/// How far a unit in the air may get ahead of its speed, by the trail's own times.
+const MAX_AIR_LEAD: f64 = 1.0;
+/// How far a line may be bent round a corner: as a part of its length, and at most.
+const BEND_PART: f64 = 0.25;
+const MAX_BEND: f64 = 0.3;
+
+/// What has been found along one trail.
+pub(crate) struct Passed {
+    /// The way that the unit came, measured in all three dimensions.
+    pub route: Route,
+    /// Where it landed, and from what height.
+    pub landings: SmallVec<[(DVec3, f64); 1]>,
+    /// Whether it has fallen out of the world, at the route's end.
+    pub is_lost: bool,
+    pub(super) cost: Cost,
+    pub(super) left_ground: bool,
+}
+
+/// One trail being followed.
+pub(super) struct Walk<'a> {
+    pub tracker: Tracker,
+    pub stride: Stride,
+    pub passed: Passed,
+    /// The best speed and the best multiplier that the client may believe that it has.
+    told: (f64, f64),
+    trail: &'a TrailCase<'a>,
+    course: Course<'a>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        tracker: Tracker,
+        stride: Stride,
+        told: (f64, f64),
+        trail: &'a TrailCase<'a>,
+    ) -> Self {
+        let passed = Passed {
+            route: Route::measured(tracker.position, [], true),
+            landings: SmallVec::new(),
+            is_lost: false,
+            cost: Cost::default(),
+            left_ground: !tracker.stands(),
+        };
+        Self { tracker, stride, passed, told, trail, course: trail.course() }
+    }
+
+    /// Goes to a trail's next point.
+    pub fn leg(&mut self, to: DVec3, seconds: f64) -> Result<(), Fault> {
+        let from = self.tracker.position;
+        if from.distance(to) > MAX_LEG {
+            return Err(Fault::LongLeg { claim: to, metres: from.distance(to) });
+        }
+        let before =
+            (self.tracker.clone(), self.stride, self.passed.cost, self.passed.landings.len());
+        let Err(fault) = self.line(to, seconds) else { return Ok(()) };
+        let Fault::ThroughFace { normal, .. } = fault else { return Err(fault) };
+        // In one long frame an engine slides round a corner, while the trail has only the straight line.
+        (self.tracker, self.stride, self.passed.cost) = (before.0, before.1, before.2);
+        self.passed.landings.truncate(before.3);
+        let way = (to - from).xz();
+        let aside = (way.perp() * BEND_PART).clamp_length_max(MAX_BEND);
+        let bend = from.midpoint(to) + lift(aside * aside.dot(normal.xz()).signum(), 0.0);
+        self.line(bend, seconds / 2.0).and_then(|()| self.line(to, seconds / 2.0)).or(Err(fault))
+    }
+
+    fn line(&mut self, to: DVec3, seconds: f64) -> Result<(), Fault> {
+        let from = self.tracker.position;
+        let across = ground_distance(from, to) / self.course.spacing(&self.trail.limits);
+        let pieces = across.max((to.y - from.y).abs() / MAX_PIECE_HEIGHT).ceil().max(1.0);
+        for piece in 1..=pieces as u32 {
+            if !self.passed.is_lost {
+                self.piece(between(from, to, f64::from(piece) / pieces), seconds / pieces)?;
+            }
+        }
+        self.passed.route.extend([self.tracker.position]);
+        Ok(())
+    }
+
+    fn piece(&mut self, to: DVec3, seconds: f64) -> Result<(), Fault> {
+        let (from, limits) = (self.tracker.position, &self.trail.limits);
+        let passage = self.tracker.passage(to.y, &self.stride);
+        let (to, footing) = self.course.pass(from, to, passage, limits)?;
+        if let Some(fraction) = (self.trail.barrier)(from, to) {
+            return Err(Fault::ThroughObstacle { claim: from.lerp(to, fraction) });
+        }
+        if self.stride.flies() {
+            self.passed.cost +=
+                self.stride.travel(from.distance(to), None, self.trail.case.ground.rules);
+            self.tracker.stood = Some(to);
+        } else {
+            self.check_height(to, footing, seconds)?;
+            self.charge(to, footing, seconds)?;
+            self.set_foot(to, footing);
+        }
+        self.tracker.position = to;
+        self.tracker.dash_seconds -= seconds;
+        if self.tracker.dash_seconds <= 0.0 {
+            self.stride.set_dash(None);
+        }
+        self.passed.is_lost = self.course.has_lost(to);
+        Ok(())
+    }
+
+    fn check_height(&mut self, to: DVec3, footing: Footing, seconds: f64) -> Result<(), Fault> {
+        let (tracker, limits) = (&mut self.tracker, &self.trail.limits);
+        let steep = [footing, tracker.footing].into_iter().find_map(Footing::steep_normal);
+        // Many games switch gravity off for a dash. And a unit that stands at both ends did not fall.
+        let is_held_up = self.stride.dash().is_some()
+            || (tracker.stands() && matches!(footing, Footing::Floor { .. }));
+        if is_held_up {
+            tracker.airtime.wait(seconds, limits);
+        } else {
+            tracker.airtime.pass(seconds, steep, limits);
+        }
+        tracker.airtime.reach(to, tracker.position.y, limits)
+    }
+
+    fn charge(&mut self, to: DVec3, footing: Footing, seconds: f64) -> Result<(), Fault> {
+        let (tracker, limits, rules) =
+            (&mut self.tracker, &self.trail.limits, self.trail.case.ground.rules);
+        let (step, gravity) = (to - tracker.position, limits.body.gravity);
+        if let Some(normal) = [footing, tracker.footing].into_iter().find_map(Footing::steep_normal)
+            && to.y < tracker.airtime.stood_y
+        {
+            let free_fall_speed = (2.0 * gravity * (tracker.airtime.stood_y - to.y)).sqrt();
+            tracker.momentum.slide(-step.y, seconds, normal, free_fall_speed);
+        }
+        let across = tracker.momentum.own_distance(step.xz(), seconds);
+        let stands = matches!(footing, Footing::Floor { .. });
+        let surface = stands.then(|| self.course.surface(to));
+        // Rising is free as far as a jump or a slope explains it, which in water they do not.
+        let metres =
+            if tracker.stands() && surface.is_some_and(|surface| surface.has(Surface::DEEP)) {
+                across.max(step.y)
+            } else {
+                across.max((step.y - tracker.airtime.rise_speed(limits) * seconds) / 2.0)
+            };
+        let speed_before = self.stride.speed(rules);
+        let cost = self.stride.travel(metres, surface, rules);
+        self.passed.cost += cost;
+
+        if stands && tracker.stands() {
+            tracker.momentum.brake(gravity * seconds);
+            tracker.air_lead = 0.0;
+            return Ok(());
+        }
+        // The account goes by real time, and would let a client squeeze a long glide into the time of a jump.
+        let speed = self.told.0.max(speed_before.max(self.stride.speed(rules)) * self.told.1);
+        tracker.air_lead = (tracker.air_lead + cost.metres - speed * seconds).max(0.0);
+        if tracker.air_lead > MAX_AIR_LEAD {
+            return Err(Fault::AirSpeed { claim: to, lead: tracker.air_lead, speed });
+        }
+        Ok(())
+    }
+
+    fn set_foot(&mut self, to: DVec3, footing: Footing) {
+        let (tracker, limits) = (&mut self.tracker, &self.trail.limits);
+        if let Footing::Floor { y, is_firm } = footing {
+            self.passed.landings.extend(tracker.fall_height(y, limits).map(|height| (to, height)));
+            tracker.airtime.stand(y, limits);
+            (tracker.stood, tracker.air_lead) = (Some(to), 0.0);
+            if is_firm {
+                tracker.firm = to;
+            }
+        } else {
+            self.passed.left_ground = true;
+        }
+        tracker.footing = footing;
+    }
+}
