@@ -12,6 +12,8 @@ use crate::terrain::{Terrain, lift};
 
 /// How far below the level a character has left the world.
 const LOST_DEPTH: f64 = 10.0;
+/// The same, straight under a heightmap or flat ground.
+const UNDER_DEPTH: f64 = 2.0;
 
 /// A terrain as triangles: those of its 3D level, of its heights, or of its flat ground.
 #[derive(Clone, Copy, Debug)]
@@ -103,7 +105,15 @@ impl Level<'_> {
         let cell = self.terrain.grid().cell_at(feet.xz());
         match self.terrain.mesh() {
             Some(mesh) => feet.y < mesh.lowest_y() - LOST_DEPTH,
-            None => !self.terrain.grid().contains(cell) && feet.y < self.height(cell) - LOST_DEPTH,
+            None if !self.terrain.grid().contains(cell) => feet.y < self.height(cell) - LOST_DEPTH,
+            // Nothing is under a heightmap, though a character can get there round its edge.
+            None => {
+                let around = (-1..=1).flat_map(|x| (-1..=1).map(move |z| (x, z)));
+                let mut cells = std::iter::once((0, 0))
+                    .chain(around)
+                    .map(|(x, z)| Cell { col: cell.col + x, row: cell.row + z });
+                cells.all(|cell| feet.y < self.height(cell) - UNDER_DEPTH)
+            }
         }
     }
 
@@ -119,7 +129,8 @@ impl Level<'_> {
     pub fn gather(&self, from: DVec3, to: DVec3, capsule: &Capsule, faces: &mut Faces) {
         let reach = capsule.support_radius + MARGIN;
         let low = from.min(to) - DVec3::new(reach, 2.0 * MARGIN, reach);
-        let high = from.max(to) + DVec3::new(reach, capsule.height, reach);
+        let high =
+            from.max(to) + DVec3::new(reach, capsule.height + capsule.max_step.max(0.0), reach);
         faces.0.clear();
         self.visit(low, high, |[a, b, c], is_certain| {
             let overlaps = a.min(b).min(c).cmple(high).all() && a.max(b).max(c).cmpge(low).all();

@@ -13,6 +13,8 @@ const FLOOR_TOLERANCE: f64 = 0.2;
 const HIGHEST_PERCH: f64 = 0.65;
 /// A face whose normal has less y than this is a wall. It cannot slow a fall, alone or with another.
 const MIN_SLOPE_NORMAL: f64 = 0.03;
+/// Nothing stands on a ledge that sticks out of a wall by less than this.
+const NARROWEST_LEDGE: f64 = 0.05;
 /// The most faces that are looked at as contacts, nearest first.
 const MAX_CONTACTS: usize = 24;
 
@@ -82,8 +84,8 @@ impl Faces {
         }
     }
 
-    /// What is within `reach` of a capsule's axis, nearest first. A seam between two faces is left out, since
-    /// it would make a smooth wall look like a ledge.
+    /// What is within `reach` of a capsule's axis, nearest first. What is on or behind a nearer face is left out,
+    /// since a seam or a floor inside would make a smooth wall look like a ledge.
     pub(super) fn contacts(
         &self,
         feet: DVec3,
@@ -104,14 +106,17 @@ impl Faces {
         let mut all: SmallVec<[Contact; 8]> = self.0.iter().filter_map(contact).collect();
         all.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         all.truncate(MAX_CONTACTS);
-        let is_seam = |contact: &Contact| {
+        let is_hidden = |contact: &Contact| {
+            let (point, on_axis) =
+                (contact.point, contact.point + contact.normal * contact.distance);
             let mut nearer =
                 all.iter().take_while(|other| other.distance < contact.distance - 0.001);
-            nearer.any(|other| {
-                other.face.triangle.distance_to_local_point(to_parry(contact.point), false) < 0.002
+            nearer.any(|Contact { face, .. }| {
+                face.triangle.distance_to_local_point(to_parry(point), false) < NARROWEST_LEDGE
+                    || face.crossing(on_axis, point).is_some()
             })
         };
-        all.iter().copied().filter(|contact| !is_seam(contact)).collect()
+        all.iter().copied().filter(|contact| !is_hidden(contact)).collect()
     }
 }
 

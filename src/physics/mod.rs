@@ -43,6 +43,10 @@ impl Capsule {
         }
     }
 
+    pub fn stepping_at_most(self, height: f64) -> Self {
+        Self { max_step: self.max_step.min(height), ..self }
+    }
+
     /// The rise of the steepest floor, for each metre across.
     pub fn max_gradient(&self) -> f64 {
         (1.0 - self.min_floor_normal * self.min_floor_normal).sqrt() / self.min_floor_normal

@@ -65,9 +65,13 @@ impl Level<'_> {
         capsule: &Capsule,
         faces: &mut Faces,
     ) -> Option<f64> {
-        // A y from the grid can be below the true ground: in a heightmap by any amount, since it has no
-        // overhangs, and in a level by a step.
-        let above = if self.terrain.mesh().is_some() { capsule.max_step.max(MARGIN) } else { 1e5 };
+        // The floor of a heightmap's cell can be any way under a steep slope across that cell.
+        let is_from_grid = self.terrain.mesh().is_none() && self.terrain.on_ground(feet) == feet;
+        let above = if is_from_grid {
+            1e5
+        } else {
+            capsule.max_step.max(capsule.radius * capsule.max_gradient()) + MARGIN
+        };
         let (from, to) = (feet + DVec3::Y * above, feet - DVec3::Y * depth);
         self.gather(from, to, capsule, faces);
         let ground =

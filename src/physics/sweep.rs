@@ -86,6 +86,20 @@ impl Faces {
         hits.min_by(|a, b| a.fraction.total_cmp(&b.fraction))
     }
 
+    /// As [`sweep`](Self::sweep), and with the feet lifted out of any floor that they are in. The capsule's
+    /// raised bottom lets them sink, which must not take its head under a beam.
+    pub fn sweep_upright(&self, from: DVec3, to: DVec3, capsule: &Capsule) -> Option<Hit> {
+        let lifted = |feet: DVec3| {
+            let knee = feet + DVec3::Y * (capsule.max_step + MARGIN);
+            let fraction = self.landing(knee, feet + DVec3::Y * TOUCH, capsule)?;
+            Some(knee.lerp(feet + DVec3::Y * TOUCH, fraction))
+        };
+        self.sweep(from, to, capsule).or_else(|| {
+            let end = lifted(to)?;
+            self.sweep(lifted(from).unwrap_or(from), end, capsule)
+        })
+    }
+
     /// The fraction of a segment at which the feet come down on a floor.
     pub fn landing(&self, from: DVec3, to: DVec3, capsule: &Capsule) -> Option<f64> {
         let (fraction, normal) = self.cast_ray(from, to)?;

@@ -61,6 +61,11 @@ pub(crate) enum Fault {
         seconds: f64,
         excess: f64,
     },
+    Plummets {
+        claim: DVec3,
+        drop: f64,
+        seconds: f64,
+    },
     AirSpeed {
         claim: DVec3,
         lead: f64,
@@ -74,6 +79,10 @@ pub(crate) enum Fault {
     },
     /// No trail came for a unit that was in the air.
     Silent,
+    /// The same for one that was on ground too steep to stand on.
+    StandsOnSteep {
+        claim: DVec3,
+    },
 }
 
 impl Fault {
@@ -106,6 +115,8 @@ impl Fault {
             | Self::Climbs { .. }
             | Self::Floats { .. }
             | Self::SlowClock { .. }
+            | Self::Plummets { .. }
+            | Self::StandsOnSteep { .. }
             | Self::Silent => Reason::Jump,
         }
     }
@@ -175,6 +186,14 @@ impl Fault {
             ),
             Self::Floats { claim, seconds, excess } => format!(
                 "{}, {excess:.2} m higher than a unit can be {seconds:.2} s after it last stood; check gravity and max_slope",
+                passed(claim)
+            ),
+            Self::Plummets { claim, drop, seconds } => format!(
+                "{}, {drop:.2} m below where the unit stood {seconds:.2} s before, which is faster than any fall",
+                passed(claim)
+            ),
+            Self::StandsOnSteep { claim } => format!(
+                "{}, and stays there, on ground that is steeper than max_slope; a character must slide down that",
                 passed(claim)
             ),
             Self::AirSpeed { claim, lead, speed } => format!(

@@ -71,13 +71,18 @@ impl<'a> CharacterGround<'a> {
         }
     }
 
-    /// Where a unit whose heights are exact would be if it stopped dead.
-    pub fn halt(&self, unit: &Unit) -> DVec3 {
+    /// Where a unit is shown, as far as that can be believed.
+    pub fn position(&self, unit: &Unit) -> DVec3 {
         let (motion, now_ms) = (&unit.motion, self.barriers.stage.now_ms);
         let time_ms =
             motion.forecast().map_or(now_ms, |forecast| now_ms.min(forecast.start_ms + TRUSTED_MS));
-        let position = crate::proto::round_to_wire(motion.position(time_ms));
-        if motion.flies() {
+        crate::proto::round_to_wire(motion.position(time_ms))
+    }
+
+    /// Where a unit whose heights are exact would be if it stopped dead.
+    pub fn halt(&self, unit: &Unit) -> DVec3 {
+        let position = self.position(unit);
+        if unit.motion.flies() {
             return position;
         }
         let rescue = || unit.tracker().map(|tracker| tracker.firm_ground());

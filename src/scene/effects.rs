@@ -52,7 +52,10 @@ impl Scene {
             stride.set_flying(flies);
             let on_grid = self.stage.terrain.level(position, stride.passage(Passage::Walk));
             let position = match (self.units[slot as usize].pose.is_exact, flies) {
-                (true, true) => position,
+                // One that is falling stays up.
+                (true, true) => {
+                    self.character_ground(Some(slot)).position(&self.units[slot as usize])
+                }
                 (true, false) => self
                     .character_ground(Some(slot))
                     .rest(position)

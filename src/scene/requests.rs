@@ -114,6 +114,9 @@ impl Scene {
     fn set_off(&mut self, slot: u32, intent: &Intent, accepted: Accepted) {
         let Accepted { position, mut stride, way } = accepted;
         self.survey_claim(slot, way.as_ref());
+        if self.units[slot as usize].tracker().is_some() {
+            self.end_fall(slot, self.stage.terrain.on_ground(position));
+        }
         let (now_ms, ground) = (self.stage.now_ms, self.stage.ground());
         let Unit { control: Some(control), motion, pose, errand, multiplier, .. } =
             &mut self.units[slot as usize]

@@ -119,20 +119,24 @@ impl Scene {
 
     /// The server has put a unit on a route from `start` to `end`. If it sends trails, they go on from there.
     pub(super) fn restart_trails(&mut self, slot: u32, start: DVec3, end: DVec3, cause: Cause) {
-        let unit = &self.units[slot as usize];
-        let Some(tracker) = unit.tracker() else { return };
-        // A fall that the server cuts short is still a fall.
-        let is_dropped =
-            cause != Cause::Snap && !unit.motion.flies() && start.y < tracker.position().y;
-        let height = tracker
-            .fall_height(start.y, &self.character_ground(Some(slot)).limits)
-            .filter(|_| is_dropped);
-        let now_ms = self.stage.now_ms;
-        self.with_referee(slot, |referee, case| {
-            referee.start_tracking(end, now_ms, cause != Cause::Snap, case)
-        });
-        if let Some(height) = height {
-            self.note_landing(slot, start, height);
+        if self.units[slot as usize].tracker().is_some() {
+            if cause != Cause::Snap && !self.units[slot as usize].motion.flies() {
+                self.end_fall(slot, start);
+            }
+            let now_ms = self.stage.now_ms;
+            self.with_referee(slot, |referee, case| {
+                referee.start_tracking(end, now_ms, cause != Cause::Snap, case)
+            });
+        }
+    }
+
+    /// A fall that something other than a trail cuts short is still a fall.
+    pub(super) fn end_fall(&mut self, slot: u32, position: DVec3) {
+        let limits = || self.character_ground(Some(slot)).limits;
+        let tracker = self.units[slot as usize].tracker();
+        if let Some(height) = tracker.and_then(|tracker| tracker.fall_height(position.y, &limits()))
+        {
+            self.note_landing(slot, position, height);
         }
     }
 
@@ -218,6 +222,7 @@ impl Scene {
             forecast.ballistic.is_some() || unit.motion.route().length() > 0.0
         });
         let (is_falling, position) = (tracker.is_falling(), round_to_wire(tracker.position()));
+        let fault = tracker.silence();
         let due_ms = tracker
             .overdue_ms(self.stage.lag_ms())
             .max(control.frozen_until_ms + self.stage.lag_ms());
@@ -249,7 +254,7 @@ impl Scene {
         );
         if let Some(place) = landing {
             self.restart_trails(slot, place, place, Cause::Server);
-            self.with_referee(slot, |referee, _| referee.time_out());
+            self.with_referee(slot, |referee, _| referee.time_out(fault));
         }
     }
 }

@@ -15,6 +15,11 @@ const SLOWEST_SLIDE: f64 = 2.0;
 const MIN_SLIDE_GRAVITY: f64 = 0.05;
 /// Engines limit the speed of a fall. This is below the limits that are usual.
 const MAX_FALL_SPEED: f64 = 15.0;
+/// Games snap a character down to the floor by up to so many metres, let it dive at up to this speed, and
+/// multiply gravity on the way down by up to this.
+const SNAP_DOWN: f64 = 3.0;
+const FASTEST_DIVE: f64 = 40.0;
+const HEAVIEST_FALL: f64 = 3.0;
 
 /// A ceiling for the unit's feet, which follows the highest arc that it could be on.
 #[derive(Clone, Copy, Debug)]
@@ -31,13 +36,15 @@ pub(super) struct Airtime {
     /// What is left of a launch's upward speed, and the y that it leads to.
     lift: f64,
     launch_top: f64,
+    /// The downward speed of its last launch.
+    dive_speed: f64,
 }
 
 impl Airtime {
     /// For a unit that has been put somewhere. It can jump from there if it `stands`.
     pub fn new(y: f64, stands: bool, limits: &Limits) -> Self {
         let mut airtime = Self {
-            ceiling: y + limits.body.max_step,
+            ceiling: y + limits.spare_height,
             hang: GRACE,
             fall_speed: 0.0,
             stood_y: y,
@@ -46,6 +53,7 @@ impl Airtime {
             air_jumps: 0,
             lift: 0.0,
             launch_top: y,
+            dive_speed: 0.0,
         };
         if stands {
             airtime.stand(y, limits);
@@ -60,15 +68,20 @@ impl Airtime {
 
     fn jump(&mut self, y: f64, limits: &Limits) {
         let launch_top = if self.lift > 0.0 { self.launch_top } else { y };
-        self.ceiling = launch_top.max(y + limits.jump_height) + limits.body.max_step;
+        self.ceiling = launch_top.max(y + limits.jump_height) + limits.spare_height;
         self.hang = limits.jump_seconds.max(self.lift / limits.body.gravity) + GRACE;
         self.fall_speed = 0.0;
     }
 
     pub fn launch(&mut self, y: f64, speed: f64, limits: &Limits) {
-        self.lift = speed.max(0.0);
+        (self.lift, self.dive_speed) = (speed.max(0.0), -speed);
         self.launch_top = y + arc_height(self.lift, limits.body.gravity);
         self.jump(y, limits);
+    }
+
+    /// Whether a launch is still taking it upwards.
+    pub fn is_launched(&self) -> bool {
+        self.lift > 0.0
     }
 
     pub fn ceiling(&self) -> f64 {
@@ -122,13 +135,19 @@ impl Airtime {
                 });
             }
             self.air_jumps += 1;
-            let from_y = before_y.max(self.ceiling - limits.body.max_step);
+            let from_y = before_y.max(self.ceiling - limits.spare_height);
             self.jump(from_y, limits);
+        }
+        let (drop, seconds) = (self.stood_y - y, self.seconds);
+        let fastest =
+            self.dive_speed.max(FASTEST_DIVE) + HEAVIEST_FALL * limits.body.gravity * seconds / 2.0;
+        if drop > SNAP_DOWN + fastest * seconds {
+            return Err(Fault::Plummets { claim: position, drop, seconds });
         }
         self.peak_y = self.peak_y.max(y);
         // Height that it has lost by falling fast cannot be had back.
         if self.hang == 0.0 {
-            self.ceiling = self.ceiling.min(y + limits.jump_height + limits.body.max_step);
+            self.ceiling = self.ceiling.min(y + limits.jump_height + limits.spare_height);
         }
         Ok(())
     }

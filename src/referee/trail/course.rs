@@ -46,7 +46,7 @@ impl<'a> Course<'a> {
         match self {
             Self::Level(level, faces) => {
                 level.gather(from, to, &limits.capsule, faces);
-                if let Some(hit) = faces.sweep(from, to, &limits.capsule) {
+                if let Some(hit) = faces.sweep_upright(from, to, &limits.capsule) {
                     return Err(Fault::ThroughFace {
                         claim: from.lerp(to, hit.fraction),
                         normal: hit.normal,

@@ -6,6 +6,9 @@ use crate::physics::Capsule;
 /// A scene with no body knows nothing of the engine's gravity, so it asks for no more than this.
 const WEAKEST_GRAVITY: f64 = 5.0;
 
+/// Room for a skin round the capsule, and for the long frames of a slow machine.
+const LEAST_SPARE_HEIGHT: f64 = 0.3;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     pub(super) body: CharacterBody,
@@ -13,6 +16,8 @@ pub(crate) struct Limits {
     /// How high a jump goes, and how long it may take to start down again.
     pub(super) jump_height: f64,
     pub(super) jump_seconds: f64,
+    /// How far above the arc of a jump it may be: a step, or at least what engines differ by.
+    pub(super) spare_height: f64,
 }
 
 /// How high an upward speed takes a unit. An engine at 30 frames a second adds half a frame's rise to the true arc.
@@ -46,7 +51,13 @@ impl Limits {
                 glide_speed: glides.reduce(f64::min).unwrap_or(0.0),
             };
         }
-        Self { body, capsule: Capsule::new(&body, support_radius), jump_height, jump_seconds }
+        Self {
+            body,
+            capsule: Capsule::new(&body, support_radius),
+            jump_height,
+            jump_seconds,
+            spare_height: body.max_step.max(LEAST_SPARE_HEIGHT),
+        }
     }
 
     /// The limits on the jumps of routes, for a scene with no body.

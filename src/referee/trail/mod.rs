@@ -74,9 +74,9 @@ impl Referee {
 
     /// Has the next trail corrected, whatever it says. A correction that was sent now could be followed by a
     /// second, for the trails that the same stall goes on holding back.
-    pub fn time_out(&mut self) {
+    pub fn time_out(&mut self, fault: Fault) {
         if let Some(tracker) = &mut self.tracker {
-            tracker.is_timed_out = true;
+            tracker.timed_out = Some(fault);
         }
     }
 
@@ -88,8 +88,8 @@ impl Referee {
     pub fn judge_trail(&mut self, report: &Report, trail: &TrailCase) -> Result<Passed, Fault> {
         let case = trail.case;
         let mut tracker = self.tracker().cloned().ok_or(Fault::Malformed)?;
-        if tracker.is_timed_out {
-            return Err(Fault::Silent);
+        if let Some(fault) = tracker.timed_out {
+            return Err(fault);
         }
         tracker.clock.hear(report.elapsed_ms(), case)?;
         let told = (self.account.top_speed(), self.account.top_multiplier(case.now_ms));

@@ -3,15 +3,19 @@
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Momentum(DVec2);
+pub(super) struct Momentum {
+    velocity: DVec2,
+    /// Set from the first landing on. Hopping would otherwise keep the speed for ever.
+    is_braking: bool,
+}
 
 impl Momentum {
     pub fn launch(&mut self, velocity: DVec3) {
-        self.0 = velocity.xz();
+        *self = Self { velocity: velocity.xz(), is_braking: false };
     }
 
     pub fn speed(&self) -> f64 {
-        self.0.length()
+        self.velocity.length()
     }
 
     /// A unit that drops along a face is pushed away from it, at no more than `top_speed`.
@@ -20,20 +24,25 @@ impl Momentum {
             let push =
                 normal.xz() * (drop / seconds * normal.y / normal.xz().length_squared().max(1e-6));
             let push = push.clamp_length_max(top_speed);
-            if push.length_squared() > self.0.length_squared() || push.dot(self.0) < 0.0 {
-                self.0 = push;
+            if push.length_squared() > self.velocity.length_squared()
+                || push.dot(self.velocity) < 0.0
+            {
+                *self = Self { velocity: push, is_braking: false };
             }
         }
     }
 
-    /// Friction, for a unit on a floor.
-    pub fn brake(&mut self, loss: f64) {
-        self.0 = self.0.clamp_length_max((self.speed() - loss).max(0.0));
+    /// Friction, for a unit that `stands` or has stood since it gained this speed.
+    pub fn brake(&mut self, loss: f64, stands: bool) {
+        self.is_braking |= stands;
+        if self.is_braking {
+            self.velocity = self.velocity.clamp_length_max((self.speed() - loss).max(0.0));
+        }
     }
 
     /// How much of a step over the ground the unit made by itself.
     pub fn own_distance(&self, step: DVec2, seconds: f64) -> f64 {
-        let carried = self.0 * seconds;
+        let carried = self.velocity * seconds;
         let part = (step.dot(carried) / carried.length_squared().max(1e-12)).clamp(0.0, 1.0);
         step.distance(carried * part)
     }

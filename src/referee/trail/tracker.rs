@@ -8,6 +8,7 @@ use super::momentum::Momentum;
 use super::{Limits, TrailCase};
 use crate::motion::{Dash, Stride};
 use crate::physics::Footing;
+use crate::referee::Fault;
 use crate::terrain::Passage;
 
 /// How much longer than its distance takes a dash can be used.
@@ -32,7 +33,7 @@ pub(crate) struct Tracker {
     /// How long its dash has left.
     pub(super) dash_seconds: f64,
     /// Set if the server has put it down for want of a trail, and its client has yet to be told.
-    pub(super) is_timed_out: bool,
+    pub(super) timed_out: Option<Fault>,
 }
 
 impl Tracker {
@@ -61,7 +62,7 @@ impl Tracker {
                 .unwrap_or(position),
             air_lead: 0.0,
             dash_seconds: 0.0,
-            is_timed_out: false,
+            timed_out: None,
         }
     }
 
@@ -78,6 +79,15 @@ impl Tracker {
     /// Whether it would be hanging in the air if its client said no more.
     pub fn is_falling(&self) -> bool {
         self.footing == Footing::Air || (!self.stands() && self.clock.has_heard())
+    }
+
+    /// What is wrong with staying where it is.
+    pub fn silence(&self) -> Fault {
+        if self.footing == Footing::Air {
+            Fault::Silent
+        } else {
+            Fault::StandsOnSteep { claim: self.position }
+        }
     }
 
     pub fn firm_ground(&self) -> DVec3 {

@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3Swizzles};
 use smallvec::SmallVec;
 
 use super::course::Course;
-use super::{Tracker, TrailCase};
+use super::{Limits, Tracker, TrailCase};
 use crate::motion::{Cost, Route, Stride};
 use crate::physics::Footing;
 use crate::referee::Fault;
@@ -95,7 +95,12 @@ impl<'a> Walk<'a> {
     fn piece(&mut self, to: DVec3, seconds: f64) -> Result<(), Fault> {
         let (from, limits) = (self.tracker.position, &self.trail.limits);
         let passage = self.tracker.passage(to.y, &self.stride);
-        let (to, footing) = self.course.pass(from, to, passage, limits)?;
+        // A step on top of a jump is in the ceiling already, and must not count again by clearing a wall.
+        let room = self.tracker.airtime.ceiling() - to.y;
+        let is_jumping = !self.tracker.stands() && limits.body.air_jumps == 0;
+        let capsule =
+            if is_jumping { limits.capsule.stepping_at_most(room) } else { limits.capsule };
+        let (to, footing) = self.course.pass(from, to, passage, &Limits { capsule, ..*limits })?;
         if let Some(fraction) = (self.trail.barrier)(from, to) {
             return Err(Fault::ThroughObstacle { claim: from.lerp(to, fraction) });
         }
@@ -144,19 +149,20 @@ impl<'a> Walk<'a> {
         let across = tracker.momentum.own_distance(step.xz(), seconds);
         let stands = matches!(footing, Footing::Floor { .. });
         let surface = stands.then(|| self.course.surface(to));
-        // Rising is free as far as a jump or a slope explains it, which in water they do not.
+        // Rising is free as far as a jump, a slope or a step explains it, which in water they do not.
         let metres =
             if tracker.stands() && surface.is_some_and(|surface| surface.has(Surface::DEEP)) {
                 across.max(step.y)
             } else {
-                across.max((step.y - tracker.airtime.rise_speed(limits) * seconds) / 2.0)
+                let step_up = if stands && tracker.stands() { limits.body.max_step } else { 0.0 };
+                across.max((step.y - step_up - tracker.airtime.rise_speed(limits) * seconds) / 2.0)
             };
         let speed_before = self.stride.speed(rules);
         let cost = self.stride.travel(metres, surface, rules);
         self.passed.cost += cost;
 
+        tracker.momentum.brake(gravity * seconds, stands && !tracker.airtime.is_launched());
         if stands && tracker.stands() {
-            tracker.momentum.brake(gravity * seconds);
             tracker.air_lead = 0.0;
             return Ok(());
         }

@@ -21,8 +21,6 @@ use crate::terrain::ground_distance;
 const IDLE_FRAME_MS: f64 = 20.0;
 /// A trace cannot obey a correction, so it is taken up again this many seconds later. One fault then counts once.
 const SKIP: f64 = 1.0;
-/// How long a trace may start with a fall from where the engine made its character.
-const MAX_SPAWN_FALL: f64 = 5.0;
 /// How long a character stands at the end, so that its last trail is sent.
 const LINGER_MS: f64 = 300.0;
 /// How much of the character's past is kept, to compare with what is drawn.
@@ -87,14 +85,8 @@ pub(super) fn play(
         Session::new("", Options { spread: rng.f64(), ..Options::new(Hello::default()) });
     session.keep_terrain(venue.terrain.hash(), &venue.terrain);
     let on_floor = |frame: &Frame| frame.on_floor.unwrap_or_else(|| stands(venue, frame.position));
-    let is_falling = |pair: &&[Frame]| {
-        !on_floor(&pair[0])
-            && pair[1].position.y <= pair[0].position.y + 0.001
-            && pair[0].time < frames[0].time + MAX_SPAWN_FALL
-    };
-    let fallen = frames.windows(2).take_while(is_falling).count();
-    let mut rest =
-        frames.get(fallen).filter(|frame| on_floor(frame)).map_or(frames, |_| &frames[fallen..]);
+    // The server starts a unit on the ground, and an engine may start one in the air.
+    let mut rest = &frames[frames.iter().position(on_floor).unwrap_or(0)..];
     let Some(&frame) = rest.first() else { return Ok(Outcome::default()) };
     let mut playback = Playback {
         name,

@@ -1,9 +1,13 @@
 //! What no character controller does is corrected, once.
 
 use waystride::glam::DVec3;
-use waystride::proto::Point;
+use waystride::grid::Grid;
+use waystride::proto::client_frame::Request;
+use waystride::proto::control::GrantLaunch;
 use waystride::proto::control::event::Kind;
 use waystride::proto::correction::Reason;
+use waystride::proto::{Point, Stop};
+use waystride::terrain::{Body, Terrain};
 
 use super::rig::{Rig, ground, p, settings, shape, slab, solid};
 use crate::world::field;
@@ -220,4 +224,107 @@ fn speed_is_charged_to_the_account_that_routes_use() {
     // One max_lag, the correction limit, and the time that it took.
     assert!(rig.position().x < 5.0 + 12.0 + 3.0 + 5.0, "{}", rig.position());
     assert!(matches!(rig.violations[..], [(Reason::TooFast, _)]));
+}
+
+#[test]
+fn neither_a_floor_behind_a_wall_nor_a_hairline_ledge_can_be_stood_on() {
+    let inside =
+        (1..10).map(|n| slab([10.2, 12.0], [2.0 * f64::from(n) - 0.1, 2.0 * f64::from(n)]));
+    let tower = inside.chain([slab([10.0, 10.2], [0.0, 20.0])]).collect();
+    let setbacks = (0..10)
+        .map(f64::from)
+        .map(|n| slab([10.0 + 0.005 * n, 12.0], [2.0 * n, 2.0 * n + 2.0]))
+        .collect();
+    for wall in [tower, setbacks] {
+        let mut rig = Rig::on(&[wall, vec![ground()]].concat(), p(9.0, 0.0, 5.0));
+        assert!(rig.run_to(p(9.72, 0.0, 5.0)));
+        assert!(!(0..9).all(|_| rig.leap(p(0.0, 9.0, 0.0), rig.position().y + 2.0)));
+        rig.assert_corrected(Reason::Jump, "");
+    }
+}
+
+#[test]
+fn sunken_feet_take_no_head_under_a_beam() {
+    for depth in [0.18, 0.45] {
+        let mut rig = Rig::on(&[ground(), slab([10.0, 12.0], [1.5, 4.0])], p(9.0, 0.0, 5.0));
+        assert!(rig.run_to(p(9.5, -depth, 5.0)) && !rig.run_to(p(20.0, -depth, 5.0)));
+        rig.assert_corrected(Reason::Blocked, "runs into the level");
+    }
+}
+
+#[test]
+fn a_step_counts_once_in_a_jump() {
+    let mut rig = Rig::on(&[ground(), slab([10.0, 10.1], [0.0, 2.5])], p(5.0, 0.0, 5.0));
+    assert!(rig.run_to(p(7.2, 0.0, 5.0)) && !rig.leap(p(6.0, 9.4, 0.0), 0.0));
+    rig.assert_corrected(Reason::Blocked, "runs into the level");
+}
+
+#[test]
+fn it_cannot_drop_in_no_time() {
+    let mut rig = Rig::on(&chasm(), p(9.0, 0.0, 5.0));
+    assert!(rig.run_to(p(10.6, 0.0, 5.0)) && rig.frame(p(10.7, -30.0, 5.0), true));
+    rig.assert_corrected(Reason::Jump, "faster than any fall");
+}
+
+#[test]
+fn hopping_does_not_keep_the_speed_of_a_launch() {
+    let mut rig = Rig::new(settings(), field(2000), p(5.0, 0.0, 5.0));
+    rig.order(GrantLaunch { velocity: Some(p(14.0, 8.0, 0.0).into()), valid_ms: 1000 });
+    rig.stand(0.1);
+    let now_ms = rig.now_ms;
+    let velocity = rig.pilot().launch(now_ms).unwrap();
+    assert!(rig.leap(velocity, 0.0) && !(0..3).all(|_| rig.leap(velocity, 0.0)));
+    rig.assert_corrected(Reason::TooFast, "");
+}
+
+#[test]
+fn the_way_under_a_heightmap_leads_to_no_cliff_top() {
+    let grid = Grid::new(40, 40, 1.0).unwrap();
+    let floors = grid.cells().map(|cell| if cell.col >= 8 { 5000 } else { 0 }).collect();
+    let terrain = Terrain::open(grid).with_heights(floors, Body::default()).unwrap();
+    let mut rig = Rig::new(settings(), terrain, p(2.0, 0.0, 5.0));
+    assert!(
+        rig.run_to(p(-0.7, 0.0, 5.0))
+            && rig.arc(DVec3::ZERO, 0.45)
+            && !rig.arc(p(6.0, -9.0, 0.0), 3.0)
+    );
+    rig.resume();
+    assert_eq!((rig.position().y, rig.events(Kind::LeftWorld).len()), (0.0, 1));
+}
+
+#[test]
+fn a_fall_that_ends_under_the_floor_or_in_a_route_is_still_a_fall() {
+    for by_route in [false, true] {
+        let mut rig = Rig::on(&chasm(), p(9.0, 0.0, 5.0));
+        assert!(rig.run_to(p(10.6, 0.0, 5.0)) && rig.arc(p(1.0, 0.0, 0.0), 1.7));
+        let (unit, epoch, floor) = (rig.hero.0, rig.pilot().epoch(), rig.position().with_y(-30.0));
+        if by_route {
+            rig.send(Request::Stop(Stop {
+                unit,
+                epoch,
+                position: Some(floor.into()),
+                ..Stop::default()
+            }));
+        } else {
+            for points in [&[(floor - DVec3::Y * 0.3, 250)][..], &[]] {
+                let trail = super::requests::trail(&mut rig, points);
+                rig.send(trail);
+            }
+        }
+        (0..20).for_each(|_| rig.pass());
+        assert_eq!(
+            rig.events(Kind::Landed).iter().map(|event| event.height.round()).collect::<Vec<_>>(),
+            [30.0]
+        );
+    }
+}
+
+#[test]
+fn standing_on_a_steep_slope_is_named_as_that() {
+    let mut rig =
+        Rig::on(&[ground(), solid([10.0, 14.0], [-1.0, 0.0], [0.0, 10.0], 5.7)], p(9.0, 0.0, 5.0));
+    assert!(rig.run_to(p(9.8, 0.0, 5.0)) && rig.run_to(p(10.8, 1.43, 5.0)));
+    rig.stand(4.0);
+    rig.run_to(p(10.7, 1.3, 5.0));
+    rig.assert_corrected(Reason::Jump, "steeper than max_slope");
 }

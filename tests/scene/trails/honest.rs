@@ -270,3 +270,41 @@ fn a_standing_character_sends_nothing_but_its_turns() {
     );
     rig.assert_accepted();
 }
+
+#[test]
+fn stairs_that_are_stepped_in_one_frame_are_drawn_right_and_cost_nothing_extra() {
+    for (rise, tread) in [(0.18, 0.28), (0.3, 0.3), (0.45, 0.5)] {
+        let steps = (0..60)
+            .map(f64::from)
+            .map(|n| slab([10.0 + tread * n, 60.0], [rise * n, rise * (n + 1.0)]));
+        let mut rig = Rig::on(&steps.chain([ground()]).collect::<Vec<_>>(), p(5.0, 0.0, 5.0));
+        let at = |x: f64| p(x, ((x - 9.6) / tread).ceil().clamp(0.0, 60.0) * rise, 5.0);
+        let (start_ms, frames) = (rig.now_ms as f64, (tread * 1000.0) as u32);
+        for frame in 1..frames {
+            assert!(rig.frame(at(5.0 + 0.06 * f64::from(frame)), true));
+            let render_ms = rig.now_ms as f64 - 100.0;
+            let drawn = rig.view.unit(rig.hero.0).unwrap().position(render_ms);
+            let truth = at(5.0 + 0.006 * (render_ms - start_ms).max(0.0));
+            // Nothing shows that these are stairs before the second step.
+            let unseen_steps = if frame < 130 { 2.0 } else { 1.0 };
+            assert!((drawn.y - truth.y).abs() <= unseen_steps * rise + 0.15, "{drawn} {truth}");
+        }
+        assert!(rig.sent.len() as u32 <= frames * 6 / 100, "{rise}: {} trails", rig.sent.len());
+        rig.assert_accepted();
+        assert!(
+            !rig.heard
+                .iter()
+                .any(|event| matches!(event, waystride::proto::scene_event::Kind::Pace(_)))
+        );
+    }
+}
+
+#[test]
+fn a_body_that_takes_no_steps_may_still_jump_a_little_too_high() {
+    let mut settings = settings();
+    settings.body.as_mut().unwrap().max_step = 0.0;
+    let mut rig = Rig::new(settings, field(50), p(5.0, 0.0, 5.0));
+    // With a skin of 8 cm, and what 20 frames a second add.
+    assert!(rig.run_to(p(6.0, 0.08, 5.0)) && rig.leap(p(6.0, 8.5, 0.0), 0.08));
+    rig.assert_accepted();
+}

@@ -68,9 +68,11 @@ impl Character {
         let glide_speed = limits.get(8).copied().filter(|&speed| speed > 0.0).unwrap_or(50.0);
         self.velocity.y = (self.velocity.y - 20.0 * seconds).max(-glide_speed);
         self.position.y += self.velocity.y * seconds;
-        if !self.is_airborne || self.position.y <= self.position.x * 0.2 {
-            (self.position.y, self.velocity.y, self.is_airborne) =
-                (self.position.x * 0.2, 0.0, false);
+        // Half of the ramp is taken as stairs.
+        let floor =
+            if self.position.z > 20.0 { self.position.x.round() } else { self.position.x } * 0.2;
+        if !self.is_airborne || self.position.y <= floor {
+            (self.position.y, self.velocity.y, self.is_airborne) = (floor, 0.0, false);
         }
         let mut step = [
             &[unit][..],

@@ -50,6 +50,7 @@ namespace Waystride.Movement
         private (Vec3 Position, double TimeMs) _anchor;
 
         private CharacterState _now;
+        private Stairs _stairs;
 
         /// <summary>What the last trail said, and when the character first differed from that.</summary>
         private CharacterState _told;
@@ -86,11 +87,19 @@ namespace Waystride.Movement
             double gravity = character.OnFloor || floats || isGliding ? 0 : body.Gravity;
             // That was the mean speed over the frame, and a trail needs the speed at its end.
             velocity = velocity.WithY(velocity.Y - gravity * deltaMs / 2000.0);
-            if (character.OnFloor && !floats)
+            if (character.OnFloor && before.OnFloor && !floats)
             {
-                // The frame of a landing or of a step up says nothing of the slope.
-                bool isSlope = before.OnFloor && Math.Abs(velocity.Y) <= velocity.XZ.Length * MaxGradient;
-                velocity = isSlope ? velocity : velocity.WithY(0);
+                double steepest = velocity.XZ.Length * MaxGradient;
+                bool isSlope = Math.Abs(velocity.Y) <= steepest;
+                _stairs.Add(character.Position.Y - before.Position.Y, character.Position.Y, isSlope, timeMs);
+                double onSlope = isSlope ? velocity.Y : 0;
+                velocity = velocity.WithY(_stairs.At(timeMs) is var (speed, _) ? Num.Clamp(speed, -steepest, steepest) : onSlope);
+            }
+            else
+            {
+                _stairs = default;
+                // The frame of a landing says nothing of the slope.
+                velocity = character.OnFloor && !floats ? velocity.WithY(0) : velocity;
             }
             _now = new CharacterState
             {
@@ -187,7 +196,9 @@ namespace Waystride.Movement
             // The next chance to send is a frame away, so it is the error then that counts.
             (double gapMs, double nextMs) = (_now.TimeMs - _told.TimeMs, _now.TimeMs + deltaMs);
             Vec3 error = _now.Forecast(nextMs) - _told.Forecast(nextMs);
-            bool isMisdrawn = error.XZ.Length > MaxError || Math.Abs(error.Y) > MaxError;
+            // On stairs, observers draw a ramp.
+            double stepHeight = _stairs.At(_now.TimeMs)?.StepHeight ?? 0;
+            bool isMisdrawn = error.XZ.Length > MaxError || Math.Abs(error.Y) > MaxError + stepHeight;
             // One frame can add two points, and sending adds a third.
             return _points.Count + 3 > Wire.MaxTrailPoints
                 || _now.TimeMs - _changedMs >= MaxGapMs

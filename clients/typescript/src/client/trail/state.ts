@@ -4,6 +4,7 @@ import type { CharacterBody } from "../../motion/body.js";
 import { clamp, round, toInt32 } from "../../numbers.js";
 import { add, equal, length, length2, lift, scale, sub, type Vec3, ZERO } from "../../vectors.js";
 import type { Character } from "./character.js";
+import { climb, NO_STAIRS, type Stairs } from "./stairs.js";
 
 /** Slower than this, the character stands. */
 const LEAST_SPEED = 0.05;
@@ -21,6 +22,7 @@ export interface State extends Sample {
   readonly velocity: Vec3;
   readonly gravity: number;
   readonly onFloor: boolean;
+  readonly stairs: Stairs;
   /** In whole degrees, as on the wire. */
   readonly rotation: number | undefined;
   readonly pitch: number;
@@ -42,6 +44,7 @@ export const placedAt = (position: Vec3): State => ({
   velocity: ZERO,
   gravity: 0,
   onFloor: true,
+  stairs: NO_STAIRS,
   rotation: undefined,
   pitch: 0,
 });
@@ -57,15 +60,24 @@ export function advance(before: State, { character, deltaMs, body, floats }: Ste
   const gravity = onFloor || floats || isGliding ? 0 : body.gravity;
   // Observers need the speed at the end of the frame, and not the mean over it.
   const upward = mean.y - (gravity * deltaMs) / 2000;
-  // The frame of a landing or of a step up says nothing of the slope.
-  const isSlope = before.onFloor && Math.abs(upward) <= length2(mean) * MAX_GRADIENT;
-  const velocity = lift(mean, !onFloor || floats || isSlope ? upward : 0);
+  let stairs = NO_STAIRS;
+  // The frame of a landing says nothing of the slope.
+  let climbing = onFloor && !floats ? 0 : upward;
+  if (onFloor && before.onFloor && !floats) {
+    const steepest = length2(mean) * MAX_GRADIENT;
+    const isSlope = Math.abs(upward) <= steepest;
+    stairs = climb(before.stairs, position.y - before.position.y, position.y, isSlope, timeMs);
+    if (timeMs < stairs.untilMs) climbing = clamp(stairs.speed, -steepest, steepest);
+    else if (isSlope) climbing = upward;
+  }
+  const velocity = lift(mean, climbing);
   return {
     position,
     timeMs,
     velocity: length(velocity) < LEAST_SPEED ? ZERO : velocity,
     gravity,
     onFloor,
+    stairs,
     rotation: rotation === undefined ? undefined : ((round(rotation) % 360) + 360) % 360,
     pitch: toInt32(clamp(round(pitch ?? 0), -90, 90)),
   };

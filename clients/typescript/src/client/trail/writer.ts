@@ -134,7 +134,9 @@ export class TrailWriter {
     // The next chance to send is a frame away, so it is the error then that counts.
     const nextMs = now.timeMs + deltaMs;
     const error = sub(forecast(now, nextMs), forecast(told, nextMs));
-    const isMisdrawn = length2(error) > MAX_ERROR || Math.abs(error.y) > MAX_ERROR;
+    // On stairs, observers draw a ramp.
+    const stepHeight = now.timeMs < now.stairs.untilMs ? now.stairs.stepHeight : 0;
+    const isMisdrawn = length2(error) > MAX_ERROR || Math.abs(error.y) > MAX_ERROR + stepHeight;
     return (
       // One frame can add two points, and sending adds a third.
       this.#points.length + 3 > MAX_TRAIL_POINTS ||

@@ -1,9 +1,12 @@
 //! Turns the frames of a character that an engine moves into trails.
 
+mod stairs;
+
 use glam::{DVec3, Vec3Swizzles};
 
 use crate::motion::CharacterBody;
 use crate::proto::{MAX_TRAIL_POINTS, Point, Trail, centimetres};
+use stairs::Stairs;
 
 /// How far a trail may be from the true way.
 const TOLERANCE: f64 = 0.07;
@@ -113,6 +116,7 @@ pub(super) struct TrailWriter {
     frames: Vec<Sample>,
     /// The points that have not been sent yet.
     trail: Trail,
+    stairs: Stairs,
 }
 
 impl TrailWriter {
@@ -135,6 +139,7 @@ impl TrailWriter {
             anchor: sample,
             frames: Vec::new(),
             trail: Trail::default(),
+            stairs: Stairs::default(),
         }
     }
 
@@ -177,11 +182,19 @@ impl TrailWriter {
         let gravity = if character.on_floor || floats || is_gliding { 0.0 } else { body.gravity };
         // That was the mean speed over the frame.
         velocity.y -= gravity * delta_ms / 2000.0;
-        if character.on_floor && !floats {
-            // The frame of a landing or of a step up says nothing of the slope.
-            let is_slope =
-                before.on_floor && velocity.y.abs() <= velocity.xz().length() * MAX_GRADIENT;
-            velocity.y = if is_slope { velocity.y } else { 0.0 };
+        if character.on_floor && before.on_floor && !floats {
+            let steepest = velocity.xz().length() * MAX_GRADIENT;
+            let is_slope = velocity.y.abs() <= steepest;
+            self.stairs.add(step.y, character.position.y, is_slope, time_ms);
+            velocity.y = match self.stairs.at(time_ms) {
+                Some((speed, _)) => speed.clamp(-steepest, steepest),
+                None if is_slope => velocity.y,
+                None => 0.0,
+            };
+        } else {
+            self.stairs = Stairs::default();
+            // The frame of a landing says nothing of the slope.
+            velocity.y = if character.on_floor && !floats { 0.0 } else { velocity.y };
         }
         self.now = State {
             sample: Sample { position: character.position, time_ms },
@@ -250,7 +263,10 @@ impl TrailWriter {
         let (gap_ms, next_ms) =
             (now.sample.time_ms - told.sample.time_ms, now.sample.time_ms + delta_ms);
         let error = now.forecast(next_ms) - told.forecast(next_ms);
-        let is_misdrawn = error.xz().length() > MAX_ERROR || error.y.abs() > MAX_ERROR;
+        // On stairs, observers draw a ramp.
+        let step_height = self.stairs.at(now.sample.time_ms).map_or(0.0, |(_, height)| height);
+        let is_misdrawn =
+            error.xz().length() > MAX_ERROR || error.y.abs() > MAX_ERROR + step_height;
         // One frame can add two points, and sending adds a third.
         self.trail.elapsed_ms.len() + 3 > MAX_TRAIL_POINTS
             || now.sample.time_ms - self.changed_ms >= MAX_GAP_MS
