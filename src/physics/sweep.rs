@@ -34,15 +34,26 @@ impl Core {
         Self { bottom: feet + DVec3::Y * bottom, top: feet + DVec3::Y * top, radius }
     }
 
-    fn hit(&self, face: &Face, way: DVec3) -> Option<Hit> {
+    /// Whether a face reaches into the box that the core passes through between two offsets.
+    fn may_touch(&self, face: &Face, first: DVec3, last: DVec3) -> bool {
+        let [a, b, c] = face.triangle.vertices().map(from_parry);
+        let reach = self.radius + TOUCH;
+        let (low, high) =
+            (self.bottom + first.min(last) - reach, self.top + first.max(last) + reach);
+        (a.min(b).min(c).cmple(high) & a.max(b).max(c).cmpge(low)).all()
+    }
+
+    /// Where a face stops the core. A hit after the fraction `limit` may be left out.
+    fn hit(&self, face: &Face, way: DVec3, limit: f64) -> Option<Hit> {
         let (approach, middle) = (face.normal.dot(way), self.bottom.midpoint(self.top));
         let [bottom, top] = [self.bottom, self.top].map(|end| face.clearance(end));
         let is_behind = bottom.max(top) < 0.0;
-        if !face.is_certain
-            || approach >= 0.0
-            || is_behind
-            || bottom.min(top) + approach > self.radius
-        {
+        if !face.is_certain || approach >= 0.0 || is_behind {
+            return None;
+        }
+        // These tests spare nearly all of the casts, which are most of the cost.
+        let reaches_plane = ((self.radius - bottom.min(top)) / approach).max(0.0);
+        if reaches_plane > limit || !self.may_touch(face, way * reaches_plane, way * limit) {
             return None;
         }
         let shape = parry3d_f64::shape::Capsule::new(
@@ -82,8 +93,10 @@ impl Faces {
     /// The first face that a capsule runs into.
     pub fn sweep(&self, from: DVec3, to: DVec3, capsule: &Capsule) -> Option<Hit> {
         let core = Core::new(capsule, from);
-        let hits = self.0.iter().filter_map(|face| core.hit(face, to - from));
-        hits.min_by(|a, b| a.fraction.total_cmp(&b.fraction))
+        self.0.iter().fold(None, |first: Option<Hit>, face| {
+            let hit = core.hit(face, to - from, first.map_or(1.0, |first| first.fraction));
+            first.into_iter().chain(hit).min_by(|a, b| a.fraction.total_cmp(&b.fraction))
+        })
     }
 
     /// As [`sweep`](Self::sweep), and with the feet lifted out of any floor that they are in. The capsule's

@@ -16,9 +16,13 @@ pub(crate) const MAX_TRIANGLES: usize = 1 << 22;
 /// No vertex is further than this from the origin along any axis, in metres.
 pub(crate) const MAX_EXTENT: f64 = 50_000.0;
 
+/// How many triangles share a leaf of the tree. One leaf each takes three times the memory, and is slower.
+const LEAF: usize = 8;
+
 /// Each triangle's corners go anticlockwise, seen from its front.
 #[derive(Debug)]
 pub(crate) struct Mesh {
+    /// In Z-order, so that neighbours in the list are neighbours in the level.
     triangles: Vec<[Vec3; 3]>,
     lowest_y: f64,
     /// Built when it is first needed, since baking a level has no use for it.
@@ -29,10 +33,25 @@ fn aabb(low: DVec3, high: DVec3) -> Aabb {
     Aabb::new(low.to_array().into(), high.to_array().into())
 }
 
+fn bounds(triangles: &[[Vec3; 3]]) -> (Vec3, Vec3) {
+    let widen = |(low, high): (Vec3, Vec3), &corner| (low.min(corner), high.max(corner));
+    triangles.iter().flatten().fold((Vec3::MAX, Vec3::MIN), widen)
+}
+
+/// The place of a point of the unit cube along a Z-order curve.
+fn z_order(point: Vec3) -> u64 {
+    let [x, y, z] = (point * f32::from(u16::MAX)).to_array().map(|part| u64::from(part as u16));
+    let bits = |bit| (x >> bit & 1 | (y >> bit & 1) << 1 | (z >> bit & 1) << 2) << (3 * bit);
+    (0..u16::BITS).map(bits).sum()
+}
+
 impl Mesh {
-    pub fn new(triangles: Vec<[Vec3; 3]>) -> Self {
-        let lowest_y = triangles.iter().flatten().fold(f32::MAX, |y, corner| y.min(corner.y));
-        Self { triangles, lowest_y: lowest_y.into(), tree: OnceLock::new() }
+    pub fn new(mut triangles: Vec<[Vec3; 3]>) -> Self {
+        let (low, high) = bounds(&triangles);
+        let size = (high - low).max_element();
+        // The sort is stable, so a mesh that was stored keeps its order, and a replay its results.
+        triangles.sort_by_cached_key(|&[a, b, c]| z_order(((a + b + c) / 3.0 - low) / size));
+        Self { triangles, lowest_y: low.y.into(), tree: OnceLock::new() }
     }
 
     pub fn triangles(&self) -> &[[Vec3; 3]] {
@@ -46,18 +65,22 @@ impl Mesh {
     /// Does now what the first query would otherwise have to do.
     pub fn prepare(&self) -> &Bvh {
         self.tree.get_or_init(|| {
-            let boxes = self
-                .triangles
-                .iter()
-                .map(|&[a, b, c]| aabb(a.min(b).min(c).as_dvec3(), a.max(b).max(c).as_dvec3()));
+            let boxes = self.triangles.chunks(LEAF).map(bounds);
+            let boxes = boxes.map(|(low, high)| aabb(low.as_dvec3(), high.as_dvec3()));
             Bvh::from_iter(BvhBuildStrategy::Binned, boxes.enumerate())
         })
     }
 
     /// Visits at least the triangles that reach into the box between two corners.
     pub fn visit(&self, low: DVec3, high: DVec3, mut visit: impl FnMut([DVec3; 3])) {
-        for index in self.prepare().intersect_aabb(&aabb(low, high)) {
-            visit(self.triangles[index as usize].map(|corner| corner.as_dvec3()));
+        // Rounding to the nearest keeps the order with any other `f32`, so no triangle is lost by it.
+        let (near, far) = (low.as_vec3(), high.as_vec3());
+        for leaf in self.prepare().intersect_aabb(&aabb(low, high)) {
+            for &[a, b, c] in self.triangles[leaf as usize * LEAF..].iter().take(LEAF) {
+                if (a.min(b).min(c).cmple(far) & a.max(b).max(c).cmpge(near)).all() {
+                    visit([a, b, c].map(|corner| corner.as_dvec3()));
+                }
+            }
         }
     }
 

@@ -139,9 +139,10 @@ fn cells(polygon: &[DVec3], axis: usize, size: f64) -> std::ops::RangeInclusive<
 
 /// The part of a polygon that is in one column or row.
 fn clip(polygon: &[DVec3], axis: usize, cell: i32, size: f64) -> Polygon {
-    let keep = |polygon: &[DVec3], depth: &dyn Fn(DVec3) -> f64| {
+    fn keep(polygon: &[DVec3], depth: impl Fn(DVec3) -> f64) -> Polygon {
         let mut kept = Polygon::new();
-        for (&a, &b) in polygon.iter().zip(polygon.iter().cycle().skip(1)) {
+        for (index, &a) in polygon.iter().enumerate() {
+            let b = *polygon.get(index + 1).unwrap_or(&polygon[0]);
             let (here, there) = (depth(a), depth(b));
             if here >= 0.0 {
                 kept.push(a);
@@ -151,9 +152,9 @@ fn clip(polygon: &[DVec3], axis: usize, cell: i32, size: f64) -> Polygon {
             }
         }
         kept
-    };
+    }
     let low = f64::from(cell) * size;
-    keep(&keep(polygon, &|corner| corner[axis] - low), &|corner| low + size - corner[axis])
+    keep(&keep(polygon, |corner| corner[axis] - low), |corner| low + size - corner[axis])
 }
 
 /// The gaps that a unit fits in. The back of a face is no floor, which keeps units out of the insides

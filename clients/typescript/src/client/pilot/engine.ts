@@ -55,7 +55,7 @@ export class Engine {
     const { dash } = this;
     if (dash && nowMs < dash.untilMs) return dash.speed;
     // The server's word on deep water comes a round trip late, and what is gained meanwhile is owed.
-    const swims = this.gait !== Gait.FLY && this.writer && isInWater(terrain, this.writer.position);
+    const swims = this.gait !== Gait.FLY && this.writer && isInWater(terrain, this.writer.now.position);
     return this.#rules.speeds[swims ? Gait.SWIM : this.gait] * this.#pace;
   }
 }

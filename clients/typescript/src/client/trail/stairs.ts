@@ -17,7 +17,13 @@ export interface Stairs {
   readonly untilMs: number;
 }
 
-export const NO_STAIRS: Stairs = { wasLevel: false, lastStep: undefined, speed: 0, stepHeight: 0, untilMs: 0 };
+export const NO_STAIRS: Stairs = {
+  wasLevel: false,
+  lastStep: undefined,
+  speed: 0,
+  stepHeight: 0,
+  untilMs: 0,
+};
 
 /** Takes in a frame on the floor, in which the character rose to a y. */
 export function climb(before: Stairs, rise: number, y: number, isSlope: boolean, timeMs: number): Stairs {
