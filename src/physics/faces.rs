@@ -125,6 +125,15 @@ impl Level<'_> {
         self.terrain.floors(cell).next().map_or(0.0, |floor| floor.span.floor())
     }
 
+    /// Whether a segment passes through any face, from either side.
+    pub(super) fn is_crossed(&self, from: DVec3, to: DVec3) -> bool {
+        let (ray, mut is_crossed) = (Ray::new(to_parry(from), to_parry(to - from)), false);
+        self.visit(from.min(to), from.max(to), |corners, _| {
+            is_crossed |= Triangle::from(corners.map(to_parry)).intersects_local_ray(&ray, 1.0);
+        });
+        is_crossed
+    }
+
     /// Collects every face that a capsule may touch or stand on between two positions.
     pub fn gather(&self, from: DVec3, to: DVec3, capsule: &Capsule, faces: &mut Faces) {
         let reach = capsule.support_radius + MARGIN;

@@ -52,6 +52,11 @@ impl Capsule {
         (1.0 - self.min_floor_normal * self.min_floor_normal).sqrt() / self.min_floor_normal
     }
 
+    /// How near to a wall its axis may come.
+    pub fn core_radius(&self) -> f64 {
+        (self.radius.min(self.height / 2.0) - MARGIN).max(0.01)
+    }
+
     /// The widest gap in a floor that cannot be fallen into.
     pub fn width(&self) -> f64 {
         2.0 * self.support_radius

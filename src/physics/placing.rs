@@ -4,6 +4,7 @@ use glam::{DVec3, Vec3Swizzles};
 
 use super::{Capsule, Faces, Footing, Level, MARGIN};
 use crate::proto::round_to_wire;
+use crate::terrain::mesh::Mesh;
 use crate::terrain::{Surface, lift};
 
 /// How far into a face a resting capsule may be, which is more than the wire's rounding.
@@ -14,18 +15,30 @@ const MAX_PUSHES: usize = 4;
 const MAX_STEPS: usize = 4096;
 /// Feet this close above the surface of deep water are in it.
 const WATER_LINE: f64 = 0.1;
+/// How far up a character is clear of the ground that it stands on.
+const KNEE: f64 = 2.0 * MARGIN;
 
 impl Level<'_> {
     /// What a character's feet are in or on. Water that is only below them does not count.
     pub fn surface(&self, feet: DVec3) -> Surface {
         match self.terrain.floor_at(feet).map(|floor| floor.span) {
-            Some(span)
-                if !span.surface.has(Surface::DEEP) || feet.y <= span.floor() + WATER_LINE =>
-            {
+            Some(span) if !span.surface.has(Surface::DEEP) || self.is_in(span.floor(), feet) => {
                 span.surface
             }
             _ => Surface::DRY,
         }
+    }
+
+    /// Whether feet are in the water whose surface is at a y. The grid knows nothing of its bed, which a
+    /// character can get under by falling round the level's edge.
+    fn is_in(&self, water_y: f64, feet: DVec3) -> bool {
+        let knee = feet + DVec3::Y * KNEE;
+        let is_under_bed = |mesh: &Mesh| {
+            knee.y < water_y
+                && !self.is_crossed(knee, knee.with_y(mesh.lowest_y() - 1.0))
+                && self.is_crossed(knee, knee.with_y(water_y))
+        };
+        feet.y <= water_y + WATER_LINE && !self.terrain.mesh().is_some_and(is_under_bed)
     }
 
     /// As [`Faces::footing`], for the faces around `feet`. Deep water holds a character up too.
@@ -47,7 +60,7 @@ impl Level<'_> {
     /// Whether a character can stand at a position, which is not inside anything.
     pub fn holds(&self, feet: DVec3, capsule: &Capsule) -> bool {
         let (mut faces, knee, sky) =
-            (Faces::default(), feet + DVec3::Y * 2.0 * MARGIN, feet + DVec3::Y * 1000.0);
+            (Faces::default(), feet + DVec3::Y * KNEE, feet + DVec3::Y * 1000.0);
         Level { two_sided: false, ..*self }.gather(feet, sky, capsule, &mut faces);
         let above =
             faces.0.iter().filter_map(|face| Some((face.crossing(knee, sky)?, face.normal.y)));

@@ -28,7 +28,7 @@ struct Core {
 
 impl Core {
     fn new(capsule: &Capsule, feet: DVec3) -> Self {
-        let radius = (capsule.radius.min(capsule.height / 2.0) - MARGIN).max(0.01);
+        let radius = capsule.core_radius();
         let top = (capsule.height - MARGIN - radius).max(capsule.height / 2.0);
         let bottom = (capsule.max_step.max(MARGIN) + radius).min(top);
         Self { bottom: feet + DVec3::Y * bottom, top: feet + DVec3::Y * top, radius }

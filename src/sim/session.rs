@@ -143,7 +143,7 @@ pub(super) fn play(
         },
         place: DVec3::ZERO,
         route: Vec::new(),
-        stopwatch: cheats.then(|| Stopwatch::new(geometry.is_some())),
+        stopwatch: cheats.then(Stopwatch::default),
         physics: geometry.map(|geometry| PhysicsJudge::new(geometry, body)),
         haste: (1.0, 0),
         outcome: Outcome { hours: length_ms as f64 / 3.6e6, ..Outcome::default() },

@@ -15,8 +15,6 @@ const CLOCK_ALLOWANCE: f64 = 1.005;
 
 #[derive(Default)]
 pub(super) struct Stopwatch {
-    /// Whether only the distance over the ground counts, as for a character that jumps and falls.
-    ignores_height: bool,
     last: Option<DVec3>,
     swimming: bool,
     sprinting: bool,
@@ -34,10 +32,6 @@ pub(super) struct Stopwatch {
 }
 
 impl Stopwatch {
-    pub fn new(ignores_height: bool) -> Self {
-        Self { ignores_height, ..Self::default() }
-    }
-
     /// Takes a position that the server put the player back at, which is no travel.
     pub fn put_back(&mut self, position: DVec3) {
         self.last = Some(position);
@@ -51,8 +45,8 @@ impl Stopwatch {
     /// the request sat in the server's queue.
     pub fn confirm(&mut self, to: DVec3, waited: f64, terrain: &Terrain, rules: &Rules) {
         let from = self.last.replace(to).unwrap_or(to);
-        let length =
-            if self.ignores_height { from.with_y(to.y).distance(to) } else { from.distance(to) };
+        // Speeds are over the ground, so a step up or a fall takes no time.
+        let length = from.with_y(to.y).distance(to);
         let steps = (length / STEP).ceil();
         for step in 0..steps as u32 {
             self.step(

@@ -306,9 +306,6 @@ async fn a_recording_of_trails_has_the_level_that_they_were_judged_on() {
     fs::remove_file(level).unwrap();
 
     let fixture = Path::new(FIXTURE).with_file_name("v1-trails.recording");
-    if std::env::var_os("FIXTURE_ONCE").is_some() {
-        fs::copy(&recordings(folder.path())[0], &fixture).unwrap();
-    }
     for file in [&recordings(folder.path())[0], &fixture] {
         let (status, report) = replay(file, &[]);
         assert!(status == Some(0) && report.contains("x 14.00, y 1.00, z 5.00 m"), "{report}");

@@ -16,9 +16,8 @@ const MAX_LEG: f64 = 100.0;
 const MAX_PIECE_HEIGHT: f64 = 2.0;
 /// How far a unit in the air may get ahead of its speed, by the trail's own times.
 const MAX_AIR_LEAD: f64 = 1.0;
-/// How far a line may be bent round a corner: as a part of its length, and at most.
+/// How far a line may be bent round a corner, as a part of its length.
 const BEND_PART: f64 = 0.25;
-const MAX_BEND: f64 = 0.3;
 
 /// What has been found along one trail.
 pub(crate) struct Passed {
@@ -74,7 +73,9 @@ impl<'a> Walk<'a> {
         (self.tracker, self.stride, self.passed.cost) = (before.0, before.1, before.2);
         self.passed.landings.truncate(before.3);
         let way = (to - from).xz();
-        let aside = (way.perp() * BEND_PART).clamp_length_max(MAX_BEND);
+        // A larger bend would let the line itself go through the corner.
+        let most = self.trail.limits.capsule.core_radius();
+        let aside = (way.perp() * BEND_PART).clamp_length_max(most);
         let bend = from.midpoint(to) + lift(aside * aside.dot(normal.xz()).signum(), 0.0);
         self.line(bend, seconds / 2.0).and_then(|()| self.line(to, seconds / 2.0)).or(Err(fault))
     }

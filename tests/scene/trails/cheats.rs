@@ -328,3 +328,12 @@ fn standing_on_a_steep_slope_is_named_as_that() {
     rig.run_to(p(10.7, 1.3, 5.0));
     rig.assert_corrected(Reason::Jump, "steeper than max_slope");
 }
+
+#[test]
+fn a_long_line_may_graze_a_corner_but_not_go_through_it() {
+    let mut rig =
+        Rig::on(&[ground(), solid([10.0, 20.0], [0.0, 4.0], [0.0, 5.0], 0.0)], p(9.3, 0.0, 4.28));
+    rig.stand(1.0);
+    rig.frame(p(10.72, 0.0, 5.7), true);
+    rig.assert_corrected(Reason::Blocked, "runs into the level");
+}

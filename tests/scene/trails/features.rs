@@ -10,7 +10,7 @@ use waystride::proto::correction::Reason;
 use waystride::scene::{Settings, Spawn, Validation};
 use waystride::terrain::{Surface, Zone, ZoneClass};
 
-use super::rig::{Rig, ground, level, p, settings, slab};
+use super::rig::{Rig, ground, level, p, settings, slab, solid};
 use crate::world::{assert_near, field, no_sprint, painted, when};
 
 fn zone(name: &str, class: ZoneClass, [low, high]: [f64; 2]) -> Zone {
@@ -83,6 +83,20 @@ fn it_jumps_over_water_dives_in_it_and_climbs_out() {
     rig.assert_accepted();
     assert_eq!(gaits(&rig), [Gait::Swim, Gait::Run]);
     assert_eq!(rig.events(Kind::Landed)[1].gait(), Gait::Swim);
+}
+
+#[test]
+fn water_ends_at_its_bed() {
+    let water =
+        "o Water\nv 10 -0.3 0\nv 10 -0.3 10\nv 40 -0.3 10\nv 40 -0.3 0\nf -4 -3 -2 -1\n".to_owned();
+    let pier = solid([20.0, 22.0], [-3.0, 0.0], [8.0, 10.0], 0.0);
+    let mut rig = Rig::on(&[slab([0.0, 50.0], [-4.0, -3.0]), pier, water], p(21.0, 0.0, 9.0));
+    // It falls off the level's edge, and steers back under it.
+    assert!(rig.run_to(p(21.0, 0.0, 10.5)) && rig.arc(p(4.0, 0.0, 0.0), 0.8));
+    rig.arc(p(0.0, -16.0, -4.0), 1.0);
+    rig.stand(1.0);
+    assert_eq!((rig.events(Kind::LeftWorld).len(), rig.events(Kind::Landed).len()), (1, 0));
+    assert_eq!((gaits(&rig), &rig.violations[..]), (vec![], &[][..]));
 }
 
 #[test]
