@@ -14,7 +14,8 @@ use waystride::glam::{DVec2, DVec3};
 use waystride::grid::{Axis, Cell, Grid, Layout, Parity, Stagger};
 use waystride::map::{Map, Options};
 use waystride::proto::Closed;
-use waystride::scene::{ClientId, Output, Scene, Settings, Spawn};
+use waystride::proto::control::{Command, MoveTo, Spawn};
+use waystride::scene::{ClientId, Output, Scene, Settings};
 use waystride::terrain::{Passage, PathOptions, Surface, Terrain, lift};
 
 /// Blocks of 4 by 4 cells, a fifth of which are walls.
@@ -142,8 +143,11 @@ fn rush() {
     let mut scene = Scene::new(Settings::new("town"), Arc::clone(&terrain)).unwrap();
     scene.advance(50);
     for (from, to) in pairs(&terrain, 1000.0, |_, _| true) {
-        let unit = scene.spawn(Spawn::new("army", from)).unwrap();
-        scene.send_to(unit, to, false).unwrap();
+        let spawn = Spawn { position: Some(from.into()), ..Spawn::default() };
+        let unit = scene.try_execute(&Command::new(spawn)).unwrap().unit;
+        scene
+            .try_execute(&Command::on(unit, MoveTo { goal: Some(to.into()), ..MoveTo::default() }))
+            .unwrap();
     }
     let mut ticks: Vec<Duration> = (2..202)
         .map(|tick| {

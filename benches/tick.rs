@@ -9,7 +9,7 @@ use criterion::{Criterion, SamplingMode};
 use support::{Crowd, Upkeep};
 use waystride::grid::Grid;
 use waystride::proto::{Closed, Move, client_frame::Request, pack_route};
-use waystride::scene::{ClientId, Input, Login, Notice, Output, ResumeToken, Scene, Settings};
+use waystride::scene::{ClientId, Input, Login, Occurrence, Output, ResumeToken, Scene, Settings};
 use waystride::terrain::{Terrain, lift};
 
 const TICK_MS: u64 = 50;
@@ -72,7 +72,11 @@ impl Game {
         self.scene.publish(&mut Discard);
         let elapsed = started.elapsed();
         assert!(
-            !self.scene.notices().iter().any(|notice| matches!(notice, Notice::Violation { .. }))
+            !self
+                .scene
+                .occurrences()
+                .iter()
+                .any(|occurrence| matches!(occurrence, Occurrence::Violation { .. }))
         );
         elapsed
     }

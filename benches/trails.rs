@@ -11,7 +11,7 @@ use waystride::glam::{DVec2, DVec3};
 use waystride::grid::Grid;
 use waystride::proto::Closed;
 use waystride::proto::scene_event::Kind;
-use waystride::scene::{ClientId, Input, Login, Notice, Output, ResumeToken, Scene};
+use waystride::scene::{ClientId, Input, Login, Occurrence, Output, ResumeToken, Scene};
 use waystride::terrain::{Body, Terrain, lift};
 
 const PLAYERS: usize = 1000;
@@ -131,7 +131,7 @@ fn play(name: &str, mut scene: Scene) {
             Input::Join(Login::guest("").at(lift(point, height(point))), token),
         );
     }
-    let mut welcomes = Welcomes((0..PLAYERS).map(|_| None).collect(), scene.map());
+    let mut welcomes = Welcomes((0..PLAYERS).map(|_| None).collect(), Arc::clone(scene.terrain()));
     scene.publish(&mut welcomes);
     let mut players: Vec<Player> = welcomes.0.into_iter().flatten().collect();
 
@@ -153,8 +153,10 @@ fn play(name: &str, mut scene: Scene) {
         scene.publish(&mut sent);
         drop(scene.take_events());
         busy += started.elapsed();
-        let violation =
-            scene.notices().iter().find(|notice| matches!(notice, Notice::Violation { .. }));
+        let violation = scene
+            .occurrences()
+            .iter()
+            .find(|occurrence| matches!(occurrence, Occurrence::Violation { .. }));
         assert_eq!(violation, None, "every trail must be judged to its end");
     }
     let player_seconds = (PLAYERS as u64 * SECONDS) as f64;

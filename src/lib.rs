@@ -52,6 +52,7 @@ pub mod map;
 mod net;
 #[cfg(feature = "server")]
 mod physics;
+mod prefetch;
 #[cfg(feature = "server")]
 pub mod record;
 #[cfg(feature = "server")]
@@ -67,6 +68,8 @@ pub mod sim;
 mod store;
 #[cfg(feature = "server")]
 mod sync;
+#[cfg(feature = "server")]
+mod table;
 #[cfg(feature = "server")]
 mod text;
 

@@ -1,6 +1,6 @@
 //! Tower upkeep on its own.
 
-use waystride::aoi::Towers;
+use waystride::aoi::{Towers, UnitSlot};
 use waystride::glam::DVec2;
 
 use super::Crowd;
@@ -9,13 +9,16 @@ const VIEW_RANGE: f64 = 50.0;
 
 pub struct Upkeep {
     towers: Towers,
-    changed: Vec<u32>,
+    changed: Vec<UnitSlot>,
 }
 
 impl Upkeep {
     pub fn new(crowd: &Crowd) -> Self {
         let mut towers = Towers::new(DVec2::splat(crowd.side), VIEW_RANGE).unwrap();
-        (0..).zip(&crowd.positions).for_each(|(slot, &position)| towers.place(slot, position));
+        (0..)
+            .map(UnitSlot)
+            .zip(&crowd.positions)
+            .for_each(|(slot, &position)| towers.place(slot, position));
         towers.commit();
         Self { towers, changed: Vec::new() }
     }
@@ -23,7 +26,10 @@ impl Upkeep {
     /// Follows everyone, and lists for each who changes tower the members that it gains and loses.
     /// Returns the length of all those lists.
     pub fn tick(&mut self, positions: &[DVec2]) -> usize {
-        (0..).zip(positions).for_each(|(slot, &position)| self.towers.place(slot, position));
+        (0..)
+            .map(UnitSlot)
+            .zip(positions)
+            .for_each(|(slot, &position)| self.towers.place(slot, position));
         let mut listed = 0;
         for slot in self.towers.crossings() {
             let (from, to) =

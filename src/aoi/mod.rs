@@ -4,9 +4,11 @@
 
 mod roster;
 
+use crate::table::Table;
 use glam::DVec2;
 
-pub(crate) use roster::{Roster, entry};
+pub use crate::table::UnitSlot;
+pub(crate) use roster::Roster;
 
 /// How far past its tower's border a member goes before it changes tower, as a part of the view
 /// range. Towers are two margins wider than the view range, which keeps everything within that range
@@ -84,9 +86,9 @@ pub struct Towers {
     grip: f64,
     /// The highest column and row that lie on the scene. The lowest are 1.
     last: Tower,
-    members: Roster,
-    places: Vec<Place>,
-    crossings: Vec<u32>,
+    members: Roster<UnitSlot>,
+    places: Table<UnitSlot, Place>,
+    crossings: Vec<UnitSlot>,
 }
 
 impl Towers {
@@ -108,7 +110,7 @@ impl Towers {
             grip: side / 2.0 + view_range * MARGIN,
             last: Tower { col: count.x as u16, row: count.y as u16 },
             members: Roster::new((count + 2.0).element_product() as usize),
-            places: Vec::new(),
+            places: Table::default(),
             crossings: Vec::new(),
         })
     }
@@ -121,7 +123,7 @@ impl Towers {
 
     /// Adds a member, or follows it to a new position.
     #[inline]
-    pub fn place(&mut self, slot: u32, position: DVec2) {
+    pub fn place(&mut self, slot: UnitSlot, position: DVec2) {
         let (old, new) = (self.tower(slot), self.follow(self.tower(slot), position));
         if old != Some(new) {
             self.assign(slot, Some(new));
@@ -142,7 +144,7 @@ impl Towers {
     }
 
     /// At least the members that are within a distance of a point along x and z.
-    pub(crate) fn near(&self, point: DVec2, distance: f64) -> impl Iterator<Item = u32> {
+    pub(crate) fn near(&self, point: DVec2, distance: f64) -> impl Iterator<Item = UnitSlot> {
         let reach = distance + self.grip - self.side / 2.0;
         self.within(self.block(point - reach, point + reach))
     }
@@ -157,41 +159,41 @@ impl Towers {
         self.side
     }
 
-    pub(crate) fn within(&self, Block { low, high }: Block) -> impl Iterator<Item = u32> {
+    pub(crate) fn within(&self, Block { low, high }: Block) -> impl Iterator<Item = UnitSlot> {
         let towers = (low.row..=high.row)
             .flat_map(move |row| (low.col..=high.col).map(move |col| Tower { col, row }));
         towers.flat_map(|tower| self.members(tower)).copied()
     }
 
     /// Sets the phases that a member is seen in. A change counts as a crossing.
-    pub(crate) fn set_phases(&mut self, slot: u32, phases: u32) {
-        entry(&mut self.places, slot).phases[0] = phases ^ USUAL_PHASE;
+    pub(crate) fn set_phases(&mut self, slot: UnitSlot, phases: u32) {
+        self.places.entry(slot).phases[0] = phases ^ USUAL_PHASE;
         self.assign(slot, self.tower(slot));
     }
 
     /// The phases that a member is seen in, now and at the last commit.
     #[inline]
-    pub(crate) fn phases(&self, slot: u32) -> [u32; 2] {
-        let flipped = self.places.get(slot as usize).map_or([0; 2], |place| place.phases);
+    pub(crate) fn phases(&self, slot: UnitSlot) -> [u32; 2] {
+        let flipped = self.places.get(slot).map_or([0; 2], |place| place.phases);
         flipped.map(|phases| phases ^ USUAL_PHASE)
     }
 
     /// Whether a member is in another tower or other phases than at the last commit.
     #[inline]
-    pub(crate) fn has_crossed(&self, slot: u32) -> bool {
+    pub(crate) fn has_crossed(&self, slot: UnitSlot) -> bool {
         self.places
-            .get(slot as usize)
+            .get(slot)
             .is_some_and(|place| place.now != place.was || place.phases[0] != place.phases[1])
     }
 
     /// Takes a member out. Its slot must not be used again until after the next commit.
-    pub fn remove(&mut self, slot: u32) {
-        entry(&mut self.places, slot).phases[0] = 0;
+    pub fn remove(&mut self, slot: UnitSlot) {
+        self.places.entry(slot).phases[0] = 0;
         self.assign(slot, None);
     }
 
-    fn assign(&mut self, slot: u32, to: Option<Tower>) {
-        let place = entry(&mut self.places, slot);
+    fn assign(&mut self, slot: UnitSlot, to: Option<Tower>) {
+        let place = self.places.entry(slot);
         let from = std::mem::replace(&mut place.now, to);
         if !std::mem::replace(&mut place.listed, true) {
             self.crossings.push(slot);
@@ -207,30 +209,30 @@ impl Towers {
 
     /// The tower that a member is in.
     #[inline]
-    pub fn tower(&self, slot: u32) -> Option<Tower> {
-        self.places.get(slot as usize)?.now
+    pub fn tower(&self, slot: UnitSlot) -> Option<Tower> {
+        self.places.get(slot)?.now
     }
 
     /// The tower that a member was in at the last commit.
-    pub fn committed(&self, slot: u32) -> Option<Tower> {
-        self.places.get(slot as usize)?.was
+    pub fn committed(&self, slot: UnitSlot) -> Option<Tower> {
+        self.places.get(slot)?.was
     }
 
     /// The members that are in another tower than at the last commit, the new and the removed too.
-    pub fn crossings(&self) -> impl Iterator<Item = u32> {
+    pub fn crossings(&self) -> impl Iterator<Item = UnitSlot> {
         self.crossings.iter().copied().filter(|&slot| self.has_crossed(slot))
     }
 
     /// Forgets the crossings, once everyone has been told.
     pub fn commit(&mut self) {
         for slot in self.crossings.drain(..) {
-            let place = &mut self.places[slot as usize];
+            let place = &mut self.places[slot];
             (place.was, place.phases[1], place.listed) = (place.now, place.phases[0], false);
         }
     }
 
     /// Who is in a tower, in no particular order.
-    pub fn members(&self, tower: Tower) -> &[u32] {
+    pub fn members(&self, tower: Tower) -> &[UnitSlot] {
         self.members.list(self.index(tower))
     }
 
@@ -266,14 +268,14 @@ mod tests {
     #[test]
     fn wobbling_on_a_border_is_silent() {
         let mut towers = Towers::new(DVec2::splat(500.0), 50.0).unwrap();
-        towers.place(0, DVec2::new(53.0, 10.0));
+        towers.place(UnitSlot(0), DVec2::new(53.0, 10.0));
         towers.commit();
         for x in [55.9, 52.0, 55.9] {
-            towers.place(0, DVec2::new(x, 10.0));
+            towers.place(UnitSlot(0), DVec2::new(x, 10.0));
             assert_eq!(towers.crossings().count(), 0);
         }
-        towers.place(0, DVec2::new(56.1, 10.0));
-        assert_eq!(towers.crossings().collect::<Vec<_>>(), [0]);
+        towers.place(UnitSlot(0), DVec2::new(56.1, 10.0));
+        assert_eq!(towers.crossings().collect::<Vec<_>>(), [UnitSlot(0)]);
     }
 
     #[test]
@@ -282,18 +284,18 @@ mod tests {
         let mut towers = Towers::new(DVec2::new(100.0, 70.0), 10.0).unwrap();
         let mut positions = [DVec2::new(50.0, 35.0); 40];
         for _ in 0..1500 {
-            for (slot, position) in (0..).zip(&mut positions) {
+            for (slot, position) in (0..).map(UnitSlot).zip(&mut positions) {
                 let step = DVec2::new(rng.f64() - 0.5, rng.f64() - 0.5) * 4.0;
                 *position = (*position + step).clamp(DVec2::ZERO, DVec2::new(100.0, 70.0));
                 towers.place(slot, *position);
             }
-            let seen: Vec<u32> = towers
-                .tower(0)
+            let seen: Vec<UnitSlot> = towers
+                .tower(UnitSlot(0))
                 .unwrap()
                 .around()
                 .flat_map(|tower| towers.members(tower).to_vec())
                 .collect();
-            for (slot, position) in (0..).zip(positions) {
+            for (slot, position) in (0..).map(UnitSlot).zip(positions) {
                 let gap = (position - positions[0]).abs().max_element();
                 assert!(if seen.contains(&slot) { gap <= 25.0 } else { gap > 10.0 }, "{gap} m");
             }

@@ -1,41 +1,35 @@
-//! Dense lists of small integers, one list a tower, with moves between them in constant time.
+//! Lists of units or players, one for each tower. Moving a member between two lists takes constant time.
+
+use crate::table::{Key, Table};
 
 #[derive(Debug)]
-pub(crate) struct Roster {
-    lists: Vec<Vec<u32>>,
+pub(crate) struct Roster<K> {
+    lists: Vec<Vec<K>>,
     /// Each member's index within its list.
-    seats: Vec<u32>,
+    indices: Table<K, u32>,
 }
 
-impl Roster {
+impl<K: Key> Roster<K> {
     pub fn new(lists: usize) -> Self {
-        Self { lists: vec![Vec::new(); lists], seats: Vec::new() }
+        Self { lists: vec![Vec::new(); lists], indices: Table::default() }
     }
 
-    pub fn list(&self, list: usize) -> &[u32] {
+    pub fn list(&self, list: usize) -> &[K] {
         &self.lists[list]
     }
 
     /// Moves a member between two lists, either of which may be none.
-    pub fn transfer(&mut self, member: u32, from: Option<usize>, to: Option<usize>) {
+    pub fn transfer(&mut self, member: K, from: Option<usize>, to: Option<usize>) {
         if let Some(from) = from {
-            let (list, seat) = (&mut self.lists[from], self.seats[member as usize]);
-            list.swap_remove(seat as usize);
-            if let Some(&moved) = list.get(seat as usize) {
-                self.seats[moved as usize] = seat;
+            let (list, index) = (&mut self.lists[from], self.indices[member]);
+            list.swap_remove(index as usize);
+            if let Some(&moved) = list.get(index as usize) {
+                self.indices[moved] = index;
             }
         }
         if let Some(to) = to {
-            *entry(&mut self.seats, member) = self.lists[to].len() as u32;
+            *self.indices.entry(member) = self.lists[to].len() as u32;
             self.lists[to].push(member);
         }
     }
-}
-
-/// An element of a table that grows to fit its index.
-pub(crate) fn entry<T: Default>(table: &mut Vec<T>, index: u32) -> &mut T {
-    if index as usize >= table.len() {
-        table.resize_with(index as usize + 1, T::default);
-    }
-    &mut table[index as usize]
 }

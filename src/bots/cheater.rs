@@ -6,7 +6,7 @@ use fastrand::Rng;
 use glam::{DVec3, Vec3Swizzles};
 
 use super::{Action, Cheat, any_direction, clear_line};
-use crate::motion::{Ground, Motion, Plan, Route, Rules, Stride};
+use crate::motion::{GaitState, Ground, Motion, Plan, Route, Rules};
 use crate::proto::client_frame::Request;
 use crate::proto::jump::Phase;
 use crate::proto::scene_event::Kind;
@@ -51,7 +51,7 @@ impl Cheater {
             rules.swim_speed = rules.sprint_speed;
         }
         let position = welcome.position.unwrap_or_default().into();
-        let plan = Plan::standing(position, Stride::placed(terrain.surface_at(position)));
+        let plan = Plan::standing(position, GaitState::placed(terrain.surface_at(position)));
         let motion = Motion::new(plan, 1.0, 0, Ground { terrain: &terrain, rules: &rules });
         let (unit, epoch) = (welcome.unit, welcome.epoch);
         let mut cheater = Self {
@@ -86,8 +86,10 @@ impl Cheater {
             match event {
                 Kind::Correction(correction) if correction.unit == self.unit => {
                     let position = correction.position.unwrap_or_default().into();
-                    let plan =
-                        Plan::standing(position, Stride::placed(self.terrain.surface_at(position)));
+                    let plan = Plan::standing(
+                        position,
+                        GaitState::placed(self.terrain.surface_at(position)),
+                    );
                     self.motion =
                         Motion::new(plan, self.motion.pace(), self.clock_ms as u64, ground);
                     self.epoch = correction.epoch;
@@ -189,7 +191,7 @@ impl Cheater {
             }
             _ => clear_line(from, LEG, &self.terrain, &mut self.rng),
         };
-        let plan = Plan::new(Route::new(from, [to]), self.motion.stride(clock_ms, ground));
+        let plan = Plan::new(Route::new(from, [to]), self.motion.gait_state(clock_ms, ground));
         self.motion = Motion::new(plan, self.motion.pace(), clock_ms, ground);
     }
 

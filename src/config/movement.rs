@@ -6,7 +6,7 @@ use super::Mistake;
 use super::values::{Number, Span, millis, number, whole};
 use crate::motion::Rules;
 use crate::proto::MovementRules;
-use crate::scene::ranges;
+use crate::scene::setting_ranges as ranges;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]

@@ -10,7 +10,7 @@ use super::ground::{LoadMap, MarksTable, ZoneTable};
 use super::values::{self, Number, Numbers, Place, Span, millis, number, whole};
 use crate::map::Map;
 use crate::motion::Rules;
-use crate::scene::ranges;
+use crate::scene::setting_ranges as ranges;
 use crate::scene::{Npcs, Scene, SceneError, Settings, Validation};
 
 const MAX_NAME_BYTES: usize = 64;

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Dash, Ground, Passages, Plan, Route, Stride};
+use super::{Dash, GaitState, Ground, Passages, Plan, Route};
 use crate::proto::client_frame::Request;
 use crate::proto::{Leap, Point, direction, jump::Phase, metres, unpack_route};
 use crate::terrain::{Passage, lift};
@@ -24,7 +24,7 @@ pub(crate) enum Manner {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outset {
     pub position: DVec3,
-    pub stride: Stride,
+    pub gait_state: GaitState,
     pub now_ms: u64,
     /// Whether it is in the air once the request is made.
     pub airborne: bool,
@@ -125,20 +125,20 @@ impl<'a> Intent<'a> {
         ground: Ground,
         lay: impl FnOnce(DVec3, &mut dyn Iterator<Item = DVec3>, Passages) -> (Route, bool),
     ) -> (Plan, bool) {
-        let Outset { position, mut stride, now_ms, airborne, pace, .. } = outset;
-        stride.set_dash(outset.dash);
+        let Outset { position, mut gait_state, now_ms, airborne, pace, .. } = outset;
+        gait_state.set_dash(outset.dash);
         let Ground { terrain, rules } = ground;
         // A redirect that a stall has held until after the landing still crosses its gap.
-        let mut passages = stride.passages(now_ms, rules);
+        let mut passages = gait_state.passages(now_ms, rules);
         if !airborne {
-            stride.land(terrain.surface_at(position));
+            gait_state.land(terrain.surface_at(position));
         }
         let (mut speed_cap, mut halt_ms, mut ray) = (f64::INFINITY, f64::INFINITY, None);
         match self.manner {
-            Manner::Move { against_wall: false, .. } if self.ahead.is_empty() => stride.halt(),
+            Manner::Move { against_wall: false, .. } if self.ahead.is_empty() => gait_state.halt(),
             Manner::Move { trip, speed, .. } => {
                 speed_cap = speed.unwrap_or(speed_cap);
-                stride.set_off(trip, speed_cap <= rules.run_speed * pace, rules);
+                gait_state.set_off(trip, speed_cap <= rules.run_speed * pace, rules);
             }
             Manner::Steer { heading, hold_ms } => {
                 // The ray goes on past the hold, since a client may truly be further along it. No
@@ -152,27 +152,33 @@ impl<'a> Intent<'a> {
                             * pace.max(2.0),
                 );
                 halt_ms = (now_ms + u64::from(hold_ms)) as f64;
-                stride.set_off(None, false, rules);
+                gait_state.set_off(None, false, rules);
             }
             Manner::GoTo { .. } => {}
-            Manner::Stop { .. } => stride.halt(),
+            Manner::Stop { .. } => gait_state.halt(),
             Manner::Jump { phase, .. } => {
                 speed_cap = outset.speed_cap;
                 if phase == Phase::Start && airborne {
-                    stride.land(terrain.surface_at(position));
-                    stride.take_off(terrain.on_ground(position).y, pace.max(1.0), now_ms, rules);
+                    gait_state.land(terrain.surface_at(position));
+                    gait_state.take_off(
+                        terrain.on_ground(position).y,
+                        pace.max(1.0),
+                        now_ms,
+                        rules,
+                    );
                 }
             }
         }
-        let posture = if airborne { stride.jump(rules) } else { stride.passage(Passage::Walk) };
+        let posture =
+            if airborne { gait_state.jump(rules) } else { gait_state.passage(Passage::Walk) };
         match self.manner {
             _ if terrain.is_flat() => passages = Passages::all(posture),
             Manner::Move { falling: false, .. } => passages = Passages::all(posture),
             Manner::Jump { phase: Phase::Redirect, .. } => {}
-            _ => passages = stride.passages(now_ms, rules),
+            _ => passages = gait_state.passages(now_ms, rules),
         }
         let start = terrain.level(position, posture);
         let (route, whole) = lay(start, &mut unpack_route(self.ahead).chain(ray), passages);
-        (Plan { speed_cap, halt_ms, ..Plan::new(route, stride) }, whole || ray.is_some())
+        (Plan { speed_cap, halt_ms, ..Plan::new(route, gait_state) }, whole || ray.is_some())
     }
 }

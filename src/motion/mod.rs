@@ -4,10 +4,10 @@
 
 mod body;
 mod forecast;
+mod gait_state;
 mod intent;
 mod route;
 mod rules;
-mod stride;
 #[cfg(test)]
 mod tests;
 mod travel;
@@ -15,10 +15,10 @@ mod way;
 
 pub use body::CharacterBody;
 pub(crate) use forecast::{Ballistic, Forecast};
+pub(crate) use gait_state::{Cost, Dash, GaitState, Passages};
 pub(crate) use intent::{Intent, Manner, Outset};
 pub use route::Route;
 pub use rules::Rules;
-pub(crate) use stride::{Cost, Dash, Passages, Stride};
 pub(crate) use travel::{Motion, Plan};
 pub(crate) use way::{Miss, Way};
 

@@ -9,24 +9,24 @@ use crate::terrain::{Surface, ground_distance};
 use crate::testing::{at, drawn, field, scattered};
 
 fn motion(route: Route, ground: Ground) -> Motion {
-    let stride = Stride::placed(ground.terrain.surface_at(route.start()));
-    Motion::new(Plan::new(route, stride), 1.0, 0, ground)
+    let gait_state = GaitState::placed(ground.terrain.surface_at(route.start()));
+    Motion::new(Plan::new(route, gait_state), 1.0, 0, ground)
 }
 
 /// Each new gait on a straight walk along a strip of cells, and the x at which it begins.
-fn gaits(strip: &str, prepare: impl FnOnce(&mut Stride, &Rules)) -> Vec<(Gait, f64)> {
+fn gaits(strip: &str, prepare: impl FnOnce(&mut GaitState, &Rules)) -> Vec<(Gait, f64)> {
     let (terrain, rules) = (drawn(&[strip]), Rules { sprint_distance: 4.0, ..Rules::default() });
     let ground = Ground { terrain: &terrain, rules: &rules };
     let route = Route::new(at(0.0, 0.5), [at(strip.len() as f64 - 0.01, 0.5)]);
-    let mut stride = Stride::placed(Surface::DRY);
-    prepare(&mut stride, &rules);
+    let mut gait_state = GaitState::placed(Surface::DRY);
+    prepare(&mut gait_state, &rules);
     let (mut changes, mut from) = (Vec::new(), 0.0);
     loop {
-        from = stride.walk(&route, from, route.length(), ground);
+        from = gait_state.walk(&route, from, route.length(), ground);
         if from == route.length() {
             return changes;
         }
-        changes.push((stride.gait(), (from * 100.0).round() / 100.0));
+        changes.push((gait_state.gait(), (from * 100.0).round() / 100.0));
     }
 }
 
@@ -52,10 +52,13 @@ fn a_sprint_does_not_start_in_the_shallows() {
 
 #[test]
 fn a_short_trip_or_a_slow_walk_never_sprints() {
-    assert_eq!(gaits("..........", |stride, rules| stride.set_off(Some(29.0), false, rules)), []);
-    assert_eq!(gaits("..........", |stride, rules| stride.set_off(None, true, rules)), []);
     assert_eq!(
-        gaits("..........", |stride, rules| stride.set_off(Some(30.0), false, rules)),
+        gaits("..........", |gait_state, rules| gait_state.set_off(Some(29.0), false, rules)),
+        []
+    );
+    assert_eq!(gaits("..........", |gait_state, rules| gait_state.set_off(None, true, rules)), []);
+    assert_eq!(
+        gaits("..........", |gait_state, rules| gait_state.set_off(Some(30.0), false, rules)),
         [(Gait::Sprint, 4.0)]
     );
 }
@@ -63,7 +66,7 @@ fn a_short_trip_or_a_slow_walk_never_sprints() {
 #[test]
 fn a_jump_clears_water_only_as_far_as_it_can_carry() {
     assert_eq!(
-        gaits(".~~~~~~~~~~~~~~~", |stride, rules| stride.take_off(0.0, 1.0, 0, rules)),
+        gaits(".~~~~~~~~~~~~~~~", |gait_state, rules| gait_state.take_off(0.0, 1.0, 0, rules)),
         [(Gait::Swim, 12.0)]
     );
 }
@@ -133,7 +136,7 @@ proptest! {
             prop_assert!(ground_distance(last.1, watched.position(now)) <= 0.009 * (now - last.0) as f64 + 1e-9);
             // The referee's price for that distance is the time that it took.
             if watched.is_moving() {
-                let cost = Stride::placed(terrain.surface_at(route.start())).cover(&route, 0.0, watched.distance(now), ground);
+                let cost = GaitState::placed(terrain.surface_at(route.start())).cover(&route, 0.0, watched.distance(now), ground);
                 prop_assert!((cost.seconds - now as f64 / 1000.0).abs() < 1e-4);
             }
             last = (now, watched.position(now));

@@ -2,14 +2,14 @@
 
 use glam::DVec3;
 
-use super::{Cost, Forecast, Ground, Route, Stride};
+use super::{Cost, Forecast, GaitState, Ground, Route};
 use crate::proto::Gait;
 
 /// A trip that a unit is about to make.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub route: Route,
-    pub stride: Stride,
+    pub gait_state: GaitState,
     /// The speed that the unit keeps under by choice.
     pub speed_cap: f64,
     /// The time at which the unit stands, wherever it has got to.
@@ -19,12 +19,12 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn new(route: Route, stride: Stride) -> Self {
-        Self { route, stride, speed_cap: f64::INFINITY, halt_ms: f64::INFINITY, forecast: None }
+    pub fn new(route: Route, gait_state: GaitState) -> Self {
+        Self { route, gait_state, speed_cap: f64::INFINITY, halt_ms: f64::INFINITY, forecast: None }
     }
 
-    pub fn standing(position: DVec3, stride: Stride) -> Self {
-        Self::new(Route::standing(position), stride)
+    pub fn standing(position: DVec3, gait_state: GaitState) -> Self {
+        Self::new(Route::standing(position), gait_state)
     }
 }
 
@@ -34,7 +34,7 @@ impl Plan {
 /// out from that moment. So it does not matter how often, or how late, anyone looks.
 #[derive(Clone, Debug)]
 pub(crate) struct Motion {
-    /// Its stride is the one at `from`.
+    /// Its gait state is the one at `from`.
     plan: Plan,
     /// The factor on the gaits' speeds.
     pace: f64,
@@ -42,9 +42,9 @@ pub(crate) struct Motion {
     /// When and where along the route this stretch began. For a unit that stands, when it arrived.
     since_ms: f64,
     from: f64,
-    /// Where this stretch ends, and the stride from there on.
+    /// Where this stretch ends, and the gait state from there on.
     until: f64,
-    next: Stride,
+    next: GaitState,
     /// Where the unit will stand if its speed stays as it is.
     end: f64,
     /// What the route took up to `from`.
@@ -54,7 +54,7 @@ pub(crate) struct Motion {
 impl Motion {
     pub fn new(plan: Plan, pace: f64, now_ms: u64, ground: Ground) -> Self {
         let start_ms = plan.forecast.as_ref().map_or(now_ms, |forecast| forecast.start_ms);
-        let (next, since_ms, spent) = (plan.stride, start_ms as f64, Cost::default());
+        let (next, since_ms, spent) = (plan.gait_state, start_ms as f64, Cost::default());
         let mut motion =
             Self { plan, pace, speed: 0.0, since_ms, from: 0.0, until: 0.0, next, end: 0.0, spent };
         motion.look_ahead(ground);
@@ -66,30 +66,30 @@ impl Motion {
         if let Some(forecast) = &self.plan.forecast {
             let length = self.plan.route.length();
             self.speed = if length > 0.0 { forecast.speed } else { self.allowed_speed(ground) };
-            (self.until, self.end, self.next) = (length, length, self.plan.stride);
+            (self.until, self.end, self.next) = (length, length, self.plan.gait_state);
             return;
         }
         loop {
             // Whole centimetres a second, as observers are told, and never more than is allowed.
             let usual = self.allowed_speed(ground).min(self.plan.speed_cap);
-            let speed = self.plan.stride.dash().map_or(usual, |dash| dash.speed);
+            let speed = self.plan.gait_state.dash().map_or(usual, |dash| dash.speed);
             self.speed = (speed * 100.0 + 1e-6).floor() / 100.0;
             self.end = self.plan.route.length();
             if self.plan.halt_ms.is_finite() {
                 let left = self.speed * (self.plan.halt_ms - self.since_ms) / 1000.0;
                 self.end = self.end.min(self.from + if left > 0.001 { left } else { 0.0 });
             }
-            if self.from >= self.end && self.plan.stride.dash().is_some() {
+            if self.from >= self.end && self.plan.gait_state.dash().is_some() {
                 // A dash ends with its route.
-                self.plan.stride.set_dash(None);
+                self.plan.gait_state.set_dash(None);
                 continue;
             }
-            self.next = self.plan.stride;
+            self.next = self.plan.gait_state;
             self.until = self.next.walk(&self.plan.route, self.from, self.end, ground);
-            if self.until > self.from || self.next == self.plan.stride {
+            if self.until > self.from || self.next == self.plan.gait_state {
                 return;
             }
-            self.plan.stride = self.next;
+            self.plan.gait_state = self.next;
         }
     }
 
@@ -99,8 +99,8 @@ impl Motion {
         let mut news = false;
         while let Some(end_ms) = self.stretch_ends_ms().filter(|&end_ms| end_ms <= now_ms as f64) {
             let (gait, speed) = (self.gait(), self.speed);
-            self.spent += self.plan.stride.cost(self.until - self.from, ground.rules);
-            (self.since_ms, self.from, self.plan.stride) = (end_ms, self.until, self.next);
+            self.spent += self.plan.gait_state.cost(self.until - self.from, ground.rules);
+            (self.since_ms, self.from, self.plan.gait_state) = (end_ms, self.until, self.next);
             self.look_ahead(ground);
             news |= (self.gait(), self.speed) != (gait, speed);
             if self.gait() != gait {
@@ -110,32 +110,32 @@ impl Motion {
         news
     }
 
-    /// Changes the pace or the stride from now on, on the same route. It must have caught up.
+    /// Changes the pace or the gait state from now on, on the same route. It must have caught up.
     pub fn alter(
         &mut self,
         now_ms: u64,
         pace: f64,
         ground: Ground,
-        change: impl FnOnce(&mut Stride),
+        change: impl FnOnce(&mut GaitState),
     ) {
         if self.plan.forecast.is_some() {
             // Its speed is the client's word, so it carries on as it is.
         } else if self.is_moving() {
             let distance = self.distance(now_ms);
-            self.spent += self.plan.stride.cover(&self.plan.route, self.from, distance, ground);
+            self.spent += self.plan.gait_state.cover(&self.plan.route, self.from, distance, ground);
             (self.since_ms, self.from) = (now_ms as f64, distance);
         } else if self.from < self.plan.route.length() && self.speed == 0.0 {
             self.since_ms = now_ms as f64;
         }
         self.pace = pace;
-        change(&mut self.plan.stride);
+        change(&mut self.plan.gait_state);
         self.look_ahead(ground);
     }
 
     /// Stands the unit at a distance that it has just passed. The route stays, for claims on it.
     pub fn halt_at(&mut self, distance: f64, now_ms: u64, ground: Ground) {
-        self.spent += self.plan.stride.cost(distance - self.from, ground.rules);
-        self.plan.stride.cover(&self.plan.route, self.from, distance, ground);
+        self.spent += self.plan.gait_state.cost(distance - self.from, ground.rules);
+        self.plan.gait_state.cover(&self.plan.route, self.from, distance, ground);
         (self.since_ms, self.plan.halt_ms, self.from) = (now_ms as f64, now_ms as f64, distance);
         self.look_ahead(ground);
     }
@@ -197,13 +197,13 @@ impl Motion {
         self.plan.forecast.as_deref()
     }
 
-    /// The stride at a time in this stretch.
-    pub fn stride(&self, time_ms: u64, ground: Ground) -> Stride {
-        let mut stride = self.plan.stride;
+    /// The gait state at a time in this stretch.
+    pub fn gait_state(&self, time_ms: u64, ground: Ground) -> GaitState {
+        let mut gait_state = self.plan.gait_state;
         if self.plan.forecast.is_none() {
-            stride.cover(&self.plan.route, self.from, self.distance(time_ms), ground);
+            gait_state.cover(&self.plan.route, self.from, self.distance(time_ms), ground);
         }
-        stride
+        gait_state
     }
 
     /// What the route has taken up to a time in this stretch.
@@ -212,20 +212,20 @@ impl Motion {
             // A slide or a launch may be faster than the gait, and that part is free.
             let seconds = time_ms.saturating_sub(forecast.start_ms) as f64 / 1000.0;
             let metres = self.distance(time_ms).min(self.allowed_speed(ground) * seconds);
-            return self.plan.stride.cost(metres, ground.rules);
+            return self.plan.gait_state.cost(metres, ground.rules);
         }
         let mut spent = self.spent;
-        spent += self.plan.stride.cost(self.distance(time_ms) - self.from, ground.rules);
+        spent += self.plan.gait_state.cost(self.distance(time_ms) - self.from, ground.rules);
         spent
     }
 
-    /// Reads each cache line of it, ahead of need.
-    pub fn warm(&self) {
-        let Plan { route, stride, speed_cap, .. } = &self.plan;
-        std::hint::black_box((
+    /// Loads each of its cache lines.
+    pub fn prefetch(&self) {
+        let Plan { route, gait_state, speed_cap, .. } = &self.plan;
+        crate::prefetch::prefetch((
             route.start().x,
             route.length(),
-            stride.gait(),
+            gait_state.gait(),
             *speed_cap,
             self.pace,
             self.end,
@@ -244,19 +244,19 @@ impl Motion {
     }
 
     pub fn gait(&self) -> Gait {
-        self.plan.stride.gait()
+        self.plan.gait_state.gait()
     }
 
     pub fn flies(&self) -> bool {
-        self.plan.stride.flies()
+        self.plan.gait_state.flies()
     }
 
     pub fn is_dashing(&self) -> bool {
-        self.plan.stride.dash().is_some()
+        self.plan.gait_state.dash().is_some()
     }
 
     pub fn is_led_to_swim(&self) -> bool {
-        self.plan.stride.is_led_to_swim()
+        self.plan.gait_state.is_led_to_swim()
     }
 
     pub fn speed_cap(&self) -> f64 {
@@ -273,6 +273,6 @@ impl Motion {
 
     /// The speed of the gait at this pace, whether or not the unit dashes or walks slower.
     pub fn allowed_speed(&self, ground: Ground) -> f64 {
-        self.plan.stride.speed(ground.rules) * self.pace
+        self.plan.gait_state.speed(ground.rules) * self.pace
     }
 }

@@ -6,7 +6,7 @@ use glam::DVec3;
 use smallvec::SmallVec;
 
 use super::route::Leg;
-use super::{Cost, Ground, Passages, Route, Stride};
+use super::{Cost, GaitState, Ground, Passages, Route};
 use crate::terrain::{Passage, Tracer, between};
 
 /// The longest way around a corner, from the route to a claim.
@@ -129,10 +129,10 @@ impl Way {
         Ok(Self { along, tail, offset })
     }
 
-    /// Takes a stride from the start of `route` to the claim, and returns what that takes.
-    pub fn cover(&self, route: &Route, stride: &mut Stride, ground: Ground) -> Cost {
-        let mut cost = stride.cover(route, 0.0, self.along, ground);
-        cost += stride.cover(&self.tail, 0.0, self.tail.length(), ground);
+    /// Takes a gait state from the start of `route` to the claim, and returns what that takes.
+    pub fn cover(&self, route: &Route, gait_state: &mut GaitState, ground: Ground) -> Cost {
+        let mut cost = gait_state.cover(route, 0.0, self.along, ground);
+        cost += gait_state.cover(&self.tail, 0.0, self.tail.length(), ground);
         cost
     }
 }

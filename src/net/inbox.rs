@@ -7,7 +7,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
 use super::Outbox;
 use crate::cluster::Seat;
 use crate::lock;
-use crate::scene::{Destination, Input, Login, Traveller};
+use crate::scene::{Destination, Input, Login, PlayerHandoff};
 
 /// An input on its way to a scene.
 pub(crate) struct Envelope {
@@ -38,7 +38,7 @@ pub(crate) enum Permit {
 }
 
 pub(crate) struct Arrival {
-    pub traveller: Traveller,
+    pub traveller: PlayerHandoff,
     pub link: Option<Arc<Outbox>>,
     pub to: Destination,
     /// Why it was turned away, if it is on its way back.
@@ -50,7 +50,7 @@ pub(crate) struct Arrival {
 }
 
 impl Arrival {
-    pub fn new(traveller: Traveller, link: Option<Arc<Outbox>>, to: Destination) -> Box<Self> {
+    pub fn new(traveller: PlayerHandoff, link: Option<Arc<Outbox>>, to: Destination) -> Box<Self> {
         Box::new(Self { traveller, link, to, refusal: None, hops: 0, seat: None })
     }
 }

@@ -10,11 +10,11 @@ use super::archive::{Archive, Reel};
 use super::{digest, inputs, start};
 use crate::motion::Rules;
 use crate::proto::control::command::Action;
-use crate::proto::control::{Batch, Command, Event, Outcome, event};
+use crate::proto::control::{Batch, Command, Event, Outcome};
 use crate::proto::recording::{Arrival, Quota, Signal, Step, step::Kind};
 use crate::scene::{
-    ClientId, CommandError, Destination, Input, Output, Record, ResumeToken, Scene, Traveller,
-    UnitId, Validation,
+    ClientId, CommandError, Destination, Input, Occurrence, Output, PlayerHandoff, Record,
+    ResumeToken, Scene, UnitId, Validation,
 };
 
 /// Steps are handed to the disk when there are this many bytes of them, or the oldest is this old.
@@ -140,9 +140,9 @@ impl LiveScene {
         }
     }
 
-    pub(crate) fn rest(&mut self) {
+    pub(crate) fn pause(&mut self) {
         self.note(|| Kind::Signal(Signal::Rest.into()));
-        self.scene.rest();
+        self.scene.pause();
     }
 
     pub(crate) fn keep_events(&mut self) {
@@ -159,16 +159,16 @@ impl LiveScene {
         self.scene.take_transfers()
     }
 
-    pub(crate) fn depart(&mut self, hero: UnitId) -> Option<Traveller> {
+    pub(crate) fn depart(&mut self, hero: UnitId) -> Option<PlayerHandoff> {
         self.note(|| Kind::Depart(hero.0));
         self.scene.depart(hero)
     }
 
     pub(crate) fn arrive(
         &mut self,
-        traveller: Traveller,
+        traveller: PlayerHandoff,
         to: &Destination,
-    ) -> Result<UnitId, (Box<Traveller>, String)> {
+    ) -> Result<UnitId, (Box<PlayerHandoff>, String)> {
         let position = to.position.map(Into::into);
         self.note(|| {
             Kind::Arrival(Arrival {
@@ -185,11 +185,11 @@ impl LiveScene {
         self.scene.restore(commands)
     }
 
-    pub(crate) fn set_store_trouble(&mut self, trouble: Option<String>) {
+    pub(crate) fn set_store_error(&mut self, trouble: Option<String>) {
         if std::mem::replace(&mut self.store_is_failing, trouble.is_some()) != trouble.is_some() {
             self.note(|| Kind::StoreFailing(trouble.is_some()));
         }
-        self.scene.set_store_trouble(trouble);
+        self.scene.set_store_error(trouble);
     }
 
     pub(crate) fn retune(&mut self, rules: &Rules, validation: Validation) {
@@ -204,16 +204,16 @@ impl LiveScene {
         self.scene.take_events()
     }
 
-    pub(crate) fn announce_event(&mut self, kind: event::Kind, detail: String) {
-        self.scene.announce_event(kind, detail);
+    pub(crate) fn report_restart(&mut self, why: String) {
+        self.scene.record(Occurrence::SceneRestarted(why));
     }
 
     pub(crate) fn refuse_transfer(&mut self, hero: UnitId, why: String) {
-        self.scene.refuse_transfer(hero, why);
+        self.scene.record(Occurrence::TransferFailed(hero, why));
     }
 
-    pub(crate) fn take_gone(&mut self) -> Vec<ResumeToken> {
-        self.scene.take_gone()
+    pub(crate) fn take_ended_sessions(&mut self) -> Vec<ResumeToken> {
+        self.scene.take_ended_sessions()
     }
 
     pub(crate) fn take_records(&mut self, all: bool) -> Vec<Record> {
@@ -231,7 +231,7 @@ impl LiveScene {
         self.scene.remove_spectator(key);
     }
 
-    pub(crate) fn take_spectacle(&mut self, key: usize, is_first: bool) -> Vec<u8> {
-        self.scene.take_spectacle(key, is_first)
+    pub(crate) fn take_spectator_frames(&mut self, key: usize, is_first: bool) -> Vec<u8> {
+        self.scene.take_spectator_frames(key, is_first)
     }
 }

@@ -11,7 +11,7 @@ use crate::proto::client_frame::Request;
 use crate::proto::correction::Reason;
 use crate::proto::recording::{Signal, Start, step::Kind};
 use crate::scene::{
-    ClientId, Destination, Fact, Finding, Input, Output, Scene, Traveller, UnitId, Validation,
+    ClientId, Destination, Fact, Finding, Input, Output, PlayerHandoff, Scene, UnitId, Validation,
 };
 
 /// No scene runs for this long, which is about 35 years.
@@ -59,7 +59,10 @@ fn build(start: &Start, trial: Option<&Rules>) -> Result<Scene, RecordingError> 
         settings.validation = on_trial(settings.validation);
     }
     let mut scene = Scene::after(start.last_unit, settings, terrain).map_err(damaged)?;
-    scene.open_inquest(trial.is_some());
+    scene.keep_findings();
+    if trial.is_some() {
+        scene.begin_trial();
+    }
     Ok(scene)
 }
 
@@ -124,19 +127,20 @@ impl<R: Read> Replay<R> {
     /// # Panics
     /// Where the scene did when it was recorded.
     pub fn tick(&mut self, output: &mut impl Output) -> Result<Option<Tick>, RecordingError> {
-        let (mut findings, mut is_begun) = (Vec::new(), false);
+        let mut is_begun = false;
         while let Some(step) = self.steps.next()? {
             let Kind::Publish(recorded) = step else {
                 is_begun |= matches!(step, Kind::AdvanceMs(_));
-                self.take(&step, &mut findings)?;
+                self.take(&step)?;
                 continue;
             };
             is_begun.then_some(()).ok_or_else(|| damaged("a tick ends that did not begin"))?;
             let is_same = digest::publish(&mut self.scene, output) == recorded;
-            findings.extend(self.scene.take_findings());
+            let findings = self.scene.findings(0).cloned().collect();
             self.trial.iter_mut().for_each(|trial| trial.publish(&mut Discard));
-            let mut trial = self.trial.as_mut().map(Scene::take_findings).unwrap_or_default();
-            trial.retain(|finding| matches!(finding.fact, Fact::Violation(..)));
+            let trial = self.trial.iter().flat_map(|trial| trial.findings(0));
+            let trial =
+                trial.filter(|it| matches!(it.fact, Fact::Violation(..))).cloned().collect();
             for scene in std::iter::once(&mut self.scene).chain(&mut self.trial) {
                 drop((scene.take_events(), scene.take_records(false)));
             }
@@ -149,9 +153,12 @@ impl<R: Read> Replay<R> {
         Ok(None)
     }
 
-    fn take(&mut self, step: &Kind, findings: &mut Vec<Finding>) -> Result<(), RecordingError> {
+    fn take(&mut self, step: &Kind) -> Result<(), RecordingError> {
+        // A new tick starts a new list of occurrences.
+        let earlier =
+            if matches!(step, Kind::AdvanceMs(_)) { 0 } else { self.scene.occurrences().len() };
         play(step, &mut self.scene)?;
-        let found = self.scene.take_findings();
+        let found: Vec<&Finding> = self.scene.findings(earlier).collect();
         if let Some(trial) = &mut self.trial {
             match step {
                 // The scene dropped it, for its epoch or a freeze.
@@ -163,13 +170,12 @@ impl<R: Read> Replay<R> {
                 }
                 _ => play(step, trial)?,
             }
-            for Finding { unit, position, fact } in &found {
+            for Finding { unit, position, fact } in found {
                 if matches!(fact, Fact::Correction(reason, _) if *reason != Reason::Teleport) {
                     trial.follow_correction(*unit, *position);
                 }
             }
         }
-        findings.extend(found);
         Ok(())
     }
 }
@@ -202,14 +208,14 @@ fn play(step: &Kind, scene: &mut Scene) -> Result<(), RecordingError> {
         Kind::Command(command) => _ = scene.try_execute(command),
         Kind::Quota(quota) => scene.set_write_quota(quota.writes.map(|writes| writes as usize)),
         &Kind::Signal(signal) => match signal.try_into() {
-            Ok(Signal::Rest) => scene.rest(),
+            Ok(Signal::Rest) => scene.pause(),
             Ok(Signal::KeepEvents) => scene.keep_events(),
             Ok(Signal::TakeTransfers) => _ = scene.take_transfers(),
             _ => return Err(damaged("it has a signal that this build does not know")),
         },
         &Kind::Depart(hero) => _ = scene.depart(UnitId(hero)),
         Kind::Arrival(arrival) => {
-            let traveller = arrival.traveller.as_ref().and_then(Traveller::decode);
+            let traveller = arrival.traveller.as_ref().and_then(PlayerHandoff::decode);
             let to = Destination {
                 scene: scene.settings().name.clone(),
                 position: start::read_position(arrival.position)?,
@@ -218,7 +224,7 @@ fn play(step: &Kind, scene: &mut Scene) -> Result<(), RecordingError> {
             _ = scene.arrive(traveller.ok_or_else(|| damaged("a traveller is not whole"))?, &to);
         }
         Kind::Restore(batch) => _ = scene.restore(batch.commands.clone()),
-        Kind::StoreFailing(is_failing) => scene.set_store_trouble(is_failing.then(String::new)),
+        Kind::StoreFailing(is_failing) => scene.set_store_error(is_failing.then(String::new)),
         &Kind::Tuning(tuning) => {
             let (rules, validation) = start::read_tuning(tuning)?;
             scene.retune(&rules, validation);

@@ -9,7 +9,7 @@ use super::file::{RecordingError, damaged};
 use crate::motion::{CharacterBody, Rules};
 use crate::proto::control::Position;
 use crate::proto::recording::{self, Start, Tuning, tuning};
-use crate::scene::ranges;
+use crate::scene::setting_ranges as ranges;
 use crate::scene::{Npcs, Scene, Settings, Validation};
 use crate::terrain::{Terrain, Zone, ZoneClass};
 

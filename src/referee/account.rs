@@ -6,7 +6,7 @@
 //! arrive. A claim needs only one of them, but always spends both, so a client that heard late is
 //! left with a debt to work off instead of a correction.
 
-use super::Case;
+use super::RefereeContext;
 use super::peak::Peak;
 use crate::motion::Cost;
 
@@ -51,8 +51,8 @@ impl Account {
         self.reach += self.speed.integral(since_ms, now_ms) * CLOCK_DRIFT;
     }
 
-    pub fn set_rates(&mut self, multiplier: f64, speed: f64, case: Case) {
-        let Case { now_ms, lag_ms, .. } = case;
+    pub fn set_rates(&mut self, multiplier: f64, speed: f64, context: RefereeContext) {
+        let RefereeContext { now_ms, lag_ms, .. } = context;
         if (multiplier, speed) != (self.multiplier.current(), self.speed.current()) {
             self.earn(now_ms);
             // The news can be stalled on its way down, and the claims made without it on their way up.
@@ -73,52 +73,53 @@ impl Account {
     }
 
     /// Travel that takes longer than this is sure to be refused.
-    pub fn most_seconds(&self, case: Case) -> f64 {
-        let rules = case.ground.rules;
+    pub fn most_seconds(&self, context: RefereeContext) -> f64 {
+        let rules = context.ground.rules;
         let slowest = rules.run_speed.min(rules.swim_speed).min(rules.fly_speed);
         let debt =
             (MAX_DEBT * rules.max_lag_ms as f64 / 1000.0).max(rules.correction_limit / slowest);
-        case.spent().seconds + self.cap(case).seconds + debt
+        context.spent().seconds + self.cap(context).seconds + debt
     }
 
     /// The most that can be saved up: enough for the claims that one stall holds back.
-    fn cap(&self, case: Case) -> Cost {
-        let lag = case.lag_ms.max(self.top_lag_ms) as f64 / 1000.0;
+    fn cap(&self, context: RefereeContext) -> Cost {
+        let lag = context.lag_ms.max(self.top_lag_ms) as f64 / 1000.0;
         // A client that chose to go slowly got no lead from a speed that it was told long ago.
-        let speed = self.top_speed.min(case.shown.speed_cap()).max(self.speed.top(case.now_ms));
-        Cost { seconds: lag * self.multiplier.top(case.now_ms).max(1.0), metres: lag * speed }
+        let speed =
+            self.top_speed.min(context.shown.speed_cap()).max(self.speed.top(context.now_ms));
+        Cost { seconds: lag * self.multiplier.top(context.now_ms).max(1.0), metres: lag * speed }
     }
 
     /// Pays for the way to a claim, or fails with the overdraft in metres. `speed` is that of the
     /// gait at the claim.
-    pub fn spend(&mut self, cost: Cost, speed: f64, case: Case) -> Result<(), f64> {
-        self.earn(case.now_ms);
+    pub fn spend(&mut self, cost: Cost, speed: f64, context: RefereeContext) -> Result<(), f64> {
+        self.earn(context.now_ms);
         // Time spent standing at the route's end, or walking slowly, is saved only up to the cap.
-        let (shown, cap) = (case.spent(), self.cap(case));
+        let (shown, cap) = (context.spent(), self.cap(context));
         let credit = self.credit.min(shown.seconds + cap.seconds) - cost.seconds;
         let reach = self.reach.min(shown.metres + cap.metres) - cost.metres;
 
-        let rules = case.ground.rules;
+        let rules = context.ground.rules;
         let excusable = credit >= -MAX_DEBT * rules.max_lag_ms as f64 / 1000.0;
         let left = if excusable { reach.max(credit * speed) } else { credit * speed };
         if left < -rules.correction_limit {
             return Err(-left);
         }
-        self.start_route(credit, left, case);
+        self.start_route(credit, left, context);
         Ok(())
     }
 
     /// Pays for travel that is not in question.
-    pub fn charge(&mut self, cost: Cost, case: Case) {
-        self.earn(case.now_ms);
-        self.start_route(self.credit - cost.seconds, self.reach - cost.metres, case);
+    pub fn charge(&mut self, cost: Cost, context: RefereeContext) {
+        self.earn(context.now_ms);
+        self.start_route(self.credit - cost.seconds, self.reach - cost.metres, context);
     }
 
-    fn start_route(&mut self, credit: f64, reach: f64, case: Case) {
-        let cap = self.cap(case);
+    fn start_route(&mut self, credit: f64, reach: f64, context: RefereeContext) {
+        let cap = self.cap(context);
         (self.credit, self.reach) = (credit.min(cap.seconds), reach.min(cap.metres));
-        self.top_speed = self.speed.top(case.now_ms);
-        self.top_lag_ms = case.lag_ms;
+        self.top_speed = self.speed.top(context.now_ms);
+        self.top_lag_ms = context.lag_ms;
     }
 
     pub fn empty(&mut self, now_ms: u64) {
@@ -126,9 +127,9 @@ impl Account {
         (self.credit, self.reach) = (self.credit.min(0.0), self.reach.min(0.0));
     }
 
-    pub fn refill(&mut self, case: Case) {
-        self.earn(case.now_ms);
-        self.start_route(f64::INFINITY, f64::INFINITY, case);
+    pub fn refill(&mut self, context: RefereeContext) {
+        self.earn(context.now_ms);
+        self.start_route(f64::INFINITY, f64::INFINITY, context);
     }
 
     pub fn fine(&mut self, cost: Cost) {

@@ -1,6 +1,6 @@
 //! Measures how far a quick run of claims takes a unit ahead of where it was shown.
 
-use super::Case;
+use super::RefereeContext;
 use crate::motion::{Cost, Rules};
 
 /// The claims that a stall held back arrive within this long of each other.
@@ -14,11 +14,11 @@ pub(crate) struct Burst {
 
 impl Burst {
     /// Counts a claim whose way took `cost`. What follows the server's own pause does not count.
-    pub(super) fn add(&mut self, cost: Cost, case: Case) {
-        let shown = case.spent();
-        if cost.seconds > shown.seconds && case.lag_ms == case.ground.rules.max_lag_ms {
-            if case.now_ms > self.until_ms {
-                *self = Self { until_ms: case.now_ms + WINDOW_MS, lead: Cost::default() };
+    pub(super) fn add(&mut self, cost: Cost, context: RefereeContext) {
+        let shown = context.spent();
+        if cost.seconds > shown.seconds && context.lag_ms == context.ground.rules.max_lag_ms {
+            if context.now_ms > self.until_ms {
+                *self = Self { until_ms: context.now_ms + WINDOW_MS, lead: Cost::default() };
             }
             self.lead +=
                 Cost { seconds: cost.seconds - shown.seconds, metres: cost.metres - shown.metres };

@@ -8,7 +8,7 @@ pub(crate) mod trail;
 
 use glam::DVec3;
 
-use crate::motion::{Cost, Ground, Intent, Manner, Miss, Motion, Plan, Route, Stride, Way};
+use crate::motion::{Cost, GaitState, Ground, Intent, Manner, Miss, Motion, Plan, Route, Way};
 use crate::proto::Leap;
 use crate::proto::jump::Phase;
 use account::Account;
@@ -37,7 +37,7 @@ pub enum Validation {
 
 /// The circumstances of a ruling.
 #[derive(Clone, Copy)]
-pub(crate) struct Case<'a> {
+pub(crate) struct RefereeContext<'a> {
     pub now_ms: u64,
     /// `max_lag`, and any time that the server itself has just lost.
     pub lag_ms: u64,
@@ -46,77 +46,80 @@ pub(crate) struct Case<'a> {
     pub shown: &'a Motion,
 }
 
-impl Case<'_> {
+impl RefereeContext<'_> {
     fn spent(&self) -> Cost {
         self.shown.spent(self.now_ms, self.ground)
     }
 }
 
-/// A claim that stands.
+/// A claim that has been accepted and charged for. Only the referee makes one, and only [`Referee::begin`] takes it.
+#[must_use]
 pub(crate) struct Accepted {
     pub position: DVec3,
-    pub stride: Stride,
+    pub gait_state: GaitState,
     /// How the unit got there, if that is known.
     pub way: Option<Way>,
+    _sealed: (),
 }
 
 /// The referee's file on one client-driven unit.
 #[derive(Debug)]
 pub(crate) struct Referee {
-    /// The last accepted route, and the stride at its start. The next claim is priced along it.
+    /// The last accepted route, and the gait state at its start. The next claim is priced along it.
     route: Route,
-    stride: Stride,
+    gait_state: GaitState,
     account: Account,
     /// The correction vector, as it was at `drift_ms`.
     drift: DVec3,
     drift_ms: u64,
-    pub burst: Burst,
+    burst: Burst,
     /// Set while the unit's client sends trails.
     tracker: Option<Box<trail::Tracker>>,
 }
 
 impl Referee {
     /// For a unit that has just been put where it stands.
-    pub fn new(case: Case) -> Self {
+    pub fn new(context: RefereeContext) -> Self {
         Self {
-            route: case.shown.route().clone(),
-            stride: case.shown.stride(case.now_ms, case.ground),
-            account: Account::new(case.now_ms, case.shown.allowed_speed(case.ground)),
+            route: context.shown.route().clone(),
+            gait_state: context.shown.gait_state(context.now_ms, context.ground),
+            account: Account::new(context.now_ms, context.shown.allowed_speed(context.ground)),
             drift: DVec3::ZERO,
-            drift_ms: case.now_ms,
+            drift_ms: context.now_ms,
             burst: Burst::default(),
             tracker: None,
         }
     }
 
     /// Notes the unit's present speed, and the game's multiplier at which it earns credit.
-    pub fn watch(&mut self, multiplier: f64, case: Case) {
-        self.account.set_rates(multiplier, case.shown.allowed_speed(case.ground), case);
+    pub fn watch(&mut self, multiplier: f64, context: RefereeContext) {
+        self.account.set_rates(multiplier, context.shown.allowed_speed(context.ground), context);
     }
 
-    /// Rules on a request's claim, and charges for it if it stands. [`Self::begin`] must follow.
+    /// Rules on a request's claim, and charges for it if it is accepted.
     pub fn judge(
         &mut self,
         intent: &Intent,
         airborne: bool,
-        case: Case,
+        context: RefereeContext,
     ) -> Result<Accepted, Fault> {
-        let Case { now_ms, ground, .. } = case;
+        let RefereeContext { now_ms, ground, .. } = context;
         let claim = intent.claim.ok_or(Fault::Malformed)?;
-        let leap = intent.leap(airborne, self.stride.flies());
+        let leap = intent.leap(airborne, self.gait_state.flies());
         leap.map_or(Ok(()), |leap| check_leap(intent, leap, airborne, ground))?;
 
-        let way = self.way_to((claim, intent.is_in_jump()), case).map_err(|miss| match miss {
-            Miss::TooFar(gap) => Fault::TooFar { claim, gap },
-            Miss::InWall => Fault::InWall { claim },
-            Miss::BehindWall => Fault::BehindWall { claim },
-            Miss::OtherStorey => Fault::OtherStorey { claim },
-        })?;
+        let way =
+            self.way_to((claim, intent.is_in_jump()), context).map_err(|miss| match miss {
+                Miss::TooFar(gap) => Fault::TooFar { claim, gap },
+                Miss::InWall => Fault::InWall { claim },
+                Miss::BehindWall => Fault::BehindWall { claim },
+                Miss::OtherStorey => Fault::OtherStorey { claim },
+            })?;
         let position = way.tail.end().with_y(claim.y);
         if leap.is_some() {
             let floor = ground.terrain.on_ground(position).y;
             let height =
-                claim.y - if airborne { floor.max(self.stride.took_off_y()) } else { floor };
+                claim.y - if airborne { floor.max(self.gait_state.took_off_y()) } else { floor };
             // On uneven ground, the client may have left from the step beside the one that it claimed.
             let doubt =
                 if ground.terrain.is_flat() { 0 } else { ground.terrain.body().max_step_cm };
@@ -134,39 +137,72 @@ impl Referee {
             return Err(Fault::Drift { metres: drift.length() });
         }
 
-        let mut stride = self.stride;
-        let cost = way.cover(&self.route, &mut stride, ground);
-        let spending = self.account.spend(cost, stride.speed(ground.rules), case);
+        let mut gait_state = self.gait_state;
+        let cost = way.cover(&self.route, &mut gait_state, ground);
+        let spending = self.account.spend(cost, gait_state.speed(ground.rules), context);
         spending.map_err(|overdraft| Fault::TooFast { claim, travel: cost.metres, overdraft })?;
         (self.drift, self.drift_ms) = (drift, now_ms);
-        self.burst.add(cost, case);
-        Ok(Accepted { position, stride, way: Some(way) })
+        self.burst.add(cost, context);
+        Ok(Accepted { position, gait_state, way: Some(way), _sealed: () })
     }
 
     /// The way to a claim from the unsettled part of the route.
-    pub fn way_to(&self, claim: (DVec3, bool), case: Case) -> Result<Way, Miss> {
+    pub fn way_to(&self, claim: (DVec3, bool), context: RefereeContext) -> Result<Way, Miss> {
         Way::find(
             &self.route,
-            self.settled(case)..case.shown.distance(case.now_ms),
+            self.settled(context)..context.shown.distance(context.now_ms),
             claim,
-            self.stride.passages(case.now_ms, case.ground.rules),
-            case.ground,
+            self.gait_state.passages(context.now_ms, context.ground.rules),
+            context.ground,
         )
     }
 
     /// The distance along the route that the unit walked too long ago to take back.
-    pub fn settled(&self, Case { now_ms, lag_ms, shown, .. }: Case) -> f64 {
+    pub fn settled(&self, RefereeContext { now_ms, lag_ms, shown, .. }: RefereeContext) -> f64 {
         let stood_ms = if shown.is_moving() { 0.0 } else { now_ms as f64 - shown.since_ms() };
         let speed = self.account.top_speed().min(shown.speed_cap());
         let unsettled = (lag_ms as f64 - stood_ms).max(0.0) / 1000.0;
-        let dash = self.stride.dash().filter(|_| unsettled > 0.0).map_or(0.0, |dash| dash.metres);
+        let dash =
+            self.gait_state.dash().filter(|_| unsettled > 0.0).map_or(0.0, |dash| dash.metres);
         (shown.distance(now_ms) - speed * unsettled - dash).max(0.0)
     }
 
-    /// Takes a plan as the one that the next claim is judged against.
-    pub fn begin(&mut self, plan: &Plan) {
+    /// Takes the route that follows an accepted claim. The next claim is judged against it.
+    pub fn begin(&mut self, _: Accepted, plan: &Plan) {
+        self.tracker = None;
+        self.set_route(plan);
+    }
+
+    /// Takes a route that the server has chosen within the same epoch. The travel shown so far becomes final,
+    /// and is charged for.
+    pub fn replace_route(&mut self, plan: &Plan, context: RefereeContext) {
+        self.account.charge(context.spent(), context);
+        self.set_route(plan);
+    }
+
+    /// Takes a route of the server's, in a new epoch. The credit is emptied, and any debt stays. The travel shown
+    /// so far is charged for, if the client made it.
+    pub fn start_epoch(&mut self, plan: &Plan, was_client_driven: bool, context: RefereeContext) {
+        if was_client_driven {
+            self.account.charge(context.spent(), context);
+        }
+        self.account.empty(context.now_ms);
+        self.drift = DVec3::ZERO;
+        self.set_route(plan);
+    }
+
+    /// Takes the place where the server has put down a unit whose trails stopped in the air.
+    pub fn put_down(&mut self, plan: &Plan) {
+        self.set_route(plan);
+    }
+
+    fn set_route(&mut self, plan: &Plan) {
         self.route.clone_from(&plan.route);
-        self.stride = plan.stride;
+        self.gait_state = plan.gait_state;
+    }
+
+    pub fn burst_mut(&mut self) -> &mut Burst {
+        &mut self.burst
     }
 
     /// Ends the route at a distance, where something is now in its way.
@@ -177,32 +213,31 @@ impl Referee {
     /// A companion's master has left the water. That happened at a time and not at a place, so the
     /// route that spans it is priced as if the master had not been swimming.
     pub fn stop_leading(&mut self) {
-        self.stride.lead_to_swim(false);
+        self.gait_state.lead_to_swim(false);
     }
 
-    /// Charges for all the travel shown so far, which makes it final. [`Self::begin`] must follow.
-    pub fn settle(&mut self, case: Case) {
-        self.account.charge(case.spent(), case);
+    /// Accepts a claim that broke a rule which is not enforced.
+    pub fn pardon(
+        &mut self,
+        position: DVec3,
+        gait_state: GaitState,
+        context: RefereeContext,
+    ) -> Accepted {
+        self.start_afresh(context);
+        Accepted { position, gait_state, way: None, _sealed: () }
     }
 
-    /// Empties the credit, as each new epoch does. Debt stays.
-    pub fn start_epoch(&mut self, case: Case) {
-        self.account.empty(case.now_ms);
-        self.drift = DVec3::ZERO;
-    }
-
-    /// Starts afresh after a fault that is not corrected. The client was not stopped, so what it
-    /// has in flight is still to come, and the credit for it is full. [`Self::begin`] must follow.
-    pub fn pardon(&mut self, case: Case) {
-        self.account.refill(case);
+    /// The client was not stopped, so its requests that are on their way will still come. It gets full credit for them.
+    fn start_afresh(&mut self, context: RefereeContext) {
+        self.account.refill(context);
         self.drift = DVec3::ZERO;
     }
 
     /// How long a fault keeps the unit still, once its epoch has started.
-    pub fn freeze_ms(&mut self, fault: &Fault, case: Case) -> u64 {
+    pub fn freeze_ms(&mut self, fault: &Fault, context: RefereeContext) -> u64 {
         match *fault {
             Fault::Drift { metres } => {
-                self.account.fine(Cost { seconds: metres / case.ground.rules.run_speed, metres })
+                self.account.fine(Cost { seconds: metres / context.ground.rules.run_speed, metres })
             }
             Fault::TooFast { .. } => {}
             _ => return 0,
@@ -211,31 +246,31 @@ impl Referee {
     }
 
     /// The seconds of travel that the unit has had and not yet earned.
-    pub fn debt(&mut self, case: Case) -> f64 {
-        self.account.debt(case.spent(), case.now_ms)
+    pub fn debt(&mut self, context: RefereeContext) -> f64 {
+        self.account.debt(context.spent(), context.now_ms)
     }
 
     /// Charges a new unit with what its player still owed.
-    pub fn bring_debt(&mut self, seconds: f64, case: Case) {
+    pub fn bring_debt(&mut self, seconds: f64, context: RefereeContext) {
         self.account
-            .fine(Cost { seconds, metres: seconds * case.shown.allowed_speed(case.ground) });
+            .fine(Cost { seconds, metres: seconds * context.shown.allowed_speed(context.ground) });
     }
 
     /// Writes off any debt and drift.
-    pub fn forgive(&mut self, case: Case) {
-        self.account.forgive(case.spent(), case.now_ms);
+    pub fn forgive(&mut self, context: RefereeContext) {
+        self.account.forgive(context.spent(), context.now_ms);
         self.drift = DVec3::ZERO;
     }
 
     /// Writes off a debt that late news excuses, where the unit cannot be slowed to repay it.
-    pub fn excuse_debt(&mut self, case: Case) {
-        self.account.excuse(case.spent(), case.now_ms);
+    pub fn excuse_debt(&mut self, context: RefereeContext) {
+        self.account.excuse(context.spent(), context.now_ms);
     }
 }
 
 /// The factor on the speed of a unit in debt. Once it is below 1 it stays so until all is repaid.
-pub(crate) fn ease(debt: f64, before: f64, case: Case) -> f64 {
-    match debt / (case.ground.rules.max_lag_ms as f64 / 1000.0) {
+pub(crate) fn slowdown(debt: f64, before: f64, context: RefereeContext) -> f64 {
+    match debt / (context.ground.rules.max_lag_ms as f64 / 1000.0) {
         2.0.. => 0.25,
         1.0.. => 0.5,
         0.5.. => 0.75,

@@ -1,13 +1,14 @@
-//! Why a command fails, and the checks that all commands share.
+//! Why a scene cannot be made or a command fails, and the checks that all commands share.
 
 use std::ops::RangeInclusive;
 
-use glam::DVec3;
+use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::UnitId;
-use crate::proto::control::Position;
+use super::io::UnitId;
+use crate::aoi::TooManyTowers;
 use crate::proto::control::failure::Code;
 use crate::proto::control::failure::Refusal;
+use crate::proto::control::{Area, Position};
 use crate::proto::control::{Failure, Outcome};
 use crate::terrain::PathError;
 
@@ -27,7 +28,7 @@ pub enum CommandError {
     /// An argument is out of range, or a limit has been reached.
     #[error("{0}")]
     Invalid(&'static str),
-    /// The scene has no such thing as the first, by the name that is the second.
+    /// The scene has no such thing. The first field is the kind of thing, and the second is the name that was given.
     #[error("the scene has no {0} {1:?}")]
     Unknown(&'static str, String),
     /// Another unit has this key.
@@ -81,10 +82,47 @@ pub(super) fn place_of(
     Ok(position)
 }
 
+/// The corners of an area on the ground.
+pub(crate) fn corners(area: Area) -> Result<(DVec2, DVec2), CommandError> {
+    let [low, high] =
+        [area.low, area.high].map(|corner| place_of(corner, "an area needs a `low` and a `high`"));
+    Ok((low?.xz(), high?.xz()))
+}
+
 pub(super) fn within(
     value: f64,
     range: RangeInclusive<f64>,
     rule: &'static str,
 ) -> Result<f64, CommandError> {
     if range.contains(&value) { Ok(value) } else { Err(CommandError::Invalid(rule)) }
+}
+
+/// Why a [`Scene`](super::Scene) cannot be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SceneError {
+    /// The view range is too small.
+    #[error(transparent)]
+    Towers(#[from] TooManyTowers),
+    /// The tick rate is not from 1 to 200.
+    #[error("the tick rate must be from 1 to 200")]
+    TickRate,
+    /// The spawn point is not on open ground.
+    #[error("the spawn point is in a wall or off the map")]
+    Spawn,
+    /// There is nowhere to stand.
+    #[error("every cell of the map is blocked")]
+    NoGround,
+    /// The group at this index of [`Settings::npcs`](super::Settings::npcs) has nowhere to stand.
+    #[error("there is too little open, dry ground in their area")]
+    Npcs(usize),
+    /// The NPCs alone are more than [`Settings::max_units`](super::Settings::max_units).
+    #[error("the scene has more NPCs than this")]
+    TooManyNpcs,
+    /// The door at this index of [`Settings::zones`](super::Settings::zones) cannot be shut.
+    #[error("{1}")]
+    Door(usize, CommandError),
+    /// [`Settings::body`](super::Settings::body) is out of range, or the terrain has no triangles.
+    #[error("{0}")]
+    Body(&'static str),
 }

@@ -2,10 +2,8 @@
 
 use glam::DVec3;
 
+use crate::proto::Closed;
 use crate::proto::client_frame::Request;
-use crate::proto::correction::Reason;
-use crate::proto::{Closed, Gait};
-use crate::terrain::PathError;
 
 /// A connection. The caller picks the numbers, and never uses one twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,17 +24,18 @@ impl std::fmt::Debug for ResumeToken {
     }
 }
 
-/// What a new connection asks for. One that takes a player over leaves its name and its place as they are.
+/// What a new connection asks for. If it takes over a player that is already in the scene, that player
+/// keeps its name and its place.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Login {
     pub(crate) identity: Identity,
     /// What others see it called.
     pub name: String,
-    /// Where it starts, if not at the spawn point. A blocked place is refused to a guest, and for any
-    /// other gives way to the nearest open one.
+    /// Where it starts, if not at the spawn point. If the place is blocked, a guest is refused. Any other
+    /// player starts at the nearest open place.
     pub position: Option<DVec3>,
-    /// It is hidden in each new scene until its client has loaded that.
+    /// Whether it is hidden in each new scene until its client has loaded that scene.
     pub wait_for_ready: bool,
 }
 
@@ -92,56 +91,11 @@ pub enum Input {
     Lost,
 }
 
-/// Where a scene's words to its clients go.
+/// Takes what a scene sends to its clients.
 pub trait Output {
     /// One or more frames, each behind its length. Called at most once a tick for each client.
     fn send(&mut self, client: ClientId, frames: &[u8]);
 
-    /// The scene is done with a client, for a reason or else at its own request.
+    /// The scene is done with a client. There is a reason, unless the client itself asked to leave.
     fn close(&mut self, client: ClientId, closed: Option<Closed>);
-}
-
-/// Something in a scene that game logic, logs or metrics may want to know.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub enum Notice {
-    /// The tick came late, by this many milliseconds, and one long step covered the gap.
-    Overrun(u64),
-    /// Something was refused or put off because of a limit: `max_players`, `max_units`, `path_steps` or `messages`.
-    AtLimit(&'static str),
-    /// A unit changed gait. A game would dismount one that starts to swim.
-    GaitChanged(UnitId, Gait),
-    /// A player's unit was pushed back by a solid one, or by an obstacle that had just closed. That
-    /// is nobody's fault.
-    PushedBack(UnitId),
-    /// A unit got to where [`Scene::send_to`](super::Scene::send_to) sent it.
-    Arrived(UnitId),
-    /// A unit has given up on getting to where [`Scene::send_to`](super::Scene::send_to) sent it.
-    NoPath(UnitId, PathError),
-    /// An obstacle closed across a unit's route, which now ends before it.
-    RouteCut(UnitId),
-    /// Within half a second, claims took a unit well ahead of where it was shown. That is allowed,
-    /// since a stall ends so. But so does a lag switch, and a game may want to count them.
-    #[non_exhaustive]
-    CatchUp {
-        /// The unit.
-        unit: UnitId,
-        /// How far it jumped ahead.
-        metres: f64,
-        /// How long that takes at its gaits' speeds.
-        seconds: f64,
-    },
-    /// A client broke the rules.
-    #[non_exhaustive]
-    Violation {
-        /// The unit that the request was for.
-        unit: UnitId,
-        /// Which rule it broke.
-        reason: Reason,
-        /// What was claimed and what was allowed.
-        detail: String,
-        /// Whether it was corrected, which it is not in a scene that only observes.
-        enforced: bool,
-    },
 }

@@ -25,166 +25,111 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// docs/architecture.md has a diagram of the parts.
+
 // What goes in and comes out.
 mod error;
-mod events;
-mod execute;
-mod findings;
 mod io;
-mod queries;
-pub(crate) mod ranges;
-mod saving;
+pub(crate) mod setting_ranges;
 mod settings;
-mod watch;
 
-// Units, and the tick that keeps them, their towers and their timers in step.
-mod describer;
-mod history;
-mod labels;
-mod profile;
-mod spawn;
-mod stage;
-mod tick;
-mod unit;
-mod wheel;
-
-// Players.
-mod companions;
-mod loading;
-mod messages;
+// The parts. Each owns its state.
+mod collision;
+mod context;
+mod control;
+mod events;
+mod orders;
 mod players;
-mod presence;
-mod sight;
-mod transfer;
-mod traveller;
+mod replication;
+mod saving;
+mod triggers;
+mod units;
+mod world;
 
-// Clients' requests, and the referee's answers.
-mod barriers;
-mod bodies;
-mod characters;
-mod client_timers;
-mod grants;
-mod overrule;
-mod requests;
-mod trails;
+// Ways to borrow several parts at once.
+mod movement;
+mod parts;
+mod view;
 
-// Units that the server moves.
-mod breadcrumbs;
-mod duties;
+// Rules with no state of their own.
+mod commands;
 mod effects;
-mod errands;
-mod follow;
-mod riders;
-mod searches;
-mod wander;
+mod requests;
+mod spawning;
 
-// What is on the ground.
-mod buildings;
-mod obstacles;
-mod owners;
-mod sensors;
-mod solids;
-mod zones;
+// What a server needs of a scene, beyond its public methods.
+mod hosting;
 
 use std::sync::Arc;
 
 use glam::DVec3;
-use rustc_hash::FxHashMap;
-use slab::Slab;
 
-use crate::aoi::{TooManyTowers, Towers};
-use crate::proto::UnitMotion;
+use crate::aoi::Towers;
+use crate::physics::Level;
+use crate::proto::control::event::Cause;
+use crate::proto::control::{Command, Event, Outcome};
 pub use crate::referee::Validation;
 pub use crate::sync::Pacing;
-use crate::sync::{Beat, Fanout, Limits};
+use crate::table::UnitSlot;
 use crate::terrain::Terrain;
-use describer::Describer;
-pub use error::CommandError;
-pub use findings::{Fact, Finding};
+use collision::buildings::Buildings;
+use collision::obstacles::Obstacles;
+use collision::solids::Solids;
+pub(crate) use commands::queries::PathQuery;
+use context::SceneContext;
+use control::Controls;
+pub(crate) use error::corners;
+pub use error::{CommandError, SceneError};
+use events::Events;
+pub use events::{Fact, Finding, Occurrence};
 pub(crate) use io::Identity;
-pub use io::{ClientId, Input, Login, Notice, Output, ResumeToken, UnitId};
-use obstacles::Obstacles;
-use players::Players;
-pub(crate) use queries::PathQuery;
+pub use io::{ClientId, Input, Login, Output, ResumeToken, UnitId};
+use movement::{Movement, WorldAccess};
+use orders::{Orders, riding};
+use parts::Parts;
+pub use players::handoff::PlayerHandoff;
+use players::registry::Players;
+use players::sessions::Sessions;
+pub use players::transfer_queue::Destination;
+use players::transfer_queue::TransferQueue;
+use players::{companions, transfers};
+use replication::Replication;
+use requests::Removal;
 pub(crate) use saving::Record;
-use searches::Searches;
+use saving::Saving;
 pub use settings::{Npcs, Settings};
-use solids::Solids;
-pub use spawn::Spawn;
-use stage::Stage;
-pub use traveller::{Destination, Traveller};
-use unit::Unit;
-pub(crate) use watch::corners;
-use wheel::Wheel;
+use triggers::ranges::Ranges;
+use triggers::zones::Zones;
+use units::Units;
+use view::SceneView;
+use world::World;
+use world::followers::Followers;
 
-/// Why a [`Scene`] cannot be made.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum SceneError {
-    /// The view range is too small.
-    #[error(transparent)]
-    Towers(#[from] TooManyTowers),
-    /// The tick rate is not from 1 to 200.
-    #[error("the tick rate must be from 1 to 200")]
-    TickRate,
-    /// The spawn point is not on open ground.
-    #[error("the spawn point is in a wall or off the map")]
-    Spawn,
-    /// There is nowhere to stand.
-    #[error("every cell of the map is blocked")]
-    NoGround,
-    /// The group at this index of [`Settings::npcs`] has nowhere to stand.
-    #[error("there is too little open, dry ground in their area")]
-    Npcs(usize),
-    /// The NPCs alone are more than [`Settings::max_units`].
-    #[error("the scene has more NPCs than this")]
-    TooManyNpcs,
-    /// The door at this index of [`Settings::zones`] cannot be shut.
-    #[error("{1}")]
-    Door(usize, CommandError),
-    /// [`Settings::body`] is out of range, or the terrain cannot be had as triangles.
-    #[error("{0}")]
-    Body(&'static str),
-}
+/// A debug build checks the invariants of about this many units in each tick.
+const UNITS_CHECKED_A_TICK: usize = 64;
 
 /// The units and players of one map.
 #[derive(Debug)]
 pub struct Scene {
-    stage: Stage,
-    spawn: DVec3,
-    /// A unit's key here is its slot, by which the towers, the wheel and the fan-out know it.
-    units: Slab<Unit>,
-    slots: FxHashMap<UnitId, u32>,
-    last_id: u32,
-    /// Units that are gone, but keep their slots until their Leave has been sent.
-    removed: Vec<u32>,
+    context: SceneContext,
+    units: Units,
+    world: World,
+    followers: Followers,
+    controls: Controls,
+    orders: Orders,
     players: Players,
-    /// By a leader's slot, those of its followers.
-    followers: FxHashMap<u32, Vec<u32>>,
-    /// By a mount's slot, those of its riders.
-    riders: FxHashMap<u32, Vec<u32>>,
-    keys: labels::Labels,
-    sight: sight::Sight,
-    sensors: sensors::Sensors,
-    speech: messages::Speech,
-    estate: buildings::Estate,
-    zone_index: zones::ZoneIndex,
-    stir: history::Stir,
-    transfers: Vec<(UnitId, Destination)>,
-    journal: events::Journal,
-    inquest: Option<findings::Inquest>,
-    saving: saving::Saving,
-    solids: Solids,
+    sessions: Sessions,
+    transfers: TransferQueue,
     obstacles: Obstacles,
-    searches: Searches,
-    towers: Towers,
-    wheel: Wheel,
-    fanout: Fanout,
-    notices: Vec<Notice>,
-    rng: fastrand::Rng,
-    /// Scratch space, kept for its allocations.
-    woken: Vec<u32>,
-    message: UnitMotion,
+    buildings: Buildings,
+    solids: Solids,
+    zones: Zones,
+    ranges: Ranges,
+    replication: Replication,
+    events: Events,
+    saving: Saving,
+    /// The units that a tick visits. It is kept only for its allocation.
+    due: Vec<UnitSlot>,
 }
 
 impl Scene {
@@ -193,207 +138,213 @@ impl Scene {
         Self::after(0, settings, terrain)
     }
 
-    /// As [`new`](Self::new), in place of a scene whose unit ids had come as far as `last_id`.
+    /// As [`new`](Self::new), in place of a scene whose last unit id was `last_id`.
     pub(crate) fn after(
         last_id: u32,
         settings: Settings,
         terrain: Arc<Terrain>,
     ) -> Result<Self, SceneError> {
-        if !ranges::TICK_RATE.contains(&settings.tick_rate) {
+        let npc_count: u64 = settings.npcs.iter().map(|npcs| u64::from(npcs.count)).sum();
+        if !setting_ranges::TICK_RATE.contains(&settings.tick_rate) {
             return Err(SceneError::TickRate);
-        } else if settings.npcs.iter().map(|npcs| u64::from(npcs.count)).sum::<u64>()
-            > settings.max_units as u64
-        {
+        } else if npc_count > settings.max_units as u64 {
             return Err(SceneError::TooManyNpcs);
         }
-        let towers = Towers::new(terrain.grid().size(), settings.view_range)?
-            .starting_at(terrain.grid().bounds().0);
+        let grid = terrain.grid();
+        let towers = Towers::new(grid.size(), settings.view_range)?.starting_at(grid.bounds().0);
         if let Some(body) = &settings.body {
             body.check().map_err(|(_, rule)| SceneError::Body(rule))?;
-            crate::physics::Level::prepare(&terrain).map_err(SceneError::Body)?;
+            Level::prepare(&terrain).map_err(SceneError::Body)?;
         }
         terrain.prepare();
-        let Settings { max_visible, byte_budget, far_delay_ms, .. } = settings;
+
+        let mut context = SceneContext::new(settings, terrain);
+        let obstacles =
+            Obstacles::new(&mut context).map_err(|(zone, error)| SceneError::Door(zone, error))?;
+        context.set_spawn(match context.settings().spawn {
+            Some(spawn) => context.footing(spawn).map_err(|_| SceneError::Spawn)?,
+            None => context.terrain().default_spawn().ok_or(SceneError::NoGround)?,
+        });
         let mut scene = Self {
-            rng: fastrand::Rng::with_seed(settings.seed),
-            zone_index: zones::ZoneIndex::new(&settings.zones, terrain.grid().bounds()),
-            stage: Stage::new(settings, terrain),
-            spawn: DVec3::ZERO,
-            units: Slab::new(),
-            slots: FxHashMap::default(),
-            last_id,
-            removed: Vec::new(),
+            replication: Replication::new(context.settings(), &towers),
+            orders: Orders::new(context.settings().seed),
+            context,
+            units: Units::new(last_id),
+            world: World::new(towers),
+            followers: Followers::default(),
+            controls: Controls::default(),
             players: Players::default(),
-            followers: FxHashMap::default(),
-            riders: Default::default(),
-            keys: Default::default(),
-            sight: Default::default(),
-            sensors: Default::default(),
-            speech: Default::default(),
-            estate: Default::default(),
-            stir: Default::default(),
-            transfers: Default::default(),
-            journal: Default::default(),
-            inquest: None,
-            saving: Default::default(),
+            sessions: Sessions::default(),
+            transfers: TransferQueue::default(),
+            obstacles,
+            buildings: Buildings::default(),
             solids: Solids::default(),
-            obstacles: Obstacles::default(),
-            searches: Searches::default(),
-            fanout: Fanout::new(&towers, Limits { max_visible, byte_budget, far_delay_ms }),
-            towers,
-            wheel: Wheel::new(),
-            notices: Vec::new(),
-            woken: Vec::new(),
-            message: UnitMotion::default(),
+            zones: Zones::default(),
+            ranges: Ranges::default(),
+            events: Events::default(),
+            saving: Saving::default(),
+            due: Vec::new(),
         };
-        scene.shut_doors()?;
-        scene.spawn = match scene.stage.settings.spawn {
-            Some(spawn) => scene.footing(spawn).map_err(|_| SceneError::Spawn)?,
-            None => scene.stage.terrain.default_spawn().ok_or(SceneError::NoGround)?,
-        };
-        scene.populate()?;
+        let Parts { movement, orders, .. } = &mut scene.parts();
+        orders.populate(movement).map_err(SceneError::Npcs)?;
         Ok(scene)
     }
 
     /// Starts a tick by bringing the scene to a time, which must be above 0. Time never goes back.
     pub fn advance(&mut self, now_ms: u64) {
-        self.note_notices();
-        self.notices.clear();
-        self.journal.noticed = 0;
-        self.notices.extend(self.stage.advance(now_ms).map(Notice::Overrun));
-        self.stir.advance(self.stage.now_ms, self.stage.settings.rules.max_lag_ms);
-        self.wake_units();
-        self.expire_players();
+        self.events.begin_tick();
+        if let Some(late_ms) = self.context.advance(now_ms) {
+            self.parts().movement.record(Occurrence::Overrun(late_ms));
+        }
+        let mut due = std::mem::take(&mut self.due);
+        due.clear();
+        self.world.advance(&self.context, &mut due);
+        self.parts().visit(&due);
+        self.due = due;
+
+        self.sessions.begin_tick(&self.context);
+        while let Some(player) = self.sessions.expired(self.context.now_ms()) {
+            self.parts().remove_player(player, Removal { cause: Cause::Expired, closed: None });
+        }
     }
 
     /// Acts on something that a connection did. Nothing a client sends can make this fail.
     pub fn apply(&mut self, client: ClientId, input: Input) {
+        let mut parts = self.parts();
+        let Parts { movement, sessions, orders, saving, .. } = &mut parts;
         match input {
-            Input::Join(login, token) => self.join(client, login, token),
-            Input::Request(request) => self.request(client, &request),
-            Input::Lost => self.lose(client),
+            Input::Join(login, token) => sessions.join(client, (login, token), movement, saving),
+            Input::Lost => sessions.connection_lost(client, movement),
+            Input::Request(request) => {
+                if let Some(player) = movement.players.by_client(client)
+                    && let Some(removal) =
+                        requests::handle(player, request, sessions, orders, movement)
+                {
+                    parts.remove_player(player, removal);
+                }
+            }
         }
+    }
+
+    /// Runs a command of the control API. One that fails changes nothing.
+    pub fn execute(&mut self, command: &Command) -> Outcome {
+        self.try_execute(command).unwrap_or_else(Outcome::from)
+    }
+
+    /// As [`execute`](Self::execute), with a failure as an error.
+    pub fn try_execute(&mut self, command: &Command) -> Result<Outcome, CommandError> {
+        commands::execute(command, self)
     }
 
     /// Ends a tick by telling each client its news.
     pub fn publish(&mut self, output: &mut impl Output) {
-        self.transfer_within();
-        self.search_paths();
-        self.lead_companions();
-        self.carry_riders();
-        self.review_sight();
-        self.note_notices();
-        let Stage { tick, now_ms, ref terrain, .. } = self.stage;
-        let mut describer = Describer {
-            units: &self.units,
-            terrain,
-            speech: &self.speech,
-            now_ms,
-            message: &mut self.message,
-        };
-        let beat = Beat { tick, time_ms: now_ms, period_ms: self.stage.tick_ms() };
-        self.fanout.publish(beat, &self.towers, &mut describer, |player, frames| {
-            if let Some(client) = self.players.client(player) {
-                output.send(client, frames);
-            }
-        });
-        self.players.close_dismissed(output);
-        self.towers.commit();
-        self.speech.clear();
-        for slot in self.removed.drain(..) {
-            self.units.remove(slot as usize);
+        let Parts { movement, orders, .. } = &mut self.parts();
+        transfers::move_within(movement);
+        orders.search_paths(movement);
+        companions::follow_gaits(movement);
+        riding::carry_riders(movement);
+        self.saving.note_orders(self.events.this_tick(), &self.units);
+
+        let Self { context, units, world, controls, players, obstacles, replication, .. } = self;
+        replication
+            .publish(SceneView { context, units, world, controls, players, obstacles }, output);
+        self.sessions.end_tick(&self.players, output);
+        self.world.end_tick();
+        self.units.free_removed();
+        if cfg!(debug_assertions) {
+            self.check_invariants();
         }
     }
 
-    /// Has each tick send to about this many clients, or with `None` to all that have news. A client's
-    /// own events and news from within 10 m never wait, and the rest waits for `far_delay_ms` at most.
-    #[doc(hidden)]
-    pub fn set_write_quota(&mut self, writes: Option<usize>) {
-        self.fanout.set_write_quota(writes);
+    fn check_invariants(&mut self) {
+        // A large scene is checked a piece at a time.
+        let step = self.units.count() / UNITS_CHECKED_A_TICK + 1;
+        let (first, parts) = (self.context.tick() as usize % step, self.parts());
+        parts.check_invariants(parts.movement.units.slots().skip(first).step_by(step));
     }
 
-    /// Changes the validation and, of the rules, `max_lag_ms`, the tolerances, the correction limit and the
-    /// limits on jumps. Like a command, it belongs within a tick.
-    #[doc(hidden)]
-    pub fn retune(&mut self, rules: &crate::motion::Rules, validation: Validation) {
-        self.stage.settings.rules.retune(rules);
-        if std::mem::replace(&mut self.stage.settings.validation, validation) == validation {
-            return;
+    fn view(&self) -> SceneView<'_> {
+        let Self { context, units, world, controls, players, obstacles, .. } = self;
+        SceneView { context, units, world, controls, players, obstacles }
+    }
+
+    fn parts(&mut self) -> Parts<'_> {
+        Parts {
+            movement: Movement {
+                context: &self.context,
+                obstacles: &self.obstacles,
+                units: &mut self.units,
+                world: WorldAccess::new(&mut self.world, self.context.now_ms()),
+                controls: &mut self.controls,
+                players: &mut self.players,
+                followers: &mut self.followers,
+                solids: &mut self.solids,
+                zones: &mut self.zones,
+                transfers: &mut self.transfers,
+                replication: &mut self.replication,
+                events: &mut self.events,
+            },
+            orders: &mut self.orders,
+            sessions: &mut self.sessions,
+            buildings: &mut self.buildings,
+            ranges: &mut self.ranges,
+            saving: &mut self.saving,
         }
-        // What was let stand is not held against anyone now, and nobody is left slowed or in a wall.
-        let slots: Vec<u32> =
-            self.players.all.iter().flat_map(|(_, player)| player.units()).collect();
-        for slot in slots {
-            if let Unit { control: Some(control), motion, .. } = &mut self.units[slot as usize] {
-                control.referee.forgive(self.stage.case(motion));
-                control.ease = 1.0;
-                self.update_pace(slot);
-            }
-        }
-        self.clear_units(self.stage.terrain.grid().bounds());
     }
 
-    pub(crate) fn last_id(&self) -> u32 {
-        self.last_id
+    /// Starts keeping events, each until [`take_events`](Self::take_events) is called.
+    pub fn keep_events(&mut self) {
+        self.events.keep_for_game();
     }
 
-    /// Whether nothing can happen until there is an input or a command.
-    pub(crate) fn is_idle(&self) -> bool {
-        self.players.count() == 0
-            && self.wheel.is_empty()
-            && self.searches.is_empty()
-            && self.transfers.is_empty()
-            && self.fanout.spectators.count() == 0
-    }
-
-    /// Has the wait for the next tick not count as time lost.
-    pub(crate) fn rest(&mut self) {
-        self.stage.is_resting = true;
-    }
-
-    /// What the last [`publish`](Self::publish) sent and held back.
-    #[doc(hidden)]
-    pub fn pacing(&self) -> Pacing {
-        self.fanout.pacing()
-    }
-
-    /// What has happened since this tick began. The list is whole after [`publish`](Self::publish).
-    #[doc(hidden)]
-    pub fn notices(&self) -> &[Notice] {
-        &self.notices
+    /// The events since the last call, in order.
+    pub fn take_events(&mut self) -> Vec<Event> {
+        self.events.take_for_game()
     }
 
     /// The time that the scene was last brought to.
     pub fn now_ms(&self) -> u64 {
-        self.stage.now_ms
+        self.context.now_ms()
     }
 
     /// The scene's settings.
     pub fn settings(&self) -> &Settings {
-        &self.stage.settings
+        self.context.settings()
     }
 
     /// The ground, with the obstacles that are on it now.
     pub fn terrain(&self) -> &Arc<Terrain> {
-        &self.stage.terrain
+        self.context.terrain()
     }
 
     /// Where a unit is now.
     pub fn position(&self, unit: UnitId) -> Option<DVec3> {
-        Some(
-            self.units[*self.slots.get(&unit)? as usize]
-                .position(self.stage.now_ms, &self.stage.terrain),
-        )
+        Some(self.view().position(self.units.slot(unit).ok()?))
     }
 
-    /// Every unit, oldest slot first.
+    /// The unit with a key.
+    pub fn find(&self, key: &str) -> Option<UnitId> {
+        self.units.find(key).map(|slot| self.units.id(slot))
+    }
+
+    /// Every unit. The order is the same for the same calls.
     pub fn units(&self) -> impl Iterator<Item = UnitId> {
-        self.units.iter().map(|(_, unit)| unit.id).filter(|id| self.slots.contains_key(id))
+        self.units.slots().map(|slot| self.units.id(slot))
+    }
+
+    /// Every hero.
+    pub fn heroes(&self) -> impl Iterator<Item = UnitId> {
+        self.players.keys().map(|player| self.units.id(self.players.hero(player)))
+    }
+
+    /// The hero of a connection.
+    pub fn hero_of(&self, client: ClientId) -> Option<UnitId> {
+        Some(self.units.id(self.players.hero(self.players.by_client(client)?)))
     }
 
     /// The number of units, heroes included.
     pub fn unit_count(&self) -> usize {
-        self.slots.len()
+        self.units.count()
     }
 
     /// The number of players, those in their grace period included.

@@ -1,21 +1,23 @@
-//! What a scene hands over to be stored, and how it takes that back. A stored unit is kept as the
-//! commands that would make it again, so what is stored lasts for as long as the control API does.
+//! Keeps track of what is to be stored.
+//!
+//! A stored unit is kept as the commands that would make it again. So what is stored stays readable for as long
+//! as the control API keeps working.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use glam::DVec3;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::duties::Duty;
-use super::{CommandError, Scene};
+use super::error::CommandError;
+use super::events::Occurrence;
+use super::units::Units;
+use super::view::SceneView;
 use crate::grid::Cell;
-use crate::proto::control::{
-    Build, Command, MoveTo, Patrol, SetFlying, SetRange, SetRooted, SetSolid, SetSpeed, Spawn,
-    Teleport,
-};
+use crate::proto::control::Command;
+use crate::table::UnitSlot;
 
-/// How often the place of each player and each stored unit is looked at.
+/// How often each player and each stored unit is checked for having moved.
 const PERIOD_MS: u64 = 2000;
 
 /// A change to what is stored.
@@ -36,175 +38,135 @@ pub(crate) enum Record {
     },
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Phase {
+    /// The scene has no store.
+    #[default]
+    Off,
+    /// What was stored is being put back.
+    Restoring,
+    On,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Saving {
-    is_on: bool,
-    pub is_restoring: bool,
+    phase: Phase,
     /// Why the store cannot be written, while that is so.
-    pub trouble: Option<String>,
-    /// The stored units and the heroes with keys, with where each was last saved.
-    places: FxHashMap<u32, DVec3>,
-    stored: rustc_hash::FxHashSet<u32>,
-    changed: BTreeSet<u32>,
+    error: Option<String>,
+    stored: FxHashSet<UnitSlot>,
+    /// Where each stored unit, and each hero with a key, was last saved.
+    places: FxHashMap<UnitSlot, DVec3>,
+    changed: BTreeSet<UnitSlot>,
     records: Vec<Record>,
-    /// Goes up with each change that a caller is to wait for.
-    pub changes: u64,
+    change_count: u64,
 }
 
 impl Saving {
-    pub fn is_stored(&self, slot: u32) -> bool {
-        self.stored.contains(&slot)
+    pub fn set_phase(&mut self, phase: Phase) {
+        self.phase = phase;
     }
 
-    pub fn store(&mut self, slot: u32) {
-        self.stored.insert(slot);
-        self.touch(slot);
+    pub fn is_restoring(&self) -> bool {
+        self.phase == Phase::Restoring
     }
 
-    /// Notes a change to a unit, if it is a stored one.
-    pub fn touch(&mut self, slot: u32) {
-        if self.is_on && self.is_stored(slot) {
-            self.changed.insert(slot);
-            self.changes += 1;
-        }
+    /// Says why the store cannot be written, or that it can again. Returns whether it has just failed.
+    pub fn set_error(&mut self, error: Option<String>) -> bool {
+        std::mem::replace(&mut self.error, error).is_none() && self.error.is_some()
     }
 
-    pub fn note_owner(&mut self, cell: Cell, owner: Option<Arc<str>>) {
-        if self.is_on {
-            self.records.push(Record::Owner { cell, owner });
-            self.changes += 1;
-        }
-    }
-}
-
-impl Scene {
-    /// Puts back what was stored, and from then on keeps records. Returns what could not be put back.
-    pub(crate) fn restore(
-        &mut self,
-        commands: impl IntoIterator<Item = Command>,
-    ) -> Vec<(Command, CommandError)> {
-        self.saving.is_restoring = true;
-        let failed = commands
-            .into_iter()
-            .filter_map(|command| self.try_execute(&command).err().map(|error| (command, error)));
-        let failed = failed.collect();
-        self.clear_units(self.stage.terrain.grid().bounds());
-        (self.saving.is_restoring, self.saving.is_on) = (false, true);
-        failed
-    }
-
-    /// Says why the store cannot be written, or that it can again.
-    pub(crate) fn set_store_trouble(&mut self, trouble: Option<String>) {
-        if let Some(trouble) = trouble.as_ref().filter(|_| self.saving.trouble.is_none()) {
-            self.announce_event(crate::proto::control::event::Kind::StoreFailed, trouble.clone());
-        }
-        self.saving.trouble = trouble;
+    /// Fails if the store cannot be written.
+    pub fn check_writable(&self) -> Result<(), CommandError> {
+        self.error.clone().map_or(Ok(()), |error| Err(CommandError::Store(error)))
     }
 
     /// A number that goes up whenever a command changes something that is stored.
-    pub(crate) fn stored_changes(&self) -> u64 {
-        self.saving.changes
+    pub fn change_count(&self) -> u64 {
+        self.change_count
     }
 
-    /// The changes since the last call. With `all`, that has every unit that has moved at all.
-    pub(crate) fn take_records(&mut self, all: bool) -> Vec<Record> {
-        let ticks = (PERIOD_MS / self.stage.tick_ms()).max(1) as u32;
-        let is_due = |slot: &u32| all || slot % ticks == self.stage.tick % ticks;
-        let moved = self
-            .saving
-            .places
-            .iter()
-            .filter(|&(slot, &saved)| is_due(slot) && self.position_ago(*slot, 0) != saved);
-        let moved: Vec<u32> = moved.map(|(&slot, _)| slot).collect();
-        self.saving.changed.extend(moved);
-        std::mem::take(&mut self.saving.changed).into_iter().for_each(|slot| self.save(slot));
-        std::mem::take(&mut self.saving.records)
+    pub fn is_stored(&self, slot: UnitSlot) -> bool {
+        self.stored.contains(&slot)
     }
 
-    /// Records a unit, if it is a stored one or the hero of a player with a key.
-    pub(super) fn save(&mut self, slot: u32) {
-        let Some(key) = self.keys.of(slot).filter(|_| self.saving.is_on).map(String::from) else {
-            return;
-        };
-        let position = self.position_ago(slot, 0);
-        if self.saving.is_stored(slot) {
-            let commands = self.recipe(slot, &key);
-            self.saving.records.push(Record::Unit { key, commands });
-        } else if self.player_of_hero(slot).is_some() {
-            self.saving.records.push(Record::Player { key, position });
-        } else {
+    /// Makes a new unit a stored one.
+    pub fn store(&mut self, slot: UnitSlot, view: SceneView) {
+        self.stored.insert(slot);
+        self.note_change(slot);
+        self.note_place(slot, view);
+    }
+
+    /// Has a unit saved again, if it is a stored one.
+    pub fn note_change(&mut self, slot: UnitSlot) {
+        if self.phase == Phase::On && self.is_stored(slot) {
+            self.changed.insert(slot);
+            self.change_count += 1;
+        }
+    }
+
+    /// Has the stored units saved again whose orders have ended or moved on.
+    pub fn note_orders(&mut self, occurrences: &[Occurrence], units: &Units) {
+        if self.stored.is_empty() {
             return;
         }
-        if !self.units[slot as usize].is_building {
-            self.saving.places.insert(slot, position);
-        }
-    }
-
-    /// Keeps an eye on the place of a unit that has been put back.
-    pub(super) fn watch_place(&mut self, slot: u32) {
-        self.saving.places.insert(slot, self.position_ago(slot, 0));
-    }
-
-    /// A unit is leaving the scene.
-    pub(super) fn stop_saving(&mut self, slot: u32) {
-        self.saving.places.remove(&slot);
-        self.saving.changed.remove(&slot);
-        if self.saving.stored.remove(&slot) && self.saving.is_on {
-            let key = self.keys.of(slot).unwrap_or_default().into();
-            self.saving.records.push(Record::Unit { key, commands: Vec::new() });
-            self.saving.changes += 1;
-        }
-    }
-
-    fn recipe(&self, slot: u32, key: &str) -> Vec<Command> {
-        let (unit, info) = (&self.units[slot as usize], self.describe(slot, 0));
-        let (profile, owner) = (info.profile, info.owner);
-        let mut commands = vec![match info.site {
-            Some(site) => {
-                Command::new(Build { profile, site: Some(site), owner, ..Build::default() })
+        for occurrence in occurrences {
+            if let Occurrence::Arrived(unit) | Occurrence::NoPath(unit, _) = *occurrence
+                && let Ok(slot) = units.slot(unit)
+            {
+                self.note_change(slot);
             }
-            None => Command::new(Spawn {
-                profile,
-                position: info.position,
-                nearest: true,
-                owner,
-                stored: true,
-            }),
-        }];
-        commands.push(Command::on(key, self.visibility(slot)));
-        commands.extend(
-            (unit.multiplier != 1.0)
-                .then(|| Command::on(key, SetSpeed { multiplier: Some(unit.multiplier) })),
-        );
-        if self.can_fly(slot) {
-            commands.push(Command::on(key, SetFlying { flying: true }));
-            commands.push(Command::on(key, Teleport { position: info.position }));
         }
-        commands.extend(unit.body.as_ref().map(|body| Command::on(key, body.change())));
-        commands.extend(unit.rooted.then(|| Command::on(key, SetRooted { rooted: true })));
-        commands.extend(self.solids.has(slot).then(|| Command::on(key, SetSolid { solid: true })));
-        commands.extend(
-            self.sensors
-                .get(&slot)
-                .map(|sensor| Command::on(key, SetRange { radius: sensor.radius })),
-        );
-        commands.extend(
-            match (unit.duty.as_deref(), unit.errand.as_ref().and_then(|errand| errand.order())) {
-                (Some(&Duty::Patrol { ref points, next, rest_ms, .. }), _) => {
-                    let points = points[next..]
-                        .iter()
-                        .chain(&points[..next])
-                        .map(|&point| point.into())
-                        .collect();
-                    Some(Command::on(key, Patrol { points, rest_ms }))
-                }
-                (None, Some((goal, falling))) => Some(Command::on(
-                    key,
-                    MoveTo { goal: Some(goal.into()), falling, nearest: true },
-                )),
-                _ => None,
-            },
-        );
-        commands
+    }
+
+    pub fn note_cell_owner(&mut self, cell: Cell, owner: Option<Arc<str>>) {
+        if self.phase == Phase::On {
+            self.records.push(Record::Owner { cell, owner });
+            self.change_count += 1;
+        }
+    }
+
+    fn note_place(&mut self, slot: UnitSlot, view: SceneView) {
+        if !view.units.is_building(slot) {
+            self.places.insert(slot, view.position(slot));
+        }
+    }
+
+    /// Saves a hero's place, if its player has a key.
+    pub fn save_hero(&mut self, slot: UnitSlot, view: SceneView) {
+        if let Some(key) = view.units.key(slot).filter(|_| self.phase == Phase::On) {
+            self.records.push(Record::Player { key: key.into(), position: view.position(slot) });
+            self.note_place(slot, view);
+        }
+    }
+
+    /// Saves a stored unit, as the commands that would make it again.
+    pub fn save_unit(&mut self, slot: UnitSlot, commands: Vec<Command>, view: SceneView) {
+        self.records
+            .push(Record::Unit { key: view.units.key(slot).unwrap_or_default().into(), commands });
+        self.note_place(slot, view);
+    }
+
+    pub fn remove_unit(&mut self, slot: UnitSlot, units: &Units) {
+        self.places.remove(&slot);
+        self.changed.remove(&slot);
+        if self.stored.remove(&slot) && self.phase == Phase::On {
+            let key = units.key(slot).unwrap_or_default().into();
+            self.records.push(Record::Unit { key, commands: Vec::new() });
+            self.change_count += 1;
+        }
+    }
+
+    /// The units that are to be saved now. With `all`, that has every one that has moved at all.
+    pub fn take_changed(&mut self, all: bool, view: SceneView) -> BTreeSet<UnitSlot> {
+        for (&slot, &saved) in self.places.iter().filter(|_| self.phase == Phase::On) {
+            if (all || view.context.is_turn_of(slot.0, PERIOD_MS)) && view.position(slot) != saved {
+                self.changed.insert(slot);
+            }
+        }
+        std::mem::take(&mut self.changed)
+    }
+
+    pub fn take_records(&mut self) -> Vec<Record> {
+        std::mem::take(&mut self.records)
     }
 }

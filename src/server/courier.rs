@@ -9,7 +9,7 @@ use crate::net::{self, Arrival, Directory, no_scene};
 use crate::proto::closed::Reason;
 use crate::proto::cluster::{Entrant, Parcel};
 use crate::proto::{Closed, recording};
-use crate::scene::{Destination, Traveller};
+use crate::scene::{Destination, PlayerHandoff};
 
 /// How often a player is sent after a scene that has moved, and how long it waits each time.
 const MAX_HOPS: u32 = 20;
@@ -131,7 +131,7 @@ fn pack(Arrival { traveller, link, to, refusal, hops, .. }: &Arrival) -> Parcel 
 
 fn unpack(Parcel { arrival, scene, origin, refusal, hops }: Parcel) -> Option<Box<Arrival>> {
     let recording::Arrival { traveller, position, place } = arrival?;
-    let mut traveller = Traveller::decode(&traveller?)?;
+    let mut traveller = PlayerHandoff::decode(&traveller?)?;
     traveller.origin.position = origin.map(Into::into);
     let to = Destination { scene, position: position.map(Into::into), place };
     Some(Box::new(Arrival { refusal, hops, ..*Arrival::new(traveller, None, to) }))

@@ -12,7 +12,7 @@ use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
 use crate::proto::control::{Command, Transfer};
 use crate::record::LiveScene;
-use crate::scene::{ClientId, Destination, Input, Output, Traveller, UnitId};
+use crate::scene::{ClientId, Destination, Input, Output, PlayerHandoff, UnitId};
 
 /// How long a client is asked to stay away after its input has made a scene panic.
 const SUSPECT_WAIT_MS: u32 = 10_000;
@@ -185,12 +185,15 @@ impl Porter {
     }
 
     pub fn release_gone(&self, scene: &mut LiveScene) {
-        scene.take_gone().into_iter().for_each(|token| self.courier.directory.release(token));
+        scene
+            .take_ended_sessions()
+            .into_iter()
+            .for_each(|token| self.courier.directory.release(token));
     }
 
     /// The scene has panicked or lost its lease. Those who are `kept` wait for its successor with their connections open,
     /// but for one whose own input it panicked at. The rest are to log in again.
-    pub async fn evacuate(&mut self, mut kept: Vec<Traveller>, why: &str) {
+    pub async fn evacuate(&mut self, mut kept: Vec<PlayerHandoff>, why: &str) {
         self.flush().await;
         self.send_on();
         let suspect = self.serving.take().and_then(|client| self.links.remove(&client));
@@ -198,7 +201,7 @@ impl Porter {
         kept.retain(|traveller| {
             traveller.client().is_none_or(|client| self.links.contains_key(&client))
         });
-        self.courier.directory.sweep(&self.inbox, kept.iter().map(Traveller::token));
+        self.courier.directory.sweep(&self.inbox, kept.iter().map(PlayerHandoff::token));
         for traveller in kept.into_iter().rev() {
             let link = traveller.client().and_then(|client| self.links.remove(&client));
             let to = traveller.origin.clone();

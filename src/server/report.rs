@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::metrics::SceneMetrics;
 use crate::net::NetMetrics;
 use crate::proto::{self, correction::Reason};
-use crate::scene::{Notice, Scene};
+use crate::scene::{Occurrence, Scene};
 
 /// The most lines of one kind that a scene logs in a window. The metrics count everything.
 const LINES: u32 = 20;
@@ -62,15 +62,15 @@ impl Reporter {
 
     pub fn report(&mut self, scene: &Scene, Range { start: started, end }: Range<Instant>) {
         let (metrics, name) = (&self.metrics, scene.settings().name.as_str());
-        for notice in scene.notices() {
-            match notice {
-                Notice::Overrun(late_ms) => {
+        for occurrence in scene.occurrences() {
+            match occurrence {
+                Occurrence::Overrun(late_ms) => {
                     metrics.overruns.increment(1);
                     if let Some(skipped) = self.overruns.take(started) {
                         tracing::warn!(scene = name, late_ms, skipped, "a tick was late");
                     }
                 }
-                Notice::Violation { unit, reason, detail, enforced } => {
+                Occurrence::Violation { unit, reason, detail, enforced } => {
                     let counters = if *enforced { &metrics.corrections } else { &metrics.observed };
                     counters.get(reason).inspect(|counter| counter.increment(1));
                     if let Some(skipped) = self.violations.take(started) {
@@ -88,14 +88,14 @@ impl Reporter {
                         );
                     }
                 }
-                Notice::AtLimit(limit) => self.net.hit(limit),
-                Notice::PushedBack(_) => {
+                Occurrence::AtLimit(limit) => self.net.hit(limit),
+                Occurrence::PushedBack(_) => {
                     _ = metrics
                         .corrections
                         .get(&Reason::Occupied)
                         .inspect(|counter| counter.increment(1))
                 }
-                Notice::CatchUp { unit, metres, seconds } => {
+                Occurrence::CatchUp { unit, metres, seconds } => {
                     metrics.catch_ups.increment(1);
                     if let Some(skipped) = self.catch_ups.take(started) {
                         let [metres, seconds] =
@@ -110,10 +110,7 @@ impl Reporter {
                         );
                     }
                 }
-                Notice::GaitChanged(..)
-                | Notice::Arrived(_)
-                | Notice::NoPath(..)
-                | Notice::RouteCut(_) => {}
+                _ => {}
             }
         }
         metrics.tick_seconds.record(end - started);

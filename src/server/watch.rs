@@ -100,7 +100,7 @@ impl Gallery {
 
     pub fn show(&mut self, scene: &mut LiveScene) {
         self.seats.retain_mut(|(seat, key, is_first)| {
-            let stays = seat.deliver(scene.take_spectacle(*key, std::mem::take(is_first)));
+            let stays = seat.deliver(scene.take_spectator_frames(*key, std::mem::take(is_first)));
             if !stays {
                 scene.remove_spectator(*key);
             }

@@ -1,10 +1,12 @@
-//! The game around a simulated player, which gives it no peace.
+//! The game around a simulated player, which keeps changing its speed and its place.
 
 use fastrand::Rng;
 use glam::{DVec2, DVec3};
 
+use crate::proto::control::command::Action;
+use crate::proto::control::{Command, GrantDash, KnockBack, SetRooted, SetSpeed, Teleport};
 use crate::scene::{CommandError, Scene, UnitId};
-use crate::terrain::{Surface, Terrain};
+use crate::terrain::{Surface, Terrain, lift};
 
 /// The mean times between things.
 const SPEED_CHANGE_MS: u64 = 12_000;
@@ -14,7 +16,7 @@ pub(super) const LONGEST_PAUSE_MS: u64 = 3000;
 
 pub(super) struct Game {
     rng: Rng,
-    /// Whether it roots, shoves and teleports the player, which would hide what a cheat gains.
+    /// Whether it roots, knocks back and teleports the player, which would hide what a cheat gains.
     interferes: bool,
     pub multiplier: f64,
     speed_ms: u64,
@@ -47,6 +49,11 @@ impl Game {
         self.rng.u64(..=LONGEST_PAUSE_MS)
     }
 
+    /// Gives a unit the present multiplier.
+    pub fn send_speed(&self, scene: &mut Scene, unit: UnitId) -> Result<(), CommandError> {
+        order(scene, unit, SetSpeed { multiplier: Some(self.multiplier) })
+    }
+
     /// Does whatever is due. Returns whether it moved the unit.
     pub fn meddle(
         &mut self,
@@ -64,11 +71,11 @@ impl Game {
             };
             self.speed_ms = now_ms
                 + if plain { self.rng.u64(..2 * SPEED_CHANGE_MS) } else { self.rng.u64(500..6000) };
-            scene.set_speed(unit, self.multiplier)?;
+            self.send_speed(scene, unit)?;
         }
         if now_ms >= self.unroot_ms {
             self.unroot_ms = u64::MAX;
-            scene.set_rooted(unit, false)?;
+            order(scene, unit, SetRooted { rooted: false })?;
         }
         if !self.interferes || now_ms < self.interfere_ms {
             return Ok(false);
@@ -77,19 +84,36 @@ impl Game {
         match self.rng.u8(..8) {
             0 | 1 => {
                 self.unroot_ms = now_ms + self.rng.u64(..2000);
-                scene.set_rooted(unit, true)?;
+                order(scene, unit, SetRooted { rooted: true })?;
             }
-            2 | 3 => scene.knock_back(unit, DVec2::from_angle(self.rng.f64() * 7.0), 6.0, 15.0)?,
+            2 | 3 => {
+                // From so far away, the direction does not depend on where the unit is.
+                let from = lift(DVec2::from_angle(self.rng.f64() * 7.0) * -1e6, 0.0);
+                order(
+                    scene,
+                    unit,
+                    KnockBack { from: Some(from.into()), distance: 6.0, speed: 15.0 },
+                )?;
+            }
             4 => {
                 let Some(position) = anywhere(scene.terrain(), &mut self.rng) else {
                     return Ok(false);
                 };
-                return scene.teleport(unit, position).map(|()| true);
+                return order(scene, unit, Teleport { position: Some(position.into()) })
+                    .map(|()| true);
             }
-            _ => scene.grant_dash(unit, 8.0, 25.0, 10_000)?,
+            _ => order(scene, unit, GrantDash { distance: 8.0, speed: 25.0, valid_ms: 10_000 })?,
         }
         Ok(false)
     }
+}
+
+pub(super) fn order(
+    scene: &mut Scene,
+    unit: UnitId,
+    action: impl Into<Action>,
+) -> Result<(), CommandError> {
+    scene.try_execute(&Command::on(unit.0, action)).map(drop)
 }
 
 /// A random open position, unless a thousand tries find none.

@@ -17,7 +17,7 @@ use crate::proto::client_frame::Request;
 use crate::proto::jump::Phase;
 use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed, Gait, Goodbye, ServerFrame, unpack_route};
-use crate::scene::{ClientId, Fact, Input, Login, Notice, Output, ResumeToken, Scene, UnitId};
+use crate::scene::{ClientId, Fact, Input, Login, Occurrence, Output, ResumeToken, Scene, UnitId};
 use crate::terrain::ground_distance;
 
 /// How long after a haste has ended a player may still be seen to use it.
@@ -150,7 +150,7 @@ pub(super) fn play(
         rng,
     };
     if geometry.is_some() {
-        session.scene.open_inquest(false);
+        session.scene.keep_findings();
     }
     session.scene.advance(1);
     session.log_in(Login::player("player", "").at(start));
@@ -240,9 +240,9 @@ impl Session<'_> {
         }
         self.scene.publish(&mut self.wire);
 
-        for notice in self.scene.notices() {
-            match notice {
-                Notice::Violation { reason, detail, .. } => {
+        for occurrence in self.scene.occurrences() {
+            match occurrence {
+                Occurrence::Violation { reason, detail, .. } => {
                     *self
                         .outcome
                         .corrections
@@ -252,7 +252,7 @@ impl Session<'_> {
                         .examples
                         .extend((self.outcome.examples.len() < EXAMPLES).then(|| detail.clone()));
                 }
-                Notice::CatchUp { .. } => self.outcome.catch_ups += 1,
+                Occurrence::CatchUp { .. } => self.outcome.catch_ups += 1,
                 _ => {}
             }
         }
@@ -270,14 +270,15 @@ impl Session<'_> {
         };
         self.log_in(login);
         // A game would restore this, and the new unit must not be rid of a slow either.
-        let _ = self.scene.set_speed(self.wire.hero, self.game.multiplier);
+        _ = self.game.send_speed(&mut self.scene, self.wire.hero);
     }
 
     fn trail(&mut self, trail: proto::Trail, waited_ms: u64) {
         let points: Vec<DVec3> = unpack_route(&trail.points).collect();
         let stops = trail.velocity.unwrap_or_default() == proto::Point::default();
+        let earlier = self.scene.occurrences().len();
         self.scene.apply(self.client, Input::Request(Request::Trail(trail)));
-        let findings = self.scene.take_findings();
+        let findings: Vec<_> = self.scene.findings(earlier).cloned().collect();
         // One of an old epoch is dropped, and leaves no claim.
         let is_accepted = matches!(
             findings.last().map(|finding| &finding.fact),
@@ -323,13 +324,15 @@ impl Session<'_> {
             Request::Stop(it) => (it.position.into_iter().map(DVec3::from).collect(), None),
             _ => (Vec::new(), None),
         };
-        let (stops, notices) = (matches!(request, Request::Stop(_)), self.scene.notices().len());
+        let (stops, earlier) =
+            (matches!(request, Request::Stop(_)), self.scene.occurrences().len());
         self.scene.apply(self.client, Input::Request(request));
         self.check_walls(true);
 
-        let corrected =
-            |notice: &Notice| matches!(notice, Notice::Violation { enforced: true, .. });
-        if self.scene.notices()[notices..].iter().any(corrected) {
+        let corrected = |occurrence: &Occurrence| {
+            matches!(occurrence, Occurrence::Violation { enforced: true, .. })
+        };
+        if self.scene.occurrences()[earlier..].iter().any(corrected) {
             self.route.clear();
             return self.watch_stop();
         }

@@ -4,12 +4,13 @@
 
 use glam::DVec2;
 
-use super::nearest::{Nearest, Wish};
-use super::news::{News, Shift};
+use super::nearest::{Nearest, Query};
+use super::news::{News, ViewChange};
 use super::pins::Pin;
 use super::urgency::NEAR;
 use super::{Units, Watcher};
 use crate::aoi::Towers;
+use crate::table::UnitSlot;
 
 /// News that waits ranks by its age over its unit's distance plus this. Age has no bound, so nothing starves.
 const NEARNESS: f32 = 5.0;
@@ -18,7 +19,7 @@ const HEAD_START: f32 = 200.0;
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
-    slot: u32,
+    slot: UnitSlot,
     /// As of the last review.
     distance: f32,
     /// Whether its Enter has been sent.
@@ -29,7 +30,7 @@ struct Entry {
 }
 
 impl Entry {
-    fn new(slot: u32, is_known: bool) -> Self {
+    fn new(slot: UnitSlot, is_known: bool) -> Self {
         Self { slot, distance: 0.0, is_known, is_building: false, owed: 0 }
     }
 
@@ -40,25 +41,25 @@ impl Entry {
 }
 
 /// What one watcher's turn in a tick works with.
-pub(super) struct Turn<'a, U> {
-    pub shift: Shift,
+pub(super) struct ViewUpdate<'a, U> {
+    pub change: ViewChange,
     /// Its hero, which counts against no limit.
-    pub hero: u32,
+    pub hero: UnitSlot,
     pub news: &'a mut News,
     pub towers: &'a Towers,
     pub units: &'a mut U,
     pub out: &'a mut Vec<u8>,
 }
 
-impl<U: Units> Turn<'_, U> {
-    pub fn tell(&mut self, slot: u32, knew: bool, knows: bool) {
+impl<U: Units> ViewUpdate<'_, U> {
+    pub fn tell(&mut self, slot: UnitSlot, knew: bool, knows: bool) {
         self.news.tell(slot, knew, knows, self.units, self.out);
     }
 
     /// Sends all that is owed of a unit, and its news.
     fn settle(&mut self, entry: &mut Entry) {
         if entry.is_known && entry.owed > 0 && !self.news.has_moved(entry.slot) {
-            self.news.retell(entry.slot, self.units, self.out);
+            self.news.resend(entry.slot, self.units, self.out);
         }
         self.tell(entry.slot, entry.is_known, true);
         (entry.is_known, entry.owed) = (true, 0);
@@ -81,23 +82,24 @@ impl Watcher {
         (most, is_due): (usize, bool),
         newcomers: &[(DVec2, u32)],
         nearest: &mut Nearest,
-        turn: &mut Turn<U>,
+        update: &mut ViewUpdate<U>,
     ) -> &mut List {
         let is_new = self.list.is_none();
-        let list = self.list.get_or_insert_with(|| List::new(turn, &self.pins).into());
-        let is_stale = list.settle_pins(&mut self.pins, turn) || is_new || turn.shift.has_changed();
+        let list = self.list.get_or_insert_with(|| List::new(update, &self.pins).into());
+        let is_stale =
+            list.settle_pins(&mut self.pins, update) || is_new || update.change.has_changed();
         let from = |units: &U| self.camera.map_or_else(|| units.position(self.eye), |(_, at)| at);
         // A newcomer is seen at once if there is room for all, or if it is near.
         let has_newcomer = if list.is_full {
-            let eye = if newcomers.is_empty() { DVec2::ZERO } else { from(turn.units) };
+            let eye = if newcomers.is_empty() { DVec2::ZERO } else { from(update.units) };
             newcomers.iter().any(|&(at, phases)| {
-                phases & turn.shift.phases[0] != 0 && at.distance_squared(eye) <= NEAR * NEAR
+                phases & update.change.phases[0] != 0 && at.distance_squared(eye) <= NEAR * NEAR
             })
         } else {
-            turn.news.has_crossings_around(turn.shift.to, turn.towers)
+            update.news.has_crossings_around(update.change.to, update.towers)
         };
         if is_due || is_stale || has_newcomer {
-            list.review((from(turn.units).as_vec2(), most), &self.pins, nearest, turn);
+            list.review((from(update.units).as_vec2(), most), &self.pins, nearest, update);
         }
         list
     }
@@ -105,20 +107,21 @@ impl Watcher {
 
 impl List {
     /// Takes over from a view that followed from the towers.
-    fn new(turn: &Turn<impl Units>, pins: &[Pin]) -> Self {
+    fn new(update: &ViewUpdate<impl Units>, pins: &[Pin]) -> Self {
         let is_pinned = |slot| Pin::find(pins, slot).is_some_and(|pin| pin.known);
-        let known = turn.news.known(turn.shift, turn.towers).filter(|&slot| !is_pinned(slot));
+        let known =
+            update.news.known(update.change, update.towers).filter(|&slot| !is_pinned(slot));
         let mut entries: Vec<_> = known.map(|slot| Entry::new(slot, true)).collect();
         entries.sort_unstable_by_key(|entry| entry.slot);
         Self { entries, is_full: false, reach: f32::INFINITY }
     }
 
-    fn place(&self, slot: u32) -> Result<usize, usize> {
+    fn place(&self, slot: UnitSlot) -> Result<usize, usize> {
         self.entries.binary_search_by_key(&slot, |entry| entry.slot)
     }
 
     /// Tells of the pinned units, and takes in those that are let go. Returns whether any changed hands.
-    fn settle_pins(&mut self, pins: &mut Vec<Pin>, turn: &mut Turn<impl Units>) -> bool {
+    fn settle_pins(&mut self, pins: &mut Vec<Pin>, update: &mut ViewUpdate<impl Units>) -> bool {
         let before = (self.entries.len(), pins.len());
         pins.retain_mut(|pin| {
             let (place, mut entry) = (self.place(pin.slot), Entry::new(pin.slot, pin.known));
@@ -128,9 +131,9 @@ impl List {
                 _ => {}
             }
             if pin.hold.is_some() {
-                match pin.settle(turn.shift, turn.towers) {
-                    (_, true) => turn.settle(&mut entry),
-                    (_, false) => turn.tell(pin.slot, entry.is_known, false),
+                match pin.settle(update.change, update.towers) {
+                    (_, true) => update.settle(&mut entry),
+                    (_, false) => update.tell(pin.slot, entry.is_known, false),
                 }
             }
             pin.hold.is_some()
@@ -144,19 +147,20 @@ impl List {
         (from, count): (glam::Vec2, usize),
         pins: &[Pin],
         nearest: &mut Nearest,
-        turn: &mut Turn<impl Units>,
+        update: &mut ViewUpdate<impl Units>,
     ) {
         let standing = |slot| {
-            (slot != turn.hero && Pin::find(pins, slot).is_none()).then(|| self.place(slot).is_ok())
+            (slot != update.hero && Pin::find(pins, slot).is_none())
+                .then(|| self.place(slot).is_ok())
         };
-        let wish = Wish { shift: turn.shift, from, count, reach: self.reach, standing };
-        self.is_full = nearest.pick(&wish, turn.towers, turn.units);
+        let query = Query { change: update.change, from, count, reach: self.reach, standing };
+        self.is_full = nearest.pick(&query, update.towers, update.units);
         let farthest = nearest.picks.iter().map(|pick| pick.distance).fold(0.0, f32::max);
         self.reach = if self.is_full { farthest } else { f32::INFINITY };
 
-        let hero = (Pin::find(pins, turn.hero).is_none()
-            && turn.shift.knows(turn.hero, turn.towers))
-        .then(|| Entry::new(turn.hero, false));
+        let hero = (Pin::find(pins, update.hero).is_none()
+            && update.change.knows(update.hero, update.towers))
+        .then(|| Entry::new(update.hero, false));
         let picks = nearest
             .picks
             .iter()
@@ -172,7 +176,7 @@ impl List {
             while new.next_if(|entry| entry.slot < old.slot).is_some() {}
             match new.next_if(|entry| entry.slot == old.slot) {
                 Some(entry) => (entry.is_known, entry.owed) = (old.is_known, old.owed),
-                None => turn.tell(old.slot, old.is_known, false),
+                None => update.tell(old.slot, old.is_known, false),
             }
         }
         self.entries = entries;
@@ -180,31 +184,31 @@ impl List {
 
     /// Tells the news, as far as there is `room` in `out`. If it `must`, it pays one debt whatever the
     /// room. Returns whether nothing is owed and nobody is left out.
-    pub fn write(&mut self, room: f64, must: bool, turn: &mut Turn<impl Units>) -> bool {
+    pub fn write(&mut self, room: f64, must: bool, update: &mut ViewUpdate<impl Units>) -> bool {
         let mut owing = 0;
         self.entries.retain_mut(|entry| {
             let slot = entry.slot;
-            if !turn.shift.knows(slot, turn.towers) {
-                turn.tell(slot, entry.is_known, false);
+            if !update.change.knows(slot, update.towers) {
+                update.tell(slot, entry.is_known, false);
                 return false;
             }
-            let (moved, spoke) = turn.news.of(slot);
-            if moved || spoke || !entry.is_known || entry.owed > 0 {
+            let (moved, has_message) = update.news.of(slot);
+            if moved || has_message || !entry.is_known || entry.owed > 0 {
                 // No later motion makes up for a message, a teleport or a knock-back.
                 let is_pressing = || {
-                    spoke
+                    has_message
                         || entry.is_building
-                        || (entry.is_known && moved && turn.units.is_abrupt(slot))
+                        || (entry.is_known && moved && update.units.is_abrupt(slot))
                 };
-                if room.is_infinite() || slot == turn.hero || is_pressing() {
-                    turn.settle(entry);
+                if room.is_infinite() || slot == update.hero || is_pressing() {
+                    update.settle(entry);
                 } else {
                     (entry.owed, owing) = (entry.owed.saturating_add(1), owing + 1);
                 }
             }
             true
         });
-        if owing == 0 || (!must && turn.out.len() as f64 >= room) {
+        if owing == 0 || (!must && update.out.len() as f64 >= room) {
             return owing == 0 && !self.is_full;
         }
         let mut debts: Vec<&mut Entry> =
@@ -212,9 +216,9 @@ impl List {
 
         debts.sort_by(|a, b| b.priority().total_cmp(&a.priority()));
         for entry in debts {
-            turn.settle(entry);
+            update.settle(entry);
             owing -= 1;
-            if turn.out.len() as f64 >= room {
+            if update.out.len() as f64 >= room {
                 break;
             }
         }

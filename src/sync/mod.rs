@@ -12,37 +12,38 @@ mod news;
 mod pacing;
 mod pins;
 mod publish;
-mod seats;
 mod spectators;
 mod urgency;
+mod watcher_index;
 
 use glam::DVec2;
 use rustc_hash::FxHashMap;
 
-use crate::aoi::{Tower, Towers, USUAL_PHASE, entry};
+use crate::aoi::{Tower, Towers, USUAL_PHASE};
 use crate::proto::scene_event::Kind;
+use crate::table::{PlayerKey, Table, UnitSlot};
 use allowance::Allowance;
 use news::News;
 pub use pacing::Pacing;
-use pacing::{Mail, Post};
-pub(crate) use pins::Hold;
+use pacing::{HeldFrames, Pacer};
 use pins::Pin;
-pub(crate) use publish::Beat;
+pub(crate) use pins::PinKind;
+pub(crate) use publish::TickInfo;
 use spectators::Spectators;
 
 /// The scene's units, by slot.
 pub(crate) trait Units {
-    fn id(&self, slot: u32) -> u32;
+    fn id(&self, slot: UnitSlot) -> u32;
     /// Its motion if it `moved`, and whatever it has said in this tick.
-    fn write_news(&mut self, slot: u32, moved: bool, out: &mut Vec<u8>);
-    fn write_enter(&mut self, slot: u32, out: &mut Vec<u8>);
+    fn write_news(&mut self, slot: UnitSlot, moved: bool, out: &mut Vec<u8>);
+    fn write_enter(&mut self, slot: UnitSlot, out: &mut Vec<u8>);
     /// What is left of its motion, for a client that has missed some.
-    fn write_motion(&mut self, slot: u32, out: &mut Vec<u8>);
-    fn position(&self, slot: u32) -> DVec2;
+    fn write_motion(&mut self, slot: UnitSlot, out: &mut Vec<u8>);
+    fn position(&self, slot: UnitSlot) -> DVec2;
     /// Whether its motion of this tick is a teleport, a knock-back or the like.
-    fn is_abrupt(&self, slot: u32) -> bool;
+    fn is_abrupt(&self, slot: UnitSlot) -> bool;
     /// Whether it blocks cells, which a client must know of or be corrected.
-    fn is_building(&self, slot: u32) -> bool;
+    fn is_building(&self, slot: UnitSlot) -> bool;
 }
 
 /// As in a scene's settings.
@@ -56,7 +57,7 @@ pub(crate) struct Limits {
 #[derive(Debug)]
 struct Watcher {
     /// The unit whose tower it watches from, unless it has a camera.
-    eye: u32,
+    eye: UnitSlot,
     camera: Option<(Tower, DVec2)>,
     tower: Option<Tower>,
     /// Now, and at the end of the last tick.
@@ -67,28 +68,28 @@ struct Watcher {
     private: Option<Box<(Vec<u8>, Vec<u8>)>>,
     list: Option<Box<list::List>>,
     allowance: Allowance,
-    mail: Mail,
+    waiting: HeldFrames,
     /// Whether it needs a frame of its own this tick.
-    apart: bool,
+    is_separate: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct Fanout {
     pub spectators: Spectators,
     limits: Limits,
-    post: Post,
+    pacer: Pacer,
     nearest: nearest::Nearest,
     news: News,
-    watchers: Vec<Option<Watcher>>,
-    seats: seats::Seats,
+    watchers: Table<PlayerKey, Option<Watcher>>,
+    watcher_index: watcher_index::WatcherIndex,
     /// By slot: the watcher whose eye the unit is, and those that have it pinned.
-    watcher_of: Vec<Option<(u32, Option<urgency::Anchor>)>>,
-    pinned_by: FxHashMap<u32, Vec<u32>>,
-    apart: Vec<u32>,
+    watcher_of: Table<UnitSlot, Option<(PlayerKey, Option<urgency::LastSeen>)>>,
+    pinned_by: FxHashMap<UnitSlot, Vec<PlayerKey>>,
+    separate: Vec<PlayerKey>,
     /// The watchers that had a list at the end of the last tick.
-    listed: Vec<u32>,
+    listed: Vec<PlayerKey>,
     /// Units that were teleported in this tick, and where from.
-    vacated: Vec<(u32, DVec2)>,
+    teleported: Vec<(UnitSlot, DVec2)>,
     /// Where units have turned up in this tick, and in which phases, if any watcher has a list.
     newcomers: Vec<(DVec2, u32)>,
     /// The towers whose watchers have news, as a list and as a flag for each tower.
@@ -102,18 +103,18 @@ impl Fanout {
     pub fn new(towers: &Towers, limits: Limits) -> Self {
         Self {
             limits,
-            post: Post::default(),
+            pacer: Pacer::default(),
             nearest: Default::default(),
             listed: Vec::new(),
-            vacated: Vec::new(),
+            teleported: Vec::new(),
             newcomers: Vec::new(),
             spectators: Spectators::default(),
             news: News::new(towers),
-            watchers: Vec::new(),
-            seats: seats::Seats::new(towers),
-            watcher_of: Vec::new(),
+            watchers: Table::default(),
+            watcher_index: watcher_index::WatcherIndex::new(towers),
+            watcher_of: Table::default(),
             pinned_by: FxHashMap::default(),
-            apart: Vec::new(),
+            separate: Vec::new(),
             audience: Vec::new(),
             in_audience: vec![false; towers.count()],
             events: Vec::new(),
@@ -122,8 +123,8 @@ impl Fanout {
     }
 
     /// Adds a watcher that knows nothing yet.
-    pub fn watch(&mut self, key: u32, eye: u32) {
-        *entry(&mut self.watchers, key) = Some(Watcher {
+    pub fn watch(&mut self, key: PlayerKey, eye: UnitSlot) {
+        *self.watchers.entry(key) = Some(Watcher {
             eye,
             camera: None,
             tower: None,
@@ -132,30 +133,29 @@ impl Fanout {
             private: None,
             list: None,
             allowance: Allowance::FULL,
-            mail: Mail::default(),
-            apart: false,
+            waiting: HeldFrames::default(),
+            is_separate: false,
         });
-        *entry(&mut self.watcher_of, eye) = Some((key, None));
-        self.set_apart(key);
+        *self.watcher_of.entry(eye) = Some((key, None));
+        self.separate(key);
     }
 
     /// Drops a watcher, with anything that it has not been sent.
-    pub fn unwatch(&mut self, key: u32, towers: &Towers) {
+    pub fn unwatch(&mut self, key: PlayerKey, towers: &Towers) {
         self.set_pins(key, Vec::new());
-        let Some(watcher) = entry(&mut self.watchers, key).take() else { return };
-        self.seats.transfer(key, [watcher.tower, None], towers);
-        self.watcher_of[watcher.eye as usize] = None;
+        let Some(watcher) = self.watchers.entry(key).take() else { return };
+        self.watcher_index.transfer(key, [watcher.tower, None], towers);
+        self.watcher_of[watcher.eye] = None;
     }
 
     /// The frames that a watcher who is leaving is still owed: those held back, and this tick's answers and messages.
-    pub fn take_unsent(&mut self, key: u32, tick: u32, time_ms: u64) -> Vec<u8> {
+    pub fn take_unsent(&mut self, key: PlayerKey, tick: u32, time_ms: u64) -> Vec<u8> {
         // One that has no tower has not even had its Welcome.
-        let Some(Some(watcher @ Watcher { tower: Some(_), .. })) =
-            self.watchers.get_mut(key as usize)
+        let Some(Some(watcher @ Watcher { tower: Some(_), .. })) = self.watchers.get_mut(key)
         else {
             return Vec::new();
         };
-        let mut frames = std::mem::take(&mut watcher.mail.held);
+        let mut frames = std::mem::take(&mut watcher.waiting.held);
         frame::write_frames(
             tick,
             time_ms,
@@ -166,69 +166,69 @@ impl Fanout {
     }
 
     /// Sets the phases that a watcher sees.
-    pub fn set_phases(&mut self, key: u32, phases: u32) {
-        self.set_apart(key).into_iter().for_each(|watcher| watcher.phases[0] = phases);
+    pub fn set_phases(&mut self, key: PlayerKey, phases: u32) {
+        self.separate(key).into_iter().for_each(|watcher| watcher.phases[0] = phases);
     }
 
     /// Has a watcher look from a point, or from its eye.
-    pub fn set_camera(&mut self, key: u32, point: Option<DVec2>, towers: &Towers) {
-        if let Some(watcher) = self.set_apart(key) {
+    pub fn set_camera(&mut self, key: PlayerKey, point: Option<DVec2>, towers: &Towers) {
+        if let Some(watcher) = self.separate(key) {
             watcher.camera = point
                 .map(|point| (towers.follow(watcher.camera.map(|(tower, _)| tower), point), point));
         }
     }
 
     /// Notes that a unit has something to tell its observers.
-    pub fn note_speech(&mut self, slot: u32) {
-        self.news.note_speech(slot);
+    pub fn note_message(&mut self, slot: UnitSlot) {
+        self.news.note_message(slot);
     }
 
     /// Whether a unit has had a new motion in this tick.
-    pub fn has_moved(&self, slot: u32) -> bool {
+    pub fn has_moved(&self, slot: UnitSlot) -> bool {
         self.news.has_moved(slot)
     }
 
     /// Notes that a unit has a new motion, and returns whether it is the first of this tick.
-    pub fn note_motion(&mut self, slot: u32) -> bool {
+    pub fn note_motion(&mut self, slot: UnitSlot) -> bool {
         self.news.note_motion(slot)
     }
 
     /// Notes that a unit's new motion tells its own client nothing.
-    pub fn note_echo(&mut self, slot: u32) {
+    pub fn note_echo(&mut self, slot: UnitSlot) {
         self.news.note_echo(slot);
     }
 
     /// Notes that a unit has been whisked away from a point.
-    pub fn note_vacancy(&mut self, slot: u32, at: DVec2) {
-        self.vacated.push((slot, at));
+    pub fn note_teleport(&mut self, slot: UnitSlot, at: DVec2) {
+        self.teleported.push((slot, at));
     }
 
     pub fn set_write_quota(&mut self, writes: Option<usize>) {
-        self.post.quota = writes.filter(|_| self.limits.far_delay_ms > 0);
+        self.pacer.quota = writes.filter(|_| self.limits.far_delay_ms > 0);
     }
 
     pub fn pacing(&self) -> Pacing {
-        self.post.last
+        self.pacer.last
     }
 
     /// Queues a private event ahead of the tick's news.
-    pub fn tell_first(&mut self, key: u32, event: Kind) {
-        if let Some(watcher) = self.set_apart(key) {
+    pub fn send_first(&mut self, key: PlayerKey, event: Kind) {
+        if let Some(watcher) = self.separate(key) {
             frame::write_event(event, &mut watcher.private.get_or_insert_default().0);
         }
     }
 
     /// Queues a private event behind the tick's news.
-    pub fn tell_last(&mut self, key: u32, event: Kind) {
-        if let Some(watcher) = self.set_apart(key) {
+    pub fn send_last(&mut self, key: PlayerKey, event: Kind) {
+        if let Some(watcher) = self.separate(key) {
             frame::write_event(event, &mut watcher.private.get_or_insert_default().1);
         }
     }
 
-    fn set_apart(&mut self, key: u32) -> Option<&mut Watcher> {
-        let watcher = self.watchers.get_mut(key as usize)?.as_mut()?;
-        if !std::mem::replace(&mut watcher.apart, true) {
-            self.apart.push(key);
+    fn separate(&mut self, key: PlayerKey) -> Option<&mut Watcher> {
+        let watcher = self.watchers.get_mut(key)?.as_mut()?;
+        if !std::mem::replace(&mut watcher.is_separate, true) {
+            self.separate.push(key);
         }
         Some(watcher)
     }

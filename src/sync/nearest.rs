@@ -6,32 +6,33 @@ use glam::Vec2;
 use rustc_hash::FxHashMap;
 
 use super::Units;
-use super::news::Shift;
+use super::news::ViewChange;
 use crate::aoi::Towers;
+use crate::table::UnitSlot;
 
 /// A unit that is known counts as nearer by this part of its distance, or by these metres if they are
 /// more. So two at about the same distance do not keep changing places.
-const LOYALTY: f32 = 0.2;
-const LEAST_LOYALTY: f32 = 2.0;
+const HYSTERESIS: f32 = 0.2;
+const LEAST_HYSTERESIS: f32 = 2.0;
 
 #[derive(Clone, Copy, Debug)]
 struct Spot {
     at: Vec2,
     phases: u32,
-    slot: u32,
+    slot: UnitSlot,
     is_building: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pick {
-    pub slot: u32,
+    pub slot: UnitSlot,
     pub distance: f32,
     rank: f32,
 }
 
 /// What is asked for.
-pub(super) struct Wish<F> {
-    pub shift: Shift,
+pub(super) struct Query<F> {
+    pub change: ViewChange,
     pub from: Vec2,
     pub count: usize,
     /// How far the picks reached last time.
@@ -47,7 +48,7 @@ pub(super) struct Nearest {
     spots: Vec<Spot>,
     pub picks: Vec<Pick>,
     /// These are all known, and take no part in the count.
-    pub buildings: Vec<u32>,
+    pub buildings: Vec<UnitSlot>,
 }
 
 impl Nearest {
@@ -59,18 +60,18 @@ impl Nearest {
     /// Fills `picks`, and returns whether any unit was left out.
     pub fn pick(
         &mut self,
-        wish: &Wish<impl Fn(u32) -> Option<bool>>,
+        query: &Query<impl Fn(UnitSlot) -> Option<bool>>,
         towers: &Towers,
         units: &impl Units,
     ) -> bool {
         // Most of a crowd is far beyond the last cut, and needs no closer look.
-        for reach in [1.3 * wish.reach + 2.0 * LEAST_LOYALTY, f32::INFINITY] {
-            self.gather(wish, reach, towers, units);
-            if self.picks.len() > wish.count {
-                self.picks.select_nth_unstable_by(wish.count, |a, b| {
+        for reach in [1.3 * query.reach + 2.0 * LEAST_HYSTERESIS, f32::INFINITY] {
+            self.gather(query, reach, towers, units);
+            if self.picks.len() > query.count {
+                self.picks.select_nth_unstable_by(query.count, |a, b| {
                     a.rank.total_cmp(&b.rank).then(a.slot.cmp(&b.slot))
                 });
-                self.picks.truncate(wish.count);
+                self.picks.truncate(query.count);
                 return true;
             } else if reach.is_infinite() {
                 break;
@@ -81,14 +82,14 @@ impl Nearest {
 
     fn gather(
         &mut self,
-        wish: &Wish<impl Fn(u32) -> Option<bool>>,
+        query: &Query<impl Fn(UnitSlot) -> Option<bool>>,
         reach: f32,
         towers: &Towers,
         units: &impl Units,
     ) {
         self.picks.clear();
         self.buildings.clear();
-        for tower in wish.shift.to.around() {
+        for tower in query.change.to.around() {
             let range = self.towers.entry(towers.index(tower)).or_insert_with(|| {
                 let (start, members) = (self.spots.len(), towers.members(tower).iter());
                 self.spots.extend(members.map(|&slot| Spot {
@@ -100,10 +101,10 @@ impl Nearest {
                 start..self.spots.len()
             });
             for &Spot { at, phases, slot, is_building } in &self.spots[range.clone()] {
-                let squared = at.distance_squared(wish.from);
+                let squared = at.distance_squared(query.from);
                 if (squared <= reach * reach || is_building)
-                    && phases & wish.shift.phases[0] != 0
-                    && let Some(is_known) = (wish.standing)(slot)
+                    && phases & query.change.phases[0] != 0
+                    && let Some(is_known) = (query.standing)(slot)
                 {
                     if is_building {
                         self.buildings.push(slot);
@@ -111,7 +112,11 @@ impl Nearest {
                     }
                     let distance = squared.sqrt();
                     let rank = distance
-                        - if is_known { (LOYALTY * distance).max(LEAST_LOYALTY) } else { 0.0 };
+                        - if is_known {
+                            (HYSTERESIS * distance).max(LEAST_HYSTERESIS)
+                        } else {
+                            0.0
+                        };
                     self.picks.push(Pick { slot, distance, rank });
                 }
             }

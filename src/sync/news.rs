@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::{Units, frame};
-use crate::aoi::{Block, Tower, Towers, entry};
+use crate::aoi::{Block, Tower, Towers};
 use crate::proto::{Leave, scene_event::Kind};
+use crate::table::{Table, UnitSlot};
 
 /// What a unit did in a tower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,7 +18,7 @@ enum Role {
 
 /// A tower with news.
 #[derive(Debug)]
-struct Page {
+struct TowerNews {
     tower: Tower,
     /// Its entries for the units that stayed, and for those that came or went.
     stayed: Range<usize>,
@@ -33,42 +34,42 @@ struct Page {
 struct Note {
     moved: bool,
     /// Whether it has something else to tell its observers.
-    spoke: bool,
+    has_message: bool,
     /// Whether its motion is just what its client asked for, at the speed that it had.
     is_echo: bool,
     motion: Range<u32>,
     enter: Range<u32>,
-    retold: Range<u32>,
+    rest: Range<u32>,
 }
 
 /// A watcher's tower and phases, at the end of the last tick and of this one.
 #[derive(Clone, Copy)]
-pub(super) struct Shift {
+pub(super) struct ViewChange {
     pub from: Option<Tower>,
     pub to: Tower,
     /// Now, and before.
     pub phases: [u32; 2],
 }
 
-impl Shift {
+impl ViewChange {
     pub fn has_changed(self) -> bool {
         self.from != Some(self.to) || self.phases[0] != self.phases[1]
     }
 
-    pub fn knew(self, slot: u32, towers: &Towers) -> bool {
+    pub fn knew(self, slot: UnitSlot, towers: &Towers) -> bool {
         self.from.zip(towers.committed(slot)).is_some_and(|(from, tower)| from.sees(tower))
             && self.phases[1] & towers.phases(slot)[1] != 0
     }
 
-    pub fn knows(self, slot: u32, towers: &Towers) -> bool {
+    pub fn knows(self, slot: UnitSlot, towers: &Towers) -> bool {
         self.is_near(slot, towers) && self.shares_phase(slot, towers)
     }
 
-    pub fn shares_phase(self, slot: u32, towers: &Towers) -> bool {
+    pub fn shares_phase(self, slot: UnitSlot, towers: &Towers) -> bool {
         self.phases[0] & towers.phases(slot)[0] != 0
     }
 
-    fn is_near(self, slot: u32, towers: &Towers) -> bool {
+    fn is_near(self, slot: UnitSlot, towers: &Towers) -> bool {
         towers.tower(slot).is_some_and(|tower| self.to.sees(tower))
     }
 }
@@ -77,10 +78,10 @@ impl Shift {
 pub(super) struct News {
     bytes: Vec<u8>,
     /// By slot, with the slots whose notes are not blank.
-    notes: Vec<Note>,
-    noted: Vec<u32>,
-    entries: Vec<(u32, Role, u32, Tower)>,
-    pages: Vec<Page>,
+    notes: Table<UnitSlot, Note>,
+    noted: Vec<UnitSlot>,
+    entries: Vec<(u32, Role, UnitSlot, Tower)>,
+    pages: Vec<TowerNews>,
     /// By tower: its index in `pages` plus one, or 0.
     page_of: Vec<u32>,
 }
@@ -90,7 +91,7 @@ impl News {
         let page_of = vec![0; towers.count()];
         Self {
             bytes: Vec::new(),
-            notes: Vec::new(),
+            notes: Table::default(),
             noted: Vec::new(),
             entries: Vec::new(),
             pages: Vec::new(),
@@ -99,9 +100,9 @@ impl News {
     }
 
     /// Notes that a unit has a new motion, and returns whether it is the first of this tick.
-    pub fn note_motion(&mut self, slot: u32) -> bool {
-        let note = entry(&mut self.notes, slot);
-        if !note.moved && !note.spoke {
+    pub fn note_motion(&mut self, slot: UnitSlot) -> bool {
+        let note = self.notes.entry(slot);
+        if !note.moved && !note.has_message {
             self.noted.push(slot);
         }
         note.is_echo = false;
@@ -109,33 +110,33 @@ impl News {
     }
 
     /// Notes that a unit has something to tell its observers.
-    pub fn note_speech(&mut self, slot: u32) {
-        let note = entry(&mut self.notes, slot);
-        if !std::mem::replace(&mut note.spoke, true) && !note.moved {
+    pub fn note_message(&mut self, slot: UnitSlot) {
+        let note = self.notes.entry(slot);
+        if !std::mem::replace(&mut note.has_message, true) && !note.moved {
             self.noted.push(slot);
         }
     }
 
-    pub fn has_moved(&self, slot: u32) -> bool {
+    pub fn has_moved(&self, slot: UnitSlot) -> bool {
         self.of(slot).0
     }
 
     /// Whether a unit has moved, and whether it has spoken.
     #[inline]
-    pub fn of(&self, slot: u32) -> (bool, bool) {
-        self.notes.get(slot as usize).map_or((false, false), |note| (note.moved, note.spoke))
+    pub fn of(&self, slot: UnitSlot) -> (bool, bool) {
+        self.notes.get(slot).map_or((false, false), |note| (note.moved, note.has_message))
     }
 
-    pub fn note_echo(&mut self, slot: u32) {
-        entry(&mut self.notes, slot).is_echo = true;
+    pub fn note_echo(&mut self, slot: UnitSlot) {
+        self.notes.entry(slot).is_echo = true;
     }
 
-    pub fn is_echo(&self, slot: u32) -> bool {
-        self.notes.get(slot as usize).is_some_and(|note| note.is_echo && !note.spoke)
+    pub fn is_echo(&self, slot: UnitSlot) -> bool {
+        self.notes.get(slot).is_some_and(|note| note.is_echo && !note.has_message)
     }
 
     /// The units with news. Only valid before any are written.
-    pub fn moved(&self) -> &[u32] {
+    pub fn moved(&self) -> &[UnitSlot] {
         &self.noted
     }
 
@@ -160,7 +161,7 @@ impl News {
                 start + entries.partition_point(|entry| entry.1 == Role::Stayed),
                 start + entries.len(),
             );
-            self.pages.push(Page {
+            self.pages.push(TowerNews {
                 tower,
                 stayed: start..middle,
                 crossed: middle..end,
@@ -179,7 +180,7 @@ impl News {
     }
 
     /// The entries of the units that came to a tower or left it.
-    fn crossed(&self, tower: Tower, towers: &Towers) -> &[(u32, Role, u32, Tower)] {
+    fn crossed(&self, tower: Tower, towers: &Towers) -> &[(u32, Role, UnitSlot, Tower)] {
         let page = (self.page_of[towers.index(tower)] as usize).checked_sub(1);
         page.map_or(&[], |page| &self.entries[self.pages[page].crossed.clone()])
     }
@@ -189,41 +190,42 @@ impl News {
     }
 
     /// The units that a watcher with no list knew at the end of the last tick, pins aside.
-    pub fn known(&self, shift: Shift, towers: &Towers) -> impl Iterator<Item = u32> {
+    pub fn known(&self, change: ViewChange, towers: &Towers) -> impl Iterator<Item = UnitSlot> {
         let were_in = |tower| {
             let stayed =
                 towers.members(tower).iter().copied().filter(|&slot| !towers.has_crossed(slot));
             let left = self.crossed(tower, towers).iter().filter(|entry| entry.1 == Role::Departed);
             stayed.chain(left.map(|entry| entry.2))
         };
-        shift
+        change
             .from
             .into_iter()
             .flat_map(Tower::around)
             .flat_map(were_in)
-            .filter(move |&slot| shift.knew(slot, towers))
+            .filter(move |&slot| change.knew(slot, towers))
     }
 
     /// Appends the events for a watcher, apart from any about the units in `skip`, which is sorted.
     pub fn write(
         &mut self,
-        shift: Shift,
-        skip: &[u32],
+        change: ViewChange,
+        skip: &[UnitSlot],
         towers: &Towers,
         units: &mut impl Units,
         out: &mut Vec<u8>,
     ) {
-        let lost = shift.from.into_iter().filter(|&from| from != shift.to).flat_map(Tower::around);
-        for tower in shift.to.around().chain(lost.filter(|&tower| !shift.to.sees(tower))) {
+        let lost =
+            change.from.into_iter().filter(|&from| from != change.to).flat_map(Tower::around);
+        for tower in change.to.around().chain(lost.filter(|&tower| !change.to.sees(tower))) {
             let (saw, sees) =
-                (shift.from.is_some_and(|from| from.sees(tower)), shift.to.sees(tower));
+                (change.from.is_some_and(|from| from.sees(tower)), change.to.sees(tower));
             let page = (self.page_of[towers.index(tower)] as usize).checked_sub(1);
-            let mut tell = |news: &mut Self, slot: u32, out: &mut Vec<u8>| {
+            let mut tell = |news: &mut Self, slot: UnitSlot, out: &mut Vec<u8>| {
                 if skip.binary_search(&slot).is_err() {
                     news.tell(
                         slot,
-                        shift.knew(slot, towers),
-                        shift.knows(slot, towers),
+                        change.knew(slot, towers),
+                        change.knows(slot, towers),
                         units,
                         out,
                     );
@@ -233,18 +235,18 @@ impl News {
             for index in page.map_or(0..0, |page| self.pages[page].crossed.clone()) {
                 let (_, role, slot, _) = self.entries[index];
                 let speaks =
-                    if role == Role::Arrived { sees } else { saw && !shift.is_near(slot, towers) };
+                    if role == Role::Arrived { sees } else { saw && !change.is_near(slot, towers) };
                 if speaks {
                     tell(self, slot, out);
                 }
             }
-            if saw != sees || shift.phases[0] != shift.phases[1] {
+            if saw != sees || change.phases[0] != change.phases[1] {
                 for &slot in towers.members(tower).iter().filter(|&&slot| !towers.has_crossed(slot))
                 {
                     tell(self, slot, out);
                 }
             } else if let Some(page) = page {
-                if skip.is_empty() && self.pages[page].phases & shift.phases[0] != 0 {
+                if skip.is_empty() && self.pages[page].phases & change.phases[0] != 0 {
                     self.write_block(page, units, out);
                 } else {
                     self.pages[page]
@@ -277,19 +279,19 @@ impl News {
     /// The one place that turns knowing a unit, before and after, into an event.
     pub fn tell(
         &mut self,
-        slot: u32,
+        slot: UnitSlot,
         knew: bool,
         knows: bool,
         units: &mut impl Units,
         out: &mut Vec<u8>,
     ) {
-        let note = entry(&mut self.notes, slot);
+        let note = self.notes.entry(slot);
         let span = match (knew, knows) {
             (true, false) => {
                 return frame::write_event(Kind::Leave(Leave { unit: units.id(slot) }), out);
             }
             (false, true) => &mut note.enter,
-            (true, true) if note.moved || note.spoke => &mut note.motion,
+            (true, true) if note.moved || note.has_message => &mut note.motion,
             _ => return,
         };
         let moved = note.moved;
@@ -304,8 +306,8 @@ impl News {
     }
 
     /// Appends what is left of a unit's motion.
-    pub fn retell(&mut self, slot: u32, units: &mut impl Units, out: &mut Vec<u8>) {
-        copy_once(&mut entry(&mut self.notes, slot).retold, &mut self.bytes, out, |bytes| {
+    pub fn resend(&mut self, slot: UnitSlot, units: &mut impl Units, out: &mut Vec<u8>) {
+        copy_once(&mut self.notes.entry(slot).rest, &mut self.bytes, out, |bytes| {
             units.write_motion(slot, bytes);
             self.noted.push(slot);
         });
@@ -313,7 +315,7 @@ impl News {
 
     /// Appends the motions of all the units that stayed in a tower, as one copy.
     fn write_block(&mut self, page: usize, units: &mut impl Units, out: &mut Vec<u8>) {
-        let Page { stayed, block, .. } = &self.pages[page];
+        let TowerNews { stayed, block, .. } = &self.pages[page];
         if !block.is_empty() {
             return out.extend_from_slice(&self.bytes[block.clone()]);
         }
@@ -326,7 +328,7 @@ impl News {
 
     /// Blanks everything for the next tick, keeping the memory.
     pub fn clear(&mut self, towers: &Towers) {
-        self.noted.drain(..).for_each(|slot| self.notes[slot as usize] = Note::default());
+        self.noted.drain(..).for_each(|slot| self.notes[slot] = Note::default());
         self.pages.drain(..).for_each(|page| self.page_of[towers.index(page.tower)] = 0);
         self.entries.clear();
         self.bytes.clear();

@@ -2,6 +2,7 @@
 //!
 //! The frames themselves are what they would have been, each with its own tick's time.
 
+use crate::table::PlayerKey;
 use std::collections::VecDeque;
 
 /// More than this fills a write well enough, and is not held.
@@ -22,7 +23,7 @@ pub struct Pacing {
 
 /// One client's frames that are waiting.
 #[derive(Debug, Default)]
-pub(super) struct Mail {
+pub(super) struct HeldFrames {
     pub held: Vec<u8>,
     since_ms: u64,
     /// The time of the last tick in which it had news that cannot wait.
@@ -30,16 +31,16 @@ pub(super) struct Mail {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Post {
+pub(super) struct Pacer {
     /// How many writes a tick should make. With none, nothing waits.
     pub quota: Option<usize>,
     pub last: Pacing,
     /// Watchers and when their mail began to wait, oldest first. Some have been sent it since.
-    waiting: VecDeque<(u32, u64)>,
+    waiting: VecDeque<(PlayerKey, u64)>,
     now_ms: u64,
 }
 
-impl Post {
+impl Pacer {
     pub fn begin(&mut self, now_ms: u64) {
         (self.now_ms, self.last) = (now_ms, Pacing::default());
     }
@@ -47,37 +48,42 @@ impl Post {
     #[inline]
     pub fn deliver(
         &mut self,
-        key: u32,
-        mail: &mut Mail,
+        key: PlayerKey,
+        waiting: &mut HeldFrames,
         frames: &[u8],
-        send: &mut impl FnMut(u32, &[u8]),
+        send: &mut impl FnMut(PlayerKey, &[u8]),
     ) {
         if frames.is_empty() {
             return;
         }
         let waits = self.quota.is_some()
-            && mail.urgent_ms != self.now_ms
-            && mail.held.len() + frames.len() <= MAX_HELD_BYTES;
-        if mail.held.is_empty() {
+            && waiting.urgent_ms != self.now_ms
+            && waiting.held.len() + frames.len() <= MAX_HELD_BYTES;
+        if waiting.held.is_empty() {
             if !waits {
                 self.last.writes += 1;
                 return send(key, frames);
             }
-            mail.since_ms = self.now_ms;
+            waiting.since_ms = self.now_ms;
             self.waiting.push_back((key, self.now_ms));
         }
-        mail.held.extend_from_slice(frames);
+        waiting.held.extend_from_slice(frames);
         if !waits {
-            self.release(key, mail, send);
+            self.release(key, waiting, send);
         }
     }
 
-    pub fn release(&mut self, key: u32, mail: &mut Mail, send: &mut impl FnMut(u32, &[u8])) {
-        send(key, &mail.held);
+    pub fn release(
+        &mut self,
+        key: PlayerKey,
+        waiting: &mut HeldFrames,
+        send: &mut impl FnMut(PlayerKey, &[u8]),
+    ) {
+        send(key, &waiting.held);
         self.last.writes += 1;
-        self.last.delay_ms = self.last.delay_ms.max(self.now_ms - mail.since_ms);
-        mail.held.clear();
-        mail.held.shrink_to(if self.quota.is_some() { MAX_HELD_BYTES } else { 0 });
+        self.last.delay_ms = self.last.delay_ms.max(self.now_ms - waiting.since_ms);
+        waiting.held.clear();
+        waiting.held.shrink_to(if self.quota.is_some() { MAX_HELD_BYTES } else { 0 });
     }
 
     /// The writes to make in this tick, in all. Fewer would leave so many to fall due together that the
@@ -88,7 +94,7 @@ impl Post {
     }
 
     /// The watcher that has waited longest, if it is due or the `share` has room for it.
-    pub fn next_due(&mut self, share: usize, patience_ms: u64) -> Option<(u32, u64)> {
+    pub fn next_due(&mut self, share: usize, patience_ms: u64) -> Option<(PlayerKey, u64)> {
         let (has_room, now_ms) = (self.last.writes < share, self.now_ms);
         let due = self
             .waiting
@@ -98,7 +104,7 @@ impl Post {
     }
 }
 
-impl Mail {
+impl HeldFrames {
     pub fn has_waited_since(&self, since_ms: u64) -> bool {
         !self.held.is_empty() && self.since_ms == since_ms
     }

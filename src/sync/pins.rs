@@ -1,12 +1,13 @@
 //! Units that a watcher knows wherever they are.
 
 use super::Fanout;
-use super::news::Shift;
+use super::news::ViewChange;
 use crate::aoi::Towers;
+use crate::table::{PlayerKey, UnitSlot};
 
 /// How firmly a unit is kept in view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Hold {
+pub(crate) enum PinKind {
     /// Even if it is hidden, or in another phase.
     Always,
     /// Unless it is.
@@ -15,25 +16,25 @@ pub(crate) enum Hold {
 
 #[derive(Debug)]
 pub(super) struct Pin {
-    pub slot: u32,
+    pub slot: UnitSlot,
     /// `None` in the tick in which it is let go.
-    pub hold: Option<Hold>,
+    pub hold: Option<PinKind>,
     /// Whether the watcher knew the unit at the end of the last tick, if it was pinned then.
     pub known: bool,
 }
 
 impl Pin {
-    pub fn find(pins: &[Self], slot: u32) -> Option<&Self> {
+    pub fn find(pins: &[Self], slot: UnitSlot) -> Option<&Self> {
         pins.binary_search_by_key(&slot, |pin| pin.slot).ok().map(|place| &pins[place])
     }
 
     /// Whether the watcher knew the unit, and whether it does now.
-    pub fn settle(&mut self, shift: Shift, towers: &Towers) -> (bool, bool) {
-        let knew = self.known || shift.knew(self.slot, towers);
+    pub fn settle(&mut self, change: ViewChange, towers: &Towers) -> (bool, bool) {
+        let knew = self.known || change.knew(self.slot, towers);
         self.known = match self.hold {
-            Some(Hold::Always) => true,
-            Some(Hold::InPhase) => shift.shares_phase(self.slot, towers),
-            None => shift.knows(self.slot, towers),
+            Some(PinKind::Always) => true,
+            Some(PinKind::InPhase) => change.shares_phase(self.slot, towers),
+            None => change.knows(self.slot, towers),
         };
         (knew, self.known)
     }
@@ -41,8 +42,8 @@ impl Pin {
 
 impl Fanout {
     /// Makes these a watcher's pins, in place of the ones that it has.
-    pub fn set_pins(&mut self, key: u32, mut wanted: Vec<(u32, Hold)>) {
-        let Some(Some(watcher)) = self.watchers.get_mut(key as usize) else { return };
+    pub fn set_pins(&mut self, key: PlayerKey, mut wanted: Vec<(UnitSlot, PinKind)>) {
+        let Some(Some(watcher)) = self.watchers.get_mut(key) else { return };
         wanted.sort_unstable();
         wanted.dedup_by_key(|&mut (slot, _)| slot);
         let held = watcher.pins.iter().filter_map(|pin| Some((pin.slot, pin.hold?)));
@@ -69,23 +70,23 @@ impl Fanout {
                 _ => {}
             }
         }
-        self.set_apart(key);
+        self.separate(key);
     }
 
     /// Whether a watcher has a unit pinned.
-    pub fn is_pinned(&self, key: u32, slot: u32) -> bool {
+    pub fn is_pinned(&self, key: PlayerKey, slot: UnitSlot) -> bool {
         let pins = self
             .watchers
-            .get(key as usize)
+            .get(key)
             .and_then(Option::as_ref)
             .map_or(&[][..], |watcher| &watcher.pins);
         Pin::find(pins, slot).is_some_and(|pin| pin.hold.is_some())
     }
 
     /// Has every watcher let go of a unit that is leaving the scene.
-    pub fn unpin(&mut self, slot: u32) {
+    pub fn unpin(&mut self, slot: UnitSlot) {
         for key in self.pinned_by.remove(&slot).unwrap_or_default() {
-            let pins = self.set_apart(key).into_iter().flat_map(|watcher| &mut watcher.pins);
+            let pins = self.separate(key).into_iter().flat_map(|watcher| &mut watcher.pins);
             pins.filter(|pin| pin.slot == slot).for_each(|pin| pin.hold = None);
         }
     }

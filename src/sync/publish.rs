@@ -3,19 +3,20 @@
 use smallvec::SmallVec;
 
 use super::allowance::Rate;
-use super::list::Turn;
-use super::news::Shift;
-use super::pins::Hold;
+use super::list::ViewUpdate;
+use super::news::ViewChange;
+use super::pins::PinKind;
 use super::{Fanout, Units, frame};
 use crate::aoi::{Tower, Towers, USUAL_PHASE};
+use crate::table::{PlayerKey, UnitSlot};
 
 /// How often the units of a crowded view are picked anew.
 const REVIEW_MS: u64 = 250;
 
 /// A tick's number, its time, and the usual time between two.
 #[derive(Clone, Copy)]
-pub(crate) struct Beat {
-    pub tick: u32,
+pub(crate) struct TickInfo {
+    pub number: u32,
     pub time_ms: u64,
     pub period_ms: u64,
 }
@@ -24,42 +25,43 @@ impl Fanout {
     /// Calls `send` at most once for each watcher, with its length-prefixed frames, the most urgent first.
     pub fn publish(
         &mut self,
-        beat: Beat,
+        tick: TickInfo,
         towers: &Towers,
         units: &mut impl Units,
-        mut send: impl FnMut(u32, &[u8]),
+        mut send: impl FnMut(PlayerKey, &[u8]),
     ) {
         let rate = self.limits.byte_budget.map(|bytes| Rate {
             bytes_a_ms: f64::from(bytes) / 1000.0,
-            now_ms: beat.time_ms as f64,
+            now_ms: tick.time_ms as f64,
         });
-        self.post.begin(beat.time_ms);
+        self.pacer.begin(tick.time_ms);
         self.news.file(towers, |tower| {
-            self.spectators.count() > 0 || self.seats.is_watched(tower, towers)
+            self.spectators.count() > 0 || self.watcher_index.is_watched(tower, towers)
         });
-        if self.post.quota.is_some() {
-            self.find_urgent(beat.time_ms, towers, units);
+        if self.pacer.quota.is_some() {
+            self.find_urgent(tick.time_ms, towers, units);
         }
         self.find_newcomers(towers, units);
-        self.vacated.clear();
-        self.find_audience(beat.time_ms, towers);
+        self.teleported.clear();
+        self.find_audience(tick.time_ms, towers);
         // Neighbours in turn, since they read the same news.
         self.audience.sort_unstable_by_key(|&tower| towers.index(tower));
         while let Some(tower) = self.audience.pop() {
-            self.write_shared(tower, (beat, rate), towers, units, &mut send);
+            self.write_shared(tower, (tick, rate), towers, units, &mut send);
         }
-        while let Some(key) = self.apart.pop() {
-            self.write_own(key, (beat, rate), towers, units, &mut send);
+        while let Some(key) = self.separate.pop() {
+            self.write_own(key, (tick, rate), towers, units, &mut send);
         }
-        let ticks_to_wait = self.limits.far_delay_ms / beat.period_ms.max(1);
+        let ticks_to_wait = self.limits.far_delay_ms / tick.period_ms.max(1);
         // Half a period less, since ticks do not come exactly on time.
-        let patience_ms = (ticks_to_wait * beat.period_ms).saturating_sub(beat.period_ms / 2);
-        let share = self.post.share(ticks_to_wait);
-        while let Some((key, since_ms)) = self.post.next_due(share, patience_ms) {
-            let mail = self.watchers[key as usize].as_mut().map(|watcher| &mut watcher.mail);
-            mail.filter(|mail| mail.has_waited_since(since_ms))
+        let patience_ms = (ticks_to_wait * tick.period_ms).saturating_sub(tick.period_ms / 2);
+        let share = self.pacer.share(ticks_to_wait);
+        while let Some((key, since_ms)) = self.pacer.next_due(share, patience_ms) {
+            let waiting = self.watchers[key].as_mut().map(|watcher| &mut watcher.waiting);
+            waiting
+                .filter(|waiting| waiting.has_waited_since(since_ms))
                 .into_iter()
-                .for_each(|mail| self.post.release(key, mail, &mut send));
+                .for_each(|waiting| self.pacer.release(key, waiting, &mut send));
         }
         self.spectators.publish(&mut self.news, towers, units);
         self.nearest.clear();
@@ -71,36 +73,36 @@ impl Fanout {
         for tower in self
             .news
             .towers()
-            .filter(|&tower| self.seats.is_watched(tower, towers))
+            .filter(|&tower| self.watcher_index.is_watched(tower, towers))
             .flat_map(Tower::around)
         {
             let index = towers.index(tower);
-            if !self.seats.list(tower, towers).is_empty()
+            if !self.watcher_index.list(tower, towers).is_empty()
                 && !std::mem::replace(&mut self.in_audience[index], true)
             {
                 self.audience.push(tower);
             }
         }
-        let mut set_apart = |key: u32, pinned: Option<u32>| {
-            let Some(watcher) = &mut self.watchers[key as usize] else { return };
+        let mut separate = |key: PlayerKey, pinned: Option<UnitSlot>| {
+            let Some(watcher) = &mut self.watchers[key] else { return };
             if pinned
                 .and_then(|slot| super::Pin::find(&watcher.pins, slot))
-                .is_some_and(|pin| pin.hold == Some(Hold::Always))
+                .is_some_and(|pin| pin.hold == Some(PinKind::Always))
             {
-                watcher.mail.urgent_ms = time_ms;
+                watcher.waiting.urgent_ms = time_ms;
             }
-            if !std::mem::replace(&mut watcher.apart, true) {
-                self.apart.push(key);
+            if !std::mem::replace(&mut watcher.is_separate, true) {
+                self.separate.push(key);
             }
         };
-        self.listed.drain(..).for_each(|key| set_apart(key, None));
+        self.listed.drain(..).for_each(|key| separate(key, None));
         for slot in towers.crossings() {
             self.watcher_of
-                .get(slot as usize)
+                .get(slot)
                 .copied()
                 .flatten()
                 .into_iter()
-                .for_each(|(key, _)| set_apart(key, None));
+                .for_each(|(key, _)| separate(key, None));
         }
         if !self.pinned_by.is_empty() {
             for slot in towers.crossings().chain(self.news.moved().iter().copied()) {
@@ -108,7 +110,7 @@ impl Fanout {
                     .get(&slot)
                     .into_iter()
                     .flatten()
-                    .for_each(|&key| set_apart(key, Some(slot)));
+                    .for_each(|&key| separate(key, Some(slot)));
             }
         }
     }
@@ -117,44 +119,42 @@ impl Fanout {
     fn write_shared(
         &mut self,
         tower: Tower,
-        (beat, rate): (Beat, Option<Rate>),
+        (tick, rate): (TickInfo, Option<Rate>),
         towers: &Towers,
         units: &mut impl Units,
-        send: &mut impl FnMut(u32, &[u8]),
+        send: &mut impl FnMut(PlayerKey, &[u8]),
     ) {
         self.in_audience[towers.index(tower)] = false;
         let (is_crowded, mut written) =
             (self.limits.max_visible.is_some_and(|most| towers.population(tower) > most), false);
-        // Reads that do not depend on each other wait for memory together.
         for watcher in
-            self.seats.list(tower, towers).iter().flat_map(|&key| &self.watchers[key as usize])
+            self.watcher_index.list(tower, towers).iter().flat_map(|&key| &self.watchers[key])
         {
-            std::hint::black_box((
-                watcher.apart,
+            crate::prefetch::prefetch((
+                watcher.is_separate,
                 watcher.pins.len(),
-                watcher.mail.held.last().copied(),
+                watcher.waiting.held.last().copied(),
             ));
         }
-        for &key in self.seats.list(tower, towers) {
-            let Some(watcher) =
-                self.watchers[key as usize].as_mut().filter(|watcher| !watcher.apart)
+        for &key in self.watcher_index.list(tower, towers) {
+            let Some(watcher) = self.watchers[key].as_mut().filter(|watcher| !watcher.is_separate)
             else {
                 continue;
             };
             let shares = !is_crowded && watcher.pins.is_empty() && watcher.phases[0] == USUAL_PHASE;
             if shares && !std::mem::replace(&mut written, true) {
-                let shift = Shift { from: Some(tower), to: tower, phases: [USUAL_PHASE; 2] };
+                let change = ViewChange { from: Some(tower), to: tower, phases: [USUAL_PHASE; 2] };
                 self.events.clear();
                 self.frames.clear();
-                self.news.write(shift, &[], towers, units, &mut self.events);
-                frame::write_frames(beat.tick, beat.time_ms, &self.events, &mut self.frames);
+                self.news.write(change, &[], towers, units, &mut self.events);
+                frame::write_frames(tick.number, tick.time_ms, &self.events, &mut self.frames);
             }
             if shares && self.frames.len() as f64 <= watcher.allowance.bytes(rate) {
                 watcher.allowance.spend(self.frames.len(), rate);
-                self.post.deliver(key, &mut watcher.mail, &self.frames, send);
+                self.pacer.deliver(key, &mut watcher.waiting, &self.frames, send);
             } else {
-                watcher.apart = true;
-                self.apart.push(key);
+                watcher.is_separate = true;
+                self.separate.push(key);
             }
         }
     }
@@ -162,40 +162,40 @@ impl Fanout {
     /// Writes the frames of a watcher that was set apart, and moves it to its eye's tower.
     fn write_own(
         &mut self,
-        key: u32,
-        (beat, rate): (Beat, Option<Rate>),
+        key: PlayerKey,
+        (tick, rate): (TickInfo, Option<Rate>),
         towers: &Towers,
         units: &mut impl Units,
-        send: &mut impl FnMut(u32, &[u8]),
+        send: &mut impl FnMut(PlayerKey, &[u8]),
     ) {
-        let Some(watcher) = self.watchers[key as usize].as_mut().filter(|watcher| watcher.apart)
+        let Some(watcher) = self.watchers[key].as_mut().filter(|watcher| watcher.is_separate)
         else {
             return;
         };
         let Some(to) = watcher.camera.map(|(tower, _)| tower).or(towers.tower(watcher.eye)) else {
             return;
         };
-        let shift = Shift { from: watcher.tower.replace(to), to, phases: watcher.phases };
-        (watcher.phases[1], watcher.apart) = (watcher.phases[0], false);
-        if shift.from != Some(to) {
-            self.seats.transfer(key, [shift.from, Some(to)], towers);
+        let change = ViewChange { from: watcher.tower.replace(to), to, phases: watcher.phases };
+        (watcher.phases[1], watcher.is_separate) = (watcher.phases[0], false);
+        if change.from != Some(to) {
+            self.watcher_index.transfer(key, [change.from, Some(to)], towers);
         }
 
         // Taken, not drained: private events are rare, and a Welcome's worth would stay allocated.
         let (first, last) = watcher.private.take().map(|private| *private).unwrap_or_default();
         let private = first.len() + last.len();
         if private > 0
-            || shift.phases[0] != shift.phases[1]
-            || (shift.has_changed() && watcher.camera.is_some())
+            || change.phases[0] != change.phases[1]
+            || (change.has_changed() && watcher.camera.is_some())
         {
-            watcher.mail.urgent_ms = beat.time_ms;
+            watcher.waiting.urgent_ms = tick.time_ms;
         }
         self.events.clone_from(&first);
         let room = first.len() as f64 + watcher.allowance.bytes(rate);
         let (most, population) =
             self.limits.max_visible.map_or((usize::MAX, 0), |most| (most, towers.population(to)));
-        let mut turn = Turn {
-            shift,
+        let mut update = ViewUpdate {
+            change,
             hero: watcher.eye,
             news: &mut self.news,
             towers,
@@ -205,25 +205,25 @@ impl Fanout {
 
         let mut shares = watcher.list.is_none() && population <= most;
         if shares {
-            let pinned: SmallVec<[u32; 8]> = watcher.pins.iter().map(|pin| pin.slot).collect();
-            turn.news.write(shift, &pinned, towers, turn.units, turn.out);
-            shares = turn.out.len() as f64 <= room;
+            let pinned: SmallVec<[UnitSlot; 8]> = watcher.pins.iter().map(|pin| pin.slot).collect();
+            update.news.write(change, &pinned, towers, update.units, update.out);
+            shares = update.out.len() as f64 <= room;
         }
         if shares {
             watcher.pins.retain_mut(|pin| {
-                let (knew, knows) = pin.settle(shift, towers);
-                turn.tell(pin.slot, knew, knows);
+                let (knew, knows) = pin.settle(change, towers);
+                update.tell(pin.slot, knew, knows);
                 pin.hold.is_some()
             });
         } else {
-            turn.out.truncate(first.len());
-            let is_due = beat
-                .tick
-                .wrapping_add(key)
-                .is_multiple_of((REVIEW_MS / beat.period_ms.max(1)).max(1) as u32);
+            update.out.truncate(first.len());
+            let is_due = tick
+                .number
+                .wrapping_add(key.0)
+                .is_multiple_of((REVIEW_MS / tick.period_ms.max(1)).max(1) as u32);
             let is_square = watcher
-                .reviewed_list((most, is_due), &self.newcomers, &mut self.nearest, &mut turn)
-                .write(room, is_due, &mut turn);
+                .reviewed_list((most, is_due), &self.newcomers, &mut self.nearest, &mut update)
+                .write(room, is_due, &mut update);
             if is_square && population <= most - most / 8 && watcher.allowance.is_half_full(rate) {
                 watcher.list = None;
             } else {
@@ -232,8 +232,8 @@ impl Fanout {
         }
         self.events.extend(last);
         self.frames.clear();
-        frame::write_frames(beat.tick, beat.time_ms, &self.events, &mut self.frames);
+        frame::write_frames(tick.number, tick.time_ms, &self.events, &mut self.frames);
         watcher.allowance.spend(self.frames.len() - private, rate);
-        self.post.deliver(key, &mut watcher.mail, &self.frames, send);
+        self.pacer.deliver(key, &mut watcher.waiting, &self.frames, send);
     }
 }

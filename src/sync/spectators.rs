@@ -33,7 +33,7 @@ impl Spectators {
         self.0.try_remove(key);
     }
 
-    pub fn tell(&mut self, event: &Kind) {
+    pub fn send(&mut self, event: &Kind) {
         self.0
             .iter_mut()
             .for_each(|(_, spectator)| frame::write_event(event.clone(), &mut spectator.events));

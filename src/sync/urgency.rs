@@ -4,6 +4,7 @@ use glam::{DVec2, Vec2};
 
 use super::{Fanout, Units};
 use crate::aoi::Towers;
+use crate::table::UnitSlot;
 
 /// News of a unit this close to a hero does not wait.
 pub(super) const NEAR: f64 = 10.5;
@@ -12,14 +13,14 @@ const MAX_NEWCOMERS: usize = 256;
 
 /// Where a hero was, and how fast it has been going since. It rules out most heroes with no look at them.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Anchor {
+pub(super) struct LastSeen {
     at: Vec2,
     speed: f32,
     /// It wraps round, and is only used for the time since.
     time_ms: u32,
 }
 
-impl Anchor {
+impl LastSeen {
     fn may_be_near(self, point: Vec2, time_ms: u64) -> bool {
         // With half a metre for the rounding, far from the origin.
         let reach = NEAR as f32
@@ -30,7 +31,7 @@ impl Anchor {
 }
 
 /// Those that are new, gone, hidden or shown. One that only walks into another tower is no news to its neighbours.
-fn comers_and_goers(towers: &Towers) -> impl Iterator<Item = u32> {
+fn comers_and_goers(towers: &Towers) -> impl Iterator<Item = UnitSlot> {
     towers.crossings().filter(|&slot| {
         towers.phases(slot)[0] != towers.phases(slot)[1]
             || towers.committed(slot).and(towers.tower(slot)).is_none()
@@ -40,19 +41,20 @@ fn comers_and_goers(towers: &Towers) -> impl Iterator<Item = u32> {
 impl Fanout {
     /// Notes a unit's place and speed. It must be called for a hero whenever its speed or its route changes.
     #[inline]
-    pub fn note_course(&mut self, slot: u32, at: DVec2, speed: f64, time_ms: u64) {
-        if let Some(Some((_, anchor))) = self.watcher_of.get_mut(slot as usize) {
-            *anchor =
-                Some(Anchor { at: at.as_vec2(), speed: speed as f32, time_ms: time_ms as u32 });
+    pub fn note_course(&mut self, slot: UnitSlot, at: DVec2, speed: f64, time_ms: u64) {
+        if let Some(Some((_, last_seen))) = self.watcher_of.get_mut(slot) {
+            *last_seen =
+                Some(LastSeen { at: at.as_vec2(), speed: speed as f32, time_ms: time_ms as u32 });
         }
     }
 
     pub(super) fn find_newcomers(&mut self, towers: &Towers, units: &impl Units) {
         self.newcomers.clear();
         if !self.listed.is_empty() {
-            let slots = comers_and_goers(towers).chain(self.vacated.iter().map(|&(slot, _)| slot));
+            let slots =
+                comers_and_goers(towers).chain(self.teleported.iter().map(|&(slot, _)| slot));
             let seen = slots.filter(|&slot| {
-                towers.tower(slot).is_some_and(|tower| self.seats.is_watched(tower, towers))
+                towers.tower(slot).is_some_and(|tower| self.watcher_index.is_watched(tower, towers))
             });
             self.newcomers.extend(
                 seen.take(MAX_NEWCOMERS).map(|slot| (units.position(slot), towers.phases(slot)[0])),
@@ -62,32 +64,32 @@ impl Fanout {
 
     pub(super) fn find_urgent(&mut self, time_ms: u64, towers: &Towers, units: &impl Units) {
         let changed = self.news.moved().iter().copied().chain(comers_and_goers(towers));
-        let is_seen = |&slot: &u32| {
-            towers.tower(slot).is_none_or(|tower| self.seats.is_watched(tower, towers))
+        let is_seen = |&slot: &UnitSlot| {
+            towers.tower(slot).is_none_or(|tower| self.watcher_index.is_watched(tower, towers))
         };
         let places = changed.filter(is_seen).map(|slot| (slot, units.position(slot)));
-        for (slot, at) in places.chain(self.vacated.iter().copied()) {
+        for (slot, at) in places.chain(self.teleported.iter().copied()) {
             let [now, before] = towers.phases(slot);
             let phases = towers.tower(slot).map_or(0, |_| now)
                 | towers.committed(slot).map_or(0, |_| before);
             for hero in towers.near(at, NEAR) {
-                let Some(&Some((key, anchor))) = self.watcher_of.get(hero as usize) else {
+                let Some(&Some((key, last_seen))) = self.watcher_of.get(hero) else {
                     continue;
                 };
                 let is_own = hero == slot;
                 let may_matter = if is_own {
                     !self.news.is_echo(slot)
                 } else {
-                    anchor.is_none_or(|anchor| anchor.may_be_near(at.as_vec2(), time_ms))
+                    last_seen.is_none_or(|last_seen| last_seen.may_be_near(at.as_vec2(), time_ms))
                 };
                 if may_matter
-                    && let Some(watcher) = &mut self.watchers[key as usize]
-                    && watcher.mail.urgent_ms != time_ms
+                    && let Some(watcher) = &mut self.watchers[key]
+                    && watcher.waiting.urgent_ms != time_ms
                     && (is_own
                         || (watcher.phases[0] & phases != 0
                             && units.position(hero).distance_squared(at) <= NEAR * NEAR))
                 {
-                    watcher.mail.urgent_ms = time_ms;
+                    watcher.waiting.urgent_ms = time_ms;
                 }
             }
         }

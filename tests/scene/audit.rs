@@ -6,9 +6,10 @@ use fastrand::Rng;
 use waystride::glam::DVec3;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{Goodbye, PingRequest, client_frame::Request, jump::Phase};
-use waystride::scene::{Input, Npcs, Scene, Settings, Spawn, UnitId};
+use waystride::scene::{Input, Npcs, Scene, Settings, UnitId};
 use waystride::terrain::Surface;
 
+use crate::commands::Commands;
 use crate::world::{World, assert_near, at, painted, when};
 
 const SIDE: f64 = 80.0;
@@ -48,7 +49,7 @@ fn meddle(scene: &mut Scene, rng: &mut Rng) {
         let Some(&unit) = rng.choice(&units).max(rng.choice(&units)) else { continue };
         let other = *rng.choice(&units).unwrap();
         match rng.u8(..24) {
-            12 => _ = scene.spawn_companion(unit, Spawn::new("pet", somewhere(rng))),
+            12 => _ = scene.spawn_companion(unit, "pet", somewhere(rng)),
             13 => _ = scene.follow(unit, other, rng.f64() * 3.0),
             14 => scene.halt(unit).unwrap(),
             15 => scene.set_speed(unit, [0.0, 0.5, 1.0, 3.0][rng.usize(..4)]).unwrap(),
@@ -56,7 +57,7 @@ fn meddle(scene: &mut Scene, rng: &mut Rng) {
             17 => scene.pull(unit, somewhere(rng), 30.0).unwrap(),
             18 => scene.set_solid(unit, rng.bool()).unwrap(),
             19 if units.len() > 40 => scene.despawn(other).unwrap(),
-            0 => _ = scene.spawn(Spawn::new("crate", somewhere(rng))).unwrap(),
+            0 => _ = scene.spawn("crate", somewhere(rng)).unwrap(),
             1 if units.len() > 40 => scene.despawn(unit).unwrap(),
             2..5 => (0..rng.u8(1..3)).for_each(|_| scene.teleport(unit, somewhere(rng)).unwrap()),
             _ => {}

@@ -9,14 +9,15 @@ use waystride::proto::jump::Phase;
 use waystride::proto::unit_control::Mode;
 use waystride::proto::unit_motion::Cause;
 use waystride::proto::{Gait, Goodbye, Move};
-use waystride::scene::{Spawn, UnitId};
+use waystride::scene::UnitId;
 use waystride::terrain::Surface;
 
+use crate::commands::Commands;
 use crate::world::{World, assert_near, at, no_sprint, painted, when};
 
 fn add_pet(world: &mut World, client: usize, position: DVec3) -> UnitId {
     let hero = world.hero(client);
-    world.tick_with(|scene| scene.spawn_companion(hero, Spawn::new("pet", position))).unwrap()
+    world.tick_with(|scene| scene.spawn_companion(hero, "pet", position)).unwrap()
 }
 
 fn send_pet(world: &mut World, client: usize, pet: UnitId, route: &[DVec3]) {
@@ -179,7 +180,7 @@ fn a_follower_comes_back_after_a_knock_back_and_is_teleported_after_its_leader()
 fn a_follower_is_let_go_when_its_leader_leaves() {
     let (mut world, client, pet) = yard();
     let guide = world.tick_with(|scene| {
-        let guide = scene.spawn(Spawn::new("guide", at(10.0, 10.0))).unwrap();
+        let guide = scene.spawn("guide", at(10.0, 10.0)).unwrap();
         scene.follow(pet, guide, 1.0).map(|()| guide).unwrap()
     });
     world.tick_with(|scene| scene.despawn(guide)).unwrap();

@@ -2,11 +2,13 @@
 
 use fastrand::Rng;
 use waystride::glam::DVec3;
+use waystride::proto::control::Patrol;
 use waystride::proto::control::{Build, Command, GridCell, Profile, SetVisibility, Site};
 use waystride::proto::scene_event::Kind;
 use waystride::proto::unit_motion::Cause;
-use waystride::scene::{Npcs, Settings, Spawn, UnitId};
+use waystride::scene::{Npcs, Settings, UnitId};
 
+use crate::commands::Commands;
 use crate::world::{World, assert_near, at, field};
 
 fn town(most: Option<usize>, budget: Option<u32>, strollers: u32) -> World {
@@ -60,7 +62,8 @@ fn two_units_at_the_edge_of_the_cap_do_not_flicker() {
     let mut world = town(Some(1), None, 0);
     let (first, player) = (world.npc("a", at(21.0, 1.0)), world.join(at(1.0, 1.0)));
     let second = world.npc("b", at(1.0, 23.0));
-    world.tick_with(|scene| scene.patrol(second, &[at(1.0, 18.0), at(1.0, 23.0)], 300).unwrap());
+    let points = [at(1.0, 18.0), at(1.0, 23.0)].map(Into::into).into();
+    world.tick_with(|scene| scene.on(second, Patrol { points, rest_ms: 300 }).unwrap());
     world.run(20_000);
     assert_eq!([first, second].map(|unit| world.clients[player].visits(unit)), [(1, 0), (0, 0)]);
     world.tick_with(|scene| scene.send_to(second, at(1.0, 16.0), false).unwrap());
@@ -128,9 +131,7 @@ fn churn(seed: u64, most: Option<usize>, budget: Option<u32>) {
                 let (unit, place) =
                     (rng.choice(scene.units().collect::<Vec<_>>()).unwrap(), somewhere(&mut rng));
                 match rng.u8(..16) {
-                    0 if scene.unit_count() < 70 => {
-                        _ = scene.spawn(Spawn::new("elk", place)).unwrap()
-                    }
+                    0 if scene.unit_count() < 70 => _ = scene.spawn("elk", place).unwrap(),
                     1 if !heroes.contains(&unit) && rng.bool() => scene.despawn(unit).unwrap(),
                     2 => scene.teleport(unit, place).unwrap(),
                     3 => _ = scene.execute(&party(unit, ["a", "", "", "", "", ""][rng.usize(..6)])),
@@ -225,7 +226,7 @@ fn a_building_and_a_newcomer_at_hand_are_known_at_once() {
         assert!(world.seen(player, UnitId(hall)).is_some());
         for round in 1..=5 {
             world.tick_with(|scene| {
-                let boss = scene.spawn(Spawn::new("boss", at(3.0, 1.0))).unwrap();
+                let boss = scene.spawn("boss", at(3.0, 1.0)).unwrap();
                 scene.tell(boss, b"ha", true).unwrap();
             });
             assert_eq!(

@@ -8,9 +8,10 @@ use waystride::proto::jump::Phase;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::unit_control::Mode;
 use waystride::proto::unit_motion::Cause;
-use waystride::scene::{CommandError, Notice, Spawn, UnitId, Validation};
+use waystride::scene::{CommandError, Occurrence, UnitId, Validation};
 use waystride::terrain::Surface;
 
+use crate::commands::Commands;
 use crate::runner::Runner;
 use crate::world::{World, assert_near, at, field, no_sprint, painted, when};
 
@@ -72,7 +73,7 @@ fn a_knock_back_into_a_corner_stops_at_the_wall_and_is_no_violation() {
     runner.run(&mut world, 450);
     assert_near(world.place(runner.client), at(29.99, 29.99), 0.1);
     assert_eq!(world.clients[runner.client].modes(unit), [Mode::Server, Mode::Client]);
-    assert_eq!((world.clients[runner.client].reasons(), world.notices), (vec![], vec![]));
+    assert_eq!((world.clients[runner.client].reasons(), world.occurrences), (vec![], vec![]));
 }
 
 #[test]
@@ -83,8 +84,7 @@ fn a_pull_ends_at_its_target_or_a_wall_whatever_the_multiplier() {
         (at(10.0, 10.0), at(10.0, 10.0)),
     ] {
         let mut world = corner();
-        let unit =
-            world.tick_with(|scene| scene.spawn(Spawn::new("boar", at(10.0, 10.0)))).unwrap();
+        let unit = world.tick_with(|scene| scene.spawn("boar", at(10.0, 10.0))).unwrap();
         world
             .tick_with(|scene| scene.set_speed(unit, 0.0).and(scene.pull(unit, to, 20.0)))
             .unwrap();
@@ -172,8 +172,7 @@ fn with_boulder(validation: Validation) -> (World, UnitId) {
     let mut settings = no_sprint();
     settings.validation = validation;
     let mut world = World::new(settings, field(99));
-    let boulder =
-        world.tick_with(|scene| scene.spawn(Spawn::new("boulder", at(20.5, 10.5)))).unwrap();
+    let boulder = world.tick_with(|scene| scene.spawn("boulder", at(20.5, 10.5))).unwrap();
     (world, boulder)
 }
 
@@ -190,7 +189,7 @@ fn a_unit_that_walks_into_a_solid_one_is_pushed_back_and_all_are_told() {
         (at(19.7, 10.5), Some(at(19.7, 10.5)))
     );
     assert_eq!(world.clients[walker].reasons(), [Reason::Occupied]);
-    assert_eq!(world.notices, [Notice::PushedBack(world.hero(walker))]);
+    assert_eq!(world.occurrences, [Occurrence::PushedBack(world.hero(walker))]);
 
     // Nor can it spend its credit on a claim beyond.
     world.go(walker, &[at(19.7, 10.5), at(30.0, 10.5)]);

@@ -9,9 +9,10 @@ use waystride::proto::correction::Reason;
 use waystride::proto::jump::Phase;
 use waystride::proto::unit_motion::Cause;
 use waystride::proto::{Gait, Jump, Leap, Move, Stop, UnitMotion};
-use waystride::scene::{Notice, Settings};
+use waystride::scene::{Occurrence, Settings};
 use waystride::terrain::Surface;
 
+use crate::commands::Commands;
 use crate::world::{World, assert_near, at, painted, when};
 
 /// Strips across x: a wall at 90, deep water from 60 to 63 between shallows, and a town from 40.
@@ -32,11 +33,11 @@ fn latest(world: &World, client: usize) -> UnitMotion {
 
 fn gaits(world: &World) -> Vec<Gait> {
     world
-        .notices
+        .occurrences
         .iter()
-        .filter_map(
-            |notice| if let Notice::GaitChanged(_, gait) = notice { Some(*gait) } else { None },
-        )
+        .filter_map(|occurrence| {
+            if let Occurrence::GaitChanged(_, gait) = occurrence { Some(*gait) } else { None }
+        })
         .collect()
 }
 

@@ -9,9 +9,9 @@ use waystride::proto::correction::Reason;
 use waystride::proto::jump::Phase;
 use waystride::proto::unit_motion::Cause;
 use waystride::proto::{Gait, Move};
-use waystride::scene::Spawn;
 use waystride::terrain::{Floor, Surface, Terrain};
 
+use crate::commands::Commands;
 use crate::levels::{anywhere, bridge, layouts, ruin, storeys, up};
 use crate::world::{World, assert_near, at, no_sprint};
 
@@ -202,7 +202,7 @@ fn a_knock_back_goes_over_a_ledge_and_a_solid_blocks_one_storey() {
     let (mut world, client) = on_bridge_world(up(14.5, 4.0, 20.5));
     let hero = world.hero(client);
     world.tick_with(|scene| {
-        let troll = scene.spawn(Spawn::new("troll", at(16.5, 20.5))).unwrap();
+        let troll = scene.spawn("troll", at(16.5, 20.5)).unwrap();
         scene.set_solid(troll, true).unwrap();
     });
     world.go(client, &[up(14.5, 4.0, 20.5), up(18.5, 4.0, 20.5)]);

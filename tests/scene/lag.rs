@@ -3,19 +3,20 @@
 use waystride::proto::client_frame::Request;
 use waystride::proto::correction::Reason;
 use waystride::proto::{Goodbye, Move};
-use waystride::scene::{Login, Notice, Validation};
+use waystride::scene::{Login, Occurrence, Validation};
 use waystride::terrain::Surface;
 
+use crate::commands::Commands;
 use crate::runner::Runner;
 use crate::world::{World, assert_near, at, field, no_sprint, painted, when};
 
 fn catch_ups(world: &World) -> Vec<f64> {
     world
-        .notices
+        .occurrences
         .iter()
-        .filter_map(
-            |notice| if let Notice::CatchUp { metres, .. } = notice { Some(*metres) } else { None },
-        )
+        .filter_map(|occurrence| {
+            if let Occurrence::CatchUp { metres, .. } = occurrence { Some(*metres) } else { None }
+        })
         .collect()
 }
 
@@ -77,7 +78,7 @@ fn moves_in_flight_do_not_undo_a_teleport() {
         }
         assert!(world.place(runner.client).x > to.x + 9.0);
         assert_eq!(
-            (world.clients[runner.client].reasons(), world.notices),
+            (world.clients[runner.client].reasons(), world.occurrences),
             (vec![Reason::Teleport], vec![])
         );
     }
@@ -209,8 +210,8 @@ fn observing_reports_what_enforcing_would_correct_and_changes_nothing() {
             world.tick();
             assert_eq!(world.place(client), place);
         }
-        let reported = world.notices.iter().filter_map(|notice| match notice {
-            Notice::Violation { reason, enforced: false, .. } => Some(*reason),
+        let reported = world.occurrences.iter().filter_map(|occurrence| match occurrence {
+            Occurrence::Violation { reason, enforced: false, .. } => Some(*reason),
             _ => None,
         });
         assert_eq!(
@@ -235,12 +236,10 @@ fn a_speeder_is_not_slowed_where_the_scene_only_observes() {
             .iter()
             .all(|motion| motion.speed == 600)
     );
-    assert!(
-        world
-            .notices
-            .iter()
-            .any(|notice| matches!(notice, Notice::Violation { reason: Reason::TooFast, .. }))
-    );
+    assert!(world.occurrences.iter().any(|occurrence| matches!(
+        occurrence,
+        Occurrence::Violation { reason: Reason::TooFast, .. }
+    )));
 }
 
 #[test]

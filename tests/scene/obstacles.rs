@@ -6,9 +6,10 @@ use waystride::glam::{DVec2, DVec3};
 use waystride::proto::correction::Reason;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::unit_motion::Cause;
-use waystride::scene::{CommandError, Notice, Scene, Settings, Spawn};
+use waystride::scene::{CommandError, Occurrence, Scene, Settings};
 use waystride::terrain::{PathError, Surface, Terrain, Zone, ZoneClass};
 
+use crate::commands::Commands;
 use crate::levels::{bridge, up};
 use crate::piloted::Piloted;
 use crate::world::{World, assert_near, at, field, no_sprint, painted, when};
@@ -36,7 +37,11 @@ fn build(world: &mut World, name: &str, places: &[DVec3]) {
 }
 
 fn violations(world: &World) -> usize {
-    world.notices.iter().filter(|notice| matches!(notice, Notice::Violation { .. })).count()
+    world
+        .occurrences
+        .iter()
+        .filter(|occurrence| matches!(occurrence, Occurrence::Violation { .. }))
+        .count()
 }
 
 #[test]
@@ -83,7 +88,7 @@ fn a_route_through_a_newly_blocked_cell_is_cut_for_the_client_its_observers_and_
     world.run(6000);
     assert_near(world.place(client), at(19.95, 10.5), 0.01);
     assert_near(world.seen(watcher, hero).unwrap(), at(19.95, 10.5), 0.01);
-    assert_eq!(world.notices, [Notice::RouteCut(hero)]);
+    assert_eq!(world.occurrences, [Occurrence::RouteCut(hero)]);
 
     world.stop(client, at(21.2, 10.5));
     world.tick();
@@ -137,7 +142,11 @@ fn obstacles_overlap_and_keep_to_their_storey() {
     let client = world.join(below);
     build(&mut world, "gate", &[above]);
     build(&mut world, "cart", &[above]);
-    assert!(world.tick_with(|scene| scene.unblock("gate") && !scene.unblock("gate")));
+    assert!(
+        world.tick_with(
+            |scene| scene.block("gate", &[]).is_ok() && scene.block("gate", &[]).is_err()
+        )
+    );
     assert_eq!((world.scene.terrain().is_open(above), world.place(client)), (false, below));
     build(&mut world, "cart", &[above + DVec3::X]);
     assert!(world.scene.terrain().is_open(above));
@@ -147,8 +156,7 @@ fn obstacles_overlap_and_keep_to_their_storey() {
 fn a_march_finds_another_door_or_gives_up() {
     for shut in [&["near"][..], &["near", "far"]] {
         let mut world = World::new(doors(true), wall());
-        let army =
-            world.tick_with(|scene| scene.spawn(Spawn::new("army", at(10.5, 10.5)))).unwrap();
+        let army = world.tick_with(|scene| scene.spawn("army", at(10.5, 10.5))).unwrap();
         world.tick_with(|scene| scene.send_to(army, at(30.5, 10.5), false)).unwrap();
         world.run(500);
         world
@@ -156,11 +164,11 @@ fn a_march_finds_another_door_or_gives_up() {
             .unwrap();
         world.run(20_000);
         let end = if shut.len() == 1 {
-            Notice::Arrived(army)
+            Occurrence::Arrived(army)
         } else {
-            Notice::NoPath(army, PathError::Unreachable)
+            Occurrence::NoPath(army, PathError::Unreachable)
         };
-        assert_eq!(world.notices, [Notice::RouteCut(army), end]);
+        assert_eq!(world.occurrences, [Occurrence::RouteCut(army), end]);
     }
 }
 
@@ -169,7 +177,7 @@ fn a_follower_behind_a_shut_door_is_put_beside_its_leader() {
     let mut world = World::new(doors(true), wall());
     let client = world.join(at(18.5, 10.5));
     let hero = world.hero(client);
-    let dog = world.tick_with(|scene| scene.spawn(Spawn::new("dog", at(12.5, 10.5)))).unwrap();
+    let dog = world.tick_with(|scene| scene.spawn("dog", at(12.5, 10.5))).unwrap();
     world.tick_with(|scene| scene.follow(dog, hero, 6.0)).unwrap();
     world.go(client, &[at(18.5, 10.5), at(38.5, 10.5)]);
     world.run(700);

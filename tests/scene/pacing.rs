@@ -6,6 +6,7 @@ use waystride::proto::client_frame::Request;
 use waystride::proto::control::{Command, Despawn, MoveTo, SetVisibility, Teleport, Tell};
 use waystride::scene::{Npcs, Settings};
 
+use crate::commands::Commands;
 use crate::world::{World, at, field, no_sprint};
 
 fn walk(unit: &str, x: f64) -> Command {
@@ -131,7 +132,7 @@ fn what_is_held_goes_before_a_player_does() {
     let held = ticks_held(|world, player| {
         let (far, hero) = (world.scene.find("far").unwrap(), world.hero(player));
         world.tick_with(|scene| scene.tell(far, b"!", true).unwrap());
-        world.tick_with(|scene| scene.kick(hero, "").unwrap());
+        world.tick_with(|scene| scene.despawn(hero).unwrap());
     });
     assert_eq!(held, 0);
 }

@@ -7,9 +7,10 @@ use waystride::proto::scene_event::Kind;
 use waystride::proto::unit_control::Mode;
 use waystride::proto::unit_motion::Cause;
 use waystride::proto::{GoTo, Leap, Move, Stop};
-use waystride::scene::{CommandError, Notice, Npcs, Settings, Spawn};
+use waystride::scene::{CommandError, Npcs, Occurrence, Settings};
 use waystride::terrain::{Passage, PathError, PathOptions, Surface, Terrain};
 
+use crate::commands::Commands;
 use crate::levels::{anywhere, bridge, layouts, ruin, strewn, up};
 use crate::piloted::Piloted;
 use crate::world::{World, assert_near, at, no_sprint, painted, when};
@@ -225,11 +226,11 @@ fn a_long_path_reaches_observers_in_parts() {
     settings.view_range = 200.0;
     let mut world = World::new(settings, terrain);
     let (watcher, goal) = (world.join(at(0.5, 0.5)), at(0.5, 69.5));
-    let ant = world.tick_with(|scene| scene.spawn(Spawn::new("ant", at(0.5, 0.5)))).unwrap();
+    let ant = world.tick_with(|scene| scene.spawn("ant", at(0.5, 0.5))).unwrap();
     world
         .tick_with(|scene| scene.set_speed(ant, 5.0).and(scene.send_to(ant, goal, false)))
         .unwrap();
-    while !world.notices.contains(&Notice::Arrived(ant)) {
+    while !world.occurrences.contains(&Occurrence::Arrived(ant)) {
         world.tick();
         assert_near(world.seen(watcher, ant).unwrap(), world.scene.position(ant).unwrap(), 0.1);
         assert!(world.now_ms < 200_000);
@@ -261,14 +262,14 @@ fn the_game_sends_a_hero_up_a_ramp_through_a_knock_back_and_hands_it_back() {
         (world.place(client), world.clients[client].modes(hero)),
         (goal, vec![Mode::Server, Mode::Client])
     );
-    assert_eq!(world.notices, [Notice::Arrived(hero)]);
+    assert_eq!(world.occurrences, [Occurrence::Arrived(hero)]);
 }
 
 #[test]
 fn a_unit_that_a_solid_keeps_stopping_gives_up_and_one_that_is_recalled_stands() {
     let mut world = World::new(no_sprint(), walled());
     let [guard, runner, other] = [at(20.5, 36.5), at(15.5, 36.5), at(15.5, 5.5)]
-        .map(|place| world.tick_with(|scene| scene.spawn(Spawn::new("npc", place))).unwrap());
+        .map(|place| world.tick_with(|scene| scene.spawn("npc", place)).unwrap());
     world.tick_with(|scene| scene.set_solid(guard, true)).unwrap();
     for unit in [runner, other] {
         world.tick_with(|scene| scene.send_to(unit, at(25.5, 36.5), false)).unwrap();
@@ -277,7 +278,7 @@ fn a_unit_that_a_solid_keeps_stopping_gives_up_and_one_that_is_recalled_stands()
     world.tick_with(|scene| scene.halt(other)).unwrap();
     let recalled = world.scene.position(other).unwrap();
     world.run(10_000);
-    assert_eq!(world.notices, [Notice::NoPath(runner, PathError::Unreachable)]);
+    assert_eq!(world.occurrences, [Occurrence::NoPath(runner, PathError::Unreachable)]);
     assert!(recalled.z > 10.0 && world.scene.position(other) == Some(recalled));
 }
 
@@ -307,12 +308,12 @@ fn wandering_npcs_go_round_corners_and_keep_to_floors_that_they_can_walk() {
 #[test]
 fn knock_backs_do_not_make_a_unit_give_up() {
     let mut world = World::new(no_sprint(), walled());
-    let unit = world.tick_with(|scene| scene.spawn(Spawn::new("npc", at(5.5, 5.5)))).unwrap();
+    let unit = world.tick_with(|scene| scene.spawn("npc", at(5.5, 5.5))).unwrap();
     world.tick_with(|scene| scene.send_to(unit, at(15.5, 5.5), false)).unwrap();
     for _ in 0..12 {
         world.run(300);
         world.tick_with(|scene| scene.pull(unit, at(5.5, 5.5), 50.0)).unwrap();
     }
     world.run(3000);
-    assert_eq!(world.notices, [Notice::Arrived(unit)]);
+    assert_eq!(world.occurrences, [Occurrence::Arrived(unit)]);
 }

@@ -135,9 +135,9 @@ fn each_joining_and_leaving_has_its_cause() {
     world.order(Command::on("c", Kick::default()));
     world.run(11_000);
     let hero = world.scene.heroes().next().unwrap();
-    let traveller = world.tick_with(|scene| scene.depart(hero)).unwrap();
+    let handoff = world.tick_with(|scene| scene.depart(hero)).unwrap();
     world.clients.last_mut().unwrap().events.clear();
-    world.tick_with(|scene| scene.arrive(traveller, &Destination::new("test"))).unwrap();
+    world.tick_with(|scene| scene.arrive(handoff, &Destination::new("test"))).unwrap();
 
     let events = world.scene.take_events();
     let causes = |kind| -> Vec<Cause> {

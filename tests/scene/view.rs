@@ -2,9 +2,9 @@
 
 use waystride::grid::{Cell, Grid, Layout};
 use waystride::proto::{Goodbye, client_frame::Request, unpack_route};
-use waystride::scene::Spawn;
 use waystride::terrain::Terrain;
 
+use crate::commands::Commands;
 use crate::world::{World, assert_near, at};
 
 #[test]
@@ -79,7 +79,7 @@ fn joining_and_quitting_within_a_tick_is_silent_and_uses_up_an_id() {
     let quitter = world.guest(at(11.0, 10.0));
     world.send(quitter, Request::Goodbye(Goodbye {}));
     let ghost = world.tick_with(|scene| {
-        let ghost = scene.spawn(Spawn::new("ghost", at(12.0, 10.0))).unwrap();
+        let ghost = scene.spawn("ghost", at(12.0, 10.0)).unwrap();
         scene.despawn(ghost).map(|()| ghost).unwrap()
     });
     assert_eq!(world.clients[watcher].events.len(), heard);

@@ -1,7 +1,7 @@
 //! Routes against the clock.
 
 use waystride::glam::DVec3;
-use waystride::scene::{Notice, Npcs, Settings};
+use waystride::scene::{Npcs, Occurrence, Settings};
 use waystride::terrain::Surface;
 
 use crate::world::{World, assert_near, at, field, painted, when};
@@ -76,12 +76,12 @@ fn a_long_pause_is_one_long_step_and_nothing_drifts() {
     world.tick();
     world.run(600_000);
     assert_near(world.place(walker), at(3610.0, 10.0), 1e-6);
-    assert_eq!(world.notices, []);
+    assert_eq!(world.occurrences, []);
 
     world.now_ms += 10_000;
     world.run(100);
     assert_near(world.place(walker), at(3670.6, 10.0), 1e-6);
-    assert_eq!(world.notices, [Notice::Overrun(10_000)]);
+    assert_eq!(world.occurrences, [Occurrence::Overrun(10_000)]);
 }
 
 #[test]

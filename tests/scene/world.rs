@@ -15,7 +15,7 @@ use waystride::proto::{
     correction, pack_route,
 };
 use waystride::scene::{
-    ClientId, Input, Login, Notice, Output, ResumeToken, Scene, Settings, UnitId,
+    ClientId, Input, Login, Occurrence, Output, ResumeToken, Scene, Settings, UnitId,
 };
 use waystride::terrain::{Surface, Terrain};
 
@@ -142,18 +142,33 @@ impl Output for Wires<'_> {
     }
 }
 
+/// Tests read these as the game's events.
+fn is_routine(occurrence: &Occurrence) -> bool {
+    use Occurrence::*;
+    matches!(
+        occurrence,
+        Joined(..)
+            | Left(..)
+            | Disconnected(_)
+            | Reconnected(_)
+            | Started(_)
+            | Stopped(_)
+            | ZoneCrossed { .. }
+    )
+}
+
 pub struct World {
     pub scene: Scene,
     pub now_ms: u64,
     pub clients: Vec<Client>,
-    pub notices: Vec<Notice>,
+    pub occurrences: Vec<Occurrence>,
     inputs: Vec<(ClientId, Input)>,
 }
 
 impl World {
     pub fn new(settings: Settings, terrain: Terrain) -> Self {
         let scene = Scene::new(settings, Arc::new(terrain)).unwrap();
-        Self { scene, now_ms: 0, clients: Vec::new(), notices: Vec::new(), inputs: Vec::new() }
+        Self { scene, now_ms: 0, clients: Vec::new(), occurrences: Vec::new(), inputs: Vec::new() }
     }
 
     pub fn plain() -> Self {
@@ -168,7 +183,8 @@ impl World {
         let outcome = logic(&mut self.scene);
         self.clients.iter_mut().for_each(|client| client.sent_in_tick = false);
         self.scene.publish(&mut Wires(&mut self.clients));
-        self.notices.extend_from_slice(self.scene.notices());
+        self.occurrences
+            .extend(self.scene.occurrences().iter().filter(|it| !is_routine(it)).cloned());
         outcome
     }
 

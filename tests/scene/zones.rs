@@ -3,9 +3,10 @@
 use waystride::glam::DVec2;
 use waystride::proto::control::{Command, MoveTo, Ride, SetSpeed, Teleport, Tell, event};
 use waystride::proto::scene_event::Kind;
-use waystride::scene::{Destination, Input, Login, ResumeToken, Spawn};
+use waystride::scene::{Destination, Input, Login, ResumeToken};
 use waystride::terrain::{Zone, ZoneClass};
 
+use crate::commands::Commands;
 use crate::world::{Client, World, at, field, no_sprint};
 
 /// Strips across z: a thin trigger at x 55, a portal to a cave at x 60, and a local one at x 20.
@@ -121,19 +122,18 @@ fn a_disconnect_at_each_step_of_a_transfer_leaves_one_hero_and_then_none() {
         let client = from.login("ada", at(50.0, 50.0));
         let hero = from.hero(client);
         from.tick_with(|scene| {
-            let horse = scene.spawn_companion(hero, Spawn::new("horse", at(50.0, 50.0))).unwrap();
-            scene.set_speed(horse, 2.0).and(scene.attach(hero, horse, 1)).unwrap();
+            let horse = scene.spawn_companion(hero, "horse", at(50.0, 50.0)).unwrap();
+            scene.set_speed(horse, 2.0).and(scene.ride(hero, horse, 1)).unwrap();
         });
         let lose = |world: &mut World, now| {
             (step == now).then(|| (world.input(client, Input::Lost), world.run(4000)))
         };
         lose(&mut from, 0);
-        let traveller = from.tick_with(|scene| scene.depart(hero)).unwrap();
+        let handoff = from.tick_with(|scene| scene.depart(hero)).unwrap();
         // The old scene no longer knows the connection.
         lose(&mut from, 1);
         to.clients.push(Client::default());
-        let hero =
-            to.tick_with(|scene| scene.arrive(traveller, &Destination::new("test"))).unwrap();
+        let hero = to.tick_with(|scene| scene.arrive(handoff, &Destination::new("test"))).unwrap();
         assert_eq!((from.scene.unit_count(), to.scene.unit_count()), (0, 2));
         if step > 0 {
             let motion = *to.clients[client].motions(hero).last().unwrap();
@@ -165,8 +165,8 @@ fn messages_wait_for_a_client_that_follows_its_player_and_for_no_other() {
     let client = from.login("ada", at(50.0, 50.0));
     let (hero, token) = (from.hero(client), from.clients[client].welcome.resume.clone());
     from.input(client, Input::Lost);
-    let traveller = from.tick_with(|scene| scene.depart(hero)).unwrap();
-    to.tick_with(|scene| scene.arrive(traveller, &Destination::new("test"))).unwrap();
+    let handoff = from.tick_with(|scene| scene.depart(hero)).unwrap();
+    to.tick_with(|scene| scene.arrive(handoff, &Destination::new("test"))).unwrap();
     let tell = |world: &mut World, number| {
         let tell = Tell { data: vec![number; 16_000], observers: false };
         world.try_order(Command::on("ada", tell)).failure.map(|failure| failure.message)

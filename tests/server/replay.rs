@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use waystride::config::Config;
 use waystride::glam::DVec3;
 use waystride::proto::client_frame::Request;
+use waystride::proto::control;
 use waystride::proto::control::{Command, Event, Profile, Spawn, Teleport};
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{Hello, Move, Trail, pack_route};
@@ -172,7 +173,8 @@ async fn a_file_that_is_cut_damaged_newer_or_does_not_match_says_so() {
     // What is done to a scene before the server has it is not recorded.
     let other = tempfile::tempdir().unwrap();
     let mut config = configure(other.path(), "");
-    config.scenes_mut()[0].spawn(waystride::scene::Spawn::new("stowaway", DVec3::ONE)).unwrap();
+    let spawn = control::Spawn { position: Some(DVec3::ONE.into()), ..control::Spawn::default() };
+    config.scenes_mut()[0].try_execute(&control::Command::new(spawn)).unwrap();
     let server = Server::start(config).unwrap();
     attach(&server, hello()).await;
     server.shutdown().await;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Escort, Pilot};
-use crate::motion::{Dash, Motion, Plan, Route, Stride};
+use crate::motion::{Dash, GaitState, Motion, Plan, Route};
 use crate::proto::path_answer::Outcome;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_control::Mode;
@@ -128,24 +128,27 @@ impl Pilot {
             route = Route::measured(route.position(passed), rest, route.is_flown());
         }
         self.owes_stop = true;
-        let (mut stride, ground) = (self.stride(now_ms), self.setting.ground());
-        stride.set_off(Some(trip), false, ground.rules);
-        self.motion = Motion::new(Plan::new(route, stride), self.motion.pace(), now_ms, ground);
+        let (mut gait_state, ground) = (self.gait_state(now_ms), self.setting.ground());
+        gait_state.set_off(Some(trip), false, ground.rules);
+        self.motion = Motion::new(Plan::new(route, gait_state), self.motion.pace(), now_ms, ground);
     }
 
     /// Drops whatever the unit was doing, for a motion of the server's.
     fn obey(&mut self, motion: &UnitMotion, now_ms: u64) {
         let Some(route) = Route::of(motion) else { return };
-        let mut stride =
-            Stride::placed(if motion.gait() == Gait::Swim { Surface::DEEP } else { Surface::DRY });
-        stride.set_flying(motion.gait() == Gait::Fly);
-        stride.set_dash(Some(Dash {
+        let mut gait_state = GaitState::placed(if motion.gait() == Gait::Swim {
+            Surface::DEEP
+        } else {
+            Surface::DRY
+        });
+        gait_state.set_flying(motion.gait() == Gait::Fly);
+        gait_state.set_dash(Some(Dash {
             metres: f64::INFINITY,
             speed: metres(motion.speed),
             multiplier: 1.0,
         }));
         self.motion = Motion::new(
-            Plan::new(route, stride),
+            Plan::new(route, gait_state),
             self.motion.pace(),
             now_ms,
             self.setting.ground(),

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 
-use crate::motion::{Dash, Ground, Motion, Plan, Route, Rules, Stride};
+use crate::motion::{Dash, GaitState, Ground, Motion, Plan, Route, Rules};
 use crate::proto::client_frame::Request;
 use crate::proto::jump::Phase;
 use crate::proto::{
@@ -58,9 +58,9 @@ pub struct Pilot {
     setting: Setting,
     /// What the unit really does.
     motion: Motion,
-    /// Under a joystick, what the server was last told: the stride that the unit set off in, and
+    /// Under a joystick, what the server was last told: the gait state that the unit set off in, and
     /// how it would be moving had it kept to that route.
-    reported: Option<(Stride, Motion)>,
+    reported: Option<(GaitState, Motion)>,
     /// The joystick's course, and whether it is against a wall.
     course: Option<(DVec2, bool)>,
     /// The points of a long path that did not fit in the last request.
@@ -89,7 +89,7 @@ impl Pilot {
     /// A pilot for the hero of a Welcome.
     pub fn new(welcome: &Welcome, terrain: Arc<Terrain>, now_ms: u64) -> Self {
         let position = welcome.position.unwrap_or_default().into();
-        let plan = Plan::standing(position, Stride::placed(terrain.surface_at(position)));
+        let plan = Plan::standing(position, GaitState::placed(terrain.surface_at(position)));
         let setting =
             Setting { terrain, rules: welcome.rules.as_ref().map(Rules::from).unwrap_or_default() };
         Self {
@@ -123,7 +123,7 @@ impl Pilot {
             Self { unit, in_hand: false, grant: None, frozen_until_ms: 0, ..self.clone() };
         pilot.engine = self.engine.for_companion();
         pilot.forget_orders();
-        let plan = Plan::standing(self.motion.position(now_ms), Stride::default());
+        let plan = Plan::standing(self.motion.position(now_ms), GaitState::default());
         pilot.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());
         pilot.at_told_speed(now_ms)
     }
@@ -270,7 +270,7 @@ impl Pilot {
         let idle = !self.motion.is_moving() && !busy;
         if idle
             && now_ms as f64 >= self.motion.since_ms() + LINGER_MS
-            && (self.owes_stop || self.stride(now_ms).has_momentum())
+            && (self.owes_stop || self.gait_state(now_ms).has_momentum())
         {
             self.stop(now_ms);
         } else if self.has_strayed(now_ms) || self.needs_next_part(now_ms) {
@@ -287,13 +287,13 @@ impl Pilot {
         !self.rest.is_empty() && self.motion.distance(now_ms) * 2.0 >= self.motion.end()
     }
 
-    fn stride(&self, now_ms: u64) -> Stride {
-        self.motion.stride(now_ms, self.setting.ground())
+    fn gait_state(&self, now_ms: u64) -> GaitState {
+        self.motion.gait_state(now_ms, self.setting.ground())
     }
 
     /// How the unit would get from cell to cell if it turned now.
     fn passage(&self, now_ms: u64) -> Passage {
-        self.stride(now_ms).passages(now_ms, &self.setting.rules).first
+        self.gait_state(now_ms).passages(now_ms, &self.setting.rules).first
     }
 
     fn forget_orders(&mut self) {

@@ -62,8 +62,8 @@ impl Pilot {
             return false;
         };
         (self.escort, self.facing) = (None, self.rotation(now_ms));
-        let (position, mut stride, ground) =
-            (intent.claim.unwrap_or_default(), self.stride(now_ms), self.setting.ground());
+        let (position, mut gait_state, ground) =
+            (intent.claim.unwrap_or_default(), self.gait_state(now_ms), self.setting.ground());
         // The server cannot know the curve that the unit took, so its gait is taken as the truth.
         if let Some((start, shown)) = self.reported.take()
             && let Ok(way) = Way::find(
@@ -74,16 +74,16 @@ impl Pilot {
                 ground,
             )
         {
-            stride = start;
-            way.cover(shown.route(), &mut stride, ground);
+            gait_state = start;
+            way.cover(shown.route(), &mut gait_state, ground);
         }
         let (airborne, pace) = (self.leap.is_some(), self.motion.pace());
         let outset =
-            Outset { position, stride, now_ms, airborne, pace, speed_cap: f64::INFINITY, dash };
+            Outset { position, gait_state, now_ms, airborne, pace, speed_cap: f64::INFINITY, dash };
         let (plan, whole) = intent.plan(outset, ground, |start, rest, passages| {
             Route::lay(start, rest, passages, ground)
         });
-        let start = plan.stride;
+        let start = plan.gait_state;
         self.motion = Motion::new(plan, pace, now_ms, ground);
         self.owes_stop = self.motion.is_moving();
         self.reported = self.course.map(|_| (start, self.motion.clone()));

@@ -45,7 +45,7 @@ impl Pilot {
             self.report((end != here).then_some(end), None, now_ms);
         } else if turned || (!self.motion.is_moving() && end != here) {
             let route = Route::draped(here, &[end], passage, &self.setting.terrain);
-            let plan = Plan::new(route, self.stride(now_ms));
+            let plan = Plan::new(route, self.gait_state(now_ms));
             self.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());
         }
     }

@@ -1,6 +1,6 @@
 //! The times in a client's trails, against the scene's clock.
 
-use crate::referee::{Case, Fault};
+use crate::referee::{Fault, RefereeContext};
 
 /// Clocks differ, so a client's may gain or lose this part of the time.
 const DRIFT: f64 = 0.005;
@@ -27,15 +27,16 @@ pub(super) struct TrailClock {
 }
 
 impl TrailClock {
-    pub fn new(since_ms: u64, case: Case) -> Self {
-        let saved_ms = case.lag_ms as f64;
+    pub fn new(since_ms: u64, context: RefereeContext) -> Self {
+        let saved_ms = context.lag_ms as f64;
         Self { heard_ms: since_ms, has_heard: false, saved_ms, behind_ms: 0.0, delay_ms: 0.0 }
     }
 
     /// Counts a trail that claims to have taken some time.
-    pub fn hear(&mut self, claimed_ms: f64, case: Case) -> Result<(), Fault> {
-        let real_ms = (case.now_ms - std::mem::replace(&mut self.heard_ms, case.now_ms)) as f64;
-        let (late_ms, lag_ms) = (real_ms - claimed_ms, case.lag_ms as f64);
+    pub fn hear(&mut self, claimed_ms: f64, context: RefereeContext) -> Result<(), Fault> {
+        let real_ms =
+            (context.now_ms - std::mem::replace(&mut self.heard_ms, context.now_ms)) as f64;
+        let (late_ms, lag_ms) = (real_ms - claimed_ms, context.lag_ms as f64);
         self.saved_ms = (self.saved_ms + late_ms + DRIFT * real_ms).min(lag_ms);
         // The client's clock started when it heard of the epoch, so its first trail cannot be late.
         if std::mem::replace(&mut self.has_heard, true) {
@@ -51,8 +52,8 @@ impl TrailClock {
     }
 
     /// For a trail that leaves the ground, where a slow clock would make a unit float.
-    pub fn check_punctual(&self, case: Case) -> Result<(), Fault> {
-        if self.behind_ms > case.lag_ms as f64 + SLACK_MS {
+    pub fn check_punctual(&self, context: RefereeContext) -> Result<(), Fault> {
+        if self.behind_ms > context.lag_ms as f64 + SLACK_MS {
             return Err(Fault::SlowClock { seconds: self.behind_ms / 1000.0 });
         }
         Ok(())

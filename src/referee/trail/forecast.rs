@@ -3,8 +3,8 @@
 
 use glam::{DVec3, Vec3Swizzles};
 
-use super::{Report, Tracker, TrailCase};
-use crate::motion::{Ballistic, Forecast, Plan, Route, Stride};
+use super::{Report, Tracker, TrailContext};
+use crate::motion::{Ballistic, Forecast, GaitState, Plan, Route};
 use crate::physics::Footing;
 use crate::proto::{Gait, round_to_wire};
 use crate::terrain::{Passage, lift};
@@ -28,12 +28,13 @@ impl Tracker {
     pub(super) fn forecast(
         &self,
         report: &Report,
-        stride: Stride,
+        gait_state: GaitState,
         top_speed: f64,
-        trail: &TrailCase,
+        trail: &TrailContext,
     ) -> Plan {
-        let (mut velocity, gravity) = self.believable(report, &stride, top_speed, trail);
-        let (start, flies, start_ms) = (self.position, stride.flies(), self.clock.last_point_ms());
+        let (mut velocity, gravity) = self.believable(report, &gait_state, top_speed, trail);
+        let (start, flies, start_ms) =
+            (self.position, gait_state.flies(), self.clock.last_point_ms());
         if velocity.xz().length() < LEAST_SPEED {
             velocity = DVec3::Y * velocity.y;
         }
@@ -44,8 +45,8 @@ impl Tracker {
             gravity,
             seconds: f64::from(legs) * leg_seconds,
         };
-        let is_on_foot = gravity == 0.0 && self.stands() && stride.gait() != Gait::Swim;
-        let passage = stride.passage(if is_on_foot {
+        let is_on_foot = gravity == 0.0 && self.stands() && gait_state.gait() != Gait::Swim;
+        let passage = gait_state.passage(if is_on_foot {
             Passage::Drop
         } else {
             Passage::Jump { top: self.airtime.ceiling() }
@@ -97,30 +98,30 @@ impl Tracker {
             // As observers will have it.
             ballistic: has_own_height.then(|| crate::proto::Ballistic::from(ballistic).into()),
         };
-        Plan { forecast: Some(Box::new(forecast)), ..Plan::new(route, stride) }
+        Plan { forecast: Some(Box::new(forecast)), ..Plan::new(route, gait_state) }
     }
 
     /// The velocity and the gravity to show.
     fn believable(
         &self,
         report: &Report,
-        stride: &Stride,
+        gait_state: &GaitState,
         top_speed: f64,
-        trail: &TrailCase,
+        trail: &TrailContext,
     ) -> (DVec3, f64) {
         if !trail.is_enforced {
             return (report.velocity.clamp_length_max(MAX_FALL), report.gravity.min(MAX_GRAVITY));
         }
         let (body, limits) = (&trail.limits.body, &trail.limits);
         let top_speed =
-            stride.dash().map_or(top_speed, |dash| dash.speed.max(top_speed)) * SPEED_MARGIN;
-        if stride.flies() {
+            gait_state.dash().map_or(top_speed, |dash| dash.speed.max(top_speed)) * SPEED_MARGIN;
+        if gait_state.flies() {
             return (report.velocity.clamp_length_max(top_speed), 0.0);
         }
         let across = report.velocity.xz().clamp_length_max(top_speed + self.momentum.speed());
         let is_gliding =
             body.glide_speed > 0.0 && report.velocity.y <= -body.glide_speed / SPEED_MARGIN;
-        let is_held_up = self.footing != Footing::Air || is_gliding || stride.dash().is_some();
+        let is_held_up = self.footing != Footing::Air || is_gliding || gait_state.dash().is_some();
         let gravity = if is_held_up && report.gravity == 0.0 {
             0.0
         } else {
@@ -131,7 +132,7 @@ impl Tracker {
             let to_ceiling =
                 (2.0 * gravity * (self.airtime.ceiling() - self.position.y).max(0.0)).sqrt();
             if body.air_jumps > 0 { to_ceiling.max(body.jump_speed) } else { to_ceiling }
-        } else if stride.gait() == Gait::Swim {
+        } else if gait_state.gait() == Gait::Swim {
             top_speed
         } else {
             across.length() * limits.capsule.max_gradient()

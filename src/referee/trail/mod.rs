@@ -12,7 +12,7 @@ mod walk;
 
 use glam::DVec3;
 
-use super::{Case, Fault, Referee};
+use super::{Fault, Referee, RefereeContext};
 use crate::motion::{Dash, Plan, Route};
 use crate::physics::Level;
 use course::Course;
@@ -23,8 +23,8 @@ pub(crate) use walk::Passed;
 use walk::Walk;
 
 /// The circumstances of a ruling on a trail.
-pub(crate) struct TrailCase<'a> {
-    pub case: Case<'a>,
+pub(crate) struct TrailContext<'a> {
+    pub context: RefereeContext<'a>,
     /// `None` in a scene with no body, where trails are judged on the grid.
     pub level: Option<Level<'a>>,
     pub limits: Limits,
@@ -34,9 +34,9 @@ pub(crate) struct TrailCase<'a> {
     pub barrier: &'a dyn Fn(DVec3, DVec3) -> Option<f64>,
 }
 
-impl<'a> TrailCase<'a> {
+impl<'a> TrailContext<'a> {
     fn course(&self) -> Course<'a> {
-        Course::new(self.level, self.case.ground)
+        Course::new(self.level, self.context.ground)
     }
 }
 
@@ -55,7 +55,7 @@ impl Referee {
 
     /// The gait at the end of its last trail.
     pub fn gait(&self) -> crate::proto::Gait {
-        self.stride.gait()
+        self.gait_state.gait()
     }
 
     /// Has the next trail start from where the unit has been since a time. One that was `carried` there, and
@@ -65,11 +65,11 @@ impl Referee {
         position: DVec3,
         since_ms: u64,
         carried: bool,
-        trail: &TrailCase,
+        trail: &TrailContext,
     ) {
         let firm = self.tracker().filter(|_| carried).map(Tracker::firm_ground);
         self.tracker =
-            Some(Box::new(Tracker::new(position, since_ms, firm, self.stride.flies(), trail)));
+            Some(Box::new(Tracker::new(position, since_ms, firm, self.gait_state.flies(), trail)));
     }
 
     /// Has the next trail corrected, whatever it says. A correction that was sent now could be followed by a
@@ -80,22 +80,18 @@ impl Referee {
         }
     }
 
-    pub fn stop_tracking(&mut self) {
-        self.tracker = None;
-    }
-
     /// Rules on a trail, and charges for it if it stands. One that does not changes nothing.
-    pub fn judge_trail(&mut self, report: &Report, trail: &TrailCase) -> Result<Passed, Fault> {
-        let case = trail.case;
+    pub fn judge_trail(&mut self, report: &Report, trail: &TrailContext) -> Result<Passed, Fault> {
+        let context = trail.context;
         let mut tracker = self.tracker().cloned().ok_or(Fault::Malformed)?;
         if let Some(fault) = tracker.timed_out {
             return Err(fault);
         }
-        tracker.clock.hear(report.elapsed_ms(), case)?;
-        let told = (self.account.top_speed(), self.account.top_multiplier(case.now_ms));
+        tracker.clock.hear(report.elapsed_ms(), context)?;
+        let told = (self.account.top_speed(), self.account.top_multiplier(context.now_ms));
         let (mut walk, most_seconds) =
-            (Walk::new(tracker, self.stride, told, trail), self.account.most_seconds(case));
-        walk.stride.set_off(None, false, case.ground.rules);
+            (Walk::new(tracker, self.gait_state, told, trail), self.account.most_seconds(context));
+        walk.gait_state.set_off(None, false, context.ground.rules);
         for (point, seconds) in report.points() {
             walk.leg(point, seconds)?;
             // The account is about to refuse it, so there is no need to look at the rest.
@@ -103,43 +99,49 @@ impl Referee {
                 break;
             }
         }
-        let Walk { tracker, stride, passed, .. } = walk;
+        let Walk { tracker, gait_state, passed, .. } = walk;
         if passed.left_ground {
-            tracker.clock.check_punctual(case)?;
+            tracker.clock.check_punctual(context)?;
         }
-        let spending = self.account.spend(passed.cost, stride.speed(case.ground.rules), case);
+        let spending =
+            self.account.spend(passed.cost, gait_state.speed(context.ground.rules), context);
         spending.map_err(|overdraft| Fault::TooFast {
             claim: tracker.position,
             travel: passed.cost.metres,
             overdraft,
         })?;
-        self.burst.add(passed.cost, case);
-        (self.route, self.stride) = (Route::standing(tracker.position), stride);
+        self.burst.add(passed.cost, context);
+        (self.route, self.gait_state) = (Route::standing(tracker.position), gait_state);
         self.tracker = Some(Box::new(tracker));
         Ok(passed)
     }
 
     /// Lets a trail stand that broke the rules, and goes on from its end.
-    pub fn pardon_trail(&mut self, position: DVec3, trail: &TrailCase) {
-        self.pardon(trail.case);
+    pub fn pardon_trail(&mut self, position: DVec3, trail: &TrailContext) {
+        self.start_afresh(trail.context);
         self.route = Route::standing(position);
-        self.start_tracking(position, trail.case.now_ms, true, trail);
+        self.start_tracking(position, trail.context.now_ms, true, trail);
     }
 
     /// Starts whatever the last trail's `boosts` are, and returns how to show the unit until the next one.
-    pub fn forecast(&mut self, report: &Report, boosts: Boosts, trail: &TrailCase) -> Option<Plan> {
-        let (tracker, stride) = (self.tracker.as_deref_mut()?, &mut self.stride);
+    pub fn forecast(
+        &mut self,
+        report: &Report,
+        boosts: Boosts,
+        trail: &TrailContext,
+    ) -> Option<Plan> {
+        let (tracker, gait_state) = (self.tracker.as_deref_mut()?, &mut self.gait_state);
         if let Some(dash) = boosts.dash {
-            tracker.dash(dash, stride);
+            tracker.dash(dash, gait_state);
         }
         if let Some(velocity) = boosts.launch {
             tracker.launch(velocity, &trail.limits);
         }
-        stride.lead_to_swim(trail.case.shown.is_led_to_swim());
+        gait_state.lead_to_swim(trail.context.shown.is_led_to_swim());
         if report.velocity == DVec3::ZERO && report.gravity == 0.0 {
-            stride.halt();
+            gait_state.halt();
         }
-        let own_speed = stride.speed(trail.case.ground.rules) * trail.case.shown.pace();
-        Some(tracker.forecast(report, *stride, own_speed.max(self.account.top_speed()), trail))
+        let own_speed = gait_state.speed(trail.context.ground.rules) * trail.context.shown.pace();
+        Some(tracker.forecast(report, *gait_state, own_speed.max(self.account.top_speed()), trail))
     }
 }

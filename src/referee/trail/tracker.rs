@@ -5,8 +5,8 @@ use glam::DVec3;
 use super::airtime::Airtime;
 use super::clock::TrailClock;
 use super::momentum::Momentum;
-use super::{Limits, TrailCase};
-use crate::motion::{Dash, Stride};
+use super::{Limits, TrailContext};
+use crate::motion::{Dash, GaitState};
 use crate::physics::Footing;
 use crate::referee::Fault;
 use crate::terrain::Passage;
@@ -43,7 +43,7 @@ impl Tracker {
         since_ms: u64,
         firm: Option<DVec3>,
         flies: bool,
-        trail: &TrailCase,
+        trail: &TrailContext,
     ) -> Self {
         let footing = match flies {
             true => Footing::Floor { y: position.y, is_firm: false },
@@ -53,7 +53,7 @@ impl Tracker {
         Self {
             position,
             footing,
-            clock: TrailClock::new(since_ms, trail.case),
+            clock: TrailClock::new(since_ms, trail.context),
             airtime: Airtime::new(position.y, stands, &trail.limits),
             momentum: Momentum::default(),
             stood: stands.then_some(position),
@@ -117,8 +117,8 @@ impl Tracker {
         (!self.stands() && height > limits.body.max_step).then_some(height)
     }
 
-    pub(super) fn dash(&mut self, dash: Dash, stride: &mut Stride) {
-        stride.set_dash(Some(dash));
+    pub(super) fn dash(&mut self, dash: Dash, gait_state: &mut GaitState) {
+        gait_state.set_dash(Some(dash));
         self.dash_seconds = dash.metres / dash.speed + DASH_GRACE;
     }
 
@@ -128,9 +128,9 @@ impl Tracker {
     }
 
     /// How it may get from cell to cell of the grid, on its way to a y.
-    pub(super) fn passage(&self, y: f64, stride: &Stride) -> Passage {
+    pub(super) fn passage(&self, y: f64, gait_state: &GaitState) -> Passage {
         let is_on_foot = self.stands() && y <= self.position.y;
-        stride.passage(if is_on_foot {
+        gait_state.passage(if is_on_foot {
             Passage::Drop
         } else {
             Passage::Jump { top: y.max(self.position.y) }

@@ -4,8 +4,8 @@ use glam::{DVec3, Vec3Swizzles};
 use smallvec::SmallVec;
 
 use super::course::Course;
-use super::{Limits, Tracker, TrailCase};
-use crate::motion::{Cost, Route, Stride};
+use super::{Limits, Tracker, TrailContext};
+use crate::motion::{Cost, GaitState, Route};
 use crate::physics::Footing;
 use crate::referee::Fault;
 use crate::terrain::{Surface, between, ground_distance, lift};
@@ -34,20 +34,20 @@ pub(crate) struct Passed {
 /// One trail being followed.
 pub(super) struct Walk<'a> {
     pub tracker: Tracker,
-    pub stride: Stride,
+    pub gait_state: GaitState,
     pub passed: Passed,
     /// The best speed and the best multiplier that the client may believe that it has.
     told: (f64, f64),
-    trail: &'a TrailCase<'a>,
+    trail: &'a TrailContext<'a>,
     course: Course<'a>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(
         tracker: Tracker,
-        stride: Stride,
+        gait_state: GaitState,
         told: (f64, f64),
-        trail: &'a TrailCase<'a>,
+        trail: &'a TrailContext<'a>,
     ) -> Self {
         let passed = Passed {
             route: Route::measured(tracker.position, [], true),
@@ -56,7 +56,7 @@ impl<'a> Walk<'a> {
             cost: Cost::default(),
             left_ground: !tracker.stands(),
         };
-        Self { tracker, stride, passed, told, trail, course: trail.course() }
+        Self { tracker, gait_state, passed, told, trail, course: trail.course() }
     }
 
     /// Goes to a trail's next point.
@@ -66,11 +66,11 @@ impl<'a> Walk<'a> {
             return Err(Fault::LongLeg { claim: to, metres: from.distance(to) });
         }
         let before =
-            (self.tracker.clone(), self.stride, self.passed.cost, self.passed.landings.len());
+            (self.tracker.clone(), self.gait_state, self.passed.cost, self.passed.landings.len());
         let Err(fault) = self.line(to, seconds) else { return Ok(()) };
         let Fault::ThroughFace { normal, .. } = fault else { return Err(fault) };
         // In one long frame an engine slides round a corner, while the trail has only the straight line.
-        (self.tracker, self.stride, self.passed.cost) = (before.0, before.1, before.2);
+        (self.tracker, self.gait_state, self.passed.cost) = (before.0, before.1, before.2);
         self.passed.landings.truncate(before.3);
         let way = (to - from).xz();
         // A larger bend would let the line itself go through the corner.
@@ -95,7 +95,7 @@ impl<'a> Walk<'a> {
 
     fn piece(&mut self, to: DVec3, seconds: f64) -> Result<(), Fault> {
         let (from, limits) = (self.tracker.position, &self.trail.limits);
-        let passage = self.tracker.passage(to.y, &self.stride);
+        let passage = self.tracker.passage(to.y, &self.gait_state);
         // A step on top of a jump is in the ceiling already, and must not count again by clearing a wall.
         let room = self.tracker.airtime.ceiling() - to.y;
         let is_jumping = !self.tracker.stands() && limits.body.air_jumps == 0;
@@ -105,9 +105,9 @@ impl<'a> Walk<'a> {
         if let Some(fraction) = (self.trail.barrier)(from, to) {
             return Err(Fault::ThroughObstacle { claim: from.lerp(to, fraction) });
         }
-        if self.stride.flies() {
+        if self.gait_state.flies() {
             self.passed.cost +=
-                self.stride.travel(from.distance(to), None, self.trail.case.ground.rules);
+                self.gait_state.travel(from.distance(to), None, self.trail.context.ground.rules);
             self.tracker.stood = Some(to);
         } else {
             self.check_height(to, footing, seconds)?;
@@ -117,7 +117,7 @@ impl<'a> Walk<'a> {
         self.tracker.position = to;
         self.tracker.dash_seconds -= seconds;
         if self.tracker.dash_seconds <= 0.0 {
-            self.stride.set_dash(None);
+            self.gait_state.set_dash(None);
         }
         self.passed.is_lost = self.course.has_lost(to);
         Ok(())
@@ -127,7 +127,7 @@ impl<'a> Walk<'a> {
         let (tracker, limits) = (&mut self.tracker, &self.trail.limits);
         let steep = [footing, tracker.footing].into_iter().find_map(Footing::steep_normal);
         // Many games switch gravity off for a dash. And a unit that stands at both ends did not fall.
-        let is_held_up = self.stride.dash().is_some()
+        let is_held_up = self.gait_state.dash().is_some()
             || (tracker.stands() && matches!(footing, Footing::Floor { .. }));
         if is_held_up {
             tracker.airtime.wait(seconds, limits);
@@ -139,7 +139,7 @@ impl<'a> Walk<'a> {
 
     fn charge(&mut self, to: DVec3, footing: Footing, seconds: f64) -> Result<(), Fault> {
         let (tracker, limits, rules) =
-            (&mut self.tracker, &self.trail.limits, self.trail.case.ground.rules);
+            (&mut self.tracker, &self.trail.limits, self.trail.context.ground.rules);
         let (step, gravity) = (to - tracker.position, limits.body.gravity);
         if let Some(normal) = [footing, tracker.footing].into_iter().find_map(Footing::steep_normal)
             && to.y < tracker.airtime.stood_y
@@ -158,8 +158,8 @@ impl<'a> Walk<'a> {
                 let step_up = if stands && tracker.stands() { limits.body.max_step } else { 0.0 };
                 across.max((step.y - step_up - tracker.airtime.rise_speed(limits) * seconds) / 2.0)
             };
-        let speed_before = self.stride.speed(rules);
-        let cost = self.stride.travel(metres, surface, rules);
+        let speed_before = self.gait_state.speed(rules);
+        let cost = self.gait_state.travel(metres, surface, rules);
         self.passed.cost += cost;
 
         tracker.momentum.brake(gravity * seconds, stands && !tracker.airtime.is_launched());
@@ -168,7 +168,7 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         // The account goes by real time, and would let a client squeeze a long glide into the time of a jump.
-        let speed = self.told.0.max(speed_before.max(self.stride.speed(rules)) * self.told.1);
+        let speed = self.told.0.max(speed_before.max(self.gait_state.speed(rules)) * self.told.1);
         tracker.air_lead = (tracker.air_lead + cost.metres - speed * seconds).max(0.0);
         if tracker.air_lead > MAX_AIR_LEAD {
             return Err(Fault::AirSpeed { claim: to, lead: tracker.air_lead, speed });

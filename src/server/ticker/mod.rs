@@ -25,7 +25,7 @@ use super::shared::Shared;
 use super::watch::Gallery;
 use crate::lock;
 use crate::net::{Dispatch, Envelope, Inbox};
-use crate::proto::control::{Command, Event, SceneInfo, event};
+use crate::proto::control::{Command, Event, SceneInfo};
 use crate::record::LiveScene;
 use crate::scene::Scene;
 use crate::store::{Deed, Store};
@@ -216,7 +216,7 @@ impl Ticker {
             }
             let rest = metronome.rest(self.is_idle(), ended, &self.handle.inbox.bell);
             if stop.run_until_cancelled(rest).await == Some(true) {
-                self.scene.rest();
+                self.scene.pause();
             }
             if ended >= due + period {
                 // Its next tick is due at once, so it would keep its thread, and no request would be read.
@@ -260,7 +260,7 @@ impl Ticker {
         self.scene.advance(1 + (started - self.born).as_millis() as u64);
         listen(&self.shared, &self.handle, &mut self.scene);
         if let Some(why) = self.restarted.take() {
-            self.scene.announce_event(event::Kind::SceneRestarted, why);
+            self.scene.report_restart(why);
         }
         let Orders { ending, tuning } = std::mem::take(&mut *lock(&self.handle.orders));
         self.ending = ending;
@@ -269,7 +269,7 @@ impl Ticker {
             for_commands = LAST_COMMANDS;
         }
         tuning.into_iter().for_each(|(rules, validation)| self.scene.retune(&rules, validation));
-        self.scene.set_store_trouble(self.store.as_ref().and_then(|_| self.shared.store_trouble()));
+        self.scene.set_store_error(self.store.as_ref().and_then(|_| self.shared.store_trouble()));
         self.take_inputs();
         let finished = self.batches.run(&mut self.scene, started + for_commands, |scene| {
             listen(&self.shared, &self.handle, scene)

@@ -11,9 +11,10 @@ use crate::bots::{Link, Network};
 use crate::client::{Action, Character, Options, Session, Status, split_frames};
 use crate::physics::{Capsule, Footing, Level};
 use crate::proto::client_frame::Request;
+use crate::proto::control::{Command, Teleport};
 use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed, Hello, ServerFrame};
-use crate::scene::{ClientId, Input, Login, Notice, Output, ResumeToken, Scene};
+use crate::scene::{ClientId, Input, Login, Occurrence, Output, ResumeToken, Scene};
 use crate::sim::CLOCK_ERROR;
 use crate::terrain::ground_distance;
 
@@ -186,7 +187,8 @@ impl Playback<'_> {
             crate::scene::UnitId(welcome.unit),
             self.session.hero().map_or(0, |hero| hero.epoch()),
         );
-        let is_moved = self.scene.teleport(hero, frame.position).is_ok();
+        let teleport = Teleport { position: Some(frame.position.into()) };
+        let is_moved = self.scene.try_execute(&Command::on(hero.0, teleport)).is_ok();
         Ok(is_moved && self.wait_for_place(epoch)?.distance(frame.position) < 0.5)
     }
 
@@ -268,9 +270,9 @@ impl Playback<'_> {
                 }
                 request => Input::Request(request),
             };
-            let noticed = self.scene.notices().len();
+            let earlier = self.scene.occurrences().len();
             self.scene.apply(client, input);
-            self.note_corrections(noticed, time);
+            self.note_corrections(earlier, time);
         }
         // There is no other scene for a portal to lead to.
         self.scene.take_transfers();
@@ -278,9 +280,9 @@ impl Playback<'_> {
         self.scene.publish(&mut self.down);
     }
 
-    fn note_corrections(&mut self, noticed: usize, time: f64) {
-        for notice in &self.scene.notices()[noticed..] {
-            if let Notice::Violation { reason, detail, .. } = notice {
+    fn note_corrections(&mut self, earlier: usize, time: f64) {
+        for occurrence in &self.scene.occurrences()[earlier..] {
+            if let Occurrence::Violation { reason, detail, .. } = occurrence {
                 let (trace, reason) = (self.name.into(), proto::label(reason.as_str_name()));
                 self.outcome.corrections.push(Corrected {
                     trace,

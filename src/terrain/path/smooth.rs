@@ -130,10 +130,11 @@ impl Smoother {
             )
         };
         let now = through(turn).unwrap_or(f64::INFINITY);
-        let strides = std::iter::successors(Some((turn - before) / 2), |stride| Some(stride / 2));
+        let strides =
+            std::iter::successors(Some((turn - before) / 2), |gait_state| Some(gait_state / 2));
         let better = strides
-            .take_while(|&stride| stride > 0)
-            .map(|stride| turn - stride)
+            .take_while(|&gait_state| gait_state > 0)
+            .map(|gait_state| turn - gait_state)
             .find(|&turn| through(turn).is_some_and(|cost| cost < now - 1e-6));
         match better {
             Some(turn) => self.turns[self.moving] = turn,

@@ -145,9 +145,9 @@ fn a_body_goes_with_its_unit_to_another_scene() {
     settings.body.as_mut().unwrap().gravity = 10.0;
     let mut next = waystride::scene::Scene::new(settings, level(&[ground()]).into()).unwrap();
     let hero = rig.hero;
-    let traveller = rig.in_tick(|scene| scene.depart(hero)).unwrap();
+    let handoff = rig.in_tick(|scene| scene.depart(hero)).unwrap();
     next.advance(rig.now_ms);
-    rig.hero = next.arrive(traveller, &Destination::new("test")).unwrap();
+    rig.hero = next.arrive(handoff, &Destination::new("test")).unwrap();
     rig.scene = next;
     rig.stand(0.2);
     assert_eq!(rig.pilot().body().map(|body| (body.air_jumps, body.gravity)), Some((1, 10.0)));

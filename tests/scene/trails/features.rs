@@ -7,10 +7,11 @@ use waystride::proto::control::{
     Command, FindUnits, Halt, KnockBack, MoveTo, Ride, SetRooted, find_units,
 };
 use waystride::proto::correction::Reason;
-use waystride::scene::{Settings, Spawn, Validation};
+use waystride::scene::{Settings, Validation};
 use waystride::terrain::{Surface, Zone, ZoneClass};
 
 use super::rig::{Rig, ground, level, p, settings, slab, solid};
+use crate::commands::Commands;
 use crate::world::{assert_near, field, no_sprint, painted, when};
 
 fn zone(name: &str, class: ZoneClass, [low, high]: [f64; 2]) -> Zone {
@@ -236,7 +237,7 @@ fn the_game_can_root_it_lead_it_and_mount_it() {
     rig.stand(4.0);
     assert_eq!(rig.position(), p(30.0, 0.0, 2.0));
 
-    let cart = rig.in_tick(|scene| scene.spawn(Spawn::new("cart", p(31.0, 0.0, 2.0)))).unwrap();
+    let cart = rig.in_tick(|scene| scene.spawn("cart", p(31.0, 0.0, 2.0))).unwrap();
     rig.order(Ride { mount: Some(cart.0.into()), seat: 0 });
     rig.in_tick(|scene| scene.send_to(cart, p(50.0, 0.0, 2.0), false)).unwrap();
     rig.stand(4.0);
@@ -252,8 +253,7 @@ fn a_pet_follows_it_and_a_solid_unit_stops_it() {
     let mut rig = Rig::on(&[ground()], p(5.0, 0.0, 5.0));
     let hero = rig.hero;
     let pet = rig.in_tick(|scene| {
-        let [pet, guard] =
-            [4.0, 40.1].map(|x| scene.spawn(Spawn::new("npc", p(x, 0.0, 5.1))).unwrap());
+        let [pet, guard] = [4.0, 40.1].map(|x| scene.spawn("npc", p(x, 0.0, 5.1)).unwrap());
         scene.follow(pet, hero, 2.0).and(scene.set_solid(guard, true)).unwrap();
         pet
     });

@@ -7,6 +7,7 @@ use waystride::proto::correction::Reason;
 use waystride::terrain::{Body, Terrain};
 
 use super::rig::{Rig, ground, level, p, settings, shape, slab, solid};
+use crate::commands::Commands;
 use crate::world::{assert_near, field};
 
 #[test]

@@ -15,7 +15,7 @@ use waystride::proto::correction::Reason;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{Closed, Correction, ServerFrame, Trail, UnitMotion};
 use waystride::scene::{
-    ClientId, Input, Login, Notice, Output, ResumeToken, Scene, Settings, UnitId,
+    ClientId, Input, Login, Occurrence, Output, ResumeToken, Scene, Settings, UnitId,
 };
 use waystride::terrain::Terrain;
 
@@ -152,8 +152,8 @@ impl Rig {
     fn end_tick(&mut self) {
         self.down.1 = self.now_ms;
         self.scene.publish(&mut self.down);
-        for notice in self.scene.notices() {
-            if let Notice::Violation { reason, detail, .. } = notice {
+        for occurrence in self.scene.occurrences() {
+            if let Occurrence::Violation { reason, detail, .. } = occurrence {
                 self.violations.push((*reason, detail.clone()));
             }
         }
@@ -199,7 +199,8 @@ impl Rig {
             self.down.0.receive(if self.now_ms < self.down_stall_ms { 0 } else { self.now_ms })
         {
             if let Some(Kind::Welcome(welcome)) = &frame.events[0].kind {
-                self.pilot = Some(Pilot::new(welcome, self.scene.map(), self.now_ms));
+                self.pilot =
+                    Some(Pilot::new(welcome, Arc::new(self.scene.terrain().bare()), self.now_ms));
             }
             self.pilot.as_mut().unwrap().hear(&frame, self.now_ms);
             self.view.blend(&frame, self.now_ms as f64 - 100.0).unwrap();

@@ -8,16 +8,16 @@ use waystride::client::split_frames;
 use waystride::glam::{DVec2, DVec3, Vec3Swizzles};
 use waystride::motion::CharacterBody;
 use waystride::proto::client_frame::Request;
+use waystride::proto::control;
 use waystride::proto::control::{Build, Command, Despawn, GrantLaunch, Profile, SetBody, Site};
 use waystride::proto::{ClientFrame, Closed, Hello, ServerFrame};
-use waystride::scene::{
-    ClientId, Input, Login, Output, ResumeToken, Scene, Settings, Spawn, UnitId,
-};
+use waystride::scene::{ClientId, Input, Login, Output, ResumeToken, Scene, Settings, UnitId};
 use waystride::terrain::{Passage, PathOptions, Terrain};
 
 use super::character::Character;
 use super::recorder::Recorder;
 use super::script::decode;
+use crate::commands::Commands;
 use crate::levels::anywhere;
 
 const LENGTH_MS: u64 = 30_000;
@@ -68,10 +68,10 @@ fn record_with(
         settings.rules.sprint_min_trip,
         settings.rules.max_route_points,
     ) = (4.0, 8.0, 5);
-    let npc = Spawn::new("", anywhere(&terrain, &mut rng));
+    let npc = anywhere(&terrain, &mut rng);
     let mut scene = Scene::new(settings, Arc::new(terrain)).unwrap();
     let (npc, network) =
-        (scene.spawn(npc).unwrap(), [Network::WIFI, Network::MOBILE][rng.usize(..2)]);
+        (scene.spawn("", npc).unwrap(), [Network::WIFI, Network::MOBILE][rng.usize(..2)]);
     let (mut up, mut down) =
         (Link::new(network, rng.u64(..)), Down(Link::new(network, rng.u64(..)), 0));
     let mut play = Play {
@@ -159,8 +159,8 @@ impl Play {
                 }));
             }
             10 => match self.pet.take() {
-                Some(pet) => _ = scene.take_control(pet),
-                None => self.pet = scene.spawn_companion(hero, Spawn::new("", place)).ok(),
+                Some(pet) => _ = scene.on(pet, control::SetControl::default()),
+                None => self.pet = scene.spawn_companion(hero, "", place).ok(),
             },
             15 | 16 if self.characters.is_some() => {
                 let velocity = Some(DVec3::new(0.0, 12.0, 0.0).into());

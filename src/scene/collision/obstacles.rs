@@ -1,0 +1,182 @@
+//! Obstacles: named sets of spans that are closed for a while. A shut door is one.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use glam::DVec2;
+
+use crate::proto::Obstacle;
+use crate::proto::control::SetObstacle;
+use crate::scene::context::SceneContext;
+use crate::scene::error::{CommandError, require};
+use crate::terrain::{Floor, SpanId, Zone, ZoneClass};
+
+/// The most obstacles in a scene, and the most spans under them all. Every client is sent all of them.
+const MAX_OBSTACLES: usize = 4096;
+const MAX_SPANS: usize = 1 << 16;
+const MAX_NAME_BYTES: usize = 64;
+/// How many closings are remembered, to excuse a client that heard of one late.
+const MAX_RECENT: usize = 256;
+
+/// A rectangle of ground.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::scene) struct Bounds {
+    low: DVec2,
+    high: DVec2,
+}
+
+impl Bounds {
+    pub fn between(a: DVec2, b: DVec2) -> Self {
+        Self { low: a.min(b), high: a.max(b) }
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.low.cmple(other.high).all() && other.low.cmple(self.high).all()
+    }
+}
+
+/// A change to the ground that has been made, and what is still to be done about it.
+#[must_use = "clients must be told, and the units in the way must be moved"]
+#[derive(Default)]
+pub(in crate::scene) struct GroundChange {
+    pub for_clients: Vec<Obstacle>,
+    /// Where some floors have closed.
+    pub closed: Option<Bounds>,
+}
+
+#[derive(Debug, Default)]
+pub(in crate::scene) struct Obstacles {
+    by_name: BTreeMap<String, Vec<SpanId>>,
+    span_count: usize,
+    /// When and where floors have closed, oldest first.
+    recent: VecDeque<(u64, Bounds)>,
+}
+
+fn message(name: &str, closed: bool, spans: &[SpanId]) -> Obstacle {
+    Obstacle { name: name.into(), closed, spans: spans.iter().map(|span| span.0).collect() }
+}
+
+impl Obstacles {
+    /// Shuts the doors that start shut. An error has the index of the door's zone.
+    pub fn new(context: &mut SceneContext) -> Result<Self, (usize, CommandError)> {
+        let mut obstacles = Self::default();
+        for index in 0..context.settings().zones.len() {
+            let Zone { name, class, .. } = &context.settings().zones[index];
+            if *class == (ZoneClass::Door { open: false }) && !obstacles.by_name.contains_key(name)
+            {
+                // There is no client or unit yet.
+                _ = obstacles.set_door(&name.clone(), false, context).map_err(|it| (index, it))?;
+            }
+        }
+        obstacles.recent.clear();
+        Ok(obstacles)
+    }
+
+    /// Whether the obstacle with a name is on a span.
+    pub fn covers(&self, name: &str, span: SpanId) -> bool {
+        self.by_name.get(name).is_some_and(|spans| spans.binary_search(&span).is_ok())
+    }
+
+    /// What a new client must be told.
+    pub fn messages(&self) -> impl Iterator<Item = Obstacle> {
+        self.by_name.iter().map(|(name, spans)| message(name, true, spans))
+    }
+
+    /// Whether any floor in some bounds has closed at or after a time.
+    pub fn has_closed_since(&self, time_ms: u64, bounds: Bounds) -> bool {
+        self.recent
+            .iter()
+            .any(|&(closed_ms, closed)| closed_ms >= time_ms && closed.overlaps(bounds))
+    }
+
+    /// Opens or shuts every door with a name.
+    pub fn set_door(
+        &mut self,
+        name: &str,
+        open: bool,
+        context: &mut SceneContext,
+    ) -> Result<GroundChange, CommandError> {
+        let is_door =
+            |zone: &&Zone| matches!(zone.class, ZoneClass::Door { .. }) && zone.name == name;
+        let mut doors = context.settings().zones.iter().filter(is_door).peekable();
+        doors.peek().ok_or_else(|| CommandError::unknown("door", name))?;
+        if open {
+            return Ok(self.remove(name, context));
+        }
+        let floors: Option<Vec<_>> =
+            doors.map(|door| context.terrain().floors_in(door, Zone::MAX_DOOR_CELLS)).collect();
+        let floors = floors.ok_or(CommandError::Invalid("a door may cover 65,536 cells"))?;
+        self.replace(name, floors.concat(), context)
+    }
+
+    pub fn set(
+        &mut self,
+        order: &SetObstacle,
+        context: &mut SceneContext,
+    ) -> Result<GroundChange, CommandError> {
+        if order.cells.is_empty() && !self.by_name.contains_key(&order.name) {
+            return Err(CommandError::unknown("obstacle", &order.name));
+        } else if order.cells.is_empty() {
+            return Ok(self.remove(&order.name, context));
+        }
+        let terrain = context.terrain();
+        require(order.y.is_none_or(f64::is_finite), "y must be a number")?;
+        let is_on_map = order.cells.iter().all(|&cell| terrain.grid().contains(cell.into()));
+        require(is_on_map, "a cell is off the map")?;
+        let floors = order.cells.iter().flat_map(|&cell| {
+            let chosen = order.y.and_then(|y| terrain.floor_in(cell.into(), y));
+            terrain
+                .floors(cell.into())
+                .filter(move |it| chosen.is_none_or(|chosen| chosen.id == it.id))
+        });
+        self.replace(&order.name, floors.collect(), context)
+    }
+
+    fn replace(
+        &mut self,
+        name: &str,
+        mut floors: Vec<Floor>,
+        context: &mut SceneContext,
+    ) -> Result<GroundChange, CommandError> {
+        floors.sort_unstable_by_key(|floor| floor.id);
+        floors.dedup_by_key(|floor| floor.id);
+        let spans: Vec<SpanId> = floors.iter().map(|floor| floor.id).collect();
+        let old = self.by_name.get(name);
+        require(name.len() <= MAX_NAME_BYTES, "an obstacle's name must fit in 64 bytes")?;
+        require(!spans.is_empty(), "an obstacle must be on at least one floor of the map")?;
+        require(
+            (old.is_some() || self.by_name.len() < MAX_OBSTACLES)
+                && self.span_count - old.map_or(0, Vec::len) + spans.len() <= MAX_SPANS,
+            "a scene may have 4,096 obstacles, on 65,536 floors in all",
+        )?;
+        if old == Some(&spans) {
+            return Ok(GroundChange::default());
+        }
+
+        let mut for_clients = self.remove(name, context).for_clients;
+        for_clients.push(message(name, true, &spans));
+        self.span_count += spans.len();
+        self.by_name.insert(name.into(), spans);
+        Ok(GroundChange { for_clients, ..self.close(&floors, context) })
+    }
+
+    fn remove(&mut self, name: &str, context: &mut SceneContext) -> GroundChange {
+        let Some(spans) = self.by_name.remove(name) else { return GroundChange::default() };
+        self.span_count -= spans.len();
+        context.reopen_spans(spans.iter().copied());
+        GroundChange { for_clients: vec![message(name, false, &spans)], closed: None }
+    }
+
+    /// Closes some floors under no name. Clients learn of a building's floors from its Enter.
+    pub fn close(&mut self, floors: &[Floor], context: &mut SceneContext) -> GroundChange {
+        context.close_spans(floors.iter().map(|floor| floor.id));
+        let grid = context.terrain().grid();
+        let (low, high) =
+            crate::grid::bounds_of(floors.iter().map(|floor| grid.centre(floor.cell)));
+        let bounds = Bounds { low: low - grid.cell_size(), high: high + grid.cell_size() };
+        if self.recent.len() == MAX_RECENT {
+            self.recent.pop_front();
+        }
+        self.recent.push_back((context.now_ms(), bounds));
+        GroundChange { for_clients: Vec::new(), closed: Some(bounds) }
+    }
+}

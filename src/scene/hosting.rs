@@ -1,0 +1,241 @@
+//! What a server, a replay or the simulator needs of a scene, beyond its public methods. Each method only passes
+//! the call on to a part.
+
+use std::sync::Arc;
+
+use glam::{DVec2, DVec3};
+
+use super::collision::clearing;
+use super::commands::queries::PathQuery;
+use super::commands::recipe;
+use super::error::CommandError;
+use super::events::{Finding, Occurrence};
+use super::io::{ResumeToken, UnitId};
+use super::parts::Parts;
+use super::players::handoff::PlayerHandoff;
+use super::players::transfer_queue::Destination;
+use super::players::transfers;
+use super::replication::Replication;
+use super::saving::{Phase, Record};
+use super::view::SceneView;
+use super::{Scene, requests};
+use crate::motion::Rules;
+use crate::proto::control::event::Cause;
+use crate::proto::control::{Command, FindPath, SceneDetails};
+use crate::proto::unit_motion;
+use crate::referee::Validation;
+use crate::sync::Pacing;
+use crate::terrain::Terrain;
+
+/// Running it.
+impl Scene {
+    /// What has happened since this tick began. The list is complete after [`publish`](Self::publish).
+    #[doc(hidden)]
+    pub fn occurrences(&self) -> &[Occurrence] {
+        self.events.this_tick()
+    }
+
+    /// Has each tick send to about this many clients, or with `None` to all that have news. A client's
+    /// own events and news from within 10 m never wait. The rest waits for `far_delay_ms` at most.
+    #[doc(hidden)]
+    pub fn set_write_quota(&mut self, writes: Option<usize>) {
+        self.replication.set_write_quota(writes);
+    }
+
+    /// What the last [`publish`](Self::publish) sent and held back.
+    #[doc(hidden)]
+    pub fn pacing(&self) -> Pacing {
+        self.replication.pacing()
+    }
+
+    /// Changes the validation. From `rules` it takes `max_lag_ms`, the tolerances, the correction limit and the
+    /// limits on jumps. Like a command, it must be called within a tick.
+    #[doc(hidden)]
+    pub fn retune(&mut self, rules: &Rules, validation: Validation) {
+        if self.context.retune(rules, validation) {
+            requests::forgive_all(&mut self.parts().movement);
+        }
+    }
+
+    /// The map, without this scene's obstacles, for another scene to share.
+    pub(crate) fn map(&self) -> Arc<Terrain> {
+        Arc::new(self.terrain().bare())
+    }
+
+    pub(crate) fn last_id(&self) -> u32 {
+        self.units.last_id()
+    }
+
+    /// Whether nothing can happen until there is an input or a command.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.players.count() == 0
+            && !self.world.has_timers()
+            && !self.orders.is_searching()
+            && self.transfers.is_empty()
+            && !self.replication.has_spectators()
+    }
+
+    /// Lets the next tick come at any time without being late.
+    pub(crate) fn pause(&mut self) {
+        self.context.pause();
+    }
+
+    /// Adds something that the server knows of to the scene's stream.
+    pub(crate) fn record(&mut self, occurrence: Occurrence) {
+        self.parts().movement.record(occurrence);
+    }
+
+    pub(crate) fn path_query(&self, query: &FindPath) -> Result<PathQuery, CommandError> {
+        PathQuery::new(query, &self.context)
+    }
+}
+
+/// Moving players between scenes.
+impl Scene {
+    pub(crate) fn has_transfers(&self) -> bool {
+        !self.transfers.is_empty()
+    }
+
+    /// The heroes that are to go to other scenes. Call it just before [`publish`](Self::publish).
+    #[doc(hidden)]
+    pub fn take_transfers(&mut self) -> Vec<(UnitId, Destination)> {
+        transfers::move_within(&mut self.parts().movement);
+        self.transfers.take_all()
+    }
+
+    /// Takes a hero's player out of the scene. Its connection stays open.
+    #[doc(hidden)]
+    pub fn depart(&mut self, hero: UnitId) -> Option<PlayerHandoff> {
+        let player = self.controls.player_of_hero(self.units.slot(hero).ok()?)?;
+        let handoff = PlayerHandoff::pack(player, &self.sessions, &self.replication, self.view());
+        Some(handoff.after(&self.parts().take_player(player, Cause::Transfer)))
+    }
+
+    /// Brings a player in and returns its hero, or gives the player back with the reason.
+    #[doc(hidden)]
+    pub fn arrive(
+        &mut self,
+        handoff: PlayerHandoff,
+        to: &Destination,
+    ) -> Result<UnitId, (Box<PlayerHandoff>, String)> {
+        let Parts { movement, sessions, orders, saving, .. } = &mut self.parts();
+        handoff.arrive(to, (sessions, orders, saving), movement)
+    }
+
+    /// Copies of all the players, for the scene that is to take this one's place after a panic.
+    pub(crate) fn salvage(&self) -> Vec<PlayerHandoff> {
+        let pack =
+            |player| PlayerHandoff::pack(player, &self.sessions, &self.replication, self.view());
+        self.players.keys().map(|player| pack(player).salvaged()).collect()
+    }
+
+    /// The last tokens of the players who have left for good, in this tick and since the last call.
+    pub(crate) fn take_ended_sessions(&mut self) -> Vec<ResumeToken> {
+        self.sessions.take_ended()
+    }
+}
+
+/// Storing it.
+impl Scene {
+    /// Puts back what was stored, and from then on keeps records. Returns what could not be put back.
+    pub(crate) fn restore(&mut self, commands: Vec<Command>) -> Vec<(Command, CommandError)> {
+        self.saving.set_phase(Phase::Restoring);
+        let failed = commands
+            .into_iter()
+            .filter_map(|it| self.try_execute(&it).err().map(|error| (it, error)));
+        let failed = failed.collect();
+        clearing::clear_all(&mut self.parts().movement);
+        self.saving.set_phase(Phase::On);
+        failed
+    }
+
+    /// Says why the store cannot be written, or that it can again.
+    pub(crate) fn set_store_error(&mut self, error: Option<String>) {
+        if self.saving.set_error(error.clone()) {
+            self.record(Occurrence::StoreFailed(error.unwrap_or_default()));
+        }
+    }
+
+    /// A number that goes up whenever a command changes something that is stored.
+    pub(crate) fn stored_changes(&self) -> u64 {
+        self.saving.change_count()
+    }
+
+    /// The changes since the last call. With `all`, that has every unit that has moved at all.
+    pub(crate) fn take_records(&mut self, all: bool) -> Vec<Record> {
+        let parts = self.parts();
+        for slot in parts.saving.take_changed(all, parts.movement.view()) {
+            if parts.saving.is_stored(slot) {
+                let commands = recipe::of(slot, &parts);
+                parts.saving.save_unit(slot, commands, parts.movement.view());
+            } else {
+                parts.saving.save_hero(slot, parts.movement.view());
+            }
+        }
+        self.saving.take_records()
+    }
+}
+
+/// Showing it to tools.
+impl Scene {
+    pub(crate) fn details(&self) -> SceneDetails {
+        Replication::describe_scene(self.view())
+    }
+
+    /// Starts keeping the news between two corners. An error says which limit that would pass.
+    pub(crate) fn add_spectator(
+        &mut self,
+        area: Option<(DVec2, DVec2)>,
+    ) -> Result<usize, &'static str> {
+        let Self { context, units, world, controls, players, obstacles, replication, .. } = self;
+        replication
+            .add_spectator(area, SceneView { context, units, world, controls, players, obstacles })
+    }
+
+    pub(crate) fn remove_spectator(&mut self, key: usize) {
+        self.replication.remove_spectator(key);
+    }
+
+    /// A spectator's frames. Take them after each tick.
+    pub(crate) fn take_spectator_frames(&mut self, key: usize, is_first: bool) -> Vec<u8> {
+        self.replication.take_spectator_frames(key, is_first, &self.context)
+    }
+}
+
+/// Replaying it.
+impl Scene {
+    /// Has each claim and correction recorded as a [`Finding`].
+    pub(crate) fn keep_findings(&mut self) {
+        self.events.keep_findings();
+    }
+
+    /// This tick's findings, from those that follow its first `skip` occurrences.
+    pub(crate) fn findings(&self, skip: usize) -> impl Iterator<Item = &Finding> {
+        let recent = self.occurrences().iter().skip(skip);
+        recent.filter_map(
+            |it| if let Occurrence::Finding(finding) = it { Some(finding) } else { None },
+        )
+    }
+
+    /// Makes this scene a trial: it judges a recording under other rules, and corrects nobody.
+    pub(crate) fn begin_trial(&mut self) {
+        self.context.begin_trial();
+    }
+
+    /// Puts a trial's unit where its client was really sent.
+    pub(crate) fn follow_correction(&mut self, unit: UnitId, position: DVec3) {
+        let movement = &mut self.parts().movement;
+        if let Some(slot) =
+            movement.units.slot(unit).ok().filter(|&it| !movement.units.is_building(it))
+        {
+            let plan = movement.view().plan_on_grid(slot, position);
+            movement.overrule(slot, plan, unit_motion::Cause::Server);
+        }
+    }
+
+    /// A unit's key and name.
+    pub(crate) fn names(&self, unit: UnitId) -> Option<[String; 2]> {
+        let profile = self.units.profile(self.units.slot(unit).ok()?).decode();
+        Some([profile.key, profile.name])
+    }
+}

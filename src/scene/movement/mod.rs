@@ -1,0 +1,311 @@
+//! The only way for a rule to change a unit's motion.
+//!
+//! [`World`] makes each change. [`Movement`] then passes it to the parts that depend on motions, always in the
+//! same order. The rules above it, such as orders and requests, can read the world but cannot change it directly.
+
+mod characters;
+mod overrule;
+mod reporting;
+
+use glam::{DVec3, Vec3Swizzles};
+
+use super::collision::obstacles::Obstacles;
+use super::collision::solids::Solids;
+use super::context::SceneContext;
+use super::control::{ClientControl, Controls};
+use super::error::CommandError;
+use super::events::{Events, Occurrence};
+use super::players::registry::Players;
+use super::players::transfer_queue::TransferQueue;
+use super::replication::Replication;
+use super::triggers::zones::Zones;
+use super::units::{EncodedProfile, Units};
+use super::view::SceneView;
+use super::world::followers::Followers;
+use super::world::{MotionChange, Pose, World};
+use crate::motion::{GaitState, Plan};
+use crate::proto::Gait;
+use crate::proto::control::SetVisibility;
+use crate::proto::unit_motion::Cause;
+use crate::referee::RefereeContext;
+use crate::table::UnitSlot;
+
+/// Lets a rule read the [`World`] and set its timers, and nothing more.
+pub(super) struct WorldAccess<'a> {
+    world: &'a mut World,
+    now_ms: u64,
+}
+
+impl std::ops::Deref for WorldAccess<'_> {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        self.world
+    }
+}
+
+impl<'a> WorldAccess<'a> {
+    pub fn new(world: &'a mut World, now_ms: u64) -> Self {
+        Self { world, now_ms }
+    }
+
+    /// Has a unit visited in the first tick at or after a time, or earlier.
+    pub fn wake_by(&mut self, slot: UnitSlot, time_ms: u64) {
+        self.world.wake_by(slot, time_ms);
+    }
+
+    pub fn wake_next_tick(&mut self, slot: UnitSlot) {
+        self.wake_by(slot, self.now_ms);
+    }
+
+    /// Whether a time has come. If it has not, the unit will be visited when it does.
+    pub fn is_due(&mut self, slot: UnitSlot, time_ms: u64) -> bool {
+        if time_ms > self.now_ms {
+            self.wake_by(slot, time_ms);
+        }
+        time_ms <= self.now_ms
+    }
+
+    fn edit(&mut self) -> &mut World {
+        self.world
+    }
+}
+
+/// The parts that a change of motion involves, borrowed from a scene. It has no state of its own.
+pub(super) struct Movement<'a> {
+    pub context: &'a SceneContext,
+    pub obstacles: &'a Obstacles,
+    pub units: &'a mut Units,
+    pub world: WorldAccess<'a>,
+    pub controls: &'a mut Controls,
+    pub players: &'a mut Players,
+    pub followers: &'a mut Followers,
+    pub solids: &'a mut Solids,
+    pub zones: &'a mut Zones,
+    pub transfers: &'a mut TransferQueue,
+    pub replication: &'a mut Replication,
+    pub events: &'a mut Events,
+}
+
+impl Movement<'_> {
+    pub fn view(&self) -> SceneView<'_> {
+        SceneView {
+            context: self.context,
+            units: self.units,
+            world: &self.world,
+            controls: self.controls,
+            players: self.players,
+            obstacles: self.obstacles,
+        }
+    }
+
+    /// A unit's link to its client, with what its referee needs to know.
+    pub fn client(&mut self, slot: UnitSlot) -> Option<(&mut ClientControl, RefereeContext<'_>)> {
+        Some((self.controls.client_mut(slot)?, self.context.for_referee(self.world.motion(slot))))
+    }
+
+    /// Adds a standing unit. Its position `is_exact` if it is on a level's triangles, and not on the grid.
+    pub fn add_unit(
+        &mut self,
+        profile: EncodedProfile,
+        key: &str,
+        position: DVec3,
+        is_exact: bool,
+    ) -> Result<UnitSlot, CommandError> {
+        let slot = self.units.add(profile, key)?;
+        self.world.edit().add(slot, position, is_exact, self.context);
+        self.controls.add(slot);
+        self.replication.add_unit(slot);
+        Ok(slot)
+    }
+
+    /// Removes a unit that no other unit rides or follows.
+    pub fn remove_unit(&mut self, slot: UnitSlot) {
+        self.replication.remove_unit(slot);
+        self.events.set_reported_moving(slot, false);
+        self.zones.remove_unit(slot);
+        self.set_solid(slot, false);
+        self.controls.remove(slot);
+        self.world.edit().remove(slot);
+        self.units.remove(slot);
+    }
+
+    /// Starts a unit on a plan. For a plan that the unit's client does not expect, use [`overrule`](Self::overrule).
+    pub fn start(&mut self, slot: UnitSlot, plan: Plan, pose: Pose, cause: Cause) {
+        let (start, is_teleport) = (plan.route.start(), cause == Cause::Snap);
+        self.followers.record_restart(slot, (start, pose.leap), &self.world, self.context);
+        self.wake_followers(slot);
+        self.solids.restart_check(slot);
+        self.update_zones(|zones, view| zones.leave_route(slot, start, is_teleport, view));
+        if is_teleport {
+            let from = self.world.motion(slot).position(self.context.now_ms());
+            self.replication.note_teleport(slot, from.xz());
+        }
+        if let Some(client) = self.controls.client_mut(slot) {
+            client.set_halted_by_solid(false);
+        }
+
+        let change = self.world.edit().start(slot, plan, pose, self.context);
+        let motion = self.world.motion(slot);
+        let cause = if motion.is_dashing() { Cause::Forced } else { cause };
+        let is_as_asked = cause == Cause::Client
+            && motion.gait() == change.old_gait
+            && (motion.speed() == change.old_speed || motion.forecast().is_some());
+        self.replication.note_new_route(slot, cause, is_as_asked);
+        self.report_gait(change);
+        self.pass_on(change);
+        self.report_start_or_stop(slot);
+        self.advance_zones(slot);
+    }
+
+    /// Gives a rider a copy of its mount's motion.
+    pub fn copy(&mut self, rider: UnitSlot, mount: UnitSlot, cause: Cause) {
+        let start = self.world.motion(mount).position(self.context.now_ms());
+        self.followers.record_restart(rider, (start, None), &self.world, self.context);
+        self.wake_followers(rider);
+        let change = self.world.edit().copy(rider, mount, self.context);
+        self.replication.note_new_route(rider, cause, false);
+        self.pass_on(change);
+    }
+
+    /// Changes a unit's gait state, on the route that it has.
+    pub fn alter_gait_state(&mut self, slot: UnitSlot, change: impl FnOnce(&mut GaitState)) {
+        self.alter(slot, self.world.motion(slot).pace(), change);
+    }
+
+    fn alter(&mut self, slot: UnitSlot, pace: f64, change: impl FnOnce(&mut GaitState)) {
+        let change = self.world.edit().alter(slot, pace, self.context, change);
+        self.continue_route(change);
+    }
+
+    /// Ends a unit's jump. It goes on along the route that it has.
+    pub fn land(&mut self, slot: UnitSlot) {
+        self.followers.record_landing(slot, &self.world, self.context.now_ms());
+        self.wake_followers(slot);
+        let change = self.world.edit().land(slot, self.context);
+        self.continue_route(change);
+    }
+
+    /// Shows a unit standing at a distance that it has just passed. Its client's claims still count.
+    pub fn halt_at(&mut self, slot: UnitSlot, distance: f64) {
+        let change = self.world.edit().halt_at(slot, distance, self.context);
+        self.replication.note_new_route(slot, Cause::Server, false);
+        self.pass_on(change);
+    }
+
+    /// Ends a unit's route at a distance, because something is now in its way.
+    pub fn cut_route(&mut self, slot: UnitSlot, distance: f64, cause: Cause) {
+        if let Some(client) = self.controls.client_mut(slot) {
+            client.referee_mut().cut(distance);
+        }
+        let motion = self.world.motion(slot);
+        let (is_shortened, is_forecast) = (distance < motion.end(), motion.forecast().is_some());
+        if is_shortened && is_forecast {
+            self.replication.note_same_route(slot, self.view().continuing_cause(slot));
+        } else if is_shortened {
+            self.record(Occurrence::RouteCut(self.units.id(slot)));
+            self.replication.note_new_route(slot, cause, false);
+            self.world.wake_next_tick(slot);
+        }
+        let change = self.world.edit().cut(slot, distance, self.context);
+        self.pass_on(change);
+    }
+
+    /// Brings a unit's motion up to the present, at the start of a visit.
+    #[inline]
+    pub fn catch_up(&mut self, slot: UnitSlot) {
+        let mut gaits = smallvec::SmallVec::<[Gait; 4]>::new();
+        let (change, has_changed) =
+            self.world.edit().catch_up(slot, self.context, |gait| gaits.push(gait));
+        for gait in gaits {
+            self.record(Occurrence::GaitChanged(self.units.id(slot), gait));
+        }
+        if has_changed {
+            self.replication.note_same_route(slot, self.view().continuing_cause(slot));
+        }
+        self.pass_on(change);
+    }
+
+    /// Sends observers the next part of a long route, if that is due.
+    #[inline]
+    pub fn resend_route(&mut self, slot: UnitSlot) {
+        if self.world.edit().take_resend(slot, self.context.now_ms()) {
+            self.alter_gait_state(slot, |_| ());
+        }
+    }
+
+    /// Sets the game's factor on a unit's speeds.
+    pub fn set_multiplier(&mut self, slot: UnitSlot, multiplier: f64) {
+        self.controls.set_multiplier(slot, multiplier);
+        self.update_pace(slot);
+        // The referee needs the new multiplier even if the pace is the same.
+        let change = self.world.edit().track(slot, self.context);
+        self.pass_on(change);
+    }
+
+    /// Makes a unit fill its cell, or ends that.
+    pub fn set_solid(&mut self, slot: UnitSlot, is_solid: bool) {
+        let now_ms = self.context.now_ms();
+        if is_solid && self.solids.is_empty() {
+            for other in self.units.slots() {
+                let motion = self.world.motion(other);
+                self.solids.mark_checked(other, motion.distance(now_ms));
+                if motion.is_moving() {
+                    self.world.wake_next_tick(other);
+                }
+            }
+        }
+        if is_solid {
+            let position = self.world.motion(slot).position(now_ms);
+            self.solids.insert(slot, self.context.terrain().floor_at(position));
+        } else {
+            self.solids.remove(slot);
+        }
+        // A solid unit can get in another's way at any tick, so no timer can be set for that in advance.
+        self.world.edit().poll_moving_units(!self.solids.is_empty());
+    }
+
+    pub fn set_visibility(
+        &mut self,
+        slot: UnitSlot,
+        change: &SetVisibility,
+    ) -> Result<(), CommandError> {
+        self.replication.set_visibility(slot, change, self.controls, self.players)?;
+        self.update_visibility(slot);
+        Ok(())
+    }
+
+    /// Applies a change in who may see a unit.
+    pub fn update_visibility(&mut self, slot: UnitSlot) {
+        let phases = self.replication.refresh_unit(slot, self.controls);
+        self.world.edit().set_visible_phases(slot, phases);
+    }
+
+    fn wake_followers(&mut self, leader: UnitSlot) {
+        for &follower in self.followers.of(leader) {
+            self.world.wake_next_tick(follower);
+        }
+    }
+
+    fn continue_route(&mut self, change: MotionChange) {
+        self.report_gait(change);
+        self.replication.note_same_route(change.slot, self.view().continuing_cause(change.slot));
+        self.pass_on(change);
+        self.advance_zones(change.slot);
+    }
+
+    /// Tells the parts that keep track of a unit's speed or place.
+    #[inline]
+    fn pass_on(&mut self, MotionChange { slot, position, .. }: MotionChange) {
+        let multiplier = self.controls.multiplier(slot);
+        if let Some(client) = self.controls.client_mut(slot) {
+            let motion = self.world.motion(slot);
+            client.referee_mut().watch(multiplier, self.context.for_referee(motion));
+            let speed = if motion.is_moving() { motion.speed() } else { 0.0 };
+            self.replication.note_course(slot, position.xz(), speed, self.context.now_ms());
+        }
+        if self.solids.contains(slot) {
+            self.solids.insert(slot, self.context.terrain().floor_at(position));
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The units that the server moves.
+//!
+//! | File | Moves a unit that |
+//! |---|---|
+//! | `paths.rs` | Goes to one goal by a path: for a MoveTo, a client's GoTo, or any of the next two |
+//! | `standing.rs` | Patrols or chases, which takes one path after another |
+//! | `wander.rs` | Wanders round its home |
+//! | `follow.rs` | Follows a leader |
+//! | `riding.rs` | Rides a mount |
+
+pub(super) mod follow;
+mod paths;
+pub(super) mod riding;
+mod searches;
+mod standing;
+mod wander;
+
+use super::control::{Mover, Task};
+use super::movement::Movement;
+use crate::prefetch::prefetch;
+use crate::table::{Table, UnitSlot};
+use paths::PathOrder;
+use searches::Searches;
+use standing::StandingOrder;
+use wander::Wanderer;
+
+#[derive(Debug, Default)]
+struct UnitOrders {
+    /// It counts only while [`Controls::path`](super::control::Controls::path) says that the unit has a path.
+    path: Option<Box<PathOrder>>,
+    standing: Option<Box<StandingOrder>>,
+    wanderer: Option<Wanderer>,
+}
+
+#[derive(Debug)]
+pub(super) struct Orders {
+    units: Table<UnitSlot, UnitOrders>,
+    searches: Searches,
+    /// Decides where NPCs start and wander.
+    rng: fastrand::Rng,
+}
+
+impl Orders {
+    pub fn new(seed: u64) -> Self {
+        let rng = fastrand::Rng::with_seed(seed);
+        Self { units: Table::default(), searches: Searches::default(), rng }
+    }
+
+    /// Ends a unit's task and stops it. It goes back to whatever moved it before.
+    pub fn halt(&mut self, slot: UnitSlot, movement: &mut Movement) {
+        if movement.controls.task(slot) != Task::None {
+            self.replace_task(slot, Task::None, movement);
+            movement.stand_unless_forced(slot);
+        }
+    }
+
+    /// The unit keeps its motion until the caller gives it another.
+    fn replace_task(&mut self, slot: UnitSlot, task: Task, movement: &mut Movement) {
+        if let Some(orders) = self.units.get_mut(slot) {
+            (orders.path, orders.standing) = (None, None);
+        }
+        movement.followers.remove(slot);
+        riding::dismount(slot, movement);
+        movement.controls.set_task(slot, task);
+    }
+
+    /// Ends the task of a unit that is leaving the scene, and the tasks of its followers and riders.
+    pub fn remove_unit(&mut self, slot: UnitSlot, movement: &mut Movement) {
+        self.replace_task(slot, Task::None, movement);
+        self.units.reset(slot);
+        let dependants = [movement.followers.of(slot), movement.controls.riders(slot)].concat();
+        for dependant in dependants {
+            self.halt(dependant, movement);
+        }
+    }
+
+    /// Carries on with a unit's path and its standing order.
+    #[inline]
+    pub fn visit(&mut self, slot: UnitSlot, movement: &mut Movement) {
+        self.advance_path(slot, movement);
+        if movement.controls.mover(slot) == Mover::Order {
+            self.advance_standing_order(slot, movement);
+        }
+    }
+
+    pub fn is_searching(&self) -> bool {
+        !self.searches.is_empty()
+    }
+
+    pub fn prefetch(&self, slot: UnitSlot) {
+        prefetch(self.units.get(slot).map(|unit| (unit.path.is_some(), unit.wanderer.is_some())));
+    }
+
+    pub fn check_invariants(&self, slot: UnitSlot, movement: &Movement) {
+        let (task, is_on_path) =
+            (movement.controls.task(slot), movement.controls.path(slot).is_some());
+        let unit = self.units.get(slot);
+        let has_standing = unit.is_some_and(|unit| unit.standing.is_some());
+        assert!(!is_on_path || unit.is_some_and(|unit| unit.path.is_some()), "a path has no goal");
+        assert!(!has_standing || task == Task::Order, "a standing order has outlived its task");
+        assert!(task != Task::Order || has_standing || is_on_path, "an order has nothing to do");
+        let has_leader = movement.followers.leader(slot).is_some();
+        assert_eq!(has_leader, matches!(task, Task::Follow { .. }));
+    }
+}

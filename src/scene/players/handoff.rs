@@ -1,0 +1,126 @@
+//! A player that is between two scenes, and the form that it has in a recording or on its way to another node.
+
+use super::transfer_queue::Destination;
+use crate::proto::control::{SetBody, SetVisibility};
+use crate::proto::{Enter, recording};
+use crate::scene::io::{ClientId, ResumeToken};
+
+/// What a unit takes with it to another scene.
+#[derive(Debug)]
+pub(super) struct UnitState {
+    pub profile: Enter,
+    pub multiplier: f64,
+    pub flying: bool,
+    pub visibility: SetVisibility,
+    pub body: Option<SetBody>,
+    /// The index of its mount among the player's units, and its seat.
+    pub mount: Option<(usize, u32)>,
+}
+
+/// How a client can reach a player.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Credentials {
+    pub token: ResumeToken,
+    /// The token that it resumed with. That goes on working until the client is known to have the new one.
+    pub old_token: Option<ResumeToken>,
+    /// Whether the player is hidden in each new scene until its client has loaded that.
+    pub wait_for_ready: bool,
+}
+
+/// A player that has left one scene and has not yet come into another. A player is in one scene or in one of
+/// these at any moment, so it can never have two heroes.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct PlayerHandoff {
+    pub(super) account: Option<String>,
+    pub(super) client: Option<ClientId>,
+    pub(super) credentials: Credentials,
+    /// The number of its last epoch or grant.
+    pub(super) last_number: u32,
+    /// The hero is first.
+    pub(super) units: Vec<UnitState>,
+    /// What is left of its grace period, if its connection is broken.
+    pub(super) grace_ms: u64,
+    pub(super) debt_ms: u64,
+    /// Whether it comes from a scene that panicked.
+    pub(super) is_salvaged: bool,
+    /// Where it came from.
+    pub origin: Destination,
+}
+
+impl PlayerHandoff {
+    /// Its connection, unless that is broken.
+    pub fn client(&self) -> Option<ClientId> {
+        self.client
+    }
+
+    /// Its resume token.
+    pub fn token(&self) -> ResumeToken {
+        self.credentials.token
+    }
+
+    /// The game's id for it. A guest has none.
+    pub fn key(&self) -> Option<&str> {
+        self.account.as_deref()
+    }
+
+    /// All of it that affects its arrival.
+    pub(crate) fn encode(&self) -> recording::Traveller {
+        let unit = |unit: &UnitState| recording::Baggage {
+            profile: Some(unit.profile.clone()),
+            multiplier: unit.multiplier,
+            flying: unit.flying,
+            visibility: Some(unit.visibility.clone()),
+            body: unit.body,
+            mount: unit.mount.map(|(index, _)| index as u32),
+            seat: unit.mount.map_or(0, |(_, seat)| seat),
+        };
+        recording::Traveller {
+            key: self.account.clone(),
+            client: self.client.map(|client| client.0),
+            token: self.token().0.into(),
+            old_token: self.credentials.old_token.map(|token| token.0.into()),
+            last_epoch: self.last_number,
+            wait_for_ready: self.credentials.wait_for_ready,
+            looks_away: false,
+            units: self.units.iter().map(unit).collect(),
+            grace_ms: self.grace_ms as u32,
+            debt_ms: self.debt_ms.min(u32::MAX.into()) as u32,
+            salvaged: self.is_salvaged,
+            origin: self.origin.scene.clone(),
+        }
+    }
+
+    /// `None` for a message that [`encode`](Self::encode) cannot have made.
+    pub(crate) fn decode(from: &recording::Traveller) -> Option<Self> {
+        let token = |bytes: &[u8]| bytes.try_into().ok().map(ResumeToken);
+        let unit = |unit: &recording::Baggage| {
+            unit.mount.is_none_or(|index| (index as usize) < from.units.len()).then_some(
+                UnitState {
+                    profile: unit.profile.clone()?,
+                    multiplier: unit.multiplier,
+                    flying: unit.flying,
+                    visibility: unit.visibility.clone()?,
+                    body: unit.body,
+                    mount: unit.mount.map(|index| (index as usize, unit.seat)),
+                },
+            )
+        };
+        from.units.first()?;
+        Some(Self {
+            account: from.key.clone(),
+            client: from.client.map(ClientId),
+            credentials: Credentials {
+                token: token(&from.token)?,
+                old_token: from.old_token.as_deref().and_then(token),
+                wait_for_ready: from.wait_for_ready,
+            },
+            last_number: from.last_epoch,
+            units: from.units.iter().map(unit).collect::<Option<_>>()?,
+            grace_ms: from.grace_ms.into(),
+            debt_ms: from.debt_ms.into(),
+            is_salvaged: from.salvaged,
+            origin: Destination::new(&from.origin),
+        })
+    }
+}

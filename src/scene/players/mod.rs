@@ -1,0 +1,13 @@
+//! Players: who they are, their connections, their companions, and their way from one scene to another.
+
+// What is there.
+pub(super) mod handoff;
+pub(super) mod registry;
+mod request_limits;
+pub(super) mod transfer_queue;
+
+// The rules.
+pub(super) mod companions;
+pub(super) mod loading;
+pub(super) mod sessions;
+pub(super) mod transfers;

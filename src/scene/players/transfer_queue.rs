@@ -1,0 +1,52 @@
+//! The heroes that are to be transferred at the end of this tick.
+
+use glam::DVec3;
+
+use crate::scene::error::{CommandError, require};
+use crate::scene::io::UnitId;
+
+/// Where a player is to go.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+#[doc(hidden)]
+pub struct Destination {
+    /// The scene's name.
+    pub scene: String,
+    /// With neither this nor `place`, the player goes to the spawn point.
+    pub position: Option<DVec3>,
+    /// The name of a place in that scene.
+    pub place: Option<String>,
+}
+
+impl Destination {
+    /// A scene's spawn point.
+    pub fn new(scene: impl Into<String>) -> Self {
+        Self { scene: scene.into(), ..Self::default() }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(in crate::scene) struct TransferQueue(Vec<(UnitId, Destination)>);
+
+impl TransferQueue {
+    /// Fails if the hero is in the queue already.
+    pub fn add(&mut self, hero: UnitId, to: Destination) -> Result<(), CommandError> {
+        let is_new = self.0.iter().all(|&(other, _)| other != hero);
+        require(is_new, "the hero is being transferred already")?;
+        self.0.push((hero, to));
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Takes out those whose destination is one scene.
+    pub fn take_for(&mut self, scene: &str) -> Vec<(UnitId, Destination)> {
+        self.0.extract_if(.., |(_, to)| to.scene == scene).collect()
+    }
+
+    pub fn take_all(&mut self) -> Vec<(UnitId, Destination)> {
+        std::mem::take(&mut self.0)
+    }
+}

@@ -1,0 +1,202 @@
+//! Takes a player and its units to another place: in this scene, or in another.
+
+use glam::DVec3;
+
+use super::companions;
+use super::handoff::{PlayerHandoff, UnitState};
+use super::sessions::{self, Departed, Newcomer, Sessions};
+use super::transfer_queue::Destination;
+use crate::proto::Enter;
+use crate::proto::control::event::Cause;
+use crate::proto::control::{SetVisibility, Transfer};
+use crate::scene::context::SceneContext;
+use crate::scene::control::Role;
+use crate::scene::error::{CommandError, place_of, require};
+use crate::scene::events::Occurrence;
+use crate::scene::io::UnitId;
+use crate::scene::movement::Movement;
+use crate::scene::orders::Orders;
+use crate::scene::replication::Replication;
+use crate::scene::saving::Saving;
+use crate::scene::view::SceneView;
+use crate::scene::{effects, spawning};
+use crate::table::{PlayerKey, UnitSlot};
+
+/// Queues the transfer that the game has ordered for a hero.
+pub(in crate::scene) fn request(
+    slot: UnitSlot,
+    order: &Transfer,
+    movement: &mut Movement,
+) -> Result<(), CommandError> {
+    require(!order.scene.is_empty(), "a transfer needs a `scene`")?;
+    let position = order.position.map(|position| place_of(Some(position), "")).transpose()?;
+    let place = (!order.place.is_empty()).then(|| order.place.clone());
+    require(movement.controls.player_of_hero(slot).is_some(), "only a hero can be transferred")?;
+    movement
+        .transfers
+        .add(movement.units.id(slot), Destination { scene: order.scene.clone(), position, place })
+}
+
+fn landing_place(to: &Destination, context: &SceneContext) -> Result<DVec3, String> {
+    let named = to.place.as_ref().map(|place| {
+        let missing = || format!("the scene {:?} has no place called {place:?}", to.scene);
+        context.settings().place(place).ok_or_else(missing)
+    });
+    Ok(context.open_place(to.position.or(named.transpose()?)))
+}
+
+/// Carries out the transfers that stay in this scene.
+pub(in crate::scene) fn move_within(movement: &mut Movement) {
+    for (hero, to) in movement.transfers.take_for(&movement.context.settings().name) {
+        let slot = movement.units.slot(hero).ok();
+        let Some(player) = slot.and_then(|slot| movement.controls.player_of_hero(slot)) else {
+            continue;
+        };
+        let position = match landing_place(&to, movement.context) {
+            Ok(position) => position,
+            Err(why) => {
+                movement.record(Occurrence::TransferFailed(hero, why));
+                continue;
+            }
+        };
+        for slot in movement.players.units(player) {
+            // A rider on one of the player's own units is carried by it.
+            let seat = movement.controls.seat(slot);
+            if seat.is_none_or(|seat| movement.controls.player(seat.mount) != Some(player)) {
+                _ = effects::teleport(slot, position, movement);
+            }
+        }
+    }
+}
+
+impl PlayerHandoff {
+    /// Copies all that a player takes to another scene. Nothing is changed, so this may still work after a panic.
+    pub(in crate::scene) fn pack(
+        key: PlayerKey,
+        sessions: &Sessions,
+        replication: &Replication,
+        view: SceneView,
+    ) -> Self {
+        let mut slots = view.players.units(key);
+        slots.retain(|&slot| view.controls.role(slot) != Some(Role::Borrowed));
+        let index = |slot| slots.iter().position(|&other| other == slot);
+        let units = slots.iter().map(|&slot| UnitState {
+            profile: view.units.profile(slot).decode(),
+            multiplier: view.controls.multiplier(slot),
+            flying: view.can_fly(slot),
+            visibility: replication.visibility(slot, view.controls),
+            body: view.controls.body(slot),
+            mount: view
+                .controls
+                .seat(slot)
+                .and_then(|seat| Some((index(seat.mount)?, seat.number))),
+        });
+        let position = Some(view.halted(view.players.hero(key)).0);
+        Self {
+            account: view.players.account(key).map(String::from),
+            client: view.players.client(key),
+            credentials: sessions.credentials(key),
+            last_number: view.players.last_number(key),
+            units: units.collect(),
+            grace_ms: sessions.grace_ms(key, view.context.now_ms()),
+            debt_ms: 0,
+            is_salvaged: false,
+            origin: Destination { position, ..Destination::new(&view.context.settings().name) },
+        }
+    }
+
+    /// Adds what is known only once the player has left.
+    pub(in crate::scene) fn after(self, departed: &Departed) -> Self {
+        Self { last_number: departed.last_number, debt_ms: departed.debt_ms, ..self }
+    }
+
+    /// Marks it as coming from a scene that has panicked.
+    pub(in crate::scene) fn salvaged(self) -> Self {
+        Self { is_salvaged: true, ..self }
+    }
+
+    /// Brings the player into a scene, and returns its hero. If that fails, it gives the player back with the reason.
+    pub(in crate::scene) fn arrive(
+        self,
+        to: &Destination,
+        (sessions, orders, saving): (&mut Sessions, &mut Orders, &mut Saving),
+        movement: &mut Movement,
+    ) -> Result<UnitId, (Box<Self>, String)> {
+        let (hero, position) = match self.add_hero(to, movement) {
+            Ok(added) => added,
+            Err(why) => return Err((Box::new(self), why)),
+        };
+        let Self { account, client, credentials, last_number, units, grace_ms, debt_ms, .. } = self;
+        let cause = if self.is_salvaged { Cause::Restart } else { Cause::Transfer };
+        let newcomer = Newcomer { account, credentials, last_number, debt_ms, cause };
+        let admitted = sessions.admit(hero, newcomer, movement, saving);
+
+        let mut slots = vec![Some(hero)];
+        for unit in &units[1..] {
+            slots.push(add_companion(&unit.profile, position, hero, movement).ok());
+        }
+        for (unit, &slot) in units.iter().zip(&slots) {
+            let Some(slot) = slot else { continue };
+            // All of this was allowed in the last scene. Whatever this scene has no room for is dropped.
+            _ = restore(unit, slot, movement);
+            if let Some((mount, seat)) =
+                unit.mount.and_then(|(index, seat)| Some((slots[index]?, seat)))
+            {
+                _ = orders.ride(slot, mount, seat, movement);
+            }
+        }
+        sessions.welcome(admitted, client, grace_ms, movement);
+        Ok(movement.units.id(hero))
+    }
+
+    /// Returns the hero, and where the player's units are to stand.
+    fn add_hero(
+        &self,
+        to: &Destination,
+        movement: &mut Movement,
+    ) -> Result<(UnitSlot, DVec3), String> {
+        // A player that is coming back to its own scene is let in even if that is full.
+        if self.origin.scene != to.scene {
+            sessions::check_room(movement).map_err(|closed| closed.detail)?;
+        }
+        let position = landing_place(to, movement.context)?;
+        let profile = Enter { owner: 0, ..own_part(&self.units[0].profile) };
+        let hero = spawning::add_on_ground(&profile, position, movement);
+        Ok((hero.map_err(|error| error.to_string())?, position))
+    }
+}
+
+/// The part of a profile that does not depend on the scene.
+fn own_part(profile: &Enter) -> Enter {
+    Enter { motion: None, blocks: Vec::new(), ..profile.clone() }
+}
+
+fn add_companion(
+    profile: &Enter,
+    position: DVec3,
+    hero: UnitSlot,
+    movement: &mut Movement,
+) -> Result<UnitSlot, CommandError> {
+    let player = companions::player_with_room(hero, movement)?;
+    let mut profile = Enter { owner: movement.units.id(hero).0, ..own_part(profile) };
+    // A key that is taken here is no reason to lose a pet.
+    if movement.units.check_key(&profile.key).is_err() {
+        profile.key.clear();
+    }
+    let slot = spawning::add_on_ground(&profile, position, movement)?;
+    movement.place_in_zones(slot);
+    companions::attach(slot, player, Role::Companion, movement);
+    Ok(slot)
+}
+
+fn restore(unit: &UnitState, slot: UnitSlot, movement: &mut Movement) -> Result<(), CommandError> {
+    effects::set_speed(slot, unit.multiplier, movement)?;
+    effects::set_flying(slot, unit.flying, movement)?;
+    if let Some(body) = unit.body {
+        effects::set_body(slot, body, movement)?;
+    }
+    // These two are set first, so that they hold even if the unit's party is full here.
+    let SetVisibility { phases, hidden, .. } = unit.visibility;
+    movement.set_visibility(slot, &SetVisibility { phases, hidden, ..SetVisibility::default() })?;
+    movement.set_visibility(slot, &unit.visibility)
+}

@@ -1,0 +1,146 @@
+//! How a unit looks on the wire.
+
+use glam::{DVec2, Vec3Swizzles};
+use rustc_hash::FxHashMap;
+
+use crate::proto::scene_event::Kind;
+use crate::proto::unit_motion::Cause;
+use crate::proto::{UnitMotion, Update, centimetres, pack_route};
+use crate::scene::view::SceneView;
+use crate::sync::{self, frame};
+use crate::table::{Table, UnitSlot};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct MotionNote {
+    pub cause: Cause,
+    /// False if the motion only continues a route that observers already have.
+    pub is_new_route: bool,
+}
+
+/// What a unit's observers are told in this tick, besides its motion.
+#[derive(Debug, Default)]
+pub(super) struct UnitNews {
+    /// Encoded messages from before the unit's motion changed, and from after.
+    pub before: Vec<u8>,
+    pub after: Vec<u8>,
+    pub has_new_profile: bool,
+    /// The size of all its messages, those for its own player included.
+    pub message_bytes: usize,
+}
+
+/// Encodes units as they are at the end of a tick.
+pub(super) struct Describer<'a> {
+    view: SceneView<'a>,
+    notes: &'a Table<UnitSlot, MotionNote>,
+    news: &'a FxHashMap<UnitSlot, UnitNews>,
+    message: &'a mut UnitMotion,
+}
+
+impl<'a> Describer<'a> {
+    pub fn new(
+        view: SceneView<'a>,
+        notes: &'a Table<UnitSlot, MotionNote>,
+        news: &'a FxHashMap<UnitSlot, UnitNews>,
+        scratch: &'a mut UnitMotion,
+    ) -> Self {
+        Self { view, notes, news, message: scratch }
+    }
+
+    /// Describes what is left of a unit's motion.
+    fn describe_rest(&mut self, slot: UnitSlot) {
+        let note = MotionNote { cause: self.view.continuing_cause(slot), is_new_route: false };
+        self.describe(slot, self.view.context.now_ms(), note);
+    }
+
+    fn describe(&mut self, slot: UnitSlot, start_ms: u64, note: MotionNote) {
+        let SceneView { context, units, world, controls, .. } = self.view;
+        let (unit, terrain, now_ms) = (world.unit(slot), &**context.terrain(), context.now_ms());
+        let (motion, pose, seat) = (unit.motion(), unit.pose(), controls.seat(slot));
+        let (horizon, _) = motion.route().horizon(motion.distance(now_ms));
+        let rest =
+            motion.route().points(motion.distance(start_ms), motion.end().min(horizon)).skip(1);
+        let points = std::iter::once(motion.position(start_ms)).chain(rest);
+        let is_off_grid = units.is_building(slot) || pose.is_exact;
+        let mut route = std::mem::take(&mut self.message.route);
+        route.clear();
+        route.extend(pack_route(points.map(|point| {
+            if is_off_grid { point } else { terrain.snap(unit.fit_height(point, terrain)) }
+        })));
+        *self.message = UnitMotion {
+            unit: units.id(slot).0,
+            speed: centimetres(motion.speed()),
+            rotation: (pose.strafing || route.len() == 3).then(|| unit.facing(start_ms).into()),
+            route,
+            gait: motion.gait().into(),
+            leap: pose.leap,
+            against_wall: pose.against_wall,
+            // A client that hears of a stop later has missed the slide.
+            slide: if note.is_new_route { pose.slide } else { 0 },
+            start_ms: (start_ms != now_ms).then_some(start_ms),
+            cause: note.cause.into(),
+            mount: seat.map_or(0, |seat| units.id(seat.mount).0),
+            seat: seat.map_or(0, |seat| seat.number),
+            pitch: pose.pitch.into(),
+            ballistic: motion.forecast().and_then(|forecast| {
+                let seconds = start_ms.saturating_sub(forecast.start_ms) as f64 / 1000.0;
+                Some(forecast.ballistic?.after(seconds).into())
+            }),
+        };
+    }
+
+    /// The time from which this tick's motion is told.
+    fn start_ms(&self, slot: UnitSlot) -> u64 {
+        let (motion, now_ms) = (self.view.world.motion(slot), self.view.context.now_ms());
+        match motion.forecast() {
+            Some(forecast) => forecast.start_ms,
+            // A change of gait happens between two ticks.
+            None if motion.is_moving() => (motion.since_ms().ceil() as u64).min(now_ms),
+            None => now_ms,
+        }
+    }
+}
+
+impl sync::Units for Describer<'_> {
+    fn id(&self, slot: UnitSlot) -> u32 {
+        self.view.units.id(slot).0
+    }
+
+    fn write_news(&mut self, slot: UnitSlot, moved: bool, out: &mut Vec<u8>) {
+        let news = self.news.get(&slot);
+        if news.is_some_and(|news| news.has_new_profile) {
+            let profile = Some(self.view.units.profile(slot).decode());
+            frame::write_event(Kind::Update(Update { unit: self.id(slot), profile }), out);
+        }
+        out.extend(news.iter().flat_map(|news| &news.before));
+        if moved {
+            self.describe(slot, self.start_ms(slot), self.notes[slot]);
+            frame::write_motion(self.message, out);
+            out.extend(news.iter().flat_map(|news| &news.after));
+        }
+    }
+
+    fn write_enter(&mut self, slot: UnitSlot, out: &mut Vec<u8>) {
+        self.describe_rest(slot);
+        frame::write_enter(self.message, self.view.units.profile(slot).bytes(), out);
+        if let Some(news) = self.news.get(&slot) {
+            out.extend(news.before.iter().chain(&news.after));
+        }
+    }
+
+    fn write_motion(&mut self, slot: UnitSlot, out: &mut Vec<u8>) {
+        self.describe_rest(slot);
+        frame::write_motion(self.message, out);
+    }
+
+    fn position(&self, slot: UnitSlot) -> DVec2 {
+        self.view.world.motion(slot).position(self.view.context.now_ms()).xz()
+    }
+
+    fn is_building(&self, slot: UnitSlot) -> bool {
+        self.view.units.is_building(slot)
+    }
+
+    fn is_abrupt(&self, slot: UnitSlot) -> bool {
+        matches!(self.notes[slot].cause, Cause::Snap | Cause::Forced)
+    }
+}

@@ -1,0 +1,271 @@
+//! The exceptions to the rule that a player sees what is near its hero: phases, hiding, loading, parties, owners,
+//! units that are seen from afar, and free cameras.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::{DVec2, Vec3Swizzles};
+use rustc_hash::FxHashMap;
+
+use super::Replication;
+use crate::aoi::USUAL_PHASE;
+use crate::proto::control::SetVisibility;
+use crate::scene::control::Controls;
+use crate::scene::error::{CommandError, require, within};
+use crate::scene::players::registry::Players;
+use crate::scene::units::Labels;
+use crate::scene::view::SceneView;
+use crate::sync::{Fanout, PinKind};
+use crate::table::{PlayerKey, Table, UnitSlot};
+
+const MAX_PARTY: usize = 64;
+const MAX_OWNED: usize = 256;
+const MAX_LANDMARKS: usize = 256;
+/// How often each player is checked against the landmarks.
+const LANDMARK_PERIOD_MS: u64 = 500;
+/// A landmark goes out of view only at this many times the distance that it is seen from.
+const HYSTERESIS: f64 = 1.1;
+/// How often a camera may move. Each move can cost the Enters of nine towers.
+const CAMERA_PERIOD_MS: u64 = 250;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Presence {
+    phases: u32,
+    is_hidden: bool,
+}
+
+impl Presence {
+    const USUAL: Self = Self { phases: USUAL_PHASE, is_hidden: false };
+}
+
+/// The view of a player who is allowed to move it away from its hero.
+#[derive(Clone, Copy, Debug, Default)]
+struct Camera {
+    at: Option<DVec2>,
+    wanted: Option<DVec2>,
+    next_move_ms: u64,
+}
+
+#[derive(Debug, Default)]
+struct Viewer {
+    /// While its client is loading the scene, its units are hidden. That ends at this time at the latest.
+    loading_until_ms: Option<u64>,
+    camera: Option<Camera>,
+    /// Whether the fan-out has its view away from its hero.
+    looks_away: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Visibility {
+    /// The units whose presence is not the usual one.
+    unusual: FxHashMap<UnitSlot, Presence>,
+    owners: Labels,
+    parties: Labels,
+    /// The units that are seen from afar, each with the distance.
+    landmarks: BTreeMap<UnitSlot, f64>,
+    viewers: Table<PlayerKey, Viewer>,
+    /// The players whose views must be worked out again at the end of the tick.
+    stale: BTreeSet<PlayerKey>,
+}
+
+impl Visibility {
+    pub fn add_player(&mut self, player: PlayerKey, loading_until_ms: Option<u64>) {
+        self.viewers.put(player, Viewer { loading_until_ms, ..Viewer::default() });
+    }
+
+    pub fn remove_unit(&mut self, slot: UnitSlot) {
+        self.unusual.remove(&slot);
+        self.owners.set(slot, "");
+        self.parties.set(slot, "");
+        self.landmarks.remove(&slot);
+    }
+
+    fn presence(&self, slot: UnitSlot) -> Presence {
+        self.unusual.get(&slot).copied().unwrap_or(Presence::USUAL)
+    }
+
+    fn review_party(&mut self, slot: UnitSlot, controls: &Controls) {
+        let members = self.parties.group_of(slot).iter();
+        self.stale.extend(members.filter_map(|&member| controls.player_of_hero(member)));
+    }
+
+    /// Moves the cameras and works out the pinned units, for each player for whom that is due.
+    pub fn update_views(&mut self, fanout: &mut Fanout, view: SceneView) {
+        if !self.landmarks.is_empty() {
+            let is_due = |player: &PlayerKey| view.context.is_turn_of(player.0, LANDMARK_PERIOD_MS);
+            self.stale.extend(view.players.connected().filter(is_due));
+        }
+        let place = |slot| view.world.motion(slot).position(view.context.now_ms()).xz();
+        let landmarks: Vec<_> =
+            self.landmarks.iter().map(|(&slot, &reach)| (slot, place(slot), reach)).collect();
+        for player in std::mem::take(&mut self.stale) {
+            if view.players.client(player).is_none() {
+                continue;
+            }
+            let (hero, camera) =
+                (view.players.hero(player), self.move_camera(player, fanout, view));
+            let owned = view.players.account(player).map_or(&[][..], |it| self.owners.members(it));
+            let hero_needs_pin = camera.is_some() || view.world.visible_phases(hero) == 0;
+            let own = view.players.companions(player).iter().chain(owned).copied();
+            let own = own.chain(hero_needs_pin.then_some(hero)).map(|slot| (slot, PinKind::Always));
+
+            let eye = camera.unwrap_or_else(|| place(hero));
+            let in_sight = landmarks.iter().filter_map(|&(slot, there, reach)| {
+                let reach = if fanout.is_pinned(player, slot) { HYSTERESIS * reach } else { reach };
+                (eye.distance(there) <= reach).then_some(slot)
+            });
+            let others = self.parties.group_of(hero).iter().copied().chain(in_sight);
+            let others = others.filter(|&slot| slot != hero).map(|slot| (slot, PinKind::InPhase));
+            fanout.set_pins(player, own.chain(others).collect());
+        }
+    }
+
+    /// Returns where a player's view is, if that is not at its hero.
+    fn move_camera(
+        &mut self,
+        player: PlayerKey,
+        fanout: &mut Fanout,
+        view: SceneView,
+    ) -> Option<DVec2> {
+        let (viewer, now_ms) = (&mut self.viewers[player], view.context.now_ms());
+        if let Some(camera) = viewer.camera.as_mut().filter(|camera| camera.wanted != camera.at) {
+            if now_ms >= camera.next_move_ms {
+                (camera.at, camera.next_move_ms) = (camera.wanted, now_ms + CAMERA_PERIOD_MS);
+            } else {
+                self.stale.insert(player);
+            }
+        }
+        let at = viewer.camera.and_then(|camera| camera.at);
+        if std::mem::replace(&mut viewer.looks_away, at.is_some()) || at.is_some() {
+            fanout.set_camera(player, at, view.world.towers());
+        }
+        at
+    }
+}
+
+impl Replication {
+    /// The phases that a unit is in, whether or not it is hidden.
+    pub fn phases(&self, slot: UnitSlot) -> u32 {
+        self.visibility.presence(slot).phases
+    }
+
+    /// Whether a unit is hidden by the game, or because its client is loading.
+    pub fn is_hidden(&self, slot: UnitSlot, controls: &Controls) -> bool {
+        self.visibility.presence(slot).is_hidden
+            || controls.player(slot).is_some_and(|player| self.loading_until_ms(player).is_some())
+    }
+
+    /// Applies a change in a unit's visibility or in its player. Returns the phases in which others now see it.
+    pub fn refresh_unit(&mut self, slot: UnitSlot, controls: &Controls) -> u32 {
+        let phases = self.phases(slot);
+        self.visibility.stale.extend(controls.player(slot));
+        if let Some(player) = controls.player_of_hero(slot) {
+            self.fanout.set_phases(player, phases);
+        }
+        if self.is_hidden(slot, controls) { 0 } else { phases }
+    }
+
+    /// Has a player's view worked out again at the end of the tick.
+    pub fn refresh_player(&mut self, player: PlayerKey) {
+        self.visibility.stale.insert(player);
+    }
+
+    pub fn loading_until_ms(&self, player: PlayerKey) -> Option<u64> {
+        self.visibility.viewers[player].loading_until_ms
+    }
+
+    /// Returns whether the player was loading.
+    pub fn end_loading(&mut self, player: PlayerKey) -> bool {
+        self.visibility.viewers[player].loading_until_ms.take().is_some()
+    }
+
+    /// Moves a player's view, if it has a free camera.
+    pub fn look(&mut self, player: PlayerKey, at: Option<DVec2>) {
+        if let Some(camera) = &mut self.visibility.viewers[player].camera {
+            camera.wanted = at;
+            self.refresh_player(player);
+        }
+    }
+
+    pub fn owner(&self, slot: UnitSlot) -> Option<&str> {
+        self.visibility.owners.of(slot)
+    }
+
+    /// Fails unless a player can own one more unit.
+    pub fn check_owner(&self, owner: &str) -> Result<(), CommandError> {
+        Labels::check(owner)?;
+        let has_room = self.visibility.owners.members(owner).len() < MAX_OWNED;
+        require(has_room, "a player may own 256 units of a scene")
+    }
+
+    pub fn set_owner(&mut self, slot: UnitSlot, owner: &str, players: &Players) {
+        self.visibility.owners.set(slot, owner);
+        self.visibility.stale.extend(players.by_account(owner));
+    }
+
+    /// The command that would give another unit the visibility that this one has.
+    pub fn visibility(&self, slot: UnitSlot, controls: &Controls) -> SetVisibility {
+        let Visibility { parties, landmarks, viewers, .. } = &self.visibility;
+        let Presence { phases, is_hidden } = self.visibility.presence(slot);
+        SetVisibility {
+            phases: Some(phases),
+            hidden: Some(is_hidden),
+            party: parties.of(slot).map(Into::into),
+            seen_from: landmarks.get(&slot).copied(),
+            free_camera: controls
+                .player_of_hero(slot)
+                .map(|player| viewers[player].camera.is_some()),
+        }
+    }
+
+    /// This is only the first half of [`Movement::set_visibility`](crate::scene::movement::Movement::set_visibility).
+    pub fn set_visibility(
+        &mut self,
+        slot: UnitSlot,
+        change: &SetVisibility,
+        controls: &Controls,
+        players: &Players,
+    ) -> Result<(), CommandError> {
+        let (player, all) = (controls.player_of_hero(slot), &mut self.visibility);
+        if let Some(party) = &change.party {
+            Labels::check(party)?;
+            let members = all.parties.members(party);
+            require(
+                members.len() < MAX_PARTY || members.contains(&slot),
+                "a party may have 64 units",
+            )?;
+        }
+        let seen_from = change.seen_from.unwrap_or(0.0);
+        within(seen_from, 0.0..=1e7, "seen_from must be from 0 to 10,000 km")?;
+        let has_room = seen_from == 0.0
+            || all.landmarks.len() < MAX_LANDMARKS
+            || all.landmarks.contains_key(&slot);
+        require(has_room, "a scene may have 256 units that are seen from afar")?;
+        require(change.free_camera.is_none() || player.is_some(), "only a hero has a camera")?;
+
+        let old = all.presence(slot);
+        let presence = Presence {
+            phases: change.phases.unwrap_or(old.phases),
+            is_hidden: change.hidden.unwrap_or(old.is_hidden),
+        };
+        if presence == Presence::USUAL {
+            all.unusual.remove(&slot);
+        } else {
+            all.unusual.insert(slot, presence);
+        }
+        if let Some(party) = &change.party {
+            all.review_party(slot, controls);
+            all.parties.set(slot, party);
+            all.review_party(slot, controls);
+        }
+        if seen_from > 0.0 {
+            all.landmarks.insert(slot, seen_from);
+        } else if change.seen_from.is_some() && all.landmarks.remove(&slot).is_some() {
+            all.stale.extend(players.connected());
+        }
+        if let Some((player, is_allowed)) = player.zip(change.free_camera) {
+            let camera = &mut all.viewers[player].camera;
+            *camera = is_allowed.then(|| camera.unwrap_or_default());
+        }
+        Ok(())
+    }
+}

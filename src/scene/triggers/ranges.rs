@@ -1,0 +1,109 @@
+//! Ranges: the game is told when a hero comes near a unit, and when it goes away again.
+
+use std::collections::BTreeMap;
+
+use glam::Vec3Swizzles;
+
+use crate::scene::error::{CommandError, within};
+use crate::scene::events::Occurrence;
+use crate::scene::io::UnitId;
+use crate::scene::movement::Movement;
+use crate::table::UnitSlot;
+
+/// How often each range is checked.
+const PERIOD_MS: u64 = 250;
+/// A hero leaves a range only at this many times its radius, so one on the edge does not cause an event at
+/// every check.
+const HYSTERESIS: f64 = 1.1;
+
+#[derive(Debug, Default)]
+struct Range {
+    radius: f64,
+    /// The heroes that are in it, in the order of their ids.
+    inside: Vec<UnitId>,
+    check_ms: u64,
+}
+
+#[derive(Debug, Default)]
+pub(in crate::scene) struct Ranges(BTreeMap<UnitSlot, Range>);
+
+impl Ranges {
+    /// A radius of 0 removes the unit's range.
+    pub fn set(
+        &mut self,
+        slot: UnitSlot,
+        radius: f64,
+        movement: &mut Movement,
+    ) -> Result<(), CommandError> {
+        if within(radius, 0.0..=500.0, "a range must be from 0 to 500 m")? == 0.0 {
+            self.remove(slot);
+            return Ok(());
+        }
+        // Ranges that are set together are not all checked in the same tick.
+        let check_ms =
+            movement.context.now_ms() + u64::from(movement.units.id(slot).0) * 50 % PERIOD_MS;
+        self.0.entry(slot).or_insert(Range { check_ms, ..Range::default() }).radius = radius;
+        movement.world.wake_by(slot, check_ms);
+        Ok(())
+    }
+
+    pub fn remove(&mut self, slot: UnitSlot) {
+        self.0.remove(&slot);
+    }
+
+    pub fn radius(&self, slot: UnitSlot) -> Option<f64> {
+        self.0.get(&slot).map(|range| range.radius)
+    }
+
+    /// Checks a unit's range, if it has one and that is due.
+    #[inline]
+    pub fn visit(&mut self, slot: UnitSlot, movement: &mut Movement) {
+        if let Some(range) = self.0.get_mut(&slot)
+            && movement.world.is_due(slot, range.check_ms)
+        {
+            range.check(slot, movement);
+        }
+    }
+}
+
+impl Range {
+    fn check(&mut self, slot: UnitSlot, movement: &mut Movement) {
+        let inside = self.find_heroes(slot, movement);
+        let (before, other) =
+            (std::mem::replace(&mut self.inside, inside), movement.units.id(slot));
+        for (these, others, entered) in
+            [(&before, &self.inside, false), (&self.inside, &before, true)]
+        {
+            for &hero in these.iter().filter(|hero| others.binary_search(hero).is_err()) {
+                // A hero that has left the scene has had an event for that.
+                if movement.units.slot(hero).is_ok() {
+                    movement.record(Occurrence::RangeCrossed { hero, other, entered });
+                }
+            }
+        }
+        self.check_ms = movement.context.now_ms() + PERIOD_MS;
+        movement.world.wake_by(slot, self.check_ms);
+    }
+
+    /// The heroes that are in the range now, of those that its unit can see.
+    fn find_heroes(&self, slot: UnitSlot, movement: &Movement) -> Vec<UnitId> {
+        let (view, phases) = (movement.view(), movement.replication.phases(slot));
+        let position = |slot| view.world.motion(slot).position(view.context.now_ms());
+        let here = position(slot);
+        let near = view.world.towers().near(here.xz(), HYSTERESIS * self.radius);
+        let seen = near.filter(|&other| {
+            other != slot
+                && view.controls.player_of_hero(other).is_some()
+                && view.world.visible_phases(other) & phases != 0
+        });
+        let inside = seen.filter_map(|hero| {
+            let id = view.units.id(hero);
+            let was_inside = self.inside.binary_search(&id).is_ok();
+            let reach = if was_inside { HYSTERESIS * self.radius } else { self.radius };
+            (position(hero).distance(here) <= reach).then_some(id)
+        });
+        let mut inside: Vec<UnitId> = inside.collect();
+        inside.sort_unstable();
+        inside
+    }
+}

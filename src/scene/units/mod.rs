@@ -1,0 +1,140 @@
+//! Which units there are, with their ids, keys and profiles. Every other part knows a unit by its slot.
+
+mod labels;
+mod profile;
+
+use rustc_hash::FxHashMap;
+use slab::Slab;
+
+use super::error::{CommandError, require};
+use super::io::UnitId;
+use crate::proto::Enter;
+use crate::table::{Key, UnitSlot};
+pub(super) use labels::Labels;
+pub(super) use profile::EncodedProfile;
+
+#[derive(Debug)]
+struct Unit {
+    id: UnitId,
+    profile: EncodedProfile,
+    is_building: bool,
+    is_removed: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Units {
+    all: Slab<Unit>,
+    slots: FxHashMap<UnitId, UnitSlot>,
+    keys: Labels,
+    last_id: u32,
+    /// Units that were removed in this tick. They keep their slots until their Leave has been sent.
+    removed: Vec<UnitSlot>,
+}
+
+impl Units {
+    /// The first unit will get the id after `last_id`.
+    pub fn new(last_id: u32) -> Self {
+        Self { last_id, ..Self::default() }
+    }
+
+    /// The `key` must be the one in the profile, or empty if that has none.
+    pub fn add(&mut self, profile: EncodedProfile, key: &str) -> Result<UnitSlot, CommandError> {
+        self.check_key(key)?;
+        let id = self.last_id.checked_add(1);
+        self.last_id = id.ok_or(CommandError::Invalid("the scene has run out of unit ids"))?;
+        let id = UnitId(self.last_id);
+        let unit = Unit { id, profile, is_building: false, is_removed: false };
+        let slot = UnitSlot(self.all.insert(unit) as u32);
+        self.slots.insert(id, slot);
+        self.keys.set(slot, key);
+        Ok(slot)
+    }
+
+    pub fn remove(&mut self, slot: UnitSlot) {
+        self.keys.set(slot, "");
+        self.slots.remove(&self.id(slot));
+        self.all[slot.index()].is_removed = true;
+        self.removed.push(slot);
+    }
+
+    /// Lets the slots of the removed units be used again.
+    pub fn free_removed(&mut self) {
+        for slot in self.removed.drain(..) {
+            self.all.remove(slot.index());
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn last_id(&self) -> u32 {
+        self.last_id
+    }
+
+    /// Every unit, in the order of the slots.
+    pub fn slots(&self) -> impl Iterator<Item = UnitSlot> {
+        let present = self.all.iter().filter(|(_, unit)| !unit.is_removed);
+        present.map(|(index, _)| UnitSlot(index as u32))
+    }
+
+    pub fn contains(&self, slot: UnitSlot) -> bool {
+        self.all.get(slot.index()).is_some_and(|unit| !unit.is_removed)
+    }
+
+    pub fn id(&self, slot: UnitSlot) -> UnitId {
+        self.all[slot.index()].id
+    }
+
+    pub fn slot(&self, unit: UnitId) -> Result<UnitSlot, CommandError> {
+        self.slots.get(&unit).copied().ok_or(CommandError::UnknownUnit(unit))
+    }
+
+    pub fn key(&self, slot: UnitSlot) -> Option<&str> {
+        self.keys.of(slot)
+    }
+
+    pub fn find(&self, key: &str) -> Option<UnitSlot> {
+        self.keys.members(key).first().copied()
+    }
+
+    /// Fails unless a new unit could have this key.
+    pub fn check_key(&self, key: &str) -> Result<(), CommandError> {
+        Labels::check(key)?;
+        self.find(key).map_or(Ok(()), |_| Err(CommandError::KeyTaken(key.into())))
+    }
+
+    pub fn is_building(&self, slot: UnitSlot) -> bool {
+        self.all[slot.index()].is_building
+    }
+
+    pub fn mark_building(&mut self, slot: UnitSlot) {
+        self.all[slot.index()].is_building = true;
+    }
+
+    /// Fails for a building.
+    pub fn check_mobile(&self, slot: UnitSlot) -> Result<(), CommandError> {
+        require(!self.is_building(slot), "a building is moved only by MoveBuilding")
+    }
+
+    pub fn profile(&self, slot: UnitSlot) -> &EncodedProfile {
+        &self.all[slot.index()].profile
+    }
+
+    /// Replaces a unit's profile, and its key with the one in that.
+    pub fn set_profile(&mut self, slot: UnitSlot, profile: &Enter) -> Result<(), CommandError> {
+        let is_new_key = profile.key != self.key(slot).unwrap_or_default();
+        if is_new_key {
+            self.check_key(&profile.key)?;
+        }
+        self.all[slot.index()].profile = EncodedProfile::new(profile)?;
+        if is_new_key {
+            self.keys.set(slot, &profile.key);
+        }
+        Ok(())
+    }
+
+    pub fn check_invariants(&self) {
+        assert_eq!(self.all.len(), self.slots.len() + self.removed.len());
+    }
+}

@@ -1,0 +1,36 @@
+//! What observers know of a unit apart from its motion: its kind, name, key and appearance.
+
+use std::sync::Arc;
+
+use prost::Message;
+
+use crate::proto::Enter;
+use crate::scene::error::{CommandError, require};
+
+/// The most bytes in a unit's kind, name, key and appearance together.
+const MAX_BYTES: usize = 16 << 10;
+
+/// An Enter with no motion, ready to be copied into a frame. Clones share the bytes.
+#[derive(Clone, Debug)]
+pub(in crate::scene) struct EncodedProfile(Arc<[u8]>);
+
+impl EncodedProfile {
+    pub fn new(enter: &Enter) -> Result<Self, CommandError> {
+        let bytes = enter.kind.len() + enter.name.len() + enter.key.len() + enter.appearance.len();
+        require(bytes <= MAX_BYTES, "a unit's kind, name, key and appearance must fit in 16 KiB")?;
+        Ok(Self(enter.encode_to_vec().into()))
+    }
+
+    /// For the NPCs in a scene's settings.
+    pub fn of_kind(kind: &str) -> Self {
+        Self(Enter { kind: kind.into(), ..Enter::default() }.encode_to_vec().into())
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn decode(&self) -> Enter {
+        Enter::decode(self.bytes()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,88 @@
+//! Read-only access to the parts that say where units are and who moves them.
+
+use glam::DVec3;
+
+use super::collision::barriers::Barriers;
+use super::collision::character_ground::CharacterGround;
+use super::collision::obstacles::Obstacles;
+use super::context::SceneContext;
+use super::control::Controls;
+use super::players::registry::Players;
+use super::units::Units;
+use super::world::World;
+use crate::motion::{GaitState, Plan};
+use crate::proto::unit_motion::Cause;
+use crate::table::UnitSlot;
+use crate::terrain::Passage;
+
+/// Its methods answer the questions that need more than one part.
+#[derive(Clone, Copy)]
+pub(super) struct SceneView<'a> {
+    pub context: &'a SceneContext,
+    pub units: &'a Units,
+    pub world: &'a World,
+    pub controls: &'a Controls,
+    pub players: &'a Players,
+    pub obstacles: &'a Obstacles,
+}
+
+impl<'a> SceneView<'a> {
+    pub fn position(self, slot: UnitSlot) -> DVec3 {
+        self.world.position(slot, self.context)
+    }
+
+    /// The ground as a unit's body meets it. With no slot, it is for a unit that has the scene's own body.
+    pub fn character_ground(self, slot: Option<UnitSlot>) -> CharacterGround<'a> {
+        let barriers = Barriers::new(self.context, self.obstacles);
+        CharacterGround::new(self.context, barriers, self.controls.limits(slot, self.context))
+    }
+
+    /// Where a unit would be if it stopped at once, and its gait state there. That is on the ground, unless it flies.
+    pub fn halted(self, slot: UnitSlot) -> (DVec3, GaitState) {
+        let (motion, pose) = (self.world.motion(slot), self.world.pose(slot));
+        let (now_ms, ground) = (self.context.now_ms(), self.context.ground());
+        let mut gait_state = motion.gait_state(now_ms, ground);
+        let position = if pose.is_exact {
+            self.character_ground(Some(slot)).halt(motion, self.controls.tracker(slot))
+        } else {
+            let position = motion.position(now_ms);
+            let position =
+                if pose.leap.is_some() { ground.terrain.snap(position) } else { position };
+            ground.terrain.settle(position, gait_state.passage(Passage::Walk))
+        };
+        gait_state.land(self.context.surface_at(position));
+        gait_state.halt();
+        gait_state.set_dash(None);
+        gait_state.set_off(None, false, ground.rules);
+        (position, gait_state)
+    }
+
+    /// A plan for a unit to stand on the grid's floor at a position. A unit that flies stays in the air.
+    pub fn plan_on_grid(self, slot: UnitSlot, position: DVec3) -> Plan {
+        let passage = if self.world.motion(slot).flies() { Passage::Fly } else { Passage::Walk };
+        self.plan_exactly_at(slot, self.context.terrain().settle(position, passage))
+    }
+
+    /// A plan for a unit to stand at exactly a position.
+    pub fn plan_exactly_at(self, slot: UnitSlot, position: DVec3) -> Plan {
+        let mut gait_state = GaitState::placed(self.context.surface_at(position));
+        gait_state.set_flying(self.world.motion(slot).flies());
+        Plan::standing(position, gait_state)
+    }
+
+    /// Whether a unit flies when it is on its own, whatever it rides now.
+    pub fn can_fly(self, slot: UnitSlot) -> bool {
+        self.controls.seat(slot).map_or(self.world.motion(slot).flies(), |seat| seat.rider_flies)
+    }
+
+    /// The cause that observers are given for a motion that only continues the one before.
+    pub fn continuing_cause(self, slot: UnitSlot) -> Cause {
+        if self.world.motion(slot).is_dashing() {
+            Cause::Forced
+        } else if self.controls.is_client_driven(slot) && self.controls.path(slot).is_none() {
+            Cause::Client
+        } else {
+            Cause::Server
+        }
+    }
+}

@@ -1,0 +1,319 @@
+//! Where the units are: their motions, their towers, their timers and their history.
+//!
+//! Only [`World`] changes a motion. Each method that does so keeps the towers, the timers and the history right,
+//! and returns a [`MotionChange`] for the other parts.
+//!
+//! A position is a function of time. So a unit is visited only when it changes gait, leaves its tower or arrives,
+//! or when a rule has set its timer.
+
+pub(super) mod breadcrumbs;
+pub(super) mod followers;
+mod history;
+mod kinematics;
+mod timers;
+
+use glam::{DVec2, DVec3, Vec3Swizzles};
+
+use super::context::SceneContext;
+use crate::aoi::Towers;
+use crate::motion::{GaitState, Motion, Plan};
+use crate::prefetch::prefetch;
+use crate::proto::Gait;
+use crate::table::{Table, UnitSlot};
+use history::{History, RewindBounds};
+pub(super) use kinematics::{Kinematics, Pose};
+use timers::TimerWheel;
+
+/// What a change to a unit's motion did.
+#[must_use = "the other parts of the scene must be told"]
+#[derive(Clone, Copy)]
+pub(super) struct MotionChange {
+    pub slot: UnitSlot,
+    /// Where the unit is now, along its route.
+    pub position: DVec3,
+    pub old_gait: Gait,
+    pub old_speed: f64,
+}
+
+#[derive(Debug)]
+pub(super) struct World {
+    units: Table<UnitSlot, Kinematics>,
+    towers: Towers,
+    timers: TimerWheel,
+    rewind_bounds: RewindBounds,
+    /// Whether every unit that moves is visited in every tick.
+    polls_moving_units: bool,
+}
+
+impl World {
+    pub fn new(towers: Towers) -> Self {
+        Self {
+            units: Table::default(),
+            towers,
+            timers: TimerWheel::new(),
+            rewind_bounds: RewindBounds::default(),
+            polls_moving_units: false,
+        }
+    }
+
+    /// Adds a standing unit. Its position `is_exact` if it is on a level's triangles, and not on the grid.
+    pub fn add(&mut self, slot: UnitSlot, position: DVec3, is_exact: bool, context: &SceneContext) {
+        let plan =
+            Plan::standing(position, GaitState::placed(context.terrain().surface_at(position)));
+        let unit = Kinematics {
+            motion: Motion::new(plan, 1.0, context.now_ms(), context.ground()),
+            pose: Pose { is_exact, ..Pose::default() },
+            resend_at: f64::INFINITY,
+            history: History::default(),
+        };
+        self.units.put(slot, unit);
+        self.towers.place(slot, position.xz());
+    }
+
+    /// The unit's last position can still be read until the end of the tick.
+    pub fn remove(&mut self, slot: UnitSlot) {
+        self.towers.remove(slot);
+        self.timers.cancel(slot);
+        self.units[slot].history = History::default();
+    }
+
+    pub fn unit(&self, slot: UnitSlot) -> &Kinematics {
+        &self.units[slot]
+    }
+
+    pub fn motion(&self, slot: UnitSlot) -> &Motion {
+        &self.units[slot].motion
+    }
+
+    pub fn pose(&self, slot: UnitSlot) -> &Pose {
+        &self.units[slot].pose
+    }
+
+    pub fn position(&self, slot: UnitSlot, context: &SceneContext) -> DVec3 {
+        self.units[slot].position(context.now_ms(), context.terrain())
+    }
+
+    /// Where a unit was shown some time ago.
+    pub fn position_ago(&self, slot: UnitSlot, ago_ms: u32, context: &SceneContext) -> DVec3 {
+        if ago_ms == 0 {
+            return self.position(slot, context);
+        }
+        let (unit, now_ms) = (&self.units[slot], context.now_ms());
+        let recorded = unit.history.position(now_ms, ago_ms);
+        recorded.unwrap_or_else(|| unit.motion.position(now_ms.saturating_sub(ago_ms.into())))
+    }
+
+    /// Every unit that was within a distance of a point some time ago. There may be others too, some more than
+    /// once, and some that have been removed since.
+    pub fn near_ago(
+        &self,
+        point: DVec2,
+        distance: f64,
+        ago_ms: u32,
+        context: &SceneContext,
+    ) -> impl Iterator<Item = UnitSlot> {
+        let reach = self.rewind_bounds.reach(ago_ms, context.rules().top_speed());
+        let displaced = self.rewind_bounds.displaced().filter(move |_| ago_ms > 0);
+        self.towers.near(point, distance + reach).chain(displaced)
+    }
+
+    pub fn towers(&self) -> &Towers {
+        &self.towers
+    }
+
+    /// Sets the phases in which others see a unit. With 0, nobody does.
+    pub fn set_visible_phases(&mut self, slot: UnitSlot, phases: u32) {
+        if self.visible_phases(slot) != phases {
+            self.towers.set_phases(slot, phases);
+        }
+    }
+
+    pub fn visible_phases(&self, slot: UnitSlot) -> u32 {
+        self.towers.phases(slot)[0]
+    }
+
+    /// Starts a tick, and appends the units whose timers have fired.
+    pub fn advance(&mut self, context: &SceneContext, due: &mut Vec<UnitSlot>) {
+        self.rewind_bounds.advance(context.now_ms(), context.rules().max_lag_ms);
+        self.timers.advance(context.now_ms(), due);
+    }
+
+    /// Ends a tick, after all clients have been told who has changed tower.
+    pub fn end_tick(&mut self) {
+        self.towers.commit();
+    }
+
+    /// Has a unit visited in the first tick at or after a time, or earlier.
+    pub fn wake_by(&mut self, slot: UnitSlot, time_ms: u64) {
+        self.timers.wake_by(slot, time_ms);
+    }
+
+    pub fn has_timers(&self) -> bool {
+        !self.timers.is_empty()
+    }
+
+    /// Has each unit that moves visited in every tick from its next visit on, or ends that.
+    pub fn poll_moving_units(&mut self, polls: bool) {
+        self.polls_moving_units = polls;
+    }
+
+    /// Starts a unit on a new plan, at the pace that it has.
+    pub fn start(
+        &mut self,
+        slot: UnitSlot,
+        plan: Plan,
+        mut pose: Pose,
+        context: &SceneContext,
+    ) -> MotionChange {
+        let (unit, now_ms) = (&self.units[slot], context.now_ms());
+        if !pose.strafing {
+            pose.facing = unit.facing(now_ms);
+        }
+        let (start, resend_at) = (plan.route.start(), plan.route.horizon(0.0).1);
+        let motion = Motion::new(plan, unit.motion.pace(), now_ms, context.ground());
+        self.rewind_bounds.note_restart(slot, unit.motion.position(now_ms), start);
+        self.change(slot, context, |unit| {
+            (unit.motion, unit.pose, unit.resend_at) = (motion, pose, resend_at);
+        })
+    }
+
+    /// Gives a unit a copy of another's motion.
+    pub fn copy(&mut self, slot: UnitSlot, from: UnitSlot, context: &SceneContext) -> MotionChange {
+        let [shown, start] = [slot, from].map(|slot| self.motion(slot).position(context.now_ms()));
+        self.rewind_bounds.note_restart(slot, shown, start);
+        let Kinematics { ref motion, pose, resend_at, .. } = self.units[from];
+        let (motion, pose) = (motion.clone(), Pose { slide: 0, ..pose });
+        self.change(slot, context, |unit| {
+            (unit.motion, unit.pose, unit.resend_at) = (motion, pose, resend_at);
+        })
+    }
+
+    /// Changes a unit's pace or its gait state, on the route that it has.
+    pub fn alter(
+        &mut self,
+        slot: UnitSlot,
+        pace: f64,
+        context: &SceneContext,
+        change: impl FnOnce(&mut GaitState),
+    ) -> MotionChange {
+        self.change(slot, context, |unit| {
+            unit.motion.alter(context.now_ms(), pace, context.ground(), change);
+        })
+    }
+
+    /// Ends a unit's jump. It goes on along the route that it has.
+    pub fn land(&mut self, slot: UnitSlot, context: &SceneContext) -> MotionChange {
+        let unit = &mut self.units[slot];
+        unit.pose.leap = None;
+        let surface = context.terrain().surface_at(unit.motion.position(context.now_ms()));
+        let pace = unit.motion.pace();
+        self.alter(slot, pace, context, |gait_state| gait_state.land(surface))
+    }
+
+    /// Stands a unit at a distance that it has just passed. It keeps its route, so that a claim can still be on it.
+    pub fn halt_at(
+        &mut self,
+        slot: UnitSlot,
+        distance: f64,
+        context: &SceneContext,
+    ) -> MotionChange {
+        self.change(slot, context, |unit| {
+            unit.motion.halt_at(distance, context.now_ms(), context.ground());
+        })
+    }
+
+    /// Ends a unit's route at a distance.
+    pub fn cut(&mut self, slot: UnitSlot, distance: f64, context: &SceneContext) -> MotionChange {
+        self.change(slot, context, |unit| {
+            unit.motion.cut(distance, context.now_ms(), context.ground());
+        })
+    }
+
+    /// Takes a unit through each change of gait that is due, and its arrival. Also returns whether its gait
+    /// or its speed has changed.
+    pub fn catch_up(
+        &mut self,
+        slot: UnitSlot,
+        context: &SceneContext,
+        gait_changed: impl FnMut(Gait),
+    ) -> (MotionChange, bool) {
+        let (motion, now_ms) = (self.motion(slot), context.now_ms());
+        if motion.stretch_ends_ms().is_none_or(|end_ms| end_ms > now_ms as f64) {
+            return (self.track(slot, context), false);
+        }
+        let mut has_changed = false;
+        let change = self.change(slot, context, |unit| {
+            has_changed = unit.motion.catch_up(now_ms, context.ground(), gait_changed);
+        });
+        (change, has_changed)
+    }
+
+    /// Whether observers now need the next part of a unit's route. It is true once for each part.
+    pub fn take_resend(&mut self, slot: UnitSlot, now_ms: u64) -> bool {
+        let unit = &mut self.units[slot];
+        let distance = unit.motion.distance(now_ms);
+        let is_due = distance >= unit.resend_at;
+        if is_due {
+            unit.resend_at = unit.motion.route().horizon(distance).1;
+        }
+        is_due
+    }
+
+    /// Every change to a motion goes through here.
+    #[inline]
+    fn change(
+        &mut self,
+        slot: UnitSlot,
+        context: &SceneContext,
+        change: impl FnOnce(&mut Kinematics),
+    ) -> MotionChange {
+        let unit = &mut self.units[slot];
+        let (old_gait, old_speed) = (unit.motion.gait(), unit.motion.speed());
+        self.rewind_bounds.note_speed(old_speed);
+        unit.history.record(&unit.motion, context.now_ms(), context.rules().max_lag_ms);
+        change(unit);
+        MotionChange { old_gait, old_speed, ..self.track(slot, context) }
+    }
+
+    /// Puts a unit in its tower, and sets its timer for the next thing that will happen on its route.
+    pub fn track(&mut self, slot: UnitSlot, context: &SceneContext) -> MotionChange {
+        let (Kinematics { motion, resend_at, .. }, now_ms) = (&self.units[slot], context.now_ms());
+        self.rewind_bounds.note_speed(motion.speed());
+        let distance = motion.distance(now_ms);
+        let position = motion.route().position(distance);
+        self.towers.place(slot, position.xz());
+        if self.polls_moving_units && motion.is_moving() {
+            self.timers.wake_by(slot, now_ms);
+        }
+        if let Some(ends_ms) = motion.stretch_ends_ms()
+            && let Some(tower) = self.towers.tower(slot)
+        {
+            let exit = motion.route().exit(distance, motion.end(), self.towers.bounds(tower));
+            let exit_ms =
+                motion.time_at(exit.unwrap_or(f64::INFINITY).min(*resend_at)).unwrap_or(ends_ms);
+            self.timers.wake_by(slot, exit_ms.min(ends_ms).ceil() as u64);
+        }
+        MotionChange { slot, position, old_gait: motion.gait(), old_speed: motion.speed() }
+    }
+
+    pub fn prefetch(&self, slots: &[UnitSlot]) {
+        for &slot in slots {
+            let unit = &self.units[slot];
+            unit.motion.prefetch();
+            prefetch((unit.pose.facing, unit.history.len(), self.towers.tower(slot)));
+            self.timers.prefetch(slot);
+        }
+        // The address of a history's points is known only once the first loop has loaded its unit.
+        for &slot in slots {
+            self.units[slot].history.prefetch();
+        }
+    }
+
+    pub fn check_invariants(&self, slot: UnitSlot, context: &SceneContext) {
+        let motion = self.motion(slot);
+        assert!(self.towers.tower(slot).is_some(), "a unit is in no tower");
+        assert!(motion.position(context.now_ms()).is_finite(), "a position is not a number");
+        let needs_timer = motion.stretch_ends_ms().is_some();
+        assert!(!needs_timer || self.timers.is_set(slot), "a moving unit has no timer");
+    }
+}
