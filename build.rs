@@ -40,7 +40,7 @@ fn private(name: &str) -> Outcome {
     if name != "recording" {
         config.extern_path(".waystride.recording.v1", "crate::proto::recording");
     }
-    for name in ["Batch", "Command", "Position", "SetBody", "SetVisibility"] {
+    for name in ["Batch", "Command", "Position", "SetBody", "Ride", "Follow", "SetVisibility"] {
         config
             .extern_path(format!(".waystride.v1.{name}"), format!("crate::proto::control::{name}"));
     }

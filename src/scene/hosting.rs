@@ -11,7 +11,6 @@ use super::commands::recipe;
 use super::error::CommandError;
 use super::events::{Finding, Occurrence};
 use super::io::{ResumeToken, UnitId};
-use super::parts::Parts;
 use super::players::handoff::PlayerHandoff;
 use super::players::transfer_queue::Destination;
 use super::players::transfers;
@@ -108,7 +107,9 @@ impl Scene {
     pub fn depart(&mut self, hero: UnitId) -> Option<PlayerHandoff> {
         let player = self.controls.player_of_hero(self.units.slot(hero).ok()?)?;
         let handoff = PlayerHandoff::pack(player, &self.sessions, &self.replication, self.view());
-        Some(handoff.after(&self.parts().take_player(player, Cause::Transfer)))
+        let mut parts = self.parts();
+        let handoff = handoff.with_ties(player, parts.ties, &parts.movement);
+        Some(handoff.after(&parts.take_player(player, Cause::Transfer)))
     }
 
     /// Brings a player in and returns its hero, or gives the player back with the reason.
@@ -118,8 +119,7 @@ impl Scene {
         handoff: PlayerHandoff,
         to: &Destination,
     ) -> Result<UnitId, (Box<PlayerHandoff>, String)> {
-        let Parts { movement, sessions, orders, saving, .. } = &mut self.parts();
-        handoff.arrive(to, (sessions, orders, saving), movement)
+        handoff.arrive(to, &mut self.parts())
     }
 
     /// Copies of all the players, for the scene that is to take this one's place after a panic.

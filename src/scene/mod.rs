@@ -90,9 +90,10 @@ use parts::Parts;
 pub use players::handoff::PlayerHandoff;
 use players::registry::Players;
 use players::sessions::Sessions;
+use players::ties::Ties;
 pub use players::transfer_queue::Destination;
 use players::transfer_queue::TransferQueue;
-use players::{companions, transfers};
+use players::transfers;
 use replication::Replication;
 use requests::Removal;
 pub(crate) use saving::Record;
@@ -120,6 +121,7 @@ pub struct Scene {
     players: Players,
     sessions: Sessions,
     transfers: TransferQueue,
+    ties: Ties,
     obstacles: Obstacles,
     buildings: Buildings,
     solids: Solids,
@@ -176,6 +178,7 @@ impl Scene {
             players: Players::default(),
             sessions: Sessions::default(),
             transfers: TransferQueue::default(),
+            ties: Ties::default(),
             obstacles,
             buildings: Buildings::default(),
             solids: Solids::default(),
@@ -202,6 +205,7 @@ impl Scene {
         self.parts().visit(&due);
         self.due = due;
 
+        self.ties.begin_tick(self.context.now_ms());
         self.sessions.begin_tick(&self.context);
         while let Some(player) = self.sessions.expired(self.context.now_ms()) {
             self.parts().remove_player(player, Removal { cause: Cause::Expired, closed: None });
@@ -237,12 +241,20 @@ impl Scene {
     }
 
     /// Ends a tick by telling each client its news.
+    ///
+    /// Only a server can take a player to another scene. Here, such a transfer ends with a `TRANSFER_FAILED` event.
     pub fn publish(&mut self, output: &mut impl Output) {
         let Parts { movement, orders, .. } = &mut self.parts();
         transfers::move_within(movement);
+        transfers::refuse_the_rest(movement);
         orders.search_paths(movement);
-        companions::follow_gaits(movement);
-        riding::carry_riders(movement);
+        riding::carry_along(movement);
+        movement.replication.update_references(
+            movement.units,
+            &movement.world,
+            movement.controls,
+            movement.players,
+        );
         self.saving.note_orders(self.events.this_tick(), &self.units);
 
         let Self { context, units, world, controls, players, obstacles, replication, .. } = self;
@@ -286,6 +298,7 @@ impl Scene {
             },
             orders: &mut self.orders,
             sessions: &mut self.sessions,
+            ties: &mut self.ties,
             buildings: &mut self.buildings,
             ranges: &mut self.ranges,
             saving: &mut self.saving,

@@ -7,6 +7,7 @@ use super::effects;
 use super::movement::Movement;
 use super::orders::{Orders, follow};
 use super::players::sessions::{Departed, Sessions};
+use super::players::ties::Ties;
 use super::players::{companions, loading};
 use super::requests::{self, Removal};
 use super::saving::Saving;
@@ -21,6 +22,7 @@ pub(super) struct Parts<'a> {
     pub movement: Movement<'a>,
     pub orders: &'a mut Orders,
     pub sessions: &'a mut Sessions,
+    pub ties: &'a mut Ties,
     pub buildings: &'a mut Buildings,
     pub ranges: &'a mut Ranges,
     pub saving: &'a mut Saving,

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::{Floor, Surface, Terrain, lift};
+use super::{Floor, Passage, Surface, Terrain, lift};
 use crate::proto::round_to_wire;
 
 impl Terrain {
@@ -22,11 +22,20 @@ impl Terrain {
         Some(self.snap(lift(self.grid.centre(floor.cell), floor.span.floor())))
     }
 
-    /// The position itself if it is open, or else the nearest open place within 64 cells.
+    /// The position itself if it is open, or else the nearest open place within 64 cells. For a position
+    /// under a door or a building, that place is never behind a wall of the map.
     pub fn nearest_open(&self, position: DVec3) -> Option<DVec3> {
         if self.is_open(position) || !position.is_finite() {
             return self.is_open(position).then(|| self.snap(self.on_ground(position)));
         }
+        let (nearest, map) = (self.nearest_in_any_direction(position), self.bare());
+        let is_walled_off = map.is_open(position)
+            && nearest
+                .is_some_and(|place| !map.leads(map.on_ground(position), place, Passage::Walk));
+        if is_walled_off { self.way_out(position) } else { nearest }
+    }
+
+    fn nearest_in_any_direction(&self, position: DVec3) -> Option<DVec3> {
         [2.0, 8.0, 64.0].into_iter().find_map(|cells| {
             let reach = cells * self.grid.cell_size();
             let near = self.grid.cells_between(position.xz() - reach, position.xz() + reach);

@@ -25,11 +25,7 @@ pub trait Commands {
         hero: UnitId,
         kind: &str,
         at: DVec3,
-    ) -> Result<UnitId, CommandError> {
-        let unit = self.spawn(kind, at)?;
-        let given = self.on(unit, SetControl { hero: Some(hero.0.into()), borrowed: false });
-        given.or_else(|error| self.despawn(unit).and(Err(error))).and(Ok(unit))
-    }
+    ) -> Result<UnitId, CommandError>;
 
     fn despawn(&mut self, unit: UnitId) -> Done {
         self.on(unit, Despawn {})
@@ -104,5 +100,16 @@ pub trait Commands {
 impl Commands for Scene {
     fn run(&mut self, command: Command) -> Result<Outcome, CommandError> {
         self.try_execute(&command)
+    }
+
+    fn spawn_companion(
+        &mut self,
+        hero: UnitId,
+        kind: &str,
+        at: DVec3,
+    ) -> Result<UnitId, CommandError> {
+        self.heroes().find(|&it| it == hero).ok_or(CommandError::UnknownUnit(hero))?;
+        let unit = self.spawn(kind, at)?;
+        self.on(unit, SetControl { hero: Some(hero.0.into()), borrowed: false }).and(Ok(unit))
     }
 }

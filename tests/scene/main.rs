@@ -2,6 +2,7 @@
 
 mod audit;
 mod buildings;
+mod combinations;
 mod commands;
 mod companions;
 mod control;

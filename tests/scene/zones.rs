@@ -3,7 +3,7 @@
 use waystride::glam::DVec2;
 use waystride::proto::control::{Command, MoveTo, Ride, SetSpeed, Teleport, Tell, event};
 use waystride::proto::scene_event::Kind;
-use waystride::scene::{Destination, Input, Login, ResumeToken};
+use waystride::scene::{Destination, Input, Login, Occurrence, ResumeToken};
 use waystride::terrain::{Zone, ZoneClass};
 
 use crate::commands::Commands;
@@ -34,8 +34,11 @@ fn with_zones() -> World {
     world
 }
 
-fn transfers(world: &mut World) -> Vec<String> {
-    world.scene.take_transfers().into_iter().map(|(_, to)| to.scene).collect()
+/// How many heroes have set out for the cave since the last call. With no server, each of those transfers fails.
+fn transfers(world: &mut World) -> usize {
+    let is_for_cave =
+        |it: &mut _| matches!(it, Occurrence::TransferFailed(_, why) if why.contains("cave"));
+    world.occurrences.extract_if(.., is_for_cave).count()
 }
 
 #[test]
@@ -49,7 +52,7 @@ fn a_joystick_player_whose_late_stop_is_just_short_of_a_portal_stays() {
     world.run(10_000);
     assert_eq!(
         (transfers(&mut world), world.news()),
-        (vec![], ["Joined ada", "Started ada", "Arrived ada"].map(String::from).into())
+        (0, ["Joined ada", "Started ada", "Arrived ada"].map(String::from).into())
     );
 }
 
@@ -64,9 +67,9 @@ fn a_claim_takes_a_portal_at_once_and_silence_takes_it_after_max_lag() {
             world.stop(client, at(61.0, 50.0));
         }
         world.tick();
-        assert_eq!(transfers(&mut world).len(), usize::from(claims));
+        assert_eq!(transfers(&mut world), usize::from(claims));
         world.run(2200);
-        assert_eq!(transfers(&mut world).len(), usize::from(!claims));
+        assert_eq!(transfers(&mut world), usize::from(!claims));
         let zones: Vec<String> =
             world.news().into_iter().filter(|event| event.starts_with("Zone")).collect();
         assert_eq!(zones, ["ZoneEntered ada wire", "ZoneLeft ada wire", "ZoneEntered ada cave"]);
@@ -99,7 +102,7 @@ fn a_fast_npc_trips_a_thin_trigger_and_takes_no_portal_but_its_rider_does() {
             "ZoneLeft cart cave"
         ]
     );
-    assert_eq!(transfers(&mut world), ["cave"]);
+    assert_eq!(transfers(&mut world), 1);
 }
 
 #[test]
@@ -112,7 +115,7 @@ fn a_unit_that_is_put_in_a_portal_does_not_take_it() {
     world.order(Command::on("ada", Teleport { position: Some(at(21.0, 5.0).into()) }));
     world.go(client, &[at(21.0, 5.0), at(21.0, 8.0)]);
     world.run(5000);
-    assert_eq!((world.place(client), transfers(&mut world)), (at(21.0, 8.0), vec![]));
+    assert_eq!((world.place(client), transfers(&mut world)), (at(21.0, 8.0), 0));
 }
 
 #[test]

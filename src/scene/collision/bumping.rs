@@ -28,7 +28,13 @@ fn can_bump(slot: UnitSlot, movement: &Movement) -> bool {
 
 /// The distance at which a unit must stop on a part of a route, if that part meets a solid unit.
 fn stop_on(slot: UnitSlot, route: &Route, part: Range<f64>, movement: &Movement) -> Option<f64> {
-    let blocks = |solid| solid != slot;
+    let phases = movement.replication.phases(slot);
+    // A unit that was stopped by one that it cannot see would give that one away.
+    let blocks = |solid| {
+        solid != slot
+            && movement.world.visible_phases(solid) & phases != 0
+            && movement.controls.seat(solid).is_none_or(|seat| seat.mount != slot)
+    };
     let met = movement.solids.first_met(route, part, movement.context.terrain(), blocks)?;
     Some((met - PUSH_BACK).max(0.0))
 }

@@ -34,6 +34,10 @@ pub(in crate::scene) struct ClientControl {
     frozen_until_ms: u64,
     /// The factor by which debt slows the unit.
     slowdown: f64,
+    /// The pace that the client was last told.
+    told_pace: f64,
+    /// Whether it is a companion that swims because its hero does.
+    is_led_to_swim: bool,
     /// When its jump began, if it is in one.
     took_off_ms: u64,
     /// Whether it is shown standing before the end of its route, because a solid unit is in the way.
@@ -49,6 +53,7 @@ impl ClientControl {
         player: PlayerKey,
         role: Role,
         is_driving: bool,
+        pace: f64,
         referee_context: RefereeContext,
     ) -> Self {
         Self {
@@ -59,6 +64,8 @@ impl ClientControl {
             is_driving,
             frozen_until_ms: 0,
             slowdown: 1.0,
+            told_pace: pace,
+            is_led_to_swim: false,
             took_off_ms: 0,
             is_halted_by_solid: false,
             dashes: Grants::NONE,
@@ -148,6 +155,23 @@ impl ClientControl {
     pub fn forgive(&mut self, referee_context: RefereeContext) {
         self.referee.forgive(referee_context);
         self.slowdown = 1.0;
+    }
+
+    pub fn told_pace(&self) -> f64 {
+        self.told_pace
+    }
+
+    pub fn set_told_pace(&mut self, pace: f64) {
+        self.told_pace = pace;
+    }
+
+    pub(super) fn is_led_to_swim(&self) -> bool {
+        self.is_led_to_swim
+    }
+
+    pub fn set_led_to_swim(&mut self, is_led: bool) {
+        self.is_led_to_swim = is_led;
+        self.referee.stop_leading();
     }
 
     pub fn took_off_ms(&self) -> u64 {

@@ -218,6 +218,11 @@ impl Controls {
         })
     }
 
+    /// Whether a unit is a companion that swims because its hero does.
+    pub fn is_led_to_swim(&self, slot: UnitSlot) -> bool {
+        self.client(slot).is_some_and(ClientControl::is_led_to_swim)
+    }
+
     /// Gives a unit to a player.
     pub fn attach_client(
         &mut self,
@@ -226,7 +231,8 @@ impl Controls {
         role: Role,
         referee_context: RefereeContext,
     ) {
-        let client = ClientControl::new(player, role, self.is_free(slot), referee_context);
+        let client =
+            ClientControl::new(player, role, self.is_free(slot), self.pace(slot), referee_context);
         self.units[slot].client = Some(Box::new(client));
     }
 
@@ -300,6 +306,11 @@ impl Controls {
             self.is_client_driven(slot),
             mover == Mover::Client,
             "a client is wrong about who moves its unit, which is {mover:?}"
+        );
+        let told_pace = self.client(slot).map(ClientControl::told_pace);
+        assert!(
+            told_pace.is_none_or(|told| told == self.pace(slot)),
+            "a client has the wrong pace"
         );
         let may_have_path = unit.task == Task::Order || self.is_free(slot);
         assert!(unit.path.is_none() || may_have_path, "{mover:?} has not ended a path");

@@ -23,6 +23,10 @@ fn about_unit(unit: UnitId, kind: Kind, view: SceneView) -> Option<Event> {
     })
 }
 
+fn key_of(unit: UnitId, view: SceneView) -> Option<String> {
+    Some(view.units.key(view.units.slot(unit).ok()?).unwrap_or_default().into())
+}
+
 /// `None` for an occurrence that the game is not told of.
 pub(super) fn event(occurrence: &Occurrence, view: SceneView) -> Option<Event> {
     use Occurrence::*;
@@ -43,6 +47,12 @@ pub(super) fn event(occurrence: &Occurrence, view: SceneView) -> Option<Event> {
         Message(unit, ref data) => Event { data: data.clone(), ..about(unit, Kind::Message)? },
         TransferFailed(unit, ref why) => {
             Event { detail: why.clone(), ..about(unit, Kind::TransferFailed)? }
+        }
+        KeyTaken { unit, holder } => {
+            let key = key_of(holder, view)?;
+            let detail =
+                format!("the key {key:?} is that of another unit here, so this one now has none");
+            Event { other: holder.0, other_key: key, detail, ..about(unit, Kind::KeyTaken)? }
         }
         Started(unit) => about(unit, Kind::Started)?,
         Stopped(unit) => about(unit, Kind::Arrived)?,
@@ -70,7 +80,7 @@ pub(super) fn event(occurrence: &Occurrence, view: SceneView) -> Option<Event> {
         }
         RangeCrossed { hero, other, entered } => Event {
             other: other.0,
-            other_key: view.units.key(view.units.slot(other).ok()?).unwrap_or_default().into(),
+            other_key: key_of(other, view)?,
             ..about(hero, if entered { Kind::RangeEntered } else { Kind::RangeLeft })?
         },
         CatchUp { unit, metres, .. } => {

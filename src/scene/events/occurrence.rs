@@ -29,6 +29,10 @@ pub enum Occurrence {
     Ready(UnitId),
     Message(UnitId, Vec<u8>),
     TransferFailed(UnitId, String),
+    KeyTaken {
+        unit: UnitId,
+        holder: UnitId,
+    },
 
     /// This and [`Stopped`](Self::Stopped) are recorded only while the game's events are kept.
     Started(UnitId),

@@ -165,6 +165,7 @@ impl Movement<'_> {
         self.wake_followers(rider);
         let change = self.world.edit().copy(rider, mount, self.context);
         self.replication.note_new_route(rider, cause, false);
+        self.report_gait(change);
         self.pass_on(change);
     }
 

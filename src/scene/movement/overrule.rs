@@ -23,7 +23,7 @@ impl Movement<'_> {
         self.controls.interrupt_path(slot, cause != Cause::Server);
         let is_exact = self.fit_to_level(slot, &mut plan, cause);
         let (start, end) = (plan.route.start(), plan.route.end());
-        plan.gait_state.lead_to_swim(self.world.motion(slot).is_led_to_swim());
+        plan.gait_state.lead_to_swim(self.controls.is_led_to_swim(slot));
         self.controls.set_forced(slot, is_forced);
 
         let is_driving = self.controls.mover(slot) == Mover::Client;
@@ -70,8 +70,13 @@ impl Movement<'_> {
     /// Applies a change in the game's multiplier, or in how much debt slows a unit.
     pub fn update_pace(&mut self, slot: UnitSlot) {
         let pace = self.controls.pace(slot);
-        if self.controls.mover(slot) != Mover::Mount && pace != self.world.motion(slot).pace() {
+        // A rider moves at its mount's pace, but its client is still told the rider's own.
+        let changes_motion =
+            self.controls.mover(slot) != Mover::Mount && pace != self.world.motion(slot).pace();
+        if changes_motion {
             self.alter(slot, pace, |_| ());
+        }
+        if changes_motion || self.controls.client(slot).is_some_and(|it| it.told_pace() != pace) {
             self.send_pace(slot);
         }
     }
@@ -84,7 +89,7 @@ impl Movement<'_> {
         if !is_plain_hero {
             self.send_control(slot);
         }
-        if self.world.motion(slot).pace() != 1.0 {
+        if self.controls.pace(slot) != 1.0 {
             self.send_pace(slot);
         }
         self.send_body(slot);
@@ -134,8 +139,10 @@ impl Movement<'_> {
     }
 
     fn send_pace(&mut self, slot: UnitSlot) {
-        if self.controls.client(slot).is_some() {
-            let per_mille = (self.world.motion(slot).pace() * 1000.0).round() as u32;
+        let pace = self.controls.pace(slot);
+        if let Some(client) = self.controls.client_mut(slot) {
+            client.set_told_pace(pace);
+            let per_mille = (pace * 1000.0).round() as u32;
             self.send(slot, Kind::Pace(UnitPace { unit: self.units.id(slot).0, per_mille }));
         }
     }

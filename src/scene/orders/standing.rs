@@ -38,10 +38,19 @@ pub(super) enum StandingOrder {
 pub(super) struct Chase {
     target: UnitId,
     distance: f64,
-    /// Where the target was when the present path was asked for. `None` while the chaser has caught up.
-    aim: Option<DVec3>,
+    /// `None` while the chaser has caught up.
+    aim: Option<Aim>,
     /// When it next looks at the target. `None` for at once: at the start, and at the end of each path.
     look_ms: Option<u64>,
+}
+
+/// What a chaser's present path is for.
+#[derive(Clone, Copy, Debug)]
+struct Aim {
+    /// Where the target was when the path was asked for.
+    position: DVec3,
+    /// False if the path stops short of that.
+    goes_all_the_way: bool,
 }
 
 impl StandingOrder {
@@ -151,7 +160,7 @@ impl Orders {
     }
 
     /// Looks at the target, and asks for a new path if that is needed. Returns the chaser's new aim.
-    fn pursue(&mut self, slot: UnitSlot, chase: Chase, movement: &mut Movement) -> Option<DVec3> {
+    fn pursue(&mut self, slot: UnitSlot, chase: Chase, movement: &mut Movement) -> Option<Aim> {
         let Ok(target) = movement.units.slot(chase.target) else {
             self.give_up(slot, PathError::TargetGone, movement);
             return None;
@@ -173,16 +182,29 @@ impl Orders {
             }
             return None;
         }
+        // A chaser on foot can only get to the floor below a target that flies.
+        let is_on_foot = !movement.world.motion(slot).flies();
+        let height = if is_on_foot { (there.y - terrain.on_ground(there).y).max(0.0) } else { 0.0 };
         let least_move = LEAST_TARGET_MOVE.max(0.1 * ground_distance(here, there));
-        let has_moved = chase.aim.is_none_or(|aim| aim.distance(there) >= least_move);
+        let has_moved = chase.aim.is_none_or(|aim| aim.position.distance(there) >= least_move);
         match movement.controls.path(slot) {
             Some(PathProgress::Searching) if chase.aim.is_some() => return chase.aim,
             Some(_) if !has_moved => return chase.aim,
             _ => {}
         }
+        // Its last path has ended where it was meant to, and that has not brought it within reach.
+        let fell_short = chase.look_ms.is_none() && !has_moved;
+        if height >= chase.distance
+            || (fell_short && chase.aim.is_some_and(|aim| aim.goes_all_the_way))
+        {
+            self.give_up(slot, PathError::Unreachable, movement);
+            return None;
+        }
         // If the target is near but round a corner, a chaser that stopped short would never see it.
-        let stop_short = if is_near { 0.0 } else { AIM_PART * chase.distance };
+        let goes_all_the_way = is_near || fell_short;
+        let reach = (chase.distance.powi(2) - height.powi(2)).sqrt();
+        let stop_short = if goes_all_the_way { 0.0 } else { AIM_PART * reach };
         self.start_game_path(slot, PathOrder::for_game(there, true, stop_short), movement);
-        Some(there)
+        Some(Aim { position: there, goes_all_the_way })
     }
 }

@@ -3,6 +3,8 @@
 //! A companion has its own routes and epochs. It stays in its player's view at any distance, and swims when the
 //! hero does.
 
+use std::ops::Range;
+
 use crate::proto::Gait;
 use crate::proto::unit_control::Mode;
 use crate::scene::control::Role;
@@ -86,9 +88,9 @@ pub(in crate::scene) fn release(slot: UnitSlot, movement: &mut Movement) {
     movement.update_visibility(slot);
 }
 
-/// Passes this tick's changes of gait on from heroes to their companions.
-pub(in crate::scene) fn follow_gaits(movement: &mut Movement) {
-    for index in 0..movement.events.this_tick().len() {
+/// Passes changes of gait on from heroes to their companions. It looks at some of this tick's occurrences.
+pub(in crate::scene) fn follow_gaits(occurrences: Range<usize>, movement: &mut Movement) {
+    for index in occurrences {
         if let Occurrence::GaitChanged(unit, _) = movement.events.this_tick()[index]
             && let Ok(slot) = movement.units.slot(unit)
             && let Some(player) = movement.controls.player_of_hero(slot)
@@ -98,14 +100,24 @@ pub(in crate::scene) fn follow_gaits(movement: &mut Movement) {
     }
 }
 
-fn match_swimming(player: PlayerKey, movement: &mut Movement) {
-    let swims = movement.world.motion(movement.players.hero(player)).gait() == Gait::Swim;
+/// Has a player's companions swim just when its hero does.
+///
+/// A companion that carries any hero is left out. That hero's gait is a copy of the companion's, so the two could
+/// otherwise keep each other swimming for ever.
+pub(in crate::scene) fn match_swimming(player: PlayerKey, movement: &mut Movement) {
+    let hero_swims = movement.world.motion(movement.players.hero(player)).gait() == Gait::Swim;
     for slot in movement.players.companions(player).to_vec() {
-        if movement.world.motion(slot).is_led_to_swim() != swims {
-            if let Some(client) = movement.controls.client_mut(slot) {
-                client.referee_mut().stop_leading();
+        let controls = &mut *movement.controls;
+        let carries_hero =
+            controls.riders(slot).iter().any(|&it| controls.player_of_hero(it).is_some());
+        let is_led = hero_swims && !carries_hero;
+        if controls.is_led_to_swim(slot) != is_led
+            && let Some(client) = controls.client_mut(slot)
+        {
+            client.set_led_to_swim(is_led);
+            if controls.seat(slot).is_none() {
+                movement.alter_gait_state(slot, |gait_state| gait_state.lead_to_swim(is_led));
             }
-            movement.alter_gait_state(slot, |gait_state| gait_state.lead_to_swim(swims));
         }
     }
 }

@@ -1,9 +1,12 @@
 //! A player that is between two scenes, and the form that it has in a recording or on its way to another node.
 
+use super::ties::{Tie, UnitTies};
 use super::transfer_queue::Destination;
-use crate::proto::control::{SetBody, SetVisibility};
+use crate::proto::control::unit_ref::By;
+use crate::proto::control::{Follow, Ride, SetBody, SetVisibility, UnitRef};
+use crate::proto::recording::baggage;
 use crate::proto::{Enter, recording};
-use crate::scene::io::{ClientId, ResumeToken};
+use crate::scene::io::{ClientId, ResumeToken, UnitId};
 
 /// What a unit takes with it to another scene.
 #[derive(Debug)]
@@ -15,6 +18,7 @@ pub(super) struct UnitState {
     pub body: Option<SetBody>,
     /// The index of its mount among the player's units, and its seat.
     pub mount: Option<(usize, u32)>,
+    pub ties: UnitTies,
 }
 
 /// How a client can reach a player.
@@ -74,6 +78,15 @@ impl PlayerHandoff {
             body: unit.body,
             mount: unit.mount.map(|(index, _)| index as u32),
             seat: unit.mount.map_or(0, |(_, seat)| seat),
+            old_id: unit.ties.old_id.map(|id| id.0),
+            tie: unit.ties.tie.map(|tie| match tie {
+                Tie::Rides { mount, seat } => {
+                    baggage::Tie::Rides(Ride { mount: Some(mount.0.into()), seat })
+                }
+                Tie::Follows { leader, gap } => {
+                    baggage::Tie::Follows(Follow { leader: Some(leader.0.into()), gap })
+                }
+            }),
         };
         recording::Traveller {
             key: self.account.clone(),
@@ -103,6 +116,10 @@ impl PlayerHandoff {
                     visibility: unit.visibility.clone()?,
                     body: unit.body,
                     mount: unit.mount.map(|index| (index as usize, unit.seat)),
+                    ties: UnitTies {
+                        old_id: unit.old_id.map(UnitId),
+                        tie: unit.tie.as_ref().and_then(decode_tie),
+                    },
                 },
             )
         };
@@ -123,4 +140,17 @@ impl PlayerHandoff {
             origin: Destination::new(&from.origin),
         })
     }
+}
+
+fn decode_tie(tie: &baggage::Tie) -> Option<Tie> {
+    let id = |unit: &Option<UnitRef>| match unit.as_ref()?.by {
+        Some(By::Id(id)) => Some(UnitId(id)),
+        _ => None,
+    };
+    Some(match tie {
+        baggage::Tie::Rides(ride) => Tie::Rides { mount: id(&ride.mount)?, seat: ride.seat },
+        baggage::Tie::Follows(follow) => {
+            Tie::Follows { leader: id(&follow.leader)?, gap: follow.gap }
+        }
+    })
 }

@@ -10,4 +10,5 @@ pub(super) mod transfer_queue;
 pub(super) mod companions;
 pub(super) mod loading;
 pub(super) mod sessions;
+pub(super) mod ties;
 pub(super) mod transfers;

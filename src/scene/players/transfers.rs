@@ -5,6 +5,7 @@ use glam::DVec3;
 use super::companions;
 use super::handoff::{PlayerHandoff, UnitState};
 use super::sessions::{self, Departed, Newcomer, Sessions};
+use super::ties::{Ties, UnitTies};
 use super::transfer_queue::Destination;
 use crate::proto::Enter;
 use crate::proto::control::event::Cause;
@@ -15,9 +16,8 @@ use crate::scene::error::{CommandError, place_of, require};
 use crate::scene::events::Occurrence;
 use crate::scene::io::UnitId;
 use crate::scene::movement::Movement;
-use crate::scene::orders::Orders;
+use crate::scene::parts::Parts;
 use crate::scene::replication::Replication;
-use crate::scene::saving::Saving;
 use crate::scene::view::SceneView;
 use crate::scene::{effects, spawning};
 use crate::table::{PlayerKey, UnitSlot};
@@ -47,12 +47,13 @@ fn landing_place(to: &Destination, context: &SceneContext) -> Result<DVec3, Stri
 
 /// Carries out the transfers that stay in this scene.
 pub(in crate::scene) fn move_within(movement: &mut Movement) {
-    for (hero, to) in movement.transfers.take_for(&movement.context.settings().name) {
+    let transfers = movement.transfers.take_for(&movement.context.settings().name);
+    for &(hero, ref to) in &transfers {
         let slot = movement.units.slot(hero).ok();
         let Some(player) = slot.and_then(|slot| movement.controls.player_of_hero(slot)) else {
             continue;
         };
-        let position = match landing_place(&to, movement.context) {
+        let position = match landing_place(to, movement.context) {
             Ok(position) => position,
             Err(why) => {
                 movement.record(Occurrence::TransferFailed(hero, why));
@@ -60,13 +61,31 @@ pub(in crate::scene) fn move_within(movement: &mut Movement) {
             }
         };
         for slot in movement.players.units(player) {
-            // A rider on one of the player's own units is carried by it.
-            let seat = movement.controls.seat(slot);
-            if seat.is_none_or(|seat| movement.controls.player(seat.mount) != Some(player)) {
+            // A rider is carried by a mount that goes to the same place.
+            let driver =
+                movement.controls.seat(slot).and_then(|seat| movement.controls.player(seat.mount));
+            let driver = driver.map(|driver| movement.units.id(movement.players.hero(driver)));
+            if !transfers.iter().any(|(hero, its)| Some(*hero) == driver && its == to) {
                 _ = effects::teleport(slot, position, movement);
             }
         }
     }
+}
+
+/// Fails the transfers to other scenes that no server has taken.
+pub(in crate::scene) fn refuse_the_rest(movement: &mut Movement) {
+    for (hero, to) in movement.transfers.take_all() {
+        let why =
+            format!("no server runs this scene, so nothing can take a player to {:?}", to.scene);
+        movement.record(Occurrence::TransferFailed(hero, why));
+    }
+}
+
+/// The units that go with a player. Its hero is first.
+fn units_that_travel(key: PlayerKey, view: SceneView) -> Vec<UnitSlot> {
+    let mut slots = view.players.units(key);
+    slots.retain(|&slot| view.controls.role(slot) != Some(Role::Borrowed));
+    slots
 }
 
 impl PlayerHandoff {
@@ -77,8 +96,7 @@ impl PlayerHandoff {
         replication: &Replication,
         view: SceneView,
     ) -> Self {
-        let mut slots = view.players.units(key);
-        slots.retain(|&slot| view.controls.role(slot) != Some(Role::Borrowed));
+        let slots = units_that_travel(key, view);
         let index = |slot| slots.iter().position(|&other| other == slot);
         let units = slots.iter().map(|&slot| UnitState {
             profile: view.units.profile(slot).decode(),
@@ -86,6 +104,7 @@ impl PlayerHandoff {
             flying: view.can_fly(slot),
             visibility: replication.visibility(slot, view.controls),
             body: view.controls.body(slot),
+            ties: UnitTies::default(),
             mount: view
                 .controls
                 .seat(slot)
@@ -105,6 +124,19 @@ impl PlayerHandoff {
         }
     }
 
+    /// Adds who rides or follows whom. Call it while the player is still in the scene.
+    pub(in crate::scene) fn with_ties(
+        mut self,
+        key: PlayerKey,
+        ties: &mut Ties,
+        movement: &Movement,
+    ) -> Self {
+        for (unit, slot) in self.units.iter_mut().zip(units_that_travel(key, movement.view())) {
+            unit.ties = ties.depart(slot, movement);
+        }
+        self
+    }
+
     /// Adds what is known only once the player has left.
     pub(in crate::scene) fn after(self, departed: &Departed) -> Self {
         Self { last_number: departed.last_number, debt_ms: departed.debt_ms, ..self }
@@ -119,8 +151,7 @@ impl PlayerHandoff {
     pub(in crate::scene) fn arrive(
         self,
         to: &Destination,
-        (sessions, orders, saving): (&mut Sessions, &mut Orders, &mut Saving),
-        movement: &mut Movement,
+        Parts { movement, sessions, orders, ties, saving, .. }: &mut Parts,
     ) -> Result<UnitId, (Box<Self>, String)> {
         let (hero, position) = match self.add_hero(to, movement) {
             Ok(added) => added,
@@ -143,6 +174,11 @@ impl PlayerHandoff {
                 unit.mount.and_then(|(index, seat)| Some((slots[index]?, seat)))
             {
                 _ = orders.ride(slot, mount, seat, movement);
+            }
+        }
+        for (unit, slot) in units.iter().zip(slots) {
+            if let Some(slot) = slot {
+                ties.arrive(slot, &self.origin.scene, unit.ties, orders, movement);
             }
         }
         sessions.welcome(admitted, client, grace_ms, movement);
@@ -179,11 +215,15 @@ fn add_companion(
 ) -> Result<UnitSlot, CommandError> {
     let player = companions::player_with_room(hero, movement)?;
     let mut profile = Enter { owner: movement.units.id(hero).0, ..own_part(profile) };
-    // A key that is taken here is no reason to lose a pet.
-    if movement.units.check_key(&profile.key).is_err() {
+    // A key that is taken here is no reason to lose a pet. It comes without one, and the game is told.
+    let holder = movement.units.find(&profile.key).map(|holder| movement.units.id(holder));
+    if holder.is_some() {
         profile.key.clear();
     }
     let slot = spawning::add_on_ground(&profile, position, movement)?;
+    if let Some(holder) = holder {
+        movement.record(Occurrence::KeyTaken { unit: movement.units.id(slot), holder });
+    }
     movement.place_in_zones(slot);
     companions::attach(slot, player, Role::Companion, movement);
     Ok(slot)

@@ -3,9 +3,11 @@
 use glam::{DVec2, Vec3Swizzles};
 use rustc_hash::FxHashMap;
 
+use super::references::References;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::Cause;
 use crate::proto::{UnitMotion, Update, centimetres, pack_route};
+use crate::scene::control::Seat;
 use crate::scene::view::SceneView;
 use crate::sync::{self, frame};
 use crate::table::{Table, UnitSlot};
@@ -33,6 +35,7 @@ pub(super) struct Describer<'a> {
     view: SceneView<'a>,
     notes: &'a Table<UnitSlot, MotionNote>,
     news: &'a FxHashMap<UnitSlot, UnitNews>,
+    references: &'a References,
     message: &'a mut UnitMotion,
 }
 
@@ -41,9 +44,23 @@ impl<'a> Describer<'a> {
         view: SceneView<'a>,
         notes: &'a Table<UnitSlot, MotionNote>,
         news: &'a FxHashMap<UnitSlot, UnitNews>,
+        references: &'a References,
         scratch: &'a mut UnitMotion,
     ) -> Self {
-        Self { view, notes, news, message: scratch }
+        Self { view, notes, news, references, message: scratch }
+    }
+
+    /// A rider's motion of this tick, which names its mount even if that is hidden.
+    pub fn motion_with_mount(&mut self, slot: UnitSlot) -> UnitMotion {
+        self.describe(slot, self.start_ms(slot), self.notes[slot]);
+        self.name_mount(self.view.controls.seat(slot));
+        self.message.clone()
+    }
+
+    fn name_mount(&mut self, seat: Option<Seat>) {
+        if let Some(Seat { mount, number, .. }) = seat {
+            (self.message.mount, self.message.seat) = (self.view.units.id(mount).0, number);
+        }
     }
 
     /// Describes what is left of a unit's motion.
@@ -55,7 +72,7 @@ impl<'a> Describer<'a> {
     fn describe(&mut self, slot: UnitSlot, start_ms: u64, note: MotionNote) {
         let SceneView { context, units, world, controls, .. } = self.view;
         let (unit, terrain, now_ms) = (world.unit(slot), &**context.terrain(), context.now_ms());
-        let (motion, pose, seat) = (unit.motion(), unit.pose(), controls.seat(slot));
+        let (motion, pose) = (unit.motion(), unit.pose());
         let (horizon, _) = motion.route().horizon(motion.distance(now_ms));
         let rest =
             motion.route().points(motion.distance(start_ms), motion.end().min(horizon)).skip(1);
@@ -78,14 +95,15 @@ impl<'a> Describer<'a> {
             slide: if note.is_new_route { pose.slide } else { 0 },
             start_ms: (start_ms != now_ms).then_some(start_ms),
             cause: note.cause.into(),
-            mount: seat.map_or(0, |seat| units.id(seat.mount).0),
-            seat: seat.map_or(0, |seat| seat.number),
+            mount: 0,
+            seat: 0,
             pitch: pose.pitch.into(),
             ballistic: motion.forecast().and_then(|forecast| {
                 let seconds = start_ms.saturating_sub(forecast.start_ms) as f64 / 1000.0;
                 Some(forecast.ballistic?.after(seconds).into())
             }),
         };
+        self.name_mount(controls.seat(slot).filter(|_| self.references.names_mount(slot)));
     }
 
     /// The time from which this tick's motion is told.

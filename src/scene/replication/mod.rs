@@ -4,6 +4,7 @@
 
 mod describer;
 mod messages;
+mod references;
 mod spectators;
 mod visibility;
 
@@ -26,12 +27,14 @@ use crate::sync::{Fanout, Limits, Pacing, TickInfo};
 use crate::table::{PlayerKey, Table, UnitSlot};
 use describer::{Describer, MotionNote, UnitNews};
 use messages::Backlog;
+use references::References;
 use visibility::Visibility;
 
 #[derive(Debug)]
 pub(super) struct Replication {
     fanout: Fanout,
     visibility: Visibility,
+    references: References,
     /// What observers are told about each unit's latest motion, besides the motion itself.
     motion_notes: Table<UnitSlot, MotionNote>,
     /// This tick's messages and changes of profile.
@@ -48,6 +51,7 @@ impl Replication {
         Self {
             fanout: Fanout::new(towers, Limits { max_visible, byte_budget, far_delay_ms }),
             visibility: Visibility::default(),
+            references: References::default(),
             motion_notes: Table::default(),
             news: FxHashMap::default(),
             backlogs: FxHashMap::default(),
@@ -61,6 +65,7 @@ impl Replication {
 
     pub fn remove_unit(&mut self, slot: UnitSlot) {
         self.visibility.remove_unit(slot);
+        self.references.remove_unit(slot);
         self.fanout.unpin(slot);
     }
 
@@ -171,7 +176,22 @@ impl Replication {
     /// Sends each client its frames for this tick.
     pub fn publish(&mut self, view: SceneView, output: &mut impl Output) {
         self.visibility.update_views(&mut self.fanout, view);
-        let mut describer = Describer::new(view, &self.motion_notes, &self.news, &mut self.scratch);
+        let mut describer = Describer::new(
+            view,
+            &self.motion_notes,
+            &self.news,
+            &self.references,
+            &mut self.scratch,
+        );
+        // A player who controls both a rider and its hidden mount needs to know that they belong together.
+        for rider in self.references.riders_with_unnamed_mounts() {
+            let mount = view.controls.seat(rider).filter(|_| self.fanout.has_moved(rider));
+            if let Some(player) = mount.and_then(|seat| view.controls.player(seat.mount))
+                && view.controls.player(rider) == Some(player)
+            {
+                self.fanout.send_last(player, Kind::Motion(describer.motion_with_mount(rider)));
+            }
+        }
         let context = view.context;
         let tick = TickInfo {
             number: context.tick(),

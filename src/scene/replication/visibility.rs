@@ -83,6 +83,10 @@ impl Visibility {
         self.unusual.get(&slot).copied().unwrap_or(Presence::USUAL)
     }
 
+    fn owned_by(&self, player: PlayerKey, players: &Players) -> &[UnitSlot] {
+        players.account(player).map_or(&[], |account| self.owners.members(account))
+    }
+
     fn review_party(&mut self, slot: UnitSlot, controls: &Controls) {
         let members = self.parties.group_of(slot).iter();
         self.stale.extend(members.filter_map(|&member| controls.player_of_hero(member)));
@@ -103,7 +107,7 @@ impl Visibility {
             }
             let (hero, camera) =
                 (view.players.hero(player), self.move_camera(player, fanout, view));
-            let owned = view.players.account(player).map_or(&[][..], |it| self.owners.members(it));
+            let owned = self.owned_by(player, view.players);
             let hero_needs_pin = camera.is_some() || view.world.visible_phases(hero) == 0;
             let own = view.players.companions(player).iter().chain(owned).copied();
             let own = own.chain(hero_needs_pin.then_some(hero)).map(|slot| (slot, PinKind::Always));
@@ -158,6 +162,7 @@ impl Replication {
     pub fn refresh_unit(&mut self, slot: UnitSlot, controls: &Controls) -> u32 {
         let phases = self.phases(slot);
         self.visibility.stale.extend(controls.player(slot));
+        self.refresh_references(slot);
         if let Some(player) = controls.player_of_hero(slot) {
             self.fanout.set_phases(player, phases);
         }
@@ -188,6 +193,10 @@ impl Replication {
 
     pub fn owner(&self, slot: UnitSlot) -> Option<&str> {
         self.visibility.owners.of(slot)
+    }
+
+    pub(super) fn owned_by(&self, player: PlayerKey, players: &Players) -> &[UnitSlot] {
+        self.visibility.owned_by(player, players)
     }
 
     /// Fails unless a player can own one more unit.

@@ -165,3 +165,16 @@ impl Followers {
         assert_eq!(self.by_leader.values().map(Vec::len).sum::<usize>(), self.all.len());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_recorded_for_a_leader_whose_last_follower_has_stopped() {
+        let (mut followers, leader) = (Followers::default(), UnitSlot(0));
+        followers.add(UnitSlot(1), leader, None, 0.0);
+        followers.remove(UnitSlot(1));
+        assert!(followers.by_leader.is_empty());
+    }
+}

@@ -274,8 +274,6 @@ impl Playback<'_> {
             self.scene.apply(client, input);
             self.note_corrections(earlier, time);
         }
-        // There is no other scene for a portal to lead to.
-        self.scene.take_transfers();
         self.down.now_ms = now_ms;
         self.scene.publish(&mut self.down);
     }

@@ -1,0 +1,5 @@
+//! Two or more features at once: examples that once failed, and random sequences of everything.
+
+mod examples;
+mod random;
+mod script;
