@@ -1,6 +1,7 @@
-//! Area of interest: the scene is tiled with towers, and a watcher sees the 3×3 around its own.
+//! Area of interest. The scene is divided into squares called towers. A watcher sees the units in the 3×3 towers around
+//! its own.
 //!
-//! Members are dense slot numbers, so every lookup is an array index.
+//! The members of a tower are units, identified by dense slot numbers, so every lookup is an array index.
 
 mod roster;
 
@@ -10,9 +11,9 @@ use glam::DVec2;
 pub use crate::table::UnitSlot;
 pub(crate) use roster::Roster;
 
-/// How far past its tower's border a member goes before it changes tower, as a part of the view
-/// range. Towers are two margins wider than the view range, which keeps everything within that range
-/// in view. The far edge of the view is then at most 2.24 ranges away.
+/// How far a member may go past its tower's border before it changes tower, as a fraction of the view range. A tower is
+/// two margins wider than the view range, so that everything within that range is in view. The far edge of the view is
+/// then at most 2.24 view ranges away.
 const MARGIN: f64 = 0.04;
 /// The most towers in a scene. Each costs about 56 bytes, even when empty.
 const MAX_TOWERS: f64 = 4_000_000.0;
@@ -33,8 +34,8 @@ impl Tower {
         self.col.abs_diff(other.col) <= 1 && self.row.abs_diff(other.row) <= 1
     }
 
-    /// The nine towers that an occupied one sees. A ring of empty towers lies around the scene, so
-    /// there are nine at its edge too.
+    /// The nine towers that are visible from this one. A ring of empty towers surrounds the scene, so there are also nine
+    /// at the scene's edge.
     pub fn around(self) -> impl Iterator<Item = Self> {
         (0..9).map(move |n| Self {
             col: (self.col + n % 3).saturating_sub(1),
@@ -69,10 +70,10 @@ pub struct TooManyTowers {
 #[derive(Clone, Copy, Debug, Default)]
 struct Place {
     now: Option<Tower>,
-    /// As of the last commit.
+    /// The tower at the last commit.
     was: Option<Tower>,
-    /// The phases that it is seen in, now and at the last commit, with the usual one flipped so that
-    /// it is the default.
+    /// The phases that the member is seen in, now and at the last commit. Each is stored XOR `USUAL_PHASE`, so that the
+    /// default value of 0 means the usual phase.
     phases: [u32; 2],
     listed: bool,
 }
@@ -82,7 +83,7 @@ struct Place {
 pub struct Towers {
     origin: DVec2,
     side: f64,
-    /// From a tower's middle to the outside of its margin.
+    /// The distance from a tower's centre to the outer edge of its margin.
     grip: f64,
     /// The highest column and row that lie on the scene. The lowest are 1.
     last: Tower,
@@ -92,7 +93,7 @@ pub struct Towers {
 }
 
 impl Towers {
-    /// Tiles the ground from the origin to `size`.
+    /// Divides the ground from the origin to `size` into towers.
     pub fn new(size: DVec2, view_range: f64) -> Result<Self, TooManyTowers> {
         let side = view_range * (1.0 + 2.0 * MARGIN);
         let count = (size / side).ceil().max(DVec2::ONE);
@@ -115,13 +116,13 @@ impl Towers {
         })
     }
 
-    /// Moves the low corner of the ground, before there are any members.
+    /// Sets the lowest corner of the ground. Call it before adding any members.
     #[must_use]
     pub fn starting_at(self, origin: DVec2) -> Self {
         Self { origin, ..self }
     }
 
-    /// Adds a member, or follows it to a new position.
+    /// Adds a member, or updates its tower for a new position.
     #[inline]
     pub fn place(&mut self, slot: UnitSlot, position: DVec2) {
         let (old, new) = (self.tower(slot), self.follow(self.tower(slot), position));
@@ -130,7 +131,8 @@ impl Towers {
         }
     }
 
-    /// The tower of something that was in one, and is now at a position.
+    /// The tower for something that was in `tower` and is now at `position`. It stays in `tower` while it is within the
+    /// margin.
     #[inline]
     pub(crate) fn follow(&self, tower: Option<Tower>, position: DVec2) -> Tower {
         let holds =
@@ -143,13 +145,13 @@ impl Towers {
         })
     }
 
-    /// At least the members that are within a distance of a point along x and z.
+    /// All members within a distance of a point along x and z, and possibly some that are further away.
     pub(crate) fn near(&self, point: DVec2, distance: f64) -> impl Iterator<Item = UnitSlot> {
         let reach = distance + self.grip - self.side / 2.0;
         self.within(self.block(point - reach, point + reach))
     }
 
-    /// The towers under the ground between two opposite corners.
+    /// The towers that overlap the rectangle with these two opposite corners.
     pub(crate) fn block(&self, a: DVec2, b: DVec2) -> Block {
         Block { low: self.follow(None, a.min(b)), high: self.follow(None, a.max(b)) }
     }
@@ -218,12 +220,13 @@ impl Towers {
         self.places.get(slot)?.was
     }
 
-    /// The members that are in another tower than at the last commit, the new and the removed too.
+    /// The members whose tower or phases have changed since the last commit, including added and removed members.
     pub fn crossings(&self) -> impl Iterator<Item = UnitSlot> {
         self.crossings.iter().copied().filter(|&slot| self.has_crossed(slot))
     }
 
-    /// Forgets the crossings, once everyone has been told.
+    /// Makes the current towers and phases the committed ones, and clears the crossings. Call it after all watchers have
+    /// been told.
     pub fn commit(&mut self) {
         for slot in self.crossings.drain(..) {
             let place = &mut self.places[slot];
@@ -241,7 +244,7 @@ impl Towers {
         tower.around().map(|tower| self.members(tower).len()).sum()
     }
 
-    /// The rectangle within which a member of a tower stays one.
+    /// The rectangle that a member must leave before it changes tower.
     pub(crate) fn bounds(&self, tower: Tower) -> (DVec2, DVec2) {
         (self.middle(tower) - self.grip, self.middle(tower) + self.grip)
     }
@@ -251,7 +254,7 @@ impl Towers {
         self.origin + (DVec2::new(tower.col.into(), tower.row.into()) - 0.5) * self.side
     }
 
-    /// A tower's place in a table of [`count`](Self::count) elements.
+    /// A tower's index in a table of [`count`](Self::count) elements.
     pub(crate) fn index(&self, tower: Tower) -> usize {
         usize::from(tower.row) * (usize::from(self.last.col) + 2) + usize::from(tower.col)
     }

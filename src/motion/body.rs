@@ -2,7 +2,7 @@
 
 use crate::proto::{self, centimetres, metres};
 
-/// What a character's trails are judged by, in metres and seconds. Start from its default.
+/// The body that a character's trails are checked against, in metres and seconds. To make one, change the default value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct CharacterBody {

@@ -2,14 +2,14 @@
 
 use crate::proto::{self, centimetres, metres};
 
-/// Makes a route a guess at where a unit is going. The unit keeps one speed and one gait along it, and
-/// nothing that it passes counts as visited.
+/// Marks a route as a prediction of where a unit is going. The unit keeps one speed and one gait along the route, and the
+/// places that it passes do not count as visited.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Forecast {
-    /// When the unit was at the route's start, which is a little before the server heard of it.
+    /// When the unit was at the start of the route. This is a little before the server received the trail.
     pub start_ms: u64,
     pub speed: f64,
-    /// If set, it gives the heights in place of the route.
+    /// If set, the heights come from this and not from the route.
     pub ballistic: Option<Ballistic>,
 }
 
@@ -29,14 +29,14 @@ impl Ballistic {
         (self.vertical_speed - self.gravity * seconds / 2.0) * seconds
     }
 
-    /// When it comes down to a rise that it reaches.
+    /// The seconds until the arc comes down to `rise` above its start. The arc must reach that height.
     pub fn seconds_to_fall_to(&self, rise: f64) -> f64 {
         let speed =
             (self.vertical_speed * self.vertical_speed - 2.0 * self.gravity * rise).max(0.0).sqrt();
         ((self.vertical_speed + speed) / self.gravity).max(0.0)
     }
 
-    /// What is left of it after some time.
+    /// The part of the arc that remains after some time.
     pub fn after(&self, seconds: f64) -> Self {
         let seconds = seconds.clamp(0.0, self.seconds);
         Self {

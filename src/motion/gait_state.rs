@@ -1,21 +1,21 @@
-//! Gaits: how the ground that a unit covers decides its speed.
+//! Gaits: how the ground that a unit travels over decides its speed.
 //!
-//! Everything here goes by distance and nothing by time, so the client, the scene and the referee
-//! find each change of gait at the same spot, whenever they get to it.
+//! Gaits change with distance and never with time. So the client, the scene and the referee all find each change of gait
+//! at the same point, no matter when they calculate it.
 
 use super::{Ground, Route, Rules};
 use crate::proto::Gait;
 use crate::terrain::{Passage, Surface};
 
-/// Less than this is rounding, as when a walk resumes exactly on a border.
+/// A distance below this is a rounding error, for example when a walk resumes exactly on a border.
 const NEGLIGIBLE: f64 = 1e-6;
 
-/// What some travel takes.
+/// The time and the distance that some travel uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Cost {
     /// The time at the gaits' own speeds, with no multiplier.
     pub seconds: f64,
-    /// The distance, apart from any dash.
+    /// The distance, not counting any dash.
     pub metres: f64,
 }
 
@@ -26,16 +26,16 @@ impl std::ops::AddAssign for Cost {
     }
 }
 
-/// Travel at a speed of its own: a dash, a knock-back or a pull.
+/// Travel that has its own speed, which does not depend on the gait: a dash, a knock-back or a pull.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Dash {
     pub metres: f64,
     pub speed: f64,
-    /// The rate at which the unit earns credit meanwhile, all of which the dash takes.
+    /// The rate at which the unit earns credit during the dash. The dash spends credit at the same rate.
     pub multiplier: f64,
 }
 
-/// How a route gets from cell to cell: one way for its first metres, and another after them.
+/// How a route may move between cells: by `first` for its first `metres`, and by `then` after that.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Passages {
     pub first: Passage,
@@ -53,22 +53,23 @@ impl Passages {
     }
 }
 
-/// A unit's gait, and what it takes to tell where that will change.
+/// A unit's gait, and the state that is needed to calculate where it will change.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct GaitState {
     gait: Gait,
-    /// Unbroken travel towards a sprint.
+    /// The metres travelled without a stop. A sprint starts when this reaches `sprint_distance`.
     run_up: f64,
-    /// Set for a short trip or a slow walk.
+    /// Set if the unit must not sprint, because its trip is short or it is walking slowly.
     holds_back: bool,
-    /// The distance for which a jump still keeps the unit off the ground.
+    /// The remaining distance for which a jump keeps the unit in the air.
     air: f64,
-    /// The y of the floor that its last jump left, and when no late request can be part of that.
+    /// The y of the floor where its last jump started, and the time after which no delayed request can belong to that
+    /// jump.
     took_off_y: f64,
     air_until_ms: u64,
     flies: bool,
     dash: Dash,
-    /// Set for a companion whose master is swimming.
+    /// Set for a companion whose hero is swimming.
     led_to_swim: bool,
 }
 
@@ -108,7 +109,7 @@ impl GaitState {
         if self.flies { Passage::Fly } else { on_foot }
     }
 
-    /// The y of the floor that its last jump left.
+    /// The y of the floor where its last jump started.
     pub fn took_off_y(&self) -> f64 {
         self.took_off_y
     }
@@ -118,7 +119,8 @@ impl GaitState {
         Passage::Jump { top: self.took_off_y + rules.jump_max_height }
     }
 
-    /// The most that it can do from here: what is left of a jump, and then falls.
+    /// The most permissive way that the unit can move from here: the rest of any jump, and then walking with falls
+    /// allowed.
     pub fn passages(&self, now_ms: u64, rules: &Rules) -> Passages {
         if self.air > 0.0 && now_ms <= self.air_until_ms {
             Passages { first: self.jump(rules), metres: self.air, then: Passage::Drop }
@@ -152,7 +154,7 @@ impl GaitState {
         rules.speed(self.gait())
     }
 
-    /// Whether standing still would lose it anything.
+    /// Whether the unit has a sprint or a run-up that it would lose by standing still.
     pub fn has_momentum(&self) -> bool {
         self.run_up > 0.0 || self.gait == Gait::Sprint
     }
@@ -173,20 +175,21 @@ impl GaitState {
         }
     }
 
-    /// Keeps the gait, whatever lies below, until a landing or for as far as a jump can carry.
+    /// Starts a jump. The unit keeps its gait, whatever ground is below, until it lands or has covered the longest
+    /// distance that a jump can.
     pub fn take_off(&mut self, floor: f64, multiplier: f64, now_ms: u64, rules: &Rules) {
         (self.took_off_y, self.air_until_ms) =
             (floor, now_ms + rules.jump_max_ms + rules.max_lag_ms);
         self.air = self.speed(rules) * multiplier * rules.jump_max_ms as f64 / 1000.0;
     }
 
-    /// Puts its feet on a surface, whether or not any of a jump was left.
+    /// Lands the unit on a surface, even if the jump could have gone further.
     pub fn land(&mut self, surface: Surface) {
         self.air = 0.0;
         self.tread(surface);
     }
 
-    /// Starts or ends a swim, and ends a sprint, as a surface calls for.
+    /// Starts or ends swimming, and ends a sprint, as the surface requires.
     fn tread(&mut self, surface: Surface) {
         if surface.has(Surface::DEEP) {
             self.gait = Gait::Swim;
@@ -198,7 +201,7 @@ impl GaitState {
         }
     }
 
-    /// Takes the gait for going on over a surface.
+    /// Updates the gait for further travel over a surface. It does nothing during a jump.
     fn touch(&mut self, surface: Surface, rules: &Rules) {
         if self.air > 0.0 {
             return;
@@ -216,7 +219,8 @@ impl GaitState {
             && !surface.has(Surface::NO_SPRINT)
     }
 
-    /// Goes up to `most` metres over one surface, but not past a point where `touch` has news.
+    /// Travels up to `most` metres over one surface, and returns the distance. It stops early where a jump or a dash
+    /// ends, or a sprint can start, so that `touch` can update the gait there.
     fn step(&mut self, most: f64, surface: Surface, rules: &Rules) -> f64 {
         let builds_up = self.builds_up(surface);
         let to_sprint = if builds_up { rules.sprint_distance - self.run_up } else { 0.0 };
@@ -283,7 +287,7 @@ impl GaitState {
         }
     }
 
-    /// What a distance takes in this gait state.
+    /// The cost of travelling a distance in this gait state.
     pub fn cost(&self, metres: f64, rules: &Rules) -> Cost {
         match self.dash() {
             Some(dash) => Cost { seconds: metres / dash.speed * dash.multiplier, metres: 0.0 },

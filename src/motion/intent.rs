@@ -10,7 +10,7 @@ use crate::terrain::{Passage, lift};
 const DEFAULT_HOLD_MS: u32 = 500;
 const MAX_HOLD_MS: u32 = 10_000;
 
-/// The kinds of request, with what only that kind has.
+/// The kinds of request, each with the fields that only that kind has.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Manner {
     Move { trip: Option<f64>, speed: Option<f64>, against_wall: bool, falling: bool, dash: u32 },
@@ -20,7 +20,7 @@ pub(crate) enum Manner {
     Jump { phase: Phase, leap: Leap },
 }
 
-/// A unit as a request finds it.
+/// The state of a unit at the start of a request.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outset {
     pub position: DVec3,
@@ -29,7 +29,7 @@ pub(crate) struct Outset {
     /// Whether it is in the air once the request is made.
     pub airborne: bool,
     pub pace: f64,
-    /// The speed that it has been keeping under, which a jump does not change.
+    /// The speed limit that the client chose earlier. A jump does not change it.
     pub speed_cap: f64,
     /// The dash that the request names, if that was granted.
     pub dash: Option<Dash>,
@@ -106,8 +106,8 @@ impl<'a> Intent<'a> {
         matches!(self.manner, Manner::Jump { phase: Phase::Redirect, .. })
     }
 
-    /// The arc that a unit is on after this request. A redirect after the landing is only a move, and
-    /// so is any jump in flight.
+    /// The jump arc that the unit is on after this request. A redirect after the landing is an ordinary move, and so is
+    /// any jump by a unit that flies.
     pub fn leap(&self, was_airborne: bool, flies: bool) -> Option<Leap> {
         match self.manner {
             _ if flies => None,
@@ -117,8 +117,8 @@ impl<'a> Intent<'a> {
         }
     }
 
-    /// The trip that this request starts, and whether its route is whole. `lay` makes the route
-    /// from its start, the points that were asked for, and how the unit may pass between them.
+    /// Returns the plan that this request starts, and whether its route is complete (was not cut short). `lay` builds the
+    /// route from its start, the requested points, and the way that the unit may move between them.
     pub fn plan(
         &self,
         outset: Outset,
@@ -128,7 +128,8 @@ impl<'a> Intent<'a> {
         let Outset { position, mut gait_state, now_ms, airborne, pace, .. } = outset;
         gait_state.set_dash(outset.dash);
         let Ground { terrain, rules } = ground;
-        // A redirect that a stall has held until after the landing still crosses its gap.
+        // A stall may delay a redirect until after the landing. Its route must still be able to cross the gap that the
+        // unit jumped over.
         let mut passages = gait_state.passages(now_ms, rules);
         if !airborne {
             gait_state.land(terrain.surface_at(position));
@@ -141,8 +142,9 @@ impl<'a> Intent<'a> {
                 gait_state.set_off(trip, speed_cap <= rules.run_speed * pace, rules);
             }
             Manner::Steer { heading, hold_ms } => {
-                // The ray goes on past the hold, since a client may truly be further along it. No
-                // ordinary haste changes its length, and with that its rounding at a corner.
+                // The ray continues past the hold time, because the client may really be further along it. Its length is
+                // the same for any pace up to 2, so an ordinary speed boost does not change how it is rounded at a
+                // corner.
                 let seconds = (u64::from(hold_ms) + rules.max_lag_ms) as f64 / 1000.0;
                 ray = Some(
                     position

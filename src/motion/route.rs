@@ -1,4 +1,4 @@
-//! Polylines, addressed by the distance along them.
+//! Routes: polylines on which a point is identified by its distance from the start.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use smallvec::{SmallVec, smallvec};
@@ -9,9 +9,10 @@ use crate::terrain::{
     Passage, Terrain, Tracer, Waypoints, between, ground_distance, nearest_fraction,
 };
 
-/// Observers are told twice this many points of a route, and more each time that as many are passed.
+/// A long route is sent to observers in parts of twice this many points. The next part is sent each time that the unit
+/// has passed this many.
 const INSTALMENT: usize = 128;
-/// The most points that the terrain's heights may give a client's route. It is cut after them.
+/// Following the terrain's heights adds points to a client's route. The route is cut when it has more than this many.
 const MAX_LAID_POINTS: usize = 1024;
 /// How far short of an obstacle a route is cut.
 const CLEARANCE: f64 = 0.05;
@@ -32,8 +33,8 @@ pub(crate) struct Leg {
     pub length: f64,
 }
 
-/// A line through one or more points. Distances along it are metres on the ground plane, unless it
-/// is flown.
+/// A line through one or more points. Distances along it are metres on the ground plane, or in all three dimensions if
+/// the unit flies.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Route {
     points: SmallVec<[Waypoint; 2]>,
@@ -41,13 +42,13 @@ pub struct Route {
 }
 
 impl Route {
-    /// That of a motion on the wire, if it has one.
+    /// The route of a motion message, if it has one.
     pub(crate) fn of(motion: &crate::proto::UnitMotion) -> Option<Self> {
         let mut points = crate::proto::unpack_route(&motion.route);
         Some(Self::measured(points.next()?, points, motion.gait() == crate::proto::Gait::Fly))
     }
 
-    /// A route from `start` through `rest`. A point that goes nowhere is dropped.
+    /// A route from `start` through `rest`. A point that adds no movement is dropped.
     pub fn new(start: DVec3, rest: impl IntoIterator<Item = DVec3>) -> Self {
         Self::measured(start, rest, false)
     }
@@ -64,8 +65,7 @@ impl Route {
         Self::new(position, [])
     }
 
-    /// A route through points that the strict sweep joins, at the terrain's heights. It ends at the
-    /// last point that they do.
+    /// A route through the points, at the terrain's heights. It ends at the last point that the strict sweep can reach.
     pub(crate) fn draped(
         start: DVec3,
         rest: &[DVec3],
@@ -100,7 +100,7 @@ impl Route {
             if step > 1e-6 {
                 self.points.push(Waypoint { position, distance: self.length() + step });
             } else if self.points.len() > 1 && (position.y - self.end().y).abs() > 0.005 {
-                // The drop off a ledge takes no distance.
+                // A drop from a ledge adds no distance.
                 self.points.push(Waypoint { position, distance: self.length() });
             }
         }
@@ -115,7 +115,8 @@ impl Route {
         }
     }
 
-    /// As much of a route as the terrain and the rules' limits allow, and whether that is all of it.
+    /// Builds as much of a route as the terrain and the limits in the rules allow. Also returns whether that is the whole
+    /// route.
     pub(crate) fn lay(
         start: DVec3,
         rest: impl IntoIterator<Item = DVec3>,
@@ -139,7 +140,8 @@ impl Route {
             } else {
                 trace(route, to, passages.at(route.length()))
             };
-            // The line decides which storey a unit gets to, and no line leads straight up to one.
+            // The floors along the line decide which storey the unit reaches. A vertical line cannot reach another
+            // storey.
             as_asked = !terrain.has_storeys()
                 || terrain.on_one_floor(route.end(), route.end().with_y(to.y));
             reached && (as_asked || length > 0.02) && route.points.len() <= MAX_LAID_POINTS
@@ -147,7 +149,8 @@ impl Route {
         (route, whole && as_asked)
     }
 
-    /// Applies the limits, and leaves it to `step` to extend the route and say if it may go on.
+    /// Builds a route within the limits on points and length. For each point, `step` extends the route and returns
+    /// whether it may continue.
     pub(crate) fn lay_with(
         start: DVec3,
         rest: impl IntoIterator<Item = DVec3>,
@@ -209,7 +212,7 @@ impl Route {
         (self.points[index + 1].position - self.points[index].position).xz().try_normalize()
     }
 
-    /// The points of the part between two distances, which are at least the one at `from`.
+    /// The points of the part between two distances. The point at `from` is always included.
     pub fn points(&self, from: f64, to: f64) -> impl Iterator<Item = DVec3> {
         let within = self.points[self.passed(from) + 1..]
             .iter()
@@ -234,8 +237,8 @@ impl Route {
         })
     }
 
-    /// How far observers are told of the route by the time that the unit is at a distance, and the
-    /// distance at which they are told more. Either is infinite if the route ends first.
+    /// For a unit at `distance`, returns two distances: the end of the part that observers have been sent, and the point
+    /// at which they are sent the next part. Both are infinite if they have the whole rest of the route.
     pub(crate) fn horizon(&self, distance: f64) -> (f64, f64) {
         if self.points.len() <= 2 * INSTALMENT + 1 {
             return (f64::INFINITY, f64::INFINITY);
@@ -247,7 +250,7 @@ impl Route {
         }
     }
 
-    /// Where the route must end, if it meets an obstacle after a distance.
+    /// The distance at which the route must end, if it meets an obstacle after `from`.
     pub(crate) fn stop(&self, from: f64, terrain: &Terrain) -> Option<f64> {
         terrain.has_obstacles().then_some(())?;
         let mut legs = self.legs(from, f64::INFINITY);
@@ -257,8 +260,8 @@ impl Route {
         Some((met - CLEARANCE).max(from))
     }
 
-    /// The distance at which the route passes closest to a point. Of passes that are about as
-    /// close, it is the one nearest to `expected`.
+    /// The distance at which the route passes closest to a point. If several passes are about equally close, the one
+    /// nearest to `expected` is chosen.
     pub(crate) fn nearest(&self, point: DVec3, expected: f64) -> f64 {
         let passes = self
             .legs(0.0, f64::INFINITY)

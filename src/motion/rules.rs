@@ -1,4 +1,4 @@
-//! The numbers behind gaits and the referee.
+//! The settings for gaits and the referee.
 
 use crate::proto::{Gait, MovementRules, centimetres, metres};
 
@@ -14,7 +14,7 @@ pub struct Rules {
     pub swim_speed: f64,
     /// The speed in flight.
     pub fly_speed: f64,
-    /// The unbroken travel after which a unit sprints.
+    /// The distance that a unit must travel without a stop before it sprints.
     pub sprint_distance: f64,
     /// A trip known to be shorter than this is made without sprinting.
     pub sprint_min_trip: f64,
@@ -22,9 +22,9 @@ pub struct Rules {
     pub max_lag_ms: u64,
     /// How far from its route a claim may lie.
     pub tolerance: f64,
-    /// How deep a claim or a route may graze a wall.
+    /// How far a claim or a route may go into a wall.
     pub wall_tolerance: f64,
-    /// How far a unit may run ahead of its credit, or drift off its routes.
+    /// How far a unit may travel beyond what its credit allows, or drift from its routes, before it is corrected.
     pub correction_limit: f64,
     /// A route with more points is cut to this many.
     pub max_route_points: usize,
@@ -71,7 +71,7 @@ impl Rules {
         }
     }
 
-    /// Takes the referee's settings from others. Clients need not hear of those to go on predicting.
+    /// Copies the referee's settings from `from`. Clients can continue to predict without being told the new values.
     pub(crate) fn retune(&mut self, from: &Self) {
         self.max_lag_ms = from.max_lag_ms;
         self.tolerance = from.tolerance;

@@ -134,7 +134,7 @@ proptest! {
             fresh.catch_up(now, ground, |_| ());
             prop_assert_eq!(watched.position(now), fresh.position(now));
             prop_assert!(ground_distance(last.1, watched.position(now)) <= 0.009 * (now - last.0) as f64 + 1e-9);
-            // The referee's price for that distance is the time that it took.
+            // The time that the referee charges for that distance equals the time that it took.
             if watched.is_moving() {
                 let cost = GaitState::placed(terrain.surface_at(route.start())).cover(&route, 0.0, watched.distance(now), ground);
                 prop_assert!((cost.seconds - now as f64 / 1000.0).abs() < 1e-4);

@@ -10,11 +10,11 @@ use crate::proto::Gait;
 pub(crate) struct Plan {
     pub route: Route,
     pub gait_state: GaitState,
-    /// The speed that the unit keeps under by choice.
+    /// A speed limit that the client chose, for example to walk.
     pub speed_cap: f64,
-    /// The time at which the unit stands, wherever it has got to.
+    /// The time at which the unit stops, even if it has not reached the end of the route.
     pub halt_ms: f64,
-    /// Set if the route is only a guess, made from a trail.
+    /// Set if the route is only a prediction, made from a trail.
     pub forecast: Option<Box<Forecast>>,
 }
 
@@ -28,10 +28,10 @@ impl Plan {
     }
 }
 
-/// A plan under way, as a series of stretches at one speed each.
+/// A plan in progress. It is a series of stretches, each of which has one speed.
 ///
-/// Each stretch begins at the exact moment that the one before it ends, and a position is worked
-/// out from that moment. So it does not matter how often, or how late, anyone looks.
+/// Each stretch begins at the exact moment when the previous one ends, and positions are calculated from that moment. So
+/// the result does not depend on how often, or how late, the motion is updated.
 #[derive(Clone, Debug)]
 pub(crate) struct Motion {
     /// Its gait state is the one at `from`.
@@ -47,7 +47,7 @@ pub(crate) struct Motion {
     next: GaitState,
     /// Where the unit will stand if its speed stays as it is.
     end: f64,
-    /// What the route took up to `from`.
+    /// The cost of the route up to `from`.
     spent: Cost,
 }
 
@@ -70,7 +70,8 @@ impl Motion {
             return;
         }
         loop {
-            // Whole centimetres a second, as observers are told, and never more than is allowed.
+            // Round down to whole centimetres a second. That is what observers are sent, and it never exceeds the allowed
+            // speed.
             let usual = self.allowed_speed(ground).min(self.plan.speed_cap);
             let speed = self.plan.gait_state.dash().map_or(usual, |dash| dash.speed);
             self.speed = (speed * 100.0 + 1e-6).floor() / 100.0;
@@ -93,8 +94,8 @@ impl Motion {
         }
     }
 
-    /// Passes every stretch that is over by now, and reports each new gait. Returns whether the
-    /// unit did anything but keep to its route and speed.
+    /// Advances past every stretch that has ended by now, and calls `changed` with each new gait. Returns whether the
+    /// gait or the speed changed.
     pub fn catch_up(&mut self, now_ms: u64, ground: Ground, mut changed: impl FnMut(Gait)) -> bool {
         let mut news = false;
         while let Some(end_ms) = self.stretch_ends_ms().filter(|&end_ms| end_ms <= now_ms as f64) {
@@ -110,7 +111,7 @@ impl Motion {
         news
     }
 
-    /// Changes the pace or the gait state from now on, on the same route. It must have caught up.
+    /// Changes the pace or the gait state from now on, on the same route. Call `catch_up` first.
     pub fn alter(
         &mut self,
         now_ms: u64,
@@ -119,7 +120,7 @@ impl Motion {
         change: impl FnOnce(&mut GaitState),
     ) {
         if self.plan.forecast.is_some() {
-            // Its speed is the client's word, so it carries on as it is.
+            // A forecast has the speed that the client reported, so it continues unchanged.
         } else if self.is_moving() {
             let distance = self.distance(now_ms);
             self.spent += self.plan.gait_state.cover(&self.plan.route, self.from, distance, ground);
@@ -132,7 +133,7 @@ impl Motion {
         self.look_ahead(ground);
     }
 
-    /// Stands the unit at a distance that it has just passed. The route stays, for claims on it.
+    /// Stops the unit at a distance that it has just passed. The route is kept, because later claims may lie on it.
     pub fn halt_at(&mut self, distance: f64, now_ms: u64, ground: Ground) {
         self.spent += self.plan.gait_state.cost(distance - self.from, ground.rules);
         self.plan.gait_state.cover(&self.plan.route, self.from, distance, ground);
@@ -140,7 +141,7 @@ impl Motion {
         self.look_ahead(ground);
     }
 
-    /// Ends the route at a distance, or where the unit is if it is past that. It must have caught up.
+    /// Ends the route at a distance, or at the unit's position if it is already past that. Call `catch_up` first.
     pub fn cut(&mut self, distance: f64, now_ms: u64, ground: Ground) {
         self.alter(now_ms, self.pace, ground, |_| ());
         self.plan.route.cut(distance.max(self.distance(now_ms)));
@@ -164,7 +165,7 @@ impl Motion {
             .then(|| self.since_ms + (distance - self.from) / self.speed * 1000.0)
     }
 
-    /// When the present speed was taken up, or when the unit arrived.
+    /// When the current stretch began. For a unit that stands, when it arrived.
     pub fn since_ms(&self) -> f64 {
         self.since_ms
     }
@@ -206,10 +207,10 @@ impl Motion {
         gait_state
     }
 
-    /// What the route has taken up to a time in this stretch.
+    /// The cost of the route up to a time in this stretch.
     pub fn spent(&self, time_ms: u64, ground: Ground) -> Cost {
         if let Some(forecast) = &self.plan.forecast {
-            // A slide or a launch may be faster than the gait, and that part is free.
+            // A slide or a launch may be faster than the gait. The extra distance is not charged.
             let seconds = time_ms.saturating_sub(forecast.start_ms) as f64 / 1000.0;
             let metres = self.distance(time_ms).min(self.allowed_speed(ground) * seconds);
             return self.plan.gait_state.cost(metres, ground.rules);
@@ -219,7 +220,7 @@ impl Motion {
         spent
     }
 
-    /// Loads each of its cache lines.
+    /// Loads each of the motion's cache lines into the CPU cache.
     pub fn prefetch(&self) {
         let Plan { route, gait_state, speed_cap, .. } = &self.plan;
         crate::prefetch::prefetch((

@@ -11,16 +11,16 @@ use crate::terrain::{Passage, Tracer, between};
 
 /// The longest way around a corner, from the route to a claim.
 const MAX_DETOUR: f64 = 4.0;
-/// A claim this close is on the route, and was only rounded.
+/// A claim this close to the route counts as exactly on it. The difference is only rounding.
 const ROUNDING: f64 = 0.02;
-/// The most legs from which one claim is tried.
+/// The most legs of the route from which a way to one claim is tried.
 const MAX_TRIES: usize = 8;
 
-/// Along a route for some distance, then off it to a claim.
+/// The way to a claim: first `along` the route for some distance, and then from there to the claim.
 #[derive(Clone, Debug)]
 pub(crate) struct Way {
     pub along: f64,
-    /// Ends at the claim, nudged out of any wall.
+    /// The part from the route to the claim. If the claim was slightly inside a wall, it ends just outside the wall.
     pub tail: Route,
     /// From the nearest point of the route to the claim.
     pub offset: DVec3,
@@ -29,14 +29,14 @@ pub(crate) struct Way {
 /// Why there is no way to a claim.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Miss {
-    /// The route comes no nearer than this.
+    /// The claim is too far from the route. The value is the shortest distance between them.
     TooFar(f64),
     InWall,
     BehindWall,
     OtherStorey,
 }
 
-/// Where a leg passes the claim.
+/// The point at which a leg is closest to the claim.
 #[derive(Clone, Copy)]
 struct Pass {
     leg: Leg,
@@ -46,8 +46,8 @@ struct Pass {
 }
 
 impl Way {
-    /// Finds the way to a claim, which may be in the middle of a jump. `unsettled` runs from the first
-    /// distance along `route` that still counts to the one at which the unit is shown.
+    /// Finds the way to a claim, which may be in the middle of a jump. `unsettled` is a range of distances along `route`:
+    /// from the end of the settled travel to the unit's shown position.
     pub fn find(
         route: &Route,
         unsettled: Range<f64>,
@@ -71,19 +71,19 @@ impl Way {
         passes.retain(|pass| pass.gap <= rules.tolerance);
         let earliest = passes.first().ok_or(Miss::TooFar(nearest.gap))?.distance;
 
-        // A route may double back, so the earliest pass counts, as the cheapest. But the legs on both
-        // sides of a waypoint are one pass, and there the nearer leg is the one that the unit was on.
+        // A route may pass the claim more than once. The earliest pass is preferred, because it costs the least. But the
+        // legs on both sides of a waypoint count as one pass, and the unit was on the nearer of them.
         let same_pass =
             passes.partition_point(|pass| pass.distance <= earliest + 2.0 * rules.tolerance);
         passes[..same_pass].sort_by_key(|pass| (pass.gap / ROUNDING) as u32);
-        // And a claim exactly on a leg that the unit has got to is believed: a short cut to it could
-        // cross other ground, and leave the unit in another gait than its client has it in.
+        // A claim that is exactly on a leg which the unit has reached comes before all others. A short cut to it could
+        // cross different ground, and then the server would calculate a different gait than the client did.
         passes.sort_by_key(|pass| {
             pass.gap > ROUNDING || pass.distance > unsettled.end + 2.0 * rules.tolerance
         });
         passes.truncate(MAX_TRIES);
 
-        // A jump can end a little further on than the point of its route that the claim is nearest.
+        // A jump can end a little beyond the point of the route that is nearest to the claim.
         let passage_at = |distance: f64| passages.at(distance - rules.tolerance);
         let claim = terrain
             .nudge(
@@ -118,7 +118,7 @@ impl Way {
                 )
             })
         });
-        // The unit may have parted from its route well back: it kept to a ledge, or landed on one.
+        // The unit may have left its route much earlier, for example if it stayed on a ledge or landed on one.
         let from_afar = || {
             let along = settled.min(route.length());
             (!terrain.is_flat()).then(|| straight(along, here, &passes[0])).flatten()
@@ -129,7 +129,7 @@ impl Way {
         Ok(Self { along, tail, offset })
     }
 
-    /// Takes a gait state from the start of `route` to the claim, and returns what that takes.
+    /// Advances a gait state from the start of `route` to the claim, and returns the cost of that travel.
     pub fn cover(&self, route: &Route, gait_state: &mut GaitState, ground: Ground) -> Cost {
         let mut cost = gait_state.cover(route, 0.0, self.along, ground);
         cost += gait_state.cover(&self.tail, 0.0, self.tail.length(), ground);
@@ -153,9 +153,9 @@ impl Pass {
         }
     }
 
-    /// Around whatever is between the leg and the claim. A unit that passed a pillar on the other
-    /// side left the leg before it, so the way from further back is the one that it pays for.
-    /// It is never a jump or a fall, which would be a way off a bridge and back under it.
+    /// Finds a way around whatever is between the leg and the claim. A unit that passed a pillar on the other side left
+    /// the leg before the pillar, so a way that starts further back is tried first. The detour never includes a jump or a
+    /// fall, because that would let a unit leave a bridge and come back under it.
     fn detour(&self, claim: DVec3, flown: bool, ground: Ground) -> Option<(f64, Route)> {
         let passage = if flown { Passage::Fly } else { Passage::Walk };
         let back = (self.distance - MAX_DETOUR / 2.0).max(self.leg.start);

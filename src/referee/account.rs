@@ -1,21 +1,23 @@
-//! The time rule: what a unit has earned against what its claims have spent.
+//! The time rule: compares the travel time that a unit has earned with the time that its claims have spent.
 //!
-//! There are two balances. `credit` is the truth: seconds earned, less the seconds that the travel
-//! took at the right gait for its ground. `reach` is what the client could know: metres earned at
-//! the best speed that it was told lately, since news of a slow or of deep water takes a while to
-//! arrive. A claim needs only one of them, but always spends both, so a client that heard late is
-//! left with a debt to work off instead of a correction.
+//! There are two balances. `credit` is the exact one: the seconds earned, minus the seconds that the travel took at the
+//! correct gait for the ground. `reach` allows for network delay: it is in metres, and is earned at the highest speed
+//! that the client was told recently. It exists because a message about a slowdown or deep water takes time to reach the
+//! client.
+//!
+//! A claim is accepted if either balance covers it, but it is always charged to both. So a client that got the message
+//! late has a debt to repay, instead of a correction.
 
 use super::RefereeContext;
 use super::peak::Peak;
 use crate::motion::Cost;
 
-/// Clocks differ, so a client's second may be this much of the server's.
+/// Clocks run at slightly different rates, so a unit earns this many seconds for each second on the server.
 const CLOCK_DRIFT: f64 = 1.005;
-/// The deepest debt that `reach` can excuse, in units of `max_lag`.
+/// The largest debt at which `reach` can still cover a claim, as a multiple of `max_lag`.
 const MAX_DEBT: f64 = 4.0;
 
-/// Both balances count from the start of the unit's route, with none of that route yet charged.
+/// A unit's two balances. Both count from the start of its current route: no part of that route has been charged yet.
 #[derive(Debug)]
 pub(super) struct Account {
     credit: f64,
@@ -23,10 +25,10 @@ pub(super) struct Account {
     updated_ms: u64,
     multiplier: Peak,
     speed: Peak,
-    /// The best speed that the client may have used on this route.
+    /// The highest speed that the client may have used on this route.
     top_speed: f64,
-    /// The longest lag allowed on this route. A lead from a server pause is still there when a long
-    /// route is next reported on.
+    /// The longest lag that was allowed at any time on this route. A client that got ahead during a server pause is still
+    /// ahead when it next sends a claim, which on a long route can be much later.
     top_lag_ms: u64,
 }
 
@@ -55,7 +57,8 @@ impl Account {
         let RefereeContext { now_ms, lag_ms, .. } = context;
         if (multiplier, speed) != (self.multiplier.current(), self.speed.current()) {
             self.earn(now_ms);
-            // The news can be stalled on its way down, and the claims made without it on their way up.
+            // Two stalls are possible: one delays the new speed on its way to the client, and another delays the claims
+            // that the client made at the old speed.
             let known_ms = now_ms + 2 * lag_ms;
             self.multiplier.set(multiplier, now_ms, known_ms);
             self.speed.set(speed, now_ms, known_ms);
@@ -72,7 +75,7 @@ impl Account {
         self.multiplier.top(now_ms)
     }
 
-    /// Travel that takes longer than this is sure to be refused.
+    /// Travel that takes more seconds than this is certain to be rejected.
     pub fn most_seconds(&self, context: RefereeContext) -> f64 {
         let rules = context.ground.rules;
         let slowest = rules.run_speed.min(rules.swim_speed).min(rules.fly_speed);
@@ -81,17 +84,17 @@ impl Account {
         context.spent().seconds + self.cap(context).seconds + debt
     }
 
-    /// The most that can be saved up: enough for the claims that one stall holds back.
+    /// The most that a unit can save: enough to pay for the claims that one stall delays.
     fn cap(&self, context: RefereeContext) -> Cost {
         let lag = context.lag_ms.max(self.top_lag_ms) as f64 / 1000.0;
-        // A client that chose to go slowly got no lead from a speed that it was told long ago.
+        // If the client chose to move slowly, a high speed that it was told long ago did not put it ahead.
         let speed =
             self.top_speed.min(context.shown.speed_cap()).max(self.speed.top(context.now_ms));
         Cost { seconds: lag * self.multiplier.top(context.now_ms).max(1.0), metres: lag * speed }
     }
 
-    /// Pays for the way to a claim, or fails with the overdraft in metres. `speed` is that of the
-    /// gait at the claim.
+    /// Charges for the way to a claim. If the unit cannot afford it, returns the shortfall in metres. `speed` is the
+    /// speed of the gait at the claim.
     pub fn spend(&mut self, cost: Cost, speed: f64, context: RefereeContext) -> Result<(), f64> {
         self.earn(context.now_ms);
         // Time spent standing at the route's end, or walking slowly, is saved only up to the cap.
@@ -109,7 +112,7 @@ impl Account {
         Ok(())
     }
 
-    /// Pays for travel that is not in question.
+    /// Charges for travel without checking whether the unit can afford it.
     pub fn charge(&mut self, cost: Cost, context: RefereeContext) {
         self.earn(context.now_ms);
         self.start_route(self.credit - cost.seconds, self.reach - cost.metres, context);
@@ -137,7 +140,7 @@ impl Account {
         self.reach -= cost.metres;
     }
 
-    /// How long the unit must stand to clear its debt. A slow does not make a freeze longer.
+    /// The seconds that the unit must stand still to repay its debt. A slowdown does not make this longer.
     pub fn time_to_repay(&self) -> f64 {
         (-self.credit).max(0.0) / self.multiplier.current().max(1.0)
     }

@@ -1,9 +1,9 @@
-//! Measures how far a quick run of claims takes a unit ahead of where it was shown.
+//! Measures bursts: how far a quick series of claims takes a unit ahead of its shown position.
 
 use super::RefereeContext;
 use crate::motion::{Cost, Rules};
 
-/// The claims that a stall held back arrive within this long of each other.
+/// The claims that one stall delayed all arrive within this time.
 const WINDOW_MS: u64 = 500;
 
 #[derive(Debug, Default)]
@@ -13,7 +13,7 @@ pub(crate) struct Burst {
 }
 
 impl Burst {
-    /// Counts a claim whose way took `cost`. What follows the server's own pause does not count.
+    /// Adds a claim whose way took `cost`. Claims that follow a pause of the server itself are not counted.
     pub(super) fn add(&mut self, cost: Cost, context: RefereeContext) {
         let shown = context.spent();
         if cost.seconds > shown.seconds && context.lag_ms == context.ground.rules.max_lag_ms {
@@ -25,7 +25,7 @@ impl Burst {
         }
     }
 
-    /// When the burst will be over, if it has come to half of `max_lag`.
+    /// The time at which the burst ends, if the unit has gained at least half of `max_lag` in it.
     pub fn large_until_ms(&self, rules: &Rules) -> Option<u64> {
         (self.lead.seconds * 1000.0 >= rules.max_lag_ms as f64 / 2.0).then_some(self.until_ms)
     }

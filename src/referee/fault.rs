@@ -77,16 +77,16 @@ pub(crate) enum Fault {
     SlowClock {
         seconds: f64,
     },
-    /// No trail came for a unit that was in the air.
+    /// The unit was in the air, and no trail arrived in time.
     Silent,
-    /// The same for one that was on ground too steep to stand on.
+    /// The unit was on ground that is too steep to stand on, and no trail arrived in time.
     StandsOnSteep {
         claim: DVec3,
     },
 }
 
 impl Fault {
-    /// Where a trail ran into something.
+    /// The position at which a trail hit a wall or an obstacle, if that is the fault.
     pub fn blocked_at(&self) -> Option<DVec3> {
         match *self {
             Self::ThroughObstacle { claim }
@@ -121,7 +121,7 @@ impl Fault {
         }
     }
 
-    /// What was claimed and what was allowed, naming the setting that decides it.
+    /// Describes what was claimed and what was allowed, and names the setting that sets the limit.
     pub fn detail(&self, rules: &Rules) -> String {
         let Rules {
             tolerance,

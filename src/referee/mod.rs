@@ -15,31 +15,31 @@ use account::Account;
 use burst::Burst;
 pub(crate) use fault::Fault;
 
-/// The half-life of the correction vector.
+/// The half-life of `drift`, the sum of the offsets of recent claims from their routes.
 const DRIFT_HALF_LIFE_MS: f64 = 2000.0;
-/// The part of `tolerance` within which an offset does not count towards the correction vector.
+/// An offset of up to this fraction of `tolerance` is not added to `drift`.
 const FREE_OFFSET: f64 = 2.0 / 3.0;
-/// The longest freeze. Any debt that is left after it is paid off by going slower.
+/// The longest freeze. The unit repays any remaining debt by moving more slowly.
 const MAX_FREEZE_MS: f64 = 10_000.0;
 
 /// What a scene does about a claim that breaks the rules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Validation {
-    /// Corrects and reports it.
+    /// Rejects the claim, sends a correction and reports the violation.
     #[default]
     Enforce,
-    /// Reports it and lets it stand.
+    /// Accepts the claim and reports the violation.
     Observe,
-    /// Lets it stand.
+    /// Accepts the claim and reports nothing.
     Off,
 }
 
-/// The circumstances of a ruling.
+/// What the referee needs from the scene to judge a request.
 #[derive(Clone, Copy)]
 pub(crate) struct RefereeContext<'a> {
     pub now_ms: u64,
-    /// `max_lag`, and any time that the server itself has just lost.
+    /// `max_lag`, plus the length of any recent pause of the server itself.
     pub lag_ms: u64,
     pub ground: Ground<'a>,
     /// The unit as the scene shows it, on the route of the last accepted request.
@@ -62,14 +62,14 @@ pub(crate) struct Accepted {
     _sealed: (),
 }
 
-/// The referee's file on one client-driven unit.
+/// The referee's state for one unit that a client controls.
 #[derive(Debug)]
 pub(crate) struct Referee {
-    /// The last accepted route, and the gait state at its start. The next claim is priced along it.
+    /// The last accepted route, and the gait state at its start. The cost of the next claim is calculated along it.
     route: Route,
     gait_state: GaitState,
     account: Account,
-    /// The correction vector, as it was at `drift_ms`.
+    /// The sum of the offsets of recent claims from their routes, as it was at `drift_ms`. It decays over time.
     drift: DVec3,
     drift_ms: u64,
     burst: Burst,
@@ -78,7 +78,7 @@ pub(crate) struct Referee {
 }
 
 impl Referee {
-    /// For a unit that has just been put where it stands.
+    /// Creates the state for a unit that the server has just placed.
     pub fn new(context: RefereeContext) -> Self {
         Self {
             route: context.shown.route().clone(),
@@ -91,12 +91,12 @@ impl Referee {
         }
     }
 
-    /// Notes the unit's present speed, and the game's multiplier at which it earns credit.
+    /// Records the unit's current speed, and the game's multiplier, which is the rate at which it earns credit.
     pub fn watch(&mut self, multiplier: f64, context: RefereeContext) {
         self.account.set_rates(multiplier, context.shown.allowed_speed(context.ground), context);
     }
 
-    /// Rules on a request's claim, and charges for it if it is accepted.
+    /// Judges a request's claim, and charges for it if it is accepted.
     pub fn judge(
         &mut self,
         intent: &Intent,
@@ -120,7 +120,7 @@ impl Referee {
             let floor = ground.terrain.on_ground(position).y;
             let height =
                 claim.y - if airborne { floor.max(self.gait_state.took_off_y()) } else { floor };
-            // On uneven ground, the client may have left from the step beside the one that it claimed.
+            // On uneven ground, the client may have jumped from the step next to the one that it claimed.
             let doubt =
                 if ground.terrain.is_flat() { 0 } else { ground.terrain.body().max_step_cm };
             if height > ground.rules.jump_max_height + f64::from(doubt) / 100.0 {
@@ -157,7 +157,7 @@ impl Referee {
         )
     }
 
-    /// The distance along the route that the unit walked too long ago to take back.
+    /// How much of the route is settled: the unit travelled this distance so long ago that no claim can undo it.
     pub fn settled(&self, RefereeContext { now_ms, lag_ms, shown, .. }: RefereeContext) -> f64 {
         let stood_ms = if shown.is_moving() { 0.0 } else { now_ms as f64 - shown.since_ms() };
         let speed = self.account.top_speed().min(shown.speed_cap());
@@ -167,21 +167,21 @@ impl Referee {
         (shown.distance(now_ms) - speed * unsettled - dash).max(0.0)
     }
 
-    /// Takes the route that follows an accepted claim. The next claim is judged against it.
+    /// Sets the route that follows an accepted claim. The next claim is judged against it.
     pub fn begin(&mut self, _: Accepted, plan: &Plan) {
         self.tracker = None;
         self.set_route(plan);
     }
 
-    /// Takes a route that the server has chosen within the same epoch. The travel shown so far becomes final,
-    /// and is charged for.
+    /// Sets a route that the server has chosen, without starting a new epoch. The travel shown so far becomes final, and
+    /// is charged for.
     pub fn replace_route(&mut self, plan: &Plan, context: RefereeContext) {
         self.account.charge(context.spent(), context);
         self.set_route(plan);
     }
 
-    /// Takes a route of the server's, in a new epoch. The credit is emptied, and any debt stays. The travel shown
-    /// so far is charged for, if the client made it.
+    /// Sets a route that the server has chosen, in a new epoch. Saved credit is removed, and any debt stays. The travel
+    /// shown so far is charged for, if the client controlled it.
     pub fn start_epoch(&mut self, plan: &Plan, was_client_driven: bool, context: RefereeContext) {
         if was_client_driven {
             self.account.charge(context.spent(), context);
@@ -191,7 +191,7 @@ impl Referee {
         self.set_route(plan);
     }
 
-    /// Takes the place where the server has put down a unit whose trails stopped in the air.
+    /// Records the position where the server has landed a unit whose trails stopped while it was in the air.
     pub fn put_down(&mut self, plan: &Plan) {
         self.set_route(plan);
     }
@@ -205,13 +205,13 @@ impl Referee {
         &mut self.burst
     }
 
-    /// Ends the route at a distance, where something is now in its way.
+    /// Ends the route at `distance`, where something now blocks it.
     pub fn cut(&mut self, distance: f64) {
         self.route.cut(distance);
     }
 
-    /// A companion's master has left the water. That happened at a time and not at a place, so the
-    /// route that spans it is priced as if the master had not been swimming.
+    /// Called when the companion's hero has left the water. That happened at a known time, but not at a known point of
+    /// the companion's route. So the whole current route is charged as if the hero had not been swimming.
     pub fn stop_leading(&mut self) {
         self.gait_state.lead_to_swim(false);
     }
@@ -227,13 +227,15 @@ impl Referee {
         Accepted { position, gait_state, way: None, _sealed: () }
     }
 
-    /// The client was not stopped, so its requests that are on their way will still come. It gets full credit for them.
+    /// Refills the credit and clears the drift. The client got no correction, so the requests that it has already sent
+    /// will still arrive, and it needs credit for them.
     fn start_afresh(&mut self, context: RefereeContext) {
         self.account.refill(context);
         self.drift = DVec3::ZERO;
     }
 
-    /// How long a fault keeps the unit still, once its epoch has started.
+    /// How long the unit is frozen for a fault. Call it after the new epoch has started. For a drift, it also charges the
+    /// drifted distance.
     pub fn freeze_ms(&mut self, fault: &Fault, context: RefereeContext) -> u64 {
         match *fault {
             Fault::Drift { metres } => {
@@ -245,30 +247,32 @@ impl Referee {
         (self.account.time_to_repay() * 1000.0).min(MAX_FREEZE_MS).ceil() as u64
     }
 
-    /// The seconds of travel that the unit has had and not yet earned.
+    /// The unit's debt: the seconds of travel that it has used but not yet earned.
     pub fn debt(&mut self, context: RefereeContext) -> f64 {
         self.account.debt(context.spent(), context.now_ms)
     }
 
-    /// Charges a new unit with what its player still owed.
+    /// Charges a new unit with the debt that its player already had.
     pub fn bring_debt(&mut self, seconds: f64, context: RefereeContext) {
         self.account
             .fine(Cost { seconds, metres: seconds * context.shown.allowed_speed(context.ground) });
     }
 
-    /// Writes off any debt and drift.
+    /// Clears any debt and drift.
     pub fn forgive(&mut self, context: RefereeContext) {
         self.account.forgive(context.spent(), context.now_ms);
         self.drift = DVec3::ZERO;
     }
 
-    /// Writes off a debt that late news excuses, where the unit cannot be slowed to repay it.
+    /// Clears the debt if `reach` covers it, which means that a late message explains it. This is for a unit that cannot
+    /// be slowed to repay it.
     pub fn excuse_debt(&mut self, context: RefereeContext) {
         self.account.excuse(context.spent(), context.now_ms);
     }
 }
 
-/// The factor on the speed of a unit in debt. Once it is below 1 it stays so until all is repaid.
+/// The factor on the speed of a unit that is in debt. `before` is the previous factor: once it is below 1, it stays below
+/// 1 until the whole debt is repaid.
 pub(crate) fn slowdown(debt: f64, before: f64, context: RefereeContext) -> f64 {
     match debt / (context.ground.rules.max_lag_ms as f64 / 1000.0) {
         2.0.. => 0.25,

@@ -1,14 +1,15 @@
-//! A value that changes, and the highest that it has been lately.
+//! Tracks a changing value and its recent maximum.
 
 use smallvec::SmallVec;
 
-/// The most past values kept. Beyond it, the last one is kept for longer in place of a lower one.
+/// The most past values to keep. When the list is full, a new and lower value is not added. Instead, the last value in
+/// the list is kept for longer.
 const KEPT: usize = 4;
 
 #[derive(Debug)]
 pub(super) struct Peak {
     current: f64,
-    /// Each with the time at which it is forgotten. The values fall and the times rise.
+    /// Past values, each with the time at which it expires. Along the list, the values decrease and the times increase.
     past: SmallVec<[(f64, u64); KEPT]>,
 }
 
@@ -21,7 +22,7 @@ impl Peak {
         self.current
     }
 
-    /// Takes a new value, and remembers the old one until `forget_ms`.
+    /// Sets a new value, and remembers the old one until `forget_ms`.
     pub fn set(&mut self, value: f64, now_ms: u64, forget_ms: u64) {
         let old = std::mem::replace(&mut self.current, value);
         self.past.retain(|&mut (past, until_ms)| until_ms > now_ms && past > value.max(old));
@@ -34,12 +35,12 @@ impl Peak {
         }
     }
 
-    /// The highest value remembered at a time.
+    /// The highest value that has not expired at `time_ms`.
     pub fn top(&self, time_ms: u64) -> f64 {
         self.past.iter().find(|past| past.1 > time_ms).map_or(self.current, |past| past.0)
     }
 
-    /// The integral of [`top`](Self::top) over the seconds between two times since the last change.
+    /// The integral of [`top`](Self::top) between two times, with time in seconds. Neither may be before the last change.
     pub fn integral(&self, mut from_ms: u64, to_ms: u64) -> f64 {
         let mut sum = 0.0;
         for &(value, until_ms) in self.past.iter().chain([&(self.current, to_ms)]) {

@@ -1,6 +1,6 @@
-//! How many bytes of news a client may be sent now.
+//! The byte budget: how many bytes of updates a client may be sent now.
 
-/// It can save up for this long, and owe for as long.
+/// A client can save up this much time of its budget, and can overspend by the same amount.
 const SPAN_MS: f64 = 1000.0;
 
 /// A byte budget, at one moment.
@@ -12,14 +12,14 @@ pub(super) struct Rate {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Allowance {
-    /// When what it has been sent will have been paid for.
+    /// The time at which the budget will have covered everything that was sent so far.
     paid_ms: f64,
 }
 
 impl Allowance {
     pub const FULL: Self = Self { paid_ms: f64::NEG_INFINITY };
 
-    /// Below 0 if it owes, and infinite with no budget.
+    /// The bytes that may be sent now. It is negative if the client has overspent, and infinite if there is no budget.
     pub fn bytes(self, rate: Option<Rate>) -> f64 {
         rate.map_or(f64::INFINITY, |rate| {
             (rate.now_ms - self.paid_ms).min(SPAN_MS) * rate.bytes_a_ms

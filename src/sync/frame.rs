@@ -13,7 +13,7 @@ const FRAME_EVENTS: u8 = 3 << 3 | 2;
 const EVENT_MOTION: u8 = 1 << 3 | 2;
 const EVENT_ENTER: u8 = 2 << 3 | 2;
 const ENTER_MOTION: u8 = 1 << 3 | 2;
-/// A tick and a time, with their keys.
+/// The largest size of a frame's tick number and time, including their protobuf keys.
 const MAX_HEADER_BYTES: usize = 6 + 11;
 
 fn write_key(key: u8, length: usize, out: &mut Vec<u8>) {
@@ -36,13 +36,13 @@ pub(crate) fn write_event(event: Kind, out: &mut Vec<u8>) {
     write_field(FRAME_EVENTS, &SceneEvent::from(event), out);
 }
 
-/// As [`write_event`], for a motion whose allocation the caller keeps.
+/// Like [`write_event`], but borrows the motion, so that the caller can reuse its allocation.
 pub(crate) fn write_motion(motion: &UnitMotion, out: &mut Vec<u8>) {
     write_key(FRAME_EVENTS, field_length(motion.encoded_len()), out);
     write_field(EVENT_MOTION, motion, out);
 }
 
-/// As [`write_event`], for an Enter. `profile` is an encoded Enter that lacks only the motion.
+/// Like [`write_event`], for an Enter. `profile` is an encoded Enter with every field except the motion.
 pub(crate) fn write_enter(motion: &UnitMotion, profile: &[u8], out: &mut Vec<u8>) {
     let length = field_length(motion.encoded_len()) + profile.len();
     write_key(FRAME_EVENTS, field_length(length), out);
@@ -69,7 +69,7 @@ pub(crate) fn write_frame(tick: u32, time_ms: u64, events: &[u8], out: &mut Vec<
     out.extend_from_slice(events);
 }
 
-/// The length of the leading events that fit in `room`, and of one event at least.
+/// The total length of the first events that fit in `room`. It includes at least one event, even if that does not fit.
 fn whole_events(events: &[u8], room: usize) -> usize {
     if events.len() <= room {
         return events.len();

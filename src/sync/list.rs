@@ -1,6 +1,6 @@
-//! The view of a client that cannot be told everything: one in a crowd, or over its byte budget.
+//! The view of a client that cannot be sent everything, because it is in a crowd or over its byte budget.
 //!
-//! Only such a client has a list of the units that it knows. That list alone decides what it is told.
+//! Only such a client has an explicit list of the units that it knows. That list alone decides what it is sent.
 
 use glam::DVec2;
 
@@ -12,20 +12,21 @@ use super::{Units, Watcher};
 use crate::aoi::Towers;
 use crate::table::UnitSlot;
 
-/// News that waits ranks by its age over its unit's distance plus this. Age has no bound, so nothing starves.
+/// The priority of a delayed update is `age / (distance + NEARNESS)`. The age has no limit, so every update is sent in
+/// the end.
 const NEARNESS: f32 = 5.0;
-/// The Enter of a unit that is near starts out this many ticks old.
+/// The Enter of a nearby unit gets this many ticks added to its age, so that it is sent early.
 const HEAD_START: f32 = 200.0;
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     slot: UnitSlot,
-    /// As of the last review.
+    /// The unit's distance from the watcher at the last review.
     distance: f32,
     /// Whether its Enter has been sent.
     is_known: bool,
     is_building: bool,
-    /// For how many ticks that, or a newer motion, has been owed; 0 if nothing is.
+    /// For how many ticks its Enter, or a newer motion, has been waiting to be sent. 0 if nothing is waiting.
     owed: u32,
 }
 
@@ -40,10 +41,10 @@ impl Entry {
     }
 }
 
-/// What one watcher's turn in a tick works with.
+/// What is needed to update one watcher's view in one tick.
 pub(super) struct ViewUpdate<'a, U> {
     pub change: ViewChange,
-    /// Its hero, which counts against no limit.
+    /// The watcher's hero, to which no limit applies.
     pub hero: UnitSlot,
     pub news: &'a mut News,
     pub towers: &'a Towers,
@@ -56,7 +57,7 @@ impl<U: Units> ViewUpdate<'_, U> {
         self.news.tell(slot, knew, knows, self.units, self.out);
     }
 
-    /// Sends all that is owed of a unit, and its news.
+    /// Sends any delayed update about a unit, and its updates from this tick.
     fn settle(&mut self, entry: &mut Entry) {
         if entry.is_known && entry.owed > 0 && !self.news.has_moved(entry.slot) {
             self.news.resend(entry.slot, self.units, self.out);
@@ -68,15 +69,16 @@ impl<U: Units> ViewUpdate<'_, U> {
 
 #[derive(Debug)]
 pub(super) struct List {
-    /// In the order of their slots. No pinned unit is among them.
+    /// Sorted by slot. Pinned units are not included.
     entries: Vec<Entry>,
-    /// Whether the last review left anyone out, and how far its picks reached.
+    /// Whether the last review left out any unit, and the distance of the farthest unit that it chose.
     is_full: bool,
     reach: f32,
 }
 
 impl Watcher {
-    /// Its list of the `most` nearest, which is picked anew if that is due or anything calls for it.
+    /// Returns the watcher's list of the `most` nearest units. The list is reviewed (chosen again) if that is due, if the
+    /// view or the pins have changed, or if a new unit must be shown.
     pub(super) fn reviewed_list<U: Units>(
         &mut self,
         (most, is_due): (usize, bool),
@@ -89,7 +91,7 @@ impl Watcher {
         let is_stale =
             list.settle_pins(&mut self.pins, update) || is_new || update.change.has_changed();
         let from = |units: &U| self.camera.map_or_else(|| units.position(self.eye), |(_, at)| at);
-        // A newcomer is seen at once if there is room for all, or if it is near.
+        // A new unit is shown at once if the list has room for every unit, or if the new unit is near.
         let has_newcomer = if list.is_full {
             let eye = if newcomers.is_empty() { DVec2::ZERO } else { from(update.units) };
             newcomers.iter().any(|&(at, phases)| {
@@ -106,7 +108,7 @@ impl Watcher {
 }
 
 impl List {
-    /// Takes over from a view that followed from the towers.
+    /// Creates the list for a watcher whose view has so far been derived from the towers.
     fn new(update: &ViewUpdate<impl Units>, pins: &[Pin]) -> Self {
         let is_pinned = |slot| Pin::find(pins, slot).is_some_and(|pin| pin.known);
         let known =
@@ -120,7 +122,8 @@ impl List {
         self.entries.binary_search_by_key(&slot, |entry| entry.slot)
     }
 
-    /// Tells of the pinned units, and takes in those that are let go. Returns whether any changed hands.
+    /// Writes the events for the pinned units. Removes newly pinned units from the list, and adds those that were
+    /// unpinned. Returns whether the number of entries or of pins changed.
     fn settle_pins(&mut self, pins: &mut Vec<Pin>, update: &mut ViewUpdate<impl Units>) -> bool {
         let before = (self.entries.len(), pins.len());
         pins.retain_mut(|pin| {
@@ -141,7 +144,7 @@ impl List {
         before != (self.entries.len(), pins.len())
     }
 
-    /// Picks the `count` nearest anew, and says goodbye to the rest.
+    /// Chooses the `count` nearest units again, and writes a Leave for each known unit that is no longer chosen.
     fn review(
         &mut self,
         (from, count): (glam::Vec2, usize),
@@ -182,8 +185,8 @@ impl List {
         self.entries = entries;
     }
 
-    /// Tells the news, as far as there is `room` in `out`. If it `must`, it pays one debt whatever the
-    /// room. Returns whether nothing is owed and nobody is left out.
+    /// Writes updates until `out` has `room` bytes. If `must` is set, it writes at least one waiting update even if there
+    /// is no room. Returns true if no update is still waiting and no unit is left out.
     pub fn write(&mut self, room: f64, must: bool, update: &mut ViewUpdate<impl Units>) -> bool {
         let mut owing = 0;
         self.entries.retain_mut(|entry| {
@@ -194,7 +197,7 @@ impl List {
             }
             let (moved, has_message) = update.news.of(slot);
             if moved || has_message || !entry.is_known || entry.owed > 0 {
-                // No later motion makes up for a message, a teleport or a knock-back.
+                // A later motion cannot replace a message, a teleport or a knock-back, so these are never delayed.
                 let is_pressing = || {
                     has_message
                         || entry.is_building

@@ -1,8 +1,9 @@
-//! Fan-out: turns a tick's changes into one run of bytes for each client that has news.
+//! Fan-out: turns a tick's changes into one block of bytes for each client that has updates.
 //!
-//! As a rule, no list of known units is kept for a client. What it knew and what it knows follow from its
-//! tower and each unit's, before and after the tick. So all the clients that stayed in a tower, and
-//! have nothing private to hear, are sent the very same bytes.
+//! A watcher is a player whose client receives updates. It *knows* a unit from the unit's Enter until its Leave. Normally
+//! the server keeps no list of the units that a watcher knows. It derives them from the watcher's tower and each unit's
+//! tower, before and after the tick. So all watchers that stayed in the same tower, and that have no private events, are
+//! sent exactly the same bytes.
 
 mod allowance;
 pub(crate) mod frame;
@@ -34,19 +35,19 @@ use spectators::Spectators;
 /// The scene's units, by slot.
 pub(crate) trait Units {
     fn id(&self, slot: UnitSlot) -> u32;
-    /// Its motion if it `moved`, and whatever it has said in this tick.
+    /// Writes the unit's motion if it `moved`, and its other events of this tick.
     fn write_news(&mut self, slot: UnitSlot, moved: bool, out: &mut Vec<u8>);
     fn write_enter(&mut self, slot: UnitSlot, out: &mut Vec<u8>);
-    /// What is left of its motion, for a client that has missed some.
+    /// Writes the remaining part of the unit's motion, for a client that has missed a motion.
     fn write_motion(&mut self, slot: UnitSlot, out: &mut Vec<u8>);
     fn position(&self, slot: UnitSlot) -> DVec2;
-    /// Whether its motion of this tick is a teleport, a knock-back or the like.
+    /// Whether the unit's motion in this tick is a sudden one, such as a teleport or a knock-back.
     fn is_abrupt(&self, slot: UnitSlot) -> bool;
-    /// Whether it blocks cells, which a client must know of or be corrected.
+    /// Whether the unit blocks cells. A client must know such a unit, or it would walk into it and be corrected.
     fn is_building(&self, slot: UnitSlot) -> bool;
 }
 
-/// As in a scene's settings.
+/// The scene's settings of the same names.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     pub max_visible: Option<usize>,
@@ -56,20 +57,20 @@ pub(crate) struct Limits {
 
 #[derive(Debug)]
 struct Watcher {
-    /// The unit whose tower it watches from, unless it has a camera.
+    /// The unit at the centre of the view, unless the watcher has a camera.
     eye: UnitSlot,
     camera: Option<(Tower, DVec2)>,
     tower: Option<Tower>,
-    /// Now, and at the end of the last tick.
+    /// The phases that it sees: now, and at the end of the last tick.
     phases: [u32; 2],
-    /// In the order of their slots.
+    /// The units that it knows at any distance, sorted by slot.
     pins: Vec<Pin>,
-    /// Private events, to go before and after the news.
+    /// Encoded events for this watcher only: those to send before the tick's updates, and those to send after them.
     private: Option<Box<(Vec<u8>, Vec<u8>)>>,
     list: Option<Box<list::List>>,
     allowance: Allowance,
     waiting: HeldFrames,
-    /// Whether it needs a frame of its own this tick.
+    /// Whether it needs its own frame in this tick, instead of its tower's shared frame.
     is_separate: bool,
 }
 
@@ -82,17 +83,17 @@ pub(crate) struct Fanout {
     news: News,
     watchers: Table<PlayerKey, Option<Watcher>>,
     watcher_index: watcher_index::WatcherIndex,
-    /// By slot: the watcher whose eye the unit is, and those that have it pinned.
+    /// For each unit: the watcher that has it as its `eye`, and the watchers that have pinned it.
     watcher_of: Table<UnitSlot, Option<(PlayerKey, Option<urgency::LastSeen>)>>,
     pinned_by: FxHashMap<UnitSlot, Vec<PlayerKey>>,
     separate: Vec<PlayerKey>,
     /// The watchers that had a list at the end of the last tick.
     listed: Vec<PlayerKey>,
-    /// Units that were teleported in this tick, and where from.
+    /// The units that were teleported in this tick, each with its position before the teleport.
     teleported: Vec<(UnitSlot, DVec2)>,
-    /// Where units have turned up in this tick, and in which phases, if any watcher has a list.
+    /// The position and phases of each unit that appeared in this tick. Filled only if some watcher has a list.
     newcomers: Vec<(DVec2, u32)>,
-    /// The towers whose watchers have news, as a list and as a flag for each tower.
+    /// The towers whose watchers have updates, as a list and as a flag for each tower.
     audience: Vec<Tower>,
     in_audience: Vec<bool>,
     events: Vec<u8>,
@@ -140,7 +141,7 @@ impl Fanout {
         self.separate(key);
     }
 
-    /// Drops a watcher, with anything that it has not been sent.
+    /// Removes a watcher, and discards anything that has not been sent to it yet.
     pub fn unwatch(&mut self, key: PlayerKey, towers: &Towers) {
         self.set_pins(key, Vec::new());
         let Some(watcher) = self.watchers.entry(key).take() else { return };
@@ -148,9 +149,9 @@ impl Fanout {
         self.watcher_of[watcher.eye] = None;
     }
 
-    /// The frames that a watcher who is leaving is still owed: those held back, and this tick's answers and messages.
+    /// Takes the unsent frames of a watcher that is leaving: the held frames, and this tick's answers and messages.
     pub fn take_unsent(&mut self, key: PlayerKey, tick: u32, time_ms: u64) -> Vec<u8> {
-        // One that has no tower has not even had its Welcome.
+        // A watcher that has no tower has not been sent its Welcome yet.
         let Some(Some(watcher @ Watcher { tower: Some(_), .. })) = self.watchers.get_mut(key)
         else {
             return Vec::new();
@@ -170,7 +171,7 @@ impl Fanout {
         self.separate(key).into_iter().for_each(|watcher| watcher.phases[0] = phases);
     }
 
-    /// Has a watcher look from a point, or from its eye.
+    /// Centres a watcher's view on a point, or on its `eye` again if the point is `None`.
     pub fn set_camera(&mut self, key: PlayerKey, point: Option<DVec2>, towers: &Towers) {
         if let Some(watcher) = self.separate(key) {
             watcher.camera = point
@@ -178,7 +179,7 @@ impl Fanout {
         }
     }
 
-    /// Notes that a unit has something to tell its observers.
+    /// Notes that a unit has an event for its observers, other than a motion.
     pub fn note_message(&mut self, slot: UnitSlot) {
         self.news.note_message(slot);
     }
@@ -193,12 +194,12 @@ impl Fanout {
         self.news.note_motion(slot)
     }
 
-    /// Notes that a unit's new motion tells its own client nothing.
+    /// Notes that a unit's new motion is an echo: it only repeats what the unit's own client asked for.
     pub fn note_echo(&mut self, slot: UnitSlot) {
         self.news.note_echo(slot);
     }
 
-    /// Notes that a unit has been whisked away from a point.
+    /// Notes that a unit was teleported away from the point `at`.
     pub fn note_teleport(&mut self, slot: UnitSlot, at: DVec2) {
         self.teleported.push((slot, at));
     }
@@ -211,14 +212,14 @@ impl Fanout {
         self.pacer.last
     }
 
-    /// Queues a private event ahead of the tick's news.
+    /// Queues an event for one watcher, to be sent before the tick's updates.
     pub fn send_first(&mut self, key: PlayerKey, event: Kind) {
         if let Some(watcher) = self.separate(key) {
             frame::write_event(event, &mut watcher.private.get_or_insert_default().0);
         }
     }
 
-    /// Queues a private event behind the tick's news.
+    /// Queues an event for one watcher, to be sent after the tick's updates.
     pub fn send_last(&mut self, key: PlayerKey, event: Kind) {
         if let Some(watcher) = self.separate(key) {
             frame::write_event(event, &mut watcher.private.get_or_insert_default().1);

@@ -1,4 +1,4 @@
-//! Picks the units of a crowd that a client is to know.
+//! Chooses which units in a crowd a client sees.
 
 use std::ops::Range;
 
@@ -10,8 +10,8 @@ use super::news::ViewChange;
 use crate::aoi::Towers;
 use crate::table::UnitSlot;
 
-/// A unit that is known counts as nearer by this part of its distance, or by these metres if they are
-/// more. So two at about the same distance do not keep changing places.
+/// A unit that the client already knows counts as nearer by this fraction of its distance, and by at least
+/// `LEAST_HYSTERESIS` metres. So two units at about the same distance do not keep replacing each other.
 const HYSTERESIS: f32 = 0.2;
 const LEAST_HYSTERESIS: f32 = 2.0;
 
@@ -30,24 +30,25 @@ pub(super) struct Pick {
     rank: f32,
 }
 
-/// What is asked for.
+/// A request for the `count` units that are nearest to `from`.
 pub(super) struct Query<F> {
     pub change: ViewChange,
     pub from: Vec2,
     pub count: usize,
-    /// How far the picks reached last time.
+    /// The distance of the farthest unit that was chosen last time.
     pub reach: f32,
-    /// `None` for a unit that takes no part, and otherwise whether it is known.
+    /// Returns `None` for a unit that must be ignored, and otherwise whether the watcher knows the unit.
     pub standing: F,
 }
 
-/// Where units are in this tick, worked out once for each tower that is asked about.
+/// Chooses the nearest units. It caches the positions of this tick, which are calculated once for each tower that a query
+/// needs.
 #[derive(Debug, Default)]
 pub(super) struct Nearest {
     towers: FxHashMap<usize, Range<usize>>,
     spots: Vec<Spot>,
     pub picks: Vec<Pick>,
-    /// These are all known, and take no part in the count.
+    /// The buildings in view. The client knows all of them, and they do not count towards the limit.
     pub buildings: Vec<UnitSlot>,
 }
 
@@ -64,7 +65,7 @@ impl Nearest {
         towers: &Towers,
         units: &impl Units,
     ) -> bool {
-        // Most of a crowd is far beyond the last cut, and needs no closer look.
+        // Most of a crowd is much further away than the units chosen last time, so first try a limited radius.
         for reach in [1.3 * query.reach + 2.0 * LEAST_HYSTERESIS, f32::INFINITY] {
             self.gather(query, reach, towers, units);
             if self.picks.len() > query.count {

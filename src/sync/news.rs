@@ -1,4 +1,4 @@
-//! One tick's changes, filed by tower. Each is encoded once, and only if somebody is to read it.
+//! One tick's changes, grouped by tower. Each change is encoded once, and only if some watcher needs it.
 
 use std::ops::Range;
 
@@ -10,32 +10,32 @@ use crate::table::{Table, UnitSlot};
 /// What a unit did in a tower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
-    /// Has news, and was here before.
+    /// It has an update, and was in this tower before the tick too.
     Stayed,
     Arrived,
     Departed,
 }
 
-/// A tower with news.
+/// The changes in one tower.
 #[derive(Debug)]
 struct TowerNews {
     tower: Tower,
-    /// Its entries for the units that stayed, and for those that came or went.
+    /// Ranges in `entries`: the units that stayed in the tower, and those that entered or left it.
     stayed: Range<usize>,
     crossed: Range<usize>,
-    /// The motions of the units that stayed, side by side in `bytes`.
+    /// The range in `bytes` that has the updates of all the units that stayed.
     block: Range<usize>,
-    /// The phases that all of those are seen in.
+    /// The phases that all the units that stayed have in common.
     phases: u32,
 }
 
-/// The encodings of one unit in `bytes`; an empty range is one that nobody has asked for.
+/// What changed for one unit, and where its encoded events are in `bytes`. An empty range has not been encoded yet.
 #[derive(Clone, Debug, Default)]
 struct Note {
     moved: bool,
-    /// Whether it has something else to tell its observers.
+    /// Whether it has an event for its observers, other than a motion.
     has_message: bool,
-    /// Whether its motion is just what its client asked for, at the speed that it had.
+    /// Whether its motion only repeats what its client asked for, with no change of speed.
     is_echo: bool,
     motion: Range<u32>,
     enter: Range<u32>,
@@ -47,7 +47,7 @@ struct Note {
 pub(super) struct ViewChange {
     pub from: Option<Tower>,
     pub to: Tower,
-    /// Now, and before.
+    /// The phases now, and at the end of the last tick.
     pub phases: [u32; 2],
 }
 
@@ -77,7 +77,7 @@ impl ViewChange {
 #[derive(Debug)]
 pub(super) struct News {
     bytes: Vec<u8>,
-    /// By slot, with the slots whose notes are not blank.
+    /// A note for each slot. `noted` lists the slots whose notes are in use.
     notes: Table<UnitSlot, Note>,
     noted: Vec<UnitSlot>,
     entries: Vec<(u32, Role, UnitSlot, Tower)>,
@@ -109,7 +109,7 @@ impl News {
         !std::mem::replace(&mut note.moved, true)
     }
 
-    /// Notes that a unit has something to tell its observers.
+    /// Notes that a unit has an event for its observers, other than a motion.
     pub fn note_message(&mut self, slot: UnitSlot) {
         let note = self.notes.entry(slot);
         if !std::mem::replace(&mut note.has_message, true) && !note.moved {
@@ -121,7 +121,7 @@ impl News {
         self.of(slot).0
     }
 
-    /// Whether a unit has moved, and whether it has spoken.
+    /// Whether a unit has a new motion in this tick, and whether it has a message.
     #[inline]
     pub fn of(&self, slot: UnitSlot) -> (bool, bool) {
         self.notes.get(slot).map_or((false, false), |note| (note.moved, note.has_message))
@@ -135,13 +135,13 @@ impl News {
         self.notes.get(slot).is_some_and(|note| note.is_echo && !note.has_message)
     }
 
-    /// The units with news. Only valid before any are written.
+    /// The units that have a new motion or a message. Only valid before any events are written.
     pub fn moved(&self) -> &[UnitSlot] {
         &self.noted
     }
 
-    /// Sorts the changes by tower, once all the tick's moves are made. Whoever has only just come to see a
-    /// tower is told of all that is in it, so the motions in one that nobody watched are left out.
+    /// Groups the changes by tower. Call it after all of the tick's moves. Motions in a tower that nobody was watching
+    /// are left out, because a watcher that starts to see a tower gets an Enter for every unit in it.
     pub fn file(&mut self, towers: &Towers, is_watched: impl Fn(Tower) -> bool) {
         let mut add = |tower: Option<Tower>, role, slot| {
             self.entries.extend(tower.map(|tower| (towers.index(tower) as u32, role, slot, tower)));
@@ -189,7 +189,7 @@ impl News {
         tower.around().any(|tower| !self.crossed(tower, towers).is_empty())
     }
 
-    /// The units that a watcher with no list knew at the end of the last tick, pins aside.
+    /// The units that a watcher with no list knew at the end of the last tick, not counting pinned units.
     pub fn known(&self, change: ViewChange, towers: &Towers) -> impl Iterator<Item = UnitSlot> {
         let were_in = |tower| {
             let stayed =
@@ -205,7 +205,7 @@ impl News {
             .filter(move |&slot| change.knew(slot, towers))
     }
 
-    /// Appends the events for a watcher, apart from any about the units in `skip`, which is sorted.
+    /// Appends the events for a watcher, except those about the units in `skip`, which must be sorted.
     pub fn write(
         &mut self,
         change: ViewChange,
@@ -231,7 +231,8 @@ impl News {
                     );
                 }
             };
-            // A unit that crossed has two entries. Its arrival speaks for it if that is in view.
+            // A unit that changed tower has two entries, and only one may produce an event. Use the arrival if its new
+            // tower is in view, and otherwise the departure.
             for index in page.map_or(0..0, |page| self.pages[page].crossed.clone()) {
                 let (_, role, slot, _) = self.entries[index];
                 let speaks =
@@ -258,7 +259,7 @@ impl News {
         }
     }
 
-    /// Appends the events for someone who sees all that is in a block of towers.
+    /// Appends the events for a spectator, which sees every unit in a block of towers.
     pub fn write_within(
         &mut self,
         block: Block,
@@ -276,7 +277,8 @@ impl News {
         }
     }
 
-    /// The one place that turns knowing a unit, before and after, into an event.
+    /// Appends a unit's Enter, Leave or updates, depending on whether the watcher `knew` it before the tick and `knows`
+    /// it now. This is the only place that makes that decision.
     pub fn tell(
         &mut self,
         slot: UnitSlot,
@@ -305,7 +307,7 @@ impl News {
         });
     }
 
-    /// Appends what is left of a unit's motion.
+    /// Appends the remaining part of a unit's motion.
     pub fn resend(&mut self, slot: UnitSlot, units: &mut impl Units, out: &mut Vec<u8>) {
         copy_once(&mut self.notes.entry(slot).rest, &mut self.bytes, out, |bytes| {
             units.write_motion(slot, bytes);
@@ -326,7 +328,7 @@ impl News {
         self.pages[page].block = start..self.bytes.len();
     }
 
-    /// Blanks everything for the next tick, keeping the memory.
+    /// Clears everything for the next tick, but keeps the allocated memory.
     pub fn clear(&mut self, towers: &Towers) {
         self.noted.drain(..).for_each(|slot| self.notes[slot] = Note::default());
         self.pages.drain(..).for_each(|page| self.page_of[towers.index(page.tower)] = 0);
@@ -335,7 +337,7 @@ impl News {
     }
 }
 
-/// Appends a span of `bytes` to `out`, having encoded it first if this is its first reader.
+/// Appends a range of `bytes` to `out`. If the range is still empty, it first calls `encode` to fill it.
 #[inline]
 fn copy_once(
     span: &mut Range<u32>,

@@ -1,11 +1,11 @@
-//! Pacing. A write costs far more than its bytes, so under load a client's frames wait and share one.
+//! Pacing. A socket write has a high fixed cost, so under load a client's frames are held and then sent in one write.
 //!
-//! The frames themselves are what they would have been, each with its own tick's time.
+//! Holding does not change the frames. Each still has the time of its own tick.
 
 use crate::table::PlayerKey;
 use std::collections::VecDeque;
 
-/// More than this fills a write well enough, and is not held.
+/// Frames are not held beyond this many bytes, because that is already enough for an efficient write.
 const MAX_HELD_BYTES: usize = 16 << 10;
 
 /// What a scene's last tick sent, and what it held back.
@@ -15,9 +15,9 @@ const MAX_HELD_BYTES: usize = 16 << 10;
 pub struct Pacing {
     /// How many clients were sent something.
     pub writes: usize,
-    /// Whether any still have news waiting.
+    /// Whether any client still has frames that are held.
     pub is_holding: bool,
-    /// The longest that any of what was sent had waited.
+    /// The longest time for which any of the sent frames had been held.
     pub delay_ms: u64,
 }
 
@@ -26,16 +26,17 @@ pub struct Pacing {
 pub(super) struct HeldFrames {
     pub held: Vec<u8>,
     since_ms: u64,
-    /// The time of the last tick in which it had news that cannot wait.
+    /// The time of the last tick in which the client had an update that must not be held.
     pub urgent_ms: u64,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Pacer {
-    /// How many writes a tick should make. With none, nothing waits.
+    /// How many writes a tick should make. With `None`, no frames are held.
     pub quota: Option<usize>,
     pub last: Pacing,
-    /// Watchers and when their mail began to wait, oldest first. Some have been sent it since.
+    /// Watchers with held frames, and when the first of those was held, oldest first. An entry is out of date if its
+    /// frames have been sent since.
     waiting: VecDeque<(PlayerKey, u64)>,
     now_ms: u64,
 }
@@ -86,14 +87,15 @@ impl Pacer {
         waiting.held.shrink_to(if self.quota.is_some() { MAX_HELD_BYTES } else { 0 });
     }
 
-    /// The writes to make in this tick, in all. Fewer would leave so many to fall due together that the
-    /// tick which met them would run late.
+    /// The total number of writes to make in this tick. It can exceed the quota. With fewer writes, so many clients would
+    /// reach their deadline together that a later tick would run late.
     pub fn share(&self, ticks_to_wait: u64) -> usize {
         let least = self.waiting.len().div_ceil(ticks_to_wait as usize + 1);
         self.quota.unwrap_or(usize::MAX).max(least)
     }
 
-    /// The watcher that has waited longest, if it is due or the `share` has room for it.
+    /// Takes the watcher that has waited longest, if it has reached its deadline or the tick has made fewer than `share`
+    /// writes.
     pub fn next_due(&mut self, share: usize, patience_ms: u64) -> Option<(PlayerKey, u64)> {
         let (has_room, now_ms) = (self.last.writes < share, self.now_ms);
         let due = self

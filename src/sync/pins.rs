@@ -1,23 +1,23 @@
-//! Units that a watcher knows wherever they are.
+//! Pins: units that a watcher knows at any distance.
 
 use super::Fanout;
 use super::news::ViewChange;
 use crate::aoi::Towers;
 use crate::table::{PlayerKey, UnitSlot};
 
-/// How firmly a unit is kept in view.
+/// When a pinned unit stays in view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum PinKind {
     /// Even if it is hidden, or in another phase.
     Always,
-    /// Unless it is.
+    /// Only while it is not hidden and shares a phase with the watcher.
     InPhase,
 }
 
 #[derive(Debug)]
 pub(super) struct Pin {
     pub slot: UnitSlot,
-    /// `None` in the tick in which it is let go.
+    /// `None` during the tick in which the unit is unpinned.
     pub hold: Option<PinKind>,
     /// Whether the watcher knew the unit at the end of the last tick, if it was pinned then.
     pub known: bool,
@@ -28,7 +28,7 @@ impl Pin {
         pins.binary_search_by_key(&slot, |pin| pin.slot).ok().map(|place| &pins[place])
     }
 
-    /// Whether the watcher knew the unit, and whether it does now.
+    /// Updates `known`. Returns whether the watcher knew the unit before this tick, and whether it knows it now.
     pub fn settle(&mut self, change: ViewChange, towers: &Towers) -> (bool, bool) {
         let knew = self.known || change.knew(self.slot, towers);
         self.known = match self.hold {
@@ -41,7 +41,7 @@ impl Pin {
 }
 
 impl Fanout {
-    /// Makes these a watcher's pins, in place of the ones that it has.
+    /// Replaces a watcher's pins with `wanted`.
     pub fn set_pins(&mut self, key: PlayerKey, mut wanted: Vec<(UnitSlot, PinKind)>) {
         let Some(Some(watcher)) = self.watchers.get_mut(key) else { return };
         wanted.sort_unstable();
@@ -83,7 +83,7 @@ impl Fanout {
         Pin::find(pins, slot).is_some_and(|pin| pin.hold.is_some())
     }
 
-    /// Has every watcher let go of a unit that is leaving the scene.
+    /// Unpins a unit for every watcher, because the unit is leaving the scene.
     pub fn unpin(&mut self, slot: UnitSlot) {
         for key in self.pinned_by.remove(&slot).unwrap_or_default() {
             let pins = self.separate(key).into_iter().flat_map(|watcher| &mut watcher.pins);

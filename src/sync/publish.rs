@@ -1,4 +1,4 @@
-//! The end of a tick: who has news, what each is told, and who is written to now.
+//! The end of a tick: finds the watchers that have updates, builds their frames, and decides which are sent now.
 
 use smallvec::SmallVec;
 
@@ -10,10 +10,10 @@ use super::{Fanout, Units, frame};
 use crate::aoi::{Tower, Towers, USUAL_PHASE};
 use crate::table::{PlayerKey, UnitSlot};
 
-/// How often the units of a crowded view are picked anew.
+/// How often the visible units are chosen again for a client in a crowd.
 const REVIEW_MS: u64 = 250;
 
-/// A tick's number, its time, and the usual time between two.
+/// A tick's number, its time, and the normal time between two ticks.
 #[derive(Clone, Copy)]
 pub(crate) struct TickInfo {
     pub number: u32,
@@ -44,7 +44,7 @@ impl Fanout {
         self.find_newcomers(towers, units);
         self.teleported.clear();
         self.find_audience(tick.time_ms, towers);
-        // Neighbours in turn, since they read the same news.
+        // Handle neighbouring towers one after another, because they read the same data.
         self.audience.sort_unstable_by_key(|&tower| towers.index(tower));
         while let Some(tower) = self.audience.pop() {
             self.write_shared(tower, (tick, rate), towers, units, &mut send);
@@ -53,7 +53,7 @@ impl Fanout {
             self.write_own(key, (tick, rate), towers, units, &mut send);
         }
         let ticks_to_wait = self.limits.far_delay_ms / tick.period_ms.max(1);
-        // Half a period less, since ticks do not come exactly on time.
+        // Subtract half a period, because ticks do not come exactly on time.
         let patience_ms = (ticks_to_wait * tick.period_ms).saturating_sub(tick.period_ms / 2);
         let share = self.pacer.share(ticks_to_wait);
         while let Some((key, since_ms)) = self.pacer.next_due(share, patience_ms) {
@@ -68,7 +68,7 @@ impl Fanout {
         self.news.clear(towers);
     }
 
-    /// Lists the watched towers next to news, and sets apart the watchers that cannot share.
+    /// Lists the towers whose watchers can see a change, and marks the watchers that need separate frames.
     fn find_audience(&mut self, time_ms: u64, towers: &Towers) {
         for tower in self
             .news
@@ -115,7 +115,7 @@ impl Fanout {
         }
     }
 
-    /// Gives the same frames to all the ordinary watchers in a tower, and sets the others apart.
+    /// Sends the same frames to all the watchers in a tower that can share them, and marks the others as separate.
     fn write_shared(
         &mut self,
         tower: Tower,
@@ -159,7 +159,7 @@ impl Fanout {
         }
     }
 
-    /// Writes the frames of a watcher that was set apart, and moves it to its eye's tower.
+    /// Writes the frames of a separate watcher, and moves the watcher to the tower of its camera or its `eye`.
     fn write_own(
         &mut self,
         key: PlayerKey,
@@ -181,7 +181,8 @@ impl Fanout {
             self.watcher_index.transfer(key, [change.from, Some(to)], towers);
         }
 
-        // Taken, not drained: private events are rare, and a Welcome's worth would stay allocated.
+        // Take the buffers so that they are freed. Private events are rare, and the space for a Welcome would otherwise
+        // stay allocated.
         let (first, last) = watcher.private.take().map(|private| *private).unwrap_or_default();
         let private = first.len() + last.len();
         if private > 0

@@ -1,4 +1,4 @@
-//! Watchers from outside the game, who see every unit in a block of towers whatever its phases.
+//! Spectators: viewers that are not players. A spectator sees every unit in a block of towers, in any phase.
 
 use slab::Slab;
 

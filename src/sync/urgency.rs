@@ -1,4 +1,4 @@
-//! Finds the watchers whose heroes are near something that they are about to be told.
+//! Finds the watchers whose frames must not be held, because something changed near their hero.
 
 use glam::{DVec2, Vec2};
 
@@ -6,23 +6,25 @@ use super::{Fanout, Units};
 use crate::aoi::Towers;
 use crate::table::UnitSlot;
 
-/// News of a unit this close to a hero does not wait.
+/// An update about a unit within this many metres of a hero is sent without delay.
 pub(super) const NEAR: f64 = 10.5;
-/// Each list is checked against this many in a tick. Any more wait for its next review.
+/// The most new units that each watcher's list is checked against in one tick. Any others wait for the list's next
+/// review.
 const MAX_NEWCOMERS: usize = 256;
 
-/// Where a hero was, and how fast it has been going since. It rules out most heroes with no look at them.
+/// A hero's last recorded position, and its speed since then. This shows that most heroes are too far away, without
+/// reading their motions.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct LastSeen {
     at: Vec2,
     speed: f32,
-    /// It wraps round, and is only used for the time since.
+    /// It wraps around, and is only used to calculate elapsed time.
     time_ms: u32,
 }
 
 impl LastSeen {
     fn may_be_near(self, point: Vec2, time_ms: u64) -> bool {
-        // With half a metre for the rounding, far from the origin.
+        // Add half a metre for `f32` rounding, which matters far from the origin.
         let reach = NEAR as f32
             + 0.5
             + self.speed * (time_ms as u32).wrapping_sub(self.time_ms) as f32 / 1000.0;
@@ -30,7 +32,8 @@ impl LastSeen {
     }
 }
 
-/// Those that are new, gone, hidden or shown. One that only walks into another tower is no news to its neighbours.
+/// The units that were added, removed, hidden or shown in this tick. A unit that only walked into another tower is not
+/// included, because the watchers near it already know it.
 fn comers_and_goers(towers: &Towers) -> impl Iterator<Item = UnitSlot> {
     towers.crossings().filter(|&slot| {
         towers.phases(slot)[0] != towers.phases(slot)[1]

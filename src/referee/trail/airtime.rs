@@ -1,4 +1,4 @@
-//! How high a unit can be, given how long ago it last stood.
+//! Limits how high a unit can be, based on how long ago it last stood on the ground.
 
 use glam::{DVec3, Vec3Swizzles};
 
@@ -6,34 +6,36 @@ use super::Limits;
 use super::limits::arc_height;
 use crate::referee::Fault;
 
-/// How long a unit may stay up beyond the top of its jump. Games let a jump start a little after the edge.
+/// The extra seconds that a unit may stay at the top of its jump. Games often allow a jump to start shortly after the
+/// character has run off an edge.
 const GRACE: f64 = 0.15;
-/// The speed of the slowest slide that is allowed, for each unit of a slope's gradient.
+/// The slowest slide that is allowed is this speed multiplied by the slope's gradient.
 const SLOWEST_SLIDE: f64 = 2.0;
 
-/// The least part of gravity that pulls a unit down a slope that is only just too steep.
+/// The smallest fraction of gravity that pulls a unit down a steep slope. It matters on slopes that are only slightly too
+/// steep.
 const MIN_SLIDE_GRAVITY: f64 = 0.05;
-/// Engines limit the speed of a fall. This is below the limits that are usual.
+/// Engines limit the speed of a fall, so a unit never has to fall faster than this. It is below the usual limits.
 const MAX_FALL_SPEED: f64 = 15.0;
-/// Games snap a character down to the floor by up to so many metres, let it dive at up to this speed, and
-/// multiply gravity on the way down by up to this.
+/// Limits on how fast a unit may descend. A game may snap a character down to the floor by up to `SNAP_DOWN` metres, let
+/// it dive at up to `FASTEST_DIVE`, and multiply gravity by up to `HEAVIEST_FALL` while it falls.
 const SNAP_DOWN: f64 = 3.0;
 const FASTEST_DIVE: f64 = 40.0;
 const HEAVIEST_FALL: f64 = 3.0;
 
-/// A ceiling for the unit's feet, which follows the highest arc that it could be on.
+/// An upper limit, the ceiling, for the y of the unit's feet. It follows the highest jump arc that the unit could be on.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Airtime {
     ceiling: f64,
     /// The seconds until the ceiling starts to fall, and how fast it is falling.
     hang: f64,
     fall_speed: f64,
-    /// The y at which the unit last stood, and the highest since.
+    /// The y at which the unit last stood, and the highest y that it has reached since then.
     pub stood_y: f64,
     pub peak_y: f64,
     seconds: f64,
     air_jumps: u32,
-    /// What is left of a launch's upward speed, and the y that it leads to.
+    /// The remaining upward speed of a launch, and the highest y that the launch reaches.
     lift: f64,
     launch_top: f64,
     /// The downward speed of its last launch.
@@ -41,7 +43,7 @@ pub(super) struct Airtime {
 }
 
 impl Airtime {
-    /// For a unit that has been put somewhere. It can jump from there if it `stands`.
+    /// Creates the state for a unit that the server has placed at `y`. If the unit `stands`, it can jump from there.
     pub fn new(y: f64, stands: bool, limits: &Limits) -> Self {
         let mut airtime = Self {
             ceiling: y + limits.spare_height,
@@ -79,7 +81,7 @@ impl Airtime {
         self.jump(y, limits);
     }
 
-    /// Whether a launch is still taking it upwards.
+    /// Whether a launch is still moving the unit upwards.
     pub fn is_launched(&self) -> bool {
         self.lift > 0.0
     }
@@ -93,13 +95,14 @@ impl Airtime {
         self.lift.max(limits.body.jump_speed)
     }
 
-    /// Lets time pass for a unit that gravity does not pull down.
+    /// Advances the time without lowering the ceiling, for a unit that gravity does not pull down.
     pub fn wait(&mut self, seconds: f64, limits: &Limits) {
         self.seconds += seconds;
         self.lift = (self.lift - limits.body.gravity * seconds).max(0.0);
     }
 
-    /// Lets time pass. A unit on `steep` ground, which has that normal, comes down more slowly.
+    /// Advances the time and lowers the ceiling. `steep` is the normal of the steep ground that the unit is on, if any.
+    /// On such ground the unit descends more slowly.
     pub fn pass(&mut self, seconds: f64, steep: Option<DVec3>, limits: &Limits) {
         let body = &limits.body;
         self.wait(seconds, limits);
@@ -109,7 +112,7 @@ impl Airtime {
         let mut gravity = body.gravity;
         let mut top_speed = if body.glide_speed > 0.0 { body.glide_speed } else { MAX_FALL_SPEED };
         if let Some(normal) = steep {
-            // As with just enough friction to hold a unit on the steepest floor.
+            // Assume just enough friction to hold a unit on the steepest slope that it may stand on.
             let (sine, cosine) = (normal.xz().length(), normal.y);
             gravity *=
                 (sine * (sine - limits.capsule.max_gradient() * cosine)).max(MIN_SLIDE_GRAVITY);
@@ -122,7 +125,7 @@ impl Airtime {
             + self.fall_speed * (falling - speeding_up);
     }
 
-    /// Checks that the unit can be at a position. One that needs an air jump for that uses it.
+    /// Checks that the unit can be at a position. If it needs air jumps to get there, they are used up.
     pub fn reach(&mut self, position: DVec3, before_y: f64, limits: &Limits) -> Result<(), Fault> {
         let y = position.y;
         while y > self.ceiling {
@@ -145,7 +148,7 @@ impl Airtime {
             return Err(Fault::Plummets { claim: position, drop, seconds });
         }
         self.peak_y = self.peak_y.max(y);
-        // Height that it has lost by falling fast cannot be had back.
+        // A unit that has fallen faster than the ceiling cannot regain the height that it lost.
         if self.hang == 0.0 {
             self.ceiling = self.ceiling.min(y + limits.jump_height + limits.spare_height);
         }

@@ -1,28 +1,30 @@
-//! The times in a client's trails, against the scene's clock.
+//! Checks the times in a client's trails against the scene's clock.
 
 use crate::referee::{Fault, RefereeContext};
 
-/// Clocks differ, so a client's may gain or lose this part of the time.
+/// Clocks run at slightly different rates, so a client's clock may gain or lose this fraction of the elapsed time.
 const DRIFT: f64 = 0.005;
-/// Room beyond `max_lag`, since a trail waits for a tick and an SDK's clock may be a few frames out.
+/// Extra time beyond `max_lag`. A trail waits for the next tick, and an SDK's clock may be wrong by a few frames.
 const SLACK_MS: f64 = 250.0;
-/// How quickly the estimate of the quickest trip follows a link that has become slower.
+/// How quickly the estimate of the shortest network delay adapts when a connection becomes slower.
 const FORGETTING: f64 = 0.01;
-/// Even the quickest trail has waited about this long, for the end of a frame and the start of a tick.
+/// Even the fastest trail has waited about this long: for the end of the client's frame, and for the start of a tick.
 const LEAST_DELAY_MS: f64 = 12.0;
-/// The furthest back that a motion is dated.
+/// Limits how far into the past the start of a motion is set.
 const MAX_DELAY_MS: f64 = 150.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TrailClock {
-    /// When the last trail came, or the epoch began.
+    /// When the last trail arrived. Before the first trail, when the epoch began.
     heard_ms: u64,
     has_heard: bool,
-    /// Real time that no trail has claimed yet. The trails that a stall held back spend it.
+    /// Real time that no trail has used yet. Trails that a stall delayed use it when they arrive.
     saved_ms: f64,
-    /// How much later the last trail came than the quickest did. If it only grows, the clock is slow.
+    /// How much longer the last trail took to arrive than the fastest one did. If this keeps growing, the client's clock
+    /// is slow.
     behind_ms: f64,
-    /// The same over the last few seconds, which is how long ago the unit was at that trail's end.
+    /// Like `behind_ms`, but compared only with the last few seconds. It estimates how long ago the unit was at the end
+    /// of the last trail.
     delay_ms: f64,
 }
 
@@ -32,13 +34,13 @@ impl TrailClock {
         Self { heard_ms: since_ms, has_heard: false, saved_ms, behind_ms: 0.0, delay_ms: 0.0 }
     }
 
-    /// Counts a trail that claims to have taken some time.
+    /// Records a trail whose times add up to `claimed_ms`. Fails if the client's clock is too fast.
     pub fn hear(&mut self, claimed_ms: f64, context: RefereeContext) -> Result<(), Fault> {
         let real_ms =
             (context.now_ms - std::mem::replace(&mut self.heard_ms, context.now_ms)) as f64;
         let (late_ms, lag_ms) = (real_ms - claimed_ms, context.lag_ms as f64);
         self.saved_ms = (self.saved_ms + late_ms + DRIFT * real_ms).min(lag_ms);
-        // The client's clock started when it heard of the epoch, so its first trail cannot be late.
+        // The client's clock started when it received the epoch, so its first trail does not count as late.
         if std::mem::replace(&mut self.has_heard, true) {
             self.behind_ms =
                 (self.behind_ms + late_ms - DRIFT * real_ms).clamp(0.0, 2.0 * (lag_ms + SLACK_MS));
@@ -51,7 +53,8 @@ impl TrailClock {
         Ok(())
     }
 
-    /// For a trail that leaves the ground, where a slow clock would make a unit float.
+    /// Fails if the client's clock is too slow. This matters for a trail that leaves the ground, because a slow clock
+    /// would let the unit float.
     pub fn check_punctual(&self, context: RefereeContext) -> Result<(), Fault> {
         if self.behind_ms > context.lag_ms as f64 + SLACK_MS {
             return Err(Fault::SlowClock { seconds: self.behind_ms / 1000.0 });
@@ -68,7 +71,7 @@ impl TrailClock {
         self.heard_ms.saturating_sub((self.delay_ms + LEAST_DELAY_MS).round() as u64)
     }
 
-    /// When a moving unit's next trail is later than any stall explains.
+    /// The deadline for a moving unit's next trail. A stall cannot explain a longer delay.
     pub fn overdue_ms(&self, lag_ms: u64) -> u64 {
         let stalls = if self.has_heard { 1 } else { 2 };
         self.heard_ms + stalls * lag_ms + 2 * SLACK_MS as u64

@@ -11,7 +11,7 @@ use crate::terrain::{Passage, Span, Surface, Terrain, Tracer, ground_distance};
 /// On flat ground, feet this close to it are on it.
 const FLAT_TOLERANCE: f64 = 0.05;
 
-/// The highest y of the feet in a span of the grid, which still says that they are on that storey.
+/// The highest y at which a unit's feet still count as on the storey of this span.
 fn highest(span: Span, terrain: &Terrain) -> f64 {
     f64::from(span.ceiling_cm - terrain.body().height_cm / 2 - 1) / 100.0
 }
@@ -26,7 +26,7 @@ impl<'a> Course<'a> {
         level.map_or(Self::Grid(ground), |level| Self::Level(level, Faces::default()))
     }
 
-    /// How far apart the points are at which a unit's footing is looked at.
+    /// The distance between the points at which the referee checks what the unit stands on.
     pub fn spacing(&self, limits: &Limits) -> f64 {
         match self {
             Self::Level(..) => limits.capsule.width().max(0.3),
@@ -34,8 +34,8 @@ impl<'a> Course<'a> {
         }
     }
 
-    /// Takes a unit straight to a point. Returns where that leaves it, and its footing there. On the grid,
-    /// `passage` decides which floors it can get onto.
+    /// Moves a unit in a straight line to a point. Returns its new position, and its footing there. On the grid,
+    /// `passage` decides which floors it can move onto.
     pub fn pass(
         &mut self,
         from: DVec3,
@@ -105,8 +105,8 @@ impl<'a> Course<'a> {
         matches!(self, Self::Level(level, _) if level.has_lost(feet))
     }
 
-    /// For a forecast: the fraction of a line at which something stops the unit, and whether that stops it
-    /// only over the ground, as a wall does.
+    /// For a forecast: the fraction of a line at which something stops the unit. The flag is true if only the horizontal
+    /// movement stops, as at a wall.
     pub fn obstruction(
         &mut self,
         from: DVec3,
@@ -137,7 +137,7 @@ impl<'a> Course<'a> {
                     1.0
                 };
                 let span = terrain.floor_at(end)?.span;
-                // The floors of a slope are steps, and a line along it dips into each.
+                // On the grid a slope is a series of steps, so a line along the slope passes a little below each floor.
                 let lowest =
                     span.floor() - if passage.is_on_foot() { limits.body.max_step } else { 0.0 };
                 let y = from.y + (to.y - from.y) * reached;

@@ -1,5 +1,5 @@
-//! Where a unit is shown until its next trail. The client says how it is moving, and this holds that to
-//! what the unit could do.
+//! Builds the forecast: the motion that is shown for a unit until its next trail. The client reports its velocity, and
+//! this module limits that to what the unit could really do.
 
 use glam::{DVec3, Vec3Swizzles};
 
@@ -11,16 +11,16 @@ use crate::terrain::{Passage, lift};
 
 /// How many seconds a forecast covers on the ground.
 const GROUND_SECONDS: f64 = 0.5;
-/// In the air it has this many straight legs, each of so many seconds.
+/// In the air, a forecast has `AIR_LEGS` straight legs, each of which lasts `AIR_LEG_SECONDS`.
 const AIR_LEGS: u32 = 5;
 const AIR_LEG_SECONDS: f64 = 0.2;
-/// Slower than this, a unit stands.
+/// Below this horizontal speed, a unit is shown with no horizontal movement.
 const LEAST_SPEED: f64 = 0.05;
 /// A velocity is measured over one frame, so it may be a little more than the true speed.
 const SPEED_MARGIN: f64 = 1.1;
 /// The fastest fall that is shown.
 const MAX_FALL: f64 = 200.0;
-/// The strongest gravity that a client may ask for. With more, an arc would stray too far from its legs.
+/// The strongest gravity that a client may ask for. With more, the straight legs would be too far from the true arc.
 const MAX_GRAVITY: f64 = 60.0;
 
 impl Tracker {
@@ -57,7 +57,7 @@ impl Tracker {
         let (mut from, mut across) = (start, velocity.xz());
         let (mut seconds, mut end_seconds) = (0.0, ballistic.seconds);
         let mut has_landed = false;
-        // A wall and a landing each take a turn of this loop too.
+        // Hitting a wall and landing each use one extra iteration.
         for _ in 0..legs + 2 {
             let span = leg_seconds.min(end_seconds - seconds);
             let y = if has_landed { from.y } else { start.y + ballistic.rise(seconds + span) };
@@ -75,9 +75,9 @@ impl Tracker {
             let is_in_arc = gravity > 0.0 && !has_landed;
             match stop {
                 Some((_, true)) if is_in_arc => across *= 0.0,
-                // A unit that lands runs on.
+                // A unit that lands continues to run.
                 Some(_) if is_in_arc => {
-                    // The leg is a chord of the arc, which comes down to the same height a little later.
+                    // The leg is a chord of the arc. The arc itself reaches the same height a little later.
                     let landing =
                         (to.y < from.y).then(|| ballistic.seconds_to_fall_to(from.y - start.y));
                     (ballistic.seconds, end_seconds) =
@@ -95,13 +95,13 @@ impl Tracker {
         let forecast = Forecast {
             start_ms,
             speed: (route.measure(velocity).length() * 100.0).round() / 100.0,
-            // As observers will have it.
+            // Round it to the wire format, so that the server calculates the same heights as observers do.
             ballistic: has_own_height.then(|| crate::proto::Ballistic::from(ballistic).into()),
         };
         Plan { forecast: Some(Box::new(forecast)), ..Plan::new(route, gait_state) }
     }
 
-    /// The velocity and the gravity to show.
+    /// The velocity and the gravity to show: the reported ones, limited to what is possible.
     fn believable(
         &self,
         report: &Report,
@@ -128,7 +128,7 @@ impl Tracker {
             report.gravity.min(MAX_GRAVITY).max(body.gravity)
         };
         let rise = if gravity > 0.0 {
-            // With air jumps left it may be about to use one, which the rules find out only later.
+            // The unit may be starting an air jump, which the height check detects only later.
             let to_ceiling =
                 (2.0 * gravity * (self.airtime.ceiling() - self.position.y).max(0.0)).sqrt();
             if body.air_jumps > 0 { to_ceiling.max(body.jump_speed) } else { to_ceiling }

@@ -1,12 +1,12 @@
-//! What a unit's trails are held to.
+//! The limits that a unit's trails must stay within.
 
 use crate::motion::{CharacterBody, Ground};
 use crate::physics::Capsule;
 
-/// A scene with no body knows nothing of the engine's gravity, so it asks for no more than this.
+/// A scene with no body does not know the engine's gravity, so it only requires units to fall with this much.
 const WEAKEST_GRAVITY: f64 = 5.0;
 
-/// Room for a skin round the capsule, and for the long frames of a slow machine.
+/// Allows for the collision margin around an engine's capsule, and for the long frames of a slow machine.
 const LEAST_SPARE_HEIGHT: f64 = 0.3;
 
 #[derive(Clone, Copy, Debug)]
@@ -16,17 +16,19 @@ pub(crate) struct Limits {
     /// How high a jump goes, and how long it may take to start down again.
     pub(super) jump_height: f64,
     pub(super) jump_seconds: f64,
-    /// How far above the arc of a jump it may be: a step, or at least what engines differ by.
+    /// How far above the arc of a jump the unit may be: one step, but at least enough for the differences between
+    /// engines.
     pub(super) spare_height: f64,
 }
 
-/// How high an upward speed takes a unit. An engine at 30 frames a second adds half a frame's rise to the true arc.
+/// The height that a unit reaches from an upward speed. It includes the rise in half a frame, which an engine at 30
+/// frames a second adds to the true arc.
 pub(super) fn arc_height(speed: f64, gravity: f64) -> f64 {
     speed * speed / (2.0 * gravity) + speed / 60.0
 }
 
 impl Limits {
-    /// Lets a unit do whatever one of some bodies could.
+    /// Limits that allow whatever any one of these bodies could do.
     pub fn of_bodies(
         mut body: CharacterBody,
         others: impl IntoIterator<Item = CharacterBody>,
@@ -60,7 +62,7 @@ impl Limits {
         }
     }
 
-    /// The limits on the jumps of routes, for a scene with no body.
+    /// The limits for a scene with no body. They come from the jump settings for routes.
     pub fn of_grid(Ground { terrain, rules }: Ground) -> Self {
         let body = CharacterBody {
             max_step: if terrain.is_flat() {

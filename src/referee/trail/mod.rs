@@ -1,4 +1,5 @@
-//! Judges trails: the ways that characters which an engine moves have been. docs/engines.md gives the rules.
+//! Judges trails. A trail lists the points that a character has passed while a game engine moved it. docs/engines.md
+//! gives the rules.
 
 mod airtime;
 mod clock;
@@ -22,13 +23,13 @@ pub(crate) use tracker::Tracker;
 pub(crate) use walk::Passed;
 use walk::Walk;
 
-/// The circumstances of a ruling on a trail.
+/// What the referee needs from the scene to judge a trail.
 pub(crate) struct TrailContext<'a> {
     pub context: RefereeContext<'a>,
     /// `None` in a scene with no body, where trails are judged on the grid.
     pub level: Option<Level<'a>>,
     pub limits: Limits,
-    /// If not, a unit is shown to move just as its client says.
+    /// Whether the rules are enforced. If they are not, a unit is shown moving as its client reports.
     pub is_enforced: bool,
     /// The fraction of a line at which it meets a door, a building or a wall that has no triangles.
     pub barrier: &'a dyn Fn(DVec3, DVec3) -> Option<f64>,
@@ -40,7 +41,7 @@ impl<'a> TrailContext<'a> {
     }
 }
 
-/// What a client starts to use at the end of a trail, if the game has granted it.
+/// The dash and the launch that a client starts at the end of a trail, if the game has granted them.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Boosts {
     pub dash: Option<Dash>,
@@ -58,8 +59,8 @@ impl Referee {
         self.gait_state.gait()
     }
 
-    /// Has the next trail start from where the unit has been since a time. One that was `carried` there, and
-    /// not teleported, can still be rescued to the ground that it last stood on.
+    /// Makes the next trail start from `position`, where the unit has been since `since_ms`. If the unit was `carried`
+    /// there, and not teleported, it can still be put back on the firm ground where it last stood.
     pub fn start_tracking(
         &mut self,
         position: DVec3,
@@ -72,15 +73,15 @@ impl Referee {
             Some(Box::new(Tracker::new(position, since_ms, firm, self.gait_state.flies(), trail)));
     }
 
-    /// Has the next trail corrected, whatever it says. A correction that was sent now could be followed by a
-    /// second, for the trails that the same stall goes on holding back.
+    /// Makes the referee reject the next trail, whatever it contains. The correction is not sent now, because the same
+    /// stall could delay more trails and cause a second correction.
     pub fn time_out(&mut self, fault: Fault) {
         if let Some(tracker) = &mut self.tracker {
             tracker.timed_out = Some(fault);
         }
     }
 
-    /// Rules on a trail, and charges for it if it stands. One that does not changes nothing.
+    /// Judges a trail, and charges for it if it is accepted. A rejected trail changes nothing.
     pub fn judge_trail(&mut self, report: &Report, trail: &TrailContext) -> Result<Passed, Fault> {
         let context = trail.context;
         let mut tracker = self.tracker().cloned().ok_or(Fault::Malformed)?;
@@ -94,7 +95,7 @@ impl Referee {
         walk.gait_state.set_off(None, false, context.ground.rules);
         for (point, seconds) in report.points() {
             walk.leg(point, seconds)?;
-            // The account is about to refuse it, so there is no need to look at the rest.
+            // The account is certain to reject the trail, so there is no need to check the remaining points.
             if walk.passed.cost.seconds > most_seconds {
                 break;
             }
@@ -116,14 +117,14 @@ impl Referee {
         Ok(passed)
     }
 
-    /// Lets a trail stand that broke the rules, and goes on from its end.
+    /// Accepts a trail that broke a rule which is not enforced, and continues from its end.
     pub fn pardon_trail(&mut self, position: DVec3, trail: &TrailContext) {
         self.start_afresh(trail.context);
         self.route = Route::standing(position);
         self.start_tracking(position, trail.context.now_ms, true, trail);
     }
 
-    /// Starts whatever the last trail's `boosts` are, and returns how to show the unit until the next one.
+    /// Starts the last trail's `boosts`, and returns the plan that is shown for the unit until its next trail.
     pub fn forecast(
         &mut self,
         report: &Report,

@@ -1,11 +1,12 @@
-//! Speed over the ground that is not a unit's own: that of a slide down a steep face, or of a launch.
+//! Horizontal speed that a unit does not produce itself. It comes from a slide down a steep face, or from a launch.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Momentum {
     velocity: DVec2,
-    /// Set from the first landing on. Hopping would otherwise keep the speed for ever.
+    /// Set at the first landing, and not cleared by a jump. Otherwise a unit could keep the speed for ever by jumping
+    /// repeatedly.
     is_braking: bool,
 }
 
@@ -18,7 +19,7 @@ impl Momentum {
         self.velocity.length()
     }
 
-    /// A unit that drops along a face is pushed away from it, at no more than `top_speed`.
+    /// A unit that slides down a face is pushed away from it horizontally, at no more than `top_speed`.
     pub fn slide(&mut self, drop: f64, seconds: f64, normal: DVec3, top_speed: f64) {
         if drop > 0.0 && seconds > 0.0 {
             let push =
@@ -32,7 +33,7 @@ impl Momentum {
         }
     }
 
-    /// Friction, for a unit that `stands` or has stood since it gained this speed.
+    /// Applies friction, if the unit `stands` now or has stood at any time since it gained this speed.
     pub fn brake(&mut self, loss: f64, stands: bool) {
         self.is_braking |= stands;
         if self.is_braking {
@@ -40,7 +41,7 @@ impl Momentum {
         }
     }
 
-    /// How much of a step over the ground the unit made by itself.
+    /// The part of a horizontal step that momentum does not explain, in metres.
     pub fn own_distance(&self, step: DVec2, seconds: f64) -> f64 {
         let carried = self.velocity * seconds;
         let part = (step.dot(carried) / carried.length_squared().max(1e-12)).clamp(0.0, 1.0);

@@ -1,4 +1,4 @@
-//! A Trail request, checked for its form and put into metres.
+//! A Trail request, with its format validated and its lengths converted to metres.
 
 use glam::DVec3;
 

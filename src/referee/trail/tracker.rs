@@ -11,9 +11,9 @@ use crate::physics::Footing;
 use crate::referee::Fault;
 use crate::terrain::Passage;
 
-/// How much longer than its distance takes a dash can be used.
+/// A dash stays usable for this many seconds longer than its distance should take.
 const DASH_GRACE: f64 = 0.25;
-/// Firm ground this near is a better place to be put back on than the very edge.
+/// If firm ground is this near, a unit is put back there, and not on the very edge where it last stood.
 const NEAR_FIRM: f64 = 2.0;
 
 /// The state of a unit at the end of its last trail.
@@ -28,16 +28,17 @@ pub(crate) struct Tracker {
     pub(super) stood: Option<DVec3>,
     /// Where it last stood on firm ground.
     pub(super) firm: DVec3,
-    /// How far it has got ahead of its speed since it last stood.
+    /// The metres that it has travelled in the air beyond what its speed allows, since it last stood.
     pub(super) air_lead: f64,
-    /// How long its dash has left.
+    /// The seconds that remain of its dash.
     pub(super) dash_seconds: f64,
-    /// Set if the server has put it down for want of a trail, and its client has yet to be told.
+    /// Set if the server has landed the unit because no trail arrived, and its client has not been corrected yet.
     pub(super) timed_out: Option<Fault>,
 }
 
 impl Tracker {
-    /// For a unit that the server has put somewhere. If that is in the air, it is rescued to `firm`.
+    /// Creates the state for a unit that the server has placed. If there is no firm ground at `position`, `firm` is where
+    /// the unit is put back if it falls out of the world.
     pub(super) fn new(
         position: DVec3,
         since_ms: u64,
@@ -76,12 +77,12 @@ impl Tracker {
         matches!(self.footing, Footing::Floor { .. })
     }
 
-    /// Whether it would be hanging in the air if its client said no more.
+    /// Whether the unit would be left floating if its client sent no more trails.
     pub fn is_falling(&self) -> bool {
         self.footing == Footing::Air || (!self.stands() && self.clock.has_heard())
     }
 
-    /// What is wrong with staying where it is.
+    /// The fault to report if the unit stays where it is and no trail arrives.
     pub fn silence(&self) -> Fault {
         if self.footing == Footing::Air {
             Fault::Silent
@@ -94,7 +95,7 @@ impl Tracker {
         self.firm
     }
 
-    /// When the next trail of a unit that moves is later than any stall explains.
+    /// The deadline for a moving unit's next trail. A stall cannot explain a longer delay.
     pub fn overdue_ms(&self, lag_ms: u64) -> u64 {
         self.clock.overdue_ms(lag_ms)
     }
@@ -111,7 +112,8 @@ impl Tracker {
         })
     }
 
-    /// The height of its fall, if it came down at a y now and that is more than a step.
+    /// The height of the unit's fall if it landed at `y` now. `None` if it already stands, or would fall no more than a
+    /// step.
     pub fn fall_height(&self, y: f64, limits: &Limits) -> Option<f64> {
         let height = self.airtime.peak_y - y;
         (!self.stands() && height > limits.body.max_step).then_some(height)
@@ -127,7 +129,7 @@ impl Tracker {
         self.momentum.launch(velocity);
     }
 
-    /// How it may get from cell to cell of the grid, on its way to a y.
+    /// How the unit may move between cells of the grid, on its way to the height `y`.
     pub(super) fn passage(&self, y: f64, gait_state: &GaitState) -> Passage {
         let is_on_foot = self.stands() && y <= self.position.y;
         gait_state.passage(if is_on_foot {

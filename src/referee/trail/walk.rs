@@ -12,14 +12,14 @@ use crate::terrain::{Surface, between, ground_distance, lift};
 
 /// The longest line between two points of a trail.
 const MAX_LEG: f64 = 100.0;
-/// The most height in one piece of a line.
+/// A line is checked in pieces. This is the largest change of height in one piece.
 const MAX_PIECE_HEIGHT: f64 = 2.0;
-/// How far a unit in the air may get ahead of its speed, by the trail's own times.
+/// How many metres a unit in the air may travel beyond what its speed allows, measured with the trail's own times.
 const MAX_AIR_LEAD: f64 = 1.0;
-/// How far a line may be bent round a corner, as a part of its length.
+/// How far a line may be bent to get around a corner, as a fraction of its length.
 const BEND_PART: f64 = 0.25;
 
-/// What has been found along one trail.
+/// The result of checking one trail.
 pub(crate) struct Passed {
     /// The way that the unit came, measured in all three dimensions.
     pub route: Route,
@@ -31,12 +31,12 @@ pub(crate) struct Passed {
     pub(super) left_ground: bool,
 }
 
-/// One trail being followed.
+/// The state while one trail is being checked.
 pub(super) struct Walk<'a> {
     pub tracker: Tracker,
     pub gait_state: GaitState,
     pub passed: Passed,
-    /// The best speed and the best multiplier that the client may believe that it has.
+    /// The highest speed and the highest multiplier that the client may believe that it has.
     told: (f64, f64),
     trail: &'a TrailContext<'a>,
     course: Course<'a>,
@@ -69,7 +69,8 @@ impl<'a> Walk<'a> {
             (self.tracker.clone(), self.gait_state, self.passed.cost, self.passed.landings.len());
         let Err(fault) = self.line(to, seconds) else { return Ok(()) };
         let Fault::ThroughFace { normal, .. } = fault else { return Err(fault) };
-        // In one long frame an engine slides round a corner, while the trail has only the straight line.
+        // During one long frame, an engine can slide a character around a corner, but the trail has only the straight
+        // line. So try again with a bent line.
         (self.tracker, self.gait_state, self.passed.cost) = (before.0, before.1, before.2);
         self.passed.landings.truncate(before.3);
         let way = (to - from).xz();
@@ -96,7 +97,7 @@ impl<'a> Walk<'a> {
     fn piece(&mut self, to: DVec3, seconds: f64) -> Result<(), Fault> {
         let (from, limits) = (self.tracker.position, &self.trail.limits);
         let passage = self.tracker.passage(to.y, &self.gait_state);
-        // A step on top of a jump is in the ceiling already, and must not count again by clearing a wall.
+        // The ceiling already allows one step on top of a jump. Do not allow a second step for getting over a wall.
         let room = self.tracker.airtime.ceiling() - to.y;
         let is_jumping = !self.tracker.stands() && limits.body.air_jumps == 0;
         let capsule =
@@ -126,7 +127,7 @@ impl<'a> Walk<'a> {
     fn check_height(&mut self, to: DVec3, footing: Footing, seconds: f64) -> Result<(), Fault> {
         let (tracker, limits) = (&mut self.tracker, &self.trail.limits);
         let steep = [footing, tracker.footing].into_iter().find_map(Footing::steep_normal);
-        // Many games switch gravity off for a dash. And a unit that stands at both ends did not fall.
+        // Many games switch gravity off during a dash. Also, a unit that stands at both ends of the piece did not fall.
         let is_held_up = self.gait_state.dash().is_some()
             || (tracker.stands() && matches!(footing, Footing::Floor { .. }));
         if is_held_up {
@@ -150,7 +151,7 @@ impl<'a> Walk<'a> {
         let across = tracker.momentum.own_distance(step.xz(), seconds);
         let stands = matches!(footing, Footing::Floor { .. });
         let surface = stands.then(|| self.course.surface(to));
-        // Rising is free as far as a jump, a slope or a step explains it, which in water they do not.
+        // Moving up costs nothing if a jump, a slope or a step explains it. In deep water none of these applies.
         let metres =
             if tracker.stands() && surface.is_some_and(|surface| surface.has(Surface::DEEP)) {
                 across.max(step.y)
@@ -167,7 +168,7 @@ impl<'a> Walk<'a> {
             tracker.air_lead = 0.0;
             return Ok(());
         }
-        // The account goes by real time, and would let a client squeeze a long glide into the time of a jump.
+        // The account uses real time. Without this check, a client could report a long glide with the duration of a jump.
         let speed = self.told.0.max(speed_before.max(self.gait_state.speed(rules)) * self.told.1);
         tracker.air_lead = (tracker.air_lead + cost.metres - speed * seconds).max(0.0);
         if tracker.air_lead > MAX_AIR_LEAD {
