@@ -9,14 +9,14 @@ use super::{Cell, Grid};
 pub struct Footprint {
     /// Its cell at the lowest x and z. On a diamond or staggered map, that is the top one on screen.
     pub anchor: Cell,
-    /// Its cells along x.
+    /// The number of cells along x.
     pub width: u16,
-    /// Its cells along z.
+    /// The number of cells along z.
     pub depth: u16,
 }
 
 impl Grid {
-    /// A footprint's first and last lattice points. The last is the lower if it is empty.
+    /// A footprint's first and last lattice points. For an empty footprint, the last is lower than the first.
     fn span(&self, footprint: Footprint) -> (IVec2, IVec2) {
         let low = self.layout.lattice(footprint.anchor);
         (low, low + IVec2::new(footprint.width.into(), footprint.depth.into()) - 1)
@@ -41,7 +41,8 @@ impl Grid {
 
     /// Whether two footprints share a cell.
     pub fn overlap(&self, a: Footprint, b: Footprint) -> bool {
-        // Spans and not corners, since two that form a cross hold none of each other's corners.
+        // Compare ranges, not corners: two footprints that form a cross overlap, but contain none of each other's
+        // corners.
         let ((a_low, a_high), (b_low, b_high)) = (self.span(a), self.span(b));
         a_low.max(b_low).cmple(a_high.min(b_high)).all()
     }

@@ -1,15 +1,18 @@
 //! The kinds of grid, and how each numbers its cells.
 //!
-//! Besides its column and row, a cell has two other pairs of numbers:
-//! - On the *lattice*, the cells that share its edges are the same steps away wherever it is.
-//! - In *doubled* numbers, which count half cells along offset rows or columns, its place on the
-//!   screen is a plain multiple.
+//! Besides its column and row, a cell has two other kinds of coordinates.
+//!
+//! In *lattice* coordinates (axial coordinates, for hexagons), the offsets from a cell to its neighbours are the same for
+//! every cell.
+//!
+//! *Doubled* coordinates count half cells along the offset rows or columns. A cell's position on the screen is
+//! proportional to them.
 
 use glam::{DVec2, IVec2};
 
 use super::Cell;
 
-/// Cells are numbered within this, far off any map, so that sums of their numbers cannot overflow.
+/// The limit on cell coordinates, so that their sums cannot overflow. It is far outside any map.
 pub(super) const LIMIT: i32 = 1 << 27;
 
 /// Which lines of cells are offset from their neighbours.
@@ -45,7 +48,7 @@ pub struct Stagger {
 pub enum Layout {
     /// Columns along x and rows along z.
     Square,
-    /// The same on the ground, but drawn at an angle.
+    /// The same as `Square` on the ground, but drawn as diamonds (isometric).
     Diamond,
     /// The same diamonds, numbered in offset lines. The ground's x runs down and right on the screen,
     /// and z down and left.
@@ -55,7 +58,7 @@ pub enum Layout {
 }
 
 impl Stagger {
-    /// Swaps x and y if need be, so that the offset lines are rows. It undoes itself.
+    /// Swaps x and y if necessary, so that the offset lines are rows. Applying it twice gives the original pair.
     pub(super) fn orient<T: From<[U; 2]> + Into<[U; 2]>, U>(self, pair: T) -> T {
         let [x, y] = pair.into();
         T::from(if self.axis == Axis::Y { [x, y] } else { [y, x] })
@@ -78,8 +81,9 @@ impl Stagger {
         Cell { col, row }
     }
 
-    /// The doubled numbers of the hexagon around a point, measured from the middle of cell (0, 0).
-    /// `step` is one doubled step each way, and `side` the length of the sides that join two lines.
+    /// The doubled coordinates of the hexagon that contains a point. The point is measured from the centre of cell (0,
+    /// 0). `step` is the size of one doubled step along each axis, and `side` is the length of the sides that join two
+    /// lines.
     pub(super) fn pick(self, point: DVec2, step: DVec2, side: f64) -> IVec2 {
         let (point, step) = (self.orient::<_, f64>(point), self.orient::<_, f64>(step));
         // From a hexagon's side to its tip, and from its middle to its tip.
@@ -149,7 +153,7 @@ impl Layout {
         }
     }
 
-    /// The lattice steps to the cells that share an edge, in turn around a cell.
+    /// The lattice steps to the cells that share an edge with a cell, in order around it.
     pub(super) fn edge_steps(self) -> &'static [IVec2] {
         const SQUARE: [IVec2; 4] = [IVec2::X, IVec2::Y, IVec2::NEG_X, IVec2::NEG_Y];
         const HEXAGON: [IVec2; 6] =

@@ -1,7 +1,7 @@
-//! Cells, and their places on the ground and on an editor's screen. No other module converts.
+//! Cells, and their positions on the ground and on an editor's screen. All conversions between these are in this module.
 //!
-//! A point on the ground is a [`DVec2`] of the world's x and z, in metres. On every kind of grid,
-//! the middle of cell (0, 0) is half a cell from the origin along both.
+//! A point on the ground is a [`DVec2`] of the world's x and z, in metres. On every kind of grid, the centre of cell (0,
+//! 0) is half a cell from the origin along both axes.
 
 mod footprint;
 mod layout;
@@ -69,7 +69,7 @@ impl Grid {
         height: u32,
         cell_size: f64,
     ) -> Result<Self, GridError> {
-        // A cell must hold whole-centimetre points that are clear of its borders.
+        // A cell must be large enough to contain whole-centimetre points that are not on its borders.
         if !(0.05..=10_000.0).contains(&cell_size) {
             return Err(GridError::CellSize(cell_size));
         }
@@ -122,7 +122,7 @@ impl Grid {
 
     /// The low and high corners of the smallest rectangle of ground that holds every cell.
     pub fn bounds(&self) -> (DVec2, DVec2) {
-        // Two at each end, since every other row or column may stick out.
+        // Check two rows and columns at each end, because every second one may stick out.
         let ends = |first: i32, last: i32| [first, last.min(first + 1), first.max(last - 1), last];
         let (cols, rows) =
             (ends(self.first.col, self.last().col), ends(self.first.row, self.last().row));

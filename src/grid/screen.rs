@@ -16,8 +16,8 @@ pub struct Screen {
 }
 
 impl Screen {
-    /// From a Tiled map's tile size, hexagon side length and height in rows. `None` if the tiles
-    /// are too small to draw, or their side is longer than they are.
+    /// Makes a screen from a Tiled map's tile size, hexagon side length and height in rows. `None` if the tiles are too
+    /// small to draw, or the hexagon's side is longer than the tile.
     pub fn new(layout: Layout, tile: UVec2, hex_side: u32, rows: u32) -> Option<Self> {
         let (size, mut hex_side) = (tile.as_dvec2(), f64::from(hex_side));
         let (step, origin) = match layout {
@@ -75,8 +75,8 @@ impl Screen {
         }
     }
 
-    /// The point on a grid's ground that a pixel shows. It is always in the pixel's own cell, though
-    /// hexagons that are drawn squat or tall are regular on the ground.
+    /// The point on a grid's ground that a pixel shows. It is always in the same cell as the pixel, even if the hexagons
+    /// are drawn wider or taller than the regular hexagons on the ground.
     pub fn to_ground(&self, pixel: DVec2, grid: &Grid) -> DVec2 {
         let Layout::Hexagonal(_) = self.layout else {
             return self.in_cells(pixel) * grid.cell_size;
@@ -108,7 +108,7 @@ impl Screen {
         }
     }
 
-    /// Ground of squares, measured in cells.
+    /// Converts a pixel to ground coordinates, measured in cells. It is not for hexagons.
     fn in_cells(&self, pixel: DVec2) -> DVec2 {
         let DVec2 { x, y } = (pixel - self.origin) / self.step;
         0.5 + if self.layout == Layout::Square {

@@ -6,14 +6,14 @@ use smallvec::SmallVec;
 use super::layout::within_limit;
 use super::{Cell, Grid, Layout};
 
-/// The distance between two lines of hexagons, and a hexagon's side, for cells one across.
+/// The distance between two lines of hexagons, and the length of a hexagon's side, for a cell size of 1.
 const LINE: f64 = 0.866_025_403_784_438_6;
 const SIDE: f64 = 0.577_350_269_189_625_8;
 /// Rounding to centimetres moves a point by less than this.
 const INSET: f64 = 0.01;
 
 impl Grid {
-    /// One doubled step each way on hexagonal ground.
+    /// The size of one step in doubled coordinates, along each axis, on hexagonal ground.
     pub(super) fn hex_step(&self) -> DVec2 {
         let step = DVec2::new(0.5, LINE) * self.cell_size;
         self.layout.stagger().map_or(step, |stagger| stagger.orient::<_, f64>(step))
@@ -46,7 +46,7 @@ impl Grid {
         stagger.orient::<_, f64>(DVec2::new(2.0 * along + line, line)) * self.hex_step()
     }
 
-    /// A cell's four or six corners, in turn around it.
+    /// A cell's four or six corners, in order around it.
     pub fn corners(&self, cell: Cell) -> impl Iterator<Item = DVec2> + Clone + use<> {
         let (lattice, steps) = (self.layout.lattice(cell), self.layout.edge_steps());
         let corners: SmallVec<[DVec2; 6]> = match self.layout {
@@ -92,8 +92,8 @@ impl Grid {
             .unwrap_or(centre)
     }
 
-    /// The cells, on the map or off it, that come within `reach` of a point. Squares in the corners
-    /// of that range are included.
+    /// The cells, on the map or off it, that are within `reach` of a point. On a grid of squares, the range is a square
+    /// and not a circle.
     pub(crate) fn cells_near(
         &self,
         point: DVec2,
@@ -113,7 +113,7 @@ impl Grid {
         self.lattice_box(low, high).filter(is_near)
     }
 
-    /// At least the cells whose middles are between a low and a high corner, on the map or off it.
+    /// Every cell whose centre is between a low and a high corner, on the map or off it, and possibly some others.
     pub(crate) fn cells_between(
         &self,
         low: DVec2,
@@ -147,8 +147,8 @@ impl Grid {
         lattice.map(move |(at, fraction)| (grid.layout.cell(at), fraction))
     }
 
-    /// Counting the steps that are left on each axis, and not the fraction, makes the walk end in
-    /// the right cell whatever the rounding.
+    /// The next square along a segment. It uses the steps that remain on each axis, and not only the fraction, so the
+    /// walk ends in the correct cell despite any rounding.
     #[inline]
     fn leave_square(&self, at: IVec2, last: IVec2, from: DVec2, to: DVec2) -> (IVec2, f64) {
         let step = (last - at).signum();

@@ -4,7 +4,7 @@ use glam::{DVec2, IVec2};
 
 use super::{Cell, Grid, Layout};
 
-/// Each lies between the edge step with its index and the next.
+/// Diagonal `n` lies between edge steps `n` and `n + 1`.
 const DIAGONALS: [IVec2; 4] = [IVec2::ONE, IVec2::new(-1, 1), IVec2::NEG_ONE, IVec2::new(1, -1)];
 
 /// A point where cells meet. Each square owns its corner at the lowest x and z, so the vertices of
@@ -32,26 +32,26 @@ impl Grid {
         steps.iter().map(move |&step| layout.cell(at + step))
     }
 
-    /// The cells, on the map or off it, that share an edge with one, in turn around it.
+    /// The cells, on the map or off it, that share an edge with a cell, in order around it.
     #[inline]
     pub(crate) fn around(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
         self.steps_from(cell, self.layout.edge_steps())
     }
 
-    /// The cell in the corner after each of those [`around`](Self::around) one, if it is a square.
+    /// A square's diagonal neighbours: one after each of the cells from [`around`](Self::around). A hexagon has none.
     #[inline]
     pub(crate) fn diagonals(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
         self.steps_from(cell, if self.is_hexagonal() { &[] } else { &DIAGONALS })
     }
 
-    /// The cells on the map that share an edge with one.
+    /// The cells on the map that share an edge with a cell.
     #[inline]
     pub fn edge_neighbours(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
         let grid = *self;
         self.around(cell).filter(move |&cell| grid.contains(cell))
     }
 
-    /// The cells on the map that share only a corner with one. A hexagon has none.
+    /// The cells on the map that share only a corner with a cell. A hexagon has none.
     pub fn corner_neighbours(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
         let grid = *self;
         self.diagonals(cell).filter(move |&cell| grid.contains(cell))
@@ -75,7 +75,7 @@ impl Grid {
         }
     }
 
-    /// The cells on the map within a [`distance`](Self::distance) of one, in the order of their ids.
+    /// The cells on the map within a [`distance`](Self::distance) of a cell, in the order of their ids.
     pub fn within(&self, cell: Cell, steps: u32) -> impl Iterator<Item = Cell> + use<> {
         // A step changes neither the column nor the row by more than one.
         let span = |middle: i32, first: i32, last: i32| {
@@ -111,7 +111,7 @@ impl Grid {
         let nearer = |a: DVec2, b: DVec2, to: DVec2| {
             a.distance_squared(to).total_cmp(&b.distance_squared(to))
         };
-        // At a ragged edge the nearest corner can belong to a cell further along.
+        // Where the map's edge is jagged, the nearest corner can belong to a cell further along the edge.
         let corners = self.within(cell, 2).flat_map(|cell| self.corners(cell));
         let corner = corners.min_by(|&a, &b| nearer(a, b, point)).unwrap_or_default();
         let owned = self

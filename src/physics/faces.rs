@@ -10,9 +10,9 @@ use super::{Capsule, MARGIN, from_parry, to_parry};
 use crate::grid::{Cell, Layout};
 use crate::terrain::{Terrain, lift};
 
-/// How far below the level a character has left the world.
+/// A character that is this many metres below the level has fallen out of the world.
 const LOST_DEPTH: f64 = 10.0;
-/// The same, straight under a heightmap or flat ground.
+/// The same limit for a character that is directly under a heightmap or flat ground.
 const UNDER_DEPTH: f64 = 2.0;
 
 /// A terrain as triangles: those of its 3D level, of its heights, or of its flat ground.
@@ -26,9 +26,9 @@ pub(crate) struct Level<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Face {
     pub triangle: Triangle,
-    /// Of length 1, out of its front.
+    /// The unit vector that points out of the front of the face.
     pub normal: DVec3,
-    /// If not, it can be stood on but stops nothing, since an engine may or may not have it.
+    /// False if an engine may not have this face. A character can then stand on it, but it blocks nothing.
     pub is_certain: bool,
 }
 
@@ -67,7 +67,7 @@ impl Face {
     }
 }
 
-/// The faces around a piece of a unit's way. One value serves many pieces, to keep its allocation.
+/// The faces near one piece of a unit's way. Reuse one value for many pieces, to keep its allocation.
 #[derive(Debug, Default)]
 pub(crate) struct Faces(pub(super) Vec<Face>);
 
@@ -81,7 +81,7 @@ impl Faces {
 }
 
 impl Level<'_> {
-    /// Fails with the reason if a terrain cannot be had as triangles. Otherwise it gets them ready.
+    /// Prepares a terrain's triangles for queries. Fails with the reason if the terrain cannot provide triangles.
     pub fn prepare(terrain: &Terrain) -> Result<(), &'static str> {
         match terrain.mesh() {
             Some(mesh) => _ = mesh.prepare(),
@@ -106,7 +106,7 @@ impl Level<'_> {
         match self.terrain.mesh() {
             Some(mesh) => feet.y < mesh.lowest_y() - LOST_DEPTH,
             None if !self.terrain.grid().contains(cell) => feet.y < self.height(cell) - LOST_DEPTH,
-            // Nothing is under a heightmap, though a character can get there round its edge.
+            // There is no ground under a heightmap, but a character can get there by going around its edge.
             None => {
                 let around = (-1..=1).flat_map(|x| (-1..=1).map(move |z| (x, z)));
                 let mut cells = std::iter::once((0, 0))
@@ -153,7 +153,8 @@ impl Level<'_> {
         });
     }
 
-    /// Visits at least the triangles that reach into the box between two corners, each with whether it is certain.
+    /// Visits every triangle that overlaps the box between two corners, and possibly some others. The flag is the face's
+    /// `is_certain`.
     fn visit(&self, low: DVec3, high: DVec3, mut visit: impl FnMut([DVec3; 3], bool)) {
         if let Some(mesh) = self.terrain.mesh() {
             return mesh.visit(low, high, |corners| visit(corners, true));
@@ -172,8 +173,8 @@ impl Level<'_> {
             let corners = [start, start.with_x(end.x), start.with_y(end.y), end];
             return quad(corners.map(|corner| lift(corner, 0.0)), true);
         }
-        // A vertex is in the middle of each cell. The outer half of a cell at the map's edge is level,
-        // if an engine has it at all.
+        // There is a vertex at the centre of each cell. The outer half of a cell at the map's edge is level, but an
+        // engine may not have that half at all.
         let vertex = |col, row| {
             let cell = Cell { col, row };
             lift(grid.centre(cell).clamp(bounds.0, bounds.1), self.height(cell))

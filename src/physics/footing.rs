@@ -1,4 +1,4 @@
-//! What holds a capsule up.
+//! Footing: what supports a capsule.
 
 use glam::{DVec3, Vec3Swizzles};
 use parry3d_f64::query::PointQuery;
@@ -9,11 +9,11 @@ use super::{Capsule, Faces, MARGIN, to_parry};
 
 /// How far above or below a floor the feet may be, and still stand on it.
 const FLOOR_TOLERANCE: f64 = 0.2;
-/// How high up its round bottom a capsule can hang on an edge, as a part of its radius.
+/// The highest point on its round bottom at which a capsule can rest on an edge, as a fraction of its radius.
 const HIGHEST_PERCH: f64 = 0.65;
-/// A face whose normal has less y than this is a wall. It cannot slow a fall, alone or with another.
+/// A face is a wall if the y of its normal is below this. A wall cannot slow a fall, alone or together with another wall.
 const MIN_SLOPE_NORMAL: f64 = 0.03;
-/// Nothing stands on a ledge that sticks out of a wall by less than this.
+/// A character cannot stand on a ledge that sticks out of a wall by less than this.
 const NARROWEST_LEDGE: f64 = 0.05;
 /// The most faces that are looked at as contacts, nearest first.
 const MAX_CONTACTS: usize = 24;
@@ -63,7 +63,7 @@ impl Faces {
             return if is_sunk { Footing::Air } else { Footing::Floor { y, is_firm: true } };
         }
 
-        // A flat bottom has its rim further from the ankle than a round one.
+        // The rim of a flat-bottomed shape is further from the ankle than a round bottom is, so search further.
         let contacts = self.contacts(feet, capsule, (radius + MARGIN) * std::f64::consts::SQRT_2);
         let is_underfoot = |contact: &&Contact| {
             let Contact { face, point, normal, .. } = contact;
@@ -84,8 +84,8 @@ impl Faces {
         }
     }
 
-    /// What is within `reach` of a capsule's axis, nearest first. What is on or behind a nearer face is left out,
-    /// since a seam or a floor inside would make a smooth wall look like a ledge.
+    /// The contacts within `reach` of a capsule's axis, nearest first. A contact that is on or behind a nearer face is
+    /// left out. Otherwise a seam, or a floor inside a wall, would make a smooth wall look like a ledge.
     pub(super) fn contacts(
         &self,
         feet: DVec3,
@@ -120,11 +120,12 @@ impl Faces {
     }
 }
 
-/// The most upward direction in which some contacts push a capsule. Two can do more together than either
-/// alone, as the sides of a gully do.
+/// The most upward direction in which the contacts push a capsule. Two contacts together can push more upwards than
+/// either one alone, as the two sides of a V-shaped ditch do.
 fn flattest_push(contacts: &[Contact]) -> Option<DVec3> {
     let together = |a: DVec3, b: DVec3| {
-        // The direction that is square to the crease between them, if a mix of the two can give it.
+        // The direction perpendicular to the line where the two faces meet, if a combination of the two normals can give
+        // it.
         let crease = a.cross(b).try_normalize()?;
         let up = DVec3::Y.reject_from_normalized(crease).try_normalize()?;
         let is_mix = a.cross(up).dot(crease) >= 0.0 && up.cross(b).dot(crease) >= 0.0;

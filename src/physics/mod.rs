@@ -1,5 +1,5 @@
-//! A character's capsule against the triangles of a level. There is no physics world here, only
-//! queries, and parry does their geometry.
+//! Collision queries for a character's capsule against the triangles of a level. There is no physics simulation here. The
+//! parry crate does the geometry.
 
 mod faces;
 mod footing;
@@ -12,8 +12,8 @@ use crate::motion::CharacterBody;
 pub(crate) use faces::{Faces, Level};
 pub(crate) use footing::Footing;
 
-/// How much thinner and shorter a capsule is against walls, and how much wider against floors. It covers
-/// the 8 cm by which a trail may cut a corner, and the differences between engines.
+/// A capsule is made this much thinner and shorter when it is tested against walls, and this much wider against floors.
+/// That allows for the 8 cm by which a trail may cut a corner, and for differences between engines.
 const MARGIN: f64 = 0.15;
 /// How many degrees steeper than `max_slope` a floor may be.
 const SLOPE_MARGIN: f64 = 3.0;
@@ -23,7 +23,8 @@ const SLOPE_MARGIN: f64 = 3.0;
 pub(crate) struct Capsule {
     /// The radius that must fit between walls.
     radius: f64,
-    /// The radius that floors support. It is larger while a body has just shrunk.
+    /// The radius that is used to test whether a floor supports it. It is larger than `radius` just after a body has
+    /// shrunk.
     support_radius: f64,
     height: f64,
     max_step: f64,
@@ -38,7 +39,8 @@ impl Capsule {
             support_radius,
             height: body.height,
             max_step: body.max_step,
-            // The standard library's cosine may differ between platforms, and replays must not.
+            // The standard library's cosine may differ between platforms, but a replay must give the same result on all
+            // of them.
             min_floor_normal: libm::cos((body.max_slope + SLOPE_MARGIN).to_radians()),
         }
     }
@@ -47,7 +49,7 @@ impl Capsule {
         Self { max_step: self.max_step.min(height), ..self }
     }
 
-    /// The rise of the steepest floor, for each metre across.
+    /// The rise of the steepest floor, for each horizontal metre.
     pub fn max_gradient(&self) -> f64 {
         (1.0 - self.min_floor_normal * self.min_floor_normal).sqrt() / self.min_floor_normal
     }
@@ -57,7 +59,7 @@ impl Capsule {
         (self.radius.min(self.height / 2.0) - MARGIN).max(0.01)
     }
 
-    /// The widest gap in a floor that cannot be fallen into.
+    /// The capsule's width. It cannot fall through a gap that is narrower than this.
     pub fn width(&self) -> f64 {
         2.0 * self.support_radius
     }

@@ -1,4 +1,4 @@
-//! Where the server puts a character, so that its engine finds it neither in a wall nor under the floor.
+//! Chooses where the server puts a character, so that it is not in a wall or under the floor in the client's engine.
 
 use glam::{DVec3, Vec3Swizzles};
 
@@ -7,15 +7,15 @@ use crate::proto::round_to_wire;
 use crate::terrain::mesh::Mesh;
 use crate::terrain::{Surface, lift};
 
-/// How far into a face a resting capsule may be, which is more than the wire's rounding.
+/// How far a resting capsule may go into a face. This is more than the wire's rounding error.
 const SKIN: f64 = 0.03;
-/// The most pushes that free a capsule from the faces around it.
+/// The most times that a capsule is pushed to free it from the faces around it.
 const MAX_PUSHES: usize = 4;
 /// The most steps of a knock-back, each as long as the capsule's radius.
 const MAX_STEPS: usize = 4096;
 /// Feet this close above the surface of deep water are in it.
 const WATER_LINE: f64 = 0.1;
-/// How far up a character is clear of the ground that it stands on.
+/// The height above its feet at which a character is certain to be above the ground that it stands on.
 const KNEE: f64 = 2.0 * MARGIN;
 
 impl Level<'_> {
@@ -29,8 +29,8 @@ impl Level<'_> {
         }
     }
 
-    /// Whether feet are in the water whose surface is at a y. The grid knows nothing of its bed, which a
-    /// character can get under by falling round the level's edge.
+    /// Whether the feet are in the water whose surface is at `water_y`. The grid does not store the bottom of the water,
+    /// so this checks the triangles. A character can get under the bottom by falling around the edge of the level.
     fn is_in(&self, water_y: f64, feet: DVec3) -> bool {
         let knee = feet + DVec3::Y * KNEE;
         let is_under_bed = |mesh: &Mesh| {
@@ -46,7 +46,7 @@ impl Level<'_> {
         if !self.surface(feet).has(Surface::DEEP) {
             return faces.footing(feet, capsule);
         }
-        // A swimmer whose head is out can jump as if from the surface.
+        // A swimmer whose head is above the water can jump as if it stood on the surface.
         let y = self.terrain.on_ground(feet).y.clamp(feet.y, feet.y + capsule.height);
         Footing::Floor { y, is_firm: false }
     }
@@ -57,7 +57,7 @@ impl Level<'_> {
         self.footing_among(&faces, feet, capsule)
     }
 
-    /// Whether a character can stand at a position, which is not inside anything.
+    /// Whether a character can stand at a position, and that position is not inside a solid object.
     pub fn holds(&self, feet: DVec3, capsule: &Capsule) -> bool {
         let (mut faces, knee, sky) =
             (Faces::default(), feet + DVec3::Y * KNEE, feet + DVec3::Y * 1000.0);
@@ -78,7 +78,7 @@ impl Level<'_> {
         capsule: &Capsule,
         faces: &mut Faces,
     ) -> Option<f64> {
-        // The floor of a heightmap's cell can be any way under a steep slope across that cell.
+        // On a heightmap, a cell's floor can be any distance below the real surface if a steep slope crosses the cell.
         let is_from_grid = self.terrain.mesh().is_none() && self.terrain.on_ground(feet) == feet;
         let above = if is_from_grid {
             1e5
@@ -123,8 +123,8 @@ impl Level<'_> {
         Some(round_to_wire(feet))
     }
 
-    /// The points that a character passes when it is pushed along the ground by `offset`, as far as a wall.
-    /// Beyond a ledge it keeps its height, and so does one that swims or `flies`.
+    /// The points that a character passes when it is moved along the ground by `offset`, as in a knock-back. A wall stops
+    /// it. It keeps its height beyond a ledge, and also if it swims or `flies`.
     pub fn push(&self, from: DVec3, offset: DVec3, flies: bool, capsule: &Capsule) -> Vec<DVec3> {
         let steps = (offset.length() / capsule.radius).ceil();
         let (step, mut faces, mut points) = (offset / steps, Faces::default(), vec![from]);

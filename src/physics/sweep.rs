@@ -8,7 +8,7 @@ use parry3d_f64::query::details::cast_shapes_support_map_support_map;
 use super::faces::{Face, Nearest};
 use super::{Capsule, Faces, MARGIN, from_parry, to_parry};
 
-/// A capsule that is no deeper in a face than this only touches it.
+/// A capsule that goes into a face by no more than this counts as only touching it.
 const TOUCH: f64 = 0.02;
 
 /// Where a sweep was stopped.
@@ -19,7 +19,8 @@ pub(crate) struct Hit {
     pub normal: DVec3,
 }
 
-/// The part of a capsule that no engine lets into a wall: it is thinner and shorter, and clears a step.
+/// The part of a capsule that no engine allows into a wall. It is thinner and shorter than the capsule, and its bottom is
+/// raised by one step.
 struct Core {
     bottom: DVec3,
     top: DVec3,
@@ -51,7 +52,7 @@ impl Core {
         if !face.is_certain || approach >= 0.0 || is_behind {
             return None;
         }
-        // These tests spare nearly all of the casts, which are most of the cost.
+        // These cheap tests avoid nearly all of the shape casts, which are most of the cost.
         let reaches_plane = ((self.radius - bottom.min(top)) / approach).max(0.0);
         if reaches_plane > limit || !self.may_touch(face, way * reaches_plane, way * limit) {
             return None;
@@ -80,8 +81,8 @@ impl Core {
             Some(Nearest { normal, .. }) => {
                 (normal.dot(way) < 0.0).then_some(Hit { fraction: 0.0, normal })
             }
-            // A capsule can start inside a face, after it came through the back or was put there. It may
-            // then move as it likes, as long as its middle does not pass through.
+            // A capsule can start inside a face, if it came through the back of the face or was placed there. It may then
+            // move freely, as long as its centre does not pass through the face.
             None => face
                 .crossing(middle, middle + way)
                 .map(|fraction| Hit { fraction, normal: face.normal }),
@@ -99,8 +100,8 @@ impl Faces {
         })
     }
 
-    /// As [`sweep`](Self::sweep), and with the feet lifted out of any floor that they are in. The capsule's
-    /// raised bottom lets them sink, which must not take its head under a beam.
+    /// Like [`sweep`](Self::sweep), but also sweeps with the feet lifted out of any floor that they are in. The raised
+    /// bottom lets the feet sink into a floor, and a character must not use that to pass under a low beam.
     pub fn sweep_upright(&self, from: DVec3, to: DVec3, capsule: &Capsule) -> Option<Hit> {
         let lifted = |feet: DVec3| {
             let knee = feet + DVec3::Y * (capsule.max_step + MARGIN);

@@ -38,7 +38,7 @@ impl Terrain {
         }
     }
 
-    /// The same map with a change to its surfaces or its relief, which are copied only if they are shared.
+    /// The same map with a change to its surfaces or its heights. They are copied only if another terrain shares them.
     fn rebuild(self, body: Body, change: impl FnOnce(&mut Vec<Surface>, &mut Relief)) -> Self {
         let (mut cells, mut relief) = match Arc::try_unwrap(self.fixed) {
             Ok(fixed) => (fixed.cells, fixed.relief),
@@ -66,7 +66,7 @@ impl Terrain {
         Ok(Self::assemble(grid, cells, Relief::Flat, Body::default()))
     }
 
-    /// The same surfaces on one floor for each cell, row by row, under the open sky.
+    /// The same surfaces, with one floor height for each cell, row by row. There are no ceilings.
     pub fn with_heights(self, floors_cm: Vec<i32>, body: Body) -> Result<Self, TerrainError> {
         let expected = export::cell_count(&self.grid)?;
         if floors_cm.len() != expected {
@@ -109,7 +109,7 @@ impl Terrain {
         Ok(Self::assemble(grid, cells, relief, body))
     }
 
-    /// The same map for units of another build.
+    /// The same map for units with a different step height or headroom.
     pub fn with_body(self, body: Body) -> Result<Self, TerrainError> {
         body.check(self.has_storeys())?;
         if let Relief::Storeys { spans, .. } = &self.fixed.relief {

@@ -1,4 +1,4 @@
-//! Heights as the small numbers that `terrain.proto` describes.
+//! Packs and unpacks heights in the compact format that `terrain.proto` describes.
 
 use smallvec::SmallVec;
 
@@ -36,8 +36,8 @@ pub(super) fn pack(starts: &[u32], spans: &[Span]) -> Vec<i32> {
     numbers
 }
 
-/// Each of the `expected` columns. They are counted before any is repeated, since a few numbers can
-/// stand for gigabytes.
+/// Unpacks the columns, of which there must be `expected`. They are counted before any run is expanded, because a few
+/// numbers can expand to gigabytes.
 pub(super) fn unpack(
     numbers: &[i32],
     expected: usize,

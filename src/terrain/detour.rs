@@ -1,4 +1,4 @@
-//! Short ways around corners, for a client that rounded one between two reports.
+//! Finds short ways around corners, for a client that went around one between two requests.
 
 use glam::{DVec3, Vec3Swizzles};
 
@@ -20,7 +20,7 @@ impl Terrain {
     ) -> Option<Waypoints> {
         let mut points = self.corners_between(from, to, limit);
         points.push(to);
-        // Dijkstra's search, on so few points that a scan serves as the queue.
+        // Dijkstra's algorithm. There are so few points that a linear scan replaces the priority queue.
         let mut waiting: Vec<_> =
             points.into_iter().map(|point| (point, f64::INFINITY, Waypoints::new())).collect();
         let (mut at, mut walked, mut way) = (from, 0.0, Waypoints::new());
@@ -47,7 +47,7 @@ impl Terrain {
         }
     }
 
-    /// Points just outside the jutting corners that a way of at most `limit` metres could touch.
+    /// Points just outside the outer corners that a way of at most `limit` metres could touch.
     fn corners_between(&self, from: DVec3, to: DVec3, limit: f64) -> Vec<DVec3> {
         let through = |point: &DVec3| ground_distance(from, *point) + ground_distance(*point, to);
         let mut points = Vec::new();
@@ -55,7 +55,7 @@ impl Terrain {
         let floor = |cell: Cell| self.floor_in(cell, to.y).filter(Floor::is_open);
         for wall in nearby {
             let top = floor(wall).map(|floor| floor.span.floor_cm);
-            // The corner of a ledge is gone round like that of a wall.
+            // A unit goes around the corner of a ledge in the same way as the corner of a wall.
             let stands_clear = |cell: Cell| {
                 floor(cell).is_some_and(|floor| {
                     top.is_none_or(|top| {

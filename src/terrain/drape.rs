@@ -1,17 +1,18 @@
 //! Gives a straight line the heights of the floors under it.
 //!
-//! The result stays within half a unit's height of the floor that a walk is on. So any point of a
-//! route tells its storey by its y alone, and observers need no terrain to draw it.
+//! The result stays within half a unit's height of the floor that the unit walks on. So the y of any point on a route
+//! identifies its storey, and observers can draw the route without the terrain.
 
 use glam::DVec3;
 
 use super::{Passage, Span, Terrain, Waypoints, between, ground_distance};
 
-/// How far from a ledge, on its low side, a route goes straight down or up.
+/// At a ledge, a route goes straight down or up. It does so at this distance from the edge, on the lower side.
 const OFF_THE_EDGE: f64 = 0.03;
 
 impl Terrain {
-    /// Adds the points after `from` to `way`, if the sweep lets a unit through.
+    /// Adds the line's points after `from` to `way`. Returns false, and adds nothing, if the sweep finds the line
+    /// blocked.
     pub(crate) fn drape(
         &self,
         from: DVec3,
@@ -51,14 +52,16 @@ impl Terrain {
     }
 }
 
-/// Leaves out the points of a line, straight when seen from above, whose heights the others give.
+/// Simplifies a line that is straight when seen from above. It drops each point whose height can be interpolated from the
+/// other points.
 struct Simplifier<'a> {
     kept: &'a mut Waypoints,
     tolerance: f64,
     anchor: DVec3,
-    /// The latest point, which is kept if the next one cannot stand in for it.
+    /// The latest point. It is kept only if a line from the anchor to the next point would be too far from the points
+    /// between.
     last: Option<DVec3>,
-    /// The slopes from the anchor that pass close enough to every point since.
+    /// The range of slopes from the anchor that pass close enough to every point after it.
     slopes: [f64; 2],
 }
 

@@ -31,7 +31,7 @@ pub enum TerrainError {
     /// There are more than [`MAX_SPANS`].
     #[error("a map with storeys may have {MAX_SPANS} spans, and this one has more")]
     TooManySpans,
-    /// The heights, or the build of the units, break a rule.
+    /// The heights, or the units' step height or headroom, break a rule.
     #[error("{0}")]
     Relief(&'static str),
     /// The cell at this x and z breaks a rule.

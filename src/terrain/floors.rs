@@ -10,10 +10,10 @@ use crate::grid::Cell;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Passage {
-    /// Up or down by `max_step` at most. A ledge is as good as a wall.
+    /// Up or down by `max_step` at most. A ledge stops the unit, as a wall does.
     #[default]
     Walk,
-    /// As a walk, and also down off a ledge of any height.
+    /// Like `Walk`, but the unit may also drop from a ledge of any height.
     Drop,
     /// Through the air, over or onto any floor up to a height.
     Jump {
@@ -50,9 +50,9 @@ impl SpanId {
 pub struct Floor {
     /// The cell that it is in.
     pub cell: Cell,
-    /// What obstacles know it by.
+    /// The id by which obstacles refer to it.
     pub id: SpanId,
-    /// Its surface is blocked while an obstacle stands on it.
+    /// The span itself. Its surface is blocked while an obstacle is on it.
     pub span: Span,
 }
 
@@ -64,7 +64,7 @@ impl Floor {
 }
 
 impl Terrain {
-    /// A cell's floors, lowest first. A cell off the map has none, and nor has a hole in a level.
+    /// A cell's floors, lowest first. A cell that is off the map, or is a hole in a level, has none.
     #[inline]
     pub fn floors(&self, cell: Cell) -> impl DoubleEndedIterator<Item = Floor> {
         let id = self.grid.id(cell);
@@ -96,9 +96,9 @@ impl Terrain {
         Floor { cell, id, span }
     }
 
-    /// The floor that a position is on or over: the highest that is at most half a unit's height
-    /// above it. From inside the ground or under water, it is the next one up. So y matters only where
-    /// a cell has several.
+    /// The floor that a position is on or over: the highest floor that is at most half a unit's height above the
+    /// position. For a position inside the ground or under water, it is the next floor up. So y matters only where a cell
+    /// has several floors.
     #[inline]
     pub fn floor_at(&self, position: DVec3) -> Option<Floor> {
         position.is_finite().then_some(())?;
@@ -125,7 +125,8 @@ impl Terrain {
         self.floor_at(a).map(|floor| floor.id) == self.floor_at(b).map(|floor| floor.id)
     }
 
-    /// Where a step from a span into a neighbouring cell leads. `y` decides for a unit in the air.
+    /// The floor that a unit reaches when it moves from a span into a neighbouring cell. For a unit in the air, `y`
+    /// chooses between the floors.
     #[inline]
     pub(super) fn step(&self, from: Span, into: Cell, passage: Passage, y: f64) -> Option<Floor> {
         let body = self.fixed.body;
@@ -150,7 +151,7 @@ impl Terrain {
         self.level(position, Passage::Walk)
     }
 
-    /// A position at the nearest height that a unit going by `passage` can have there.
+    /// The position with its y changed to the nearest height that is possible there for a unit that moves by `passage`.
     #[inline]
     pub fn level(&self, position: DVec3, passage: Passage) -> DVec3 {
         if self.is_flat() {

@@ -25,7 +25,7 @@ pub(crate) struct Mesh {
     /// In Z-order, so that neighbours in the list are neighbours in the level.
     triangles: Vec<[Vec3; 3]>,
     lowest_y: f64,
-    /// Built when it is first needed, since baking a level has no use for it.
+    /// Built when it is first needed, because baking a level does not use it.
     tree: OnceLock<Bvh>,
 }
 
@@ -38,7 +38,7 @@ fn bounds(triangles: &[[Vec3; 3]]) -> (Vec3, Vec3) {
     triangles.iter().flatten().fold((Vec3::MAX, Vec3::MIN), widen)
 }
 
-/// The place of a point of the unit cube along a Z-order curve.
+/// The Z-order (Morton) index of a point in the unit cube.
 fn z_order(point: Vec3) -> u64 {
     let [x, y, z] = (point * f32::from(u16::MAX)).to_array().map(|part| u64::from(part as u16));
     let bits = |bit| (x >> bit & 1 | (y >> bit & 1) << 1 | (z >> bit & 1) << 2) << (3 * bit);
@@ -49,7 +49,7 @@ impl Mesh {
     pub fn new(mut triangles: Vec<[Vec3; 3]>) -> Self {
         let (low, high) = bounds(&triangles);
         let size = (high - low).max_element();
-        // The sort is stable, so a mesh that was stored keeps its order, and a replay its results.
+        // The sort is stable, so a stored mesh keeps its order when it is loaded, and a replay gives the same results.
         triangles.sort_by_cached_key(|&[a, b, c]| z_order(((a + b + c) / 3.0 - low) / size));
         Self { triangles, lowest_y: low.y.into(), tree: OnceLock::new() }
     }
@@ -62,7 +62,7 @@ impl Mesh {
         self.lowest_y
     }
 
-    /// Does now what the first query would otherwise have to do.
+    /// Builds the tree now, so that the first query does not have to.
     pub fn prepare(&self) -> &Bvh {
         self.tree.get_or_init(|| {
             let boxes = self.triangles.chunks(LEAF).map(bounds);
@@ -71,9 +71,9 @@ impl Mesh {
         })
     }
 
-    /// Visits at least the triangles that reach into the box between two corners.
+    /// Visits every triangle that overlaps the box between two corners, and possibly some others.
     pub fn visit(&self, low: DVec3, high: DVec3, mut visit: impl FnMut([DVec3; 3])) {
-        // Rounding to the nearest keeps the order with any other `f32`, so no triangle is lost by it.
+        // Rounding to the nearest `f32` never moves a bound past another `f32`, so no triangle is missed.
         let (near, far) = (low.as_vec3(), high.as_vec3());
         for leaf in self.prepare().intersect_aabb(&aabb(low, high)) {
             for &[a, b, c] in self.triangles[leaf as usize * LEAF..].iter().take(LEAF) {
@@ -120,9 +120,9 @@ impl Terrain {
         Self { mesh: mesh.map(Arc::new), ..self }
     }
 
-    /// As [`export`](Self::export), with the triangles if it has them: the contents of a baked file.
+    /// Like [`export`](Self::export), but includes the triangles if there are any. This is the content of a baked file.
     pub(crate) fn export_with_mesh(&self) -> Vec<u8> {
-        // Two encoded messages, end to end, are read as one.
+        // Protobuf reads two concatenated messages as one merged message.
         let rest = TerrainData { mesh: self.mesh().map(Mesh::encode), ..TerrainData::default() };
         [self.export(), &rest.encode_to_vec()].concat()
     }

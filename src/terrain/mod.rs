@@ -1,4 +1,4 @@
-//! What each cell of a scene is made of, and which ways across it are open.
+//! What each cell of a scene is made of, and where units can move.
 
 mod build;
 mod columns;
@@ -37,7 +37,7 @@ pub use zone::{Zone, ZoneClass};
 
 /// The most cells in a terrain that is not all dry ground: 8,192 by 8,192.
 pub const MAX_CELLS: u64 = 1 << 26;
-/// More than the largest terrain takes when it is exported.
+/// An upper bound on the size of any exported terrain.
 pub(crate) const MAX_EXPORT_BYTES: usize = 1 << 28;
 
 /// What a cell is made of, as a set of flags.
@@ -72,7 +72,7 @@ impl BitOr for Surface {
 
 /// A scene's ground. Everything off the grid is blocked.
 ///
-/// A clone shares the map, and has obstacles of its own.
+/// A clone shares the map with the original, but has its own obstacles.
 #[derive(Clone, Debug)]
 pub struct Terrain {
     grid: Grid,
@@ -86,16 +86,16 @@ pub struct Terrain {
 
 #[derive(Debug)]
 struct Fixed {
-    /// By cell id, the surface of the lowest floor. Empty for ground that is all dry, which then
-    /// takes no memory at any size if it is flat.
+    /// The surface of each cell's lowest floor, by cell id. It is empty if all the ground is dry, so flat, dry ground of
+    /// any size takes no memory.
     cells: Vec<Surface>,
     relief: Relief,
     body: Body,
     has_water: bool,
-    /// The grid's, which take a while to work out.
+    /// The grid's bounds, cached because they are slow to calculate.
     bounds: (DVec2, DVec2),
     export: OnceLock<export::Export>,
-    /// On foot, and in the air.
+    /// The connected regions for units on foot, and for units in the air.
     regions: [OnceLock<regions::Regions>; 2],
 }
 

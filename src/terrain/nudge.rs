@@ -1,4 +1,5 @@
-//! Positions that are a little off, by rounding or by a client's physics, and where they belong.
+//! Repairs positions that are slightly wrong because of rounding or a client's physics. To *nudge* a position is to move
+//! it a short way, out of a wall or back onto a ledge.
 
 use glam::{DVec3, Vec3Swizzles};
 
@@ -6,23 +7,23 @@ use super::{Floor, Passage, Terrain, Waypoints, ground_distance, lift};
 use crate::grid::Cell;
 use crate::proto::round_to_wire;
 
-/// How far a nudged point ends up clear of the wall, on the diagonal.
+/// The distance between a nudged point and the wall, measured diagonally.
 const CLEARANCE: f64 = 0.015;
 /// How far past a ledge a body with some width can still stand on it.
 const OVERHANG: f64 = 0.5;
-/// How far rounding moves a point.
+/// An upper bound on how far rounding moves a point.
 const ROUNDING: f64 = 0.02;
 
 impl Terrain {
-    /// A position rounded for the wire, without the rounding taking it into another cell.
+    /// Rounds a position to the wire's centimetres, without moving it into another cell.
     pub fn snap(&self, position: DVec3) -> DVec3 {
         self.snap_by(position, Passage::Fly)
     }
 
-    /// As [`snap`](Self::snap), for a point of a route that is gone along by `passage`.
+    /// Like [`snap`](Self::snap), for a point on a route that the unit travels by `passage`.
     pub(crate) fn snap_by(&self, position: DVec3, passage: Passage) -> DVec3 {
         let own = self.floor_at(position).filter(Floor::is_open);
-        // A route may pass exactly through the corner of a wall, or on foot through that of a ledge.
+        // A route may pass exactly through the corner of a wall. On foot, it may also pass through the corner of a ledge.
         let in_air = !passage.is_on_foot() || self.is_flat();
         if !own.is_some_and(|own| self.suits(own, position.y, in_air)) {
             let is_over = own.filter(|own| own.span.floor() < position.y);
@@ -54,7 +55,7 @@ impl Terrain {
         corners.any(|corner| corner.distance(position.xz()) < 1e-6)
     }
 
-    /// The point of `cell` nearest to `position`, as the wire can carry it.
+    /// The point of `cell` that is nearest to `position`, rounded to the wire's centimetres.
     pub(super) fn inside(&self, cell: Cell, position: DVec3) -> DVec3 {
         round_to_wire(lift(self.grid.nearest_inside(cell, position.xz()), position.y))
     }
@@ -71,7 +72,7 @@ impl Terrain {
         points
     }
 
-    /// How far a y is from one that a unit on a floor would have.
+    /// How far `y` is from a height that a unit on this floor could have.
     fn misfit(&self, floor: Floor, y: f64, in_air: bool) -> f64 {
         match floor.span.floor() - y {
             _ if self.is_flat() => 0.0,
@@ -84,7 +85,7 @@ impl Terrain {
         self.misfit(floor, y, in_air) <= self.fixed.body.max_step() + ROUNDING
     }
 
-    /// The nudges whose floors match a position's y more closely than its `own` does.
+    /// The nearby open points whose floors match the position's y better than its `own` floor does.
     fn better(
         &self,
         position: DVec3,
@@ -105,9 +106,9 @@ impl Terrain {
         points.into_iter()
     }
 
-    /// What a client means by a position: the position itself, or one beside it if it is within
-    /// `tolerance` inside a wall, or if a unit that is not `in_air` hangs just over a ledge there. For
-    /// choice, that is one to which `passage` leads straight from `from`.
+    /// The position that a client meant. Normally that is the position itself. It is a nearby point if the position is up
+    /// to `tolerance` inside a wall, or if the unit is not `in_air` and is just past a ledge. A point that the unit can
+    /// reach in a straight line from `from`, by `passage`, is preferred.
     pub(crate) fn nudge(
         &self,
         (position, in_air): (DVec3, bool),

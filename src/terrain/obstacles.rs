@@ -1,5 +1,5 @@
-//! Spans that are closed for now, by doors and buildings. They belong to one copy of a terrain, and
-//! the map that the copies share never changes.
+//! Obstacles: spans that doors and buildings close temporarily. They belong to one copy of a terrain. The map that the
+//! copies share never changes.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::{Floor, Passage, SpanId, Terrain, between};
 use crate::grid::Cell;
 
-/// The most spans that a way out is looked for in, and the longest straight one.
+/// The most spans that the flood fill visits to find a way out of an obstacle. It also limits a straight way out.
 const MAX_FLOODED: usize = 256;
 
 impl Terrain {
@@ -67,12 +67,12 @@ impl Terrain {
         self.grid.crossings(from.xz(), to.xz()).find(closed).map(|(_, fraction)| fraction)
     }
 
-    /// An open place that a unit could walk to from inside an obstacle: the nearest, or from deep in
-    /// a large one, the nearest in a straight line of cells.
+    /// An open position that a unit inside an obstacle could walk to. It is the nearest one. If the unit is deep inside a
+    /// large obstacle, it is the nearest one along a straight line of cells.
     #[doc(hidden)]
     pub fn way_out(&self, position: DVec3) -> Option<DVec3> {
         let bare = self.bare();
-        // One that was let into a wall of the map has no way to walk out.
+        // A unit that was allowed into one of the map's own walls cannot walk out.
         if !bare.is_open(position) {
             return self.nearest_open(position);
         }

@@ -1,4 +1,4 @@
-//! Where to put a unit that has been given no place.
+//! Chooses positions for units that have no position, or a blocked one.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
@@ -67,8 +67,8 @@ impl Terrain {
         if self.is_flat() { floor.is_open() } else { self.is_mainland(floor) }
     }
 
-    /// A random place between a low and a high corner, if the one drawn is open and has none of the
-    /// flags to `avoid`. Where there are heights, it is on the [mainland](Self::is_mainland).
+    /// Picks one random position between a low and a high corner. Returns `None` if it is blocked or has any of the flags
+    /// in `avoid`. Where there are heights, it must be on the [mainland](Self::is_mainland).
     #[doc(hidden)]
     pub fn draw_place(
         &self,

@@ -1,5 +1,5 @@
-//! Labels for the parts of a map that are joined up, so that a search between two others need not
-//! start. They ignore obstacles, and take one byte a span.
+//! Labels the connected regions of a map, so that a search from one region to another can fail at once. The labels ignore
+//! obstacles, and take one byte for each span.
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -7,13 +7,13 @@ use std::collections::VecDeque;
 use super::relief::Relief;
 use super::{Floor, Passage, SpanId, Surface, Terrain};
 
-/// By each span's place in the terrain, or empty if there is just one region. The 256 largest
-/// regions have their ranks as labels. Smaller ones share labels, which at worst costs a search.
+/// A label for each span, by the span's index. It is empty if there is only one region. The 256 largest regions are
+/// labelled by their rank in size. Smaller ones reuse labels, which at worst causes an unnecessary search.
 #[derive(Debug, Default)]
 pub(super) struct Regions(Vec<u8>);
 
 impl Terrain {
-    /// Does the work that the first search and the first download would otherwise pay for.
+    /// Calculates the regions and the export now, so that the first search and the first download do not have to.
     #[doc(hidden)]
     pub fn prepare(&self) {
         self.export();
@@ -22,7 +22,8 @@ impl Terrain {
     }
 
     fn regions(&self, passage: Passage) -> &Regions {
-        // A ledge is one way, but joins two regions as far as labels can tell.
+        // A unit can drop from a ledge in only one direction. Labels cannot express that, so both sides get the same
+        // label.
         let aloft = passage != Passage::Walk && !self.is_flat();
         self.fixed.regions[usize::from(aloft)].get_or_init(|| self.bare().label(aloft))
     }
@@ -34,14 +35,14 @@ impl Terrain {
         }
     }
 
-    /// Whether the map alone leaves any chance of a way from one floor to another.
+    /// Whether a way from one floor to another may exist, ignoring obstacles.
     pub(super) fn may_join(&self, a: Floor, b: Floor, passage: Passage) -> bool {
         let labels = &self.regions(passage).0;
         labels.get(self.place(a.id)) == labels.get(self.place(b.id))
     }
 
-    /// Whether a floor is in the largest area that can be walked, counting only floors with none below
-    /// them. Roofs and the tops of walls are floors too, and nothing should start on one by chance.
+    /// Whether a floor is in the largest connected area that a unit can walk. The size of an area counts only floors that
+    /// have no floor below them. Roofs and the tops of walls are floors too, and no unit should start on one by chance.
     #[doc(hidden)]
     pub fn is_mainland(&self, floor: Floor) -> bool {
         let labels = &self.regions(Passage::Walk).0;
@@ -79,13 +80,14 @@ impl Terrain {
         Regions(numbers.iter().map(|&number| labels[number as usize]).collect())
     }
 
-    /// Gives the number of the floor in the queue to all that are joined to it, and counts the lowest.
+    /// Gives the region number of the floor in the queue to every floor that is connected to it. Returns how many of
+    /// those floors are the lowest in their cell.
     fn flood(&self, queue: &mut VecDeque<Floor>, numbers: &mut [u32], aloft: bool) -> u32 {
         let (body, mut size) = (self.fixed.body, 0);
         while let Some(Floor { cell, id, span }) = queue.pop_front() {
             let number = numbers[self.place(id)];
             for cell in self.grid.around(cell) {
-                // Most have been seen to, and this is the quick way to tell.
+                // A fast check that skips the cells which already have a number. Most of them do.
                 if !self.has_storeys()
                     && self.grid.id(cell).is_none_or(|id| numbers[id as usize] != 0)
                 {

@@ -35,7 +35,7 @@ impl Span {
     }
 }
 
-/// What the units of a terrain can step over, and what they fit under. Start from its default.
+/// The step height and the headroom of a terrain's units. To make one, change the default value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Body {
@@ -89,7 +89,7 @@ pub(super) fn check_floor(floor_cm: i32) -> Result<(), TerrainError> {
     rule(floor_cm.unsigned_abs() <= MAX_FLOOR_CM as u32, "a floor is over 50 km from y = 0")
 }
 
-/// These hold a terrain to what the sweep relies on: a y picks out one span, and a step leads to one.
+/// These checks ensure what the sweep relies on: a y selects exactly one span, and a step leads to at most one.
 impl Body {
     pub(crate) fn check(&self, has_storeys: bool) -> Result<(), TerrainError> {
         rule((10..=10_000).contains(&self.height_cm), "unit_height must be from 0.1 to 100 m")?;

@@ -1,5 +1,5 @@
-//! Straight lines against walls, ledges and ceilings. The sweep is strict, and everything that
-//! moves a unit goes by it.
+//! The sweep: the collision test of a straight line against walls, ledges and ceilings. It has no tolerance, and
+//! everything that moves a unit uses it.
 
 use glam::{DVec3, Vec3Swizzles};
 
@@ -15,7 +15,7 @@ pub(super) struct Hit {
 }
 
 impl Terrain {
-    /// Whether a unit can walk straight from one position to the other, and be on its floor.
+    /// Whether a unit can walk straight from `from` to `to`, and end on the floor that `to` is on.
     pub fn is_clear(&self, from: DVec3, to: DVec3) -> bool {
         self.leads(from, to, Passage::Walk)
     }
@@ -26,13 +26,13 @@ impl Terrain {
             .is_some_and(|end| self.is_flat() || self.on_one_floor(end, to))
     }
 
-    /// Where a unit that goes straight at `to` ends up, if nothing stops it. That is on whichever
-    /// floor the way leads to, which need not be the one that `to` is on.
+    /// Where a unit ends if it moves straight towards `to`, or `None` if something stops it. It ends on the floor that
+    /// the line leads to, which may not be the floor that `to` is on.
     pub fn cross(&self, from: DVec3, to: DVec3, passage: Passage) -> Option<DVec3> {
         self.sweep(from, to, passage, |_, _| ()).ok()
     }
 
-    /// How far a unit gets going straight at `to`: all the way, or to just before what stops it.
+    /// How far a unit gets if it moves straight towards `to`: all the way, or to just before whatever stops it.
     pub fn reach(&self, from: DVec3, to: DVec3, passage: Passage) -> DVec3 {
         self.sweep(from, to, passage, |_, _| ())
             .unwrap_or_else(|hit| self.stop_before(from, to, passage, hit))
@@ -106,8 +106,8 @@ impl Terrain {
         Ok(self.level_in(span, to, passage))
     }
 
-    /// A slope is a flight of steps here, so a line that skims it dips into each. The same goes
-    /// for a roof.
+    /// Whether a unit can fly at `y` in a span. This has some tolerance: on the grid a slope is a series of steps, so a
+    /// line just above the slope passes a little below each floor. The same applies under a sloping roof.
     fn holds_flier(&self, span: Span, y: f64) -> bool {
         let body = self.fixed.body;
         (span.floor() - body.max_step()..=body.highest(span) + body.height() / 4.0).contains(&y)

@@ -1,5 +1,4 @@
-//! Tracing forgives a graze by bending a line around it, so whatever it returns passes the strict
-//! sweep.
+//! Tracing: if a line only just touches a wall, it is bent around the wall. So the result always passes the strict sweep.
 
 use glam::{DVec3, Vec3Swizzles};
 use smallvec::SmallVec;
@@ -7,13 +6,13 @@ use smallvec::SmallVec;
 use super::{Passage, Terrain, between, ground_distance, lift, nearest_fraction};
 use crate::grid::Cell;
 
-/// The most grazed corners that one [`Tracer`] bends around.
+/// The most corners that one [`Tracer`] bends a line around.
 const MAX_BENDS: u32 = 256;
 
 /// The points of a way after its start.
 pub(crate) type Waypoints = SmallVec<[DVec3; 4]>;
 
-/// Follows the segments of one route, bending them around the walls that they only graze.
+/// Follows the segments of one route, and bends them around the walls that they enter by no more than the tolerance.
 pub(crate) struct Tracer<'a> {
     terrain: &'a Terrain,
     tolerance: f64,
@@ -31,7 +30,8 @@ impl<'a> Tracer<'a> {
         if self.terrain.is_flat() {
             return self.follow(from, to, passage);
         }
-        // A unit that may drop does not do so just because its line clips the corner of a ledge.
+        // A unit that is allowed to drop should not drop just because its line cuts the corner of a ledge. So try walking
+        // first.
         let walked = (passage == Passage::Drop).then(|| self.follow(from, to, Passage::Walk));
         let arrives = |(way, reached): &(Waypoints, bool)| {
             *reached
@@ -54,7 +54,7 @@ impl<'a> Tracer<'a> {
             .nudge((to, !passage.is_on_foot()), self.tolerance, from, passage)
             .unwrap_or(to);
         let mut way = Waypoints::new();
-        // The best place to give up at so far, and how many bends lead to it.
+        // The best place found so far to stop at if the goal cannot be reached, and how many bends lead to it.
         let mut fallback: Option<(DVec3, usize)> = None;
         let reached = loop {
             let at = way.last().copied().unwrap_or(from);
@@ -81,7 +81,8 @@ impl<'a> Tracer<'a> {
         (self.straighten(from, way, passage), reached)
     }
 
-    /// The furthest new point beside a corner of `wall` that the segment passes within tolerance.
+    /// The next point to bend the line at: an unused point beside a corner of `wall`, as near to `to` as possible. The
+    /// segment must pass that corner within the tolerance.
     fn bend(
         &mut self,
         [from, to]: [DVec3; 2],
@@ -104,7 +105,7 @@ impl<'a> Tracer<'a> {
             .min_by(|a, b| ground_distance(*a, to).total_cmp(&ground_distance(*b, to)))
     }
 
-    /// Drops the bends that the way can do without, as those along a flat wall.
+    /// Removes the bends that are not needed, such as those along a flat wall.
     fn straighten(&self, mut from: DVec3, way: Waypoints, passage: Passage) -> Waypoints {
         let mut kept = Waypoints::new();
         for (index, &point) in way.iter().enumerate() {

@@ -8,7 +8,7 @@ use glam::{DVec2, DVec3, Vec3Swizzles};
 use super::{Floor, Terrain};
 use crate::grid::Cell;
 
-/// An outline on a border between cells is taken to lie this far inside it.
+/// An outline is moved inwards by this much, so that one on a cell border does not include the cells outside it.
 const INSET: f64 = 0.02;
 
 /// What a zone is for.
@@ -17,18 +17,18 @@ const INSET: f64 = 0.02;
 pub enum ZoneClass {
     /// Nobody sprints in it.
     NoSprint,
-    /// The game lets nobody be attacked in it.
+    /// A safe area, where the game allows no attacks.
     Safe,
-    /// The game lets nothing be built in it.
+    /// Nothing can be built in it.
     NoBuild,
     /// It means whatever the game says.
     Trigger,
     /// It can be shut, and then blocks every cell that it overlaps.
     Door {
-        /// How it is when the scene starts.
+        /// Whether it is open when the scene starts.
         open: bool,
     },
-    /// It leads elsewhere.
+    /// It transfers a hero to another place or another scene.
     Portal {
         /// The scene that it leads to, if not its own.
         scene: Option<String>,
@@ -67,11 +67,11 @@ pub struct Zone {
     pub name: String,
     /// What it is for.
     pub class: ZoneClass,
-    /// Its corners on the ground, in turn.
+    /// Its corners on the ground, in order around it.
     pub outline: Vec<DVec2>,
-    /// The y of the feet that are in it. By default, any.
+    /// The range of y in which a unit's feet are inside the zone. By default, any y.
     pub heights: RangeInclusive<f64>,
-    /// The game's own notes on it.
+    /// Custom properties, for the game's own use.
     pub properties: BTreeMap<String, String>,
 }
 
@@ -101,7 +101,7 @@ impl Zone {
         beyond.count() % 2 == 1
     }
 
-    /// The fractions of an endless line at which it crosses the outline.
+    /// The fractions along an infinite line at which it crosses the outline.
     fn crossings(&self, start: DVec2, along: DVec2) -> impl Iterator<Item = f64> {
         self.edges().filter_map(move |(a, b)| {
             let turn = along.perp_dot(b - a);
@@ -118,7 +118,7 @@ impl Zone {
         self.surrounds(from).then_some(0.0).or_else(|| crossings.min_by(f64::total_cmp))
     }
 
-    /// The least fraction of a segment at which it could go in or out.
+    /// The first fraction of a segment at which it could enter or leave the zone.
     pub(crate) fn first_border(&self, from: DVec3, to: DVec3) -> Option<f64> {
         let sides = self.crossings(from.xz(), (to - from).xz());
         let levels =
@@ -133,14 +133,14 @@ impl Zone {
 }
 
 impl Terrain {
-    /// The floors that a zone overlaps, so that even a thin one leaves no gap. `None` if that takes
-    /// looking at more than `most` cells.
+    /// Every floor that a zone overlaps, so that even a thin zone leaves no gap. `None` if that would mean checking more
+    /// than `most` cells.
     #[doc(hidden)]
     pub fn floors_in(&self, zone: &Zone, most: usize) -> Option<Vec<Floor>> {
         let ((low, high), grid) = (zone.bounds(), self.grid);
         let around: f64 = zone.edges().map(|(a, b)| a.distance(b) / grid.cell_size()).sum();
         let area = ((high - low) / grid.cell_size()).element_product();
-        // A corner costs about an eighth of a cell.
+        // Testing a cell against one corner of the outline costs about an eighth as much as visiting the cell.
         let work = around + area * (zone.outline.len() as f64 / 8.0).max(1.0);
         (work <= most as f64).then_some(())?;
 

@@ -1,4 +1,4 @@
-//! A* over spans, in steps.
+//! A* over spans, which can be paused after any step.
 
 use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
@@ -10,13 +10,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{MAX_PATH_CELLS, PathError, PathOptions, moves};
 use crate::terrain::{Floor, Passage, SpanId, Surface, Terrain};
 
-/// A trip of up to this many cells gets the shortest path through their middles. On a longer one
-/// the search leans towards the goal, which saves most of its work.
+/// A trip of up to `EXACT_CELLS` gets the shortest path through the centres of the cells. A longer one uses weighted A*:
+/// the estimate is multiplied by `LEANING`, which saves most of the work.
 const EXACT_CELLS: f32 = 100.0;
 const LEANING: f32 = 1.2;
-/// One step in this many goes to looking for a wall around the goal.
+/// One step in this many also advances the backward search, which checks whether the goal is enclosed.
 const BACKWARD_EVERY: usize = 4;
-/// The spans are kept in this many tables, so that no one step pays for growing them all.
+/// The nodes are split over this many hash tables, so that no single step has to resize one large table.
 const TABLES: usize = 32;
 
 #[derive(Debug)]
@@ -27,8 +27,8 @@ struct Node {
     done: bool,
 }
 
-/// Spreads from the goal, to find one that a door or a ledge cuts off without searching the rest of
-/// the map. It is dropped once it meets the search.
+/// A flood fill from the goal. It detects a goal that a door or a ledge cuts off, without searching the rest of the map.
+/// It is dropped when it meets the forward search.
 #[derive(Debug)]
 struct Backward {
     seen: FxHashSet<SpanId>,
@@ -39,16 +39,16 @@ struct Backward {
 pub(super) struct AStar {
     options: PathOptions,
     goal: Floor,
-    /// A flight climbs for free up to here.
+    /// For a unit that flies, climbing up to this height costs nothing.
     cruise: f64,
     leaning: f32,
     nodes: [FxHashMap<SpanId, Node>; TABLES],
     count: usize,
-    /// By the estimate of the whole, and then of the rest, each in 1/256 of a cell.
+    /// Ordered by the estimated total cost, and then by the estimated remaining cost. Both are in 1/256 of a cell.
     open: BinaryHeap<Reverse<(u32, u32, SpanId)>>,
     backward: Option<Backward>,
     steps: usize,
-    /// Whether some way was given up for its length.
+    /// Whether the search skipped any node because the path through it would be too long.
     pruned: bool,
 }
 
@@ -132,7 +132,7 @@ impl AStar {
     fn expand(&mut self, terrain: &Terrain, from: Floor, so_far: f32) {
         let PathOptions { passage, water_cost, max_length, .. } = self.options;
         let cell_size = terrain.grid.cell_size();
-        // Smoothing takes up to a third off a path through the middles of cells.
+        // Smoothing shortens a path through the centres of cells by up to a third.
         let most = (1.5 * max_length * water_cost / cell_size) as f32 + 4.0;
         moves::onward(terrain, from, passage, |next, length| {
             let mut cost = so_far + length;

@@ -1,7 +1,7 @@
-//! Paths around walls and between storeys. Every leg of one passes the sweep.
+//! Paths around walls and between storeys. Every leg of a path passes the sweep.
 //!
-//! A search can be put down after any number of steps and taken up again, which is how a scene
-//! spreads it over its ticks. The pathfinding crates run to the end, so this has its own A*.
+//! A search can be paused after any number of steps and resumed later, so a scene can spread it over several ticks. The
+//! existing pathfinding crates cannot pause, so this module has its own A*.
 
 mod astar;
 mod moves;
@@ -30,7 +30,7 @@ pub enum PathError {
     /// The goal is not on open ground.
     #[error("the goal is in a wall or off the map")]
     Goal,
-    /// Nothing joins the two.
+    /// Nothing connects the start and the goal.
     #[error("the goal cannot be reached from the start")]
     Unreachable,
     /// There may be a path, but not within the limits.
@@ -47,7 +47,7 @@ pub enum PathError {
 pub struct PathOptions {
     /// How the unit travels. A jump counts as a drop.
     pub passage: Passage,
-    /// How many metres of dry ground are as bad as one of deep water. At least 1.
+    /// The cost of one metre of deep water, in metres of dry ground. At least 1.
     pub water_cost: f64,
     /// The longest path, in metres.
     pub max_length: f64,
@@ -66,9 +66,9 @@ impl PathOptions {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Path {
-    /// The start, each turn and the goal, as the wire can carry them.
+    /// The start, each turn and the goal, rounded to the wire's centimetres.
     pub points: Vec<DVec3>,
-    /// In metres, on the ground plane unless it is flown.
+    /// In metres. It is measured on the ground plane, or in all three dimensions for a unit that flies.
     pub length: f64,
 }
 
@@ -120,8 +120,8 @@ impl Search {
         }
     }
 
-    /// Works until there is an answer or the `steps` are used up, and takes off those that it used.
-    /// It can overdraw them by a few sweeps.
+    /// Searches until there is an answer or `steps` is used up, and subtracts the steps that it used. It may exceed
+    /// `steps` by a few sweeps.
     pub fn run(&mut self, terrain: &Terrain, steps: &mut i64) -> Option<Result<Path, PathError>> {
         let ([(from, _), (to, _)], options) = (self.ends, self.options);
         while *steps > 0 {
@@ -163,7 +163,7 @@ impl Search {
 }
 
 impl Terrain {
-    /// A short path from one position to another, found in one go.
+    /// A short path from one position to another. The search runs to its end in this call.
     pub fn path(&self, from: DVec3, to: DVec3, options: PathOptions) -> Result<Path, PathError> {
         let mut steps = i64::MAX;
         Search::new(self, from, to, options)?

@@ -5,12 +5,13 @@ use smallvec::SmallVec;
 
 use crate::terrain::{Floor, Passage, Terrain, lift};
 
-/// Whether diagonals are moves. Between storeys, a flight has too many ways round a corner.
+/// Whether diagonal moves are allowed. They are not for flight over ground with heights, where there are too many ways
+/// around a corner.
 pub(super) fn has_diagonals(terrain: &Terrain, passage: Passage) -> bool {
     !terrain.grid.is_hexagonal() && (passage != Passage::Fly || terrain.is_flat())
 }
 
-/// Calls `visit` with each floor that is one move on, and the length of the move in cells.
+/// Calls `visit` with each floor that one move can reach, and the length of that move in cells.
 #[inline]
 pub(super) fn onward(
     terrain: &Terrain,
@@ -32,7 +33,7 @@ pub(super) fn onward(
     if !has_diagonals(terrain, passage) {
         return;
     }
-    // Rounding decides on which side of the corner the sweep passes, so both must do.
+    // Rounding decides on which side of the corner the sweep passes, so both sides must be passable.
     for (index, corner) in grid.diagonals(from.cell).enumerate() {
         if let (Some(a), Some(b)) = (sides[index], sides[(index + 1) % 4])
             && let Some(next) = step(a, corner)

@@ -5,8 +5,8 @@ use glam::DVec3;
 use super::{CELLS_A_STEP, PathOptions};
 use crate::terrain::{Passage, Surface, Terrain, Waypoints, ground_distance};
 
-/// How often the turns are gone over. A short cut ends wherever sight is lost, which can be well
-/// past the corner that it should end at, and moving one turn can free the one before.
+/// How many passes adjust the turns. A short cut ends where the straight line becomes blocked, which can be well past the
+/// best corner. Moving one turn can then allow the previous turn to move too.
 const PASSES: u32 = 2;
 
 pub(super) fn length(from: DVec3, to: DVec3, options: PathOptions) -> f64 {
@@ -42,9 +42,10 @@ pub(super) struct Smoother {
     options: PathOptions,
     /// The points through the middles of the cells, each with the cost up to it.
     line: Vec<(DVec3, f64)>,
-    /// The turns so far, by their places in `line`.
+    /// The turns so far, as indices into `line`.
     turns: Vec<usize>,
-    /// Looking for the next turn: the furthest point in sight, and the nearest that is not.
+    /// The search for the next turn: the furthest point that a short cut is known to reach, and the nearest that it
+    /// cannot.
     seen: usize,
     hidden: Option<usize>,
     /// Once the turns are known, the one that is being moved, and in which pass.
@@ -100,7 +101,8 @@ impl Smoother {
         None
     }
 
-    /// Doubles the reach from the last turn until sight is lost, and then halves the doubt.
+    /// One step of the search for the next turn. It doubles the distance from the last turn until a short cut fails, and
+    /// then does a binary search.
     fn look_on(&mut self, terrain: &Terrain, turn: usize, steps: &mut i64) {
         let next = match self.hidden {
             Some(hidden) => self.seen.midpoint(hidden),
@@ -116,7 +118,8 @@ impl Smoother {
         }
     }
 
-    /// Drops a turn, or moves it back along the line to the corner that it is there for.
+    /// Removes a turn if it is not needed. Otherwise tries to move it back along the line, to the corner that it goes
+    /// around.
     fn move_turn(&mut self, terrain: &Terrain, steps: &mut i64) {
         let [before, turn, after] = [0, 1, 2].map(|n| self.turns[self.moving - 1 + n]);
         if self.short_cut(terrain, before, after, steps).is_some() {

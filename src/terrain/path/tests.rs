@@ -82,7 +82,7 @@ fn a_search_stops_at_its_limit_and_gives_the_same_path_in_any_steps() {
     assert_eq!(piecemeal, Some(Ok(walk(&terrain, at(0.5, 0.5), goal).unwrap())));
 }
 
-/// The length of the shortest way across edges, by a plain flood.
+/// The length of the shortest way across cell edges, found by a simple flood fill.
 fn flood(terrain: &Terrain, from: Cell, to: Cell) -> Option<f64> {
     let (mut seen, mut front) = (std::collections::HashSet::from([from]), vec![from]);
     for steps in 0.. {
