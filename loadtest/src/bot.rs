@@ -13,10 +13,10 @@ use waystride::proto::closed::Reason;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{Hello, PingRequest, Pong, ServerFrame};
 
-use crate::Options;
-use crate::ledger::lock;
-use crate::mind::{Mind, Play};
+use crate::mind::Mind;
+use crate::options::{Options, Play};
 use crate::swarm::Swarm;
+use crate::util::lock;
 use crate::witness::{Sighted, Witness};
 
 /// The nonce of the ping with which a bot makes sure that it has heard everything.

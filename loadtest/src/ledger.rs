@@ -7,6 +7,8 @@ use tokio::time::Instant;
 use waystride::client;
 use waystride::glam::DVec3;
 
+use crate::util::lock;
+
 /// How many of a bot's moves, and of its motions, are remembered.
 const MOVES: usize = 32;
 const MOTIONS: usize = 256;
@@ -93,8 +95,4 @@ impl Ledger {
         let tracks = self.tracks.chunks(BATCH).inspect(|_| std::thread::sleep(BREATHER)).flatten();
         tracks.map(lock).filter_map(|track| Some((track.unit, track.position(time_ms)?))).collect()
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,16 +10,6 @@ use waystride::proto::{ServerFrame, Welcome};
 
 use crate::swarm::Swarm;
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum Play {
-    /// One straight move at a steady rate
-    Standard,
-    /// Joystick, clicks and jumps, predicting gaits
-    Predicting,
-    /// The same, at whatever speed the server last told it
-    Following,
-}
-
 pub enum Mind {
     Standard(Box<Pilot>, Rng),
     /// One of the simulator's players, which roam the whole scene.

@@ -11,22 +11,13 @@ use tokio::time::{sleep, timeout};
 use waystride::proto::client_frame::Request;
 use waystride::proto::{self, ClientFrame, Hello, PingRequest};
 
-use crate::ledger::lock;
+use crate::options::Nuisance;
 use crate::swarm::Swarm;
+use crate::util::{dial, lock};
 
 /// One that a server puts up with for this long fails the run.
 const PATIENCE: Duration = Duration::from_secs(300);
 const PAUSE: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum Nuisance {
-    /// Joins and pings, and never reads
-    StalledReader,
-    /// Joins, and pings as fast as it can
-    Flood,
-    /// Goes silent at once, within its Hello, or after it
-    HalfOpen,
-}
 
 fn framed(request: Request) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -42,7 +33,7 @@ impl Nuisance {
             .unwrap_or_default();
         loop {
             sleep(PAUSE.mul_f64(rng.f64())).await;
-            let Ok(stream) = crate::dial(swarm.address).await else { continue };
+            let Ok(stream) = dial(swarm.address).await else { continue };
             // Left to itself, Linux would grow the buffer and go on reading in its place for hours.
             if matches!(self, Self::StalledReader) {
                 _ = socket2::SockRef::from(&stream).set_recv_buffer_size(32 << 10);

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use crate::ledger::lock;
 use crate::swarm::Swarm;
+use crate::util::lock;
 
 /// A swarm that sends this late, or is this busy, is measuring itself.
 const LATE_SEND_MS: f64 = 25.0;

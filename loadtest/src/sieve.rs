@@ -18,8 +18,8 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{MAX_SERVER_FRAME, ServerFrame};
 
-use crate::ledger::lock;
 use crate::skim;
+use crate::util::{dial, lock};
 
 /// How often a bot is given a frame with only the time, so that the audit knows how far it has heard.
 const TIME_PERIOD: Duration = Duration::from_secs(1);
@@ -158,7 +158,7 @@ impl Sieve {
     }
 
     pub async fn connect(self: &Arc<Self>, address: SocketAddr) -> io::Result<Sifted> {
-        let socket = mio::net::TcpStream::from_std(crate::dial(address).await?.into_std()?);
+        let socket = mio::net::TcpStream::from_std(dial(address).await?.into_std()?);
         let tap = Arc::new(Mutex::new(Tap {
             socket,
             hero: 0,

@@ -16,8 +16,9 @@ use waystride::proto::{
 use waystride::terrain::ground_distance;
 
 use crate::audit::Sighting;
-use crate::ledger::{Sent, lock};
+use crate::ledger::Sent;
 use crate::swarm::Swarm;
+use crate::util::lock;
 
 /// How often a bot hands its view to the audit, on the scene's clock.
 const SIGHTING_MS: u64 = 1000;

@@ -7,8 +7,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio_rustls::rustls::RootCertStore;
 
+use super::error::Mistake;
 use super::values::{Span, millis};
-use super::{Mistake, scene, security};
+use super::{scene_table, security};
 
 const URL: &str = "WAYSTRIDE_CLUSTER_URL";
 const HOST: &str = "WAYSTRIDE_CLUSTER_HOST";
@@ -138,7 +139,7 @@ impl Table {
         {
             return Err(Mistake::new("url", "must not choose a `protocol`"));
         }
-        let name = scene::name("name", self.name.as_deref().unwrap_or("waystride"))?;
+        let name = scene_table::name("name", self.name.as_deref().unwrap_or("waystride"))?;
         if name.contains(['{', '}']) {
             return Err(Mistake::new("name", "must have no braces"));
         }
@@ -163,7 +164,7 @@ impl Table {
         Ok(Cluster {
             valkey: Valkey(client),
             name,
-            node: self.node.as_deref().map(|node| scene::name("node", node)).transpose()?,
+            node: self.node.as_deref().map(|node| scene_table::name("node", node)).transpose()?,
             lease: Duration::from_millis(millis("lease", self.lease, 1000..=300_000, 7000)?),
             gather: Duration::from_millis(millis("gather", self.gather, 0..=300_000, 2000)?),
             host: host.transpose()?,

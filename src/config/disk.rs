@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::error::Mistake;
 use super::values::{Number, number, whole};
-use super::{Mistake, ground, scene};
+use super::{ground, scene_table};
 
 /// The `[store]` table.
 #[derive(Clone, Debug)]
@@ -59,7 +60,7 @@ impl StoreTable {
 }
 
 impl RecordTable {
-    pub fn check(self, folder: &Path, all: &[scene::Table]) -> Result<Record, Mistake> {
+    pub fn check(self, folder: &Path, all: &[scene_table::Table]) -> Result<Record, Mistake> {
         let names: Vec<String> = all.iter().map(|table| table.name.clone()).collect();
         if let Some(stray) = self.scenes.iter().flatten().find(|name| !names.contains(name)) {
             return Err(Mistake::new(

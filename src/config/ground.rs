@@ -1,13 +1,12 @@
 //! The keys of a `[[scene]]` that make its ground and its zones.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use glam::DVec2;
-use serde::Deserialize;
 
 use super::error::{Mistake, WINDOWS_PATHS};
-use super::scene::{Table, name};
+use super::scene_table::Table;
+use super::scene_table::{MarksTable, ZoneTable, name};
 use super::values::{Number, Numbers, number, whole};
 use crate::grid::Grid;
 use crate::map::{self, Map, MapError, Marks};
@@ -18,28 +17,6 @@ const MAX_ZONE_CELLS: usize = 1 << 22;
 
 /// Loads a map by the path that the config gives.
 pub(super) type LoadMap<'a> = &'a dyn Fn(&Path, map::Options) -> Result<Map, MapError>;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { layer = \"Walls\" }")]
-pub(super) struct MarksTable {
-    layer: Option<String>,
-    #[serde(default)]
-    except_tiles: Vec<Number>,
-    property: Option<String>,
-    class: Option<String>,
-    #[serde(default)]
-    tile_shapes: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-pub(super) struct ZoneTable {
-    name: String,
-    class: String,
-    area: Numbers<4>,
-    #[serde(default)]
-    properties: BTreeMap<String, toml::Value>,
-}
 
 impl Table {
     /// The scene's map or its open ground, with the config's zones after the map's.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ipnet::IpNet;
 use serde::Deserialize;
 
-use super::Mistake;
+use super::error::Mistake;
 use super::values::{Number, Span, millis, whole};
 
 /// The `[limits]` table.

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Mistake;
+use super::error::Mistake;
 use super::values::{Number, Span, millis, number, whole};
 use crate::motion::Rules;
 use crate::proto::MovementRules;

@@ -3,64 +3,15 @@
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
-use serde::Deserialize;
 
 use super::error::Mistake;
-use super::ground::{LoadMap, MarksTable, ZoneTable};
-use super::values::{self, Number, Numbers, Place, Span, millis, number, whole};
+use super::ground::LoadMap;
+use super::scene_table::Table;
+use super::scene_table::{NpcsTable, name};
+use super::values::{Numbers, Place, millis, number, whole};
 use crate::map::Map;
 use crate::motion::Rules;
-use crate::scene::setting_ranges as ranges;
-use crate::scene::{Npcs, Scene, SceneError, Settings, Validation};
-
-const MAX_NAME_BYTES: usize = 64;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-pub(super) struct Table {
-    pub name: String,
-    pub size: Option<Numbers<2>>,
-    pub map: Option<String>,
-    pub cell_size: Option<Number>,
-    pub blocked: Option<MarksTable>,
-    pub water: Option<MarksTable>,
-    pub shallows: Option<MarksTable>,
-    pub no_sprint: Option<MarksTable>,
-    pub elevation: Option<String>,
-    pub heightmap: Option<String>,
-    pub height_range: Option<Numbers<2>>,
-    pub max_step: Option<Number>,
-    pub unit_height: Option<Number>,
-    #[serde(default, deserialize_with = "values::tables")]
-    pub zones: Vec<ZoneTable>,
-    pub body: Option<super::body::BodyTable>,
-    path_steps: Option<Number>,
-    spawn: Option<Place>,
-    view_range: Option<Number>,
-    max_visible: Option<Number>,
-    byte_budget: Option<Number>,
-    far_delay: Option<Span>,
-    tick_rate: Option<Number>,
-    #[serde(default, deserialize_with = "values::validation")]
-    pub validation: Validation,
-    grace: Option<Span>,
-    max_players: Option<Number>,
-    max_units: Option<Number>,
-    seed: Option<Number>,
-    #[serde(default, deserialize_with = "values::tables")]
-    npcs: Vec<NpcsTable>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-struct NpcsTable {
-    kind: String,
-    count: Option<Number>,
-    area: Option<Numbers<4>>,
-    speed: Option<Number>,
-    roam: Option<Number>,
-    rest: Option<Span>,
-}
+use crate::scene::{Npcs, Scene, SceneError, Settings, setting_ranges as ranges};
 
 pub(super) fn none() -> Mistake {
     Mistake::new("scene", "there is none; add a [[scene]] with a `name`, and a `size` or a `map`")
@@ -107,16 +58,6 @@ pub(super) fn stray_portals(settings: &Settings, all: &[Scene]) -> Vec<String> {
         Some(format!("in scene {:?}, the portal {:?} leads {lack}", settings.name, zone.name))
     });
     strays.collect()
-}
-
-pub(super) fn name(key: &str, text: &str) -> Result<String, Mistake> {
-    if text.is_empty() || text.len() > MAX_NAME_BYTES || text.contains(char::is_control) {
-        return Err(Mistake::new(
-            key,
-            format!("must be 1 to {MAX_NAME_BYTES} bytes of text with no control characters"),
-        ));
-    }
-    Ok(text.into())
 }
 
 impl Table {

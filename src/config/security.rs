@@ -9,7 +9,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
-use super::Mistake;
+use super::error::Mistake;
 use crate::auth::Secret;
 
 pub(crate) const TICKET_SECRET: &str = "WAYSTRIDE_TICKET_SECRET";

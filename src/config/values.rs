@@ -9,7 +9,7 @@ use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 use toml::Value;
 use tracing::level_filters::LevelFilter;
 
-use super::Mistake;
+use super::error::Mistake;
 use crate::scene::Validation;
 
 /// Reads any value with `read`, or says what is wanted in its place.

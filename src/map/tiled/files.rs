@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::node::{Flaw, Node};
-use super::tileset::Sheet;
+use super::parse;
+use super::sheet::Sheet;
 use crate::map::MapError;
 use crate::text;
 
@@ -57,7 +58,7 @@ impl Library {
                 MAX_BYTES >> 20
             )));
         }
-        let made = Node::parse(&text, kind).and_then(|root| read(root, self));
+        let made = parse::parse(&text, kind).and_then(|root| read(root, self));
         made.map_err(|flaw| {
             node.flaw(format!("in its {kind} {}", MapError::new(file, &text, flaw)))
         })

@@ -4,6 +4,8 @@ mod files;
 mod json;
 mod node;
 mod object;
+mod parse;
+mod sheet;
 mod tile_data;
 mod tileset;
 mod xml;
@@ -67,7 +69,7 @@ impl TiledMap {
     /// Reads and checks the text of `file`, and the tilesets and templates that it refers to.
     pub fn parse(text: &str, file: &Path) -> Result<Self, MapError> {
         let folder = file.parent().unwrap_or(Path::new(""));
-        Node::parse(text, "map")
+        parse::parse(text, "map")
             .and_then(|root| Self::read(root, folder))
             .map_err(|flaw| MapError::new(file, text, flaw))
     }

@@ -4,8 +4,6 @@ use std::str::FromStr;
 
 use glam::DVec2;
 
-use super::{json, xml};
-
 /// The deepest nesting, of groups or anything else.
 pub(super) const MAX_DEPTH: usize = 64;
 /// The most layers, chunks, tiles, objects and properties in one file.
@@ -44,27 +42,6 @@ impl Budget {
 }
 
 impl Node {
-    /// Reads a file whose root is to be a `kind`, in whichever format it turns out to be.
-    pub fn parse(text: &str, kind: &str) -> Result<Self, Flaw> {
-        let root = match text.trim_start().chars().next() {
-            Some('<') => xml::read(text)?,
-            Some('{') => json::read(text, kind)?,
-            _ => {
-                return Err((
-                    None,
-                    format!(
-                        "this is neither XML nor JSON; save the {kind} from Tiled as one of those"
-                    ),
-                ));
-            }
-        };
-        if root.name == kind {
-            Ok(root)
-        } else {
-            Err(root.flaw(format!("this is a {:?}, not a Tiled {kind}", root.name)))
-        }
-    }
-
     pub fn flaw(&self, problem: impl Into<String>) -> Flaw {
         (Some(self.offset), problem.into())
     }

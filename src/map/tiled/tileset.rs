@@ -1,13 +1,11 @@
 //! Tilesets, as far as they say what their tiles mean. Their images are never needed.
 
-use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use glam::DVec2;
-
 use super::files::Library;
 use super::node::{Flaw, Node};
+use super::sheet::{Sheet, TileInfo, image_size};
 
 /// The bits of a global id that say how the tile is flipped or turned.
 const FLIP_BITS: u32 = 0xf000_0000;
@@ -22,27 +20,6 @@ pub struct Tile {
     pub id: u32,
     /// Whether it is flipped or turned.
     pub flipped: bool,
-}
-
-/// What a tileset says about one tile.
-#[derive(Clone, Debug, Default)]
-pub(in crate::map) struct TileInfo {
-    pub class: String,
-    pub properties: BTreeMap<String, String>,
-    /// Whether anything is drawn on it in Tiled's collision editor.
-    pub has_shapes: bool,
-    /// That of its own image, if it has one.
-    pub size: Option<DVec2>,
-}
-
-/// A tileset, apart from where a map puts it.
-#[derive(Debug)]
-pub(in crate::map) struct Sheet {
-    pub tile_size: DVec2,
-    /// How far from their places its tiles are drawn.
-    pub offset: DVec2,
-    pub alignment: String,
-    pub tiles: HashMap<u32, TileInfo>,
 }
 
 #[derive(Debug)]
@@ -98,14 +75,6 @@ impl Tilesets {
     }
 }
 
-/// The size of a tile's or a tileset's image, as either format gives it.
-fn image_size(node: &Node) -> Result<DVec2, Flaw> {
-    match node.children("image").next() {
-        Some(image) => image.pair("width", "height"),
-        None => node.pair("imagewidth", "imageheight"),
-    }
-}
-
 /// The most tiles that a tileset can have, if it says. Tiled writes too low a `tilecount` when it
 /// cannot find the image, but keeps the image's size.
 fn count(node: &Node) -> Result<Option<u32>, Flaw> {
@@ -113,31 +82,4 @@ fn count(node: &Node) -> Result<Option<u32>, Flaw> {
         .floor()
         .element_product() as u32;
     Ok(node.whole("tilecount")?.map(|count: u32| count.max(in_image)).filter(|&count| count > 0))
-}
-
-impl Sheet {
-    pub(super) fn read(node: &Node) -> Result<Self, Flaw> {
-        let tiles = node.children("tile").map(|tile| {
-            let info = TileInfo {
-                class: tile.class().unwrap_or_default().into(),
-                properties: tile.properties().collect(),
-                has_shapes: tile
-                    .children("objectgroup")
-                    .any(|group| group.children("object").next().is_some()),
-                size: [tile.pair("width", "height")?, image_size(tile)?]
-                    .into_iter()
-                    .find(|&size| size != DVec2::ZERO),
-            };
-            Ok((tile.required("id")?, info))
-        });
-        Ok(Self {
-            tile_size: node.pair("tilewidth", "tileheight")?,
-            offset: node
-                .children("tileoffset")
-                .next()
-                .map_or(Ok(DVec2::ZERO), |offset| offset.pair("x", "y"))?,
-            alignment: node.get("objectalignment").unwrap_or_default().into(),
-            tiles: tiles.collect::<Result<_, Flaw>>()?,
-        })
-    }
 }

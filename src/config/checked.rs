@@ -1,0 +1,282 @@
+//! A config whose values have all been checked, and the ways to load one.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use super::cluster::Cluster;
+use super::disk::{Record, Store};
+use super::error::{self, ConfigError, Mistake};
+use super::file::{File, beside, read};
+use super::limits::Limits;
+use super::listen::ListenTable;
+use super::log::Log;
+use super::origin::Origin;
+use super::security::{ADMIN_TOKEN, TICKET_SECRET, Tls};
+use super::{ground, scene};
+use crate::auth::Secret;
+use crate::map::{self, Map};
+use crate::scene::Scene;
+
+const DEMO_CONFIG: &str = include_str!("../../config.toml");
+
+const DEMO_MAPS: [(&str, &str); 3] = [
+    ("valley.tmx", include_str!("../../maps/valley.tmx")),
+    ("grotto.tmx", include_str!("../../maps/grotto.tmx")),
+    ("realm.tmx", include_str!("../../maps/realm.tmx")),
+];
+
+/// A checked configuration, with its maps loaded and its scenes ready to run.
+///
+/// Its keys are the one way to set anything. A program that works its settings out gives them to
+/// [`parse`](Self::parse) as text.
+#[derive(Debug)]
+pub struct Config {
+    /// What messages call it: usually the file's path.
+    pub(crate) source: String,
+    /// Where clients connect.
+    pub(crate) tcp: Option<SocketAddr>,
+    /// Where browsers connect.
+    pub(crate) websocket: Option<SocketAddr>,
+    /// Where the page, the control API, metrics and health checks are served.
+    pub(crate) admin: Option<SocketAddr>,
+    /// Whether a client may join with no ticket.
+    pub(crate) guests: bool,
+    /// What tickets are signed with. Without it, none is taken.
+    pub(crate) ticket_secret: Option<Secret>,
+    /// What the admin listener asks for.
+    pub(crate) admin_token: Option<Secret>,
+    /// Names by which it is reached, apart from localhost, and whose pages may use it.
+    pub(crate) admin_hosts: Vec<String>,
+    /// Which listeners have TLS.
+    pub(crate) tls: Tls,
+    /// Where things are stored. Without it, nothing outlives the server.
+    pub(crate) store: Option<Store>,
+    /// The cluster that this server is a node of. Valkey is then its store.
+    pub(crate) cluster: Option<Cluster>,
+    /// Which scenes are recorded, and where.
+    pub(crate) record: Option<Record>,
+    /// What is logged, and how.
+    pub(crate) log: Log,
+    /// What clients and backends may cost.
+    pub(crate) limits: Limits,
+    /// The scenes. A guest that names none joins the first.
+    pub(crate) scenes: Vec<Scene>,
+    /// Things that are allowed but look like mistakes.
+    pub(crate) warnings: Vec<String>,
+    pub(crate) origin: Option<Origin>,
+}
+
+impl Config {
+    /// Reads a config file and the maps that it names.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        Self::parse(&read(path.as_ref())?, path)
+    }
+
+    /// Things that are allowed but look like mistakes.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The scenes, as they start. A guest that names none joins the first.
+    pub fn scenes(&self) -> &[Scene] {
+        &self.scenes
+    }
+
+    /// The scenes, for a program that drives them itself.
+    pub fn into_scenes(self) -> Vec<Scene> {
+        self.scenes
+    }
+
+    /// Whether a client may join with no ticket.
+    pub fn lets_guests_in(&self) -> bool {
+        self.guests
+    }
+
+    /// The addresses of the listeners tcp, websocket and admin.
+    #[doc(hidden)]
+    pub fn listeners(&self) -> [Option<SocketAddr>; 3] {
+        [self.tcp, self.websocket, self.admin]
+    }
+
+    #[doc(hidden)]
+    pub fn scenes_mut(&mut self) -> &mut Vec<Scene> {
+        &mut self.scenes
+    }
+
+    /// Reads only the map of one scene of a config file, or of its first.
+    pub(crate) fn load_map(
+        path: &Path,
+        scene: Option<&str>,
+        keep_triangles: bool,
+    ) -> Result<Map, ConfigError> {
+        let (text, source) = (read(path)?, path.display().to_string());
+        let file: File = error::deserialize(&text, &source)?;
+        let names: Vec<&String> = file.scene.iter().map(|table| &table.name).collect();
+        let map = match names.iter().position(|&name| scene.is_none_or(|scene| scene == name)) {
+            Some(index) => file.scene[index]
+                .ground(&|file, options| {
+                    beside(path)(file, map::Options { keep_triangles, ..options })
+                })
+                .map_err(|mistake| mistake.within(&format!("scene[{index}]"))),
+            None => {
+                Err(Mistake::new("scene", format!("there is no such scene; use one of {names:?}")))
+            }
+        };
+        map.map_err(|mistake| mistake.locate(&text, &source))
+    }
+
+    /// Reads only the ticket secret: the environment's, or else that of a config file.
+    pub(crate) fn load_ticket_secret(path: Option<&Path>) -> Result<Secret, ConfigError> {
+        let (text, source) = (
+            path.map(read).transpose()?.unwrap_or_default(),
+            path.unwrap_or(Path::new("config.toml")).display().to_string(),
+        );
+        let missing = || {
+            Mistake::new("auth.ticket_secret", format!("there is none; set it, or {TICKET_SECRET}"))
+        };
+        let secret = error::deserialize::<File>(&text, &source)?.auth.ticket_secret();
+        secret
+            .and_then(|secret| secret.ok_or_else(missing))
+            .map_err(|mistake| mistake.locate(&text, &source))
+    }
+
+    /// Reads only the cluster of a config file, and the path of its store.
+    pub(crate) fn load_cluster(path: &Path) -> Result<(Cluster, Option<Store>), ConfigError> {
+        let (text, source, folder) =
+            (read(path)?, path.display().to_string(), path.parent().unwrap_or(Path::new("")));
+        let file: File = error::deserialize(&text, &source)?;
+        let read = || {
+            let cluster = file.cluster.ok_or_else(|| {
+                Mistake::new("cluster", "there is none; add a [cluster] with a `url`")
+            })?;
+            let cluster =
+                cluster.check(folder, None).map_err(|mistake| mistake.within("cluster"))?;
+            let store = file.store.map(|store| store.check(folder)).transpose();
+            Ok((cluster, store.map_err(|mistake| mistake.within("store"))?))
+        };
+        read().map_err(|mistake: Mistake| mistake.locate(&text, &source))
+    }
+
+    /// Reads a config from memory, as if it were the file at `path`. Maps are found beside that.
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let (path, folder) = (path.as_ref(), path.as_ref().parent().unwrap_or(Path::new("")));
+        let config = Self::build(text, path.display().to_string(), folder, &beside(path))?;
+        Ok(Self { origin: Some(Origin::new(path, text)), ..config })
+    }
+
+    /// The demo world, which needs no files.
+    pub fn demo() -> Result<Self, ConfigError> {
+        Self::build(DEMO_CONFIG, "the built-in demo".into(), Path::new(""), &|file, options| {
+            let map = DEMO_MAPS.iter().find(|(name, _)| file.ends_with(name));
+            Map::parse(map.map_or("", |(_, text)| text), file, &options)
+        })
+    }
+
+    fn build(
+        text: &str,
+        source: String,
+        folder: &Path,
+        load_map: ground::LoadMap,
+    ) -> Result<Self, ConfigError> {
+        let file: File = error::deserialize(text, &source)?;
+        file.check(source.clone(), folder, load_map)
+            .map_err(|mistake| mistake.locate(text, &source))
+    }
+}
+
+impl File {
+    fn check(
+        self,
+        source: String,
+        folder: &Path,
+        load_map: ground::LoadMap,
+    ) -> Result<Config, Mistake> {
+        let addresses = self.listen.unwrap_or_else(ListenTable::local).check()?;
+        let [tcp, websocket, admin] = addresses;
+        let (ticket_secret, admin_token) = (self.auth.ticket_secret()?, self.auth.admin_token()?);
+        // A proxy on the same machine makes a listener on loopback public.
+        let guests = self.auth.guests.unwrap_or(
+            ticket_secret.is_none()
+                && addresses.iter().flatten().all(|address| address.ip().is_loopback()),
+        );
+
+        let is_exposed = admin.is_some_and(|admin| !admin.ip().is_loopback());
+        if is_exposed && admin_token.is_none() {
+            let problem = format!(
+                "is not on loopback, where anyone could command the server; set auth.admin_token or {ADMIN_TOKEN}"
+            );
+            return Err(Mistake::new("listen.admin", problem));
+        }
+        let certificate = self.tls.as_ref().map(|tls| tls.certificate.clone());
+        let tls = self
+            .tls
+            .map(|tls| tls.check(folder))
+            .transpose()
+            .map_err(|mistake| mistake.within("tls"))?
+            .unwrap_or_default();
+        let store = self
+            .store
+            .map(|store| store.check(folder))
+            .transpose()
+            .map_err(|mistake| mistake.within("store"))?;
+        let cluster =
+            self.cluster.map(|cluster| cluster.check(folder, certificate.as_deref())).transpose();
+        let cluster = cluster.map_err(|mistake| mistake.within("cluster"))?;
+        cluster.iter().try_for_each(|cluster| cluster.check_listeners(addresses))?;
+        if cluster.is_some() && store.is_some() {
+            let problem = "a cluster stores everything in Valkey; copy the file's data there with `waystride import`, and take [store] out";
+            return Err(Mistake::new("store", problem));
+        }
+        let mut warnings = Vec::new();
+        let mut warn =
+            |wrong: bool, warning: &str| warnings.extend(wrong.then(|| warning.to_owned()));
+        warn(
+            tcp.or(websocket).is_none(),
+            "neither listen.tcp nor listen.websocket is set, so no client can connect",
+        );
+        warn(
+            !guests && ticket_secret.is_none(),
+            "guests are off and there is no ticket_secret, so nobody can join; set one, or `guests = true`, under [auth]",
+        );
+        warn(
+            is_exposed && tls.admin().is_none(),
+            "listen.admin has no TLS, so its token crosses the network in the clear",
+        );
+
+        let limits = self.limits.check().map_err(|mistake| mistake.within("limits"))?;
+        warn(
+            limits.idle_timeout < Duration::from_secs(15),
+            "limits.idle_timeout is under 15 s, and will drop clients that ping every 10 s as the protocol asks",
+        );
+        let rules = self
+            .movement
+            .check(&Default::default())
+            .map_err(|mistake| mistake.within("movement"))?;
+        let record = self.record.map(|record| record.check(folder, &self.scene)).transpose();
+        let record = record.map_err(|mistake| mistake.within("record"))?;
+        let scenes = scene::build_all(self.scene, &rules, load_map, &mut warnings)?;
+        for scene in &scenes {
+            warnings.extend(scene::stray_portals(scene.settings(), &scenes));
+        }
+        Ok(Config {
+            source,
+            tcp,
+            websocket,
+            admin,
+            admin_hosts: self.auth.admin_hosts()?,
+            guests,
+            ticket_secret,
+            admin_token,
+            tls,
+            store,
+            cluster,
+            record,
+            origin: None,
+            log: self.log,
+            limits,
+            scenes,
+            warnings,
+        })
+    }
+}

@@ -1,0 +1,23 @@
+//! Chooses between Tiled's XML and JSON formats.
+
+use super::node::{Flaw, Node};
+use super::{json, xml};
+
+/// Reads a file whose root is to be a `kind`, in whichever format it turns out to be.
+pub(super) fn parse(text: &str, kind: &str) -> Result<Node, Flaw> {
+    let root = match text.trim_start().chars().next() {
+        Some('<') => xml::read(text)?,
+        Some('{') => json::read(text, kind)?,
+        _ => {
+            return Err((
+                None,
+                format!("this is neither XML nor JSON; save the {kind} from Tiled as one of those"),
+            ));
+        }
+    };
+    if root.name == kind {
+        Ok(root)
+    } else {
+        Err(root.flaw(format!("this is a {:?}, not a Tiled {kind}", root.name)))
+    }
+}
