@@ -26,7 +26,7 @@ use crate::{config, lock};
 pub(crate) use import::{Imported, import};
 pub(crate) use mail::{Mail, Mailbox};
 pub(crate) use roster::{Node, Placing};
-pub(crate) use seats::Seat;
+pub(crate) use seats::{Seat, TransitLease};
 pub(crate) use stream::{Stream, StreamError};
 pub(crate) use term::Term;
 pub(crate) use tickets::{Redirect, TICKET_LIFE};

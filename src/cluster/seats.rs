@@ -111,13 +111,15 @@ impl Term {
         Ok(seat.is_held().then_some(seat))
     }
 
-    /// The seat of a player who has come in the mail, or could not be sent. [`Seat::settle`] is to follow.
-    pub fn receive(self: &Arc<Self>, number: u64) -> Arc<Seat> {
+    /// The seat of a player who has come in the mail, or could not be sent.
+    pub fn receive(self: &Arc<Self>, number: u64) -> TransitLease {
         let seat = self.new_seat(number, State::Travelling);
         seat.note([]);
         let before = lock(&self.seats.by_number).insert(number, Arc::downgrade(&seat));
-        before.and_then(|before| before.upgrade()).inspect(|before| before.vacate());
-        seat
+        if let Some(before) = before.and_then(|before| before.upgrade()) {
+            *lock(&before.state) = State::Travelling;
+        }
+        TransitLease(seat)
     }
 }
 
@@ -134,20 +136,27 @@ impl Seat {
         }
     }
 
-    /// The player that was received is now in this node's directory.
-    pub fn settle(&self) {
-        self.change(State::Travelling, State::Held);
-    }
-
-    /// The player is leaving this node's directory, for another's.
-    pub fn vacate(&self) {
+    /// Marks the player as leaving this node's directory for another node's.
+    pub fn into_transit(self: Arc<Self>) -> TransitLease {
         *lock(&self.state) = State::Travelling;
+        TransitLease(self)
     }
 
     /// Lets these tokens, and no earlier ones, resume through any node, also once this one has died.
     pub fn note(&self, tokens: impl IntoIterator<Item = ResumeToken>) {
         let tokens: Vec<u8> = tokens.into_iter().flat_map(|token| token.0).collect();
         self.term.postbox.post(Letter::new(("note", self.number, self.serial, tokens)));
+    }
+}
+
+/// The lease of a player who is between two nodes. It must be settled or sent before it can be used.
+pub(crate) struct TransitLease(Arc<Seat>);
+
+impl TransitLease {
+    /// Turns it into an ordinary lease, as the player enters this node's directory.
+    pub fn settle(self) -> Arc<Seat> {
+        self.0.change(State::Travelling, State::Held);
+        self.0
     }
 
     /// Mails the player, with a ticket for its client. The answer is `Ok(None)` if there is no such scene, and
@@ -160,9 +169,9 @@ impl Seat {
         let (ticket, entrant) = redirect.map(Redirect::for_valkey).unwrap_or_default();
         let life = TICKET_LIFE.as_millis() as u64;
         let arguments =
-            ("send", self.number, &parcel.scene, parcel.encode_to_vec(), ticket, entrant, life);
+            ("send", self.0.number, &parcel.scene, parcel.encode_to_vec(), ticket, entrant, life);
         let (letter, answer) = Letter::after_store(arguments).with_answer();
-        self.term.postbox.post(letter);
+        self.0.term.postbox.post(letter);
         async { answer.await.map_err(|_| Trouble::Gone) }
     }
 }

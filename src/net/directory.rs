@@ -12,7 +12,8 @@ use std::sync::{Arc, Mutex};
 use sha2::{Digest, Sha256};
 
 use super::inbox::{Arrival, Envelope, Inbox, Join, Permit, Post};
-use crate::cluster::Seat;
+use super::refusals::{expired, no_scene, try_again};
+use crate::cluster::{Seat, TransitLease};
 use crate::lock;
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
@@ -67,18 +68,6 @@ pub(super) fn number_for(login: &Login) -> Result<u64, Closed> {
 #[derive(Default)]
 pub(crate) struct Directory(Mutex<Tables>);
 
-pub(super) fn try_again(detail: impl Into<String>) -> Closed {
-    Closed { retry_after_ms: 100, ..Closed::new(Reason::Refused, detail) }
-}
-
-pub(crate) fn no_scene(name: &str) -> String {
-    format!("there is no scene {:?}", name.chars().take(64).collect::<String>())
-}
-
-pub(super) fn expired() -> Closed {
-    Closed::new(Reason::ResumeExpired, "the token is unknown or has expired: log in again")
-}
-
 impl Directory {
     pub fn open(&self, scene: &Arc<Inbox>) {
         lock(&self.0).scenes.insert(scene.name.clone(), Arc::clone(scene));
@@ -128,7 +117,7 @@ impl Directory {
     /// Gives a scene the right to a login that it was sent, or else sends that on or refuses it.
     pub fn claim(&self, join: Join, scene: &Arc<Inbox>) -> Option<Claim> {
         let refuse = |closed| {
-            join.link.close(Some(closed));
+            join.link.outbox.close(Some(closed));
             None
         };
         let mut token = ResumeToken([0; 20]);
@@ -179,9 +168,9 @@ impl Directory {
     }
 
     /// Forgets a player who is going to another node, and returns its seat.
-    pub fn vacate(&self, token: ResumeToken) -> Option<Arc<Seat>> {
+    pub fn vacate(&self, token: ResumeToken) -> Option<TransitLease> {
         let mut tables = lock(&self.0);
-        tables.players.remove(&number(token))?.seat.inspect(|seat| seat.vacate())
+        tables.players.remove(&number(token))?.seat.map(Seat::into_transit)
     }
 
     /// Forgets the players of a scene that has broken down, but for those that are `kept`, which it is to
@@ -208,8 +197,7 @@ impl Directory {
         let Some(scene) = tables.scenes.get(arrival.to.scene.as_str()) else { return Err(arrival) };
         let (number, scene) = (number(arrival.traveller.token()), Arc::clone(scene));
         if let Some(seat) = arrival.seat.take() {
-            seat.settle();
-            let (key, seat) = (arrival.traveller.key().map(Into::into), Some(seat));
+            let (key, seat) = (arrival.traveller.key().map(Into::into), Some(seat.settle()));
             tables
                 .players
                 .insert(number, Entry { scene: Arc::clone(&scene), key, in_transit: true, seat });
@@ -219,23 +207,23 @@ impl Directory {
         let link = arrival.link.clone();
         // In this order, so that nothing that the connection sends gets there first.
         scene.post(Post::Arrival(arrival));
-        link.inspect(|link| link.seat(&scene));
+        if let Some(link) = link {
+            link.scene.set(&scene);
+        }
         Ok(())
     }
 
     /// A scene has taken a player from its posts.
     pub fn settle(&self, token: ResumeToken) {
-        lock(&self.0)
-            .players
-            .get_mut(&number(token))
-            .into_iter()
-            .for_each(|entry| entry.in_transit = false);
+        if let Some(entry) = lock(&self.0).players.get_mut(&number(token)) {
+            entry.in_transit = false;
+        }
     }
 
     /// Sends an input after a player who has left the scene that got it.
     pub fn forward(&self, envelope: Envelope, from: &Arc<Inbox>) {
         let _tables = lock(&self.0);
-        if let Some(scene) = envelope.link.scene().filter(|scene| !Arc::ptr_eq(scene, from)) {
+        if let Some(scene) = envelope.link.scene.get().filter(|scene| !Arc::ptr_eq(scene, from)) {
             scene.post(Post::Forwarded(envelope));
         }
     }
@@ -244,14 +232,14 @@ impl Directory {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::net::Outbox;
+    use crate::net::inbox::ClientLink;
     use tokio::sync::mpsc;
 
     #[test]
     fn a_scene_that_has_ended_cannot_claim_a_new_player() {
         let (directory, scene) = (Directory::default(), Inbox::new("raid", mpsc::channel(1).0));
         let join = |key: &str| Join {
-            link: Arc::new(Outbox::unconnected(0)),
+            link: ClientLink::unconnected(0),
             login: Login::player(key, ""),
             scene: None,
             number: key.len() as u64,

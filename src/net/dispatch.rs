@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Outbox;
+use super::inbox::ClientLink;
 
 /// How many writes a thread takes at a time.
 const CHUNK: usize = 32;
@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 4 << 20;
 #[derive(Default)]
 struct Batch {
     bytes: Vec<u8>,
-    writes: Vec<(Arc<Outbox>, Range<usize>)>,
+    writes: Vec<(Arc<ClientLink>, Range<usize>)>,
     taken: AtomicUsize,
 }
 
@@ -27,8 +27,12 @@ impl Batch {
         while let Some(chunk) =
             self.writes.chunks(CHUNK).nth(self.taken.fetch_add(1, Ordering::Relaxed))
         {
-            chunk.iter().for_each(|(link, _)| link.warm());
-            chunk.iter().for_each(|(link, range)| link.send(&self.bytes[range.clone()]));
+            for (link, _) in chunk {
+                link.outbox.warm();
+            }
+            for (link, range) in chunk {
+                link.outbox.send(&self.bytes[range.clone()]);
+            }
         }
     }
 
@@ -50,7 +54,7 @@ impl Dispatch {
     }
 
     /// A connection may be given frames once between two flushes.
-    pub fn add(&mut self, link: &Arc<Outbox>, frames: &[u8]) {
+    pub fn add(&mut self, link: &Arc<ClientLink>, frames: &[u8]) {
         let batch = &mut self.batch;
         if batch.bytes.len() + frames.len() > MAX_BYTES {
             batch.work();
@@ -75,7 +79,9 @@ impl Dispatch {
             for helper in helpers {
                 _ = helper.await;
             }
-            Arc::into_inner(batch).into_iter().for_each(|batch| self.batch = batch);
+            if let Some(batch) = Arc::into_inner(batch) {
+                self.batch = batch;
+            }
         }
         self.batch.clear();
     }
@@ -87,7 +93,8 @@ mod tests {
     use tokio::net::{TcpListener, TcpStream};
 
     use super::*;
-    use crate::net::outbox::Wire;
+    use crate::net::outbox::{Outbox, Wire};
+    use crate::scene::ClientId;
 
     #[tokio::test]
     async fn every_connection_gets_its_own_bytes_in_order() {
@@ -99,7 +106,8 @@ mod tests {
                 let near = listener.accept().await.unwrap().0;
                 socket2::SockRef::from(&near).set_send_buffer_size(16 << 10).unwrap();
                 near.writable().await.unwrap();
-                ends.push((Arc::new(Outbox::over(Wire::Socket(near.into_split().1))), far));
+                let outbox = Outbox::over(Wire::Socket(near.into_split().1));
+                ends.push((ClientLink::new(ClientId(0), outbox), far));
             }
             // Some are more than their sockets will take, and one is more than a batch.
             let frames = |link: usize, tick: u8| {
@@ -114,14 +122,14 @@ mod tests {
             };
             let mut dispatch = Dispatch::new(cores);
             for tick in 0..5 {
-                ends.iter()
-                    .enumerate()
-                    .for_each(|(index, (link, _))| dispatch.add(link, &frames(index, tick)));
+                for (index, (link, _)) in ends.iter().enumerate() {
+                    dispatch.add(link, &frames(index, tick));
+                }
                 dispatch.flush().await;
             }
             for (index, (link, mut far)) in ends.into_iter().enumerate() {
                 let mut bytes = Vec::new();
-                tokio::try_join!(link.finish(), far.read_to_end(&mut bytes)).unwrap();
+                tokio::try_join!(link.outbox.finish(), far.read_to_end(&mut bytes)).unwrap();
                 assert!(bytes == (0..5).flat_map(|tick| frames(index, tick)).collect::<Vec<u8>>());
             }
         }

@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Lobby;
 use super::meter::Meter;
+use super::metrics::NetMetrics;
+use super::refusals::full;
+use crate::config::Limits;
 use crate::lock;
 use crate::proto::Closed;
-use crate::proto::closed::Reason;
 use crate::scene::ClientId;
 
 /// The most connections that are being told that there is no room. Any more are dropped with no word.
@@ -56,12 +57,23 @@ impl Counts {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Door(Mutex<Counts>);
+pub(crate) struct Door {
+    counts: Mutex<Counts>,
+    pub limits: Limits,
+    pub metrics: Arc<NetMetrics>,
+    /// Cancelled when the server closes all client connections.
+    pub hang_up: CancellationToken,
+}
+
+impl Door {
+    pub fn new(limits: Limits, metrics: Arc<NetMetrics>, hang_up: CancellationToken) -> Self {
+        Self { counts: Mutex::default(), limits, metrics, hang_up }
+    }
+}
 
 /// A connection's place in the counts, until it is dropped.
 pub(super) struct Pass {
-    pub lobby: Arc<Lobby>,
+    pub door: Arc<Door>,
     pub client: ClientId,
     pub refusal: Option<Box<Closed>>,
     /// Cancelled at a shutdown, and for a stranger that has to make room. Each connection has its own, so
@@ -78,13 +90,9 @@ fn household(address: IpAddr) -> IpAddr {
     }
 }
 
-pub(super) fn full(detail: String) -> Closed {
-    Closed { retry_after_ms: 5000, ..Closed::new(Reason::Full, detail) }
-}
-
 impl Pass {
-    pub fn new(lobby: &Arc<Lobby>, address: Option<IpAddr>) -> Option<Self> {
-        let (limits, mut counts) = (&lobby.limits, lock(&lobby.door.0));
+    pub fn new(door: &Arc<Door>, address: Option<IpAddr>) -> Option<Self> {
+        let (limits, mut counts) = (&door.limits, lock(&door.counts));
         let is_counted =
             |address: &IpAddr| !limits.exempt_addresses.iter().any(|net| net.contains(address));
         let address =
@@ -98,43 +106,43 @@ impl Pass {
                 .then_some(("connections_per_address", share))
         };
         let refusal = reached.map(|(key, limit)| {
-            lobby.metrics.hit(key);
+            door.metrics.hit(key);
             Box::new(full(format!("the server is at its limits.{key} of {limit}")))
         });
         counts.last_client += 1;
-        let (id, end) = (counts.last_client, lobby.hang_up.child_token());
+        let (id, end) = (counts.last_client, door.hang_up.child_token());
         if refusal.is_some() {
             (counts.refusals < MAX_REFUSALS).then(|| counts.refusals += 1)?;
         } else {
             counts.open += 1;
-            lobby.metrics.connections.increment(1);
+            door.metrics.connections.increment(1);
             // The oldest gives way, since an honest client says Hello long before it is that.
             if counts.strangers.len() >= limits.connections_before_hello
                 && let Some((_, oldest)) = counts.strangers.pop_first()
             {
-                lobby.metrics.hit("connections_before_hello");
+                door.metrics.hit("connections_before_hello");
                 oldest.cancel();
             }
             counts.strangers.insert(id, end.clone());
         }
-        Some(Self { lobby: Arc::clone(lobby), client: ClientId(id), refusal, end, address })
+        Some(Self { door: Arc::clone(door), client: ClientId(id), refusal, end, address })
     }
 
     /// Its Hello has been accepted.
     pub fn greet(&self) {
-        lock(&self.lobby.door.0).strangers.remove(&self.client.0);
+        lock(&self.door.counts).strangers.remove(&self.client.0);
     }
 }
 
 impl Drop for Pass {
     fn drop(&mut self) {
-        let mut counts = lock(&self.lobby.door.0);
+        let mut counts = lock(&self.door.counts);
         if self.refusal.is_some() {
             counts.refusals -= 1;
             return;
         }
         counts.open -= 1;
-        self.lobby.metrics.connections.decrement(1);
+        self.door.metrics.connections.decrement(1);
         counts.strangers.remove(&self.client.0);
         if let Some(household) =
             self.address.and_then(|address| counts.by_address.get_mut(&address))

@@ -1,17 +1,61 @@
-//! How to reach a scene's task, and what can be sent there.
+//! How a connection and a scene's task reach each other.
+//!
+//! These types share a file because they refer to each other: a connection points at its scene's
+//! [`Inbox`], and each message in that inbox points back at the connection.
 
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
+use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc, watch};
 
-use super::Outbox;
-use crate::cluster::Seat;
+use super::outbox::Outbox;
+use crate::cluster::{Seat, TransitLease};
 use crate::lock;
-use crate::scene::{Destination, Input, Login, PlayerHandoff};
+use crate::scene::{ClientId, Destination, Input, Login, PlayerHandoff};
+
+/// The parts of a connection that its own task shares with the scenes.
+pub(crate) struct ClientLink {
+    pub client: ClientId,
+    /// Carries frames to the client.
+    pub outbox: Outbox,
+    /// Says where the client's requests go.
+    pub scene: CurrentScene,
+}
+
+impl ClientLink {
+    pub(super) fn new(client: ClientId, outbox: Outbox) -> Arc<Self> {
+        Arc::new(Self { client, outbox, scene: CurrentScene(watch::Sender::new(None)) })
+    }
+
+    #[cfg(test)]
+    pub fn unconnected(client: u64) -> Arc<Self> {
+        let wire =
+            super::outbox::Wire::Stream(tokio::sync::Mutex::new(Box::new(tokio::io::sink())));
+        Self::new(ClientId(client), Outbox::over(wire))
+    }
+}
+
+/// The scene that has a connection's player. It is set at login, and changes with each transfer.
+pub(crate) struct CurrentScene(watch::Sender<Option<Arc<Inbox>>>);
+
+impl CurrentScene {
+    /// Sends the connection's requests to `scene` from now on.
+    pub fn set(&self, scene: &Arc<Inbox>) {
+        self.0.send_replace(Some(Arc::clone(scene)));
+    }
+
+    pub(super) fn get(&self) -> Option<Arc<Inbox>> {
+        self.0.borrow().clone()
+    }
+
+    /// Waits until a scene has handled the connection's login.
+    pub(super) async fn wait_until_set(&self) {
+        _ = self.0.subscribe().wait_for(Option::is_some).await;
+    }
+}
 
 /// An input on its way to a scene.
 pub(crate) struct Envelope {
-    pub link: Arc<Outbox>,
+    pub link: Arc<ClientLink>,
     /// `None` for a request of a kind that this server does not know.
     pub input: Option<Input>,
     /// Holds one of the sender's places in the queue, until the scene drops it.
@@ -19,7 +63,7 @@ pub(crate) struct Envelope {
 }
 
 pub(crate) struct Join {
-    pub link: Arc<Outbox>,
+    pub link: Arc<ClientLink>,
     pub login: Login,
     /// The scene that a ticket insists on, even for a player who is in another.
     pub scene: Option<String>,
@@ -39,18 +83,22 @@ pub(crate) enum Permit {
 
 pub(crate) struct Arrival {
     pub traveller: PlayerHandoff,
-    pub link: Option<Arc<Outbox>>,
+    pub link: Option<Arc<ClientLink>>,
     pub to: Destination,
     /// Why it was turned away, if it is on its way back.
     pub refusal: Option<String>,
     /// How often nodes have sent it on.
     pub hops: u32,
     /// While it has no entry, having come from another node or being on its way to one.
-    pub seat: Option<Arc<Seat>>,
+    pub seat: Option<TransitLease>,
 }
 
 impl Arrival {
-    pub fn new(traveller: PlayerHandoff, link: Option<Arc<Outbox>>, to: Destination) -> Box<Self> {
+    pub fn new(
+        traveller: PlayerHandoff,
+        link: Option<Arc<ClientLink>>,
+        to: Destination,
+    ) -> Box<Self> {
         Box::new(Self { traveller, link, to, refusal: None, hops: 0, seat: None })
     }
 }
@@ -84,7 +132,7 @@ impl Inbox {
         let mut posts = lock(&self.posts);
         // A scene that is stuck takes none, and each login that has given up still holds its socket.
         if posts.len().is_power_of_two() {
-            posts.retain(|post| !matches!(post, Post::Join(join) if join.link.is_closed()));
+            posts.retain(|post| !matches!(post, Post::Join(join) if join.link.outbox.is_closed()));
         }
         posts.push(post);
         self.bell.notify_one();

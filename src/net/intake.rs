@@ -12,14 +12,13 @@ use tokio_tungstenite::tungstenite::error::ProtocolError;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LengthDelimitedCodecError};
 
-use super::meter::Metered;
+use super::framing::{Framing, READ_BUFFER_BYTES};
+use super::inbox::ClientLink;
+use super::meter::{Metered, Reader};
 use super::outbox::Wire;
-use super::{Framing, Outbox, websocket};
+use super::websocket;
 use crate::proto::closed::Reason;
 use crate::proto::{Closed, MAX_CLIENT_FRAME};
-
-/// Enough for most requests. The buffer grows to fit a longer one.
-pub(super) const READ_BUFFER_BYTES: usize = 256;
 
 /// By itself the kernel would keep megabytes for a client that does not read, where no limit sees them.
 #[cfg(target_os = "linux")]
@@ -27,8 +26,6 @@ const KERNEL_UNSENT_BYTES: u32 = 64 << 10;
 
 /// How a connection ends: with a reason to give, or with nobody left to give one to.
 pub(super) type Ending = Option<Closed>;
-
-pub(super) type Reader = Box<dyn AsyncRead + Send + Unpin>;
 
 pub(super) fn protocol(detail: impl Into<String>) -> Ending {
     Some(Closed::new(Reason::Protocol, detail))
@@ -70,10 +67,10 @@ pub(super) enum Intake {
 }
 
 impl Intake {
-    pub async fn new(reader: Metered, outbox: &Arc<Outbox>) -> Self {
-        if outbox.framing == Framing::WebSocket {
+    pub async fn new(reader: Metered, link: &Arc<ClientLink>) -> Self {
+        if link.outbox.framing == Framing::WebSocket {
             return Self::WebSocket(Box::new(
-                Box::pin(websocket::messages(reader, Arc::clone(outbox))).await,
+                Box::pin(websocket::messages(reader, Arc::clone(link))).await,
             ));
         }
         let codec = LengthDelimitedCodec::builder().max_frame_length(MAX_CLIENT_FRAME).new_codec();

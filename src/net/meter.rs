@@ -34,15 +34,17 @@ impl Meter {
     }
 }
 
+pub(super) type Reader = Box<dyn AsyncRead + Send + Unpin>;
+
 /// A connection's bytes, whether or not they ever make a frame. After too many it fails for good, with
 /// `QuotaExceeded`.
 pub(super) struct Metered {
-    reader: super::intake::Reader,
+    reader: Reader,
     meter: Option<Meter>,
 }
 
 impl Metered {
-    pub fn new(reader: super::intake::Reader, bytes_per_second: u32) -> Self {
+    pub fn new(reader: Reader, bytes_per_second: u32) -> Self {
         Self { reader, meter: Some(Meter::new(bytes_per_second)) }
     }
 }

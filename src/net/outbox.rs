@@ -12,13 +12,13 @@ use std::time::Duration;
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::net::tcp::OwnedWriteHalf;
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
-use super::{Framing, Inbox, NetMetrics, websocket};
+use super::framing::{CLOSE, Framing, reframe};
+use super::metrics::NetMetrics;
 use crate::proto::closed::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed};
-use crate::scene::ClientId;
 use crate::sync::frame;
 
 /// The most that is copied out of the queue for one write to a stream.
@@ -50,14 +50,12 @@ pub(super) enum Wire {
 }
 
 pub(crate) struct Outbox {
-    pub client: ClientId,
     pub framing: Framing,
     wire: Wire,
     queue: Mutex<Queue>,
     limit: usize,
     changed: Notify,
-    /// The scene that has its player.
-    scene: watch::Sender<Option<Arc<Inbox>>>,
+
     metrics: Arc<NetMetrics>,
 }
 
@@ -71,39 +69,15 @@ fn send_now(socket: &OwnedWriteHalf, bytes: &[u8]) -> io::Result<usize> {
 
 impl Outbox {
     pub(super) fn new(
-        client: ClientId,
         (wire, framing): (Wire, Framing),
         limit: usize,
         metrics: Arc<NetMetrics>,
     ) -> Self {
-        let scene = watch::Sender::new(None);
-        Self {
-            client,
-            framing,
-            wire,
-            queue: Mutex::default(),
-            limit,
-            changed: Notify::new(),
-            scene,
-            metrics,
-        }
+        Self { framing, wire, queue: Mutex::default(), limit, changed: Notify::new(), metrics }
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
         crate::lock(&self.queue)
-    }
-
-    /// Has the connection's requests go to a scene from now on.
-    pub fn seat(&self, scene: &Arc<Inbox>) {
-        self.scene.send_replace(Some(Arc::clone(scene)));
-    }
-
-    pub(super) fn scene(&self) -> Option<Arc<Inbox>> {
-        self.scene.borrow().clone()
-    }
-
-    pub(super) async fn seated(&self) {
-        _ = self.scene.subscribe().wait_for(Option::is_some).await;
     }
 
     pub fn is_closed(&self) -> bool {
@@ -118,7 +92,7 @@ impl Outbox {
     pub(super) fn for_the_wire<'a>(&self, frames: &'a [u8]) -> Cow<'a, [u8]> {
         match self.framing {
             Framing::Lengths => frames.into(),
-            Framing::WebSocket => websocket::reframe(frames).into(),
+            Framing::WebSocket => reframe(frames).into(),
         }
     }
 
@@ -176,7 +150,7 @@ impl Outbox {
             queue.bytes.extend_from_slice(&self.for_the_wire(&frames));
         }
         if self.framing == Framing::WebSocket {
-            queue.bytes.extend_from_slice(websocket::CLOSE);
+            queue.bytes.extend_from_slice(CLOSE);
         }
         self.changed.notify_one();
     }
@@ -272,11 +246,6 @@ impl Outbox {
 
 #[cfg(test)]
 impl Outbox {
-    pub(crate) fn unconnected(client: u64) -> Self {
-        let wire = Wire::Stream(tokio::sync::Mutex::new(Box::new(tokio::io::sink())));
-        Self { client: ClientId(client), ..Self::over(wire) }
-    }
-
     pub(super) fn over(wire: Wire) -> Self {
         let [requests, received_bytes, socket_writes, sent_bytes] =
             [(); 4].map(|()| metrics::Counter::noop());
@@ -290,6 +259,6 @@ impl Outbox {
             closed,
             limit_hits: Default::default(),
         };
-        Self::new(ClientId(0), (wire, Framing::Lengths), usize::MAX, Arc::new(metrics))
+        Self::new((wire, Framing::Lengths), usize::MAX, Arc::new(metrics))
     }
 }

@@ -9,12 +9,14 @@ use prost::Message;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
-use super::door::{Pass, full};
-use super::intake::{Ending, Intake, Reader, protocol};
-use super::lobby::stopping;
-use super::meter::{Meter, Metered};
-use super::outbox::Wire;
-use super::{Envelope, Framing, Lobby, Outbox};
+use super::door::{Door, Pass};
+use super::framing::Framing;
+use super::inbox::{ClientLink, Envelope};
+use super::intake::{Ending, Intake, protocol};
+use super::lobby::Lobby;
+use super::meter::{Meter, Metered, Reader};
+use super::outbox::{Outbox, Wire};
+use super::refusals::{full, stopping};
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
 use crate::proto::{ClientFrame, Closed};
@@ -30,8 +32,8 @@ struct Session<'a> {
     frames: Intake,
     /// Set for no later than the silence would be too long. Moving it on for each frame would cost more.
     alarm: Pin<&'a mut Sleep>,
-    outbox: &'a Arc<Outbox>,
-    lobby: &'a Lobby,
+    link: &'a Arc<ClientLink>,
+    door: &'a Door,
 }
 
 /// Serves a connection, once the handshakes of its `opening` are done.
@@ -39,32 +41,29 @@ pub(super) async fn run(
     opening: impl Future<Output = Option<(Reader, Wire)>>,
     framing: Framing,
     pass: Pass,
+    lobby: Arc<Lobby>,
 ) {
-    let (lobby, limits) = (&*pass.lobby, &pass.lobby.limits);
+    let (door, limits) = (&*pass.door, &pass.door.limits);
     let (reader, wire) =
         match pass.end.run_until_cancelled(timeout(limits.hello_timeout, opening)).await {
             Some(Ok(Some(halves))) => halves,
-            Some(Err(_)) => return lobby.metrics.hit("hello_timeout"),
+            Some(Err(_)) => return door.metrics.hit("hello_timeout"),
             _ => return,
         };
-    let outbox = Arc::new(Outbox::new(
-        pass.client,
-        (wire, framing),
-        limits.send_queue_bytes,
-        Arc::clone(&lobby.metrics),
-    ));
-    let frames = Intake::new(Metered::new(reader, limits.request_bytes_per_second), &outbox).await;
+    let outbox = Outbox::new((wire, framing), limits.send_queue_bytes, Arc::clone(&door.metrics));
+    let link = ClientLink::new(pass.client, outbox);
+    let frames = Intake::new(Metered::new(reader, limits.request_bytes_per_second), &link).await;
     let alarm = pin!(sleep(limits.hello_timeout));
-    let mut session = Session { frames, alarm, outbox: &outbox, lobby };
+    let mut session = Session { frames, alarm, link: &link, door };
 
     let mut linger = LINGER;
-    outbox.close(match &pass.refusal {
+    link.outbox.close(match &pass.refusal {
         Some(refusal) => Some(Closed::clone(refusal)),
         None => tokio::select! {
             biased;
-            Err(ending) = session.converse(&pass) => ending,
-            _ = outbox.pump(limits.idle_timeout) => None,
-            () = pass.end.cancelled() => Some(if lobby.hang_up.is_cancelled() {
+            Err(ending) = session.converse(&pass, &lobby) => ending,
+            _ = link.outbox.pump(limits.idle_timeout) => None,
+            () = pass.end.cancelled() => Some(if door.hang_up.is_cancelled() {
                 stopping()
             } else {
                 linger = Duration::ZERO;
@@ -81,7 +80,7 @@ fn unanswered(_: tokio::time::error::Elapsed) -> Ending {
     Some(full("the scene does not answer".into()))
 }
 
-impl Lobby {
+impl Door {
     fn idle<T>(&self, key: &str, silence: &str, patience: Duration) -> Result<T, Ending> {
         self.metrics.hit(key);
         Err(Some(Closed::new(Reason::Idle, format!("{silence} within {patience:?}"))))
@@ -94,11 +93,11 @@ impl Lobby {
 }
 
 impl Session<'_> {
-    async fn converse(&mut self, pass: &Pass) -> Result<Infallible, Ending> {
-        let (lobby, limits) = (self.lobby, &self.lobby.limits);
+    async fn converse(&mut self, pass: &Pass, lobby: &Lobby) -> Result<Infallible, Ending> {
+        let (door, limits) = (self.door, &self.door.limits);
         let (deadline, mut first) = (Instant::now() + limits.hello_timeout, None);
         for _ in 0..REQUESTS_A_TICK {
-            let silence = || lobby.idle("hello_timeout", "no Hello came", limits.hello_timeout);
+            let silence = || door.idle("hello_timeout", "no Hello came", limits.hello_timeout);
             first = self.read(deadline).await.unwrap_or_else(silence)?;
             if first.is_some() {
                 break;
@@ -107,9 +106,11 @@ impl Session<'_> {
         let Some(ClientFrame { request: Some(Request::Hello(hello)) }) = first else {
             return Err(protocol("the first frame must be a Hello"));
         };
-        Box::pin(lobby.admit(hello, Arc::clone(self.outbox))).await?;
+        Box::pin(lobby.admit(hello, Arc::clone(self.link))).await?;
         pass.greet();
-        Box::pin(timeout(limits.idle_timeout, self.outbox.seated())).await.map_err(unanswered)?;
+        Box::pin(timeout(limits.idle_timeout, self.link.scene.wait_until_set()))
+            .await
+            .map_err(unanswered)?;
 
         let places = Arc::new(Semaphore::new(REQUESTS_A_TICK));
         let [mut requests, mut paths] =
@@ -126,7 +127,7 @@ impl Session<'_> {
             };
             let frame = self.read(Instant::now() + limits.idle_timeout).await;
             let silence = || {
-                lobby.idle(
+                door.idle(
                     "idle_timeout",
                     "an idle client must ping, and nothing came",
                     limits.idle_timeout,
@@ -136,10 +137,10 @@ impl Session<'_> {
                 (frame.unwrap_or_else(silence)?.and_then(|frame| frame.request), Instant::now());
             match request {
                 _ if !requests.take(1, now) => {
-                    return Err(lobby.flood("requests_per_second", limits.requests_per_second));
+                    return Err(door.flood("requests_per_second", limits.requests_per_second));
                 }
                 Some(Request::GoTo(_)) if !paths.take(1, now) => {
-                    return Err(lobby.flood("paths_per_second", limits.paths_per_second));
+                    return Err(door.flood("paths_per_second", limits.paths_per_second));
                 }
                 Some(Request::Hello(_)) => return Err(protocol("Hello may be sent only once")),
                 // An unknown request takes its place too, or a stream of them would be read flat out.
@@ -153,9 +154,8 @@ impl Session<'_> {
         if deadline < self.alarm.deadline() {
             self.alarm.as_mut().reset(deadline);
         }
-        let lobby = self.lobby;
-        let flood =
-            || lobby.flood("request_bytes_per_second", lobby.limits.request_bytes_per_second);
+        let door = self.door;
+        let flood = || door.flood("request_bytes_per_second", door.limits.request_bytes_per_second);
         loop {
             tokio::select! {
                 biased;
@@ -168,8 +168,8 @@ impl Session<'_> {
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<ClientFrame, Ending> {
-        self.lobby.metrics.requests.increment(1);
-        self.lobby.metrics.received_bytes.increment(4 + bytes.len() as u64);
+        self.door.metrics.requests.increment(1);
+        self.door.metrics.received_bytes.increment(4 + bytes.len() as u64);
         ClientFrame::decode(bytes).map_err(|error| protocol(format!("not a ClientFrame: {error}")))
     }
 
@@ -178,12 +178,12 @@ impl Session<'_> {
         input: Option<Input>,
         place: Option<OwnedSemaphorePermit>,
     ) -> Result<(), Ending> {
-        let mut envelope = Envelope { link: Arc::clone(self.outbox), input, _place: place };
+        let mut envelope = Envelope { link: Arc::clone(self.link), input, _place: place };
         // A scene that ends has handed its players on by then, unless the server is stopping.
-        while let Some(scene) = self.outbox.scene() {
+        while let Some(scene) = self.link.scene.get() {
             let Err(unsent) = scene.inputs.send(envelope).await else { break };
             envelope = unsent.0;
-            if self.outbox.scene().is_some_and(|now| Arc::ptr_eq(&now, &scene)) {
+            if self.link.scene.get().is_some_and(|now| Arc::ptr_eq(&now, &scene)) {
                 return Err(Some(stopping()));
             }
         }
@@ -193,7 +193,7 @@ impl Session<'_> {
     /// Closing a socket with bytes unread resets it, which can destroy the Closed on its way. So
     /// this reads until the client has seen the end and closed its own side.
     async fn hang_up(&mut self) {
-        if self.outbox.finish().await.is_ok() {
+        if self.link.outbox.finish().await.is_ok() {
             self.frames.drain().await;
         }
     }

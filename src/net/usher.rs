@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::directory::{expired, no_scene, try_again};
+use super::framing::Framing;
 use super::inbox::Permit;
-use super::lobby::{login, stopping};
-use super::{Framing, Lobby};
+use super::placement::{Placement, login};
+use super::refusals::{expired, no_scene, stopping, try_again};
 use crate::cluster::{Cluster, Node, Term, Trouble};
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
@@ -18,7 +18,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(4);
 const TRIES: u32 = 9;
 
 pub(super) struct Usher<'a> {
-    pub lobby: &'a Lobby,
+    pub placement: &'a Placement,
     pub cluster: &'a Cluster,
     pub framing: Framing,
 }
@@ -88,7 +88,7 @@ impl Usher<'_> {
         entrant: &mut Entrant,
         number: u64,
     ) -> Result<Option<Permit>, Closed> {
-        let directory = &self.lobby.directory;
+        let directory = &self.placement.directory;
         // This needs no Valkey, so it works through an outage.
         if directory.has_player(number) {
             return Ok(Some(Permit::None));
@@ -121,10 +121,10 @@ impl Usher<'_> {
         let exists = async |scene: &str| {
             Ok(directory.has(scene) || self.cluster.find_scene(scene).await?.is_some())
         };
-        self.lobby.recall(entrant, exists).await?;
-        let scene = self.lobby.scene_of(entrant);
+        self.placement.recall(entrant, exists).await?;
+        let scene = self.placement.scene_of(entrant);
         if directory.has(scene) {
-            if self.lobby.draining.is_cancelled() {
+            if self.placement.draining.is_cancelled() {
                 return Err(stopping());
             }
             return Ok(term.take_seat(number, entrant).await?.map(Permit::Seat));

@@ -12,14 +12,11 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, Join};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
-use super::Outbox;
-use super::intake::READ_BUFFER_BYTES;
+use super::framing::READ_BUFFER_BYTES;
+use super::inbox::ClientLink;
 use super::meter::Metered;
 use crate::proto::MAX_CLIENT_FRAME;
 
-const LAST_BINARY_FRAME: u8 = 0x82;
-/// A close frame with the code 1000. The reason is in the Closed before it.
-pub(super) const CLOSE: &[u8] = &[0x88, 2, 0x03, 0xe8];
 const NOT_A_WEBSOCKET: &str = "HTTP/1.1 426 Upgrade Required\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\nThis is Waystride's WebSocket listener, for game clients. The page is on the admin listener.\n";
 
 pub(super) type Messages = WebSocketStream<Join<Metered, Replies>>;
@@ -44,37 +41,17 @@ pub(super) async fn greet(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) ->
     None
 }
 
-pub(super) async fn messages(reader: Metered, outbox: Arc<Outbox>) -> Messages {
-    WebSocketStream::from_raw_socket(
-        tokio::io::join(reader, Replies(outbox)),
-        Role::Server,
-        config(),
-    )
-    .await
-}
-
-/// Turns length-prefixed frames into messages.
-pub(super) fn reframe(mut frames: &[u8]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(frames.len() + 8);
-    while let Some((frame, rest)) = crate::proto::framing::split(frames) {
-        out.push(LAST_BINARY_FRAME);
-        match frame.len() {
-            length @ ..126 => out.push(length as u8),
-            length @ ..65_536 => out.extend([126].into_iter().chain((length as u16).to_be_bytes())),
-            length => out.extend([127].into_iter().chain((length as u64).to_be_bytes())),
-        }
-        out.extend_from_slice(frame);
-        frames = rest;
-    }
-    out
+pub(super) async fn messages(reader: Metered, link: Arc<ClientLink>) -> Messages {
+    WebSocketStream::from_raw_socket(tokio::io::join(reader, Replies(link)), Role::Server, config())
+        .await
 }
 
 /// Takes tungstenite's pongs, each whole, so that none lands in the middle of a scene's message.
-pub(super) struct Replies(Arc<Outbox>);
+pub(super) struct Replies(Arc<ClientLink>);
 
 impl AsyncWrite for Replies {
     fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.send_as_is(bytes.into());
+        self.0.outbox.send_as_is(bytes.into());
         Poll::Ready(Ok(bytes.len()))
     }
 
@@ -84,24 +61,5 @@ impl AsyncWrite for Replies {
 
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
         Poll::Ready(Ok(()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use tokio_stream::StreamExt;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn a_frame_of_any_length_is_one_message() {
-        let lengths = [0, 1, 125, 126, 65_535, 65_536, 1 << 20];
-        let frames = lengths
-            .map(|length: u32| [&length.to_be_bytes()[..], &vec![7; length as usize]].concat());
-        let wire = tokio::io::join(io::Cursor::new(reframe(&frames.concat())), tokio::io::sink());
-        let mut client = WebSocketStream::from_raw_socket(wire, Role::Client, None).await;
-        for frame in frames {
-            assert_eq!(client.next().await.unwrap().unwrap().into_data(), frame[4..]);
-        }
     }
 }

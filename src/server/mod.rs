@@ -11,31 +11,20 @@
 //! ```
 
 mod admin;
-mod batches;
-mod cluster_calls;
 mod control;
-mod courier;
-mod events;
-mod grpc;
-mod guard;
-mod handle;
-mod health;
+mod errors;
+mod event_log;
+mod hook;
 mod listeners;
-mod lookout;
 mod metrics;
-mod metronome;
 mod node;
-mod pacer;
-mod page;
-mod peers;
-mod porter;
-mod reload;
-mod report;
-mod shared;
+mod scenes;
+mod shutdown;
 mod start;
-mod subscriber;
-mod ticker;
-mod watch;
+mod storage;
+mod task;
+mod watchdog;
+mod workers;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -47,19 +36,22 @@ use tokio_util::sync::DropGuard;
 use tokio_util::task::TaskTracker;
 
 use crate::config::Config;
-use crate::net::{self, Lobby};
-use crate::proto::control::Event;
+use crate::net::{self, Directory, Gateway};
+use crate::record::Archive;
 #[doc(inline)]
 pub use crate::record::LiveScene;
 pub use control::Control;
-use shared::Shared;
-pub use subscriber::Subscriber;
+pub use control::subscriber::Subscriber;
+pub use hook::Hook;
+use node::ClusterNode;
+use shutdown::Shutdown;
+use storage::Storage;
+pub use task::spectators::Watcher;
 pub use tonic::{Code, Status};
-pub use watch::Watcher;
 
 /// The files that a server may have open besides its clients' connections.
 pub(crate) const OTHER_FILES: usize =
-    net::MAX_REFUSALS + admin::MAX_CONNECTIONS + subscriber::MAX_SUBSCRIBERS + 128;
+    net::MAX_REFUSALS + admin::MAX_CONNECTIONS + control::subscriber::MAX_SUBSCRIBERS + 128;
 /// The longest that a shutdown waits for the scenes, and then for the connections.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -71,28 +63,21 @@ pub struct StartError {
     problem: String,
 }
 
-/// An embedding program's logic for one scene. It runs inside each tick, after the clients' requests
-/// and before their frames are built, so it must not block. If it panics, its scene restarts with a new hook.
-pub trait Hook: Send {
-    /// `events` are those since the last call. Commands go to [`LiveScene::execute`].
-    fn tick(&mut self, scene: &mut LiveScene, events: &[Event]);
-}
-
-impl<F: FnMut(&mut LiveScene, &[Event]) + Send> Hook for F {
-    fn tick(&mut self, scene: &mut LiveScene, events: &[Event]) {
-        self(scene, events);
-    }
-}
-
-type Hooks = dyn Fn(&str) -> Option<Box<dyn Hook>> + Send + Sync;
-
 /// A server that runs until it is shut down or dropped.
 pub struct Server {
     tcp: Option<SocketAddr>,
     websocket: Option<SocketAddr>,
     admin: Option<SocketAddr>,
     control: Control,
-    lobby: Arc<Lobby>,
+    runtime: tokio::runtime::Handle,
+    gateway: Arc<Gateway>,
+    directory: Arc<Directory>,
+    node: Option<Arc<ClusterNode>>,
+    storage: Storage,
+    archive: Option<Arc<Archive>>,
+    scene_tasks: TaskTracker,
+    drain_timeout: Duration,
+    shutdown: Shutdown,
     lookout: TaskTracker,
     stop: DropGuard,
 }
@@ -124,15 +109,15 @@ impl Server {
         hooks: impl Fn(&str) -> Option<Box<dyn Hook>> + Send + Sync + 'static,
     ) -> Result<Self, StartError> {
         let source = config.source.clone();
-        start::start(config, Box::new(hooks))
+        start::start(config, Arc::new(hooks))
             .map_err(|problem| StartError { config: source, problem })
     }
 
     /// Serves a client on a stream of your own, as if it had come over TCP. Every limit holds for it but that
     /// on an address.
     pub fn attach(&self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
-        let _runtime = self.control.shared.runtime.enter();
-        net::attach(stream, &self.lobby);
+        let _runtime = self.runtime.enter();
+        self.gateway.attach(stream);
     }
 
     /// The control API, without gRPC in between.
@@ -158,13 +143,12 @@ impl Server {
     /// Stops being ready and letting new players in, and waits until the rest have left or
     /// `limits.drain_timeout` is over. A node first gives its scenes to the others. It is safe to cancel.
     pub async fn drain(&self) {
-        let shared = &self.control.shared;
-        shared.draining.cancel();
-        let deadline = Instant::now() + shared.limits.drain_timeout;
-        if let Some(cluster) = &shared.cluster {
-            node::drain(shared, cluster, deadline).await;
+        self.shutdown.draining.cancel();
+        let deadline = Instant::now() + self.drain_timeout;
+        if let Some(node) = &self.node {
+            node.drain(deadline).await;
         }
-        while shared.directory.players() > 0 && Instant::now() < deadline {
+        while self.directory.players() > 0 && Instant::now() < deadline {
             sleep(Duration::from_millis(100)).await;
         }
     }
@@ -172,12 +156,11 @@ impl Server {
     /// Runs a last tick for the commands and requests that are waiting, stores where everything is, and tells
     /// every client that the server is stopping. It gives the scenes 5 s, and the clients as long again.
     pub async fn shutdown(self) {
-        let Shared { draining, last_tick, tickers, store, archive, cluster, .. } =
-            &*self.control.shared;
-        draining.cancel();
-        last_tick.cancel();
-        wait_for(tickers, "scenes").await;
-        self.lobby.hang_up.cancel();
+        let Storage { store, cluster } = &self.storage;
+        self.shutdown.draining.cancel();
+        self.shutdown.last_tick.cancel();
+        wait_for(&self.scene_tasks, "scenes").await;
+        self.gateway.close_all();
         if let Some(cluster) = cluster {
             let leave = async { cluster.leave().await.map_err(|error| error.to_string()) };
             if let Err(error) =
@@ -194,10 +177,10 @@ impl Server {
         {
             tracing::error!(error, "the last changes could not be stored, and are lost");
         }
-        if let Some(archive) = archive {
+        if let Some(archive) = &self.archive {
             archive.flush().await;
         }
-        wait_for(&self.lobby.tasks, "connections").await;
+        wait_for(&self.gateway.tasks, "connections").await;
         drop(self.stop);
         self.lookout.wait().await;
     }

@@ -1,21 +1,34 @@
 //! Puts a server together from its config.
 
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::guard::Guard;
+use super::admin::guard::{Guard, is_no_strangers};
+use super::control::health::Health;
+use super::control::peers::Peers;
+use super::control::reload::Reloader;
+use super::control::subscriber::EventSources;
+use super::control::{Control, ControlParts};
+use super::event_log::Log;
+use super::hook::Hooks;
 use super::metrics::Registry;
-use super::peers::Peers;
-use super::shared::Shared;
-use super::ticker::{self, Birth};
-use super::{Control, Hooks, Server, admin, events, listeners, lookout, node};
+use super::node::ClusterNode;
+use super::scenes::launcher::SceneLauncher;
+use super::scenes::table::SceneTable;
+use super::shutdown::Shutdown;
+use super::storage::Storage;
+use super::task::spawner::TaskSpawner;
+use super::task::tick_timer::TickSchedule;
+use super::workers::Workers;
+use super::{Server, admin, listeners, watchdog};
 use crate::cluster::{Cluster, Profile, Term, Vault};
 use crate::config::Config;
-use crate::net::{self, Framing, Lobby};
+use crate::net::{Door, Framing, Gateway, Lobby, Placement};
 use crate::proto::control::{Command, NodeInfo, ServerInfo};
 use crate::record::Archive;
 use crate::store::{Backend, Sqlite, Store};
@@ -27,57 +40,150 @@ enum Footing {
     Node(Arc<Cluster>, Arc<Store>, Arc<Term>),
 }
 
-pub(super) fn start(mut config: Config, hooks: Box<Hooks>) -> Result<Server, String> {
+impl Footing {
+    fn storage(&self) -> Storage {
+        match self {
+            Self::Alone(store, _) => Storage { store: store.clone(), cluster: None },
+            Self::Node(cluster, store, _) => {
+                Storage { store: Some(Arc::clone(store)), cluster: Some(Arc::clone(cluster)) }
+            }
+        }
+    }
+}
+
+pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, String> {
     let (tcp, tcp_address) = listeners::open("tcp", config.tcp)?;
     let (websocket, websocket_address) = listeners::open("websocket", config.websocket)?;
     let (admin, admin_address) = listeners::open("admin", config.admin)?;
-    let (addresses, registry) = ([tcp_address, websocket_address, admin_address], Registry::new());
-    config.scenes.iter().for_each(|scene| registry.expect(&scene.settings().name));
-    let archive = open_archive(&config, &registry)?;
+    let (addresses, registry) =
+        ([tcp_address, websocket_address, admin_address], Arc::new(Registry::new()));
+    for scene in &config.scenes {
+        registry.expect(&scene.settings().name);
+    }
+    let archive = open_archive(&config, &registry)?.map(Arc::new);
     let footing = match join_cluster(&config, addresses, &registry)? {
         Some(footing) => footing,
         None => open_store(&config)?,
     };
-    let shared = Arc::new(share(&config, addresses, (registry, archive), &footing, hooks));
-    let stop = shared.stop.clone().drop_guard();
-    match footing {
+    let storage = footing.storage();
+    let info = server_info(&config, addresses, storage.cluster.as_deref());
+    let (runtime, shutdown) = (tokio::runtime::Handle::current(), Shutdown::new());
+    let stop = shutdown.stop.clone().drop_guard();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let (workers, scene_tasks) = (Workers::new(cores), TaskTracker::new());
+    let log = Arc::new(Log::new(config.limits.event_bytes));
+    let table = Arc::new(SceneTable::new(&config.scenes));
+    let drain_timeout = config.limits.drain_timeout;
+
+    let spawner = TaskSpawner {
+        runtime: runtime.clone(),
+        tasks: scene_tasks.clone(),
+        last_tick: shutdown.last_tick.clone(),
+        cores,
+        schedule: TickSchedule::new(),
+        node_name: info.node.clone(),
+        storage: storage.clone(),
+        archive: archive.clone(),
+        log: Arc::clone(&log),
+        hooks,
+        metrics: Arc::clone(&registry),
+    };
+    let launcher = Arc::new(SceneLauncher {
+        table: Arc::clone(&table),
+        spawner,
+        workers: workers.clone(),
+        max_scenes: config.limits.scenes,
+    });
+    let node = match footing {
         Footing::Node(cluster, store, term) => {
-            _ = tokio::spawn(node::run(Arc::clone(&shared), cluster, store, term))
+            let node = Arc::new(ClusterNode {
+                cluster,
+                table: Arc::clone(&table),
+                launcher: Arc::clone(&launcher),
+                scene_tasks: scene_tasks.clone(),
+                lost_leases: registry.lost_leases.clone(),
+                drain_timeout,
+            });
+            tokio::spawn(Arc::clone(&node).run(shutdown.clone(), store, term));
+            Some(node)
         }
         Footing::Alone(_, stored) => {
             let mut stored = stored.into_iter();
             for scene in config.scenes.drain(..) {
-                let name = scene.settings().name.clone();
-                let handle = ticker::start(
-                    scene,
-                    Birth { stored: stored.next(), ..Birth::new(&name) },
-                    &shared,
-                );
-                crate::lock(&shared.scenes).insert(name, handle);
+                launcher.start_configured(scene, stored.next());
             }
+            None
         }
-    }
+    };
 
-    let lobby = Arc::new(lobby(&config, &shared));
+    let directory = Arc::clone(&table.directory);
+    let placement = Placement {
+        directory: Arc::clone(&directory),
+        first_scene: info.first_scene.clone(),
+        store: storage.store.clone(),
+        draining: shutdown.draining.clone(),
+    };
+    let lobby = Lobby {
+        placement,
+        cluster: storage.cluster.clone(),
+        ticket_secret: config.ticket_secret.clone(),
+        guests: config.guests,
+    };
+    let door =
+        Door::new(config.limits.clone(), Arc::clone(&registry.net), shutdown.stop.child_token());
+    let gateway = Arc::new(Gateway::new(door, lobby));
     for (listener, tls, framing) in [
         (tcp, config.tls.tcp(), Framing::Lengths),
         (websocket, config.tls.websocket(), Framing::WebSocket),
     ] {
         let Some(listener) = listener else { continue };
-        lobby.tasks.spawn(net::accept(listener, (tls, framing), Arc::clone(&lobby)));
+        gateway.tasks.spawn(Arc::clone(&gateway).accept(listener, tls, framing));
     }
-    tokio::spawn(
-        shared.stop.clone().run_until_cancelled_owned(Arc::clone(&shared.registry).upkeep()),
-    );
-    let control = Control { shared, is_forwarded: false };
-    let lookout = serve_admin(admin, config, &control)
-        .map_err(|error| format!("cannot start the admin listener's thread: {error}"))?;
+    tokio::spawn(shutdown.stop.clone().run_until_cancelled_owned(Arc::clone(&registry).upkeep()));
+
+    let reloader = Reloader {
+        origin: config.origin.clone(),
+        table: Arc::clone(&table),
+        log_level: tokio::sync::watch::Sender::new(config.log.level),
+        counters: registry.reloads.clone(),
+    };
+    let health = Health {
+        table: Arc::clone(&table),
+        storage: storage.clone(),
+        draining: shutdown.draining.clone(),
+        registry: Arc::clone(&registry),
+        max_connections: config.limits.connections,
+    };
+    let control = Control::new(ControlParts {
+        info,
+        table,
+        launcher,
+        workers,
+        cluster: storage.cluster.clone(),
+        peers: Peers::new(config.admin_token.clone(), runtime.clone()),
+        events: EventSources::new(log, storage.cluster.clone(), shutdown.stop.clone()),
+        reloader: reloader.into(),
+        health,
+        drain_timeout,
+    });
+    let guard = admin_guard(&config, storage.cluster.as_deref());
+    let lookout =
+        serve_admin(admin, config.tls.admin(), guard, &control, &registry, &shutdown.stop)
+            .map_err(|error| format!("cannot start the admin listener's thread: {error}"))?;
     Ok(Server {
         tcp: tcp_address,
         websocket: websocket_address,
         admin: admin_address,
         control,
-        lobby,
+        runtime,
+        gateway,
+        directory,
+        node,
+        storage,
+        archive,
+        scene_tasks,
+        drain_timeout,
+        shutdown,
         lookout,
         stop,
     })
@@ -148,7 +254,9 @@ fn join_cluster(
         cluster.runtime().spawn(async move {
             let term = node.join(&its_store).await;
             if term.is_ok() {
-                node.risks().await.into_iter().for_each(|risk| tracing::warn!("{risk}"));
+                for risk in node.risks().await {
+                    tracing::warn!("{risk}");
+                }
             }
             sender.send(term)
         });
@@ -157,107 +265,55 @@ fn join_cluster(
     join().map(Some).map_err(|problem| format!("cluster.url: cannot join the cluster: {problem}"))
 }
 
-fn share(
+fn server_info(
     config: &Config,
     addresses: [Option<SocketAddr>; 3],
-    (registry, archive): (Registry, Option<Archive>),
-    footing: &Footing,
-    hooks: Box<Hooks>,
-) -> Shared {
-    let (store, cluster) = match footing {
-        Footing::Alone(store, _) => (store.clone(), None),
-        Footing::Node(cluster, store, _) => (Some(Arc::clone(store)), Some(Arc::clone(cluster))),
-    };
+    cluster: Option<&Cluster>,
+) -> ServerInfo {
     let [tcp, websocket, _] = urls(config, addresses.map(|address| Some(address?.to_string())));
-    let templates = config
-        .scenes
-        .iter()
-        .map(|scene| (scene.settings().name.clone(), (scene.settings().clone(), scene.map())));
-    let (cores, stop) =
-        (std::thread::available_parallelism().map_or(1, usize::from), CancellationToken::new());
-    Shared {
-        info: ServerInfo {
-            version: env!("CARGO_PKG_VERSION").into(),
-            tcp,
-            websocket,
-            guests: config.guests,
-            first_scene: config
-                .scenes
-                .first()
-                .map(|scene| scene.settings().name.clone())
-                .unwrap_or_default(),
-            node: cluster
-                .as_ref()
-                .map(|cluster| cluster.node.info.name.clone())
-                .unwrap_or_default(),
-            ..ServerInfo::default()
-        },
-        directory: Arc::default(),
-        scenes: Mutex::default(),
-        templates: Mutex::new(templates.collect()),
-        limits: config.limits.clone(),
-        config: config.origin.clone(),
-        log_level: tokio::sync::watch::Sender::new(config.log.level),
-        archive: archive.map(Arc::new),
-        store,
-        cluster,
-        peers: Peers::new(config.admin_token.clone()),
-        log: Arc::new(events::Log::new(config.limits.event_bytes)),
-        subscribers: tokio::sync::Semaphore::new(super::subscriber::MAX_SUBSCRIBERS).into(),
-        hooks,
-        registry: Arc::new(registry),
-        workers: tokio::sync::Semaphore::new(cores.div_ceil(2)),
-        cores,
-        origin: tokio::time::Instant::now(),
-        started: 0.into(),
-        runtime: tokio::runtime::Handle::current(),
-        tickers: TaskTracker::new(),
-        draining: stop.child_token(),
-        last_tick: stop.child_token(),
-        stop,
+    let first_scene = config.scenes.first().map(|scene| scene.settings().name.clone());
+    ServerInfo {
+        version: env!("CARGO_PKG_VERSION").into(),
+        tcp,
+        websocket,
+        guests: config.guests,
+        first_scene: first_scene.unwrap_or_default(),
+        node: cluster.map(|cluster| cluster.node.info.name.clone()).unwrap_or_default(),
+        ..ServerInfo::default()
     }
 }
 
-fn lobby(config: &Config, shared: &Shared) -> Lobby {
-    Lobby {
-        directory: Arc::clone(&shared.directory),
-        first_scene: shared.info.first_scene.clone(),
-        door: Default::default(),
-        tasks: TaskTracker::new(),
-        draining: shared.draining.clone(),
-        hang_up: shared.stop.child_token(),
-        store: shared.store.clone(),
-        cluster: shared.cluster.clone(),
-        ticket_secret: config.ticket_secret.clone(),
-        guests: config.guests,
-        limits: config.limits.clone(),
-        metrics: Arc::clone(&shared.registry.net),
+fn admin_guard(config: &Config, cluster: Option<&Cluster>) -> Guard {
+    let mut hosts = config.admin_hosts.clone();
+    // Other nodes call this one by the host name that it advertises.
+    if let Some(cluster) = cluster
+        && let Ok(uri) = cluster.node.info.admin.parse::<axum::http::Uri>()
+        && let Some(host) = uri.host()
+        && !is_no_strangers(host)
+    {
+        hosts.push(host.into());
     }
+    Guard { token: config.admin_token.clone(), hosts }
 }
 
 fn serve_admin(
     listener: Option<TcpListener>,
-    config: Config,
+    tls: Option<TlsAcceptor>,
+    guard: Guard,
     control: &Control,
+    registry: &Registry,
+    stop: &CancellationToken,
 ) -> std::io::Result<TaskTracker> {
     let admin = listener.map(TcpListener::into_std).transpose()?.map(|listener| {
-        let (mut hosts, tls, control) = (config.admin_hosts, config.tls.admin(), control.clone());
-        // Other nodes call it by the name that it gives out.
-        let given = control
-            .shared
-            .cluster
-            .as_ref()
-            .and_then(|cluster| cluster.node.info.admin.parse::<axum::http::Uri>().ok());
-        hosts.extend(given.and_then(|uri| {
-            uri.host().filter(|&host| !super::guard::is_no_strangers(host)).map(Into::into)
-        }));
-        let guard = Guard { token: config.admin_token, hosts };
+        let (control, metrics, stop) = (control.clone(), Arc::clone(&registry.net), stop.clone());
         async move {
             match TcpListener::from_std(listener) {
-                Ok(listener) => admin::serve(listener, tls, guard.into(), control).await,
+                Ok(listener) => {
+                    admin::serve(listener, tls, guard.into(), control, metrics, stop).await
+                }
                 Err(error) => tracing::error!(%error, "the admin listener has failed"),
             }
         }
     });
-    lookout::start(admin, Arc::clone(&control.shared))
+    watchdog::start(admin, tokio::runtime::Handle::current(), stop.clone())
 }

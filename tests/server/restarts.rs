@@ -116,10 +116,10 @@ async fn a_scene_that_keeps_panicking_waits_lets_its_players_go_and_is_not_ready
     assert_eq!(closed(&mut ada).await.reason(), Reason::Shutdown);
     server.control().destroy_scene("raid", Some("cave")).await.unwrap();
     wait(60_000).await;
-    let troubles = server.control().troubles();
+    let errors = server.control().readiness_errors();
     assert!(
-        troubles.len() == 1 && troubles[0].starts_with("scene \"field\" has not ticked for 6"),
-        "{troubles:?}"
+        errors.len() == 1 && errors[0].starts_with("scene \"field\" has not ticked for 6"),
+        "{errors:?}"
     );
     assert!(
         (8.0..20.0).contains(&metric(&server, "waystride_scene_restarts_total{scene=\"field\""))

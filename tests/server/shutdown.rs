@@ -18,7 +18,7 @@ async fn a_drain_lets_players_stay_and_resume_until_they_leave_or_time_is_up() {
         let (first, started) = (attach(&server, hello()).await, Instant::now());
         let play = async {
             wait(5000).await;
-            assert_eq!(server.control().troubles(), ["the server is stopping"]);
+            assert_eq!(server.control().readiness_errors(), ["the server is stopping"]);
             let newcomer = Connection::join_over(link(&server, 999), hello()).await;
             assert!(
                 matches!(newcomer, Err(ConnectionError::Closed(closed)) if closed.reason() == Reason::Shutdown)

@@ -1,19 +1,32 @@
 //! Whether the server is fit to be sent players, and the figures that are worked out for each scrape.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::Control;
+use tokio_util::sync::CancellationToken;
+
 use crate::lock;
+use crate::server::metrics::Registry;
+use crate::server::scenes::table::SceneTable;
+use crate::server::storage::Storage;
 
 /// A scene that has not ticked for this long has stalled. The slowest tick rate is one a second.
 const STALL: Duration = Duration::from_secs(3);
 const MAX_NAMED: usize = 10;
 
-impl Control {
+pub(in crate::server) struct Health {
+    pub table: Arc<SceneTable>,
+    pub storage: Storage,
+    pub draining: CancellationToken,
+    pub registry: Arc<Registry>,
+    pub max_connections: usize,
+}
+
+impl Health {
     /// For each scene that has stalled, or has yet to start, a line that says so.
     fn stalls(&self) -> Vec<String> {
-        let scenes = lock(&self.shared.scenes);
-        let stalls = scenes.values().filter_map(|handle| {
+        let scenes = self.table.handles();
+        let stalls = scenes.iter().filter_map(|handle| {
             let (info, ticked) = &*lock(&handle.state);
             if ticked.elapsed() > STALL {
                 Some(format!(
@@ -31,13 +44,13 @@ impl Control {
     }
 
     fn store_trouble(&self) -> Option<String> {
-        Some(format!("the store cannot be written: {}", self.shared.store_trouble()?))
+        Some(format!("the store cannot be written: {}", self.storage.error()?))
     }
 
     /// What `/readyz` says: nothing if all is well, and otherwise a line for each thing that is not.
-    pub fn troubles(&self) -> Vec<String> {
-        let is_drained = self.shared.cluster.as_ref().is_some_and(|cluster| cluster.is_draining());
-        let stopping = self.shared.draining.is_cancelled().then_some("the server is stopping");
+    pub fn readiness_errors(&self) -> Vec<String> {
+        let is_drained = self.storage.cluster.as_ref().is_some_and(|cluster| cluster.is_draining());
+        let stopping = self.draining.is_cancelled().then_some("the server is stopping");
         stopping
             .or(is_drained.then_some("the node is draining"))
             .map(Into::into)
@@ -49,9 +62,13 @@ impl Control {
 
     /// What `/metrics` says, in Prometheus's text format.
     pub fn metrics(&self) -> String {
-        let (shared, scenes) = (&self.shared, lock(&self.shared.scenes).len());
+        let scenes = self.table.count();
         for (name, help, value) in [
-            ("waystride_ready", "1 if /readyz answers 200.", self.troubles().is_empty().into()),
+            (
+                "waystride_ready",
+                "1 if /readyz answers 200.",
+                self.readiness_errors().is_empty().into(),
+            ),
             ("waystride_scenes", "Scenes, instances included.", scenes),
             (
                 "waystride_stalled_scenes",
@@ -66,13 +83,13 @@ impl Control {
             (
                 "waystride_online_players",
                 "Players that a resume could reach, in scenes and between them.",
-                shared.directory.players(),
+                self.table.directory.players(),
             ),
-            ("waystride_max_connections", "The limit on connections.", shared.limits.connections),
+            ("waystride_max_connections", "The limit on connections.", self.max_connections),
         ] {
-            shared.registry.show(name, help, value as f64);
+            self.registry.show(name, help, value as f64);
         }
-        shared.registry.render() + &process().unwrap_or_default()
+        self.registry.render() + &process().unwrap_or_default()
     }
 }
 

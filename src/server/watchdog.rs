@@ -1,23 +1,22 @@
 //! A thread apart from the scenes, which goes on when one of them has stalled.
 
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, RuntimeFlavor};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-
-use super::Shared;
 
 const NUDGE_PERIOD: Duration = Duration::from_millis(250);
 
 /// Runs the `admin` listener, if there is one, until the server has stopped. The tracker waits for that.
 pub(super) fn start(
     admin: Option<impl Future<Output = ()> + Send + 'static>,
-    shared: Arc<Shared>,
+    scene_runtime: tokio::runtime::Handle,
+    stop: CancellationToken,
 ) -> io::Result<TaskTracker> {
     let (tracker, has_workers) =
-        (TaskTracker::new(), shared.runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
+        (TaskTracker::new(), scene_runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
     tracker.close();
     if admin.is_none() && !has_workers {
         return Ok(tracker);
@@ -26,9 +25,9 @@ pub(super) fn start(
     // over until it is given a task.
     let nudge = async move {
         while has_workers
-            && shared.stop.run_until_cancelled(tokio::time::sleep(NUDGE_PERIOD)).await.is_some()
+            && stop.run_until_cancelled(tokio::time::sleep(NUDGE_PERIOD)).await.is_some()
         {
-            shared.runtime.spawn(async {});
+            scene_runtime.spawn(async {});
         }
     };
     let ((started, outcome), token) = (std::sync::mpsc::channel(), tracker.token());

@@ -20,7 +20,7 @@ const STRANGE_HOST: &str = "with no admin_token, this listener answers only to l
 const STRANGE_ORIGIN: &str =
     "a page on another site may not use this listener, unless its name is in auth.admin_hosts";
 
-pub(super) struct Guard {
+pub(in crate::server) struct Guard {
     pub token: Option<Secret>,
 
     pub hosts: Vec<String>,
@@ -63,13 +63,13 @@ impl Guard {
 }
 
 /// Whether a host is one that no outsider's name server has a say over.
-pub(super) fn is_no_strangers(host: &str) -> bool {
+pub(in crate::server) fn is_no_strangers(host: &str) -> bool {
     let last_label = host.trim_end_matches('.').rsplit('.').next().unwrap_or_default();
     last_label.eq_ignore_ascii_case("localhost")
         || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
 }
 
-pub(super) async fn check_site(
+pub(in crate::server) async fn check_site(
     State(guard): State<Arc<Guard>>,
     request: Request,
     next: Next,
@@ -80,7 +80,7 @@ pub(super) async fn check_site(
     }
 }
 
-pub(super) async fn check_token(
+pub(in crate::server) async fn check_token(
     State(guard): State<Arc<Guard>>,
     request: Request,
     next: Next,

@@ -8,10 +8,10 @@ use tokio::time::{Instant, sleep, timeout};
 use tonic::Status;
 
 use super::Control;
-use super::node::HANDOVER;
 use crate::cluster::{Cluster, Placing};
 use crate::net::no_scene;
 use crate::proto::control::{ListScenesRequest, NodeInfo, SceneInfo};
+use crate::server::node::HANDOVER;
 
 /// How long a node has to list its scenes.
 const LISTING: Duration = Duration::from_secs(1);
@@ -22,7 +22,7 @@ impl Control {
         let alone = || {
             Status::failed_precondition("this server is not a node; its config has no [cluster]")
         };
-        self.shared.cluster.as_deref().ok_or_else(alone)
+        self.parts.cluster.as_deref().ok_or_else(alone)
     }
 
     /// Every scene of the cluster, with the counts of those nodes that answer.
@@ -109,8 +109,8 @@ impl Control {
 
     /// Has the node of a name, or else this one, give its scenes to the others. It returns once that has none.
     pub async fn drain_node(&self, node: Option<&str>) -> Result<NodeInfo, Status> {
-        let (cluster, name) = (self.need_cluster()?, node.unwrap_or(&self.shared.info.node));
-        let deadline = Instant::now() + self.shared.limits.drain_timeout + HANDOVER;
+        let (cluster, name) = (self.need_cluster()?, node.unwrap_or(&self.parts.info.node));
+        let deadline = Instant::now() + self.parts.drain_timeout + HANDOVER;
         let mut has_asked = false;
         loop {
             let (named, others): (Vec<_>, Vec<_>) =

@@ -5,21 +5,22 @@ use std::error::Error;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tonic::service::{Interceptor, interceptor::InterceptedService};
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig};
 use tonic::{Code, Request, Response, Status};
 
 use super::Control;
-use super::handle::Handle;
 use crate::auth::Secret;
 use crate::cluster::{Cluster, Trouble};
 use crate::lock;
 use crate::net::no_scene;
 use crate::proto::control::NodeInfo;
 use crate::proto::control::control_client::ControlClient;
+use crate::server::task::handle::Handle;
 
 /// The header that marks a call from another node.
-pub(super) const FORWARDED: &str = "waystride-forwarded";
+pub(in crate::server) const FORWARDED: &str = "waystride-forwarded";
 /// The most routes, and the most connections, that are remembered. One more forgets them all.
 const MAX_KEPT: usize = 16_384;
 /// How long a node may take to accept a connection, or to answer a ping.
@@ -47,8 +48,9 @@ impl Interceptor for Credentials {
     }
 }
 
-pub(super) struct Peers {
+pub(in crate::server) struct Peers {
     credentials: Credentials,
+    runtime: tokio::runtime::Handle,
     /// By admin address.
     channels: Mutex<HashMap<String, Channel>>,
     /// By scene, the node that last had it. With these, commands get through while Valkey is away.
@@ -64,9 +66,10 @@ fn keep<T>(map: &Mutex<HashMap<String, T>>, key: &str, value: T) {
 }
 
 impl Peers {
-    pub fn new(admin_token: Option<Secret>) -> Self {
+    pub fn new(admin_token: Option<Secret>, runtime: tokio::runtime::Handle) -> Self {
         Self {
             credentials: Credentials(admin_token),
+            runtime,
             channels: Mutex::default(),
             routes: Mutex::default(),
         }
@@ -101,12 +104,12 @@ fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn
 impl Control {
     /// The cluster, if this call may go on to its other nodes.
     pub(super) fn cluster(&self) -> Option<&Cluster> {
-        self.shared.cluster.as_deref().filter(|_| !self.is_forwarded)
+        self.parts.cluster.as_deref().filter(|_| !self.is_forwarded)
     }
 
     pub(super) async fn has_scene(&self, name: &str) -> Result<bool, Trouble> {
-        match &self.shared.cluster {
-            _ if self.shared.directory.has(name) => Ok(true),
+        match &self.parts.cluster {
+            _ if self.parts.table.directory.has(name) => Ok(true),
             Some(cluster) => {
                 cluster.trouble().map_or(Ok(()), Err)?;
                 Ok(cluster.find_scene(name).await?.is_some())
@@ -116,7 +119,7 @@ impl Control {
     }
 
     pub(super) fn peer(&self, cluster: &Cluster, node: &NodeInfo) -> Result<Peer, Status> {
-        let peers = &self.shared.peers;
+        let peers = &self.parts.peers;
         let connect = || {
             let mut endpoint = Channel::from_shared(node.admin.clone())?
                 .connect_timeout(PATIENCE)
@@ -130,7 +133,7 @@ impl Control {
                     .tls_config(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(ca)))?;
             }
             // The caller's runtime may not last.
-            let _runtime = self.shared.runtime.enter();
+            let _runtime = peers.runtime.enter();
             let channel = endpoint.connect_lazy();
             keep(&peers.channels, &node.admin, channel.clone());
             Ok(channel)
@@ -149,10 +152,10 @@ impl Control {
         request: &R,
         call: impl Fn(Peer, R) -> F,
     ) -> Result<Routed<T>, Status> {
-        let routes = &self.shared.peers.routes;
+        let routes = &self.parts.peers.routes;
         for tries in 0..TRIES {
-            if let Some(handle) = lock(&self.shared.scenes).get(scene) {
-                return Ok(Routed::Here(Arc::clone(handle)));
+            if let Some(handle) = self.parts.table.get(scene) {
+                return Ok(Routed::Here(handle));
             }
             let Some(cluster) = self.cluster() else {
                 return Err(Status::new(

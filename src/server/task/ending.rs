@@ -1,9 +1,10 @@
 //! The end of a scene on this server: it is destroyed, moves to another node, or has lost its lease.
 
 use super::Ticker;
+use super::connections::StartedTransfers;
+use super::handle::{Fate, Tenure};
 use crate::proto::control::{Command, Kick, Transfer};
 use crate::scene::UnitId;
-use crate::server::handle::{Fate, Tenure};
 
 impl Ticker {
     /// Whether another node may have the scene by now.
@@ -16,13 +17,14 @@ impl Ticker {
     }
 
     /// Sends every player away, if the scene is ending.
-    pub(super) fn clear_out(&mut self) {
+    pub(super) fn clear_out(&mut self, transfers: &StartedTransfers) {
         let Some((fate, _)) = &self.ending else { return };
         let heroes: Vec<UnitId> = self.scene.heroes().collect();
         let Fate::Destroy { refuge } = fate else {
-            return heroes
-                .into_iter()
-                .for_each(|hero| self.porter.take_out(&mut self.scene, hero, None));
+            for hero in heroes {
+                self.porter.take_out(&mut self.scene, hero, None, transfers);
+            }
+            return;
         };
         for (hero, refuge) in heroes.iter().zip(refuge.iter().cycle()) {
             self.scene.execute(&Command::on(
@@ -30,7 +32,7 @@ impl Ticker {
                 Transfer { scene: refuge.clone(), ..Transfer::default() },
             ));
         }
-        self.porter.see_off(&mut self.scene);
+        self.porter.add_transfers(&mut self.scene, transfers);
         for hero in heroes {
             self.scene.execute(&Command::on(hero.0, Kick { reason: "the scene has ended".into() }));
         }
@@ -56,13 +58,15 @@ impl Ticker {
     pub(super) async fn finish(mut self, is_whole: bool) {
         if self.is_deposed() {
             let why = "this node has lost touch with its cluster";
-            self.shared.close(&self.handle);
+            self.table.close(&self.handle);
             self.porter.evacuate(Vec::new(), why).await;
             self.porter.turn_away(why);
         } else if !is_whole {
             self.let_go(0);
             self.porter.turn_away("the scene is not running");
         }
-        self.ending.into_iter().for_each(|(_, done)| _ = done.send(()));
+        if let Some((_, done)) = self.ending {
+            _ = done.send(());
+        }
     }
 }

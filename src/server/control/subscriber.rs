@@ -2,17 +2,31 @@
 
 use std::sync::Arc;
 
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::events::Log;
-use super::shared::{Shared, stopping};
-use crate::cluster::{Stream, StreamError};
+use crate::cluster::{Cluster, Stream, StreamError};
 use crate::proto::control::{Cursor, Event, Events, Subscription};
+use crate::server::errors::stopping;
+use crate::server::event_log::Log;
 
-pub(super) const MAX_SUBSCRIBERS: usize = 256;
+pub(in crate::server) const MAX_SUBSCRIBERS: usize = 256;
 const MAX_FILTER: usize = 1024;
+
+/// What subscribers read from, and the limit on their number.
+pub(in crate::server) struct EventSources {
+    log: Arc<Log>,
+    cluster: Option<Arc<Cluster>>,
+    subscribers: Arc<Semaphore>,
+    stop: CancellationToken,
+}
+
+impl EventSources {
+    pub fn new(log: Arc<Log>, cluster: Option<Arc<Cluster>>, stop: CancellationToken) -> Self {
+        Self { log, cluster, subscribers: Semaphore::new(MAX_SUBSCRIBERS).into(), stop }
+    }
+}
 
 enum Source {
     Server(Arc<Log>, Cursor),
@@ -46,18 +60,21 @@ impl From<StreamError> for Status {
 }
 
 impl Subscriber {
-    pub(super) async fn new(filter: Subscription, shared: &Shared) -> Result<Self, Status> {
+    pub(in crate::server) async fn new(
+        filter: Subscription,
+        sources: &EventSources,
+    ) -> Result<Self, Status> {
         if filter.scenes.len().max(filter.kinds.len()) > MAX_FILTER {
             return Err(Status::invalid_argument("a subscription may list 1,024 scenes or kinds"));
         }
-        let place = Arc::clone(&shared.subscribers).try_acquire_owned();
+        let place = Arc::clone(&sources.subscribers).try_acquire_owned();
         let place = place
             .map_err(|_| Status::resource_exhausted("the server has 256 subscribers already"))?;
-        let source = match shared.cluster.as_ref().filter(|_| !filter.node_only) {
+        let source = match sources.cluster.as_ref().filter(|_| !filter.node_only) {
             Some(cluster) => Source::Cluster(Stream::open(cluster, &filter).await?.into()),
-            None => Source::Server(Arc::clone(&shared.log), shared.log.start(filter.after)?),
+            None => Source::Server(Arc::clone(&sources.log), sources.log.start(filter.after)?),
         };
-        Ok(Self { source, filter, is_new: true, stop: shared.stop.clone(), _place: place })
+        Ok(Self { source, filter, is_new: true, stop: sources.stop.clone(), _place: place })
     }
 
     fn cursor(&self) -> Cursor {

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::shared::Shared;
-use crate::cluster::{Cluster, Redirect, Seat, TICKET_LIFE, Term};
+use crate::cluster::{Cluster, Redirect, TICKET_LIFE, Term, TransitLease};
 use crate::net::{self, Arrival, Directory, no_scene};
 use crate::proto::closed::Reason;
 use crate::proto::cluster::{Entrant, Parcel};
@@ -16,22 +15,15 @@ const MAX_HOPS: u32 = 20;
 const HOP_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
-pub(super) struct Courier {
+pub(in crate::server) struct Courier {
     pub directory: Arc<Directory>,
     abroad: Option<(Arc<Cluster>, Arc<Term>)>,
 }
 
 impl Courier {
-    pub fn new(shared: &Shared, term: Option<&Arc<Term>>) -> Self {
-        Self {
-            directory: Arc::clone(&shared.directory),
-            abroad: shared.cluster.clone().zip(term.cloned()),
-        }
-    }
-
-    #[cfg(test)]
-    pub fn alone(directory: Arc<Directory>) -> Self {
-        Self { directory, abroad: None }
+    /// `abroad` is `None` outside a cluster.
+    pub fn new(directory: &Arc<Directory>, abroad: Option<(Arc<Cluster>, Arc<Term>)>) -> Self {
+        Self { directory: Arc::clone(directory), abroad }
     }
 
     /// Why no player should set out for a scene, if that is known already.
@@ -67,10 +59,12 @@ impl Courier {
     fn strand(&self, arrival: Box<Arrival>, why: String) {
         self.directory.release(arrival.traveller.token());
         let reason = if self.abroad.is_some() { Reason::Shutdown } else { Reason::Refused };
-        arrival.link.inspect(|link| link.close(Some(Closed::new(reason, why))));
+        if let Some(link) = arrival.link {
+            link.outbox.close(Some(Closed::new(reason, why)));
+        }
     }
 
-    async fn mail(self, term: Arc<Term>, seat: Arc<Seat>, mut arrival: Box<Arrival>) {
+    async fn mail(self, term: Arc<Term>, seat: TransitLease, mut arrival: Box<Arrival>) {
         if arrival.hops > 0 {
             tokio::time::sleep(HOP_PAUSE).await;
         }
@@ -84,17 +78,18 @@ impl Courier {
                 Some(absence) => absence,
                 None => {
                     let ticket = redirect.map(|redirect| redirect.ticket).unwrap_or_default();
-                    return arrival.link.into_iter().for_each(|link| {
-                        link.close(Some(net::redirect(link.framing, &node, ticket.clone())))
-                    });
+                    if let Some(link) = arrival.link {
+                        link.outbox.close(Some(net::redirect(link.outbox.framing, &node, ticket)));
+                    }
+                    return;
                 }
             },
             Ok(None) => no_scene(&arrival.to.scene),
             Err(trouble) => {
-                return arrival
-                    .link
-                    .into_iter()
-                    .for_each(|link| link.close(Some(trouble.clone().into())));
+                if let Some(link) = arrival.link {
+                    link.outbox.close(Some(trouble.into()));
+                }
+                return;
             }
         };
         arrival.seat = Some(term.receive(net::number(token)));
@@ -102,7 +97,7 @@ impl Courier {
     }
 
     /// Takes in a player from another node.
-    pub fn receive(&self, seat: Arc<Seat>, parcel: Parcel) {
+    pub fn receive(&self, seat: TransitLease, parcel: Parcel) {
         match unpack(parcel) {
             Some(arrival) => self.send(Box::new(Arrival { seat: Some(seat), ..*arrival })),
             None => tracing::error!("a player from another node is damaged, and must log in again"),

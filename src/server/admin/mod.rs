@@ -1,5 +1,9 @@
 //! The admin listener: the page, the control API, metrics and health checks.
 
+mod grpc;
+pub(super) mod guard;
+mod page;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,9 +23,9 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::guard::{self, Guard};
-use super::{Control, grpc, page};
-use crate::net::Listener;
+use super::control::Control;
+use crate::net::{Listener, NetMetrics};
+use guard::Guard;
 
 /// The most connections served at once. Any more wait to be accepted.
 pub(super) const MAX_CONNECTIONS: usize = 256;
@@ -41,9 +45,11 @@ pub(super) async fn serve(
     tls: Option<TlsAcceptor>,
     guard: Arc<Guard>,
     control: Control,
+    metrics: Arc<NetMetrics>,
+    stop: CancellationToken,
 ) {
-    let (own, stop) = (control.clone(), control.shared.stop.clone());
-    let mut listener = Listener::new(listener, Arc::clone(&control.shared.registry.net));
+    let own = control.clone();
+    let mut listener = Listener::new(listener, metrics);
     let render = move || async move {
         ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], own.metrics())
     };
@@ -108,8 +114,8 @@ async fn converse(
 }
 
 fn readiness(control: &Control) -> (StatusCode, String) {
-    match &control.troubles()[..] {
+    match &control.readiness_errors()[..] {
         [] => (StatusCode::OK, "ready\n".into()),
-        troubles => (StatusCode::SERVICE_UNAVAILABLE, troubles.join("\n") + "\n"),
+        errors => (StatusCode::SERVICE_UNAVAILABLE, errors.join("\n") + "\n"),
     }
 }

@@ -2,24 +2,24 @@
 
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::mpsc::{self, error::TrySendError};
-use tokio::sync::oneshot;
+use tokio::sync::mpsc::error::TrySendError;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 use tonic::Status;
 
 use super::batches::Job;
-use super::shared::stopping;
-use super::watch::Seat;
+use super::spectators::Seat;
 use crate::cluster::Term;
 use crate::motion::Rules;
 use crate::net::Inbox;
 use crate::proto::control::{SceneDetails, SceneInfo};
 use crate::scene::Validation;
+use crate::server::errors::stopping;
 use crate::store::Deed;
 use crate::terrain::Terrain;
 
 /// How a scene ends on this node.
-pub(super) enum Fate {
+pub(in crate::server) enum Fate {
     /// Its players go to the `refuge`, or are kicked.
     Destroy { refuge: Option<String> },
     /// It goes on with its players on the node of this name, or if that is empty on the least loaded.
@@ -27,23 +27,23 @@ pub(super) enum Fate {
 }
 
 /// With whom to tell once it has.
-pub(super) type Ending = (Fate, oneshot::Sender<()>);
+pub(in crate::server) type Ending = (Fate, oneshot::Sender<()>);
 
 /// A node's right to run a scene.
 #[derive(Clone)]
-pub(super) struct Tenure {
+pub(in crate::server) struct Tenure {
     pub term: Arc<Term>,
     pub deed: Deed,
 }
 
 /// What the scene is to do at its next tick.
 #[derive(Default)]
-pub(super) struct Orders {
+pub(in crate::server) struct Orders {
     pub ending: Option<Ending>,
     pub tuning: Option<(Rules, Validation)>,
 }
 
-pub(super) struct Handle {
+pub(in crate::server) struct Handle {
     pub jobs: mpsc::Sender<Job>,
     pub inbox: Arc<Inbox>,
     pub watchers: mpsc::Sender<Seat>,
@@ -68,13 +68,6 @@ impl Handle {
 
     pub fn info(&self) -> SceneInfo {
         crate::lock(&self.state).0.clone()
-    }
-
-    /// For a scene that has been closed. The answer comes once its players are on their way.
-    pub fn end(&self, fate: Fate) -> oneshot::Receiver<()> {
-        let (ended, end) = oneshot::channel();
-        self.order(|orders| orders.ending = Some((fate, ended)));
-        end
     }
 
     pub fn order(&self, change: impl FnOnce(&mut Orders)) {

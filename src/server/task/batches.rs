@@ -23,7 +23,7 @@ const MAX_GROUNDS: usize = 4;
 
 /// A batch that has run.
 #[derive(Default)]
-pub(super) struct Done {
+pub(in crate::server) struct Done {
     pub outcomes: Vec<Outcome>,
     pub bytes: usize,
     pub time_ms: u64,
@@ -34,7 +34,7 @@ pub(super) struct Done {
     pub paths: Vec<(usize, PathQuery)>,
 }
 
-pub(super) struct Job {
+pub(in crate::server) struct Job {
     commands: std::vec::IntoIter<Command>,
     pub done: Done,
     /// How many states of the ground its searches hold on to.
@@ -98,7 +98,7 @@ impl Job {
 }
 
 /// An outcome, or a failure in its place if the batch's answer, of `bytes` so far, has no room for it.
-pub(super) fn fit(outcome: Outcome, bytes: &mut usize) -> Outcome {
+pub(in crate::server) fn fit(outcome: Outcome, bytes: &mut usize) -> Outcome {
     let gives = !outcome.units.is_empty() || !outcome.cells.is_empty() || !outcome.path.is_empty();
     if gives && *bytes + outcome.encoded_len() > MAX_ANSWER_BYTES - SPARE_BYTES {
         return Outcome::failed(
@@ -110,7 +110,7 @@ pub(super) fn fit(outcome: Outcome, bytes: &mut usize) -> Outcome {
     outcome
 }
 
-pub(super) struct Batches {
+pub(in crate::server) struct Batches {
     queue: mpsc::Receiver<Job>,
     /// One that the last tick had no time to finish.
     begun: Option<Job>,

@@ -1,5 +1,6 @@
 //! When a scene ticks.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use tokio::sync::Notify;
@@ -10,6 +11,23 @@ use tokio::time::{Instant, Interval, MissedTickBehavior};
 const PHASES: u32 = 5;
 /// A scene that has been idle for this long ticks only this often.
 const REST: Duration = Duration::from_secs(1);
+
+/// Spreads the ticks of a server's scenes over the tick period.
+pub(in crate::server) struct TickSchedule {
+    /// The moment that all ticks are timed from.
+    origin: Instant,
+    timers_made: AtomicU32,
+}
+
+impl TickSchedule {
+    pub fn new() -> Self {
+        Self { origin: Instant::now(), timers_made: 0.into() }
+    }
+
+    pub(super) fn timer(&self, tick_rate: u32) -> Metronome {
+        Metronome::new(tick_rate, self.origin, self.timers_made.fetch_add(1, Ordering::Relaxed))
+    }
+}
 
 pub(super) struct Metronome {
     pub period: Duration,
@@ -22,7 +40,7 @@ pub(super) struct Metronome {
 
 impl Metronome {
     /// `number` counts the server's scenes, all of which have the same `origin`.
-    pub fn new(tick_rate: u32, origin: Instant, number: u32) -> Self {
+    fn new(tick_rate: u32, origin: Instant, number: u32) -> Self {
         let (period, now) = (Duration::from_secs(1) / tick_rate.max(1), Instant::now());
         let origin = origin + period * (number % PHASES * 3 % PHASES) / PHASES;
         let mut metronome = Self {

@@ -9,9 +9,9 @@ use prost::Message;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tonic::{Status, Streaming};
 
-use super::shared::stopping;
 use crate::proto::ServerFrame;
 use crate::record::LiveScene;
+use crate::server::errors::stopping;
 
 /// The most that a watcher may leave unread.
 const MAX_UNREAD_BYTES: usize = 16 << 20;
@@ -30,7 +30,7 @@ enum Source {
 }
 
 impl Watcher {
-    pub(super) fn relay(frames: Streaming<ServerFrame>) -> Self {
+    pub(in crate::server) fn relay(frames: Streaming<ServerFrame>) -> Self {
         Self(Source::Node(frames.into()))
     }
 
@@ -54,13 +54,13 @@ impl Watcher {
 }
 
 /// The scene's end of a [`Watcher`].
-pub(super) struct Seat {
+pub(in crate::server) struct Seat {
     area: Option<(DVec2, DVec2)>,
     deliveries: mpsc::UnboundedSender<Delivery>,
     room: Arc<Semaphore>,
 }
 
-pub(super) fn pair(area: Option<(DVec2, DVec2)>) -> (Seat, Watcher) {
+pub(in crate::server) fn pair(area: Option<(DVec2, DVec2)>) -> (Seat, Watcher) {
     let ((sender, deliveries), room) =
         (mpsc::unbounded_channel(), Semaphore::new(MAX_UNREAD_BYTES));
     (
@@ -69,7 +69,7 @@ pub(super) fn pair(area: Option<(DVec2, DVec2)>) -> (Seat, Watcher) {
     )
 }
 
-pub(super) struct Gallery {
+pub(in crate::server) struct Gallery {
     waiting: mpsc::Receiver<Seat>,
     /// Each with its key in the scene, and whether it has been sent nothing yet.
     seats: Vec<(Seat, usize, bool)>,

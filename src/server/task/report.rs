@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::metrics::SceneMetrics;
 use crate::net::NetMetrics;
-use crate::proto::{self, correction::Reason};
+use crate::proto;
+use crate::proto::correction::Reason;
 use crate::scene::{Occurrence, Scene};
+use crate::server::metrics::SceneMetrics;
 
 /// The most lines of one kind that a scene logs in a window. The metrics count everything.
 const LINES: u32 = 20;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::courier::Courier;
-use crate::net::{Arrival, Claim, Dispatch, Envelope, Inbox, Outbox, Post};
+use super::transfers::Courier;
+use crate::net::{Arrival, Claim, ClientLink, Dispatch, Envelope, Inbox, Post};
 use crate::proto::Closed;
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
@@ -20,16 +20,28 @@ const SUSPECT_WAIT_MS: u32 = 10_000;
 pub(super) struct Porter {
     pub inbox: Arc<Inbox>,
     courier: Courier,
-    links: FxHashMap<ClientId, Arc<Outbox>>,
+    links: FxHashMap<ClientId, Arc<ClientLink>>,
     dispatch: Dispatch,
     /// Connections to close, once their last frames have gone.
-    closing: Vec<(Arc<Outbox>, Option<Closed>)>,
+    closing: Vec<(Arc<ClientLink>, Option<Closed>)>,
     /// What has been taken from the inbox, and players who are on their way out. A panic loses neither.
     posts: VecDeque<Post>,
     leaving: VecDeque<Box<Arrival>>,
     /// The client whose input the scene is acting on.
     serving: Option<ClientId>,
 }
+
+/// Shows that players may have been removed from the scene in this tick.
+///
+/// A client must get the last frame of its old scene before the first frame of its new one. So only
+/// `publish` accepts this value, and only its result lets the players be sent on. The players themselves
+/// stay in [`Porter`], so that a panic does not lose them.
+#[must_use = "pass it to `publish`"]
+pub(super) struct StartedTransfers(());
+
+/// Shows that the departing players have been sent their last frames from this scene.
+#[must_use = "pass it to `finish_transfers`"]
+pub(super) struct PublishedTransfers(());
 
 fn farewell(why: &str, retry_after_ms: u32) -> Option<Closed> {
     Some(Closed { retry_after_ms, ..Closed::new(Reason::Shutdown, format!("{why}: log in again")) })
@@ -62,9 +74,11 @@ impl Porter {
     }
 
     /// Sends what the scene has published.
-    pub async fn flush(&mut self) {
+    async fn flush(&mut self) {
         self.dispatch.flush().await;
-        self.closing.drain(..).for_each(|(link, closed)| link.close(closed));
+        for (link, closed) in self.closing.drain(..) {
+            link.outbox.close(closed);
+        }
     }
 
     pub fn take_posts(&mut self, scene: &mut LiveScene) {
@@ -73,11 +87,9 @@ impl Porter {
             match post {
                 Post::Join(join) => {
                     self.release_gone(scene);
-                    self.courier
-                        .directory
-                        .claim(join, &self.inbox)
-                        .into_iter()
-                        .for_each(|claim| self.join(claim, scene));
+                    if let Some(claim) = self.courier.directory.claim(join, &self.inbox) {
+                        self.join(claim, scene);
+                    }
                 }
                 Post::Arrival(arrival) => self.receive(*arrival, scene),
                 Post::Forwarded(envelope) => self.deliver(envelope, scene),
@@ -110,7 +122,9 @@ impl Porter {
         let (position, old_token) = (join.login.key().and(join.login.position), join.login.token());
         let client = self.adopt(&join.link);
         scene.apply(client, Input::Join(join.login, token));
-        scene.hero_of(client).inspect(|_| self.courier.directory.note_tokens(token, old_token));
+        if scene.hero_of(client).is_some() {
+            self.courier.directory.note_tokens(token, old_token);
+        }
         match (scene.hero_of(client), join.scene.filter(|name| **name != *self.inbox.name)) {
             (None, _) if is_new => self.courier.directory.release(token),
             (Some(hero), Some(name)) => {
@@ -123,12 +137,12 @@ impl Porter {
             }
             _ => {}
         }
-        join.link.seat(&self.inbox);
+        join.link.scene.set(&self.inbox);
         catch_up(&join.link, scene);
     }
 
     /// Before the scene hears of a connection, so that it is closed if the scene then panics.
-    fn adopt(&mut self, link: &Arc<Outbox>) -> ClientId {
+    fn adopt(&mut self, link: &Arc<ClientLink>) -> ClientId {
         self.links.insert(link.client, Arc::clone(link));
         *self.serving.insert(link.client)
     }
@@ -139,14 +153,22 @@ impl Porter {
         scene: &mut LiveScene,
     ) {
         self.courier.directory.settle(traveller.token());
-        link.iter().for_each(|link| _ = self.adopt(link));
+        if let Some(link) = &link {
+            self.adopt(link);
+        }
         match scene.arrive(traveller, &to) {
             Ok(hero) => {
-                refusal.into_iter().for_each(|why| scene.refuse_transfer(hero, why));
-                link.iter().for_each(|link| catch_up(link, scene));
+                if let Some(why) = refusal {
+                    scene.refuse_transfer(hero, why);
+                }
+                if let Some(link) = &link {
+                    catch_up(link, scene);
+                }
             }
             Err((traveller, why)) => {
-                link.iter().for_each(|link| _ = self.links.remove(&link.client));
+                if let Some(link) = &link {
+                    self.links.remove(&link.client);
+                }
                 self.courier.send_back(
                     Box::new(Arrival { refusal, ..*Arrival::new(*traveller, link, to) }),
                     why,
@@ -155,40 +177,69 @@ impl Porter {
         }
     }
 
-    /// Takes out the players who are to go elsewhere. [`send_on`](Self::send_on) must follow, once
-    /// their leaving has been told.
-    pub fn see_off(&mut self, scene: &mut LiveScene) {
+    /// Removes from the scene the players who have asked for a transfer, or been given one.
+    pub fn start_transfers(&mut self, scene: &mut LiveScene) -> StartedTransfers {
+        let started = StartedTransfers(());
+        self.add_transfers(scene, &started);
+        started
+    }
+
+    /// Removes the players whose transfers were ordered later in the same tick.
+    pub fn add_transfers(&mut self, scene: &mut LiveScene, started: &StartedTransfers) {
         for (hero, to) in scene.take_transfers() {
             match self.courier.refusal(&to.scene) {
                 Some(why) => {
                     tracing::debug!(scene = &*self.inbox.name, why, "a transfer is refused");
                     scene.refuse_transfer(hero, why);
                 }
-                None => self.take_out(scene, hero, Some(to)),
+                None => self.take_out(scene, hero, Some(to), started),
             }
         }
     }
 
     /// With no destination, it is to go on where it stands, on the scene's next node.
-    pub fn take_out(&mut self, scene: &mut LiveScene, hero: UnitId, to: Option<Destination>) {
+    pub fn take_out(
+        &mut self,
+        scene: &mut LiveScene,
+        hero: UnitId,
+        to: Option<Destination>,
+        _: &StartedTransfers,
+    ) {
         let Some(traveller) = scene.depart(hero) else { return };
         let link = traveller.client().and_then(|client| self.links.get(&client).cloned());
         let to = to.unwrap_or_else(|| traveller.origin.clone());
         self.leaving.push_back(Arrival::new(traveller, link, to));
     }
 
-    pub fn send_on(&mut self) {
+    /// Builds this tick's frames and writes them to the sockets.
+    pub async fn publish(
+        &mut self,
+        scene: &mut LiveScene,
+        _: StartedTransfers,
+    ) -> PublishedTransfers {
+        scene.publish(self);
+        self.flush().await;
+        PublishedTransfers(())
+    }
+
+    /// Sends the players who have left to their destinations.
+    pub fn finish_transfers(&mut self, _: PublishedTransfers) {
+        self.send_on();
+    }
+
+    fn send_on(&mut self) {
         for arrival in std::mem::take(&mut self.leaving) {
-            arrival.link.iter().for_each(|link| _ = self.links.remove(&link.client));
+            if let Some(link) = &arrival.link {
+                self.links.remove(&link.client);
+            }
             self.courier.send(arrival);
         }
     }
 
     pub fn release_gone(&self, scene: &mut LiveScene) {
-        scene
-            .take_ended_sessions()
-            .into_iter()
-            .for_each(|token| self.courier.directory.release(token));
+        for token in scene.take_ended_sessions() {
+            self.courier.directory.release(token);
+        }
     }
 
     /// The scene has panicked or lost its lease. Those who are `kept` wait for its successor with their connections open,
@@ -197,7 +248,9 @@ impl Porter {
         self.flush().await;
         self.send_on();
         let suspect = self.serving.take().and_then(|client| self.links.remove(&client));
-        suspect.inspect(|link| link.close(farewell(why, SUSPECT_WAIT_MS)));
+        if let Some(link) = suspect {
+            link.outbox.close(farewell(why, SUSPECT_WAIT_MS));
+        }
         kept.retain(|traveller| {
             traveller.client().is_none_or(|client| self.links.contains_key(&client))
         });
@@ -207,7 +260,9 @@ impl Porter {
             let to = traveller.origin.clone();
             self.posts.push_front(Post::Arrival(Arrival::new(traveller, link, to)));
         }
-        self.links.drain().for_each(|(_, link)| link.close(farewell(why, 0)));
+        for (_, link) in self.links.drain() {
+            link.outbox.close(farewell(why, 0));
+        }
     }
 
     /// There is to be no successor, so nobody can wait for one.
@@ -221,14 +276,16 @@ impl Porter {
                 }
                 Post::Forwarded(_) => None,
             };
-            link.inspect(|link| link.close(farewell(why, 0)));
+            if let Some(link) = link {
+                link.outbox.close(farewell(why, 0));
+            }
         }
     }
 }
 
 /// A connection that broke before it had a scene to tell is found out here.
-fn catch_up(link: &Outbox, scene: &mut LiveScene) {
-    if link.is_closed() {
+fn catch_up(link: &ClientLink, scene: &mut LiveScene) {
+    if link.outbox.is_closed() {
         scene.apply(link.client, Input::Lost);
     }
 }
@@ -245,11 +302,10 @@ mod tests {
         let (directory, inbox) =
             (Arc::<Directory>::default(), Inbox::new("a", tokio::sync::mpsc::channel(1).0));
         directory.open(&inbox);
-        let mut porter =
-            Porter::new(inbox, Courier::alone(Arc::clone(&directory)), Dispatch::new(1));
+        let mut porter = Porter::new(inbox, Courier::new(&directory, None), Dispatch::new(1));
         let terrain = Terrain::open(Grid::new(9, 9, 1.0).unwrap());
         let mut scene = LiveScene::new(Scene::new(Settings::new("a"), terrain.into()).unwrap());
-        let links = [1, 2, 3].map(|client| Arc::new(Outbox::unconnected(client)));
+        let links = [1, 2, 3].map(ClientLink::unconnected);
         for link in links.clone() {
             porter.posts.push_back(Post::Join(Join {
                 number: link.client.0,
@@ -264,7 +320,7 @@ mod tests {
 
         porter.serving = Some(ClientId(2));
         porter.evacuate(scene.salvage(), "").await;
-        assert_eq!(links.map(|link| link.is_closed()), [false, true, false]);
+        assert_eq!(links.map(|link| link.outbox.is_closed()), [false, true, false]);
         assert_eq!((directory.players(), porter.posts.len()), (2, 2));
     }
 }

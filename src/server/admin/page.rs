@@ -5,10 +5,10 @@ use axum::http::header;
 use axum::routing::get;
 
 const FILES: [(&str, &str, &str); 4] = [
-    ("/", "text/html; charset=utf-8", include_str!("../../web/dist/index.html")),
-    ("/page.js", "text/javascript; charset=utf-8", include_str!("../../web/dist/page.js")),
-    ("/page.css", "text/css; charset=utf-8", include_str!("../../web/dist/page.css")),
-    ("/icon.svg", "image/svg+xml", include_str!("../../web/dist/icon.svg")),
+    ("/", "text/html; charset=utf-8", include_str!("../../../web/dist/index.html")),
+    ("/page.js", "text/javascript; charset=utf-8", include_str!("../../../web/dist/page.js")),
+    ("/page.css", "text/css; charset=utf-8", include_str!("../../../web/dist/page.css")),
+    ("/icon.svg", "image/svg+xml", include_str!("../../../web/dist/icon.svg")),
 ];
 /// No script but its own runs, no text becomes markup, and no other site may frame it.
 const POLICY: &str = "default-src 'self'; connect-src 'self' ws: wss:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";

@@ -1,26 +1,39 @@
 //! The control API, as a Rust value. The gRPC service only passes calls on to it.
 
+mod cluster_calls;
+pub(super) mod health;
+pub(super) mod peers;
+pub(super) mod reload;
+pub(super) mod subscriber;
+
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tonic::Status;
+use tracing::level_filters::LevelFilter;
 
-use super::batches::{self, Done, Job};
-use super::handle::{Fate, Handle};
-use super::peers::Routed;
-use super::shared::{Shared, name_is_taken, stopping};
-use super::subscriber::Subscriber;
-use super::ticker::Birth;
-use super::watch::{self, Watcher};
-use crate::cluster::Placing;
+use super::errors::{name_is_taken, stopping};
+use super::scenes::launcher::SceneLauncher;
+use super::scenes::table::SceneTable;
+use super::task::batches::{self, Done, Job};
+use super::task::handle::{Fate, Handle};
+use super::task::spawner::Birth;
+use super::task::spectators::{self, Watcher};
+use super::workers::Workers;
+use crate::cluster::{Cluster, Placing};
 use crate::net::no_scene;
 use crate::proto::TerrainPart;
 use crate::proto::control::command::Action;
 use crate::proto::control::failure::Code;
 use crate::proto::control::{
     Batch, Command, DescribeSceneRequest, DestroySceneRequest, Failure, Outcome, Outcomes,
-    ReadTerrainRequest, SceneDetails, SceneInfo, ServerInfo, Subscription, WatchRequest,
+    ReadTerrainRequest, Reloaded, SceneDetails, SceneInfo, ServerInfo, Subscription, WatchRequest,
 };
+use health::Health;
+use peers::{Peers, Routed};
+use reload::Reloader;
+use subscriber::{EventSources, Subscriber};
 
 const MAX_COMMANDS: usize = 10_000;
 const TERRAIN_PART_BYTES: usize = 1 << 20;
@@ -29,9 +42,24 @@ const TERRAIN_PART_BYTES: usize = 1 << 20;
 /// service, which `control.proto` describes.
 #[derive(Clone)]
 pub struct Control {
-    pub(super) shared: Arc<Shared>,
+    parts: Arc<ControlParts>,
     /// Whether the call comes from another node, and so goes no further.
-    pub(super) is_forwarded: bool,
+    is_forwarded: bool,
+}
+
+/// The parts of the server that control calls are passed to. Only this module can reach them.
+pub(super) struct ControlParts {
+    /// What `DescribeServer` returns, without the traffic counts.
+    pub info: ServerInfo,
+    pub table: Arc<SceneTable>,
+    pub launcher: Arc<SceneLauncher>,
+    pub workers: Workers,
+    pub cluster: Option<Arc<Cluster>>,
+    pub peers: Peers,
+    pub events: EventSources,
+    pub reloader: Arc<Reloader>,
+    pub health: Health,
+    pub drain_timeout: Duration,
 }
 
 impl std::fmt::Debug for Control {
@@ -41,8 +69,45 @@ impl std::fmt::Debug for Control {
 }
 
 impl Control {
-    pub(super) fn or_first(&self, scene: &str) -> String {
-        if scene.is_empty() { &self.shared.info.first_scene } else { scene }.into()
+    pub(super) fn new(parts: ControlParts) -> Self {
+        Self { parts: parts.into(), is_forwarded: false }
+    }
+
+    /// A handle for one gRPC call. A call that another node forwarded is not forwarded again.
+    pub(super) fn for_call(&self, is_forwarded: bool) -> Self {
+        Self { is_forwarded, ..self.clone() }
+    }
+
+    /// Reads the config file again, and applies the referee's settings, each scene's validation and the log
+    /// level. Scenes use the new values from their next tick. If it fails, nothing changes.
+    pub async fn reload(&self) -> Result<Reloaded, Status> {
+        let reloader = Arc::clone(&self.parts.reloader);
+        self.parts.workers.run(move || reloader.reload()).await?
+    }
+
+    /// Follows the log level in the config, across reloads.
+    pub(crate) fn log_level(&self) -> tokio::sync::watch::Receiver<LevelFilter> {
+        self.parts.reloader.log_level.subscribe()
+    }
+
+    /// What `/readyz` reports: one line for each reason why the server is not ready. It is empty if the server is ready.
+    pub fn readiness_errors(&self) -> Vec<String> {
+        self.parts.health.readiness_errors()
+    }
+
+    /// The old name of [`readiness_errors`](Self::readiness_errors).
+    #[deprecated(note = "renamed to `readiness_errors`")]
+    pub fn troubles(&self) -> Vec<String> {
+        self.readiness_errors()
+    }
+
+    /// What `/metrics` reports, in Prometheus's text format.
+    pub fn metrics(&self) -> String {
+        self.parts.health.metrics()
+    }
+
+    fn or_first(&self, scene: &str) -> String {
+        if scene.is_empty() { &self.parts.info.first_scene } else { scene }.into()
     }
 
     /// Runs a batch, and returns once whatever it changed is stored.
@@ -80,7 +145,7 @@ impl Control {
             answer.await.map_err(|_| stopping())?;
         for (index, query) in paths {
             let outcome =
-                self.shared.off_the_tick(|| query.run()).await?.unwrap_or_else(Outcome::from);
+                self.parts.workers.run(|| query.run()).await?.unwrap_or_else(Outcome::from);
             outcomes[index] = batches::fit(outcome, &mut bytes);
         }
         if let Some(receipt) = receipt
@@ -88,7 +153,9 @@ impl Control {
         {
             let message = format!("this took effect, but is not stored yet: {trouble}");
             let failure = Failure { code: Code::DataLoss.into(), message, refusal: 0 };
-            stored.into_iter().for_each(|index| outcomes[index].failure = Some(failure.clone()));
+            for index in stored {
+                outcomes[index].failure = Some(failure.clone());
+            }
         }
         Ok(Outcomes { outcomes, time_ms })
     }
@@ -112,7 +179,7 @@ impl Control {
 
     /// Starts reading the events of all scenes.
     pub async fn subscribe(&self, subscription: Subscription) -> Result<Subscriber, Status> {
-        Subscriber::new(subscription, &self.shared).await
+        Subscriber::new(subscription, &self.parts.events).await
     }
 
     /// Starts reading the frames of a whole scene, or of an area.
@@ -127,7 +194,7 @@ impl Control {
             .await?
         {
             Routed::Here(handle) => {
-                let (seat, watcher) = watch::pair(area);
+                let (seat, watcher) = spectators::pair(area);
                 handle
                     .offer(&handle.watchers, seat, "32 watchers are waiting for this scene")
                     .and(Ok(watcher))
@@ -138,8 +205,8 @@ impl Control {
 
     /// This server's listeners and traffic.
     pub fn describe_server(&self) -> ServerInfo {
-        let [sent_bytes, received_bytes] = self.shared.registry.traffic();
-        ServerInfo { sent_bytes, received_bytes, ..self.shared.info.clone() }
+        let [sent_bytes, received_bytes] = self.parts.health.registry.traffic();
+        ServerInfo { sent_bytes, received_bytes, ..self.parts.info.clone() }
     }
 
     /// What does not change while a scene runs.
@@ -164,7 +231,7 @@ impl Control {
 
     /// The scenes, in the order of their names.
     pub async fn list_scenes(&self) -> Result<Vec<SceneInfo>, Status> {
-        let own = self.shared.handles().iter().map(|handle| handle.info()).collect();
+        let own = self.parts.table.handles().iter().map(|handle| handle.info()).collect();
         match self.cluster() {
             Some(cluster) => self.gather_scenes(cluster, own).await,
             None => Ok(own),
@@ -178,12 +245,12 @@ impl Control {
                 "a scene's name must be 1 to 64 bytes, with no control characters",
             ));
         }
-        self.shared.template(template)?;
-        if self.shared.template(name).is_ok() {
+        self.parts.table.template(template)?;
+        if self.parts.table.template(name).is_ok() {
             return Err(name_is_taken(name));
         }
-        let Some(cluster) = &self.shared.cluster else {
-            return Ok(self.shared.open(name, Birth::new(template)).await?.info());
+        let Some(cluster) = &self.parts.cluster else {
+            return Ok(self.parts.launcher.open(name, Birth::new(template)).await?.info());
         };
         match cluster.create_scene(name, template).await? {
             Placing::Done => self.await_scene(cluster, name, None).await,
@@ -218,18 +285,17 @@ impl Control {
                 "only an instance can be destroyed, and this scene is one of the config's",
             ));
         } else if let Some(trouble) =
-            self.shared.cluster.as_ref().and_then(|cluster| cluster.trouble())
+            self.parts.cluster.as_ref().and_then(|cluster| cluster.trouble())
         {
             return Err(trouble.into());
         } else if let Some(refuge) = refuge
             && (refuge == name || !self.has_scene(refuge).await?)
         {
             return Err(Status::not_found(no_scene(refuge) + " to take its players"));
-        } else if !self.shared.close(&handle) {
-            return Err(stopping());
         }
-        handle
-            .end(Fate::Destroy { refuge: refuge.map(Into::into) })
+        let closed = self.parts.table.close(&handle).ok_or_else(stopping)?;
+        closed
+            .stop(Fate::Destroy { refuge: refuge.map(Into::into) })
             .await
             .map_err(|_| stopping())?;
         if let Some(tenure) = &handle.tenure {

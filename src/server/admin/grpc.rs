@@ -5,11 +5,11 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use tonic::{Request, Response, Status};
 use tower_layer::Layer;
 
-use super::Control;
-use super::peers::FORWARDED;
 use crate::proto::control::control_server::{self, ControlServer};
 use crate::proto::control::*;
 use crate::proto::{ServerFrame, TerrainPart};
+use crate::server::control::Control;
+use crate::server::control::peers::FORWARDED;
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -18,7 +18,7 @@ struct Service(Control);
 impl Service {
     fn open<T>(&self, request: Request<T>) -> (Control, T) {
         let is_forwarded = request.metadata().contains_key(FORWARDED);
-        (Control { is_forwarded, ..self.0.clone() }, request.into_inner())
+        (self.0.for_call(is_forwarded), request.into_inner())
     }
 }
 

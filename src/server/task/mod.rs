@@ -1,11 +1,19 @@
 //! The task that owns a scene: it gives the scene a clock, queues, sockets and a store.
 
+pub(super) mod batches;
+mod connections;
 mod ending;
+pub(super) mod handle;
+mod pacer;
+mod report;
 mod restart;
+pub(super) mod spawner;
+pub(super) mod spectators;
+pub(super) mod tick_timer;
+pub(super) mod transfers;
 
 use std::panic::AssertUnwindSafe;
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
@@ -13,27 +21,23 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Hook;
-use super::batches::Batches;
-use super::courier::Courier;
-use super::handle::{Ending, Handle, Orders, Tenure};
-use super::metronome::Metronome;
-use super::pacer::Pacer;
-use super::porter::Porter;
-use super::report::Reporter;
-use super::shared::Shared;
-use super::watch::Gallery;
+use super::event_log::Log;
+use super::hook::{Hook, Hooks};
+use super::scenes::table::SceneTable;
+use super::storage::Storage;
 use crate::lock;
-use crate::net::{Dispatch, Envelope, Inbox};
-use crate::proto::control::{Command, Event, SceneInfo};
-use crate::record::LiveScene;
-use crate::scene::Scene;
+use crate::net::Envelope;
+use crate::proto::control::{Command, Event};
+use crate::record::{Archive, LiveScene};
 use crate::store::{Deed, Store};
+use batches::Batches;
+use connections::{Porter, PublishedTransfers};
+use handle::{Ending, Handle, Orders, Tenure};
+use pacer::Pacer;
+use report::Reporter;
+use spectators::Gallery;
+use tick_timer::Metronome;
 
-/// The most inputs waiting for one scene. When it is full, connections wait and are not read.
-const QUEUE_LENGTH: usize = 1 << 16;
-const MAX_WAITING_BATCHES: usize = 1024;
-const MAX_WAITING_WATCHERS: usize = 32;
 /// No more inputs than this in a turn of the other tasks means that none of them is behind.
 const TRICKLE: usize = 8;
 /// How long the last tick before a shutdown may spend on the commands that are waiting.
@@ -53,7 +57,11 @@ struct Ticker {
     born: Instant,
     stop: CancellationToken,
     handle: Arc<Handle>,
-    shared: Arc<Shared>,
+    table: Arc<SceneTable>,
+    storage: Storage,
+    archive: Option<Arc<Archive>>,
+    log: Arc<Log>,
+    hooks: Arc<Hooks>,
     store: Option<(Arc<Store>, Deed)>,
     reserved_id: u32,
     porter: Porter,
@@ -68,97 +76,10 @@ struct Ticker {
     restarted: Option<String>,
 }
 
-/// How a scene comes to run.
-pub(super) struct Birth {
-    /// The scene of the config that it is, or is an instance of.
-    pub template: String,
-    /// What the store has for it. Without this, it asks.
-    pub stored: Option<Vec<Command>>,
-    /// The unit id that it was made after.
-    pub last_id: u32,
-    /// Why it starts afresh, if it has run before.
-    pub why: Option<String>,
-    pub tenure: Option<Tenure>,
-}
-
-impl Birth {
-    pub fn new(template: &str) -> Self {
-        Self { template: template.into(), stored: None, last_id: 0, why: None, tenure: None }
-    }
-}
-
-/// Starts a scene's task.
-pub(super) fn start(scene: Scene, birth: Birth, shared: &Arc<Shared>) -> Arc<Handle> {
-    // The caller may be on the admin listener's thread.
-    let _runtime = shared.runtime.enter();
-    let name = scene.settings().name.clone();
-    let Birth { template, stored, last_id, why, tenure } = birth;
-    let is_instance = template != name;
-    let ((sender, inputs), (jobs, queue)) =
-        (mpsc::channel(QUEUE_LENGTH), mpsc::channel(MAX_WAITING_BATCHES));
-    let (inbox, (watchers, waiting)) =
-        (Inbox::new(&name, sender), mpsc::channel(MAX_WAITING_WATCHERS));
-    let info = SceneInfo {
-        name: name.clone(),
-        template: if is_instance { template.clone() } else { String::new() },
-        node: shared.info.node.clone(),
-        units: scene.unit_count() as u32,
-        ..SceneInfo::default()
-    };
-    let courier = Courier::new(shared, tenure.as_ref().map(|tenure| &tenure.term));
-    let deed = Deed {
-        scene: Arc::clone(&inbox.name),
-        fence: tenure.as_ref().map_or(0, |tenure| tenure.deed.fence),
-    };
-    let handle = Arc::new(Handle {
-        jobs,
-        inbox: Arc::clone(&inbox),
-        watchers,
-        details: scene.details(),
-        map: scene.map(),
-        state: Mutex::new((info, Instant::now())),
-        orders: Mutex::default(),
-        tenure,
-    });
-    // Instances come and go under any names, and would leave their metrics behind.
-    let label = if is_instance { format!("{template}/*") } else { name };
-    let number = shared.started.fetch_add(1, Ordering::Relaxed);
-    let metronome = Metronome::new(scene.settings().tick_rate, shared.origin, number);
-    let dispatch = Dispatch::new(shared.cores);
-    let mut ticker = Ticker {
-        scene: LiveScene::new(scene),
-        template,
-        is_instance,
-        born: Instant::now(),
-        stop: shared.last_tick.child_token(),
-        handle: Arc::clone(&handle),
-        shared: Arc::clone(shared),
-        store: shared.store.clone().filter(|_| !is_instance).map(|store| (store, deed)),
-        reserved_id: last_id,
-        porter: Porter::new(inbox, courier, dispatch),
-        inputs,
-        batches: Batches::new(queue),
-        gallery: Gallery::new(waiting),
-        reporter: Reporter::new(shared.registry.scene(&label), Arc::clone(&shared.registry.net)),
-        hook: None,
-        ending: None,
-        has_let_go: false,
-        restarted: why,
-    };
-    let to_load = (ticker.store.is_some() && stored.is_none()).then_some(last_id);
-    if to_load.is_none() {
-        ticker.set_up(last_id, stored);
-    }
-    shared.directory.open(&handle.inbox);
-    shared.tickers.spawn(ticker.run(metronome, to_load));
-    handle
-}
-
 impl Ticker {
     /// Readies a scene that has just been made after `last_id`.
     fn set_up(&mut self, last_id: u32, stored: Option<Vec<Command>>) {
-        if let Some(archive) =
-            self.shared.archive.as_ref().filter(|archive| archive.wants(&self.template))
+        if let Some(archive) = self.archive.as_ref().filter(|archive| archive.wants(&self.template))
         {
             self.scene.record(archive, last_id, SystemTime::now() - self.born.elapsed());
         }
@@ -167,7 +88,7 @@ impl Ticker {
             let (scene, count, first) = (&self.template, failed.len(), &command.unit);
             tracing::warn!(scene, count, ?first, %error, "some of what is stored no longer fits the map");
         }
-        self.hook = (self.shared.hooks)(&self.handle.inbox.name).map(|hook| (hook, Vec::new()));
+        self.hook = (self.hooks)(&self.handle.inbox.name).map(|hook| (hook, Vec::new()));
         if self.hook.is_some() {
             self.scene.keep_events();
         }
@@ -258,7 +179,7 @@ impl Ticker {
     async fn tick(&mut self, started: Instant, mut for_commands: Duration) {
         // A time of 0 means "outside a scene" on the wire.
         self.scene.advance(1 + (started - self.born).as_millis() as u64);
-        listen(&self.shared, &self.handle, &mut self.scene);
+        listen(&self.log, &self.handle, &mut self.scene);
         if let Some(why) = self.restarted.take() {
             self.scene.report_restart(why);
         }
@@ -268,30 +189,27 @@ impl Ticker {
             self.batches.close();
             for_commands = LAST_COMMANDS;
         }
-        tuning.into_iter().for_each(|(rules, validation)| self.scene.retune(&rules, validation));
-        self.scene.set_store_error(self.store.as_ref().and_then(|_| self.shared.store_trouble()));
+        if let Some((rules, validation)) = tuning {
+            self.scene.retune(&rules, validation);
+        }
+        self.scene.set_store_error(self.store.as_ref().and_then(|_| self.storage.error()));
         self.take_inputs();
         let finished = self.batches.run(&mut self.scene, started + for_commands, |scene| {
-            listen(&self.shared, &self.handle, scene)
+            listen(&self.log, &self.handle, scene)
         });
         self.tell_events();
         if let Some((hook, events)) = &mut self.hook {
             hook.tick(&mut self.scene, events);
             events.clear();
         }
-        self.porter.see_off(&mut self.scene);
+        let transfers = self.porter.start_transfers(&mut self.scene);
         let players = self.scene.player_count();
-        self.clear_out();
+        self.clear_out(&transfers);
         self.gallery.admit(&mut self.scene);
-        self.scene.publish(&mut self.porter);
-        self.porter.flush().await;
+        let transfers = self.porter.publish(&mut self.scene, transfers).await;
         self.gallery.show(&mut self.scene);
         self.tell_events();
-        self.save(self.is_moving());
-        self.reserve_ids();
-        self.let_go(players);
-        self.porter.release_gone(&mut self.scene);
-        self.porter.send_on();
+        self.save_and_hand_over(transfers, players);
         for mut job in finished {
             job.done.receipt = self
                 .store
@@ -300,6 +218,16 @@ impl Ticker {
                 .map(|(store, deed)| store.receipt(Some(deed)));
             job.answer();
         }
+    }
+
+    /// Another scene or node may take over this scene or its players. It must find everything saved, and
+    /// a scene that moves must reach its new node before its players do.
+    fn save_and_hand_over(&mut self, transfers: PublishedTransfers, players: usize) {
+        self.save(self.is_moving());
+        self.reserve_ids();
+        self.let_go(players);
+        self.porter.release_gone(&mut self.scene);
+        self.porter.finish_transfers(transfers);
     }
 
     fn reserve_ids(&mut self) {
@@ -315,7 +243,7 @@ impl Ticker {
     fn take_inputs(&mut self) {
         // Counted first: a player is posted before its connection is pointed here.
         let waiting = self.inputs.len();
-        listen(&self.shared, &self.handle, &mut self.scene);
+        listen(&self.log, &self.handle, &mut self.scene);
         self.porter.take_posts(&mut self.scene);
         for _ in 0..waiting {
             let Ok(envelope) = self.inputs.try_recv() else { break };
@@ -325,12 +253,14 @@ impl Ticker {
 
     fn tell_events(&mut self) {
         let events = self.scene.take_events();
-        self.hook.iter_mut().for_each(|(_, untold)| untold.extend_from_slice(&events));
+        if let Some((_, untold)) = &mut self.hook {
+            untold.extend_from_slice(&events);
+        }
         if let Some(tenure) = self.handle.tenure.as_ref().filter(|_| !events.is_empty()) {
             tenure.term.tell(&events);
         }
-        if self.shared.log.is_wanted() {
-            self.shared.log.add(events);
+        if self.log.is_wanted() {
+            self.log.add(events);
         }
     }
 
@@ -341,9 +271,9 @@ impl Ticker {
     }
 }
 
-fn listen(shared: &Shared, handle: &Handle, scene: &mut LiveScene) {
-    if shared.log.is_wanted() || handle.tenure.as_ref().is_some_and(|tenure| tenure.term.is_heard())
-    {
+/// Makes the scene record events once any subscriber wants them, on this server or in the cluster.
+fn listen(log: &Log, handle: &Handle, scene: &mut LiveScene) {
+    if log.is_wanted() || handle.tenure.as_ref().is_some_and(|tenure| tenure.term.is_heard()) {
         scene.keep_events();
     }
 }

@@ -1,0 +1,42 @@
+//! Takes up the settings that can change while players stay.
+
+use std::sync::Arc;
+
+use metrics::Counter;
+use tokio::sync::watch;
+use tonic::Status;
+use tracing::level_filters::LevelFilter;
+
+use crate::config::{Origin, Tuning};
+use crate::proto::control::Reloaded;
+use crate::server::scenes::table::SceneTable;
+
+pub(in crate::server) struct Reloader {
+    /// `None` for the built-in demo, which has no file.
+    pub origin: Option<Origin>,
+    pub table: Arc<SceneTable>,
+    pub log_level: watch::Sender<LevelFilter>,
+    /// Counts the reloads that failed, and those that worked.
+    pub counters: [Counter; 2],
+}
+
+impl Reloader {
+    pub fn reload(&self) -> Result<Reloaded, Status> {
+        let read = match &self.origin {
+            Some(origin) => Tuning::read(origin).map_err(|error| error.to_string()),
+            None => Err("the server has no config file".into()),
+        };
+        self.counters[usize::from(read.is_ok())].increment(1);
+        let Tuning { log_level, rules, validation, needs_restart } = read.map_err(|error| {
+            tracing::error!(error, "the config was not reloaded");
+            Status::failed_precondition(error)
+        })?;
+        self.table.retune(&rules, &validation);
+        self.log_level.send_replace(log_level);
+        tracing::info!("reloaded the config");
+        if !needs_restart.is_empty() {
+            tracing::warn!(keys = ?needs_restart, "only a restart takes up these changes");
+        }
+        Ok(Reloaded { needs_restart })
+    }
+}

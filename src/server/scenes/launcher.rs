@@ -1,0 +1,54 @@
+//! Builds scenes from their templates, and starts them.
+
+use std::sync::Arc;
+
+use tonic::Status;
+
+use super::table::SceneTable;
+use crate::proto::control::Command;
+use crate::scene::{Scene, Settings};
+use crate::server::errors::stopping;
+use crate::server::task::handle::Handle;
+use crate::server::task::spawner::{Birth, TaskSpawner};
+use crate::server::workers::Workers;
+
+pub(in crate::server) struct SceneLauncher {
+    pub table: Arc<SceneTable>,
+    pub spawner: TaskSpawner,
+    pub workers: Workers,
+    /// The value of `limits.scenes`.
+    pub max_scenes: usize,
+}
+
+impl SceneLauncher {
+    /// Starts a scene that the config has built, with the commands that the store has for it.
+    pub fn start_configured(&self, scene: Scene, stored: Option<Vec<Command>>) {
+        let name = scene.settings().name.clone();
+        let handle = self.spawner.spawn(scene, Birth { stored, ..Birth::new(&name) }, &self.table);
+        self.table.insert(name, handle);
+    }
+
+    /// Builds a scene from its template, and starts it.
+    pub async fn open(&self, name: &str, birth: Birth) -> Result<Arc<Handle>, Status> {
+        let (template, last_id) = (birth.template.clone(), birth.last_id);
+        let (settings, map) = self.table.template(&template)?;
+        let settings = Settings { name: name.into(), ..settings };
+        let scene = self.workers.run(move || Scene::after(last_id, settings, map)).await?;
+        let mut scene = scene.map_err(|error| Status::internal(error.to_string()))?;
+
+        self.table.insert_with(name, &template, |running, settings| {
+            let limit = self.max_scenes;
+            if running >= limit && name != template {
+                self.spawner.metrics.net.hit("scenes");
+                return Err(Status::resource_exhausted(format!(
+                    "the server is at its limits.scenes of {limit}"
+                )));
+            } else if self.spawner.last_tick.is_cancelled() {
+                return Err(stopping());
+            }
+            // The config may have been reloaded while the scene was being built.
+            scene.retune(&settings.rules, settings.validation);
+            Ok(self.spawner.spawn(scene, birth, &self.table))
+        })
+    }
+}
