@@ -201,7 +201,9 @@ impl Bot {
             self.witness =
                 Witness::new(self.number, Arc::clone(&self.swarm), self.style, &self.client);
             // What the old connection had not delivered is lost.
-            self.links.iter_mut().for_each(|(_, down)| while down.receive(u64::MAX).is_some() {});
+            if let Some((_, down)) = &mut self.links {
+                while down.receive(u64::MAX).is_some() {}
+            }
             return Ok(());
         };
         self.client.send(request).await

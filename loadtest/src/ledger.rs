@@ -92,7 +92,16 @@ impl Ledger {
 
     /// Each bot's unit and position at one of the scene's ticks.
     pub fn positions(&self, time_ms: u64) -> HashMap<u32, DVec3> {
-        let tracks = self.tracks.chunks(BATCH).inspect(|_| std::thread::sleep(BREATHER)).flatten();
-        tracks.map(lock).filter_map(|track| Some((track.unit, track.position(time_ms)?))).collect()
+        let mut positions = HashMap::new();
+        for batch in self.tracks.chunks(BATCH) {
+            std::thread::sleep(BREATHER);
+            positions.extend(
+                batch
+                    .iter()
+                    .map(lock)
+                    .filter_map(|track| Some((track.unit, track.position(time_ms)?))),
+            );
+        }
+        positions
     }
 }

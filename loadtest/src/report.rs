@@ -175,9 +175,13 @@ impl fmt::Display for Report {
             .nuisances_dropped
             .iter()
             .map(|(name, count)| ("nuisance", format!("{name}: dropped {count} times")));
-        let mut rows = rows.into_iter().chain(extras.into_iter().flatten()).chain(nuisances);
-        rows.try_for_each(|(name, value)| writeln!(f, "{name:<13}{value}"))?;
-        self.errors.iter().try_for_each(|error| writeln!(f, "{:<13}{error}", "error"))?;
+        let rows = rows.into_iter().chain(extras.into_iter().flatten()).chain(nuisances);
+        for (name, value) in rows {
+            writeln!(f, "{name:<13}{value}")?;
+        }
+        for error in &self.errors {
+            writeln!(f, "{:<13}{error}", "error")?;
+        }
         if self.swarm_was_bottleneck {
             writeln!(
                 f,

@@ -145,7 +145,9 @@ impl Sieve {
                 }
             }
             self.skipped_bytes.fetch_add(skipped, Ordering::Relaxed);
-            wakers.drain(..).for_each(Waker::wake);
+            for waker in wakers.drain(..) {
+                waker.wake();
+            }
             if events.iter().count() < EVENTS_A_TURN {
                 std::thread::sleep(NAP);
             }

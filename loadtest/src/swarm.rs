@@ -137,7 +137,9 @@ impl Swarm {
                 let mut tally = lock(&self.tally);
                 tally.views_checked += 1;
                 tally.units_seen += sighting.units.len().saturating_sub(1) as u64;
-                errors.into_iter().for_each(|error| tally.view_error(error));
+                for error in errors {
+                    tally.view_error(error);
+                }
             }
         }
     }

@@ -19,9 +19,9 @@ impl Default for Times {
 
 impl Times {
     pub fn record(&mut self, time: Duration) {
-        self.0
-            .iter_mut()
-            .for_each(|histogram| histogram.saturating_record(time.as_micros() as u64));
+        if let Some(histogram) = &mut self.0 {
+            histogram.saturating_record(time.as_micros() as u64);
+        }
     }
 
     pub fn count(&self) -> u64 {

@@ -37,7 +37,9 @@ fn lossy_proxy(server: SocketAddr) -> SocketAddr {
         }
     };
     thread::spawn(move || {
-        listener.incoming().flatten().for_each(|client| drop(thread::spawn(move || relay(client))))
+        for client in listener.incoming().flatten() {
+            thread::spawn(move || relay(client));
+        }
     });
     address
 }

@@ -29,7 +29,7 @@ pub(super) fn run(options: &Options) -> Outcome {
     let mut config = options.file.load()?;
     config.log.format = options.log_format.unwrap_or(config.log.format);
     let filter = start_logging(&config.log);
-    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    for warning in &config.warnings { tracing::warn!("{warning}"); }
     // Each player is an open file, and the usual soft limit is 1,024.
     match rlimit::increase_nofile_limit(u64::MAX) {
         Ok(files) => {

@@ -47,12 +47,12 @@ pub(crate) async fn import(
         let contents = from.load(scene).map_err(unreadable)?;
         for part in contents.units.iter().collect::<Vec<_>>().chunks(PART) {
             let mut edits = Edits::default();
-            part.iter().for_each(|(key, recipe)| edits.unit(key, Some(recipe)));
+            for (key, recipe) in part { edits.unit(key, Some(recipe)); }
             send(scene, edits).await?;
         }
         for part in contents.owners.chunks(PART) {
             let mut edits = Edits::default();
-            part.iter().for_each(|(cell, owner)| edits.owner(*cell, Some(owner)));
+            for (cell, owner) in part { edits.owner(*cell, Some(owner)); }
             send(scene, edits).await?;
         }
         (done.units, done.cells) =
@@ -61,7 +61,7 @@ pub(crate) async fn import(
     let mut after = String::new();
     while let part @ [.., (last, _)] = &from.players(&after, PART).map_err(unreadable)?[..] {
         let mut edits = Edits::default();
-        part.iter().for_each(|(key, (scene, position))| edits.place(key, scene, *position));
+        for (key, (scene, position)) in part { edits.place(key, scene, *position); }
         send("", edits).await?;
         (after, done.players) = (last.clone(), done.players + part.len());
     }

@@ -45,7 +45,7 @@ impl Cluster {
         let line = Line::new(&self.line.valkey);
         *lock(&self.term) = Some(Arc::clone(&term));
         // No scene starts before the first beat has said which events are wanted.
-        self.beat(&term, &line).await.inspect_err(|_| term.over.cancel())?;
+        if let Err(error) = self.beat(&term, &line).await { term.over.cancel(); return Err(error); }
         let runtime = &self.line.valkey.runtime;
         let deliver = post::deliver(Arc::clone(&term), letters, Arc::clone(store));
         runtime.spawn(term.over.clone().run_until_cancelled_owned(deliver));

@@ -128,6 +128,6 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         // An ordinary drop would block, which a task may not.
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() { runtime.shutdown_background(); }
     }
 }

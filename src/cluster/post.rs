@@ -156,7 +156,8 @@ pub(super) async fn deliver(
             }
         }
         let mut call = term.operation("post");
-        batch.iter().fold(call.arg(number), |call, letter| call.arg(&letter.arguments));
+        call.arg(number);
+for letter in &batch { call.arg(&letter.arguments); }
         let answers: Vec<Option<Node>> = loop {
             match term.call(&term.line, &call).await {
                 Ok(answers) => break answers,
@@ -165,11 +166,8 @@ pub(super) async fn deliver(
         };
         let mut answers = answers.into_iter();
         for Letter { answer, done, .. } in batch {
-            answer
-                .into_iter()
-                .zip(&mut answers)
-                .for_each(|(sender, answer)| _ = sender.send(answer));
-            done.into_iter().for_each(|done| _ = done.send(()));
+            if let Some(sender) = answer && let Some(answer) = answers.next() { _ = sender.send(answer); }
+            if let Some(done) = done { _ = done.send(()); }
         }
         sleep(PAUSE).await;
     }

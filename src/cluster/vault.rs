@@ -127,9 +127,7 @@ impl Backend for Vault {
         let stale = self.cluster.term().ok_or(Trouble::Gone).and_then(|term| {
             let mut call = term.operation("write");
             call.arg(self.writes);
-            scenes
-                .iter()
-                .for_each(|(deed, edits)| edits.add_to(call.arg(&*deed.scene).arg(deed.fence)));
+            for (deed, edits) in &scenes { edits.add_to(call.arg(&*deed.scene).arg(deed.fence)); }
             self.wait(term.call::<Vec<u64>>(&self.line, &call))
         });
         let deeds = scenes.into_keys().cloned();

@@ -223,14 +223,14 @@ impl File {
         let cluster =
             self.cluster.map(|cluster| cluster.check(folder, certificate.as_deref())).transpose();
         let cluster = cluster.map_err(|mistake| mistake.within("cluster"))?;
-        cluster.iter().try_for_each(|cluster| cluster.check_listeners(addresses))?;
+        if let Some(cluster) = &cluster { cluster.check_listeners(addresses)?; }
         if cluster.is_some() && store.is_some() {
             let problem = "a cluster stores everything in Valkey; copy the file's data there with `waystride import`, and take [store] out";
             return Err(Mistake::new("store", problem));
         }
         let mut warnings = Vec::new();
         let mut warn =
-            |wrong: bool, warning: &str| warnings.extend(wrong.then(|| warning.to_owned()));
+            |wrong: bool, warning: &str| { if wrong { warnings.push(warning.to_owned()); } };
         warn(
             tcp.or(websocket).is_none(),
             "neither listen.tcp nor listen.websocket is set, so no client can connect",

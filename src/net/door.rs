@@ -112,7 +112,8 @@ impl Pass {
         counts.last_client += 1;
         let (id, end) = (counts.last_client, door.hang_up.child_token());
         if refusal.is_some() {
-            (counts.refusals < MAX_REFUSALS).then(|| counts.refusals += 1)?;
+            if counts.refusals >= MAX_REFUSALS { return None; }
+counts.refusals += 1;
         } else {
             counts.open += 1;
             door.metrics.connections.increment(1);

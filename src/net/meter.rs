@@ -25,7 +25,9 @@ impl Meter {
     /// Returns whether there was room for it. If not, it costs nothing.
     pub fn take(&mut self, amount: usize, now: Instant) -> bool {
         let paid = self.paid.max(now) + Duration::from_secs(amount as u64) / self.per_second;
-        (paid <= now + BURST).then(|| self.paid = paid).is_some()
+        let fits = paid <= now + BURST;
+if fits { self.paid = paid; }
+fits
     }
 
     /// Whether it is as good as new.
@@ -55,10 +57,10 @@ impl AsyncRead for Metered {
         context: &mut Context,
         out: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        self.meter.as_ref().ok_or(ErrorKind::QuotaExceeded)?;
+        if self.meter.is_none() { return Poll::Ready(Err(ErrorKind::QuotaExceeded.into())); }
         let before = out.filled().len();
         ready!(Pin::new(&mut self.reader).poll_read(context, out))?;
-        self.meter.take_if(|meter| !meter.take(out.filled().len() - before, Instant::now()));
+        if let Some(meter) = &mut self.meter && !meter.take(out.filled().len() - before, Instant::now()) { self.meter = None; }
         Poll::Ready(Ok(()))
     }
 }

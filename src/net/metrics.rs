@@ -19,6 +19,6 @@ pub(crate) struct NetMetrics {
 impl NetMetrics {
     /// Counts a limit's being reached.
     pub fn hit(&self, limit: &str) {
-        self.limit_hits.get(limit).inspect(|counter| counter.increment(1));
+        if let Some(counter) = self.limit_hits.get(limit) { counter.increment(1); }
     }
 }

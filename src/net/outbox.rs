@@ -142,7 +142,7 @@ impl Outbox {
             return;
         }
         if let Some(closed) = closed {
-            self.metrics.closed.get(&closed.reason()).inspect(|counter| counter.increment(1));
+            if let Some(counter) = self.metrics.closed.get(&closed.reason()) { counter.increment(1); }
             tracing::debug!(reason = proto::label(closed.reason().as_str_name()), detail = ?closed.detail, "closing a connection");
             let (mut event, mut frames) = (Vec::new(), Vec::new());
             frame::write_event(Kind::Closed(closed), &mut event);

@@ -105,13 +105,13 @@ impl LiveScene {
         _ = Step { kind: Some(step()) }.encode_length_delimited(&mut tape.steps);
         if tape.steps.len() >= CHUNK_BYTES || self.scene.now_ms() >= tape.written_ms + CHUNK_MS {
             tape.written_ms = self.scene.now_ms();
-            self.tape.take_if(|tape| !tape.write());
+            if !tape.write() { self.tape = None; }
         }
     }
 
     /// After a panic. If that `is_first` in a row, the recording outlasts those of the restarts.
     pub(crate) fn stop_recording(&mut self, is_first: bool) {
-        self.tape.take().filter(|_| is_first).inspect(|tape| tape.archive.spare(&tape.reel));
+        if let Some(tape) = self.tape.take() && is_first { tape.archive.spare(&tape.reel); }
     }
 
     pub(crate) fn advance(&mut self, now_ms: u64) {

@@ -137,7 +137,7 @@ impl<R: Read> Replay<R> {
             is_begun.then_some(()).ok_or_else(|| damaged("a tick ends that did not begin"))?;
             let is_same = digest::publish(&mut self.scene, output) == recorded;
             let findings = self.scene.findings(0).cloned().collect();
-            self.trial.iter_mut().for_each(|trial| trial.publish(&mut Discard));
+            if let Some(trial) = &mut self.trial { trial.publish(&mut Discard); }
             let trial = self.trial.iter().flat_map(|trial| trial.findings(0));
             let trial =
                 trial.filter(|it| matches!(it.fact, Fact::Violation(..))).cloned().collect();

@@ -64,7 +64,7 @@ impl Log {
         let mut dropped = Vec::new();
         let mut kept = lock(&self.kept);
         let first = kept.last + 1;
-        (first..).zip(&mut events).for_each(|(sequence, event)| event.sequence = sequence);
+        for (sequence, event) in (first..).zip(&mut events) { event.sequence = sequence; }
         (kept.last, kept.bytes) = (kept.last + events.len() as u64, kept.bytes + bytes);
         while kept.bytes > self.max_bytes
             && let Some(oldest) = kept.chunks.pop_front()

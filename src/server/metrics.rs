@@ -105,9 +105,7 @@ impl Registry {
     /// For a scene of the config, which may come to run here later, and for its instances. An alert cannot see a
     /// count rise unless it was scraped at 0.
     pub fn expect(&self, template: &str) {
-        [template, &format!("{template}/*")]
-            .into_iter()
-            .for_each(|name| _ = self.meters.restarts(name));
+        for name in [template, &format!("{template}/*")] { _ = self.meters.restarts(name); }
     }
 
     pub fn recordings(&self) -> impl Fn(Ending) + use<> {

@@ -71,7 +71,7 @@ impl Store {
     fn ask<T>(&self, add: impl FnOnce(&mut Work, Answer<T>)) -> Pending<T> {
         let (sender, answer) = oneshot::channel();
         // Once it has closed, the sender is dropped.
-        self.add(|work| _ = (!work.is_last).then(|| add(work, sender)));
+        self.add(|work| { if !work.is_last { add(work, sender); } });
         Pending(answer)
     }
 
@@ -225,7 +225,7 @@ fn serve(backend: Box<dyn Backend>, shared: &Shared) {
         }
         let answers: Vec<_> =
             receipts.into_iter().map(|(deed, answer)| (answer, writer.receipt(deed))).collect();
-        let answer = || answers.into_iter().for_each(|(answer, outcome)| _ = answer.send(outcome));
+        let answer = || { for (answer, outcome) in answers { _ = answer.send(outcome); } };
         if is_last {
             // Whoever waits may open the file next.
             drop(writer);

@@ -85,9 +85,7 @@ impl Sqlite {
         )?;
         if version < MIGRATIONS.len() {
             let transaction = connection.transaction()?;
-            MIGRATIONS[version..]
-                .iter()
-                .try_for_each(|migration| transaction.execute_batch(migration))?;
+            for migration in &MIGRATIONS[version..] { transaction.execute_batch(migration)?; }
             transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
             transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
             transaction.commit()?;

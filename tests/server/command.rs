@@ -9,7 +9,9 @@ use crate::CONFIG;
 
 pub fn waystride(config: Option<&str>, arguments: &[&str]) -> (Command, TempDir) {
     let folder = tempfile::tempdir().unwrap();
-    config.inspect(|text| std::fs::write(folder.path().join("config.toml"), text).unwrap());
+    if let Some(text) = config {
+        std::fs::write(folder.path().join("config.toml"), text).unwrap();
+    }
     let mut command = Command::new(env!("CARGO_BIN_EXE_waystride"));
     command.args(arguments).current_dir(folder.path()).env_remove("RUST_LOG");
     (command, folder)

@@ -91,7 +91,9 @@ async fn cross_the_bridge(folder: &Path) -> PathBuf {
 async fn a_pull_back_is_listed_drawn_and_tried_under_other_settings() {
     let folder = tempfile::tempdir().unwrap();
     let file = cross_the_bridge(folder.path()).await;
-    std::env::var_os("WAYSTRIDE_KEEP_RECORDING").inspect(|copy| _ = fs::copy(&file, copy).unwrap());
+    if let Some(copy) = std::env::var_os("WAYSTRIDE_KEEP_RECORDING") {
+        fs::copy(&file, copy).unwrap();
+    }
     let listed = lines(&file, &[]);
     assert!(
         listed[0]["key"] == "ada"

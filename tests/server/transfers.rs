@@ -165,7 +165,9 @@ async fn logins_resumes_and_breaks_amid_transfers_never_make_a_twin_or_leave_a_g
     for player in players.collect::<Vec<_>>() {
         player.await.unwrap();
     }
-    shuttles.iter().for_each(|shuttle| shuttle.abort());
+    for shuttle in &shuttles {
+        shuttle.abort();
+    }
 
     let (mut places, mut joins) = (HashMap::new(), 0);
     eventually(async || {

@@ -77,7 +77,7 @@ pub(super) fn run(map: &Map, as_json: bool) -> Outcome {
         facts.extend(relief(terrain));
         facts.extend(body.map(|(name, centimetres)| (name, json!(f64::from(centimetres) / 100.0))));
     }
-    map.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+    for warning in map.warnings().iter() { eprintln!("warning: {warning}"); }
     let mut out = std::io::stdout().lock();
     if as_json {
         let all: Value = facts

@@ -158,7 +158,8 @@ impl TileLayer {
     fn visit(&self, tilesets: &Tilesets, mut visit: impl FnMut(Cell, Tile)) -> Result<(), Flaw> {
         self.chunks.iter().try_for_each(|chunk| {
             let read = chunk.read(|cell, gid| {
-                tilesets.tile(gid).map(|tile| tile.into_iter().for_each(|tile| visit(cell, tile)))
+                if let Some(tile) = tilesets.tile(gid)? { visit(cell, tile); }
+Ok(())
             });
             read.map_err(|problem| (Some(chunk.offset), format!("layer {:?} {problem}", self.name)))
         })

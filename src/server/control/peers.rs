@@ -111,7 +111,7 @@ impl Control {
         match &self.parts.cluster {
             _ if self.parts.table.directory.has(name) => Ok(true),
             Some(cluster) => {
-                cluster.trouble().map_or(Ok(()), Err)?;
+                if let Some(error) = cluster.trouble() { return Err(error); }
                 Ok(cluster.find_scene(name).await?.is_some())
             }
             None => Ok(false),
@@ -169,8 +169,7 @@ impl Control {
                 None => {
                     let listing = cluster.find_scene(scene).await?;
                     let node = listing.ok_or_else(|| Status::not_found(no_scene(scene)))?.node;
-                    node.absence(scene)
-                        .map_or(Ok(()), |absence| Err(Status::unavailable(absence)))?;
+                    if let Some(absence) = node.absence(scene) { return Err(Status::unavailable(absence)); }
                     keep(routes, scene, node.info.clone());
                     (false, node.info)
                 }

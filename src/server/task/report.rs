@@ -73,7 +73,7 @@ impl Reporter {
                 }
                 Occurrence::Violation { unit, reason, detail, enforced } => {
                     let counters = if *enforced { &metrics.corrections } else { &metrics.observed };
-                    counters.get(reason).inspect(|counter| counter.increment(1));
+                    if let Some(counter) = counters.get(reason) { counter.increment(1); }
                     if let Some(skipped) = self.violations.take(started) {
                         let (reason, outcome) = (
                             proto::label(reason.as_str_name()),
@@ -91,10 +91,7 @@ impl Reporter {
                 }
                 Occurrence::AtLimit(limit) => self.net.hit(limit),
                 Occurrence::PushedBack(_) => {
-                    _ = metrics
-                        .corrections
-                        .get(&Reason::Occupied)
-                        .inspect(|counter| counter.increment(1))
+                    if let Some(counter) = metrics.corrections.get(&Reason::Occupied) { counter.increment(1); }
                 }
                 Occurrence::CatchUp { unit, metres, seconds } => {
                     metrics.catch_ups.increment(1);

@@ -99,7 +99,7 @@ impl Ticker {
             }
             self.ending = crate::lock(&self.handle.orders).ending.take();
         }
-        self.ending.is_none().then_some(()).ok_or("it is ending")?;
+        if self.ending.is_some() { return Err("it is ending".into()); }
         let stored = match &self.store {
             Some((store, deed)) => Some(store.load(&deed.scene).await?),
             None => None,

@@ -32,9 +32,13 @@ impl World {
     }
 
     pub(super) async fn make_mischief(&mut self, step: usize) {
-        (0..self.clients.len()).for_each(|client| self.play(client));
+        for client in 0..self.clients.len() {
+            self.play(client);
+        }
         self.log_in(step);
-        (0..self.rng.u8(..3)).for_each(|_| self.command());
+        for _ in 0..self.rng.u8(..3) {
+            self.command();
+        }
         let (control, scene) = (self.server.control(), self.some_scene());
         match self.rng.u16(..400) {
             0..6 if self.instances.len() < 3 => {

@@ -211,7 +211,9 @@ fn nothing_is_doubled_walled_in_misshown_or_left_behind_and_it_all_replays() {
         std::env::var("WAYSTRIDE_SEEDS").map_or(8, |seeds| seeds.parse().unwrap()),
         BTreeMap::new(),
     );
-    (0..seeds).flat_map(run).for_each(|(what, count)| *totals.entry(what).or_insert(0) += count);
+    for (what, count) in (0..seeds).flat_map(run) {
+        *totals.entry(what).or_insert(0) += count;
+    }
     for (what, least) in [
         ("pairs in view", 20_000),
         ("resumes", 20),

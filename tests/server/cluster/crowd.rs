@@ -204,13 +204,13 @@ impl Crowd {
                 else {
                     return false;
                 };
-                found.units.into_iter().for_each(|unit| {
-                    keys.entry(unit.profile.unwrap().key).or_default().push(scene)
-                });
+                for unit in found.units {
+                    keys.entry(unit.profile.unwrap().key).or_default().push(scene);
+                }
             }
-            acknowledged
-                .iter()
-                .for_each(|(scene, key)| assert_eq!(keys.get(key), Some(&vec![*scene]), "{key}"));
+            for (scene, key) in acknowledged.iter() {
+                assert_eq!(keys.get(key), Some(&vec![*scene]), "{key}");
+            }
             keys.values().all(|scenes| scenes.len() == 1)
                 && (0..BOTS).all(|index| {
                     keys.contains_key(&format!("bot {index}"))
@@ -219,7 +219,9 @@ impl Crowd {
         })
         .await;
         let stored: HashMap<_, _> = SCENES.map(|scene| (scene, world.valkey.units(scene))).into();
-        acknowledged.iter().for_each(|(scene, key)| assert!(stored[scene].contains(key), "{key}"));
+        for (scene, key) in acknowledged.iter() {
+            assert!(stored[scene].contains(key), "{key}");
+        }
         assert_nobody_was_doubled(&self.tally.events.lock().unwrap());
         println!(
             "{} huts, {} events, {} drops",

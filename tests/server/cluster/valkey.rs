@@ -42,7 +42,9 @@ impl Valkey {
     }
 
     pub fn revive_from(&mut self, files: &[(PathBuf, Vec<u8>)]) {
-        files.iter().for_each(|(path, bytes)| std::fs::write(path, bytes).unwrap());
+        for (path, bytes) in files.iter() {
+            std::fs::write(path, bytes).unwrap();
+        }
         self.revive();
     }
 
