@@ -13,21 +13,21 @@ const FAR: f64 = 2.5;
 const DRIFT: f64 = 5.4;
 
 /// One bot's whole view, just after a frame.
-pub struct Sighting {
+pub struct ViewSample {
     pub observer: u32,
     pub time_ms: u64,
     pub units: HashMap<u32, DVec3>,
 }
 
 /// Where the bots were at one tick.
-pub struct Truth {
+pub struct TruePositions {
     positions: HashMap<u32, DVec3>,
     squares: HashMap<IVec2, Vec<(u32, DVec3)>>,
     view_range: f64,
     max_visible: Option<usize>,
 }
 
-impl Truth {
+impl TruePositions {
     pub fn new(
         positions: HashMap<u32, DVec3>,
         view_range: f64,
@@ -41,7 +41,7 @@ impl Truth {
     }
 
     /// What is wrong with a sighting, or `None` if its observer's own position is not known.
-    pub fn check(&self, Sighting { observer, units, .. }: &Sighting) -> Option<Vec<String>> {
+    pub fn check(&self, ViewSample { observer, units, .. }: &ViewSample) -> Option<Vec<String>> {
         let here = *self.positions.get(observer)?;
         let mut errors = Vec::new();
         for (unit, &seen) in units {
@@ -92,9 +92,10 @@ mod tests {
         let at = |units: &[(u32, f64)]| {
             units.iter().map(|&(unit, x)| (unit, DVec3::new(x, 0.0, 0.0))).collect()
         };
-        let truth = Truth::new(at(&[(1, 45.0), (2, 94.0), (3, 140.0), (4, 171.0)]), 50.0, None);
+        let truth =
+            TruePositions::new(at(&[(1, 45.0), (2, 94.0), (3, 140.0), (4, 171.0)]), 50.0, None);
         let check =
-            |units| truth.check(&Sighting { observer: 1, time_ms: 0, units: at(units) }).unwrap();
+            |units| truth.check(&ViewSample { observer: 1, time_ms: 0, units: at(units) }).unwrap();
         assert!(check(&[(1, 45.0), (2, 94.0)]).is_empty());
         assert!(check(&[(1, 45.0), (2, 94.01), (3, 140.0)]).is_empty());
         assert_eq!(check(&[(1, 45.0)]), ["unit 1 did not see unit 2 at 49.0 m"]);
@@ -103,9 +104,11 @@ mod tests {
             check(&[(1, 45.0), (2, 94.0), (4, 171.0)]),
             ["unit 1 still saw unit 4 at 126.0 m"]
         );
-        let capped = Truth::new(at(&[(1, 0.0), (2, 5.0), (3, 30.0), (4, 32.0)]), 50.0, Some(2));
-        let check =
-            |units| capped.check(&Sighting { observer: 1, time_ms: 0, units: at(units) }).unwrap();
+        let capped =
+            TruePositions::new(at(&[(1, 0.0), (2, 5.0), (3, 30.0), (4, 32.0)]), 50.0, Some(2));
+        let check = |units| {
+            capped.check(&ViewSample { observer: 1, time_ms: 0, units: at(units) }).unwrap()
+        };
         assert!(check(&[(1, 0.0), (2, 5.0), (4, 32.0)]).is_empty());
         assert_eq!(
             check(&[(1, 0.0), (3, 30.0), (4, 32.0)]),

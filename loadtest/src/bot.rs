@@ -13,26 +13,26 @@ use waystride::proto::closed::Reason;
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{Hello, PingRequest, Pong, ServerFrame};
 
-use crate::mind::Mind;
+use crate::behaviour::Behaviour;
+use crate::checker::{BotChecker, ObservedMove};
 use crate::options::{Options, Play};
 use crate::swarm::Swarm;
 use crate::util::lock;
-use crate::witness::{Sighted, Witness};
 
 /// The nonce of the ping with which a bot makes sure that it has heard everything.
 const LAST_PING: u32 = 1;
 
 /// A frame, and when each of the moves in it was due.
-type Delivery = (ServerFrame, Vec<Sighted>);
+type Delivery = (ServerFrame, Vec<ObservedMove>);
 
 /// Why a bot is done with a connection.
 #[derive(Clone, Copy, PartialEq)]
-enum Cue {
+enum EndReason {
     Stop,
     Churn,
     Storm,
     /// A portal has taken it to another scene, or to another node.
-    Strayed,
+    LeftScene,
     Redirected,
 }
 
@@ -41,10 +41,10 @@ pub struct Bot {
     swarm: Arc<Swarm>,
     style: Option<Style>,
     rng: Rng,
-    born: Instant,
+    joined_at: Instant,
     client: Connection,
-    mind: Mind,
-    witness: Witness,
+    behaviour: Behaviour,
+    checker: BotChecker,
     links: Option<(Link<Action>, Link<Delivery>)>,
 }
 
@@ -72,32 +72,36 @@ impl Bot {
                 .options
                 .churn
                 .map(|percent| -(1.0 - self.rng.f64()).ln() * 100.0 / percent);
-            let cue = async {
+            let end = async {
                 tokio::select! {
-                    () = sleep(Duration::from_secs_f64(60.0 * minutes.unwrap_or(0.0))), if minutes.is_some() => Cue::Churn,
-                    () = storm.cancelled(), if awaits_storm => Cue::Storm,
-                    () = stop.cancelled() => Cue::Stop,
+                    () = sleep(Duration::from_secs_f64(60.0 * minutes.unwrap_or(0.0))), if minutes.is_some() => EndReason::Churn,
+                    () = storm.cancelled(), if awaits_storm => EndReason::Storm,
+                    () = stop.cancelled() => EndReason::Stop,
                 }
             };
-            let cue = self.play(cue).await?;
+            let end = self.play(end).await?;
             let Self { number, swarm, mut rng, client, .. } = self;
             let mut resume = Some(client.welcome().resume.clone());
-            match (cue, rng.u8(..3)) {
-                (Cue::Stop, _) => return Ok(client),
-                (Cue::Storm, _) | (Cue::Churn, 0) => drop(client),
-                (Cue::Churn, 1) | (Cue::Redirected, _) => {
+            match (end, rng.u8(..3)) {
+                (EndReason::Stop, _) => return Ok(client),
+                (EndReason::Storm, _) | (EndReason::Churn, 0) => drop(client),
+                (EndReason::Churn, 1) | (EndReason::Redirected, _) => {
                     resume = None;
                     drop(client);
                 }
-                (Cue::Churn | Cue::Strayed, _) => {
+                (EndReason::Churn | EndReason::LeftScene, _) => {
                     resume = None;
                     client.leave().await?;
                 }
             }
             self = Self::join(number, swarm, rng, resume).await?;
-            let mut tally = lock(&self.swarm.tally);
-            *if cue == Cue::Storm { &mut tally.weathered } else { &mut tally.rejoins } += 1;
-            awaits_storm &= cue != Cue::Storm;
+            let mut stats = lock(&self.swarm.stats);
+            *if end == EndReason::Storm {
+                &mut stats.storm_reconnects
+            } else {
+                &mut stats.rejoins
+            } += 1;
+            awaits_storm &= end != EndReason::Storm;
         }
     }
 
@@ -115,13 +119,13 @@ impl Bot {
         let client = swarm.connect(number, hello).await?;
         let style = style(number, &swarm.options);
         Ok(Self {
-            mind: Mind::new(style, client.welcome(), &swarm, rng.fork(), 0),
-            witness: Witness::new(number, Arc::clone(&swarm), style, &client),
+            behaviour: Behaviour::new(style, client.welcome(), &swarm, rng.fork(), 0),
+            checker: BotChecker::new(number, Arc::clone(&swarm), style, &client),
             links: swarm
                 .options
                 .link
                 .map(|network| (Link::new(network, rng.u64(..)), Link::new(network, rng.u64(..)))),
-            born: Instant::now(),
+            joined_at: Instant::now(),
             number,
             swarm,
             style,
@@ -131,13 +135,16 @@ impl Bot {
     }
 
     fn now_ms(&self) -> u64 {
-        self.born.elapsed().as_millis() as u64
+        self.joined_at.elapsed().as_millis() as u64
     }
 
-    async fn play(&mut self, cue: impl Future<Output = Cue>) -> Result<Cue, ConnectionError> {
-        let period = self.mind.period(&self.swarm);
-        let due = sleep_until(self.born + period.mul_f64(self.rng.f64()));
-        tokio::pin!(due, cue);
+    async fn play(
+        &mut self,
+        end: impl Future<Output = EndReason>,
+    ) -> Result<EndReason, ConnectionError> {
+        let period = self.behaviour.period(&self.swarm);
+        let due = sleep_until(self.joined_at + period.mul_f64(self.rng.f64()));
+        tokio::pin!(due, end);
         let mut playing = true;
         loop {
             let arrival_ms = self
@@ -146,27 +153,27 @@ impl Bot {
                 .flat_map(|(up, down)| [up.next_ms(), down.next_ms()])
                 .flatten()
                 .min();
-            let arrival = self.born + Duration::from_millis(arrival_ms.unwrap_or(0));
+            let arrival = self.joined_at + Duration::from_millis(arrival_ms.unwrap_or(0));
             tokio::select! {
                 frame = self.client.next_frame() => match frame {
-                    Err(ConnectionError::Closed(closed)) if closed.reason() == Reason::Redirect => return Ok(Cue::Redirected),
-                    _ if self.client.welcome().scene != self.swarm.scene => return Ok(Cue::Strayed),
+                    Err(ConnectionError::Closed(closed)) if closed.reason() == Reason::Redirect => return Ok(EndReason::Redirected),
+                    _ if self.client.welcome().scene != self.swarm.scene => return Ok(EndReason::LeftScene),
                     frame => if self.receive(frame?) {
-                        self.witness.expect_no_more_echoes();
-                        return Ok(Cue::Stop);
+                        self.checker.expect_no_more_echoes();
+                        return Ok(EndReason::Stop);
                     },
                 },
                 () = async { sleep_until(arrival).await }, if arrival_ms.is_some() => self.empty_links().await?,
                 () = &mut due, if playing => {
                     let was_due = due.deadline();
-                    for action in self.mind.act(&self.swarm, self.now_ms()) {
+                    for action in self.behaviour.act(&self.swarm, self.now_ms()) {
                         self.send(action, was_due).await?;
                     }
                     due.as_mut().reset(was_due + period);
                 }
-                cue = &mut cue, if playing => {
-                    if cue != Cue::Stop {
-                        return Ok(cue);
+                end = &mut end, if playing => {
+                    if end != EndReason::Stop {
+                        return Ok(end);
                     }
                     playing = false;
                     self.send(Action::Send(Request::Ping(PingRequest { nonce: LAST_PING })), Instant::now()).await?;
@@ -177,7 +184,7 @@ impl Bot {
 
     async fn send(&mut self, action: Action, due: Instant) -> Result<(), ConnectionError> {
         if let Action::Send(request) = &action {
-            self.witness.note_request(request, due);
+            self.checker.note_request(request, due);
         }
         let now_ms = self.now_ms();
         match &mut self.links {
@@ -191,15 +198,15 @@ impl Bot {
         let Action::Send(request) = action else {
             let hello = Hello { resume: self.client.welcome().resume.clone(), ..Hello::default() };
             self.client = self.swarm.connect(self.number, hello).await?;
-            self.mind = Mind::new(
+            self.behaviour = Behaviour::new(
                 self.style,
                 self.client.welcome(),
                 &self.swarm,
                 self.rng.fork(),
-                self.born.elapsed().as_millis() as u64,
+                self.joined_at.elapsed().as_millis() as u64,
             );
-            self.witness =
-                Witness::new(self.number, Arc::clone(&self.swarm), self.style, &self.client);
+            self.checker =
+                BotChecker::new(self.number, Arc::clone(&self.swarm), self.style, &self.client);
             // What the old connection had not delivered is lost.
             if let Some((_, down)) = &mut self.links {
                 while down.receive(u64::MAX).is_some() {}
@@ -215,23 +222,23 @@ impl Bot {
             .events
             .iter()
             .any(|event| event.kind == Some(Kind::Pong(Pong { nonce: LAST_PING })));
-        let (dues, now_ms) = (self.witness.hear(&frame, &self.client), self.now_ms());
+        let (moves, now_ms) = (self.checker.handle_frame(&frame, &self.client), self.now_ms());
         match &mut self.links {
-            Some((_, down)) => down.send(now_ms, (frame, dues)),
-            None => self.deliver((frame, dues)),
+            Some((_, down)) => down.send(now_ms, (frame, moves)),
+            None => self.deliver((frame, moves)),
         }
         last
     }
 
-    fn deliver(&mut self, (frame, dues): Delivery) {
-        self.mind.hear(&frame, self.now_ms());
-        if dues.is_empty() {
+    fn deliver(&mut self, (frame, moves): Delivery) {
+        self.behaviour.handle_frame(&frame, self.now_ms());
+        if moves.is_empty() {
             return;
         }
-        let (now, mut tally) = (Instant::now(), lock(&self.swarm.tally));
-        for Sighted { due, is_near } in dues {
-            tally.delivery.record(now - due);
-            if is_near { &mut tally.near } else { &mut tally.far }.record(now - due);
+        let (now, mut stats) = (Instant::now(), lock(&self.swarm.stats));
+        for ObservedMove { due, is_near } in moves {
+            stats.delivery.record(now - due);
+            if is_near { &mut stats.near } else { &mut stats.far }.record(now - due);
         }
     }
 

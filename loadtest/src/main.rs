@@ -1,20 +1,20 @@
 //! `waystride-loadtest`: a swarm of bots on real connections, which audit what they are told.
 
-mod arena;
 mod audit;
+mod bad_client;
+mod behaviour;
 mod bot;
-mod ledger;
-mod mind;
-mod nuisance;
+mod checker;
+mod frame_filter;
+mod history;
 mod options;
+mod own_events;
+mod play_area;
 mod report;
 mod run;
-mod sieve;
-mod skim;
+mod stats;
 mod swarm;
-mod tally;
 mod util;
-mod witness;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -58,7 +58,7 @@ pub struct Options {
     pub churn: Option<f64>,
     /// Add connections that misbehave, and come back whenever they are dropped
     #[arg(long, value_enum, value_delimiter = ',')]
-    pub nuisance: Vec<Nuisance>,
+    pub nuisance: Vec<BadClient>,
     /// How many there are of each nuisance
     #[arg(long, default_value_t = 1, requires = "nuisance", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     pub nuisances: u32,
@@ -84,7 +84,7 @@ pub enum Play {
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum Nuisance {
+pub enum BadClient {
     /// Joins and pings, and never reads
     StalledReader,
     /// Joins, and pings as fast as it can
@@ -95,7 +95,7 @@ pub enum Nuisance {
 
 impl Options {
     /// They are spread evenly over the order of joining.
-    pub fn is_witness(&self, bot: usize) -> bool {
+    pub fn decodes_everything(&self, bot: usize) -> bool {
         let (bots, witnesses) = (u64::from(self.bots), self.witnesses.unwrap_or(self.bots));
         bot as u64 * u64::from(witnesses) % bots < witnesses.into()
     }

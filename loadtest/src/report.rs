@@ -51,56 +51,56 @@ fn ratio(part: f64, whole: f64) -> f64 {
 
 impl Report {
     pub fn new(swarm: &Swarm, (wall, cpu): (Duration, Duration), finished: bool) -> Self {
-        let mut tally = std::mem::take(&mut *lock(&swarm.tally));
+        let mut stats = std::mem::take(&mut *lock(&swarm.stats));
         if !finished {
-            tally.examples.push("the run was interrupted".into());
-        } else if tally.views_checked == 0 {
-            tally.examples.push("no view was checked, so the run shows nothing".into());
+            stats.examples.push("the run was interrupted".into());
+        } else if stats.views_checked == 0 {
+            stats.examples.push("no view was checked, so the run shows nothing".into());
         }
-        let (seconds, corrections) = (wall.as_secs_f64(), tally.corrections.values().sum());
+        let (seconds, corrections) = (wall.as_secs_f64(), stats.corrections.values().sum());
         let (swarm_cores, send_delay) =
-            (ratio(cpu.as_secs_f64(), seconds), tally.send_delay.quantile_ms(0.99));
+            (ratio(cpu.as_secs_f64(), seconds), stats.send_delay.quantile_ms(0.99));
         let cores = std::thread::available_parallelism().map_or(1, usize::from) as f64;
-        let faults = tally.disconnects + corrections + tally.view_errors + tally.nuisances_kept;
+        let faults = stats.disconnects + corrections + stats.view_errors + stats.bad_clients_kept;
         Self {
             passed: finished
-                && tally.connected == swarm.options.bots
+                && stats.connected == swarm.options.bots
                 && faults == 0
-                && tally.views_checked > 0,
+                && stats.views_checked > 0,
             scene: swarm.scene.clone(),
-            area_m: swarm.arena.size().round().into(),
+            area_m: swarm.play_area.size().round().into(),
             seconds: ratio(seconds, 1.0),
             bots: swarm.options.bots,
-            connected: tally.connected,
-            disconnects: tally.disconnects,
+            connected: stats.connected,
+            disconnects: stats.disconnects,
             corrections,
-            corrections_by_reason: tally.corrections,
+            corrections_by_reason: stats.corrections,
             cheaters: swarm.options.cheat.len() * swarm.options.cheaters,
-            cheat_corrections: tally.cheat_corrections,
-            rejoins: tally.rejoins,
-            nuisances_dropped: tally.nuisances_dropped,
-            storm_seconds: tally.storm.map(|time| ratio(time.as_secs_f64(), 1.0)),
-            view_errors: tally.view_errors,
-            views_checked: tally.views_checked,
-            units_in_view: ratio(tally.units_seen as f64, tally.views_checked as f64),
-            requests: tally.requests,
-            deliveries: tally.delivery.count(),
-            delivery_p50_ms: tally.delivery.quantile_ms(0.5),
-            delivery_p99_ms: tally.delivery.quantile_ms(0.99),
-            delivery_max_ms: tally.delivery.quantile_ms(1.0),
-            near_p99_ms: tally.near.quantile_ms(0.99),
-            far_p99_ms: tally.far.quantile_ms(0.99),
-            received_bytes: tally.received_bytes,
+            cheat_corrections: stats.cheat_corrections,
+            rejoins: stats.rejoins,
+            nuisances_dropped: stats.nuisances_dropped,
+            storm_seconds: stats.storm.map(|time| ratio(time.as_secs_f64(), 1.0)),
+            view_errors: stats.view_errors,
+            views_checked: stats.views_checked,
+            units_in_view: ratio(stats.units_seen as f64, stats.views_checked as f64),
+            requests: stats.requests,
+            deliveries: stats.delivery.count(),
+            delivery_p50_ms: stats.delivery.quantile_ms(0.5),
+            delivery_p99_ms: stats.delivery.quantile_ms(0.99),
+            delivery_max_ms: stats.delivery.quantile_ms(1.0),
+            near_p99_ms: stats.near.quantile_ms(0.99),
+            far_p99_ms: stats.far.quantile_ms(0.99),
+            received_bytes: stats.received_bytes,
             bytes_per_bot_second: ratio(
-                tally.received_bytes as f64,
-                f64::from(tally.connected) * seconds,
+                stats.received_bytes as f64,
+                f64::from(stats.connected) * seconds,
             )
             .round(),
             swarm_cores,
             swarm_send_delay_p99_ms: send_delay,
             swarm_was_bottleneck: swarm_cores > BUSY * cores
                 || send_delay.is_some_and(|delay| delay > LATE_SEND_MS),
-            errors: tally.examples,
+            errors: stats.examples,
         }
     }
 }

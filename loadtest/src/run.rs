@@ -21,14 +21,14 @@ use crate::util::{Error, lock};
 const AUDIT_DELAY_MS: u64 = 2000;
 
 pub async fn run(options: Options) -> Result<Report, Error> {
-    let swarm = Arc::new(Swarm::scout(options).await?);
+    let swarm = Arc::new(Swarm::discover(options).await?);
     let stop = CancellationToken::new();
     let auditor = tokio::spawn(audit_until(Arc::clone(&swarm), stop.clone()));
     let mut bots = JoinSet::new();
     let mut timing = (Duration::ZERO, Duration::ZERO);
-    let course = async {
+    let stages = async {
         ramp_up(&swarm, &mut bots, &stop).await;
-        let _nuisances = pester(&swarm);
+        let _bad_clients = start_bad_clients(&swarm);
         sleep(swarm.options.warm_up.unwrap_or_default()).await;
         measure(&swarm, &mut timing).await;
         swarm.set_measuring(false);
@@ -37,7 +37,7 @@ pub async fn run(options: Options) -> Result<Report, Error> {
         }
     };
     let finished = tokio::select! {
-        () = course => true,
+        () = stages => true,
         _ = tokio::signal::ctrl_c() => false,
     };
     swarm.set_measuring(false);
@@ -72,10 +72,10 @@ async fn ramp_up(
             let joined = Bot::join(number as usize, Arc::clone(&swarm), rng, None).await;
             bar.inc(1);
             let bot = joined
-                .map_err(|error| lock(&swarm.tally).note(format!("a bot could not join: {error}")))
+                .map_err(|error| lock(&swarm.stats).note(format!("a bot could not join: {error}")))
                 .ok()?;
-            lock(&swarm.tally).connected += 1;
-            bot.live(stop).await.map_err(|error| swarm.drop_out(&error)).ok()
+            lock(&swarm.stats).connected += 1;
+            bot.live(stop).await.map_err(|error| swarm.record_disconnect(&error)).ok()
         });
     }
     // Joining has its own time limit, so this ends.
@@ -97,23 +97,23 @@ async fn measure(swarm: &Swarm, timing: &mut (Duration, Duration)) {
         eprintln!("measuring");
     }
     let anyone_left = || {
-        let tally = lock(&swarm.tally);
-        u64::from(tally.connected) > tally.disconnects
+        let stats = lock(&swarm.stats);
+        u64::from(stats.connected) > stats.disconnects
     };
     while Instant::now() < end && anyone_left() {
         sleep_until(end.min(Instant::now() + Duration::from_millis(100))).await;
         *timing = (started.elapsed(), cpu.elapsed());
-        lock(&swarm.tally).received_bytes += swarm.take_skipped_bytes();
+        lock(&swarm.stats).received_bytes += swarm.take_skipped_bytes();
         bar.set_position(timing.0.as_secs());
     }
     bar.finish_and_clear();
 }
 
 /// They go on until the set is dropped.
-fn pester(swarm: &Arc<Swarm>) -> JoinSet<()> {
+fn start_bad_clients(swarm: &Arc<Swarm>) -> JoinSet<()> {
     let mut rng = Rng::with_seed(!swarm.options.seed);
     let all = swarm.options.nuisance.repeat(swarm.options.nuisances as usize);
-    all.into_iter().map(|nuisance| nuisance.pester(Arc::clone(swarm), rng.fork())).collect()
+    all.into_iter().map(|kind| kind.run(Arc::clone(swarm), rng.fork())).collect()
 }
 
 /// Returns once every bot is back or has failed, which the time limit on joining sees to.
@@ -121,13 +121,13 @@ async fn storm(swarm: &Swarm) {
     let started = Instant::now();
     swarm.storm.cancel();
     let is_over = || {
-        let tally = lock(&swarm.tally);
-        tally.weathered + tally.disconnects >= tally.connected.into()
+        let stats = lock(&swarm.stats);
+        stats.storm_reconnects + stats.disconnects >= stats.connected.into()
     };
     while !is_over() {
         sleep(Duration::from_millis(10)).await;
     }
-    lock(&swarm.tally).storm = Some(started.elapsed());
+    lock(&swarm.stats).storm = Some(started.elapsed());
 }
 
 async fn audit_until(swarm: Arc<Swarm>, stop: CancellationToken) {

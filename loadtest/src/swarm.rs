@@ -10,12 +10,12 @@ use tokio_util::sync::CancellationToken;
 use waystride::client::{Connection, ConnectionError};
 use waystride::proto::Hello;
 
-use crate::arena::Arena;
-use crate::audit::{Sighting, Truth};
-use crate::ledger::Ledger;
+use crate::audit::{TruePositions, ViewSample};
+use crate::frame_filter::FrameFilter;
+use crate::history::History;
 use crate::options::Options;
-use crate::sieve::Sieve;
-use crate::tally::Tally;
+use crate::play_area::PlayArea;
+use crate::stats::Stats;
 use crate::util::{Error, lock};
 
 /// The most seconds of sightings that wait for the audit. Any more are dropped, unchecked.
@@ -26,26 +26,26 @@ pub struct Swarm {
     pub options: Options,
     pub address: SocketAddr,
     pub scene: String,
-    pub arena: Arena,
-    pub ledger: Ledger,
-    pub tally: Mutex<Tally>,
+    pub play_area: PlayArea,
+    pub history: History,
+    pub stats: Mutex<Stats>,
     /// Cancelled when all the bots are to reconnect.
     pub storm: CancellationToken,
-    sieves: Vec<Arc<Sieve>>,
+    frame_filters: Vec<Arc<FrameFilter>>,
     view_range: f64,
     measuring: AtomicBool,
-    sightings: Mutex<Vec<Sighting>>,
+    samples: Mutex<Vec<ViewSample>>,
 }
 
 impl Swarm {
     /// Joins once to learn the ground.
-    pub async fn scout(options: Options) -> Result<Self, Error> {
+    pub async fn discover(options: Options) -> Result<Self, Error> {
         let hello = Hello {
             scene: options.scene.clone().unwrap_or_default(),
             name: "scout".into(),
             ..Hello::default()
         };
-        let mut scout =
+        let mut client =
             Connection::join(&options.addr, hello).await.map_err(|error| match error {
                 ConnectionError::Io(error) => {
                     format!(
@@ -55,43 +55,43 @@ impl Swarm {
                 }
                 error => format!("cannot join at {}: {error}", options.addr),
             })?;
-        let terrain = scout.download_terrain().await?;
-        let (welcome, address) = (scout.welcome().clone(), scout.server_address()?);
-        scout.leave().await?;
+        let terrain = client.download_terrain().await?;
+        let (welcome, address) = (client.welcome().clone(), client.server_address()?);
+        client.leave().await?;
         let threads =
             std::thread::available_parallelism().map_or(1, usize::from).div_ceil(2).min(8);
         Ok(Self {
             storm: CancellationToken::new(),
-            sieves: (0..threads).map(|_| Sieve::start()).collect::<Result<_, _>>()?,
+            frame_filters: (0..threads).map(|_| FrameFilter::start()).collect::<Result<_, _>>()?,
             address,
             scene: welcome.scene,
-            arena: Arena::new(terrain, options.area_per_bot * f64::from(options.bots)),
-            ledger: Ledger::new(options.bots as usize),
-            tally: Mutex::default(),
+            play_area: PlayArea::new(terrain, options.area_per_bot * f64::from(options.bots)),
+            history: History::new(options.bots as usize),
+            stats: Mutex::default(),
             view_range: f64::from(welcome.view_range) / 100.0,
             measuring: AtomicBool::new(false),
-            sightings: Mutex::default(),
+            samples: Mutex::default(),
             options,
         })
     }
 
     /// For a guest somewhere in the arena.
     pub fn hello(&self, name: &str, rng: &mut Rng) -> Hello {
-        let position = self.arena.place(rng).map(Into::into);
+        let position = self.play_area.place(rng).map(Into::into);
         Hello { scene: self.scene.clone(), name: name.into(), position, ..Hello::default() }
     }
 
     pub async fn connect(&self, bot: usize, hello: Hello) -> Result<Connection, ConnectionError> {
-        if self.options.is_witness(bot) {
+        if self.options.decodes_everything(bot) {
             return Connection::join(self.address, hello).await;
         }
-        let sieve = &self.sieves[bot % self.sieves.len()];
-        Connection::join_over(sieve.connect(self.address).await?, hello).await
+        let frame_filter = &self.frame_filters[bot % self.frame_filters.len()];
+        Connection::join_over(frame_filter.connect(self.address).await?, hello).await
     }
 
     /// The bytes that the frame filters have dropped since the last call.
     pub fn take_skipped_bytes(&self) -> u64 {
-        self.sieves.iter().map(|sieve| sieve.take_skipped_bytes()).sum()
+        self.frame_filters.iter().map(|frame_filter| frame_filter.take_skipped_bytes()).sum()
     }
 
     pub fn set_measuring(&self, is_measuring: bool) {
@@ -102,43 +102,42 @@ impl Swarm {
         self.measuring.load(Ordering::Relaxed)
     }
 
-    pub fn submit(&self, sighting: Sighting) {
-        let mut sightings = lock(&self.sightings);
-        if sightings.len() < AUDIT_BACKLOG * self.options.bots as usize {
-            sightings.push(sighting);
+    pub fn submit(&self, sample: ViewSample) {
+        let mut samples = lock(&self.samples);
+        if samples.len() < AUDIT_BACKLOG * self.options.bots as usize {
+            samples.push(sample);
         }
     }
 
-    pub fn drop_out(&self, error: &ConnectionError) {
-        let mut tally = lock(&self.tally);
-        tally.disconnects += 1;
-        tally.view_errors += u64::from(matches!(error, ConnectionError::View(_)));
-        tally.note(format!("a bot lost its connection: {error}"));
+    pub fn record_disconnect(&self, error: &ConnectionError) {
+        let mut stats = lock(&self.stats);
+        stats.disconnects += 1;
+        stats.view_errors += u64::from(matches!(error, ConnectionError::View(_)));
+        stats.note(format!("a bot lost its connection: {error}"));
     }
 
     /// Checks the sightings that are at least `delay_ms` older than the newest.
     pub fn audit(&self, delay_ms: u64) {
-        let mut by_tick: BTreeMap<u64, Vec<Sighting>> = BTreeMap::new();
-        let mut waiting = lock(&self.sightings);
-        let newest_ms = waiting.iter().map(|sighting| sighting.time_ms).max().unwrap_or(0);
-        for sighting in waiting.extract_if(.., |sighting| sighting.time_ms + delay_ms <= newest_ms)
-        {
-            by_tick.entry(sighting.time_ms).or_default().push(sighting);
+        let mut by_tick: BTreeMap<u64, Vec<ViewSample>> = BTreeMap::new();
+        let mut waiting = lock(&self.samples);
+        let newest_ms = waiting.iter().map(|sample| sample.time_ms).max().unwrap_or(0);
+        for sample in waiting.extract_if(.., |sample| sample.time_ms + delay_ms <= newest_ms) {
+            by_tick.entry(sample.time_ms).or_default().push(sample);
         }
         drop(waiting);
-        for (time_ms, sightings) in by_tick {
-            let truth = Truth::new(
-                self.ledger.positions(time_ms),
+        for (time_ms, samples) in by_tick {
+            let truth = TruePositions::new(
+                self.history.positions(time_ms),
                 self.view_range,
                 self.options.max_visible,
             );
-            for sighting in sightings {
-                let Some(errors) = truth.check(&sighting) else { continue };
-                let mut tally = lock(&self.tally);
-                tally.views_checked += 1;
-                tally.units_seen += sighting.units.len().saturating_sub(1) as u64;
+            for sample in samples {
+                let Some(errors) = truth.check(&sample) else { continue };
+                let mut stats = lock(&self.stats);
+                stats.views_checked += 1;
+                stats.units_seen += sample.units.len().saturating_sub(1) as u64;
                 for error in errors {
-                    tally.view_error(error);
+                    stats.view_error(error);
                 }
             }
         }

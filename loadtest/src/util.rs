@@ -6,7 +6,9 @@ use std::time::Duration;
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// Opens a socket, within a time limit.
-pub async fn dial(address: std::net::SocketAddr) -> std::io::Result<tokio::net::TcpStream> {
+pub async fn connect_socket(
+    address: std::net::SocketAddr,
+) -> std::io::Result<tokio::net::TcpStream> {
     let socket =
         tokio::time::timeout(Duration::from_secs(30), tokio::net::TcpStream::connect(address))
             .await??;

@@ -140,7 +140,9 @@ async fn call(options: Options, mut batch: Batch) -> Outcome {
         token.transpose().map_err(|_| format!("{ADMIN_TOKEN} must be ASCII"))?;
     let mut client =
         ControlClient::with_interceptor(connect(&options).await?, |mut request: Request<()>| {
-            if let Some(token) = &token { request.metadata_mut().insert("authorization", token.clone()); }
+            if let Some(token) = &token {
+                request.metadata_mut().insert("authorization", token.clone());
+            }
             Ok(request)
         });
     match options.verb {

@@ -101,7 +101,9 @@ pub fn main() -> ExitCode {
 
 fn check(file: &ConfigFile) -> Outcome {
     let config = file.load()?;
-    for warning in &config.warnings { eprintln!("warning: {warning}"); }
+    for warning in &config.warnings {
+        eprintln!("warning: {warning}");
+    }
     let mut out = std::io::stdout();
     config.scenes.iter().try_for_each(|scene| writeln!(out, "{}", describe(scene)))?;
     Ok(writeln!(out, "{} is ready to serve", config.source)?)

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{EnvFilter, Registry, fmt, prelude::*, reload};
 
-use super::signals::{Order, Signals};
+use super::signals::{Action, Signals};
 use super::{ConfigFile, Outcome, describe};
 use crate::config::{Config, Log, LogFormat};
 use crate::server::{OTHER_FILES, Server};
@@ -29,7 +29,9 @@ pub(super) fn run(options: &Options) -> Outcome {
     let mut config = options.file.load()?;
     config.log.format = options.log_format.unwrap_or(config.log.format);
     let filter = start_logging(&config.log);
-    for warning in &config.warnings { tracing::warn!("{warning}"); }
+    for warning in &config.warnings {
+        tracing::warn!("{warning}");
+    }
     // Each player is an open file, and the usual soft limit is 1,024.
     match rlimit::increase_nofile_limit(u64::MAX) {
         Ok(files) => {
@@ -74,16 +76,16 @@ async fn serve(config: Config, log_filter: Filter) -> Outcome {
         tokio::select! {
             Ok(()) = level.changed() => log_filter.reload(filter(*level.borrow_and_update()))?,
             order = signals.next() => match order {
-                Order::Stop => break,
+                Action::Stop => break,
                 // It logs the outcome.
-                Order::Reload => _ = server.control().reload().await,
+                Action::Reload => _ = server.control().reload().await,
             },
         }
     }
     tracing::info!("stopping");
     tokio::select! {
         () = server.drain() => {}
-        () = async { while signals.next().await != Order::Stop {} } => {}
+        () = async { while signals.next().await != Action::Stop {} } => {}
     }
     server.shutdown().await;
     Ok(())

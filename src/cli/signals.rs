@@ -4,7 +4,7 @@ use std::io;
 
 #[derive(PartialEq)]
 #[cfg_attr(not(unix), allow(dead_code))]
-pub(super) enum Order {
+pub(super) enum Action {
     Stop,
     Reload,
 }
@@ -28,12 +28,12 @@ impl Signals {
         ]))
     }
 
-    pub async fn next(&mut self) -> Order {
+    pub async fn next(&mut self) -> Action {
         let [interrupt, terminate, hang_up] = &mut self.0;
         tokio::select! {
-            _ = interrupt.recv() => Order::Stop,
-            _ = terminate.recv() => Order::Stop,
-            _ = hang_up.recv() => Order::Reload,
+            _ = interrupt.recv() => Action::Stop,
+            _ = terminate.recv() => Action::Stop,
+            _ = hang_up.recv() => Action::Reload,
         }
     }
 }
@@ -47,8 +47,8 @@ impl Signals {
         tokio::signal::windows::ctrl_c().map(Self)
     }
 
-    pub async fn next(&mut self) -> Order {
+    pub async fn next(&mut self) -> Action {
         self.0.recv().await;
-        Order::Stop
+        Action::Stop
     }
 }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use metrics::Counter;
 
-use super::valkey::{Line, Valkey};
-use super::vault::Edits;
+use super::valkey::{Valkey, ValkeyConnection};
+use super::valkey_store::Edits;
 use crate::config;
 use crate::store::{Backend, Sqlite};
 
@@ -34,25 +34,29 @@ pub(crate) async fn import(
         tokio::runtime::Handle::current(),
         [Counter::noop(), Counter::noop()],
     );
-    let (line, scenes, mut done) =
-        (Line::new(&valkey), from.scenes().map_err(unreadable)?, Imported::default());
+    let (connection, scenes, mut done) =
+        (ValkeyConnection::new(&valkey), from.scenes().map_err(unreadable)?, Imported::default());
     let send = async |scene: &str, edits: Edits| {
         let mut call = valkey.operation("import");
         edits.add_to(call.arg(&source).arg(scene));
-        line.query::<()>(&call).await
+        connection.query::<()>(&call).await
     };
 
-    line.query::<()>(valkey.operation("begin_import").arg(&source).arg(&scenes)).await?;
+    connection.query::<()>(valkey.operation("begin_import").arg(&source).arg(&scenes)).await?;
     for scene in &scenes {
         let contents = from.load(scene).map_err(unreadable)?;
         for part in contents.units.iter().collect::<Vec<_>>().chunks(PART) {
             let mut edits = Edits::default();
-            for (key, recipe) in part { edits.unit(key, Some(recipe)); }
+            for (key, recipe) in part {
+                edits.unit(key, Some(recipe));
+            }
             send(scene, edits).await?;
         }
         for part in contents.owners.chunks(PART) {
             let mut edits = Edits::default();
-            for (cell, owner) in part { edits.owner(*cell, Some(owner)); }
+            for (cell, owner) in part {
+                edits.owner(*cell, Some(owner));
+            }
             send(scene, edits).await?;
         }
         (done.units, done.cells) =
@@ -61,10 +65,12 @@ pub(crate) async fn import(
     let mut after = String::new();
     while let part @ [.., (last, _)] = &from.players(&after, PART).map_err(unreadable)?[..] {
         let mut edits = Edits::default();
-        for (key, (scene, position)) in part { edits.place(key, scene, *position); }
+        for (key, (scene, position)) in part {
+            edits.place(key, scene, *position);
+        }
         send("", edits).await?;
         (after, done.players) = (last.clone(), done.players + part.len());
     }
-    line.query::<()>(&valkey.operation("end_import")).await?;
+    connection.query::<()>(&valkey.operation("end_import")).await?;
     Ok(done)
 }

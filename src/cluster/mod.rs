@@ -1,17 +1,17 @@
 //! Several nodes as one world. Valkey decides everything that two nodes could disagree on, in the script
 //! under `lua/`, and this module is the only one that talks to it. docs/cluster.md is the guide.
 
+mod catalog;
 mod import;
-mod keeper;
-mod mail;
-mod post;
-mod roster;
-mod seats;
+mod incoming;
+mod node_lease;
+mod outgoing;
+mod player_leases;
+mod renewal;
 mod stream;
-mod term;
 mod tickets;
 mod valkey;
-mod vault;
+mod valkey_store;
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
@@ -23,16 +23,16 @@ use tokio_util::sync::CancellationToken;
 
 use crate::proto::control::NodeInfo;
 use crate::{config, lock};
+pub(crate) use catalog::{AssignResult, Node};
 pub(crate) use import::{Imported, import};
-pub(crate) use mail::{Mail, Mailbox};
-pub(crate) use roster::{Node, Placing};
-pub(crate) use seats::{Seat, TransitLease};
+pub(crate) use incoming::{Incoming, IncomingReader};
+pub(crate) use node_lease::NodeLease;
+pub(crate) use player_leases::{PlayerLease, TransitLease};
 pub(crate) use stream::{Stream, StreamError};
-pub(crate) use term::Term;
 pub(crate) use tickets::{Redirect, TICKET_LIFE};
-pub(crate) use valkey::Trouble;
-use valkey::{Line, Valkey};
-pub(crate) use vault::Vault;
+pub(crate) use valkey::ClusterError;
+use valkey::{Valkey, ValkeyConnection};
+pub(crate) use valkey_store::ValkeyStore;
 
 /// How long after a failed call it is made again.
 const RETRY: Duration = Duration::from_millis(100);
@@ -52,14 +52,14 @@ pub(crate) struct Cluster {
     pub node: Profile,
     /// Cancelled once the node is to take no more scenes.
     pub draining: CancellationToken,
-    line: Arc<Line>,
+    connection: Arc<ValkeyConnection>,
     /// Tells this run of the node from any other, and counts its tries at joining.
     process: u64,
     joins: AtomicU64,
     /// The latest, which may be over.
-    term: Mutex<Option<Arc<Term>>>,
+    node_lease: Mutex<Option<Arc<NodeLease>>>,
     /// Why the last renewal failed.
-    trouble: Mutex<Option<Trouble>>,
+    renewal_error: Mutex<Option<ClusterError>>,
     runtime: Option<Runtime>,
 }
 
@@ -76,32 +76,36 @@ impl Cluster {
             .enable_all()
             .build()?;
         Ok(Self {
-            line: Arc::new(Line::new(&Valkey::new(&settings, runtime.handle().clone(), calls))),
+            connection: Arc::new(ValkeyConnection::new(&Valkey::new(
+                &settings,
+                runtime.handle().clone(),
+                calls,
+            ))),
             settings,
             node,
             draining: CancellationToken::new(),
             process: fastrand::u64(..),
             joins: 0.into(),
-            term: Mutex::default(),
-            trouble: Mutex::default(),
+            node_lease: Mutex::default(),
+            renewal_error: Mutex::default(),
             runtime: Some(runtime),
         })
     }
 
     /// The cluster's own thread, which no scene can hold up.
     pub fn runtime(&self) -> &tokio::runtime::Handle {
-        &self.line.valkey.runtime
+        &self.connection.valkey.runtime
     }
 
     /// The term that the node is in, if it has a lease.
-    pub fn term(&self) -> Option<Arc<Term>> {
-        lock(&self.term).clone().filter(|term| term.holds())
+    pub fn node_lease(&self) -> Option<Arc<NodeLease>> {
+        lock(&self.node_lease).clone().filter(|node_lease| node_lease.is_valid())
     }
 
     /// Why new work is refused, while it is.
-    pub fn trouble(&self) -> Option<Trouble> {
-        let trouble = lock(&self.trouble).clone();
-        trouble.or_else(|| self.term().is_none().then_some(Trouble::Gone))
+    pub fn last_error(&self) -> Option<ClusterError> {
+        let error = lock(&self.renewal_error).clone();
+        error.or_else(|| self.node_lease().is_none().then_some(ClusterError::LeaseLost))
     }
 
     pub fn is_draining(&self) -> bool {
@@ -109,25 +113,30 @@ impl Cluster {
     }
 
     /// The settings of Valkey's that can lose acknowledged writes, as far as it will say.
-    pub async fn risks(&self) -> Vec<&'static str> {
-        let info: String = self.line.query(&redis::cmd("INFO")).await.unwrap_or_default();
-        let value = |name: &str| info.lines().find_map(|line| line.strip_prefix(name));
+    pub async fn durability_warnings(&self) -> Vec<&'static str> {
+        let info: String = self.connection.query(&redis::cmd("INFO")).await.unwrap_or_default();
+        let value = |name: &str| info.lines().find_map(|connection| connection.strip_prefix(name));
         let evicts = value("maxmemory_policy:").is_some_and(|policy| policy != "noeviction")
             && value("maxmemory:") != Some("0");
-        let risks = [
+        let durability_warnings = [
             (
                 value("aof_enabled:") == Some("0"),
                 "Valkey has no `appendonly yes`, so a crash of it loses what was stored",
             ),
             (evicts, "Valkey may evict this world's keys; set `maxmemory-policy noeviction`"),
         ];
-        risks.into_iter().filter_map(|(is_so, risk)| is_so.then_some(risk)).collect()
+        durability_warnings
+            .into_iter()
+            .filter_map(|(applies, risk)| applies.then_some(risk))
+            .collect()
     }
 }
 
 impl Drop for Cluster {
     fn drop(&mut self) {
         // An ordinary drop would block, which a task may not.
-        if let Some(runtime) = self.runtime.take() { runtime.shutdown_background(); }
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }

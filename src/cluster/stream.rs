@@ -6,8 +6,8 @@ use std::time::Duration;
 use prost::Message;
 use tokio::time::{Instant, sleep};
 
-use super::valkey::Line;
-use super::{Cluster, RETRY, Trouble};
+use super::valkey::ValkeyConnection;
+use super::{Cluster, ClusterError, RETRY};
 use crate::proto::control::{Cursor, Event, Events, Subscription, event::Kind};
 
 /// How long events are still posted once their last subscriber has gone, for it to come back to.
@@ -23,22 +23,22 @@ pub(super) fn topic(kind: i32, hero: bool) -> u32 {
 pub(crate) enum StreamError {
     /// Some events after the cursor are not there.
     Missed,
-    Trouble(Trouble),
+    ClusterError(ClusterError),
 }
 
-impl From<Trouble> for StreamError {
-    fn from(trouble: Trouble) -> Self {
-        Self::Trouble(trouble)
+impl From<ClusterError> for StreamError {
+    fn from(error: ClusterError) -> Self {
+        Self::ClusterError(error)
     }
 }
 
 pub(crate) struct Stream {
-    line: Line,
+    connection: ValkeyConnection,
     topics: Vec<u32>,
     pub cursor: Cursor,
     renew_at: Instant,
     /// How long it rides out an outage.
-    patience: Duration,
+    time_limit: Duration,
 }
 
 impl Stream {
@@ -46,33 +46,35 @@ impl Stream {
         let kinds = (1..).take_while(|&kind| Kind::try_from(kind).is_ok());
         let kinds = kinds.filter(|kind| filter.kinds.is_empty() || filter.kinds.contains(kind));
         let mut stream = Self {
-            line: Line::new(&cluster.line.valkey),
+            connection: ValkeyConnection::new(&cluster.connection.valkey),
             topics: kinds
                 .flat_map(|kind| [topic(kind, true), topic(kind, filter.heroes_only)])
                 .collect(),
             cursor: filter.after.unwrap_or_default(),
             renew_at: Instant::now(),
-            patience: cluster.settings.lease,
+            time_limit: cluster.settings.lease,
         };
         if filter.after.is_none() {
             // Each node learns what is wanted at its next beat.
-            let (.., age) = stream.want().await?;
-            sleep((3 * cluster.beat_period()).saturating_sub(age)).await;
-            (stream.cursor, ..) = stream.want().await?;
+            let (.., age) = stream.request_topics().await?;
+            sleep((3 * cluster.heartbeat_period()).saturating_sub(age)).await;
+            (stream.cursor, ..) = stream.request_topics().await?;
         }
         stream.renew().await.and(Ok(stream))
     }
 
     /// Returns the stream's end, the sequence number from which it has all the topics, and for how long.
-    async fn want(&self) -> Result<(Cursor, u64, Duration), Trouble> {
-        let mut call = self.line.valkey.operation("want_events");
-        let (run, sequence, since, age_ms) =
-            self.line.query(call.arg(WANTED_FOR.as_millis() as u64).arg(&self.topics)).await?;
+    async fn request_topics(&self) -> Result<(Cursor, u64, Duration), ClusterError> {
+        let mut call = self.connection.valkey.operation("want_events");
+        let (run, sequence, since, age_ms) = self
+            .connection
+            .query(call.arg(WANTED_FOR.as_millis() as u64).arg(&self.topics))
+            .await?;
         Ok((Cursor { run, sequence }, since, Duration::from_millis(age_ms)))
     }
 
     async fn renew(&mut self) -> Result<(), StreamError> {
-        let (end, since, _) = self.want().await?;
+        let (end, since, _) = self.request_topics().await?;
         if end.run != self.cursor.run || !(since..=end.sequence).contains(&self.cursor.sequence) {
             return Err(StreamError::Missed);
         }
@@ -86,7 +88,7 @@ impl Stream {
         loop {
             match self.read().await {
                 Ok(_) if self.cursor == start => answered = Instant::now(),
-                Err(StreamError::Trouble(_)) if answered.elapsed() < self.patience => {
+                Err(StreamError::ClusterError(_)) if answered.elapsed() < self.time_limit => {
                     self.renew_at = Instant::now();
                     sleep(RETRY).await;
                 }
@@ -101,7 +103,7 @@ impl Stream {
         }
         let (mut cursor, mut events) = (self.cursor, Vec::new());
         for (last, fields) in self
-            .line
+            .connection
             .read::<HashMap<String, Vec<u8>>>("events", cursor.sequence, MAX_ENTRIES)
             .await?
         {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use prost::Message;
 
-use super::{Cluster, Trouble};
+use super::{Cluster, ClusterError};
 use crate::proto::cluster::Entrant;
 
 pub(crate) const TICKET_LIFE: Duration = Duration::from_secs(10);
@@ -19,17 +19,18 @@ pub(crate) struct Redirect {
 }
 
 impl Redirect {
-    pub fn new(entrant: &Entrant) -> Result<Self, Trouble> {
+    pub fn new(entrant: &Entrant) -> Result<Self, ClusterError> {
         let mut secret = [0; 18];
-        getrandom::fill(&mut secret)
-            .map_err(|error| Trouble::Failed(format!("there are no random numbers: {error}")))?;
+        getrandom::fill(&mut secret).map_err(|error| {
+            ClusterError::Failed(format!("there are no random numbers: {error}"))
+        })?;
         Ok(Self {
             ticket: format!("{PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(secret)),
             entrant: entrant.encode_to_vec(),
         })
     }
 
-    pub fn is_one(ticket: &str) -> bool {
+    pub fn is_redirect_ticket(ticket: &str) -> bool {
         ticket.starts_with(PREFIX)
     }
 
@@ -39,19 +40,21 @@ impl Redirect {
 }
 
 impl Cluster {
-    pub async fn issue_ticket(&self, entrant: &Entrant) -> Result<String, Trouble> {
+    pub async fn issue_ticket(&self, entrant: &Entrant) -> Result<String, ClusterError> {
         let (redirect, mut call) =
-            (Redirect::new(entrant)?, self.line.valkey.operation("issue_ticket"));
-        self.line
+            (Redirect::new(entrant)?, self.connection.valkey.operation("issue_ticket"));
+        self.connection
             .query::<()>(call.arg(redirect.for_valkey()).arg(TICKET_LIFE.as_millis() as u64))
             .await?;
         Ok(redirect.ticket)
     }
 
     /// `None` if it is unknown, used or too old.
-    pub async fn redeem_ticket(&self, ticket: &str) -> Result<Option<Entrant>, Trouble> {
-        let entrant: Option<Vec<u8>> =
-            self.line.query(self.line.valkey.operation("redeem_ticket").arg(ticket)).await?;
+    pub async fn redeem_ticket(&self, ticket: &str) -> Result<Option<Entrant>, ClusterError> {
+        let entrant: Option<Vec<u8>> = self
+            .connection
+            .query(self.connection.valkey.operation("redeem_ticket").arg(ticket))
+            .await?;
         Ok(entrant.and_then(|bytes| Entrant::decode(&bytes[..]).ok()))
     }
 }

@@ -21,7 +21,7 @@ const SCRIPT: &str = concat!(
     include_str!("lua/nodes.lua"),
     include_str!("lua/players.lua"),
     include_str!("lua/events.lua"),
-    include_str!("lua/post.lua"),
+    include_str!("lua/outgoing.lua"),
     include_str!("lua/store.lua"),
     include_str!("lua/main.lua"),
 );
@@ -32,11 +32,11 @@ const ARGUMENTS_A_SECOND: u32 = 50_000;
 
 /// Why a call to Valkey failed. It may have taken effect all the same.
 #[derive(Clone, Debug, thiserror::Error)]
-pub(crate) enum Trouble {
+pub(crate) enum ClusterError {
     #[error("{0}")]
     Failed(String),
     #[error("this node has lost its lease")]
-    Gone,
+    LeaseLost,
 }
 
 /// One world, on one Valkey.
@@ -46,7 +46,7 @@ pub(super) struct Valkey {
     /// In braces, so that a proxy which shards keeps the keys together.
     prefix: String,
     /// How long an answer may take.
-    pub patience: Duration,
+    pub time_limit: Duration,
     /// Where connections run, so that busy scenes cannot delay them.
     pub runtime: Handle,
     /// Calls that failed, and calls that did not.
@@ -59,7 +59,7 @@ impl Valkey {
             client: settings.valkey.0.clone(),
             script: Script::new(SCRIPT),
             prefix: format!("{{{}}}:", settings.name),
-            patience: settings.lease / 4,
+            time_limit: settings.lease / 4,
             runtime,
             calls,
         })
@@ -76,10 +76,10 @@ impl Valkey {
         call
     }
 
-    fn explain(&self, error: &RedisError) -> Trouble {
+    fn explain(&self, error: &RedisError) -> ClusterError {
         let address = self.client.get_connection_info().addr();
-        Trouble::Failed(match error.code() {
-            Some("GONE") => return Trouble::Gone,
+        ClusterError::Failed(match error.code() {
+            Some("GONE") => return ClusterError::LeaseLost,
             Some("REFUSED") => error.detail().unwrap_or_default().into(),
             _ if error.is_io_error() => format!("Valkey at {address} cannot be reached: {error}"),
             _ => format!("Valkey at {address} answers with an error: {error}"),
@@ -88,18 +88,18 @@ impl Valkey {
 }
 
 /// A connection that is made when it is needed, and again after a failure.
-pub(super) struct Line {
+pub(super) struct ValkeyConnection {
     pub valkey: Arc<Valkey>,
     /// With a number that tells it from the last, and when it was last used.
     open: Mutex<(u64, Option<(MultiplexedConnection, Instant)>)>,
 }
 
-impl Line {
+impl ValkeyConnection {
     pub fn new(valkey: &Arc<Valkey>) -> Self {
         Self { valkey: Arc::clone(valkey), open: Mutex::default() }
     }
 
-    pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, Trouble> {
+    pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, ClusterError> {
         let work = Duration::from_secs(command.args_iter().len() as u64) / ARGUMENTS_A_SECOND;
         self.wait_for(command, work).await
     }
@@ -109,9 +109,9 @@ impl Line {
         &self,
         command: &Cmd,
         longer: Duration,
-    ) -> Result<T, Trouble> {
-        let (limit, mut used) = (self.valkey.patience + longer, None);
-        let answer = tokio::time::timeout(limit, self.ask(command, &mut used)).await;
+    ) -> Result<T, ClusterError> {
+        let (limit, mut used) = (self.valkey.time_limit + longer, None);
+        let answer = tokio::time::timeout(limit, self.send(command, &mut used)).await;
         let silence = || io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {limit:?}"));
         let answer = answer.unwrap_or_else(|_| Err(silence().into()));
         self.valkey.calls[usize::from(answer.is_ok())].increment(1);
@@ -125,12 +125,12 @@ impl Line {
         answer.map_err(|error| self.valkey.explain(&error))
     }
 
-    async fn ask<T: FromRedisValue>(
+    async fn send<T: FromRedisValue>(
         &self,
         command: &Cmd,
         used: &mut Option<u64>,
     ) -> RedisResult<T> {
-        let (number, mut connection) = self.connection().await?;
+        let (number, mut connection) = self.connect().await?;
         *used = Some(number);
         match command.query_async(&mut connection).await {
             Err(error) if error.kind() == ErrorKind::Server(ServerErrorKind::NoScript) => {
@@ -141,7 +141,7 @@ impl Line {
         }
     }
 
-    async fn connection(&self) -> RedisResult<(u64, MultiplexedConnection)> {
+    async fn connect(&self) -> RedisResult<(u64, MultiplexedConnection)> {
         let (number, open) = &mut *self.open.lock().await;
         // Taken out, so that one which does not answer in time is gone too.
         if let Some((mut connection, used)) = open.take()
@@ -153,7 +153,7 @@ impl Line {
         // The crate's own limit is half a second for any answer.
         let config = AsyncConnectionConfig::new()
             .set_response_timeout(None)
-            .set_connection_timeout(Some(self.valkey.patience));
+            .set_connection_timeout(Some(self.valkey.time_limit));
         let client = self.valkey.client.clone();
         let connect =
             async move { client.get_multiplexed_async_connection_with_config(&config).await };
@@ -168,7 +168,7 @@ impl Line {
         stream: &str,
         after: u64,
         count: usize,
-    ) -> Result<Vec<(u64, T)>, Trouble> {
+    ) -> Result<Vec<(u64, T)>, ClusterError> {
         const BLOCK: Duration = Duration::from_secs(1);
         let mut read = redis::cmd("XREAD");
         read.arg("COUNT").arg(count).arg("BLOCK").arg(BLOCK.as_millis() as u64);

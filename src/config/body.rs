@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use super::values::{Number, whole};
 use crate::motion::CharacterBody;
 
@@ -24,22 +24,22 @@ pub(super) struct BodyTable {
 }
 
 impl BodyTable {
-    pub fn check(&self) -> Result<CharacterBody, Mistake> {
-        let (usual, or) = (CharacterBody::default(), |value: Option<Number>, usual| {
-            value.map_or(usual, |it| it.0)
+    pub fn check(&self) -> Result<CharacterBody, InvalidValue> {
+        let (defaults, or) = (CharacterBody::default(), |value: Option<Number>, defaults| {
+            value.map_or(defaults, |it| it.0)
         });
         let body = CharacterBody {
-            radius: or(self.radius, usual.radius),
-            height: or(self.height, usual.height),
-            max_step: or(self.max_step, usual.max_step),
-            max_slope: or(self.max_slope, usual.max_slope),
-            gravity: or(self.gravity, usual.gravity),
-            jump_speed: or(self.jump_speed, usual.jump_speed),
+            radius: or(self.radius, defaults.radius),
+            height: or(self.height, defaults.height),
+            max_step: or(self.max_step, defaults.max_step),
+            max_slope: or(self.max_slope, defaults.max_slope),
+            gravity: or(self.gravity, defaults.gravity),
+            jump_speed: or(self.jump_speed, defaults.jump_speed),
             air_jumps: whole("air_jumps", self.air_jumps, 0..=100, 0)
-                .map_err(|mistake| mistake.within("body"))?,
-            glide_speed: or(self.glide_speed, usual.glide_speed),
+                .map_err(|invalid| invalid.within("body"))?,
+            glide_speed: or(self.glide_speed, defaults.glide_speed),
         };
-        body.check().map_err(|(key, rule)| Mistake::new(key, rule).within("body"))?;
+        body.check().map_err(|(key, rule)| InvalidValue::new(key, rule).within("body"))?;
         Ok(body)
     }
 }

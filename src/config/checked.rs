@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::cluster::Cluster;
 use super::disk::{Record, Store};
-use super::error::{self, ConfigError, Mistake};
+use super::error::{self, ConfigError, InvalidValue};
 use super::file::{File, beside, read};
 use super::limits::Limits;
 use super::listen::ListenTable;
@@ -118,12 +118,13 @@ impl Config {
                 .ground(&|file, options| {
                     beside(path)(file, map::Options { keep_triangles, ..options })
                 })
-                .map_err(|mistake| mistake.within(&format!("scene[{index}]"))),
-            None => {
-                Err(Mistake::new("scene", format!("there is no such scene; use one of {names:?}")))
-            }
+                .map_err(|invalid| invalid.within(&format!("scene[{index}]"))),
+            None => Err(InvalidValue::new(
+                "scene",
+                format!("there is no such scene; use one of {names:?}"),
+            )),
         };
-        map.map_err(|mistake| mistake.locate(&text, &source))
+        map.map_err(|invalid| invalid.locate(&text, &source))
     }
 
     /// Reads only the ticket secret: the environment's, or else that of a config file.
@@ -133,12 +134,15 @@ impl Config {
             path.unwrap_or(Path::new("config.toml")).display().to_string(),
         );
         let missing = || {
-            Mistake::new("auth.ticket_secret", format!("there is none; set it, or {TICKET_SECRET}"))
+            InvalidValue::new(
+                "auth.ticket_secret",
+                format!("there is none; set it, or {TICKET_SECRET}"),
+            )
         };
         let secret = error::deserialize::<File>(&text, &source)?.auth.ticket_secret();
         secret
             .and_then(|secret| secret.ok_or_else(missing))
-            .map_err(|mistake| mistake.locate(&text, &source))
+            .map_err(|invalid| invalid.locate(&text, &source))
     }
 
     /// Reads only the cluster of a config file, and the path of its store.
@@ -148,14 +152,14 @@ impl Config {
         let file: File = error::deserialize(&text, &source)?;
         let read = || {
             let cluster = file.cluster.ok_or_else(|| {
-                Mistake::new("cluster", "there is none; add a [cluster] with a `url`")
+                InvalidValue::new("cluster", "there is none; add a [cluster] with a `url`")
             })?;
             let cluster =
-                cluster.check(folder, None).map_err(|mistake| mistake.within("cluster"))?;
+                cluster.check(folder, None).map_err(|invalid| invalid.within("cluster"))?;
             let store = file.store.map(|store| store.check(folder)).transpose();
-            Ok((cluster, store.map_err(|mistake| mistake.within("store"))?))
+            Ok((cluster, store.map_err(|invalid| invalid.within("store"))?))
         };
-        read().map_err(|mistake: Mistake| mistake.locate(&text, &source))
+        read().map_err(|invalid: InvalidValue| invalid.locate(&text, &source))
     }
 
     /// Reads a config from memory, as if it were the file at `path`. Maps are found beside that.
@@ -181,7 +185,7 @@ impl Config {
     ) -> Result<Self, ConfigError> {
         let file: File = error::deserialize(text, &source)?;
         file.check(source.clone(), folder, load_map)
-            .map_err(|mistake| mistake.locate(text, &source))
+            .map_err(|invalid| invalid.locate(text, &source))
     }
 }
 
@@ -191,7 +195,7 @@ impl File {
         source: String,
         folder: &Path,
         load_map: ground::LoadMap,
-    ) -> Result<Config, Mistake> {
+    ) -> Result<Config, InvalidValue> {
         let addresses = self.listen.unwrap_or_else(ListenTable::local).check()?;
         let [tcp, websocket, admin] = addresses;
         let (ticket_secret, admin_token) = (self.auth.ticket_secret()?, self.auth.admin_token()?);
@@ -206,31 +210,36 @@ impl File {
             let problem = format!(
                 "is not on loopback, where anyone could command the server; set auth.admin_token or {ADMIN_TOKEN}"
             );
-            return Err(Mistake::new("listen.admin", problem));
+            return Err(InvalidValue::new("listen.admin", problem));
         }
         let certificate = self.tls.as_ref().map(|tls| tls.certificate.clone());
         let tls = self
             .tls
             .map(|tls| tls.check(folder))
             .transpose()
-            .map_err(|mistake| mistake.within("tls"))?
+            .map_err(|invalid| invalid.within("tls"))?
             .unwrap_or_default();
         let store = self
             .store
             .map(|store| store.check(folder))
             .transpose()
-            .map_err(|mistake| mistake.within("store"))?;
+            .map_err(|invalid| invalid.within("store"))?;
         let cluster =
             self.cluster.map(|cluster| cluster.check(folder, certificate.as_deref())).transpose();
-        let cluster = cluster.map_err(|mistake| mistake.within("cluster"))?;
-        if let Some(cluster) = &cluster { cluster.check_listeners(addresses)?; }
+        let cluster = cluster.map_err(|invalid| invalid.within("cluster"))?;
+        if let Some(cluster) = &cluster {
+            cluster.check_listeners(addresses)?;
+        }
         if cluster.is_some() && store.is_some() {
             let problem = "a cluster stores everything in Valkey; copy the file's data there with `waystride import`, and take [store] out";
-            return Err(Mistake::new("store", problem));
+            return Err(InvalidValue::new("store", problem));
         }
         let mut warnings = Vec::new();
-        let mut warn =
-            |wrong: bool, warning: &str| { if wrong { warnings.push(warning.to_owned()); } };
+        let mut warn = |wrong: bool, warning: &str| {
+            if wrong {
+                warnings.push(warning.to_owned());
+            }
+        };
         warn(
             tcp.or(websocket).is_none(),
             "neither listen.tcp nor listen.websocket is set, so no client can connect",
@@ -244,7 +253,7 @@ impl File {
             "listen.admin has no TLS, so its token crosses the network in the clear",
         );
 
-        let limits = self.limits.check().map_err(|mistake| mistake.within("limits"))?;
+        let limits = self.limits.check().map_err(|invalid| invalid.within("limits"))?;
         warn(
             limits.idle_timeout < Duration::from_secs(15),
             "limits.idle_timeout is under 15 s, and will drop clients that ping every 10 s as the protocol asks",
@@ -252,12 +261,12 @@ impl File {
         let rules = self
             .movement
             .check(&Default::default())
-            .map_err(|mistake| mistake.within("movement"))?;
+            .map_err(|invalid| invalid.within("movement"))?;
         let record = self.record.map(|record| record.check(folder, &self.scene)).transpose();
-        let record = record.map_err(|mistake| mistake.within("record"))?;
+        let record = record.map_err(|invalid| invalid.within("record"))?;
         let scenes = scene::build_all(self.scene, &rules, load_map, &mut warnings)?;
         for scene in &scenes {
-            warnings.extend(scene::stray_portals(scene.settings(), &scenes));
+            warnings.extend(scene::dangling_portals(scene.settings(), &scenes));
         }
         Ok(Config {
             source,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio_rustls::rustls::RootCertStore;
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use super::values::{Span, millis};
 use super::{scene_table, security};
 
@@ -57,9 +57,9 @@ impl Cluster {
     pub(super) fn check_listeners(
         &self,
         listeners: [Option<SocketAddr>; 3],
-    ) -> Result<(), Mistake> {
+    ) -> Result<(), InvalidValue> {
         if listeners[2].is_none() {
-            return Err(Mistake::new(
+            return Err(InvalidValue::new(
                 "listen.admin",
                 "must be set in a cluster, since nodes pass commands to each other there",
             ));
@@ -74,7 +74,7 @@ impl Cluster {
                 let problem = format!(
                     "is not an address that others can be sent to; set cluster.host or {HOST} to this machine's"
                 );
-                return Err(Mistake::new(format!("listen.{key}"), problem));
+                return Err(InvalidValue::new(format!("listen.{key}"), problem));
             }
         }
         Ok(())
@@ -112,13 +112,13 @@ fn host(text: &str) -> Option<String> {
     }
 }
 
-fn address(key: &str, text: Option<&str>) -> Result<Option<String>, Mistake> {
+fn address(key: &str, text: Option<&str>) -> Result<Option<String>, InvalidValue> {
     let read = |text: &str| {
         let (name, port) = text.trim().rsplit_once(':')?;
         Some(format!("{}:{}", host(name)?, port.parse::<std::num::NonZeroU16>().ok()?))
     };
     let wrong = |text| {
-        Mistake::new(
+        InvalidValue::new(
             key,
             format!("must be a host and a port, such as \"eu1.example.com:7450\", not {text:?}"),
         )
@@ -128,24 +128,24 @@ fn address(key: &str, text: Option<&str>) -> Result<Option<String>, Mistake> {
 
 impl Table {
     /// `certificate` is the file that this node's own listeners use.
-    pub fn check(&self, folder: &Path, certificate: Option<&str>) -> Result<Cluster, Mistake> {
+    pub fn check(&self, folder: &Path, certificate: Option<&str>) -> Result<Cluster, InvalidValue> {
         let url =
             variable(URL).or_else(|| Some(self.url.as_ref()?.as_str()?.into())).unwrap_or_default();
         let no_delay = redis::io::tcp::TcpSettings::default().set_nodelay(true);
         let client = redis::IntoConnectionInfo::into_connection_info(url.trim()).and_then(|info| redis::Client::open(info.set_tcp_settings(no_delay))).map_err(|_| {
-            Mistake::new("url", format!("this or {URL} must be like \"redis://127.0.0.1:6379\", or \"rediss://user:password@host\" for TLS"))
+            InvalidValue::new("url", format!("this or {URL} must be like \"redis://127.0.0.1:6379\", or \"rediss://user:password@host\" for TLS"))
         })?;
         if client.get_connection_info().redis_settings().protocol() != redis::ProtocolVersion::RESP2
         {
-            return Err(Mistake::new("url", "must not choose a `protocol`"));
+            return Err(InvalidValue::new("url", "must not choose a `protocol`"));
         }
         let name = scene_table::name("name", self.name.as_deref().unwrap_or("waystride"))?;
         if name.contains(['{', '}']) {
-            return Err(Mistake::new("name", "must have no braces"));
+            return Err(InvalidValue::new("name", "must have no braces"));
         }
         let host = variable(HOST).or(self.host.clone()).map(|text| {
             host(text.trim()).ok_or_else(|| {
-                Mistake::new(
+                InvalidValue::new(
                     "host",
                     format!("must be a name or an IP address with no port, not {text:?}"),
                 )
@@ -157,7 +157,7 @@ impl Table {
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(security::certificates("ca", &pem)?);
             match roots.is_empty() {
-                true => Err(Mistake::new("ca", "has no certificate that can be used")),
+                true => Err(InvalidValue::new("ca", "has no certificate that can be used")),
                 false => Ok(pem),
             }
         });

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use super::values::{Number, number, whole};
 use super::{ground, scene_table};
 
@@ -46,12 +46,12 @@ pub(super) struct RecordTable {
     max_files: Option<Number>,
 }
 
-fn max_bytes(given: Option<Number>) -> Result<Option<u64>, Mistake> {
+fn max_bytes(given: Option<Number>) -> Result<Option<u64>, InvalidValue> {
     given.map(|_| Ok(number("max_bytes", given, 65_536.0..=1e13, 0.0)? as u64)).transpose()
 }
 
 impl StoreTable {
-    pub fn check(&self, folder: &Path) -> Result<Store, Mistake> {
+    pub fn check(&self, folder: &Path) -> Result<Store, InvalidValue> {
         Ok(Store {
             path: folder.join(ground::path("path", &self.path)?),
             max_bytes: max_bytes(self.max_bytes)?,
@@ -60,10 +60,10 @@ impl StoreTable {
 }
 
 impl RecordTable {
-    pub fn check(self, folder: &Path, all: &[scene_table::Table]) -> Result<Record, Mistake> {
+    pub fn check(self, folder: &Path, all: &[scene_table::Table]) -> Result<Record, InvalidValue> {
         let names: Vec<String> = all.iter().map(|table| table.name.clone()).collect();
         if let Some(stray) = self.scenes.iter().flatten().find(|name| !names.contains(name)) {
-            return Err(Mistake::new(
+            return Err(InvalidValue::new(
                 "scenes",
                 format!("there is no scene {stray:?}; use some of {names:?}"),
             ));

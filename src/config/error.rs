@@ -38,19 +38,19 @@ impl fmt::Display for ConfigError {
 impl std::error::Error for ConfigError {}
 
 /// A value that is of the right type but cannot be used.
-pub(super) struct Mistake {
+pub(super) struct InvalidValue {
     /// A path such as `scene[1].tick_rate`.
     key: String,
     problem: String,
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for InvalidValue {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}: {}", self.key, self.problem)
     }
 }
 
-impl Mistake {
+impl InvalidValue {
     pub fn new(key: impl Into<String>, problem: impl Into<String>) -> Self {
         Self { key: key.into(), problem: problem.into() }
     }

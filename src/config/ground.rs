@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use glam::DVec2;
 
-use super::error::{Mistake, WINDOWS_PATHS};
+use super::error::{InvalidValue, WINDOWS_PATHS};
 use super::scene_table::Table;
 use super::scene_table::{MarksTable, ZoneTable, name};
 use super::values::{Number, Numbers, number, whole};
@@ -20,17 +20,17 @@ pub(super) type LoadMap<'a> = &'a dyn Fn(&Path, map::Options) -> Result<Map, Map
 
 impl Table {
     /// The scene's map or its open ground, with the config's zones after the map's.
-    pub fn ground(&self, load_map: LoadMap) -> Result<Map, Mistake> {
+    pub fn ground(&self, load_map: LoadMap) -> Result<Map, InvalidValue> {
         let mut map = match &self.map {
             Some(file) => self.load_map(file, load_map)?,
             None => self.open_ground()?.into(),
         };
         for (index, table) in self.zones.iter().enumerate() {
-            let within = |mistake: Mistake| mistake.within(&format!("zones[{index}]"));
+            let within = |invalid: InvalidValue| invalid.within(&format!("zones[{index}]"));
             let zone = table.check().map_err(within)?;
             if zone.class == ZoneClass::NoSprint {
                 let too_large = || {
-                    within(Mistake::new(
+                    within(InvalidValue::new(
                         "area",
                         "a no_sprint zone may cover 4,194,304 cells, in a scene of 8,192 by 8,192 at most",
                     ))
@@ -55,13 +55,13 @@ impl Table {
         ]
     }
 
-    fn cell_size(&self) -> Result<f64, Mistake> {
+    fn cell_size(&self) -> Result<f64, InvalidValue> {
         number("cell_size", self.cell_size, 0.05..=10_000.0, 1.0)
     }
 
-    fn open_ground(&self) -> Result<Terrain, Mistake> {
+    fn open_ground(&self) -> Result<Terrain, InvalidValue> {
         let Some(Numbers(size)) = self.size else {
-            return Err(Mistake::new(
+            return Err(InvalidValue::new(
                 "size",
                 "the scene has no ground; add `size = [1000, 1000]` or `map = \"file.tmx\"`",
             ));
@@ -76,7 +76,7 @@ impl Table {
         let mut keys =
             self.marks().map(|(key, marks)| (key, marks.is_some())).into_iter().chain(heights);
         if let Some((key, _)) = keys.find(|&(_, given)| given) {
-            return Err(Mistake::new(
+            return Err(InvalidValue::new(
                 key,
                 "needs a `map`, and the scene has none; add one or remove this",
             ));
@@ -87,13 +87,13 @@ impl Table {
         // 21 / 0.7 is a little over 30.
         let cells = (DVec2::from(size) / self.cell_size()? - 1e-9).ceil().as_uvec2();
         let grid = Grid::new(cells.x, cells.y, self.cell_size()?)
-            .map_err(|error| Mistake::new("size", error.to_string()))?;
+            .map_err(|error| InvalidValue::new("size", error.to_string()))?;
         Ok(Terrain::open(grid))
     }
 
-    fn load_map(&self, file: &str, load_map: LoadMap) -> Result<Map, Mistake> {
+    fn load_map(&self, file: &str, load_map: LoadMap) -> Result<Map, InvalidValue> {
         if self.size.is_some() {
-            return Err(Mistake::new("size", "a scene has a `size` or a `map`; remove one"));
+            return Err(InvalidValue::new("size", "a scene has a `size` or a `map`; remove one"));
         }
         let given = |key, value: Option<Number>, range| {
             value.map(|value| number(key, Some(value), range, 0.0)).transpose()
@@ -116,14 +116,16 @@ impl Table {
             no_sprint: no_sprint?,
         };
         load_map(&path("map", file)?, options)
-            .map_err(|error| Mistake::new("map", error.to_string()))
+            .map_err(|error| InvalidValue::new("map", error.to_string()))
     }
 }
 
 impl MarksTable {
-    fn check(&self, key: &str) -> Result<Marks, Mistake> {
+    fn check(&self, key: &str) -> Result<Marks, InvalidValue> {
         if self.layer.is_none() && !self.except_tiles.is_empty() {
-            return Err(Mistake::new("except_tiles", "applies to a `layer`; add one").within(key));
+            return Err(
+                InvalidValue::new("except_tiles", "applies to a `layer`; add one").within(key)
+            );
         }
         let except_tiles =
             self.except_tiles.iter().map(|&id| whole("except_tiles", Some(id), 0..=u32::MAX, 0));
@@ -131,7 +133,7 @@ impl MarksTable {
             layer: self.layer.clone(),
             except_tiles: except_tiles
                 .collect::<Result<_, _>>()
-                .map_err(|mistake| mistake.within(key))?,
+                .map_err(|invalid| invalid.within(key))?,
             property: self.property.clone(),
             class: self.class.clone(),
             tile_shapes: self.tile_shapes,
@@ -140,13 +142,13 @@ impl MarksTable {
 }
 
 impl ZoneTable {
-    fn check(&self) -> Result<Zone, Mistake> {
+    fn check(&self) -> Result<Zone, InvalidValue> {
         let Numbers([x1, z1, x2, z2]) = self.area;
         for side in self.area.0 {
             number("area", Some(Number(side)), -1e6..=1e6, 0.0)?;
         }
         if x1 == x2 || z1 == z2 {
-            return Err(Mistake::new(
+            return Err(InvalidValue::new(
                 "area",
                 "is empty; give two opposite corners as [x1, z1, x2, z2]",
             ));
@@ -157,16 +159,19 @@ impl ZoneTable {
         let properties =
             self.properties.iter().map(|(key, value)| (key.clone(), text(value))).collect();
         map::zone(&name("name", &self.name)?, &self.class, outline, &properties)
-            .map_err(|problem| Mistake::new("properties", problem))?
+            .map_err(|problem| InvalidValue::new("properties", problem))?
             .ok_or_else(|| {
-                Mistake::new("class", "must be no_sprint, safe, no_build, trigger, door or portal")
+                InvalidValue::new(
+                    "class",
+                    "must be no_sprint, safe, no_build, trigger, door or portal",
+                )
             })
     }
 }
 
-pub(super) fn path(key: &str, file: &str) -> Result<PathBuf, Mistake> {
+pub(super) fn path(key: &str, file: &str) -> Result<PathBuf, InvalidValue> {
     if file.contains(char::is_control) {
-        return Err(Mistake::new(
+        return Err(InvalidValue::new(
             key,
             format!("{file:?} has a control character in it; {WINDOWS_PATHS}"),
         ));

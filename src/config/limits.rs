@@ -6,7 +6,7 @@ use std::time::Duration;
 use ipnet::IpNet;
 use serde::Deserialize;
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use super::values::{Number, Span, millis, whole};
 
 /// The `[limits]` table.
@@ -57,9 +57,9 @@ pub(super) struct Table {
     drain_timeout: Option<Span>,
 }
 
-fn network(text: &str) -> Result<IpNet, Mistake> {
+fn network(text: &str) -> Result<IpNet, InvalidValue> {
     text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from)).map_err(|_| {
-        Mistake::new(
+        InvalidValue::new(
             "exempt_addresses",
             format!(
                 "{text:?} is not an address or a network, such as \"10.0.0.7\" or \"10.0.0.0/8\""
@@ -69,7 +69,7 @@ fn network(text: &str) -> Result<IpNet, Mistake> {
 }
 
 impl Table {
-    pub fn check(self) -> Result<Limits, Mistake> {
+    pub fn check(self) -> Result<Limits, InvalidValue> {
         let span = |key, given, least, default| {
             millis(key, given, least..=3_600_000, default).map(Duration::from_millis)
         };

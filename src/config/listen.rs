@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use serde::Deserialize;
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use super::values::Address;
 
 #[derive(Deserialize)]
@@ -22,13 +22,13 @@ impl ListenTable {
         Self { tcp, websocket, admin }
     }
 
-    pub fn check(self) -> Result<[Option<SocketAddr>; 3], Mistake> {
+    pub fn check(self) -> Result<[Option<SocketAddr>; 3], InvalidValue> {
         let keys = ["listen.tcp", "listen.websocket", "listen.admin"];
         let all =
             [self.tcp, self.websocket, self.admin].map(|address| address.map(|address| address.0));
         for (first, second) in [(0, 1), (0, 2), (1, 2)] {
             if all[first].is_some_and(|address| address.port() != 0) && all[first] == all[second] {
-                return Err(Mistake::new(
+                return Err(InvalidValue::new(
                     keys[second],
                     format!("is the same as {}; give each its own port", keys[first]),
                 ));

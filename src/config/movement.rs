@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use super::values::{Number, Span, millis, number, whole};
 use crate::motion::Rules;
 use crate::proto::MovementRules;
@@ -29,21 +29,21 @@ pub(super) struct Table {
 }
 
 impl Table {
-    /// What it leaves out is as `usual`.
-    pub fn check(self, usual: &Rules) -> Result<Rules, Mistake> {
-        let run_speed = number("run_speed", self.run_speed, ranges::SPEED, usual.run_speed)?;
+    /// What it leaves out is as `defaults`.
+    pub fn check(self, defaults: &Rules) -> Result<Rules, InvalidValue> {
+        let run_speed = number("run_speed", self.run_speed, ranges::SPEED, defaults.run_speed)?;
         // A game that only raises `run_speed` must not find its sprint slower than its run.
         let sprint_speed = number(
             "sprint_speed",
             self.sprint_speed,
             run_speed..=1000.0,
-            usual.sprint_speed.max(run_speed),
+            defaults.sprint_speed.max(run_speed),
         )?;
         let rules = Rules {
             run_speed,
             sprint_speed,
             fly_speed: number("fly_speed", self.fly_speed, ranges::SPEED, sprint_speed)?,
-            swim_speed: number("swim_speed", self.swim_speed, ranges::SPEED, usual.swim_speed)?,
+            swim_speed: number("swim_speed", self.swim_speed, ranges::SPEED, defaults.swim_speed)?,
             sprint_distance: run_speed
                 * millis("sprint_after", self.sprint_after, 0..=86_400_000_000, 3000)? as f64
                 / 1000.0,
@@ -51,51 +51,51 @@ impl Table {
                 "sprint_min_trip",
                 self.sprint_min_trip,
                 0.0..=1e6,
-                usual.sprint_min_trip,
+                defaults.sprint_min_trip,
             )?,
-            max_lag_ms: millis("max_lag", self.max_lag, ranges::MAX_LAG_MS, usual.max_lag_ms)?,
-            tolerance: number("tolerance", self.tolerance, ranges::TOLERANCE, usual.tolerance)?,
+            max_lag_ms: millis("max_lag", self.max_lag, ranges::MAX_LAG_MS, defaults.max_lag_ms)?,
+            tolerance: number("tolerance", self.tolerance, ranges::TOLERANCE, defaults.tolerance)?,
             wall_tolerance: number(
                 "wall_tolerance",
                 self.wall_tolerance,
                 ranges::WALL_TOLERANCE,
-                usual.wall_tolerance,
+                defaults.wall_tolerance,
             )?,
             correction_limit: number(
                 "correction_limit",
                 self.correction_limit,
                 0.1..=1000.0,
-                usual.correction_limit,
+                defaults.correction_limit,
             )?,
             max_route_points: whole(
                 "max_route_points",
                 self.max_route_points,
                 ranges::ROUTE_POINTS,
-                usual.max_route_points as u32,
+                defaults.max_route_points as u32,
             )? as usize,
             max_route_length: number(
                 "max_route_length",
                 self.max_route_length,
                 ranges::ROUTE_LENGTH,
-                usual.max_route_length,
+                defaults.max_route_length,
             )?,
             jump_max_height: number(
                 "jump_max_height",
                 self.jump_max_height,
                 ranges::JUMP_HEIGHT,
-                usual.jump_max_height,
+                defaults.jump_max_height,
             )?,
             jump_max_speed: number(
                 "jump_max_speed",
                 self.jump_max_speed,
                 0.0..=1000.0,
-                usual.jump_max_speed,
+                defaults.jump_max_speed,
             )?,
             jump_max_ms: millis(
                 "jump_max_time",
                 self.jump_max_time,
                 ranges::JUMP_MS,
-                usual.jump_max_ms,
+                defaults.jump_max_ms,
             )?,
         };
         // Rounded as clients get them, so that both sides work with the same numbers.

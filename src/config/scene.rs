@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use super::ground::LoadMap;
 use super::scene_table::Table;
 use super::scene_table::{NpcsTable, name};
@@ -13,8 +13,11 @@ use crate::map::Map;
 use crate::motion::Rules;
 use crate::scene::{Npcs, Scene, SceneError, Settings, setting_ranges as ranges};
 
-pub(super) fn none() -> Mistake {
-    Mistake::new("scene", "there is none; add a [[scene]] with a `name`, and a `size` or a `map`")
+pub(super) fn none() -> InvalidValue {
+    InvalidValue::new(
+        "scene",
+        "there is none; add a [[scene]] with a `name`, and a `size` or a `map`",
+    )
 }
 
 pub(super) fn build_all(
@@ -22,27 +25,27 @@ pub(super) fn build_all(
     rules: &Rules,
     load_map: LoadMap,
     warnings: &mut Vec<String>,
-) -> Result<Vec<Scene>, Mistake> {
+) -> Result<Vec<Scene>, InvalidValue> {
     if tables.is_empty() {
         return Err(none());
     }
     let mut scenes: Vec<Scene> = Vec::new();
     for (index, table) in tables.into_iter().enumerate() {
         let scene = match scenes.iter().position(|scene| scene.settings().name == table.name) {
-            Some(twin) => Err(Mistake::new(
+            Some(twin) => Err(InvalidValue::new(
                 "name",
                 format!("{:?} is also the name of scene[{twin}]; rename one", table.name),
             )),
             None => table.build(rules, load_map, warnings),
         };
-        scenes.push(scene.map_err(|mistake| mistake.within(&format!("scene[{index}]")))?);
+        scenes.push(scene.map_err(|invalid| invalid.within(&format!("scene[{index}]")))?);
     }
     Ok(scenes)
 }
 
 /// A warning for each portal that leads to no scene or place of the config. It may be meant for an instance.
-pub(super) fn stray_portals(settings: &Settings, all: &[Scene]) -> Vec<String> {
-    let strays = settings.zones.iter().filter_map(|zone| {
+pub(super) fn dangling_portals(settings: &Settings, all: &[Scene]) -> Vec<String> {
+    let dangling = settings.zones.iter().filter_map(|zone| {
         let crate::terrain::ZoneClass::Portal { scene, place } = &zone.class else { return None };
         let name = scene.as_ref().unwrap_or(&settings.name);
         let lack = match (all.iter().find(|other| other.settings().name == *name), place) {
@@ -57,7 +60,7 @@ pub(super) fn stray_portals(settings: &Settings, all: &[Scene]) -> Vec<String> {
         };
         Some(format!("in scene {:?}, the portal {:?} leads {lack}", settings.name, zone.name))
     });
-    strays.collect()
+    dangling.collect()
 }
 
 impl Table {
@@ -66,15 +69,15 @@ impl Table {
         rules: &Rules,
         load_map: LoadMap,
         warnings: &mut Vec<String>,
-    ) -> Result<Scene, Mistake> {
-        let usual = Settings::new("");
+    ) -> Result<Scene, InvalidValue> {
+        let defaults = Settings::new("");
         let map = self.ground(load_map)?;
         if self.body.is_some()
             && map.tiled.is_some()
             && !map.terrain.is_flat()
             && self.heightmap.is_none()
         {
-            return Err(Mistake::new(
+            return Err(InvalidValue::new(
                 "body",
                 "a Tiled map's elevations are not triangles; remove this table to have trails judged on the grid",
             ));
@@ -85,16 +88,16 @@ impl Table {
         let (spawn, places, Map { terrain, zones, .. }) = (self.spawn(&map)?, map.places(), map);
         let zone_names: Vec<String> = zones.iter().map(|zone| zone.name.clone()).collect();
         let npcs = self.npcs.iter().enumerate().map(|(index, npcs)| {
-            npcs.check().map_err(|mistake| mistake.within(&format!("npcs[{index}]")))
+            npcs.check().map_err(|invalid| invalid.within(&format!("npcs[{index}]")))
         });
         let settings = Settings {
             name: name("name", &self.name)?,
-            tick_rate: whole("tick_rate", self.tick_rate, ranges::TICK_RATE, usual.tick_rate)?,
+            tick_rate: whole("tick_rate", self.tick_rate, ranges::TICK_RATE, defaults.tick_rate)?,
             view_range: number(
                 "view_range",
                 self.view_range,
                 ranges::VIEW_RANGE,
-                usual.view_range,
+                defaults.view_range,
             )?,
             max_visible: self
                 .max_visible
@@ -105,54 +108,60 @@ impl Table {
                 .byte_budget
                 .map(|bytes| whole("byte_budget", Some(bytes), ranges::BYTE_BUDGET, 0))
                 .transpose()?,
-            far_delay_ms: millis("far_delay", self.far_delay, 0..=2000, usual.far_delay_ms)?,
+            far_delay_ms: millis("far_delay", self.far_delay, 0..=2000, defaults.far_delay_ms)?,
             spawn,
             rules: rules.clone(),
             validation: self.validation,
-            grace_ms: millis("grace", self.grace, 0..=3_600_000, usual.grace_ms)?,
+            grace_ms: millis("grace", self.grace, 0..=3_600_000, defaults.grace_ms)?,
             max_players: whole(
                 "max_players",
                 self.max_players,
                 1..=10_000_000,
-                usual.max_players as u32,
+                defaults.max_players as u32,
             )? as usize,
             max_units: whole(
                 "max_units",
                 self.max_units,
                 ranges::MAX_UNITS,
-                usual.max_units as u32,
+                defaults.max_units as u32,
             )? as usize,
             npcs: npcs.collect::<Result<_, _>>()?,
             seed: whole("seed", self.seed, 0..=u32::MAX, 0)?.into(),
             zones,
             places,
-            path_steps: whole("path_steps", self.path_steps, ranges::PATH_STEPS, usual.path_steps)?,
+            path_steps: whole(
+                "path_steps",
+                self.path_steps,
+                ranges::PATH_STEPS,
+                defaults.path_steps,
+            )?,
             body: self.body()?,
             two_sided: self.body.as_ref().is_some_and(|body| body.two_sided),
             trails_only: self.body.as_ref().is_some_and(|body| body.trails_only),
         };
         Scene::new(settings, Arc::new(terrain)).map_err(|error| match error {
-            SceneError::TickRate => Mistake::new("tick_rate", error.to_string()),
-            SceneError::Towers(_) => Mistake::new("view_range", error.to_string()),
-            SceneError::Spawn => Mistake::new(
+            SceneError::TickRate => InvalidValue::new("tick_rate", error.to_string()),
+            SceneError::Towers(_) => InvalidValue::new("view_range", error.to_string()),
+            SceneError::Spawn => InvalidValue::new(
                 "spawn",
                 format!("{error}; move it, or leave it out to start near the middle"),
             ),
-            SceneError::NoGround => Mistake::new(
+            SceneError::NoGround => InvalidValue::new(
                 "blocked",
                 format!("{error}; name another layer, or list its floor in except_tiles"),
             ),
-            SceneError::Body(problem) => Mistake::new("body", problem),
-            SceneError::TooManyNpcs => Mistake::new("max_units", format!("{error}; raise it")),
-            SceneError::Npcs(index) => {
-                Mistake::new(format!("npcs[{index}].area"), format!("{error}; move or widen it"))
-            }
+            SceneError::Body(problem) => InvalidValue::new("body", problem),
+            SceneError::TooManyNpcs => InvalidValue::new("max_units", format!("{error}; raise it")),
+            SceneError::Npcs(index) => InvalidValue::new(
+                format!("npcs[{index}].area"),
+                format!("{error}; move or widen it"),
+            ),
             SceneError::Door(index, _) => {
                 let key = match (index + self.zones.len()).checked_sub(zone_names.len()) {
                     Some(index) => format!("zones[{index}]"),
                     None => "map".into(),
                 };
-                Mistake::new(
+                InvalidValue::new(
                     key,
                     format!("the door {:?} cannot be shut: {error}", zone_names[index]),
                 )
@@ -160,34 +169,34 @@ impl Table {
         })
     }
 
-    pub fn body(&self) -> Result<Option<crate::motion::CharacterBody>, Mistake> {
+    pub fn body(&self) -> Result<Option<crate::motion::CharacterBody>, InvalidValue> {
         self.body.as_ref().map(super::body::BodyTable::check).transpose()
     }
 
     /// The spawn point, if the table or the map has one.
-    fn spawn(&self, map: &Map) -> Result<Option<DVec3>, Mistake> {
+    fn spawn(&self, map: &Map) -> Result<Option<DVec3>, InvalidValue> {
         match &self.spawn {
             None => Ok(map.spawn()),
             Some(Place::At(point)) => Ok(Some(*point)),
             Some(Place::Named(name)) => map.place(name).map(Some).ok_or_else(|| {
-                Mistake::new("spawn", format!("the scene's map has no object called {name:?}; `waystride map info` lists them"))
+                InvalidValue::new("spawn", format!("the scene's map has no object called {name:?}; `waystride map info` lists them"))
             }),
         }
     }
 }
 
 impl NpcsTable {
-    fn check(&self) -> Result<Npcs, Mistake> {
-        let usual = Npcs::new("", 1);
+    fn check(&self) -> Result<Npcs, InvalidValue> {
+        let defaults = Npcs::new("", 1);
         Ok(Npcs {
             kind: name("kind", &self.kind)?,
-            count: whole("count", self.count, 0..=10_000_000, usual.count)?,
+            count: whole("count", self.count, 0..=10_000_000, defaults.count)?,
             area: self
                 .area
                 .map(|Numbers([x1, z1, x2, z2])| (DVec2::new(x1, z1), DVec2::new(x2, z2))),
-            speed: number("speed", self.speed, ranges::SPEED, usual.speed)?,
-            roam: number("roam", self.roam, ranges::ROAM, usual.roam)?,
-            rest_ms: millis("rest", self.rest, 0..=3_600_000, usual.rest_ms)?,
+            speed: number("speed", self.speed, ranges::SPEED, defaults.speed)?,
+            roam: number("roam", self.roam, ranges::ROAM, defaults.roam)?,
+            rest_ms: millis("rest", self.rest, 0..=3_600_000, defaults.rest_ms)?,
         })
     }
 }

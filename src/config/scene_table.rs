@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use super::values::{self, Number, Numbers, Place, Span};
 use crate::scene::Validation;
 
@@ -79,9 +79,9 @@ pub(super) struct ZoneTable {
     pub properties: BTreeMap<String, toml::Value>,
 }
 
-pub(super) fn name(key: &str, text: &str) -> Result<String, Mistake> {
+pub(super) fn name(key: &str, text: &str) -> Result<String, InvalidValue> {
     if text.is_empty() || text.len() > MAX_NAME_BYTES || text.contains(char::is_control) {
-        return Err(Mistake::new(
+        return Err(InvalidValue::new(
             key,
             format!("must be 1 to {MAX_NAME_BYTES} bytes of text with no control characters"),
         ));

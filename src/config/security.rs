@@ -9,7 +9,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use crate::auth::Secret;
 
 pub(crate) const TICKET_SECRET: &str = "WAYSTRIDE_TICKET_SECRET";
@@ -27,13 +27,13 @@ pub(super) struct AuthTable {
 }
 
 impl AuthTable {
-    pub fn admin_hosts(&self) -> Result<Vec<String>, Mistake> {
+    pub fn admin_hosts(&self) -> Result<Vec<String>, InvalidValue> {
         let is_name = |host: &str| {
             !host.is_empty()
                 && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
         };
         match self.admin_hosts.iter().find(|host| !is_name(host)) {
-            Some(host) => Err(Mistake::new(
+            Some(host) => Err(InvalidValue::new(
                 "auth.admin_hosts",
                 format!(
                     "{host:?} is not a bare ASCII name like \"admin.example.com\"; leave out any scheme or port"
@@ -44,11 +44,11 @@ impl AuthTable {
     }
 
     /// HS256 is only as strong as a key of its own size.
-    pub fn ticket_secret(&self) -> Result<Option<Secret>, Mistake> {
+    pub fn ticket_secret(&self) -> Result<Option<Secret>, InvalidValue> {
         secret("auth.ticket_secret", TICKET_SECRET, self.ticket_secret.as_ref(), 32)
     }
 
-    pub fn admin_token(&self) -> Result<Option<Secret>, Mistake> {
+    pub fn admin_token(&self) -> Result<Option<Secret>, InvalidValue> {
         secret("auth.admin_token", ADMIN_TOKEN, self.admin_token.as_ref(), 16)
     }
 }
@@ -59,7 +59,7 @@ fn secret(
     variable: &str,
     value: Option<&toml::Value>,
     least: usize,
-) -> Result<Option<Secret>, Mistake> {
+) -> Result<Option<Secret>, InvalidValue> {
     let (text, source) = match (std::env::var(variable).ok().filter(|text| !text.is_empty()), value)
     {
         (Some(text), _) => (text, variable),
@@ -71,7 +71,7 @@ fn secret(
         let problem = format!(
             "{source} must be at least {least} ASCII characters with no spaces; `openssl rand -hex 32` makes one"
         );
-        return Err(Mistake::new(key, problem));
+        return Err(InvalidValue::new(key, problem));
     }
     Ok(Some(Secret::new(text)))
 }
@@ -124,26 +124,32 @@ impl Tls {
     }
 }
 
-pub(super) fn read_pem(key: &str, folder: &Path, file: &str) -> Result<String, Mistake> {
+pub(super) fn read_pem(key: &str, folder: &Path, file: &str) -> Result<String, InvalidValue> {
     let file = folder.join(super::ground::path(key, file)?);
     crate::text::read(&file, 1 << 20)
-        .map_err(|problem| Mistake::new(key, format!("{} {problem}", file.display())))
+        .map_err(|problem| InvalidValue::new(key, format!("{} {problem}", file.display())))
 }
 
-pub(super) fn certificates(key: &str, pem: &str) -> Result<Vec<CertificateDer<'static>>, Mistake> {
+pub(super) fn certificates(
+    key: &str,
+    pem: &str,
+) -> Result<Vec<CertificateDer<'static>>, InvalidValue> {
     let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
     all.ok()
         .filter(|all| !all.is_empty())
-        .ok_or_else(|| Mistake::new(key, "must be a PEM file of certificates"))
+        .ok_or_else(|| InvalidValue::new(key, "must be a PEM file of certificates"))
 }
 
 impl TlsTable {
-    pub fn check(&self, folder: &Path) -> Result<Tls, Mistake> {
+    pub fn check(&self, folder: &Path) -> Result<Tls, InvalidValue> {
         let read = |key, file| read_pem(key, folder, file);
         let chain = certificates("certificate", &read("certificate", &self.certificate)?)?;
         let key =
             PrivateKeyDer::from_pem_slice(read("key", &self.key)?.as_bytes()).map_err(|_| {
-                Mistake::new("key", "must be a PEM file with a private key that has no password")
+                InvalidValue::new(
+                    "key",
+                    "must be a PEM file with a private key that has no password",
+                )
             })?;
         #[allow(
             deprecated,
@@ -153,7 +159,7 @@ impl TlsTable {
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
             .map_err(|error| {
-                Mistake::new("key", format!("does not go with the certificate: {error}"))
+                InvalidValue::new("key", format!("does not go with the certificate: {error}"))
             })?;
         let mut http = plain.clone();
         http.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];

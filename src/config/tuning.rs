@@ -38,7 +38,7 @@ impl Tuning {
         }
         Ok(Self {
             log_level: file.log.level,
-            rules: rules.map_err(|mistake| mistake.within("movement").locate(&text, &source))?,
+            rules: rules.map_err(|invalid| invalid.within("movement").locate(&text, &source))?,
             validation: file
                 .scene
                 .into_iter()
@@ -63,6 +63,6 @@ pub(crate) fn try_settings(rules: &Rules, typed: &[String]) -> Result<Rules, Str
         .try_into()
         .map_err(|error: toml::de::Error| error.to_string().trim().replace('\n', " "))?;
     let mut tried = rules.clone();
-    tried.retune(&table.check(rules).map_err(|mistake| mistake.to_string())?);
+    tried.retune(&table.check(rules).map_err(|invalid| invalid.to_string())?);
     Ok(tried)
 }

@@ -9,7 +9,7 @@ use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 use toml::Value;
 use tracing::level_filters::LevelFilter;
 
-use super::error::Mistake;
+use super::error::InvalidValue;
 use crate::scene::Validation;
 
 /// Reads any value with `read`, or says what is wanted in its place.
@@ -153,9 +153,9 @@ pub(super) fn number(
     given: Option<Number>,
     range: RangeInclusive<f64>,
     default: f64,
-) -> Result<f64, Mistake> {
+) -> Result<f64, InvalidValue> {
     match given {
-        Some(Number(value)) if !range.contains(&value) => Err(Mistake::new(
+        Some(Number(value)) if !range.contains(&value) => Err(InvalidValue::new(
             key,
             format!("must be from {} to {}, not {value}", range.start(), range.end()),
         )),
@@ -168,13 +168,13 @@ pub(super) fn whole(
     given: Option<Number>,
     range: RangeInclusive<u32>,
     default: u32,
-) -> Result<u32, Mistake> {
+) -> Result<u32, InvalidValue> {
     let value =
         number(key, given, f64::from(*range.start())..=f64::from(*range.end()), default.into())?;
     if value.fract() == 0.0 {
         Ok(value as u32)
     } else {
-        Err(Mistake::new(key, format!("must be a whole number, not {value}")))
+        Err(InvalidValue::new(key, format!("must be a whole number, not {value}")))
     }
 }
 
@@ -183,11 +183,11 @@ pub(super) fn millis(
     given: Option<Span>,
     range: RangeInclusive<u64>,
     default: u64,
-) -> Result<u64, Mistake> {
+) -> Result<u64, InvalidValue> {
     let Some(Span(span)) = given else { return Ok(default) };
     u64::try_from(span.as_millis()).ok().filter(|millis| range.contains(millis)).ok_or_else(|| {
         let [least, most] = [*range.start(), *range.end()].map(Duration::from_millis);
         let [least, most, span] = [least, most, span].map(humantime::format_duration);
-        Mistake::new(key, format!("must be from \"{least}\" to \"{most}\", not \"{span}\""))
+        InvalidValue::new(key, format!("must be from \"{least}\" to \"{most}\", not \"{span}\""))
     })
 }

@@ -37,7 +37,7 @@ pub(super) fn apply(
 
     let mut of_tiles = FxHashMap::default();
     for (index, tileset) in map.tilesets.0.iter().enumerate() {
-        for (&id, info) in &tileset.sheet.tiles {
+        for (&id, info) in &tileset.tileset_data.tiles {
             let floor = read(&info.properties, &|| format!("tile {id} in tileset {}", index + 1))?;
             of_tiles.extend(floor.map(|floor| ((index, id), floor)));
         }

@@ -78,7 +78,7 @@ impl Marks {
         mut mark: impl FnMut(Cell),
     ) -> Result<(), String> {
         let tiles = map.tilesets.0.iter().enumerate().flat_map(|(index, tileset)| {
-            tileset.sheet.tiles.iter().map(move |(&id, info)| (index, id, info))
+            tileset.tileset_data.tiles.iter().map(move |(&id, info)| (index, id, info))
         });
         let picked = tiles.filter(|(_, _, info)| {
             self.picks(&info.class, &info.properties) || (self.tile_shapes && info.has_shapes)

@@ -4,16 +4,16 @@
 //! one lock. A login is checked against the entry when a scene takes it up, and is sent after the player
 //! if that has moved. So there is never a moment at which two scenes could both let a player in.
 //!
-//! In a cluster, each entry also holds the player's [`Seat`], and none is made without one.
+//! In a cluster, each entry also holds the player's [`PlayerLease`], and none is made without one.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
 
-use super::inbox::{Arrival, Envelope, Inbox, Join, Permit, Post};
+use super::inbox::{Arrival, Inbox, InboxMessage, Join, Permit, QueuedInput};
 use super::refusals::{expired, no_scene, try_again};
-use crate::cluster::{Seat, TransitLease};
+use crate::cluster::{PlayerLease, TransitLease};
 use crate::lock;
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
@@ -24,7 +24,7 @@ struct Entry {
     key: Option<String>,
     /// Whether that scene has yet to take it from its posts.
     in_transit: bool,
-    seat: Option<Arc<Seat>>,
+    player_lease: Option<Arc<PlayerLease>>,
 }
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ struct Tables {
 }
 
 /// A scene's right to let a login in.
-pub(crate) struct Claim {
+pub(crate) struct LoginGrant {
     pub join: Join,
     pub token: ResumeToken,
     /// Whether the entry was made for it, and must go if the login fails.
@@ -108,14 +108,14 @@ impl Directory {
                 Err(Closed::new(Reason::Refused, no_scene(scene)))
             }
             _ => {
-                inbox.post(Post::Join(join));
+                inbox.push(InboxMessage::Join(join));
                 Ok(())
             }
         }
     }
 
     /// Gives a scene the right to a login that it was sent, or else sends that on or refuses it.
-    pub fn claim(&self, join: Join, scene: &Arc<Inbox>) -> Option<Claim> {
+    pub fn grant(&self, join: Join, scene: &Arc<Inbox>) -> Option<LoginGrant> {
         let refuse = |closed| {
             join.link.outbox.close(Some(closed));
             None
@@ -127,7 +127,7 @@ impl Directory {
         token.0[..8].copy_from_slice(&join.number.to_be_bytes());
         let tables = &mut *lock(&self.0);
         let key = join.login.key();
-        let seat = match (tables.players.get(&join.number), &join.permit) {
+        let player_lease = match (tables.players.get(&join.number), &join.permit) {
             (Some(entry), _) if key.is_some() && entry.key.as_deref() != key => {
                 return refuse(Closed::new(
                     Reason::Refused,
@@ -135,30 +135,38 @@ impl Directory {
                 ));
             }
             (Some(entry), _) if entry.in_transit || !Arc::ptr_eq(&entry.scene, scene) => {
-                entry.scene.post(Post::Join(join));
+                entry.scene.push(InboxMessage::Join(join));
                 return None;
             }
-            (Some(_), _) => return Some(Claim { join, token, is_new: false }),
+            (Some(_), _) => return Some(LoginGrant { join, token, is_new: false }),
             (None, Permit::Free) if join.login.token().is_some() => {
                 return refuse(expired());
             }
             (None, Permit::Free) => None,
-            (None, Permit::Seat(seat)) if seat.is_held() => Some(Arc::clone(seat)),
+            (None, Permit::PlayerLease(player_lease)) if player_lease.is_held() => {
+                Some(Arc::clone(player_lease))
+            }
             (None, _) => return refuse(try_again("the player has just left this node")),
         };
         if !tables.scenes.get(&scene.name).is_some_and(|open| Arc::ptr_eq(open, scene)) {
             return refuse(try_again("the scene has just ended"));
         }
-        let entry =
-            Entry { scene: Arc::clone(scene), key: key.map(Into::into), in_transit: false, seat };
+        let entry = Entry {
+            scene: Arc::clone(scene),
+            key: key.map(Into::into),
+            in_transit: false,
+            player_lease,
+        };
         tables.players.insert(join.number, entry);
-        Some(Claim { join, token, is_new: true })
+        Some(LoginGrant { join, token, is_new: true })
     }
 
     /// A scene has let a login in, with a new token and perhaps an `old` one that still holds.
     pub fn note_tokens(&self, token: ResumeToken, old: Option<ResumeToken>) {
-        if let Some(Entry { seat: Some(seat), .. }) = lock(&self.0).players.get(&number(token)) {
-            seat.note([token].into_iter().chain(old));
+        if let Some(Entry { player_lease: Some(player_lease), .. }) =
+            lock(&self.0).players.get(&number(token))
+        {
+            player_lease.set_tokens([token].into_iter().chain(old));
         }
     }
 
@@ -168,9 +176,9 @@ impl Directory {
     }
 
     /// Forgets a player who is going to another node, and returns its seat.
-    pub fn vacate(&self, token: ResumeToken) -> Option<TransitLease> {
+    pub fn remove_for_transit(&self, token: ResumeToken) -> Option<TransitLease> {
         let mut tables = lock(&self.0);
-        tables.players.remove(&number(token))?.seat.map(Seat::into_transit)
+        tables.players.remove(&number(token))?.player_lease.map(PlayerLease::into_transit)
     }
 
     /// Forgets the players of a scene that has broken down, but for those that are `kept`, which it is to
@@ -192,21 +200,23 @@ impl Directory {
     }
 
     /// Posts a player to its destination, or gives it back if there is no such scene.
-    pub fn hand_on(&self, mut arrival: Box<Arrival>) -> Result<(), Box<Arrival>> {
+    pub fn transfer(&self, mut arrival: Box<Arrival>) -> Result<(), Box<Arrival>> {
         let tables = &mut *lock(&self.0);
         let Some(scene) = tables.scenes.get(arrival.to.scene.as_str()) else { return Err(arrival) };
-        let (number, scene) = (number(arrival.traveller.token()), Arc::clone(scene));
-        if let Some(seat) = arrival.seat.take() {
-            let (key, seat) = (arrival.traveller.key().map(Into::into), Some(seat.settle()));
-            tables
-                .players
-                .insert(number, Entry { scene: Arc::clone(&scene), key, in_transit: true, seat });
+        let (number, scene) = (number(arrival.handoff.token()), Arc::clone(scene));
+        if let Some(player_lease) = arrival.player_lease.take() {
+            let (key, player_lease) =
+                (arrival.handoff.key().map(Into::into), Some(player_lease.settle()));
+            tables.players.insert(
+                number,
+                Entry { scene: Arc::clone(&scene), key, in_transit: true, player_lease },
+            );
         } else if let Some(entry) = tables.players.get_mut(&number) {
             (entry.scene, entry.in_transit) = (Arc::clone(&scene), true);
         }
         let link = arrival.link.clone();
         // In this order, so that nothing that the connection sends gets there first.
-        scene.post(Post::Arrival(arrival));
+        scene.push(InboxMessage::Arrival(arrival));
         if let Some(link) = link {
             link.scene.set(&scene);
         }
@@ -221,10 +231,10 @@ impl Directory {
     }
 
     /// Sends an input after a player who has left the scene that got it.
-    pub fn forward(&self, envelope: Envelope, from: &Arc<Inbox>) {
+    pub fn forward(&self, queued: QueuedInput, from: &Arc<Inbox>) {
         let _tables = lock(&self.0);
-        if let Some(scene) = envelope.link.scene.get().filter(|scene| !Arc::ptr_eq(scene, from)) {
-            scene.post(Post::Forwarded(envelope));
+        if let Some(scene) = queued.link.scene.get().filter(|scene| !Arc::ptr_eq(scene, from)) {
+            scene.push(InboxMessage::Forwarded(queued));
         }
     }
 }
@@ -236,7 +246,7 @@ mod tests {
     use tokio::sync::mpsc;
 
     #[test]
-    fn a_scene_that_has_ended_cannot_claim_a_new_player() {
+    fn a_scene_that_has_ended_is_granted_no_new_player() {
         let (directory, scene) = (Directory::default(), Inbox::new("raid", mpsc::channel(1).0));
         let join = |key: &str| Join {
             link: ClientLink::unconnected(0),
@@ -246,8 +256,8 @@ mod tests {
             permit: Permit::Free,
         };
         directory.open(&scene);
-        assert!(directory.claim(join("early"), &scene).is_some());
+        assert!(directory.grant(join("early"), &scene).is_some());
         directory.close("raid");
-        assert!(directory.claim(join("late"), &scene).is_none());
+        assert!(directory.grant(join("late"), &scene).is_none());
     }
 }

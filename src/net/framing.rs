@@ -44,9 +44,9 @@ mod tests {
         let lengths = [0, 1, 125, 126, 65_535, 65_536, 1 << 20];
         let frames = lengths
             .map(|length: u32| [&length.to_be_bytes()[..], &vec![7; length as usize]].concat());
-        let wire =
+        let transport =
             tokio::io::join(std::io::Cursor::new(reframe(&frames.concat())), tokio::io::sink());
-        let mut client = WebSocketStream::from_raw_socket(wire, Role::Client, None).await;
+        let mut client = WebSocketStream::from_raw_socket(transport, Role::Client, None).await;
         for frame in frames {
             assert_eq!(client.next().await.unwrap().unwrap().into_data(), frame[4..]);
         }

@@ -6,23 +6,23 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
-use super::door::{Door, Pass};
+use super::admission::Admission;
 use super::framing::Framing;
+use super::limiter::{ConnectionLimiter, ConnectionSlot};
 use super::listener::Listener;
-use super::lobby::Lobby;
-use super::{intake, session};
+use super::{frame_reader, session};
 
 /// The entry point for client connections, from any listener.
 pub(crate) struct Gateway {
-    door: Arc<Door>,
-    lobby: Arc<Lobby>,
+    limiter: Arc<ConnectionLimiter>,
+    admission: Arc<Admission>,
     /// The tasks of the listeners and the sessions.
     pub tasks: TaskTracker,
 }
 
 impl Gateway {
-    pub fn new(door: Door, lobby: Lobby) -> Self {
-        Self { door: door.into(), lobby: lobby.into(), tasks: TaskTracker::new() }
+    pub fn new(limiter: ConnectionLimiter, admission: Admission) -> Self {
+        Self { limiter: limiter.into(), admission: admission.into(), tasks: TaskTracker::new() }
     }
 
     /// Accepts clients until [`close_all`](Self::close_all) is called.
@@ -32,33 +32,33 @@ impl Gateway {
         tls: Option<tokio_rustls::TlsAcceptor>,
         framing: Framing,
     ) {
-        let mut listener = Listener::new(listener, Arc::clone(&self.door.metrics));
+        let mut listener = Listener::new(listener, Arc::clone(&self.limiter.metrics));
         while let Some((stream, peer)) =
-            self.door.hang_up.run_until_cancelled(listener.next()).await
+            self.limiter.closing.run_until_cancelled(listener.next()).await
         {
-            if let Some(pass) = Pass::new(&self.door, Some(peer.ip())) {
+            if let Some(slot) = ConnectionSlot::new(&self.limiter, Some(peer.ip())) {
                 // Boxed, so that the handshake's memory is freed once it is done.
-                let opening = Box::pin(intake::open(stream, tls.clone(), framing));
-                self.tasks.spawn(session::run(opening, framing, pass, Arc::clone(&self.lobby)));
+                let opening = Box::pin(frame_reader::open(stream, tls.clone(), framing));
+                self.tasks.spawn(session::run(opening, framing, slot, Arc::clone(&self.admission)));
             }
         }
     }
 
     /// Serves a client on a stream that no listener accepted.
     pub fn attach(&self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
-        if let Some(pass) = Pass::new(&self.door, None) {
-            let opening = std::future::ready(Some(intake::split(stream)));
+        if let Some(slot) = ConnectionSlot::new(&self.limiter, None) {
+            let opening = std::future::ready(Some(frame_reader::split(stream)));
             self.tasks.spawn(session::run(
                 opening,
                 Framing::Lengths,
-                pass,
-                Arc::clone(&self.lobby),
+                slot,
+                Arc::clone(&self.admission),
             ));
         }
     }
 
     /// Stops the listeners, and tells every client that the server is stopping.
     pub fn close_all(&self) {
-        self.door.hang_up.cancel();
+        self.limiter.closing.cancel();
     }
 }

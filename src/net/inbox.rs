@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc, watch};
 
 use super::outbox::Outbox;
-use crate::cluster::{Seat, TransitLease};
+use crate::cluster::{PlayerLease, TransitLease};
 use crate::lock;
 use crate::scene::{ClientId, Destination, Input, Login, PlayerHandoff};
 
@@ -28,9 +28,9 @@ impl ClientLink {
 
     #[cfg(test)]
     pub fn unconnected(client: u64) -> Arc<Self> {
-        let wire =
-            super::outbox::Wire::Stream(tokio::sync::Mutex::new(Box::new(tokio::io::sink())));
-        Self::new(ClientId(client), Outbox::over(wire))
+        let transport =
+            super::outbox::Transport::Stream(tokio::sync::Mutex::new(Box::new(tokio::io::sink())));
+        Self::new(ClientId(client), Outbox::over(transport))
     }
 }
 
@@ -54,12 +54,12 @@ impl CurrentScene {
 }
 
 /// An input on its way to a scene.
-pub(crate) struct Envelope {
+pub(crate) struct QueuedInput {
     pub link: Arc<ClientLink>,
     /// `None` for a request of a kind that this server does not know.
     pub input: Option<Input>,
     /// Holds one of the sender's places in the queue, until the scene drops it.
-    pub _place: Option<OwnedSemaphorePermit>,
+    pub _permit: Option<OwnedSemaphorePermit>,
 }
 
 pub(crate) struct Join {
@@ -76,13 +76,13 @@ pub(crate) struct Join {
 pub(crate) enum Permit {
     /// There is no cluster.
     Free,
-    Seat(Arc<Seat>),
+    PlayerLease(Arc<PlayerLease>),
     /// It may only take over a player who is here.
     None,
 }
 
 pub(crate) struct Arrival {
-    pub traveller: PlayerHandoff,
+    pub handoff: PlayerHandoff,
     pub link: Option<Arc<ClientLink>>,
     pub to: Destination,
     /// Why it was turned away, if it is on its way back.
@@ -90,51 +90,56 @@ pub(crate) struct Arrival {
     /// How often nodes have sent it on.
     pub hops: u32,
     /// While it has no entry, having come from another node or being on its way to one.
-    pub seat: Option<TransitLease>,
+    pub player_lease: Option<TransitLease>,
 }
 
 impl Arrival {
     pub fn new(
-        traveller: PlayerHandoff,
+        handoff: PlayerHandoff,
         link: Option<Arc<ClientLink>>,
         to: Destination,
     ) -> Box<Self> {
-        Box::new(Self { traveller, link, to, refusal: None, hops: 0, seat: None })
+        Box::new(Self { handoff, link, to, refusal: None, hops: 0, player_lease: None })
     }
 }
 
 /// There is at most one for each connection and each player, and a few inputs for each that moved.
-pub(crate) enum Post {
+pub(crate) enum InboxMessage {
     Join(Join),
     Arrival(Box<Arrival>),
-    Forwarded(Envelope),
+    Forwarded(QueuedInput),
 }
 
 /// How to reach a scene's task.
 pub(crate) struct Inbox {
     pub name: Arc<str>,
-    pub inputs: mpsc::Sender<Envelope>,
-    posts: Mutex<Vec<Post>>,
+    pub inputs: mpsc::Sender<QueuedInput>,
+    messages: Mutex<Vec<InboxMessage>>,
     /// Rung for anything but an input, in case the scene is resting.
-    pub bell: Notify,
+    pub wake: Notify,
 }
 
 impl Inbox {
-    pub fn new(name: &str, inputs: mpsc::Sender<Envelope>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), inputs, posts: Mutex::default(), bell: Notify::new() })
+    pub fn new(name: &str, inputs: mpsc::Sender<QueuedInput>) -> Arc<Self> {
+        Arc::new(Self {
+            name: name.into(),
+            inputs,
+            messages: Mutex::default(),
+            wake: Notify::new(),
+        })
     }
 
-    pub fn take_posts(&self) -> Vec<Post> {
-        std::mem::take(&mut lock(&self.posts))
+    pub fn take_messages(&self) -> Vec<InboxMessage> {
+        std::mem::take(&mut lock(&self.messages))
     }
 
-    pub(super) fn post(&self, post: Post) {
-        let mut posts = lock(&self.posts);
+    pub(super) fn push(&self, message: InboxMessage) {
+        let mut messages = lock(&self.messages);
         // A scene that is stuck takes none, and each login that has given up still holds its socket.
-        if posts.len().is_power_of_two() {
-            posts.retain(|post| !matches!(post, Post::Join(join) if join.link.outbox.is_closed()));
+        if messages.len().is_power_of_two() {
+            messages.retain(|message| !matches!(message, InboxMessage::Join(join) if join.link.outbox.is_closed()));
         }
-        posts.push(post);
-        self.bell.notify_one();
+        messages.push(message);
+        self.wake.notify_one();
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct NetMetrics {
 impl NetMetrics {
     /// Counts a limit's being reached.
     pub fn hit(&self, limit: &str) {
-        if let Some(counter) = self.limit_hits.get(limit) { counter.increment(1); }
+        if let Some(counter) = self.limit_hits.get(limit) {
+            counter.increment(1);
+        }
     }
 }

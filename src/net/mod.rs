@@ -1,34 +1,34 @@
 //! Client connections. Each has one task, which reads requests and passes them to a scene.
 
+mod admission;
 mod directory;
-mod dispatch;
-mod door;
+mod frame_reader;
 mod framing;
 mod gateway;
 mod inbox;
-mod intake;
+mod limiter;
 mod listener;
-mod lobby;
-mod meter;
+mod login_router;
 mod metrics;
 mod outbox;
 mod placement;
+mod rate_limit;
 mod refusals;
 mod session;
-mod usher;
 mod websocket;
+mod write_batcher;
 
-pub(crate) use directory::{Claim, Directory, number};
-pub(crate) use dispatch::Dispatch;
-pub(crate) use door::{Door, MAX_REFUSALS};
+pub(crate) use admission::Admission;
+pub(crate) use directory::{Directory, LoginGrant, number};
 pub(crate) use framing::Framing;
 pub(crate) use gateway::Gateway;
-pub(crate) use inbox::{Arrival, ClientLink, Envelope, Inbox, Post};
+pub(crate) use inbox::{Arrival, ClientLink, Inbox, InboxMessage, QueuedInput};
 #[cfg(test)]
 pub(crate) use inbox::{Join, Permit};
+pub(crate) use limiter::{ConnectionLimiter, MAX_REFUSALS};
 pub(crate) use listener::Listener;
-pub(crate) use lobby::Lobby;
+pub(crate) use login_router::redirect;
 pub(crate) use metrics::NetMetrics;
 pub(crate) use placement::Placement;
 pub(crate) use refusals::no_scene;
-pub(crate) use usher::redirect;
+pub(crate) use write_batcher::WriteBatcher;

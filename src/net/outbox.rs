@@ -44,14 +44,14 @@ impl Queue {
 }
 
 /// Where the bytes go.
-pub(super) enum Wire {
+pub(super) enum Transport {
     Socket(OwnedWriteHalf),
     Stream(tokio::sync::Mutex<Box<dyn AsyncWrite + Send + Unpin>>),
 }
 
 pub(crate) struct Outbox {
     pub framing: Framing,
-    wire: Wire,
+    transport: Transport,
     queue: Mutex<Queue>,
     limit: usize,
     changed: Notify,
@@ -69,11 +69,11 @@ fn send_now(socket: &OwnedWriteHalf, bytes: &[u8]) -> io::Result<usize> {
 
 impl Outbox {
     pub(super) fn new(
-        (wire, framing): (Wire, Framing),
+        (transport, framing): (Transport, Framing),
         limit: usize,
         metrics: Arc<NetMetrics>,
     ) -> Self {
-        Self { framing, wire, queue: Mutex::default(), limit, changed: Notify::new(), metrics }
+        Self { framing, transport, queue: Mutex::default(), limit, changed: Notify::new(), metrics }
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -86,10 +86,10 @@ impl Outbox {
 
     /// Sends whole frames, with one write at most. A client that is too far behind is closed.
     pub fn send(&self, frames: &[u8]) {
-        self.send_as_is(self.for_the_wire(frames));
+        self.send_as_is(self.encode(frames));
     }
 
-    pub(super) fn for_the_wire<'a>(&self, frames: &'a [u8]) -> Cow<'a, [u8]> {
+    pub(super) fn encode<'a>(&self, frames: &'a [u8]) -> Cow<'a, [u8]> {
         match self.framing {
             Framing::Lengths => frames.into(),
             Framing::WebSocket => reframe(frames).into(),
@@ -108,8 +108,8 @@ impl Outbox {
             );
         }
         // After an error everything is queued, and the connection's task meets the same error.
-        let written = match &self.wire {
-            Wire::Socket(socket) if queue.bytes.is_empty() => {
+        let written = match &self.transport {
+            Transport::Socket(socket) if queue.bytes.is_empty() => {
                 send_now(socket, &bytes).map_or(0, |written| self.count(written))
             }
             _ => 0,
@@ -122,10 +122,10 @@ impl Outbox {
     }
 
     /// Reads what a write will need. Done for several at once, their waits for memory overlap.
-    pub(super) fn warm(&self) {
+    pub(super) fn prefetch(&self) {
         std::hint::black_box((self.queue.is_poisoned(), self.limit));
         #[cfg(unix)]
-        if let Wire::Socket(socket) = &self.wire {
+        if let Transport::Socket(socket) = &self.transport {
             std::hint::black_box(std::os::fd::AsRawFd::as_raw_fd(socket.as_ref()));
         }
     }
@@ -142,12 +142,14 @@ impl Outbox {
             return;
         }
         if let Some(closed) = closed {
-            if let Some(counter) = self.metrics.closed.get(&closed.reason()) { counter.increment(1); }
+            if let Some(counter) = self.metrics.closed.get(&closed.reason()) {
+                counter.increment(1);
+            }
             tracing::debug!(reason = proto::label(closed.reason().as_str_name()), detail = ?closed.detail, "closing a connection");
             let (mut event, mut frames) = (Vec::new(), Vec::new());
             frame::write_event(Kind::Closed(closed), &mut event);
             frame::write_frames(0, 0, &event, &mut frames);
-            queue.bytes.extend_from_slice(&self.for_the_wire(&frames));
+            queue.bytes.extend_from_slice(&self.encode(&frames));
         }
         if self.framing == Framing::WebSocket {
             queue.bytes.extend_from_slice(CLOSE);
@@ -156,7 +158,7 @@ impl Outbox {
     }
 
     fn write(&self, bytes: &[u8]) -> io::Result<usize> {
-        let Wire::Socket(socket) = &self.wire else { return Ok(0) };
+        let Transport::Socket(socket) = &self.transport else { return Ok(0) };
         match socket.try_write(bytes) {
             Ok(written) => Ok(self.count(written)),
             Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),
@@ -172,9 +174,9 @@ impl Outbox {
 
     /// Waits until some of what is queued has been written. It is safe to cancel.
     async fn write_some(&self) -> io::Result<()> {
-        match &self.wire {
-            Wire::Socket(socket) => socket.writable().await.and_then(|()| self.write_queued()),
-            Wire::Stream(stream) => {
+        match &self.transport {
+            Transport::Socket(socket) => socket.writable().await.and_then(|()| self.write_queued()),
+            Transport::Stream(stream) => {
                 let (mut stream, part) = (stream.lock().await, self.next_part());
                 match stream.write(&part).await? {
                     0 => return Err(ErrorKind::WriteZero.into()),
@@ -199,8 +201,8 @@ impl Outbox {
     }
 
     /// Sends whatever gets queued, until the outbox is closed or the socket fails. A client that takes
-    /// nothing of that within `patience` is closed.
-    pub(super) async fn pump(&self, patience: Duration) -> io::Result<()> {
+    /// nothing of that within `time_limit` is closed.
+    pub(super) async fn write_until_closed(&self, time_limit: Duration) -> io::Result<()> {
         loop {
             let (is_queued, is_closed) = {
                 let queue = self.queue();
@@ -221,9 +223,9 @@ impl Outbox {
             };
             tokio::select! {
                 biased;
-                written = tokio::time::timeout(patience, self.write_some()) => match written {
+                written = tokio::time::timeout(time_limit, self.write_some()) => match written {
                     Ok(written) => written?,
-                    Err(_) => self.drop_slow("idle_timeout", format!("the client read next to nothing in {patience:?}")),
+                    Err(_) => self.drop_slow("idle_timeout", format!("the client read next to nothing in {time_limit:?}")),
                 },
                 () = closed => {}
             }
@@ -235,18 +237,18 @@ impl Outbox {
         while self.is_queued() {
             self.write_some().await?;
         }
-        match &self.wire {
-            Wire::Socket(socket) => {
+        match &self.transport {
+            Transport::Socket(socket) => {
                 socket2::SockRef::from(socket.as_ref()).shutdown(std::net::Shutdown::Write)
             }
-            Wire::Stream(stream) => stream.lock().await.shutdown().await,
+            Transport::Stream(stream) => stream.lock().await.shutdown().await,
         }
     }
 }
 
 #[cfg(test)]
 impl Outbox {
-    pub(super) fn over(wire: Wire) -> Self {
+    pub(super) fn over(transport: Transport) -> Self {
         let [requests, received_bytes, socket_writes, sent_bytes] =
             [(); 4].map(|()| metrics::Counter::noop());
         let (connections, closed) = (metrics::Gauge::noop(), Default::default());
@@ -259,6 +261,6 @@ impl Outbox {
             closed,
             limit_hits: Default::default(),
         };
-        Self::new((wire, Framing::Lengths), usize::MAX, Arc::new(metrics))
+        Self::new((transport, Framing::Lengths), usize::MAX, Arc::new(metrics))
     }
 }

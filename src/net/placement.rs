@@ -27,7 +27,7 @@ impl Placement {
     }
 
     /// What a ticket leaves open is as it was when the player was last here, if that scene still `exists`.
-    pub(super) async fn recall(
+    pub(super) async fn fill_from_store(
         &self,
         entrant: &mut Entrant,
         exists: impl AsyncFnOnce(&str) -> Result<bool, Closed>,
@@ -43,14 +43,14 @@ impl Placement {
                 ..Closed::new(Reason::Refused, "the server cannot read its store")
             }
         })?;
-        let Some((its, place)) = last else { return Ok(()) };
+        let Some((last_scene, place)) = last else { return Ok(()) };
         let applies = match &entrant.scene {
-            Some(scene) => *scene == *its,
-            None => exists(&its).await?,
+            Some(scene) => *scene == *last_scene,
+            None => exists(&last_scene).await?,
         };
         if applies {
             (entrant.scene, entrant.position) =
-                (Some(its.to_string()), entrant.position.or(Some(place.into())));
+                (Some(last_scene.to_string()), entrant.position.or(Some(place.into())));
         }
         Ok(())
     }

@@ -9,13 +9,13 @@ use prost::Message;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
-use super::door::{Door, Pass};
+use super::admission::Admission;
+use super::frame_reader::{CloseReason, FrameReader, protocol};
 use super::framing::Framing;
-use super::inbox::{ClientLink, Envelope};
-use super::intake::{Ending, Intake, protocol};
-use super::lobby::Lobby;
-use super::meter::{Meter, Metered, Reader};
-use super::outbox::{Outbox, Wire};
+use super::inbox::{ClientLink, QueuedInput};
+use super::limiter::{ConnectionLimiter, ConnectionSlot};
+use super::outbox::{Outbox, Transport};
+use super::rate_limit::{RateLimitedReader, RateLimiter, Reader};
 use super::refusals::{full, stopping};
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
@@ -29,41 +29,44 @@ const REQUESTS_A_TICK: usize = 64;
 const LINGER: Duration = Duration::from_secs(2);
 
 struct Session<'a> {
-    frames: Intake,
+    frames: FrameReader,
     /// Set for no later than the silence would be too long. Moving it on for each frame would cost more.
-    alarm: Pin<&'a mut Sleep>,
+    idle_timer: Pin<&'a mut Sleep>,
     link: &'a Arc<ClientLink>,
-    door: &'a Door,
+    limiter: &'a ConnectionLimiter,
 }
 
 /// Serves a connection, once the handshakes of its `opening` are done.
 pub(super) async fn run(
-    opening: impl Future<Output = Option<(Reader, Wire)>>,
+    opening: impl Future<Output = Option<(Reader, Transport)>>,
     framing: Framing,
-    pass: Pass,
-    lobby: Arc<Lobby>,
+    slot: ConnectionSlot,
+    admission: Arc<Admission>,
 ) {
-    let (door, limits) = (&*pass.door, &pass.door.limits);
-    let (reader, wire) =
-        match pass.end.run_until_cancelled(timeout(limits.hello_timeout, opening)).await {
+    let (limiter, limits) = (&*slot.limiter, &slot.limiter.limits);
+    let (reader, transport) =
+        match slot.end.run_until_cancelled(timeout(limits.hello_timeout, opening)).await {
             Some(Ok(Some(halves))) => halves,
-            Some(Err(_)) => return door.metrics.hit("hello_timeout"),
+            Some(Err(_)) => return limiter.metrics.hit("hello_timeout"),
             _ => return,
         };
-    let outbox = Outbox::new((wire, framing), limits.send_queue_bytes, Arc::clone(&door.metrics));
-    let link = ClientLink::new(pass.client, outbox);
-    let frames = Intake::new(Metered::new(reader, limits.request_bytes_per_second), &link).await;
-    let alarm = pin!(sleep(limits.hello_timeout));
-    let mut session = Session { frames, alarm, link: &link, door };
+    let outbox =
+        Outbox::new((transport, framing), limits.send_queue_bytes, Arc::clone(&limiter.metrics));
+    let link = ClientLink::new(slot.client, outbox);
+    let frames =
+        FrameReader::new(RateLimitedReader::new(reader, limits.request_bytes_per_second), &link)
+            .await;
+    let idle_timer = pin!(sleep(limits.hello_timeout));
+    let mut session = Session { frames, idle_timer, link: &link, limiter };
 
     let mut linger = LINGER;
-    link.outbox.close(match &pass.refusal {
+    link.outbox.close(match &slot.refusal {
         Some(refusal) => Some(Closed::clone(refusal)),
         None => tokio::select! {
             biased;
-            Err(ending) = session.converse(&pass, &lobby) => ending,
-            _ = link.outbox.pump(limits.idle_timeout) => None,
-            () = pass.end.cancelled() => Some(if door.hang_up.is_cancelled() {
+            Err(reason) = session.read_requests(&slot, &admission) => reason,
+            _ = link.outbox.write_until_closed(limits.idle_timeout) => None,
+            () = slot.end.cancelled() => Some(if limiter.closing.is_cancelled() {
                 stopping()
             } else {
                 linger = Duration::ZERO;
@@ -72,32 +75,36 @@ pub(super) async fn run(
         },
     });
     let _ = session.forward(Some(Input::Lost), None).await;
-    let _ = timeout(linger, session.hang_up()).await;
+    let _ = timeout(linger, session.close_gracefully()).await;
 }
 
 /// A scene that is stuck must not keep the connections of all who try it.
-fn unanswered(_: tokio::time::error::Elapsed) -> Ending {
+fn scene_timed_out(_: tokio::time::error::Elapsed) -> CloseReason {
     Some(full("the scene does not answer".into()))
 }
 
-impl Door {
-    fn idle<T>(&self, key: &str, silence: &str, patience: Duration) -> Result<T, Ending> {
+impl ConnectionLimiter {
+    fn idle<T>(&self, key: &str, silence: &str, time_limit: Duration) -> Result<T, CloseReason> {
         self.metrics.hit(key);
-        Err(Some(Closed::new(Reason::Idle, format!("{silence} within {patience:?}"))))
+        Err(Some(Closed::new(Reason::Idle, format!("{silence} within {time_limit:?}"))))
     }
 
-    fn flood(&self, key: &str, limit: u32) -> Ending {
+    fn flood(&self, key: &str, limit: u32) -> CloseReason {
         self.metrics.hit(key);
         Some(Closed::new(Reason::Flooding, format!("the client went past limits.{key} of {limit}")))
     }
 }
 
 impl Session<'_> {
-    async fn converse(&mut self, pass: &Pass, lobby: &Lobby) -> Result<Infallible, Ending> {
-        let (door, limits) = (self.door, &self.door.limits);
+    async fn read_requests(
+        &mut self,
+        slot: &ConnectionSlot,
+        admission: &Admission,
+    ) -> Result<Infallible, CloseReason> {
+        let (limiter, limits) = (self.limiter, &self.limiter.limits);
         let (deadline, mut first) = (Instant::now() + limits.hello_timeout, None);
         for _ in 0..REQUESTS_A_TICK {
-            let silence = || door.idle("hello_timeout", "no Hello came", limits.hello_timeout);
+            let silence = || limiter.idle("hello_timeout", "no Hello came", limits.hello_timeout);
             first = self.read(deadline).await.unwrap_or_else(silence)?;
             if first.is_some() {
                 break;
@@ -106,28 +113,28 @@ impl Session<'_> {
         let Some(ClientFrame { request: Some(Request::Hello(hello)) }) = first else {
             return Err(protocol("the first frame must be a Hello"));
         };
-        Box::pin(lobby.admit(hello, Arc::clone(self.link))).await?;
-        pass.greet();
+        Box::pin(admission.admit(hello, Arc::clone(self.link))).await?;
+        slot.mark_admitted();
         Box::pin(timeout(limits.idle_timeout, self.link.scene.wait_until_set()))
             .await
-            .map_err(unanswered)?;
+            .map_err(scene_timed_out)?;
 
-        let places = Arc::new(Semaphore::new(REQUESTS_A_TICK));
+        let permits = Arc::new(Semaphore::new(REQUESTS_A_TICK));
         let [mut requests, mut paths] =
-            [limits.requests_per_second, limits.paths_per_second].map(Meter::new);
+            [limits.requests_per_second, limits.paths_per_second].map(RateLimiter::new);
         loop {
-            let place = match Arc::clone(&places).try_acquire_owned() {
-                Ok(place) => Some(place),
+            let permit = match Arc::clone(&permits).try_acquire_owned() {
+                Ok(permit) => Some(permit),
                 Err(_) => {
-                    Box::pin(timeout(limits.idle_timeout, Arc::clone(&places).acquire_owned()))
+                    Box::pin(timeout(limits.idle_timeout, Arc::clone(&permits).acquire_owned()))
                         .await
-                        .map_err(unanswered)?
+                        .map_err(scene_timed_out)?
                         .ok()
                 }
             };
             let frame = self.read(Instant::now() + limits.idle_timeout).await;
             let silence = || {
-                door.idle(
+                limiter.idle(
                     "idle_timeout",
                     "an idle client must ping, and nothing came",
                     limits.idle_timeout,
@@ -137,52 +144,56 @@ impl Session<'_> {
                 (frame.unwrap_or_else(silence)?.and_then(|frame| frame.request), Instant::now());
             match request {
                 _ if !requests.take(1, now) => {
-                    return Err(door.flood("requests_per_second", limits.requests_per_second));
+                    return Err(limiter.flood("requests_per_second", limits.requests_per_second));
                 }
                 Some(Request::GoTo(_)) if !paths.take(1, now) => {
-                    return Err(door.flood("paths_per_second", limits.paths_per_second));
+                    return Err(limiter.flood("paths_per_second", limits.paths_per_second));
                 }
                 Some(Request::Hello(_)) => return Err(protocol("Hello may be sent only once")),
                 // An unknown request takes its place too, or a stream of them would be read flat out.
-                request => self.forward(request.map(Input::Request), place).await?,
+                request => self.forward(request.map(Input::Request), permit).await?,
             }
         }
     }
 
     /// What comes next, unless the deadline does.
-    async fn read(&mut self, deadline: Instant) -> Option<Result<Option<ClientFrame>, Ending>> {
-        if deadline < self.alarm.deadline() {
-            self.alarm.as_mut().reset(deadline);
+    async fn read(
+        &mut self,
+        deadline: Instant,
+    ) -> Option<Result<Option<ClientFrame>, CloseReason>> {
+        if deadline < self.idle_timer.deadline() {
+            self.idle_timer.as_mut().reset(deadline);
         }
-        let door = self.door;
-        let flood = || door.flood("request_bytes_per_second", door.limits.request_bytes_per_second);
+        let limiter = self.limiter;
+        let flood =
+            || limiter.flood("request_bytes_per_second", limiter.limits.request_bytes_per_second);
         loop {
             tokio::select! {
                 biased;
                 next = self.frames.next(flood) => return Some(next.and_then(|bytes| bytes.map(|bytes| self.decode(&bytes)).transpose())),
                 // A stream that never ends a frame uses up the task's turn, and must not silence this.
-                () = tokio::task::coop::unconstrained(&mut self.alarm) => if self.alarm.deadline() >= deadline { return None; },
+                () = tokio::task::coop::unconstrained(&mut self.idle_timer) => if self.idle_timer.deadline() >= deadline { return None; },
             }
-            self.alarm.as_mut().reset(deadline);
+            self.idle_timer.as_mut().reset(deadline);
         }
     }
 
-    fn decode(&self, bytes: &[u8]) -> Result<ClientFrame, Ending> {
-        self.door.metrics.requests.increment(1);
-        self.door.metrics.received_bytes.increment(4 + bytes.len() as u64);
+    fn decode(&self, bytes: &[u8]) -> Result<ClientFrame, CloseReason> {
+        self.limiter.metrics.requests.increment(1);
+        self.limiter.metrics.received_bytes.increment(4 + bytes.len() as u64);
         ClientFrame::decode(bytes).map_err(|error| protocol(format!("not a ClientFrame: {error}")))
     }
 
     async fn forward(
         &mut self,
         input: Option<Input>,
-        place: Option<OwnedSemaphorePermit>,
-    ) -> Result<(), Ending> {
-        let mut envelope = Envelope { link: Arc::clone(self.link), input, _place: place };
+        permit: Option<OwnedSemaphorePermit>,
+    ) -> Result<(), CloseReason> {
+        let mut queued = QueuedInput { link: Arc::clone(self.link), input, _permit: permit };
         // A scene that ends has handed its players on by then, unless the server is stopping.
         while let Some(scene) = self.link.scene.get() {
-            let Err(unsent) = scene.inputs.send(envelope).await else { break };
-            envelope = unsent.0;
+            let Err(unsent) = scene.inputs.send(queued).await else { break };
+            queued = unsent.0;
             if self.link.scene.get().is_some_and(|now| Arc::ptr_eq(&now, &scene)) {
                 return Err(Some(stopping()));
             }
@@ -192,7 +203,7 @@ impl Session<'_> {
 
     /// Closing a socket with bytes unread resets it, which can destroy the Closed on its way. So
     /// this reads until the client has seen the end and closed its own side.
-    async fn hang_up(&mut self) {
+    async fn close_gracefully(&mut self) {
         if self.link.outbox.finish().await.is_ok() {
             self.frames.drain().await;
         }

@@ -14,12 +14,12 @@ use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
 use super::framing::READ_BUFFER_BYTES;
 use super::inbox::ClientLink;
-use super::meter::Metered;
+use super::rate_limit::RateLimitedReader;
 use crate::proto::MAX_CLIENT_FRAME;
 
 const NOT_A_WEBSOCKET: &str = "HTTP/1.1 426 Upgrade Required\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\nThis is Waystride's WebSocket listener, for game clients. The page is on the admin listener.\n";
 
-pub(super) type Messages = WebSocketStream<Join<Metered, Replies>>;
+pub(super) type Messages = WebSocketStream<Join<RateLimitedReader, Replies>>;
 
 fn config() -> Option<WebSocketConfig> {
     let config =
@@ -28,7 +28,7 @@ fn config() -> Option<WebSocketConfig> {
 }
 
 /// Answers the HTTP request that opens a WebSocket, on any path and from any origin.
-pub(super) async fn greet(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> Option<()> {
+pub(super) async fn handshake(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> Option<()> {
     // It refuses a request with anything after it, so no bytes are lost with what it returns.
     let Err(error) =
         tokio_tungstenite::accept_async_with_config(&mut *stream, config()).await.map(drop)
@@ -41,7 +41,7 @@ pub(super) async fn greet(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) ->
     None
 }
 
-pub(super) async fn messages(reader: Metered, link: Arc<ClientLink>) -> Messages {
+pub(super) async fn messages(reader: RateLimitedReader, link: Arc<ClientLink>) -> Messages {
     WebSocketStream::from_raw_socket(tokio::io::join(reader, Replies(link)), Role::Server, config())
         .await
 }

@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use glam::DVec2;
 use prost::Message;
 
-use super::archive::{Archive, Reel};
+use super::archive::{Archive, RecordFile};
 use super::{digest, inputs, start};
 use crate::motion::Rules;
 use crate::proto::control::command::Action;
@@ -21,21 +21,22 @@ use crate::scene::{
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNK_MS: u64 = 1000;
 
-struct Tape {
+struct RecordBuffer {
     archive: Arc<Archive>,
-    reel: Arc<Reel>,
+    recording: Arc<RecordFile>,
     steps: Vec<u8>,
     written_ms: u64,
 }
 
-impl Tape {
+impl RecordBuffer {
     /// Returns whether the recording goes on.
     fn write(&mut self) -> bool {
-        self.steps.is_empty() || self.archive.write(&self.reel, std::mem::take(&mut self.steps))
+        self.steps.is_empty()
+            || self.archive.write(&self.recording, std::mem::take(&mut self.steps))
     }
 }
 
-impl Drop for Tape {
+impl Drop for RecordBuffer {
     fn drop(&mut self) {
         self.write();
     }
@@ -44,7 +45,7 @@ impl Drop for Tape {
 /// A scene in a running server. It can be read as a [`Scene`], and is changed by commands.
 pub struct LiveScene {
     scene: Scene,
-    tape: Option<Tape>,
+    buffer: Option<RecordBuffer>,
     /// As they were last set, so that only a change is recorded.
     keeps_events: bool,
     store_is_failing: bool,
@@ -78,122 +79,135 @@ impl LiveScene {
             command.action,
             Some(Describe(_) | FindCells(_) | FindPath(_) | FindUnits(_) | LineOfSight(_))
         ) {
-            self.note(|| Kind::Command(command.clone()));
+            self.record_step(|| Kind::Command(command.clone()));
         }
         self.scene.try_execute(command)
     }
 
     pub(crate) fn new(scene: Scene) -> Self {
-        Self { scene, tape: None, keeps_events: false, store_is_failing: false, quota: None }
+        Self { scene, buffer: None, keeps_events: false, store_is_failing: false, quota: None }
     }
 
     /// Starts recording a scene that has just been made [after](Scene::after) `last_id`, and whose clock
-    /// was at 0 at `born`.
-    pub(crate) fn record(&mut self, archive: &Arc<Archive>, last_id: u32, born: SystemTime) {
-        let unix_ms = born.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+    /// was at 0 at `started_at`.
+    pub(crate) fn record(&mut self, archive: &Arc<Archive>, last_id: u32, started_at: SystemTime) {
+        let unix_ms = started_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
         let start = Kind::Start(start::write(&self.scene, last_id, unix_ms));
-        let reel = archive.begin(&self.settings().name);
-        self.tape =
-            Some(Tape { archive: Arc::clone(archive), reel, steps: Vec::new(), written_ms: 0 });
-        self.note(|| start);
+        let recording = archive.begin(&self.settings().name);
+        self.buffer = Some(RecordBuffer {
+            archive: Arc::clone(archive),
+            recording,
+            steps: Vec::new(),
+            written_ms: 0,
+        });
+        self.record_step(|| start);
     }
 
     /// Before the step is taken, so that a recording has the one that a scene panics at.
     #[inline]
-    fn note(&mut self, step: impl FnOnce() -> Kind) {
-        let Some(tape) = &mut self.tape else { return };
-        _ = Step { kind: Some(step()) }.encode_length_delimited(&mut tape.steps);
-        if tape.steps.len() >= CHUNK_BYTES || self.scene.now_ms() >= tape.written_ms + CHUNK_MS {
-            tape.written_ms = self.scene.now_ms();
-            if !tape.write() { self.tape = None; }
+    fn record_step(&mut self, step: impl FnOnce() -> Kind) {
+        let Some(buffer) = &mut self.buffer else { return };
+        _ = Step { kind: Some(step()) }.encode_length_delimited(&mut buffer.steps);
+        if buffer.steps.len() >= CHUNK_BYTES || self.scene.now_ms() >= buffer.written_ms + CHUNK_MS
+        {
+            buffer.written_ms = self.scene.now_ms();
+            if !buffer.write() {
+                self.buffer = None;
+            }
         }
     }
 
     /// After a panic. If that `is_first` in a row, the recording outlasts those of the restarts.
     pub(crate) fn stop_recording(&mut self, is_first: bool) {
-        if let Some(tape) = self.tape.take() && is_first { tape.archive.spare(&tape.reel); }
+        if let Some(buffer) = self.buffer.take()
+            && is_first
+        {
+            buffer.archive.protect(&buffer.recording);
+        }
     }
 
     pub(crate) fn advance(&mut self, now_ms: u64) {
         let step_ms = now_ms.saturating_sub(self.now_ms());
-        self.note(|| Kind::AdvanceMs(step_ms));
+        self.record_step(|| Kind::AdvanceMs(step_ms));
         self.scene.advance(now_ms);
     }
 
     pub(crate) fn apply(&mut self, client: ClientId, input: Input) {
-        self.note(|| inputs::write(client, &input));
+        self.record_step(|| inputs::write(client, &input));
         self.scene.apply(client, input);
     }
 
     pub(crate) fn publish(&mut self, output: &mut impl Output) {
-        if self.tape.is_none() {
+        if self.buffer.is_none() {
             return self.scene.publish(output);
         }
         let digest = digest::publish(&mut self.scene, output);
-        self.note(|| Kind::Publish(digest));
+        self.record_step(|| Kind::Publish(digest));
     }
 
     pub(crate) fn set_write_quota(&mut self, writes: Option<usize>) {
         if std::mem::replace(&mut self.quota, writes) != writes {
-            self.note(|| Kind::Quota(Quota { writes: writes.map(|writes| writes as u32) }));
+            self.record_step(|| Kind::Quota(Quota { writes: writes.map(|writes| writes as u32) }));
             self.scene.set_write_quota(writes);
         }
     }
 
     pub(crate) fn pause(&mut self) {
-        self.note(|| Kind::Signal(Signal::Rest.into()));
+        self.record_step(|| Kind::Signal(Signal::Rest.into()));
         self.scene.pause();
     }
 
     pub(crate) fn keep_events(&mut self) {
         if !std::mem::replace(&mut self.keeps_events, true) {
-            self.note(|| Kind::Signal(Signal::KeepEvents.into()));
+            self.record_step(|| Kind::Signal(Signal::KeepEvents.into()));
             self.scene.keep_events();
         }
     }
 
     pub(crate) fn take_transfers(&mut self) -> Vec<(UnitId, Destination)> {
         if self.has_transfers() {
-            self.note(|| Kind::Signal(Signal::TakeTransfers.into()));
+            self.record_step(|| Kind::Signal(Signal::TakeTransfers.into()));
         }
         self.scene.take_transfers()
     }
 
     pub(crate) fn depart(&mut self, hero: UnitId) -> Option<PlayerHandoff> {
-        self.note(|| Kind::Depart(hero.0));
+        self.record_step(|| Kind::Depart(hero.0));
         self.scene.depart(hero)
     }
 
     pub(crate) fn arrive(
         &mut self,
-        traveller: PlayerHandoff,
+        handoff: PlayerHandoff,
         to: &Destination,
     ) -> Result<UnitId, (Box<PlayerHandoff>, String)> {
         let position = to.position.map(Into::into);
-        self.note(|| {
+        self.record_step(|| {
             Kind::Arrival(Arrival {
-                traveller: Some(traveller.encode()),
+                traveller: Some(handoff.encode()),
                 position,
                 place: to.place.clone(),
             })
         });
-        self.scene.arrive(traveller, to)
+        self.scene.arrive(handoff, to)
     }
 
     pub(crate) fn restore(&mut self, commands: Vec<Command>) -> Vec<(Command, CommandError)> {
-        self.note(|| Kind::Restore(Batch { commands: commands.clone(), ..Batch::default() }));
+        self.record_step(|| {
+            Kind::Restore(Batch { commands: commands.clone(), ..Batch::default() })
+        });
         self.scene.restore(commands)
     }
 
-    pub(crate) fn set_store_error(&mut self, trouble: Option<String>) {
-        if std::mem::replace(&mut self.store_is_failing, trouble.is_some()) != trouble.is_some() {
-            self.note(|| Kind::StoreFailing(trouble.is_some()));
+    pub(crate) fn set_store_error(&mut self, error: Option<String>) {
+        if std::mem::replace(&mut self.store_is_failing, error.is_some()) != error.is_some() {
+            self.record_step(|| Kind::StoreFailing(error.is_some()));
         }
-        self.scene.set_store_error(trouble);
+        self.scene.set_store_error(error);
     }
 
     pub(crate) fn retune(&mut self, rules: &Rules, validation: Validation) {
-        self.note(|| Kind::Tuning(start::write_tuning(rules, validation)));
+        self.record_step(|| Kind::Tuning(start::write_tuning(rules, validation)));
         self.scene.retune(rules, validation);
     }
 }

@@ -8,7 +8,7 @@ mod live_scene;
 mod replay;
 mod start;
 
-pub(crate) use archive::{Archive, Ending};
+pub(crate) use archive::{Archive, CutReason};
 pub use file::RecordingError;
 #[doc(hidden)]
 pub use live_scene::LiveScene;

@@ -108,8 +108,14 @@ impl<R: Read> Replay<R> {
     }
 
     /// When the scene's clock was at 0.
-    pub fn born(&self) -> SystemTime {
+    pub fn started_at(&self) -> SystemTime {
         UNIX_EPOCH + Duration::from_millis(self.start.unix_ms)
+    }
+
+    /// The old name of [`started_at`](Self::started_at).
+    #[deprecated(note = "renamed to `started_at`")]
+    pub fn born(&self) -> SystemTime {
+        self.started_at()
     }
 
     /// The version that made the recording. Another may not give the same bytes.
@@ -137,7 +143,9 @@ impl<R: Read> Replay<R> {
             is_begun.then_some(()).ok_or_else(|| damaged("a tick ends that did not begin"))?;
             let is_same = digest::publish(&mut self.scene, output) == recorded;
             let findings = self.scene.findings(0).cloned().collect();
-            if let Some(trial) = &mut self.trial { trial.publish(&mut Discard); }
+            if let Some(trial) = &mut self.trial {
+                trial.publish(&mut Discard);
+            }
             let trial = self.trial.iter().flat_map(|trial| trial.findings(0));
             let trial =
                 trial.filter(|it| matches!(it.fact, Fact::Violation(..))).cloned().collect();
@@ -215,13 +223,13 @@ fn play(step: &Kind, scene: &mut Scene) -> Result<(), RecordingError> {
         },
         &Kind::Depart(hero) => _ = scene.depart(UnitId(hero)),
         Kind::Arrival(arrival) => {
-            let traveller = arrival.traveller.as_ref().and_then(PlayerHandoff::decode);
+            let handoff = arrival.traveller.as_ref().and_then(PlayerHandoff::decode);
             let to = Destination {
                 scene: scene.settings().name.clone(),
                 position: start::read_position(arrival.position)?,
                 place: arrival.place.clone(),
             };
-            _ = scene.arrive(traveller.ok_or_else(|| damaged("a traveller is not whole"))?, &to);
+            _ = scene.arrive(handoff.ok_or_else(|| damaged("a traveller is not whole"))?, &to);
         }
         Kind::Restore(batch) => _ = scene.restore(batch.commands.clone()),
         Kind::StoreFailing(is_failing) => scene.set_store_error(is_failing.then(String::new)),

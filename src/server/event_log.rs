@@ -29,7 +29,7 @@ struct Kept {
     last: u64,
 }
 
-pub(super) struct Log {
+pub(super) struct EventLog {
     run: u64,
     max_bytes: usize,
     kept: Mutex<Kept>,
@@ -38,7 +38,7 @@ pub(super) struct Log {
     is_wanted: AtomicBool,
 }
 
-impl Log {
+impl EventLog {
     pub fn new(max_bytes: usize) -> Self {
         // Within 53 bits, so that it comes through JSON and JavaScript whole.
         let run = fastrand::u64(1..1 << 53);
@@ -64,7 +64,9 @@ impl Log {
         let mut dropped = Vec::new();
         let mut kept = lock(&self.kept);
         let first = kept.last + 1;
-        for (sequence, event) in (first..).zip(&mut events) { event.sequence = sequence; }
+        for (sequence, event) in (first..).zip(&mut events) {
+            event.sequence = sequence;
+        }
         (kept.last, kept.bytes) = (kept.last + events.len() as u64, kept.bytes + bytes);
         while kept.bytes > self.max_bytes
             && let Some(oldest) = kept.chunks.pop_front()

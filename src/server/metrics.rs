@@ -10,7 +10,7 @@ use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusRecorder};
 
 use crate::net::NetMetrics;
 use crate::proto::{self, closed, correction};
-use crate::record::Ending;
+use crate::record::CutReason;
 
 const TICK_BUCKETS: [f64; 13] =
     [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.25, 1.0];
@@ -50,10 +50,10 @@ pub(super) struct SceneMetrics {
 }
 
 /// One server's recorder. It is not the global one, which belongs to the program around it.
-struct Meters(PrometheusRecorder);
+struct Instruments(PrometheusRecorder);
 
 pub(super) struct Registry {
-    meters: Meters,
+    instruments: Instruments,
     /// Bytes sent and received. They are counted here, since a recorder's counters cannot be read.
     traffic: [Arc<AtomicU64>; 2],
     pub net: Arc<NetMetrics>,
@@ -66,7 +66,7 @@ pub(super) struct Registry {
 impl Registry {
     pub fn new() -> Self {
         // With no buckets, which is the only way that this fails, histograms become summaries.
-        let meters = Meters(
+        let instruments = Instruments(
             PrometheusBuilder::new()
                 .set_buckets(&TICK_BUCKETS)
                 .unwrap_or_default()
@@ -74,51 +74,53 @@ impl Registry {
         );
         let (traffic, version) =
             (Default::default(), Label::new("version", env!("CARGO_PKG_VERSION")));
-        meters
+        instruments
             .gauge("waystride_build_info", "Always 1, with the version as a label.", &[version])
             .set(1);
         let outcomes = |name, help| {
             ["failed", "done"]
-                .map(|outcome| meters.counter(name, help, &[Label::new("outcome", outcome)]))
+                .map(|outcome| instruments.counter(name, help, &[Label::new("outcome", outcome)]))
         };
         Self {
-            net: Arc::new(meters.net(&traffic)),
+            net: Arc::new(instruments.net(&traffic)),
             reloads: outcomes("waystride_reloads_total", "Times that the config was read again."),
             valkey_calls: outcomes(
                 "waystride_valkey_calls_total",
                 "Calls to the cluster's Valkey.",
             ),
-            lost_leases: meters.counter(
+            lost_leases: instruments.counter(
                 "waystride_lost_leases_total",
                 "Times that the node stopped its scenes for want of a lease.",
                 &[],
             ),
-            meters,
+            instruments,
             traffic,
         }
     }
 
     pub fn scene(&self, name: &str) -> SceneMetrics {
-        self.meters.scene(name)
+        self.instruments.scene(name)
     }
 
     /// For a scene of the config, which may come to run here later, and for its instances. An alert cannot see a
     /// count rise unless it was scraped at 0.
     pub fn expect(&self, template: &str) {
-        for name in [template, &format!("{template}/*")] { _ = self.meters.restarts(name); }
+        for name in [template, &format!("{template}/*")] {
+            _ = self.instruments.restarts(name);
+        }
     }
 
-    pub fn recordings(&self) -> impl Fn(Ending) + use<> {
+    pub fn recordings(&self) -> impl Fn(CutReason) + use<> {
         let (name, help) =
             ("waystride_recordings_cut_total", "Recordings that ended before their scenes did.");
-        let counters = Ending::LABELS
-            .map(|reason| self.meters.counter(name, help, &[Label::new("reason", reason)]));
-        move |ending| counters[ending as usize].increment(1)
+        let counters = CutReason::LABELS
+            .map(|reason| self.instruments.counter(name, help, &[Label::new("reason", reason)]));
+        move |reason| counters[reason as usize].increment(1)
     }
 
     /// Sets a gauge that is worked out for each scrape.
-    pub fn show(&self, name: &'static str, help: &'static str, value: f64) {
-        self.meters.gauge(name, help, &[]).set(value);
+    pub fn set_gauge(&self, name: &'static str, help: &'static str, value: f64) {
+        self.instruments.gauge(name, help, &[]).set(value);
     }
 
     pub fn traffic(&self) -> [u64; 2] {
@@ -128,24 +130,24 @@ impl Registry {
     /// Every metric, in Prometheus's text format.
     pub fn render(&self) -> String {
         let [sent, received] = self.traffic();
-        self.meters
+        self.instruments
             .counter("waystride_sent_bytes_total", "Bytes written to client sockets.", &[])
             .absolute(sent);
-        self.meters
+        self.instruments
             .counter("waystride_received_bytes_total", "Bytes received from clients.", &[])
             .absolute(received);
-        self.meters.0.handle().render()
+        self.instruments.0.handle().render()
     }
 
     pub async fn upkeep(self: Arc<Self>) {
         loop {
             tokio::time::sleep(UPKEEP_PERIOD).await;
-            self.meters.0.handle().run_upkeep();
+            self.instruments.0.handle().run_upkeep();
         }
     }
 }
 
-impl Meters {
+impl Instruments {
     fn net(&self, traffic: &[Arc<AtomicU64>; 2]) -> NetMetrics {
         let hits = |limit| {
             let help = "Times that a limit refused, ended or put off something.";

@@ -78,7 +78,7 @@ pub struct Server {
     scene_tasks: TaskTracker,
     drain_timeout: Duration,
     shutdown: Shutdown,
-    lookout: TaskTracker,
+    watchdog: TaskTracker,
     stop: DropGuard,
 }
 
@@ -182,7 +182,7 @@ impl Server {
         }
         wait_for(&self.gateway.tasks, "connections").await;
         drop(self.stop);
-        self.lookout.wait().await;
+        self.watchdog.wait().await;
     }
 }
 

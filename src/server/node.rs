@@ -10,11 +10,11 @@ use tokio_util::task::TaskTracker;
 use super::scenes::launcher::SceneLauncher;
 use super::scenes::table::SceneTable;
 use super::shutdown::Shutdown;
-use super::task::handle::{Fate, Tenure};
-use super::task::spawner::Birth;
-use super::task::transfers::Courier;
-use crate::cluster::{Cluster, Mail, Mailbox, Placing, Term};
-use crate::store::{Deed, Store};
+use super::task::handle::{SceneLease, StopReason};
+use super::task::spawner::StartParams;
+use super::task::transfers::TransferRouter;
+use crate::cluster::{AssignResult, Cluster, Incoming, IncomingReader, NodeLease};
+use crate::store::{Fence, Store};
 
 /// The longest that is waited for scenes to change nodes.
 pub(super) const HANDOVER: Duration = Duration::from_secs(20);
@@ -25,12 +25,12 @@ const POLL: Duration = Duration::from_millis(50);
 const MAX_LAST_ID: u32 = 1 << 28;
 
 /// A server that is dropped, and so says no goodbye, must still stop renewing its lease.
-struct Resign(Arc<Cluster>);
+struct EndLeaseOnDrop(Arc<Cluster>);
 
-impl Drop for Resign {
+impl Drop for EndLeaseOnDrop {
     fn drop(&mut self) {
-        if let Some(term) = self.0.term() {
-            term.over.cancel();
+        if let Some(node_lease) = self.0.node_lease() {
+            node_lease.ended.cancel();
         }
     }
 }
@@ -51,9 +51,9 @@ impl ClusterNode {
         self: Arc<Self>,
         shutdown: Shutdown,
         store: Arc<Store>,
-        mut term: Arc<Term>,
+        mut node_lease: Arc<NodeLease>,
     ) {
-        let _resign = Resign(Arc::clone(&self.cluster));
+        let _end_lease = EndLeaseOnDrop(Arc::clone(&self.cluster));
         let serve = async {
             loop {
                 let draining = async {
@@ -61,8 +61,11 @@ impl ClusterNode {
                     tracing::info!("giving this node's scenes to the others");
                     self.give_up_scenes().await;
                 };
-                term.over
-                    .run_until_cancelled(async { tokio::join!(self.read_mail(&term), draining) })
+                node_lease
+                    .ended
+                    .run_until_cancelled(async {
+                        tokio::join!(self.read_incoming(&node_lease), draining)
+                    })
                     .await;
                 let handles = self.table.handles();
                 tracing::error!(
@@ -72,14 +75,14 @@ impl ClusterNode {
                 self.lost_leases.increment(1);
                 for handle in handles {
                     self.table.close(&handle);
-                    handle.inbox.bell.notify_one();
+                    handle.inbox.wake.notify_one();
                 }
                 // None of their players may get into a scene of the next term.
                 let deadline = Instant::now() + LAST_TICKS;
                 while !self.scene_tasks.is_empty() && Instant::now() < deadline {
                     sleep(POLL).await;
                 }
-                term = self.cluster.rejoin(&store).await;
+                node_lease = self.cluster.rejoin(&store).await;
                 tracing::info!("this node has joined the cluster again");
             }
         };
@@ -88,21 +91,24 @@ impl ClusterNode {
     }
 
     /// In order, so that a scene is there before the players who follow it.
-    async fn read_mail(&self, term: &Arc<Term>) {
-        let (mut mailbox, courier) = (
-            Mailbox::new(term),
-            Courier::new(
+    async fn read_incoming(&self, node_lease: &Arc<NodeLease>) {
+        let (mut reader, router) = (
+            IncomingReader::new(node_lease),
+            TransferRouter::new(
                 &self.table.directory,
-                Some((Arc::clone(&self.cluster), Arc::clone(term))),
+                Some((Arc::clone(&self.cluster), Arc::clone(node_lease))),
             ),
         );
         loop {
-            for mail in mailbox.next().await {
-                match mail {
-                    Mail::Host { deed, template, why, last_id } => {
-                        let (scene, tenure) = (
-                            &*deed.scene,
-                            Some(Tenure { term: Arc::clone(term), deed: deed.clone() }),
+            for message in reader.next().await {
+                match message {
+                    Incoming::Host { fence, template, why, last_id } => {
+                        let (scene, scene_lease) = (
+                            &*fence.scene,
+                            Some(SceneLease {
+                                node_lease: Arc::clone(node_lease),
+                                fence: fence.clone(),
+                            }),
                         );
                         tracing::debug!(scene, why, "taking a scene");
                         let (last_id, why) = (
@@ -111,7 +117,15 @@ impl ClusterNode {
                         );
                         if let Err(error) = self
                             .launcher
-                            .open(scene, Birth { tenure, last_id, why, ..Birth::new(&template) })
+                            .open(
+                                scene,
+                                StartParams {
+                                    scene_lease,
+                                    last_id,
+                                    why,
+                                    ..StartParams::new(&template)
+                                },
+                            )
                             .await
                         {
                             tracing::error!(
@@ -120,26 +134,26 @@ impl ClusterNode {
                                 "cannot start a scene, so it is given back"
                             );
                             sleep(POLL).await;
-                            term.give(&deed, 0, "");
+                            node_lease.give_up_scene(&fence, 0, "");
                         }
                     }
-                    Mail::Move { deed, to } => self.move_out(&deed, to),
-                    Mail::Player { number, parcel } => {
-                        courier.receive(term.receive(number), *parcel)
+                    Incoming::Move { fence, to } => self.move_out(&fence, to),
+                    Incoming::Player { number, parcel } => {
+                        router.receive(node_lease.receive(number), *parcel)
                     }
-                    Mail::Drain => self.cluster.draining.cancel(),
+                    Incoming::Drain => self.cluster.draining.cancel(),
                 }
             }
         }
     }
 
-    fn move_out(&self, deed: &Deed, to: String) {
-        let is_meant = |tenure: &Tenure| tenure.deed == *deed;
-        if let Some(handle) = self.table.get(&deed.scene)
-            && handle.tenure.as_ref().is_some_and(is_meant)
+    fn move_out(&self, fence: &Fence, to: String) {
+        let is_same_fence = |scene_lease: &SceneLease| scene_lease.fence == *fence;
+        if let Some(handle) = self.table.get(&fence.scene)
+            && handle.scene_lease.as_ref().is_some_and(is_same_fence)
             && let Some(closed) = self.table.close(&handle)
         {
-            drop(closed.stop(Fate::Move { to }));
+            drop(closed.stop(StopReason::Move { to }));
         }
     }
 
@@ -150,7 +164,7 @@ impl ClusterNode {
         for info in self.table.handles().iter().map(|handle| handle.info()) {
             let waits = !instances_too && !info.template.is_empty() && info.players > 0;
             is_busy |= waits
-                || self.cluster.move_scene(&info.name, "").await.ok() != Some(Placing::NoTaker);
+                || self.cluster.move_scene(&info.name, "").await.ok() != Some(AssignResult::NoNode);
         }
         is_busy
     }
@@ -167,16 +181,20 @@ impl ClusterNode {
     /// Waits until the node has no scene that another could take. Instances with players have until the `deadline`.
     pub(super) async fn drain(&self, deadline: Instant) {
         self.cluster.draining.cancel();
-        let Some(term) = self.cluster.term() else { return };
+        let Some(node_lease) = self.cluster.node_lease() else { return };
         let wait = async {
-            _ = self.cluster.drain(term.id).await;
+            _ = self.cluster.drain(node_lease.id).await;
             while self.ask_to_move(Instant::now() >= deadline).await
                 || self.scene_tasks.len() > self.table.handles().len()
             {
                 sleep(2 * POLL).await;
             }
-            _ = term.flush().await;
+            _ = node_lease.flush().await;
         };
-        _ = tokio::time::timeout_at(deadline + HANDOVER, term.over.run_until_cancelled(wait)).await;
+        _ = tokio::time::timeout_at(
+            deadline + HANDOVER,
+            node_lease.ended.run_until_cancelled(wait),
+        )
+        .await;
     }
 }

@@ -8,13 +8,13 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::admin::guard::{Guard, is_no_strangers};
+use super::admin::access::{AccessPolicy, is_localhost_or_ip};
 use super::control::health::Health;
 use super::control::peers::Peers;
 use super::control::reload::Reloader;
 use super::control::subscriber::EventSources;
 use super::control::{Control, ControlParts};
-use super::event_log::Log;
+use super::event_log::EventLog;
 use super::hook::Hooks;
 use super::metrics::Registry;
 use super::node::ClusterNode;
@@ -26,21 +26,21 @@ use super::task::spawner::TaskSpawner;
 use super::task::tick_timer::TickSchedule;
 use super::workers::Workers;
 use super::{Server, admin, listeners, watchdog};
-use crate::cluster::{Cluster, Profile, Term, Vault};
+use crate::cluster::{Cluster, NodeLease, Profile, ValkeyStore};
 use crate::config::Config;
-use crate::net::{Door, Framing, Gateway, Lobby, Placement};
+use crate::net::{Admission, ConnectionLimiter, Framing, Gateway, Placement};
 use crate::proto::control::{Command, NodeInfo, ServerInfo};
 use crate::record::Archive;
 use crate::store::{Backend, Sqlite, Store};
 
 /// Where things are stored, and so where the scenes come from.
-enum Footing {
+enum Deployment {
     /// With what the store has for each of the config's scenes.
     Alone(Option<Arc<Store>>, Vec<Vec<Command>>),
-    Node(Arc<Cluster>, Arc<Store>, Arc<Term>),
+    Node(Arc<Cluster>, Arc<Store>, Arc<NodeLease>),
 }
 
-impl Footing {
+impl Deployment {
     fn storage(&self) -> Storage {
         match self {
             Self::Alone(store, _) => Storage { store: store.clone(), cluster: None },
@@ -61,17 +61,17 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
         registry.expect(&scene.settings().name);
     }
     let archive = open_archive(&config, &registry)?.map(Arc::new);
-    let footing = match join_cluster(&config, addresses, &registry)? {
-        Some(footing) => footing,
+    let deployment = match join_cluster(&config, addresses, &registry)? {
+        Some(deployment) => deployment,
         None => open_store(&config)?,
     };
-    let storage = footing.storage();
+    let storage = deployment.storage();
     let info = server_info(&config, addresses, storage.cluster.as_deref());
     let (runtime, shutdown) = (tokio::runtime::Handle::current(), Shutdown::new());
     let stop = shutdown.stop.clone().drop_guard();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let (workers, scene_tasks) = (Workers::new(cores), TaskTracker::new());
-    let log = Arc::new(Log::new(config.limits.event_bytes));
+    let log = Arc::new(EventLog::new(config.limits.event_bytes));
     let table = Arc::new(SceneTable::new(&config.scenes));
     let drain_timeout = config.limits.drain_timeout;
 
@@ -94,8 +94,8 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
         workers: workers.clone(),
         max_scenes: config.limits.scenes,
     });
-    let node = match footing {
-        Footing::Node(cluster, store, term) => {
+    let node = match deployment {
+        Deployment::Node(cluster, store, node_lease) => {
             let node = Arc::new(ClusterNode {
                 cluster,
                 table: Arc::clone(&table),
@@ -104,10 +104,10 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
                 lost_leases: registry.lost_leases.clone(),
                 drain_timeout,
             });
-            tokio::spawn(Arc::clone(&node).run(shutdown.clone(), store, term));
+            tokio::spawn(Arc::clone(&node).run(shutdown.clone(), store, node_lease));
             Some(node)
         }
-        Footing::Alone(_, stored) => {
+        Deployment::Alone(_, stored) => {
             let mut stored = stored.into_iter();
             for scene in config.scenes.drain(..) {
                 launcher.start_configured(scene, stored.next());
@@ -123,15 +123,18 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
         store: storage.store.clone(),
         draining: shutdown.draining.clone(),
     };
-    let lobby = Lobby {
+    let admission = Admission {
         placement,
         cluster: storage.cluster.clone(),
         ticket_secret: config.ticket_secret.clone(),
         guests: config.guests,
     };
-    let door =
-        Door::new(config.limits.clone(), Arc::clone(&registry.net), shutdown.stop.child_token());
-    let gateway = Arc::new(Gateway::new(door, lobby));
+    let limiter = ConnectionLimiter::new(
+        config.limits.clone(),
+        Arc::clone(&registry.net),
+        shutdown.stop.child_token(),
+    );
+    let gateway = Arc::new(Gateway::new(limiter, admission));
     for (listener, tls, framing) in [
         (tcp, config.tls.tcp(), Framing::Lengths),
         (websocket, config.tls.websocket(), Framing::WebSocket),
@@ -166,9 +169,9 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
         health,
         drain_timeout,
     });
-    let guard = admin_guard(&config, storage.cluster.as_deref());
-    let lookout =
-        serve_admin(admin, config.tls.admin(), guard, &control, &registry, &shutdown.stop)
+    let access = admin_guard(&config, storage.cluster.as_deref());
+    let watchdog =
+        serve_admin(admin, config.tls.admin(), access, &control, &registry, &shutdown.stop)
             .map_err(|error| format!("cannot start the admin listener's thread: {error}"))?;
     Ok(Server {
         tcp: tcp_address,
@@ -184,7 +187,7 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
         scene_tasks,
         drain_timeout,
         shutdown,
-        lookout,
+        watchdog,
         stop,
     })
 }
@@ -212,14 +215,14 @@ fn open_archive(config: &Config, registry: &Registry) -> Result<Option<Archive>,
         .map_err(|error| format!("record.folder: cannot use {}: {error}", record.folder.display()))
 }
 
-fn open_store(config: &Config) -> Result<Footing, String> {
-    let Some(settings) = &config.store else { return Ok(Footing::Alone(None, Vec::new())) };
+fn open_store(config: &Config) -> Result<Deployment, String> {
+    let Some(settings) = &config.store else { return Ok(Deployment::Alone(None, Vec::new())) };
     let open = || {
         let mut file = Sqlite::open(&settings.path, settings.max_bytes)?;
         let stored =
             config.scenes.iter().map(|scene| file.load(&scene.settings().name)?.commands());
         let stored = stored.collect::<Result<_, _>>()?;
-        Ok(Footing::Alone(
+        Ok(Deployment::Alone(
             Some(Store::start(file).map_err(|error| error.to_string())?.into()),
             stored,
         ))
@@ -234,7 +237,7 @@ fn join_cluster(
     config: &Config,
     addresses: [Option<SocketAddr>; 3],
     registry: &Registry,
-) -> Result<Option<Footing>, String> {
+) -> Result<Option<Deployment>, String> {
     let Some(settings) = config.cluster.clone() else { return Ok(None) };
     let addresses = settings.addresses(addresses);
     let name = settings.node.clone().or(addresses[2].clone()).unwrap_or_default();
@@ -249,18 +252,18 @@ fn join_cluster(
     let join = || -> Result<_, Box<dyn std::error::Error>> {
         let cluster = Arc::new(Cluster::new(settings, profile, registry.valkey_calls.clone())?);
         let (store, (sender, joined)) =
-            (Arc::new(Store::start(Vault::new(&cluster))?), std::sync::mpsc::channel());
-        let (node, its_store) = (Arc::clone(&cluster), Arc::clone(&store));
+            (Arc::new(Store::start(ValkeyStore::new(&cluster))?), std::sync::mpsc::channel());
+        let (node, store_for_join) = (Arc::clone(&cluster), Arc::clone(&store));
         cluster.runtime().spawn(async move {
-            let term = node.join(&its_store).await;
-            if term.is_ok() {
-                for risk in node.risks().await {
+            let node_lease = node.join(&store_for_join).await;
+            if node_lease.is_ok() {
+                for risk in node.durability_warnings().await {
                     tracing::warn!("{risk}");
                 }
             }
-            sender.send(term)
+            sender.send(node_lease)
         });
-        Ok(Footing::Node(cluster, store, joined.recv()??))
+        Ok(Deployment::Node(cluster, store, joined.recv()??))
     };
     join().map(Some).map_err(|problem| format!("cluster.url: cannot join the cluster: {problem}"))
 }
@@ -283,23 +286,23 @@ fn server_info(
     }
 }
 
-fn admin_guard(config: &Config, cluster: Option<&Cluster>) -> Guard {
+fn admin_guard(config: &Config, cluster: Option<&Cluster>) -> AccessPolicy {
     let mut hosts = config.admin_hosts.clone();
     // Other nodes call this one by the host name that it advertises.
     if let Some(cluster) = cluster
         && let Ok(uri) = cluster.node.info.admin.parse::<axum::http::Uri>()
         && let Some(host) = uri.host()
-        && !is_no_strangers(host)
+        && !is_localhost_or_ip(host)
     {
         hosts.push(host.into());
     }
-    Guard { token: config.admin_token.clone(), hosts }
+    AccessPolicy { token: config.admin_token.clone(), hosts }
 }
 
 fn serve_admin(
     listener: Option<TcpListener>,
     tls: Option<TlsAcceptor>,
-    guard: Guard,
+    access: AccessPolicy,
     control: &Control,
     registry: &Registry,
     stop: &CancellationToken,
@@ -309,7 +312,7 @@ fn serve_admin(
         async move {
             match TcpListener::from_std(listener) {
                 Ok(listener) => {
-                    admin::serve(listener, tls, guard.into(), control, metrics, stop).await
+                    admin::serve(listener, tls, access.into(), control, metrics, stop).await
                 }
                 Err(error) => tracing::error!(%error, "the admin listener has failed"),
             }

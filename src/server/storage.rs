@@ -15,7 +15,7 @@ pub(super) struct Storage {
 impl Storage {
     /// Why nothing can be stored now, or `None` if storing works.
     pub fn error(&self) -> Option<String> {
-        let cluster_error = self.cluster.as_ref().and_then(|cluster| cluster.trouble());
-        cluster_error.map(|error| error.to_string()).or_else(|| self.store.as_ref()?.trouble())
+        let cluster_error = self.cluster.as_ref().and_then(|cluster| cluster.last_error());
+        cluster_error.map(|error| error.to_string()).or_else(|| self.store.as_ref()?.last_error())
     }
 }

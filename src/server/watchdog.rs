@@ -7,7 +7,7 @@ use tokio::runtime::{Builder, RuntimeFlavor};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-const NUDGE_PERIOD: Duration = Duration::from_millis(250);
+const WAKE_PERIOD: Duration = Duration::from_millis(250);
 
 /// Runs the `admin` listener, if there is one, until the server has stopped. The tracker waits for that.
 pub(super) fn start(
@@ -23,9 +23,9 @@ pub(super) fn start(
     }
     // One worker at a time waits for sockets and timers. If it then runs a scene that stalls, none takes
     // over until it is given a task.
-    let nudge = async move {
+    let wake_workers = async move {
         while has_workers
-            && stop.run_until_cancelled(tokio::time::sleep(NUDGE_PERIOD)).await.is_some()
+            && stop.run_until_cancelled(tokio::time::sleep(WAKE_PERIOD)).await.is_some()
         {
             scene_runtime.spawn(async {});
         }
@@ -38,7 +38,7 @@ pub(super) fn start(
         };
         _ = started.send(Ok(()));
         runtime.block_on(async {
-            tokio::join!(futures_util::future::OptionFuture::from(admin), nudge)
+            tokio::join!(futures_util::future::OptionFuture::from(admin), wake_workers)
         });
         runtime.shutdown_background();
         drop(token);

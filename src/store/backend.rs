@@ -15,18 +15,18 @@ pub(crate) type Place = (Arc<str>, DVec3);
 
 /// The right to write a scene. In a cluster, each new owner has a higher fence.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Deed {
+pub(crate) struct Fence {
     pub scene: Arc<str>,
-    pub fence: u64,
+    pub number: u64,
 }
 
 /// Only the latest of each thing is kept, so however slow the disk, this is no larger than the scenes.
 #[derive(Default)]
 pub(crate) struct Changes {
-    pub players: HashMap<String, (Deed, DVec3)>,
+    pub players: HashMap<String, (Fence, DVec3)>,
     /// With no commands, the unit is gone.
-    pub units: HashMap<(Deed, String), Vec<Command>>,
-    pub owners: HashMap<(Deed, Cell), Option<Arc<str>>>,
+    pub units: HashMap<(Fence, String), Vec<Command>>,
+    pub owners: HashMap<(Fence, Cell), Option<Arc<str>>>,
 }
 
 impl Changes {
@@ -90,5 +90,5 @@ pub(crate) trait Backend: Send {
 
     /// Writes all of the changes or none, apart from those under the deeds that it returns, which no longer
     /// hold. After a failure it is given them again.
-    fn write(&mut self, changes: &Changes) -> Result<Vec<Deed>, String>;
+    fn write(&mut self, changes: &Changes) -> Result<Vec<Fence>, String>;
 }

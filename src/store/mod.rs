@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use crate::lock;
 use crate::proto::control::Command;
 use crate::scene::Record;
-pub(crate) use backend::{Backend, Changes, Contents, Deed, Place, encode_unit};
+pub(crate) use backend::{Backend, Changes, Contents, Fence, Place, encode_unit};
 pub(crate) use sqlite::Sqlite;
 
 /// How long players' places wait for company, and how long after a failed write it is tried again.
@@ -32,7 +32,7 @@ impl<T> Pending<T> {
 #[derive(Default)]
 struct Work {
     changes: Changes,
-    receipts: Vec<(Option<Deed>, Answer<()>)>,
+    receipts: Vec<(Option<Fence>, Answer<()>)>,
     lookups: Vec<(String, Answer<Option<Place>>)>,
     loads: Vec<(Arc<str>, Answer<Vec<Command>>)>,
     is_last: bool,
@@ -46,21 +46,21 @@ impl Work {
 }
 
 #[derive(Default)]
-struct Shared {
+struct StoreState {
     work: Mutex<Work>,
     wake: Condvar,
-    trouble: Mutex<Option<String>>,
+    write_error: Mutex<Option<String>>,
 }
 
 /// The thread ends when this is dropped, once it has written what it has.
-pub(crate) struct Store(Arc<Shared>);
+pub(crate) struct Store(Arc<StoreState>);
 
 impl Store {
     pub fn start(backend: impl Backend + 'static) -> std::io::Result<Self> {
         let (store, thread) =
             (Self(Arc::default()), std::thread::Builder::new().name("store".into()));
-        let shared = Arc::clone(&store.0);
-        thread.spawn(move || serve(Box::new(backend), &shared)).and(Ok(store))
+        let state = Arc::clone(&store.0);
+        thread.spawn(move || serve(Box::new(backend), &state)).and(Ok(store))
     }
 
     fn add(&self, add: impl FnOnce(&mut Work)) {
@@ -71,11 +71,15 @@ impl Store {
     fn ask<T>(&self, add: impl FnOnce(&mut Work, Answer<T>)) -> Pending<T> {
         let (sender, answer) = oneshot::channel();
         // Once it has closed, the sender is dropped.
-        self.add(|work| { if !work.is_last { add(work, sender); } });
+        self.add(|work| {
+            if !work.is_last {
+                add(work, sender);
+            }
+        });
         Pending(answer)
     }
 
-    pub fn write(&self, deed: &Deed, records: Vec<Record>) {
+    pub fn write(&self, fence: &Fence, records: Vec<Record>) {
         if records.is_empty() {
             return;
         }
@@ -83,22 +87,22 @@ impl Store {
             for record in records {
                 match record {
                     Record::Player { key, position } => {
-                        _ = changes.players.insert(key, (deed.clone(), position))
+                        _ = changes.players.insert(key, (fence.clone(), position))
                     }
                     Record::Unit { key, commands } => {
-                        _ = changes.units.insert((deed.clone(), key), commands)
+                        _ = changes.units.insert((fence.clone(), key), commands)
                     }
                     Record::Owner { cell, owner } => {
-                        _ = changes.owners.insert((deed.clone(), cell), owner)
+                        _ = changes.owners.insert((fence.clone(), cell), owner)
                     }
                 }
             }
         });
     }
 
-    /// Says whether all that was handed over has been written, and that nothing under a `deed` was refused.
-    pub fn receipt(&self, deed: Option<&Deed>) -> Pending<()> {
-        self.ask(|work, answer| work.receipts.push((deed.cloned(), answer)))
+    /// Says whether all that was handed over has been written, and that nothing under a `fence` was refused.
+    pub fn receipt(&self, fence: Option<&Fence>) -> Pending<()> {
+        self.ask(|work, answer| work.receipts.push((fence.cloned(), answer)))
     }
 
     /// Where a player last was.
@@ -121,8 +125,8 @@ impl Store {
     }
 
     /// Why the last write failed, until one succeeds.
-    pub fn trouble(&self) -> Option<String> {
-        lock(&self.0.trouble).clone()
+    pub fn last_error(&self) -> Option<String> {
+        lock(&self.0.write_error).clone()
     }
 }
 
@@ -144,7 +148,7 @@ struct Writer {
 impl Writer {
     fn place(&mut self, key: &str) -> Result<Option<Place>, String> {
         match self.unwritten.players.get(key) {
-            Some((deed, position)) => Ok(Some((Arc::clone(&deed.scene), *position))),
+            Some((fence, position)) => Ok(Some((Arc::clone(&fence.scene), *position))),
             None => self.backend.place(key),
         }
     }
@@ -152,15 +156,15 @@ impl Writer {
     fn write(&mut self) {
         let outcome = self.backend.write(&self.unwritten).map(|refused| {
             self.unwritten = Changes::default();
-            for Deed { scene, fence } in refused {
+            for Fence { scene, number } in refused {
                 tracing::warn!(
                     scene = &*scene,
                     "the scene is no longer this node's, so its last changes were not stored"
                 );
                 self.stale
                     .entry(scene)
-                    .and_modify(|stale| *stale = fence.max(*stale))
-                    .or_insert(fence);
+                    .and_modify(|stale| *stale = number.max(*stale))
+                    .or_insert(number);
             }
         });
         match (&outcome, &self.outcome) {
@@ -174,17 +178,17 @@ impl Writer {
         (self.outcome, self.tried) = (outcome, Instant::now());
     }
 
-    fn receipt(&self, deed: Option<Deed>) -> Result<(), String> {
-        match deed
-            .filter(|deed| self.stale.get(&deed.scene).is_some_and(|&stale| stale >= deed.fence))
-        {
+    fn receipt(&self, fence: Option<Fence>) -> Result<(), String> {
+        match fence.filter(|fence| {
+            self.stale.get(&fence.scene).is_some_and(|&stale| stale >= fence.number)
+        }) {
             Some(_) => Err("the scene is no longer this node's".into()),
             None => self.outcome.clone(),
         }
     }
 }
 
-fn serve(backend: Box<dyn Backend>, shared: &Shared) {
+fn serve(backend: Box<dyn Backend>, state: &StoreState) {
     let mut writer = Writer {
         backend,
         unwritten: Changes::default(),
@@ -197,9 +201,9 @@ fn serve(backend: Box<dyn Backend>, shared: &Shared) {
             work.awaits_write() || (work.changes.is_urgent() && writer.outcome.is_ok())
         };
         let is_idle = |work: &mut Work| !is_due(work) && work.lookups.is_empty();
-        let (mut guard, _) = shared
+        let (mut guard, _) = state
             .wake
-            .wait_timeout_while(lock(&shared.work), PERIOD, is_idle)
+            .wait_timeout_while(lock(&state.work), PERIOD, is_idle)
             .unwrap_or_else(PoisonError::into_inner);
         let (is_due, is_last) = (is_due(&guard) || writer.tried.elapsed() >= PERIOD, guard.is_last);
         let Work { changes, receipts, lookups, loads, .. } =
@@ -216,7 +220,7 @@ fn serve(backend: Box<dyn Backend>, shared: &Shared) {
         }
         if is_due && !writer.unwritten.is_empty() {
             writer.write();
-            *lock(&shared.trouble) = writer.outcome.clone().err();
+            *lock(&state.write_error) = writer.outcome.clone().err();
         }
         for (scene, answer) in loads {
             _ = answer.send(
@@ -224,8 +228,12 @@ fn serve(backend: Box<dyn Backend>, shared: &Shared) {
             );
         }
         let answers: Vec<_> =
-            receipts.into_iter().map(|(deed, answer)| (answer, writer.receipt(deed))).collect();
-        let answer = || { for (answer, outcome) in answers { _ = answer.send(outcome); } };
+            receipts.into_iter().map(|(fence, answer)| (answer, writer.receipt(fence))).collect();
+        let answer = || {
+            for (answer, outcome) in answers {
+                _ = answer.send(outcome);
+            }
+        };
         if is_last {
             // Whoever waits may open the file next.
             drop(writer);

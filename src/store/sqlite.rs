@@ -6,7 +6,7 @@ use std::path::Path;
 use glam::DVec3;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params};
 
-use super::{Backend, Changes, Contents, Deed, Place, encode_unit};
+use super::{Backend, Changes, Contents, Fence, Place, encode_unit};
 use crate::grid::Cell;
 
 /// Tells the file from any other SQLite database.
@@ -60,7 +60,7 @@ impl Backend for Sqlite {
         select.and_then(|mut select| select.query_row([key], place).optional()).map_err(text)
     }
 
-    fn write(&mut self, changes: &Changes) -> Result<Vec<Deed>, String> {
+    fn write(&mut self, changes: &Changes) -> Result<Vec<Fence>, String> {
         self.commit(changes).map_err(text).and(Ok(Vec::new()))
     }
 }
@@ -85,7 +85,9 @@ impl Sqlite {
         )?;
         if version < MIGRATIONS.len() {
             let transaction = connection.transaction()?;
-            for migration in &MIGRATIONS[version..] { transaction.execute_batch(migration)?; }
+            for migration in &MIGRATIONS[version..] {
+                transaction.execute_batch(migration)?;
+            }
             transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
             transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
             transaction.commit()?;
@@ -129,13 +131,13 @@ impl Sqlite {
         let run = |statement: &str, values: &[&dyn rusqlite::ToSql]| {
             transaction.prepare_cached(statement)?.execute(values).map(drop)
         };
-        for (key, (Deed { scene, .. }, DVec3 { x, y, z })) in &changes.players {
+        for (key, (Fence { scene, .. }, DVec3 { x, y, z })) in &changes.players {
             run("REPLACE INTO players VALUES (?, ?, ?, ?, ?)", params![key, &**scene, x, y, z])?;
         }
         // Removals go first, since they may make the room for the rest.
         let (removed, kept): (Vec<_>, Vec<_>) =
             changes.units.iter().partition(|(_, commands)| commands.is_empty());
-        for ((Deed { scene, .. }, key), commands) in removed.into_iter().chain(kept) {
+        for ((Fence { scene, .. }, key), commands) in removed.into_iter().chain(kept) {
             match encode_unit(commands) {
                 Some(recipe) => {
                     run("REPLACE INTO units VALUES (?, ?, ?)", params![&**scene, key, recipe])?
@@ -145,7 +147,7 @@ impl Sqlite {
                 }
             }
         }
-        for ((Deed { scene, .. }, cell), owner) in &changes.owners {
+        for ((Fence { scene, .. }, cell), owner) in &changes.owners {
             let (scene, col, row) = (&**scene, cell.col, cell.row);
             match owner.as_deref() {
                 Some(owner) => {

@@ -10,7 +10,7 @@ use crate::map::Map;
 use crate::terrain::{Surface, Terrain, ZoneClass};
 
 /// The lowest and highest floor, the most storeys, and the share of floors on the mainland.
-fn relief(terrain: &Terrain) -> [(&'static str, Value); 3] {
+fn height_facts(terrain: &Terrain) -> [(&'static str, Value); 3] {
     let (mut low, mut high, mut storeys, mut open, mut joined) =
         (f64::INFINITY, f64::NEG_INFINITY, 0, 0_u64, 0_u64);
     for cell in terrain.grid().cells() {
@@ -74,10 +74,12 @@ pub(super) fn run(map: &Map, as_json: bool) -> Outcome {
     if !terrain.is_flat() {
         let body =
             [("max_step", terrain.body().max_step_cm), ("unit_height", terrain.body().height_cm)];
-        facts.extend(relief(terrain));
+        facts.extend(height_facts(terrain));
         facts.extend(body.map(|(name, centimetres)| (name, json!(f64::from(centimetres) / 100.0))));
     }
-    for warning in map.warnings().iter() { eprintln!("warning: {warning}"); }
+    for warning in map.warnings().iter() {
+        eprintln!("warning: {warning}");
+    }
     let mut out = std::io::stdout().lock();
     if as_json {
         let all: Value = facts

@@ -120,7 +120,9 @@ impl Drawing {
             Picture::within(&map, SIDE, top + HEADROOM, Some((middle - reach, middle + reach)))
                 .ok_or("there is no area to draw")?;
         for trace in self.traces.values() {
-            for line in &trace.shown { picture.line(line, SERVER, 7.0); }
+            for line in &trace.shown {
+                picture.line(line, SERVER, 7.0);
+            }
             for ends in &trace.claims {
                 picture.line(ends, CLAIMED, 2.0);
                 picture.dot(ends[0], CLAIMED, String::new());

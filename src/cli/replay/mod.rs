@@ -74,7 +74,7 @@ pub(super) fn run(options: &Options) -> Outcome {
     options.draw.as_deref().map(crate::map::Format::of).transpose()?;
     let mut run = Run {
         options,
-        born: replay.born(),
+        started_at: replay.started_at(),
         totals: Totals::default(),
         drawing: Drawing::default(),
     };

@@ -34,7 +34,7 @@ impl Output for Totals {
 
 pub(super) struct Run<'a> {
     pub options: &'a Options,
-    pub born: SystemTime,
+    pub started_at: SystemTime,
     pub totals: Totals,
     pub drawing: Drawing,
 }
@@ -47,13 +47,14 @@ impl Run<'_> {
     pub fn scene_ms(&self, moment: Option<Moment>) -> Option<u64> {
         let time = match moment? {
             Moment::Scene(time) => time,
-            Moment::Utc(time) => time.duration_since(self.born).unwrap_or_default(),
+            Moment::Utc(time) => time.duration_since(self.started_at).unwrap_or_default(),
         };
         Some(time.as_millis().try_into().unwrap_or(u64::MAX))
     }
 
     pub fn utc(&self, time_ms: u64) -> String {
-        humantime::format_rfc3339_seconds(self.born + Duration::from_millis(time_ms)).to_string()
+        humantime::format_rfc3339_seconds(self.started_at + Duration::from_millis(time_ms))
+            .to_string()
     }
 
     fn is_wanted(&self, unit: UnitId, scene: &Scene) -> bool {

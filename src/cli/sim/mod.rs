@@ -74,7 +74,9 @@ fn enforced(scene: &Scene) -> Settings {
 
 pub(super) fn run(options: &Options) -> Outcome {
     let config = options.file.load()?;
-    for warning in &config.warnings { eprintln!("warning: {warning}"); }
+    for warning in &config.warnings {
+        eprintln!("warning: {warning}");
+    }
     let names: Vec<&String> = config.scenes.iter().map(|scene| &scene.settings().name).collect();
     let index =
         names.iter().position(|&name| options.scene.as_ref().is_none_or(|asked| asked == name));

@@ -58,7 +58,9 @@ pub(super) fn run(
     })?;
     let mut totals = vec![traces::Outcome::default(); networks.len()];
     for outcomes in played {
-        for (total, outcome) in totals.iter_mut().zip(outcomes) { total.add(outcome); }
+        for (total, outcome) in totals.iter_mut().zip(outcomes) {
+            total.add(outcome);
+        }
     }
     let used = scenes.iter().zip(&venues).filter(|(_, venue)| venue.get().is_some());
     for (scene, _) in
@@ -114,7 +116,9 @@ fn row(network: &Network, outcome: &traces::Outcome) -> String {
 
 fn object(network: &Network, outcome: &traces::Outcome) -> Value {
     let mut by_reason = BTreeMap::<&str, u64>::new();
-    for it in &outcome.corrections { *by_reason.entry(&it.reason).or_default() += 1; }
+    for it in &outcome.corrections {
+        *by_reason.entry(&it.reason).or_default() += 1;
+    }
     let listed = outcome.corrections.iter().take(MAX_LISTED[1]);
     let listed = listed.map(
         |it| json!({ "trace": it.trace, "t": it.time, "reason": it.reason, "detail": it.detail }),

@@ -44,7 +44,7 @@ function W.count(node)
   return W.call('HINCRBY', W.key('node', node), 'count', 1)
 end
 
-function W.mail(node, kind, subject, text, fence, last_id)
+function W.send_message(node, kind, subject, text, fence, last_id)
   W.call('XADD', W.key('mail', node), W.count(node) .. '-0',
     'kind', kind, 'subject', subject or '', 'text', text or '', 'fence', fence or 0, 'last_id', last_id or 0)
 end
@@ -56,7 +56,7 @@ function W.describe(node)
 end
 
 -- As Rust reads a node: its id, its description and whether it answers. The id is 0 if there is none.
-function W.show(node)
+function W.node_reply(node)
   local info, answers = W.describe(node or '')
   return { info and tonumber(node) or 0, info or '', answers and 1 or 0 }
 end

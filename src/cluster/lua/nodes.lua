@@ -1,21 +1,21 @@
 -- Nodes and their leases. A node that comes back after losing its lease has a new id.
 
 -- How long the players of a node that has gone can still resume.
-local SEAT_LIFE = 120000
+local PLAYER_LEASE_LIFE = 120000
 
 -- No lease is ended and no orphan is placed for this long.
-local function calm(span)
+local function pause_failover(span)
   W.call('HSET', W.world, 'calm_until', math.max(W.number(W.world, 'calm_until'), W.now + span))
 end
 
-local function retire(node, why)
+local function remove_node(node, why)
   local scenes = W.call('SMEMBERS', W.key('hosted', node))
   local players = math.floor(W.number(W.key('node', node), 'players') / math.max(#scenes, 1))
   for _, name in ipairs(scenes) do
     W.orphan(name, why, players)
   end
   for _, number in ipairs(W.call('SMEMBERS', W.key('seated', node))) do
-    W.call('PEXPIRE', W.key('seat', number), SEAT_LIFE)
+    W.call('PEXPIRE', W.key('seat', number), PLAYER_LEASE_LIFE)
   end
   for _, kind in ipairs({ 'node', 'templates', 'seated', 'mail' }) do
     W.call('DEL', W.key(kind, node))
@@ -24,8 +24,8 @@ local function retire(node, why)
 end
 
 -- Valkey has gone back in time. Nodes may hold leases that it does not know of, and events are missing.
-local function forgot(lease)
-  calm(lease)
+local function handle_data_loss(lease)
+  pause_failover(lease)
   W.new_run()
 end
 
@@ -35,8 +35,8 @@ function W.is_member(node, seen)
   if (tonumber(W.call('ZSCORE', W.key('leases'), node)) or 0) <= W.now then
     return false
   elseif W.number(key, 'count') < seen then
-    forgot(W.number(key, 'lease'))
-    retire(node, 'Valkey lost some of what it had been told')
+    handle_data_loss(W.number(key, 'lease'))
+    remove_node(node, 'Valkey lost some of what it had been told')
     return false
   end
   return true
@@ -53,7 +53,7 @@ function anyone.list_nodes()
   local nodes = {}
   for index, node in ipairs(W.call('ZRANGE', W.key('leases'), 0, -1)) do
     local fields = W.call('HMGET', W.key('node', node), 'players', 'draining')
-    nodes[index] = { W.show(node), fields[1], fields[2], W.call('SCARD', W.key('hosted', node)) }
+    nodes[index] = { W.node_reply(node), fields[1], fields[2], W.call('SCARD', W.key('hosted', node)) }
   end
   return nodes
 end
@@ -87,19 +87,19 @@ function anyone.join()
   local is_new = W.call('HSETNX', W.world, 'format', W.FORMAT)
   local is_behind = W.describe(before) and W.number(W.key('node', before), 'count') < seen
   if was_valid or is_behind or tonumber(before) > W.number(W.world, 'counter') then
-    forgot(lease)
+    handle_data_loss(lease)
   elseif W.number(W.world, 'run') == 0 then
     W.new_run()
   end
   for _, other in ipairs(earlier) do
-    retire(other, 'its node lost its lease')
+    remove_node(other, 'its node lost its lease')
   end
-  local has_company = false
+  local has_peers = false
   for _, other in ipairs(anyone.list_nodes()) do
-    has_company = has_company or other[1][3] == 1
+    has_peers = has_peers or other[1][3] == 1
   end
   -- Or the first to start would take every scene.
-  calm(has_company and 0 or gather)
+  pause_failover(has_peers and 0 or gather)
   local node = W.fresh_number()
   W.call('HSET', W.key('node', node), 'name', name, 'info', info, 'lease', lease, 'capacity', capacity,
     'process', process, 'attempt', attempt)
@@ -118,7 +118,7 @@ function member.beat(node)
   W.call('XTRIM', W.key('mail', node), 'MINID', read + 1)
   if W.now >= W.number(W.world, 'calm_until') then
     for _, dead in ipairs(W.call('ZRANGEBYSCORE', W.key('leases'), 0, W.now, 'LIMIT', 0, 8)) do
-      retire(dead, 'its node was lost')
+      remove_node(dead, 'its node was lost')
     end
     W.place_orphans()
   end
@@ -134,7 +134,7 @@ function anyone.leave()
       W.forget_scene(name)
     end
   end
-  retire(node, 'its node stopped')
+  remove_node(node, 'its node stopped')
   return true
 end
 
@@ -142,7 +142,7 @@ function anyone.drain()
   local node = W.take()
   if W.describe(node) then
     W.call('HSET', W.key('node', node), 'draining', 1)
-    W.mail(node, 'drain')
+    W.send_message(node, 'drain')
   end
   return true
 end

@@ -1,7 +1,7 @@
 -- Which node has each player. A seat's `serial` tells one stay on its node from the next, so that a late
 -- word about an earlier stay changes nothing. It is 0 while the player is in that node's mail.
 
-local function seat(number, node, serial)
+local function assign_player(number, node, serial)
   local key = W.key('seat', number)
   W.call('HSET', key, 'node', node, 'serial', serial)
   W.call('PERSIST', key)
@@ -27,23 +27,23 @@ end
 
 function anyone.find_seat()
   local fields = W.call('HMGET', W.key('seat', W.take()), 'node', 'serial', 'who', 'tokens')
-  return fields[1] and { W.show(fields[1]), fields[2] == '0' and 1 or 0, fields[3] or '', fields[4] or '' }
+  return fields[1] and { W.node_reply(fields[1]), fields[2] == '0' and 1 or 0, fields[3] or '', fields[4] or '' }
 end
 
 function member.take_seat(node)
   local number, serial, who = W.take(), W.take_number(), W.take()
-  local its, before = holder(number)
-  if its == node and (before == 0 or before > serial) or its and its ~= node and W.describe(its) then
+  local owner, before = holder(number)
+  if owner == node and (before == 0 or before > serial) or owner and owner ~= node and W.describe(owner) then
     return 0
   end
-  seat(number, node, serial)
+  assign_player(number, node, serial)
   W.call('HSET', W.key('seat', number), 'who', who)
   return 1
 end
 
-function W.note_seat(node, number, serial, tokens)
-  local its, before = holder(number)
-  if its == node and before <= serial then
+function W.update_player_lease(node, number, serial, tokens)
+  local owner, before = holder(number)
+  if owner == node and before <= serial then
     W.call('HSET', W.key('seat', number), 'serial', serial)
     if tokens ~= '' then
       W.call('HSET', W.key('seat', number), 'tokens', tokens)
@@ -51,9 +51,9 @@ function W.note_seat(node, number, serial, tokens)
   end
 end
 
-function W.free_seat(node, number, serial)
-  local its, now = holder(number)
-  if its == node and now == serial then
+function W.free_player_lease(node, number, serial)
+  local owner, now = holder(number)
+  if owner == node and now == serial then
     W.call('DEL', W.key('seat', number))
     W.call('SREM', W.key('seated', node), number)
   end
@@ -62,11 +62,11 @@ end
 -- Mails a player to a scene's node, if that answers. Returns the node, or false if there is no such scene.
 function W.send_player(node, number, scene, parcel, ticket, entrant, life)
   local fields = W.call('HMGET', W.key('scene', scene), 'template', 'node')
-  local to = W.show(fields[2])
+  local to = W.node_reply(fields[2])
   if to[3] == 1 then
     W.call('SREM', W.key('seated', node), number)
-    seat(number, fields[2], 0)
-    W.mail(fields[2], 'player', number, parcel)
+    assign_player(number, fields[2], 0)
+    W.send_message(fields[2], 'player', number, parcel)
     if ticket ~= '' then
       keep_ticket(ticket, entrant, life)
     end

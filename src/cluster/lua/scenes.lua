@@ -3,10 +3,10 @@
 -- What a scene weighs with nobody in it, in players.
 local SCENE_LOAD = 10
 
-local takers, has_silent
+local candidates, has_silent
 
-local function list_takers()
-  takers = {}
+local function list_candidates()
+  candidates = {}
   for _, node in ipairs(W.call('ZRANGE', W.key('leases'), 0, -1)) do
     local fields = W.call('HMGET', W.key('node', node), 'late_at', 'draining', 'players', 'capacity', 'name')
     if fields[2] == '0' and W.now >= tonumber(fields[1]) then
@@ -14,36 +14,36 @@ local function list_takers()
     elseif fields[2] == '0' then
       local scenes = W.call('SCARD', W.key('hosted', node))
       local load = fields[3] + SCENE_LOAD * scenes
-      takers[#takers + 1] = { id = node, load = load, room = fields[4] - scenes, name = fields[5] }
+      candidates[#candidates + 1] = { id = node, load = load, room = fields[4] - scenes, name = fields[5] }
     end
   end
-  return takers
+  return candidates
 end
 
 -- The least loaded node that can run a scene, apart from one, and of a name unless that is empty. Only an
 -- instance needs room.
 local function pick(scene, template, except, name)
   local best
-  for _, taker in ipairs(takers or list_takers()) do
-    if (taker.room > 0 or scene == template) and taker.id ~= except and (name == '' or taker.name == name)
-      and (not best or taker.load < best.load)
-      and W.call('SISMEMBER', W.key('templates', taker.id), template) == 1 then
-      best = taker
+  for _, candidate in ipairs(candidates or list_candidates()) do
+    if (candidate.room > 0 or scene == template) and candidate.id ~= except and (name == '' or candidate.name == name)
+      and (not best or candidate.load < best.load)
+      and W.call('SISMEMBER', W.key('templates', candidate.id), template) == 1 then
+      best = candidate
     end
   end
   return best
 end
 
-local function assign(name, taker)
+local function assign(name, candidate)
   local key, fence = W.key('scene', name), W.fresh_number()
   local fields = W.call('HMGET', key, 'template', 'last_id', 'players', 'why')
-  W.call('HSET', key, 'node', taker.id, 'fence', fence)
+  W.call('HSET', key, 'node', candidate.id, 'fence', fence)
   W.call('SREM', W.key('orphans'), name)
-  W.call('SADD', W.key('hosted', taker.id), name)
+  W.call('SADD', W.key('hosted', candidate.id), name)
   -- Its players are expected back.
-  W.call('HINCRBY', W.key('node', taker.id), 'players', fields[3])
-  taker.load, taker.room = taker.load + SCENE_LOAD + fields[3], taker.room - 1
-  W.mail(taker.id, 'host', name, fields[1] .. '\n' .. fields[4], fence, fields[2])
+  W.call('HINCRBY', W.key('node', candidate.id), 'players', fields[3])
+  candidate.load, candidate.room = candidate.load + SCENE_LOAD + fields[3], candidate.room - 1
+  W.send_message(candidate.id, 'host', name, fields[1] .. '\n' .. fields[4], fence, fields[2])
 end
 
 function W.add_scene(name, template, why)
@@ -73,11 +73,11 @@ function W.owns(node, name, fence)
   return fields[1] == node and fields[2] == fence
 end
 
-function W.hand_on(name, from, to)
+function W.reassign(name, from, to)
   local template = W.call('HGET', W.key('scene', name), 'template')
-  local taker = pick(name, template, from, to) or pick(name, template, from, '')
-  if taker then
-    assign(name, taker)
+  local candidate = pick(name, template, from, to) or pick(name, template, from, '')
+  if candidate then
+    assign(name, candidate)
   end
 end
 
@@ -92,29 +92,29 @@ end
 function W.place_orphans()
   for _, name in ipairs(W.call('SRANDMEMBER', W.key('orphans'), 256)) do
     local template = W.call('HGET', W.key('scene', name), 'template')
-    local taker = pick(name, template, nil, '')
-    if taker then
-      assign(name, taker)
+    local candidate = pick(name, template, nil, '')
+    if candidate then
+      assign(name, candidate)
     elseif not is_known(template) then
       W.forget_scene(name)
     end
   end
 end
 
-local function show_scene(name)
+local function scene_reply(name)
   local fields = W.call('HMGET', W.key('scene', name), 'template', 'node')
-  return fields[1] and { name, fields[1], W.show(fields[2]) }
+  return fields[1] and { name, fields[1], W.node_reply(fields[2]) }
 end
 
 function anyone.find_scene()
-  return show_scene(W.take())
+  return scene_reply(W.take())
 end
 
 -- One page, with the cursor for the next.
 function anyone.list_scenes()
   local page, scenes = W.call('SSCAN', W.key('scenes'), W.take(), 'COUNT', 500), {}
   for index, name in ipairs(page[2]) do
-    scenes[index] = show_scene(name)
+    scenes[index] = scene_reply(name)
   end
   return { page[1], scenes }
 end
@@ -124,12 +124,12 @@ function anyone.create_scene()
   if W.call('SISMEMBER', W.key('scenes'), name) == 1 then
     return 'exists'
   end
-  local taker = pick(name, template, nil, '')
-  if not taker then
+  local candidate = pick(name, template, nil, '')
+  if not candidate then
     return 'no_taker'
   end
   W.add_scene(name, template, '')
-  assign(name, taker)
+  assign(name, candidate)
   return 'done'
 end
 
@@ -140,6 +140,6 @@ function anyone.move_scene()
   if not fields[2] or not pick(name, fields[1], fields[2], to) then
     return has_silent and 'later' or 'no_taker'
   end
-  W.mail(fields[2], 'move', name, to, fields[3])
+  W.send_message(fields[2], 'move', name, to, fields[3])
   return 'done'
 end

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::node::{Flaw, Node};
 use super::parse;
-use super::sheet::Sheet;
+use super::tileset_data::TilesetData;
 use crate::map::MapError;
 use crate::text;
 
@@ -14,16 +14,16 @@ use crate::text;
 const MAX_BYTES: u64 = 32 << 20;
 
 /// Finds and reads them, within one budget for the whole map.
-pub(super) struct Library {
+pub(super) struct ExternalFiles {
     map_folder: PathBuf,
     bytes: u64,
     /// Many templates may share a tileset.
-    sheets: HashMap<PathBuf, Arc<Sheet>>,
+    tilesets: HashMap<PathBuf, Arc<TilesetData>>,
 }
 
-impl Library {
+impl ExternalFiles {
     pub fn new(map_folder: &Path) -> Self {
-        Self { map_folder: map_folder.into(), bytes: 0, sheets: HashMap::new() }
+        Self { map_folder: map_folder.into(), bytes: 0, tilesets: HashMap::new() }
     }
 
     /// The file that `node` names, from the folder of the file that holds it. A path may have been
@@ -64,13 +64,19 @@ impl Library {
         })
     }
 
-    pub fn sheet(&mut self, node: &Node, folder: &Path, name: &str) -> Result<Arc<Sheet>, Flaw> {
+    pub fn tileset_data(
+        &mut self,
+        node: &Node,
+        folder: &Path,
+        name: &str,
+    ) -> Result<Arc<TilesetData>, Flaw> {
         let file = self.find(node, folder, name)?;
         let key = file.canonicalize().unwrap_or_else(|_| file.clone());
-        if let Some(sheet) = self.sheets.get(&key) {
-            return Ok(Arc::clone(sheet));
+        if let Some(tileset_data) = self.tilesets.get(&key) {
+            return Ok(Arc::clone(tileset_data));
         }
-        let sheet = self.open(node, (&file, "tileset"), |root, _| Sheet::read(&root))?;
-        Ok(Arc::clone(self.sheets.entry(key).or_insert(sheet.into())))
+        let tileset_data =
+            self.open(node, (&file, "tileset"), |root, _| TilesetData::read(&root))?;
+        Ok(Arc::clone(self.tilesets.entry(key).or_insert(tileset_data.into())))
     }
 }

@@ -5,9 +5,9 @@ mod json;
 mod node;
 mod object;
 mod parse;
-mod sheet;
 mod tile_data;
 mod tileset;
+mod tileset_data;
 mod xml;
 
 use std::collections::{BTreeMap, HashMap};
@@ -91,14 +91,14 @@ impl TiledMap {
                 .ok_or_else(|| {
                     root.flaw("tilewidth and tileheight are too small for a tile of this shape")
                 })?;
-        let mut library = files::Library::new(folder);
-        let tilesets = Tilesets::read(&root, folder, &mut library)?;
+        let mut external = files::ExternalFiles::new(folder);
+        let tilesets = Tilesets::read(&root, folder, &mut external)?;
 
         let mut layers = Vec::new();
         flatten(root, "", DVec2::ZERO, &mut layers)?;
         let mut reader = ObjectReader {
             folder,
-            library,
+            external,
             screen,
             tilesets: &tilesets,
             templates: HashMap::new(),
@@ -158,8 +158,10 @@ impl TileLayer {
     fn visit(&self, tilesets: &Tilesets, mut visit: impl FnMut(Cell, Tile)) -> Result<(), Flaw> {
         self.chunks.iter().try_for_each(|chunk| {
             let read = chunk.read(|cell, gid| {
-                if let Some(tile) = tilesets.tile(gid)? { visit(cell, tile); }
-Ok(())
+                if let Some(tile) = tilesets.tile(gid)? {
+                    visit(cell, tile);
+                }
+                Ok(())
             });
             read.map_err(|problem| (Some(chunk.offset), format!("layer {:?} {problem}", self.name)))
         })

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use glam::DVec2;
 
-use super::files::Library;
+use super::files::ExternalFiles;
 use super::node::{Flaw, Node};
 use super::tileset::Tilesets;
 use crate::grid::{Grid, Layout, Screen};
@@ -74,7 +74,7 @@ impl Object {
 
 pub(super) struct ObjectReader<'a> {
     pub folder: &'a Path,
-    pub library: Library,
+    pub external: ExternalFiles,
     pub screen: Screen,
     pub tilesets: &'a Tilesets,
     /// Each template's object, and its own tilesets.
@@ -86,11 +86,11 @@ pub(super) struct ObjectReader<'a> {
 impl ObjectReader<'_> {
     pub fn read(&mut self, own: &Node, layer: &str, offset: DVec2) -> Result<Object, Flaw> {
         if let Some(name) = own.get("template").filter(|name| !self.templates.contains_key(*name)) {
-            let file = self.library.find(own, self.folder, name)?;
-            let read = |root, library: &mut Library| {
-                read_template(root, file.parent().unwrap_or(self.folder), library)
+            let file = self.external.find(own, self.folder, name)?;
+            let read = |root, external: &mut ExternalFiles| {
+                read_template(root, file.parent().unwrap_or(self.folder), external)
             };
-            self.templates.insert(name.into(), self.library.open(own, (&file, "template"), read)?);
+            self.templates.insert(name.into(), self.external.open(own, (&file, "template"), read)?);
         }
         let template = own.get("template").and_then(|name| self.templates.get(name));
         let base = template.map_or(own, |(object, _)| object);
@@ -111,11 +111,11 @@ impl ObjectReader<'_> {
         let (shape, outline): (Shape, Vec<DVec2>) = match tile {
             // A tile stands upright on the screen, whatever the grid.
             Some(tile) => {
-                let sheet = &tilesets.0[tile.tileset].sheet;
-                let natural = info.and_then(|info| info.size).unwrap_or(sheet.tile_size);
+                let tileset_data = &tilesets.0[tile.tileset].tileset_data;
+                let natural = info.and_then(|info| info.size).unwrap_or(tileset_data.tile_size);
                 size = DVec2::select(size.cmpeq(DVec2::ZERO), natural, size);
-                let shift = sheet.offset * size / natural.max(DVec2::ONE);
-                let corner = anchor + shift - size * self.alignment(&sheet.alignment);
+                let shift = tileset_data.offset * size / natural.max(DVec2::ONE);
+                let corner = anchor + shift - size * self.alignment(&tileset_data.alignment);
                 (Shape::Rectangle, rectangle(size).map(|point| corner + point).into())
             }
             None => {
@@ -189,9 +189,9 @@ impl ObjectReader<'_> {
 fn read_template(
     mut root: Node,
     folder: &Path,
-    library: &mut Library,
+    external: &mut ExternalFiles,
 ) -> Result<(Node, Tilesets), Flaw> {
-    let tilesets = Tilesets::read(&root, folder, library)?;
+    let tilesets = Tilesets::read(&root, folder, external)?;
     let object = root.children.extract_if(.., |child| child.name == "object").next();
     match object.ok_or_else(|| root.flaw("the template has no object"))? {
         object if object.get("template").is_some() => {

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::files::Library;
+use super::files::ExternalFiles;
 use super::node::{Flaw, Node};
-use super::sheet::{Sheet, TileInfo, image_size};
+use super::tileset_data::{TileInfo, TilesetData, image_size};
 
 /// The bits of a global id that say how the tile is flipped or turned.
 const FLIP_BITS: u32 = 0xf000_0000;
@@ -27,7 +27,7 @@ pub(in crate::map) struct Tileset {
     first_gid: u32,
     /// Only for an embedded tileset. One in a file may have grown since it was saved.
     count: Option<u32>,
-    pub sheet: Arc<Sheet>,
+    pub tileset_data: Arc<TilesetData>,
 }
 
 /// A file's tilesets, in the order of their ids.
@@ -35,13 +35,17 @@ pub(in crate::map) struct Tileset {
 pub(in crate::map) struct Tilesets(pub Vec<Tileset>);
 
 impl Tilesets {
-    pub(super) fn read(root: &Node, folder: &Path, library: &mut Library) -> Result<Self, Flaw> {
+    pub(super) fn read(
+        root: &Node,
+        folder: &Path,
+        external: &mut ExternalFiles,
+    ) -> Result<Self, Flaw> {
         let read = |node: &Node| {
-            let (sheet, count) = match node.get("source") {
-                Some(source) => (library.sheet(node, folder, source)?, None),
-                None => (Sheet::read(node)?.into(), count(node)?),
+            let (tileset_data, count) = match node.get("source") {
+                Some(source) => (external.tileset_data(node, folder, source)?, None),
+                None => (TilesetData::read(node)?.into(), count(node)?),
             };
-            Ok(Tileset { first_gid: node.required("firstgid")?, count, sheet })
+            Ok(Tileset { first_gid: node.required("firstgid")?, count, tileset_data })
         };
         if root.children("tileset").count() > 4096 {
             return Err(root.flaw("there are more than 4096 tilesets"));
@@ -71,7 +75,7 @@ impl Tilesets {
     }
 
     pub fn info(&self, tile: Tile) -> Option<&TileInfo> {
-        self.0.get(tile.tileset)?.sheet.tiles.get(&tile.id)
+        self.0.get(tile.tileset)?.tileset_data.tiles.get(&tile.id)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The admin listener: the page, the control API, metrics and health checks.
 
+pub(super) mod access;
 mod grpc;
-pub(super) mod guard;
 mod page;
 
 use std::sync::Arc;
@@ -25,13 +25,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::control::Control;
 use crate::net::{Listener, NetMetrics};
-use guard::Guard;
+use access::AccessPolicy;
 
 /// The most connections served at once. Any more wait to be accepted.
 pub(super) const MAX_CONNECTIONS: usize = 256;
 /// How long a connection may take over a request's headers, sit between two HTTP/1 requests, or go
 /// on without showing the token.
-const SILENCE: Duration = Duration::from_secs(10);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The most calls at once on a connection. Beyond hyper's own 200, they would wait before reaching any limit that answers.
 const MAX_CALLS: u32 = 4096;
 const PING_PERIOD: Duration = Duration::from_secs(30);
@@ -43,7 +43,7 @@ const LAST_ANSWERS: Duration = Duration::from_secs(1);
 pub(super) async fn serve(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
-    guard: Arc<Guard>,
+    access: Arc<AccessPolicy>,
     control: Control,
     metrics: Arc<NetMetrics>,
     stop: CancellationToken,
@@ -55,9 +55,9 @@ pub(super) async fn serve(
     };
     let routes = grpc::routes(control.clone())
         .route("/metrics", get(render))
-        .route_layer(from_fn_with_state(Arc::clone(&guard), guard::check_token))
+        .route_layer(from_fn_with_state(Arc::clone(&access), access::check_token))
         .merge(page::routes())
-        .route_layer(from_fn_with_state(Arc::clone(&guard), guard::check_site))
+        .route_layer(from_fn_with_state(Arc::clone(&access), access::check_site))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(move || async move { readiness(&control) }));
     let mut connections = JoinSet::new();
@@ -68,13 +68,15 @@ pub(super) async fn serve(
                 connections.join_next().await;
             }
             let (stream, _) = listener.next().await;
-            let (tls, routes, guard, stop) =
-                (tls.clone(), routes.clone(), Arc::clone(&guard), stop.clone());
+            let (tls, routes, access, stop) =
+                (tls.clone(), routes.clone(), Arc::clone(&access), stop.clone());
             _ = stream.set_nodelay(true);
             connections.spawn(async move {
-                let Some(tls) = tls else { return converse(stream, routes, &guard, &stop).await };
-                if let Ok(Ok(stream)) = timeout(SILENCE, tls.accept(stream)).await {
-                    converse(stream, routes, &guard, &stop).await;
+                let Some(tls) = tls else {
+                    return serve_connection(stream, routes, &access, &stop).await;
+                };
+                if let Ok(Ok(stream)) = timeout(IDLE_TIMEOUT, tls.accept(stream)).await {
+                    serve_connection(stream, routes, &access, &stop).await;
                 }
             });
         }
@@ -84,22 +86,22 @@ pub(super) async fn serve(
     _ = timeout(LAST_ANSWERS, async { while connections.join_next().await.is_some() {} }).await;
 }
 
-async fn converse(
+async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     routes: Router,
-    guard: &Guard,
+    access: &AccessPolicy,
     stop: &CancellationToken,
 ) {
     let (routes, trusted) = (TowerToHyperService::new(routes), CancellationToken::new());
     let service = service_fn(|request: Request<hyper::body::Incoming>| {
-        if guard.has_token(request.headers()) {
+        if access.has_token(request.headers()) {
             trusted.cancel();
         }
         routes.call(request)
     });
     let mut http = auto::Builder::new(TokioExecutor::new());
     // `axum::serve` sets no timer, and would keep a silent connection for ever.
-    http.http1().timer(TokioTimer::new()).header_read_timeout(SILENCE);
+    http.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
     http.http2()
         .timer(TokioTimer::new())
         .keep_alive_interval(PING_PERIOD)
@@ -107,7 +109,7 @@ async fn converse(
     let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
     tokio::select! {
         _ = &mut connection => return,
-        Err(_) = timeout(SILENCE, trusted.cancelled()) => return,
+        Err(_) = timeout(IDLE_TIMEOUT, trusted.cancelled()) => return,
         () = stop.cancelled() => connection.as_mut().graceful_shutdown(),
     }
     _ = connection.await;

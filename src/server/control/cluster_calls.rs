@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tonic::Status;
 
 use super::Control;
-use crate::cluster::{Cluster, Placing};
+use crate::cluster::{AssignResult, Cluster};
 use crate::net::no_scene;
 use crate::proto::control::{ListScenesRequest, NodeInfo, SceneInfo};
 use crate::server::node::HANDOVER;
@@ -32,7 +32,7 @@ impl Control {
         own: Vec<SceneInfo>,
     ) -> Result<Vec<SceneInfo>, Status> {
         let (listings, own_id) =
-            (cluster.scenes().await?, cluster.term().map_or(0, |term| term.id));
+            (cluster.scenes().await?, cluster.node_lease().map_or(0, |node_lease| node_lease.id));
         let others = listings
             .values()
             .map(|listing| &listing.node)
@@ -50,12 +50,13 @@ impl Control {
                     .scenes,
             )
         };
-        let told = join_all(others.into_values().map(ask)).await.into_iter().flatten().flatten();
-        let mut told: HashMap<String, SceneInfo> =
-            told.chain(own).map(|scene| (scene.name.clone(), scene)).collect();
+        let reported =
+            join_all(others.into_values().map(ask)).await.into_iter().flatten().flatten();
+        let mut reported: HashMap<String, SceneInfo> =
+            reported.chain(own).map(|scene| (scene.name.clone(), scene)).collect();
         Ok(listings
             .into_values()
-            .map(|listing| told.remove(&listing.name).unwrap_or_else(|| listing.into()))
+            .map(|listing| reported.remove(&listing.name).unwrap_or_else(|| listing.into()))
             .collect())
     }
 
@@ -88,16 +89,16 @@ impl Control {
         let (cluster, name) = (self.need_cluster()?, self.or_first(name));
         let before =
             cluster.find_scene(&name).await?.ok_or_else(|| Status::not_found(no_scene(&name)))?;
-        if let Some(absence) = before.node.absence(&name) {
-            Err(Status::unavailable(absence))
+        if let Some(unavailable_reason) = before.node.unavailable_reason(&name) {
+            Err(Status::unavailable(unavailable_reason))
         } else if node == Some(&before.node.info.name) {
             Ok(before.into())
         } else {
             let which =
                 node.map_or("no other node".into(), |node| format!("no node called {node:?}"));
             match cluster.move_scene(&name, node.unwrap_or_default()).await? {
-                Placing::Done => self.await_scene(cluster, &name, Some(before.node.id)).await,
-                Placing::Later => Err(Status::unavailable(format!(
+                AssignResult::Done => self.await_scene(cluster, &name, Some(before.node.id)).await,
+                AssignResult::Later => Err(Status::unavailable(format!(
                     "{which} can take the scene now, and one is silent"
                 ))),
                 _ => Err(Status::failed_precondition(format!(

@@ -36,14 +36,14 @@ impl Health {
                 ))
             } else {
                 // A scene that comes while the server runs says nothing about the server.
-                (info.ticks == 0 && info.template.is_empty() && handle.tenure.is_none())
+                (info.ticks == 0 && info.template.is_empty() && handle.scene_lease.is_none())
                     .then(|| format!("scene {:?} is starting", info.name))
             }
         });
         stalls.collect()
     }
 
-    fn store_trouble(&self) -> Option<String> {
+    fn store_error(&self) -> Option<String> {
         Some(format!("the store cannot be written: {}", self.storage.error()?))
     }
 
@@ -55,7 +55,7 @@ impl Health {
             .or(is_drained.then_some("the node is draining"))
             .map(Into::into)
             .into_iter()
-            .chain(self.store_trouble())
+            .chain(self.store_error())
             .chain(self.stalls().into_iter().take(MAX_NAMED))
             .collect()
     }
@@ -78,7 +78,7 @@ impl Health {
             (
                 "waystride_store_failing",
                 "1 while the store cannot be written.",
-                self.store_trouble().is_some().into(),
+                self.store_error().is_some().into(),
             ),
             (
                 "waystride_online_players",
@@ -87,7 +87,7 @@ impl Health {
             ),
             ("waystride_max_connections", "The limit on connections.", self.max_connections),
         ] {
-            self.registry.show(name, help, value as f64);
+            self.registry.set_gauge(name, help, value as f64);
         }
         self.registry.render() + &process().unwrap_or_default()
     }

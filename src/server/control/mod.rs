@@ -16,12 +16,12 @@ use tracing::level_filters::LevelFilter;
 use super::errors::{name_is_taken, stopping};
 use super::scenes::launcher::SceneLauncher;
 use super::scenes::table::SceneTable;
-use super::task::batches::{self, Done, Job};
-use super::task::handle::{Fate, Handle};
-use super::task::spawner::Birth;
+use super::task::batches::{self, BatchJob, BatchResult};
+use super::task::handle::{SceneHandle, StopReason};
+use super::task::spawner::StartParams;
 use super::task::spectators::{self, Watcher};
 use super::workers::Workers;
-use crate::cluster::{Cluster, Placing};
+use crate::cluster::{AssignResult, Cluster};
 use crate::net::no_scene;
 use crate::proto::TerrainPart;
 use crate::proto::control::command::Action;
@@ -130,18 +130,18 @@ impl Control {
 
     async fn execute_here(
         &self,
-        handle: Arc<Handle>,
+        handle: Arc<SceneHandle>,
         commands: Vec<Command>,
     ) -> Result<Outcomes, Status> {
         let unknown = self.unknown_scenes(&commands).await;
-        let (job, answer) = Job::new(commands, unknown);
+        let (job, answer) = BatchJob::new(commands, unknown);
         handle.offer(
             &handle.jobs,
             job,
             "1,024 batches are waiting for this scene; send fewer and larger ones",
         )?;
         drop(handle);
-        let Done { mut outcomes, mut bytes, time_ms, stored, receipt, paths } =
+        let BatchResult { mut outcomes, mut bytes, time_ms, stored, receipt, paths } =
             answer.await.map_err(|_| stopping())?;
         for (index, query) in paths {
             let outcome =
@@ -149,9 +149,9 @@ impl Control {
             outcomes[index] = batches::fit(outcome, &mut bytes);
         }
         if let Some(receipt) = receipt
-            && let Err(trouble) = receipt.wait().await
+            && let Err(error) = receipt.wait().await
         {
-            let message = format!("this took effect, but is not stored yet: {trouble}");
+            let message = format!("this took effect, but is not stored yet: {error}");
             let failure = Failure { code: Code::DataLoss.into(), message, refusal: 0 };
             for index in stored {
                 outcomes[index].failure = Some(failure.clone());
@@ -194,9 +194,9 @@ impl Control {
             .await?
         {
             Routed::Here(handle) => {
-                let (seat, watcher) = spectators::pair(area);
+                let (spectator, watcher) = spectators::pair(area);
                 handle
-                    .offer(&handle.watchers, seat, "32 watchers are waiting for this scene")
+                    .offer(&handle.watchers, spectator, "32 watchers are waiting for this scene")
                     .and(Ok(watcher))
             }
             Routed::There(frames) => Ok(Watcher::relay(frames)),
@@ -250,12 +250,12 @@ impl Control {
             return Err(name_is_taken(name));
         }
         let Some(cluster) = &self.parts.cluster else {
-            return Ok(self.parts.launcher.open(name, Birth::new(template)).await?.info());
+            return Ok(self.parts.launcher.open(name, StartParams::new(template)).await?.info());
         };
         match cluster.create_scene(name, template).await? {
-            Placing::Done => self.await_scene(cluster, name, None).await,
-            Placing::Exists => Err(name_is_taken(name)),
-            Placing::NoTaker | Placing::Later => Err(Status::resource_exhausted(
+            AssignResult::Done => self.await_scene(cluster, name, None).await,
+            AssignResult::Exists => Err(name_is_taken(name)),
+            AssignResult::NoNode | AssignResult::Later => Err(Status::resource_exhausted(
                 "every node is draining, silent or at its limits.scenes",
             )),
         }
@@ -284,10 +284,10 @@ impl Control {
             return Err(Status::failed_precondition(
                 "only an instance can be destroyed, and this scene is one of the config's",
             ));
-        } else if let Some(trouble) =
-            self.parts.cluster.as_ref().and_then(|cluster| cluster.trouble())
+        } else if let Some(error) =
+            self.parts.cluster.as_ref().and_then(|cluster| cluster.last_error())
         {
-            return Err(trouble.into());
+            return Err(error.into());
         } else if let Some(refuge) = refuge
             && (refuge == name || !self.has_scene(refuge).await?)
         {
@@ -295,11 +295,11 @@ impl Control {
         }
         let closed = self.parts.table.close(&handle).ok_or_else(stopping)?;
         closed
-            .stop(Fate::Destroy { refuge: refuge.map(Into::into) })
+            .stop(StopReason::Destroy { refuge: refuge.map(Into::into) })
             .await
             .map_err(|_| stopping())?;
-        if let Some(tenure) = &handle.tenure {
-            tenure.term.flush().await?;
+        if let Some(scene_lease) = &handle.scene_lease {
+            scene_lease.node_lease.flush().await?;
         }
         Ok(info)
     }

@@ -12,19 +12,19 @@ use tonic::{Code, Request, Response, Status};
 
 use super::Control;
 use crate::auth::Secret;
-use crate::cluster::{Cluster, Trouble};
+use crate::cluster::{Cluster, ClusterError};
 use crate::lock;
 use crate::net::no_scene;
 use crate::proto::control::NodeInfo;
 use crate::proto::control::control_client::ControlClient;
-use crate::server::task::handle::Handle;
+use crate::server::task::handle::SceneHandle;
 
 /// The header that marks a call from another node.
 pub(in crate::server) const FORWARDED: &str = "waystride-forwarded";
 /// The most routes, and the most connections, that are remembered. One more forgets them all.
 const MAX_KEPT: usize = 16_384;
 /// How long a node may take to accept a connection, or to answer a ping.
-const PATIENCE: Duration = Duration::from_secs(2);
+const PEER_TIMEOUT: Duration = Duration::from_secs(2);
 /// A call waits for a scene that is on its way to a node, with pauses that double from this.
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const TRIES: u32 = 10;
@@ -77,13 +77,13 @@ impl Peers {
 }
 
 pub(super) enum Routed<T> {
-    Here(Arc<Handle>),
+    Here(Arc<SceneHandle>),
     /// The answer of the node that has it.
     There(T),
 }
 
 impl<T> Routed<T> {
-    pub fn or_here(self, answer: impl FnOnce(&Handle) -> T) -> T {
+    pub fn or_here(self, answer: impl FnOnce(&SceneHandle) -> T) -> T {
         match self {
             Self::Here(handle) => answer(&handle),
             Self::There(answer) => answer,
@@ -91,9 +91,9 @@ impl<T> Routed<T> {
     }
 }
 
-impl From<Trouble> for Status {
-    fn from(trouble: Trouble) -> Self {
-        Self::unavailable(trouble.to_string())
+impl From<ClusterError> for Status {
+    fn from(error: ClusterError) -> Self {
+        Self::unavailable(error.to_string())
     }
 }
 
@@ -107,11 +107,13 @@ impl Control {
         self.parts.cluster.as_deref().filter(|_| !self.is_forwarded)
     }
 
-    pub(super) async fn has_scene(&self, name: &str) -> Result<bool, Trouble> {
+    pub(super) async fn has_scene(&self, name: &str) -> Result<bool, ClusterError> {
         match &self.parts.cluster {
             _ if self.parts.table.directory.has(name) => Ok(true),
             Some(cluster) => {
-                if let Some(error) = cluster.trouble() { return Err(error); }
+                if let Some(error) = cluster.last_error() {
+                    return Err(error);
+                }
                 Ok(cluster.find_scene(name).await?.is_some())
             }
             None => Ok(false),
@@ -122,11 +124,11 @@ impl Control {
         let peers = &self.parts.peers;
         let connect = || {
             let mut endpoint = Channel::from_shared(node.admin.clone())?
-                .connect_timeout(PATIENCE)
+                .connect_timeout(PEER_TIMEOUT)
                 // A stream that is not read keeps its share of this, and a few would use up the default.
                 .initial_connection_window_size(i32::MAX as u32)
-                .http2_keep_alive_interval(PATIENCE)
-                .keep_alive_timeout(PATIENCE);
+                .http2_keep_alive_interval(PEER_TIMEOUT)
+                .keep_alive_timeout(PEER_TIMEOUT);
             if node.admin.starts_with("https:") {
                 let ca = cluster.settings.ca.as_ref().ok_or("it has TLS, so set cluster.ca")?;
                 endpoint = endpoint
@@ -169,7 +171,9 @@ impl Control {
                 None => {
                     let listing = cluster.find_scene(scene).await?;
                     let node = listing.ok_or_else(|| Status::not_found(no_scene(scene)))?.node;
-                    if let Some(absence) = node.absence(scene) { return Err(Status::unavailable(absence)); }
+                    if let Some(unavailable_reason) = node.unavailable_reason(scene) {
+                        return Err(Status::unavailable(unavailable_reason));
+                    }
                     keep(routes, scene, node.info.clone());
                     (false, node.info)
                 }

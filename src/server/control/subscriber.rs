@@ -9,27 +9,27 @@ use tonic::Status;
 use crate::cluster::{Cluster, Stream, StreamError};
 use crate::proto::control::{Cursor, Event, Events, Subscription};
 use crate::server::errors::stopping;
-use crate::server::event_log::Log;
+use crate::server::event_log::EventLog;
 
 pub(in crate::server) const MAX_SUBSCRIBERS: usize = 256;
 const MAX_FILTER: usize = 1024;
 
 /// What subscribers read from, and the limit on their number.
 pub(in crate::server) struct EventSources {
-    log: Arc<Log>,
+    log: Arc<EventLog>,
     cluster: Option<Arc<Cluster>>,
     subscribers: Arc<Semaphore>,
     stop: CancellationToken,
 }
 
 impl EventSources {
-    pub fn new(log: Arc<Log>, cluster: Option<Arc<Cluster>>, stop: CancellationToken) -> Self {
+    pub fn new(log: Arc<EventLog>, cluster: Option<Arc<Cluster>>, stop: CancellationToken) -> Self {
         Self { log, cluster, subscribers: Semaphore::new(MAX_SUBSCRIBERS).into(), stop }
     }
 }
 
 enum Source {
-    Server(Arc<Log>, Cursor),
+    Server(Arc<EventLog>, Cursor),
     Cluster(Box<Stream>),
 }
 
@@ -39,7 +39,7 @@ pub struct Subscriber {
     filter: Subscription,
     is_new: bool,
     stop: CancellationToken,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl std::fmt::Debug for Subscriber {
@@ -51,7 +51,7 @@ impl std::fmt::Debug for Subscriber {
 impl From<StreamError> for Status {
     fn from(error: StreamError) -> Self {
         match error {
-            StreamError::Trouble(trouble) => trouble.into(),
+            StreamError::ClusterError(error) => error.into(),
             StreamError::Missed => Self::out_of_range(
                 "the cluster does not have all the events after the cursor; subscribe afresh and read the state again",
             ),
@@ -67,14 +67,14 @@ impl Subscriber {
         if filter.scenes.len().max(filter.kinds.len()) > MAX_FILTER {
             return Err(Status::invalid_argument("a subscription may list 1,024 scenes or kinds"));
         }
-        let place = Arc::clone(&sources.subscribers).try_acquire_owned();
-        let place = place
+        let permit = Arc::clone(&sources.subscribers).try_acquire_owned();
+        let permit = permit
             .map_err(|_| Status::resource_exhausted("the server has 256 subscribers already"))?;
         let source = match sources.cluster.as_ref().filter(|_| !filter.node_only) {
             Some(cluster) => Source::Cluster(Stream::open(cluster, &filter).await?.into()),
             None => Source::Server(Arc::clone(&sources.log), sources.log.start(filter.after)?),
         };
-        Ok(Self { source, filter, is_new: true, stop: sources.stop.clone(), _place: place })
+        Ok(Self { source, filter, is_new: true, stop: sources.stop.clone(), _permit: permit })
     }
 
     fn cursor(&self) -> Cursor {

@@ -8,8 +8,8 @@ use super::table::SceneTable;
 use crate::proto::control::Command;
 use crate::scene::{Scene, Settings};
 use crate::server::errors::stopping;
-use crate::server::task::handle::Handle;
-use crate::server::task::spawner::{Birth, TaskSpawner};
+use crate::server::task::handle::SceneHandle;
+use crate::server::task::spawner::{StartParams, TaskSpawner};
 use crate::server::workers::Workers;
 
 pub(in crate::server) struct SceneLauncher {
@@ -24,13 +24,17 @@ impl SceneLauncher {
     /// Starts a scene that the config has built, with the commands that the store has for it.
     pub fn start_configured(&self, scene: Scene, stored: Option<Vec<Command>>) {
         let name = scene.settings().name.clone();
-        let handle = self.spawner.spawn(scene, Birth { stored, ..Birth::new(&name) }, &self.table);
+        let handle = self.spawner.spawn(
+            scene,
+            StartParams { stored, ..StartParams::new(&name) },
+            &self.table,
+        );
         self.table.insert(name, handle);
     }
 
     /// Builds a scene from its template, and starts it.
-    pub async fn open(&self, name: &str, birth: Birth) -> Result<Arc<Handle>, Status> {
-        let (template, last_id) = (birth.template.clone(), birth.last_id);
+    pub async fn open(&self, name: &str, params: StartParams) -> Result<Arc<SceneHandle>, Status> {
+        let (template, last_id) = (params.template.clone(), params.last_id);
         let (settings, map) = self.table.template(&template)?;
         let settings = Settings { name: name.into(), ..settings };
         let scene = self.workers.run(move || Scene::after(last_id, settings, map)).await?;
@@ -48,7 +52,7 @@ impl SceneLauncher {
             }
             // The config may have been reloaded while the scene was being built.
             scene.retune(&settings.rules, settings.validation);
-            Ok(self.spawner.spawn(scene, birth, &self.table))
+            Ok(self.spawner.spawn(scene, params, &self.table))
         })
     }
 }

@@ -11,7 +11,7 @@ use crate::motion::Rules;
 use crate::net::{Directory, no_scene};
 use crate::scene::{Scene, Settings, Validation};
 use crate::server::errors::name_is_taken;
-use crate::server::task::handle::{Fate, Handle};
+use crate::server::task::handle::{SceneHandle, StopReason};
 use crate::terrain::Terrain;
 
 /// A scene of the config: its settings and its ground.
@@ -20,7 +20,7 @@ pub(in crate::server) type Template = (Settings, Arc<Terrain>);
 /// One lock covers both maps, so that a scene which starts during a reload cannot miss the change.
 struct Maps {
     /// The scenes that run here and are not stopping.
-    running: BTreeMap<String, Arc<Handle>>,
+    running: BTreeMap<String, Arc<SceneHandle>>,
     templates: BTreeMap<String, Template>,
 }
 
@@ -37,13 +37,13 @@ pub(in crate::server) struct SceneTable {
 }
 
 /// A scene that takes no new work. Only such a scene can be told to stop.
-pub(in crate::server) struct ClosedScene<'a>(&'a Handle);
+pub(in crate::server) struct ClosedScene<'a>(&'a SceneHandle);
 
 impl ClosedScene<'_> {
     /// Stops the scene at its next tick. The reply comes once its players have been sent away.
-    pub fn stop(self, reason: Fate) -> oneshot::Receiver<()> {
+    pub fn stop(self, reason: StopReason) -> oneshot::Receiver<()> {
         let (reply, stopped) = oneshot::channel();
-        self.0.order(|orders| orders.ending = Some((reason, reply)));
+        self.0.request_change(|pending| pending.ending = Some((reason, reply)));
         stopped
     }
 }
@@ -64,7 +64,7 @@ impl SceneTable {
         lock(&self.maps).template(name).cloned()
     }
 
-    pub fn get(&self, name: &str) -> Option<Arc<Handle>> {
+    pub fn get(&self, name: &str) -> Option<Arc<SceneHandle>> {
         lock(&self.maps).running.get(name).cloned()
     }
 
@@ -73,12 +73,12 @@ impl SceneTable {
     }
 
     /// The running scenes, in the order of their names.
-    pub fn handles(&self) -> Vec<Arc<Handle>> {
+    pub fn handles(&self) -> Vec<Arc<SceneHandle>> {
         lock(&self.maps).running.values().cloned().collect()
     }
 
     /// Adds a scene of the config while the server starts.
-    pub(super) fn insert(&self, name: String, handle: Arc<Handle>) {
+    pub(super) fn insert(&self, name: String, handle: Arc<SceneHandle>) {
         lock(&self.maps).running.insert(name, handle);
     }
 
@@ -88,8 +88,8 @@ impl SceneTable {
         &self,
         name: &str,
         template: &str,
-        start: impl FnOnce(usize, &Settings) -> Result<Arc<Handle>, Status>,
-    ) -> Result<Arc<Handle>, Status> {
+        start: impl FnOnce(usize, &Settings) -> Result<Arc<SceneHandle>, Status>,
+    ) -> Result<Arc<SceneHandle>, Status> {
         let mut maps = lock(&self.maps);
         if maps.running.contains_key(name) {
             return Err(name_is_taken(name));
@@ -100,7 +100,7 @@ impl SceneTable {
     }
 
     /// Stops sending new calls and players to a scene. Returns `None` if it was closed already.
-    pub fn close<'a>(&self, handle: &'a Arc<Handle>) -> Option<ClosedScene<'a>> {
+    pub fn close<'a>(&self, handle: &'a Arc<SceneHandle>) -> Option<ClosedScene<'a>> {
         let (mut maps, name) = (lock(&self.maps), &*handle.inbox.name);
         if !maps.running.get(name).is_some_and(|open| Arc::ptr_eq(open, handle)) {
             return None;
@@ -122,7 +122,7 @@ impl SceneTable {
             let settings = templates.get(if template.is_empty() { name } else { &template });
             let tuning =
                 settings.map(|(settings, _)| (settings.rules.clone(), settings.validation));
-            handle.order(|orders| orders.tuning = tuning);
+            handle.request_change(|pending| pending.tuning = tuning);
         }
     }
 }

@@ -23,7 +23,7 @@ const MAX_GROUNDS: usize = 4;
 
 /// A batch that has run.
 #[derive(Default)]
-pub(in crate::server) struct Done {
+pub(in crate::server) struct BatchResult {
     pub outcomes: Vec<Outcome>,
     pub bytes: usize,
     pub time_ms: u64,
@@ -34,26 +34,26 @@ pub(in crate::server) struct Done {
     pub paths: Vec<(usize, PathQuery)>,
 }
 
-pub(in crate::server) struct Job {
+pub(in crate::server) struct BatchJob {
     commands: std::vec::IntoIter<Command>,
-    pub done: Done,
+    pub done: BatchResult,
     /// How many states of the ground its searches hold on to.
     grounds: usize,
     /// Those that it would transfer to, if they were there.
     unknown_scenes: HashSet<String>,
-    reply: oneshot::Sender<Done>,
+    reply: oneshot::Sender<BatchResult>,
 }
 
-impl Job {
+impl BatchJob {
     pub fn new(
         commands: Vec<Command>,
         unknown_scenes: HashSet<String>,
-    ) -> (Self, oneshot::Receiver<Done>) {
+    ) -> (Self, oneshot::Receiver<BatchResult>) {
         let (reply, answer) = oneshot::channel();
         (
             Self {
                 commands: commands.into_iter(),
-                done: Done::default(),
+                done: BatchResult::default(),
                 grounds: 0,
                 unknown_scenes,
                 reply,
@@ -111,13 +111,13 @@ pub(in crate::server) fn fit(outcome: Outcome, bytes: &mut usize) -> Outcome {
 }
 
 pub(in crate::server) struct Batches {
-    queue: mpsc::Receiver<Job>,
+    queue: mpsc::Receiver<BatchJob>,
     /// One that the last tick had no time to finish.
-    begun: Option<Job>,
+    begun: Option<BatchJob>,
 }
 
 impl Batches {
-    pub fn new(queue: mpsc::Receiver<Job>) -> Self {
+    pub fn new(queue: mpsc::Receiver<BatchJob>) -> Self {
         Self { queue, begun: None }
     }
 
@@ -146,7 +146,7 @@ impl Batches {
         scene: &mut LiveScene,
         until: Instant,
         mut before_each: impl FnMut(&mut LiveScene),
-    ) -> Vec<Job> {
+    ) -> Vec<BatchJob> {
         let mut finished = Vec::new();
         while let Some(mut job) = self.begun.take().or_else(|| self.queue.try_recv().ok()) {
             before_each(scene);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::transfers::Courier;
-use crate::net::{Arrival, Claim, ClientLink, Dispatch, Envelope, Inbox, Post};
+use super::transfers::TransferRouter;
+use crate::net::{Arrival, ClientLink, Inbox, InboxMessage, LoginGrant, QueuedInput, WriteBatcher};
 use crate::proto::Closed;
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
@@ -17,15 +17,15 @@ use crate::scene::{ClientId, Destination, Input, Output, PlayerHandoff, UnitId};
 /// How long a client is asked to stay away after its input has made a scene panic.
 const SUSPECT_WAIT_MS: u32 = 10_000;
 
-pub(super) struct Porter {
+pub(super) struct SceneConnections {
     pub inbox: Arc<Inbox>,
-    courier: Courier,
+    router: TransferRouter,
     links: FxHashMap<ClientId, Arc<ClientLink>>,
-    dispatch: Dispatch,
+    write_batcher: WriteBatcher,
     /// Connections to close, once their last frames have gone.
     closing: Vec<(Arc<ClientLink>, Option<Closed>)>,
     /// What has been taken from the inbox, and players who are on their way out. A panic loses neither.
-    posts: VecDeque<Post>,
+    messages: VecDeque<InboxMessage>,
     leaving: VecDeque<Box<Arrival>>,
     /// The client whose input the scene is acting on.
     serving: Option<ClientId>,
@@ -35,7 +35,7 @@ pub(super) struct Porter {
 ///
 /// A client must get the last frame of its old scene before the first frame of its new one. So only
 /// `publish` accepts this value, and only its result lets the players be sent on. The players themselves
-/// stay in [`Porter`], so that a panic does not lose them.
+/// stay in [`SceneConnections`], so that a panic does not lose them.
 #[must_use = "pass it to `publish`"]
 pub(super) struct StartedTransfers(());
 
@@ -43,14 +43,14 @@ pub(super) struct StartedTransfers(());
 #[must_use = "pass it to `finish_transfers`"]
 pub(super) struct PublishedTransfers(());
 
-fn farewell(why: &str, retry_after_ms: u32) -> Option<Closed> {
+fn shutdown_notice(why: &str, retry_after_ms: u32) -> Option<Closed> {
     Some(Closed { retry_after_ms, ..Closed::new(Reason::Shutdown, format!("{why}: log in again")) })
 }
 
-impl Output for Porter {
+impl Output for SceneConnections {
     fn send(&mut self, client: ClientId, frames: &[u8]) {
         if let Some(link) = self.links.get(&client) {
-            self.dispatch.add(link, frames);
+            self.write_batcher.add(link, frames);
         }
     }
 
@@ -59,15 +59,15 @@ impl Output for Porter {
     }
 }
 
-impl Porter {
-    pub fn new(inbox: Arc<Inbox>, courier: Courier, dispatch: Dispatch) -> Self {
+impl SceneConnections {
+    pub fn new(inbox: Arc<Inbox>, router: TransferRouter, write_batcher: WriteBatcher) -> Self {
         Self {
             inbox,
-            courier,
+            router,
             links: FxHashMap::default(),
-            dispatch,
+            write_batcher,
             closing: Vec::new(),
-            posts: VecDeque::new(),
+            messages: VecDeque::new(),
             leaving: VecDeque::new(),
             serving: None,
         }
@@ -75,33 +75,33 @@ impl Porter {
 
     /// Sends what the scene has published.
     async fn flush(&mut self) {
-        self.dispatch.flush().await;
+        self.write_batcher.flush().await;
         for (link, closed) in self.closing.drain(..) {
             link.outbox.close(closed);
         }
     }
 
-    pub fn take_posts(&mut self, scene: &mut LiveScene) {
-        self.posts.extend(self.inbox.take_posts());
-        while let Some(post) = self.posts.pop_front() {
-            match post {
-                Post::Join(join) => {
-                    self.release_gone(scene);
-                    if let Some(claim) = self.courier.directory.claim(join, &self.inbox) {
-                        self.join(claim, scene);
+    pub fn take_messages(&mut self, scene: &mut LiveScene) {
+        self.messages.extend(self.inbox.take_messages());
+        while let Some(message) = self.messages.pop_front() {
+            match message {
+                InboxMessage::Join(join) => {
+                    self.release_ended_sessions(scene);
+                    if let Some(grant) = self.router.directory.grant(join, &self.inbox) {
+                        self.join(grant, scene);
                     }
                 }
-                Post::Arrival(arrival) => self.receive(*arrival, scene),
-                Post::Forwarded(envelope) => self.deliver(envelope, scene),
+                InboxMessage::Arrival(arrival) => self.receive(*arrival, scene),
+                InboxMessage::Forwarded(queued) => self.deliver(queued, scene),
             }
             self.serving = None;
         }
-        self.posts.shrink_to(64);
+        self.messages.shrink_to(64);
     }
 
-    pub fn deliver(&mut self, envelope: Envelope, scene: &mut LiveScene) {
-        let client = envelope.link.client;
-        match envelope.input {
+    pub fn deliver(&mut self, queued: QueuedInput, scene: &mut LiveScene) {
+        let client = queued.link.client;
+        match queued.input {
             Some(input) if self.links.contains_key(&client) => {
                 self.serving = Some(client);
                 scene.apply(client, input);
@@ -112,21 +112,21 @@ impl Porter {
                 Input::Lost
                 | Input::Request(Request::Ping(_) | Request::Goodbye(_) | Request::Message(_)),
             ) => {
-                self.courier.directory.forward(envelope, &self.inbox);
+                self.router.directory.forward(queued, &self.inbox);
             }
             _ => {}
         }
     }
 
-    fn join(&mut self, Claim { join, token, is_new }: Claim, scene: &mut LiveScene) {
+    fn join(&mut self, LoginGrant { join, token, is_new }: LoginGrant, scene: &mut LiveScene) {
         let (position, old_token) = (join.login.key().and(join.login.position), join.login.token());
-        let client = self.adopt(&join.link);
+        let client = self.register(&join.link);
         scene.apply(client, Input::Join(join.login, token));
         if scene.hero_of(client).is_some() {
-            self.courier.directory.note_tokens(token, old_token);
+            self.router.directory.note_tokens(token, old_token);
         }
         match (scene.hero_of(client), join.scene.filter(|name| **name != *self.inbox.name)) {
-            (None, _) if is_new => self.courier.directory.release(token),
+            (None, _) if is_new => self.router.directory.release(token),
             (Some(hero), Some(name)) => {
                 let order = Transfer {
                     scene: name,
@@ -138,39 +138,39 @@ impl Porter {
             _ => {}
         }
         join.link.scene.set(&self.inbox);
-        catch_up(&join.link, scene);
+        report_if_closed(&join.link, scene);
     }
 
     /// Before the scene hears of a connection, so that it is closed if the scene then panics.
-    fn adopt(&mut self, link: &Arc<ClientLink>) -> ClientId {
+    fn register(&mut self, link: &Arc<ClientLink>) -> ClientId {
         self.links.insert(link.client, Arc::clone(link));
         *self.serving.insert(link.client)
     }
 
     fn receive(
         &mut self,
-        Arrival { traveller, link, to, refusal, .. }: Arrival,
+        Arrival { handoff, link, to, refusal, .. }: Arrival,
         scene: &mut LiveScene,
     ) {
-        self.courier.directory.settle(traveller.token());
+        self.router.directory.settle(handoff.token());
         if let Some(link) = &link {
-            self.adopt(link);
+            self.register(link);
         }
-        match scene.arrive(traveller, &to) {
+        match scene.arrive(handoff, &to) {
             Ok(hero) => {
                 if let Some(why) = refusal {
                     scene.refuse_transfer(hero, why);
                 }
                 if let Some(link) = &link {
-                    catch_up(link, scene);
+                    report_if_closed(link, scene);
                 }
             }
-            Err((traveller, why)) => {
+            Err((handoff, why)) => {
                 if let Some(link) = &link {
                     self.links.remove(&link.client);
                 }
-                self.courier.send_back(
-                    Box::new(Arrival { refusal, ..*Arrival::new(*traveller, link, to) }),
+                self.router.send_back(
+                    Box::new(Arrival { refusal, ..*Arrival::new(*handoff, link, to) }),
                     why,
                 )
             }
@@ -187,28 +187,28 @@ impl Porter {
     /// Removes the players whose transfers were ordered later in the same tick.
     pub fn add_transfers(&mut self, scene: &mut LiveScene, started: &StartedTransfers) {
         for (hero, to) in scene.take_transfers() {
-            match self.courier.refusal(&to.scene) {
+            match self.router.refusal(&to.scene) {
                 Some(why) => {
                     tracing::debug!(scene = &*self.inbox.name, why, "a transfer is refused");
                     scene.refuse_transfer(hero, why);
                 }
-                None => self.take_out(scene, hero, Some(to), started),
+                None => self.remove_player(scene, hero, Some(to), started),
             }
         }
     }
 
     /// With no destination, it is to go on where it stands, on the scene's next node.
-    pub fn take_out(
+    pub fn remove_player(
         &mut self,
         scene: &mut LiveScene,
         hero: UnitId,
         to: Option<Destination>,
         _: &StartedTransfers,
     ) {
-        let Some(traveller) = scene.depart(hero) else { return };
-        let link = traveller.client().and_then(|client| self.links.get(&client).cloned());
-        let to = to.unwrap_or_else(|| traveller.origin.clone());
-        self.leaving.push_back(Arrival::new(traveller, link, to));
+        let Some(handoff) = scene.depart(hero) else { return };
+        let link = handoff.client().and_then(|client| self.links.get(&client).cloned());
+        let to = to.unwrap_or_else(|| handoff.origin.clone());
+        self.leaving.push_back(Arrival::new(handoff, link, to));
     }
 
     /// Builds this tick's frames and writes them to the sockets.
@@ -224,67 +224,67 @@ impl Porter {
 
     /// Sends the players who have left to their destinations.
     pub fn finish_transfers(&mut self, _: PublishedTransfers) {
-        self.send_on();
+        self.send_departures();
     }
 
-    fn send_on(&mut self) {
+    fn send_departures(&mut self) {
         for arrival in std::mem::take(&mut self.leaving) {
             if let Some(link) = &arrival.link {
                 self.links.remove(&link.client);
             }
-            self.courier.send(arrival);
+            self.router.send(arrival);
         }
     }
 
-    pub fn release_gone(&self, scene: &mut LiveScene) {
+    pub fn release_ended_sessions(&self, scene: &mut LiveScene) {
         for token in scene.take_ended_sessions() {
-            self.courier.directory.release(token);
+            self.router.directory.release(token);
         }
     }
 
     /// The scene has panicked or lost its lease. Those who are `kept` wait for its successor with their connections open,
     /// but for one whose own input it panicked at. The rest are to log in again.
-    pub async fn evacuate(&mut self, mut kept: Vec<PlayerHandoff>, why: &str) {
+    pub async fn evict_players(&mut self, mut kept: Vec<PlayerHandoff>, why: &str) {
         self.flush().await;
-        self.send_on();
+        self.send_departures();
         let suspect = self.serving.take().and_then(|client| self.links.remove(&client));
         if let Some(link) = suspect {
-            link.outbox.close(farewell(why, SUSPECT_WAIT_MS));
+            link.outbox.close(shutdown_notice(why, SUSPECT_WAIT_MS));
         }
-        kept.retain(|traveller| {
-            traveller.client().is_none_or(|client| self.links.contains_key(&client))
+        kept.retain(|handoff| {
+            handoff.client().is_none_or(|client| self.links.contains_key(&client))
         });
-        self.courier.directory.sweep(&self.inbox, kept.iter().map(PlayerHandoff::token));
-        for traveller in kept.into_iter().rev() {
-            let link = traveller.client().and_then(|client| self.links.remove(&client));
-            let to = traveller.origin.clone();
-            self.posts.push_front(Post::Arrival(Arrival::new(traveller, link, to)));
+        self.router.directory.sweep(&self.inbox, kept.iter().map(PlayerHandoff::token));
+        for handoff in kept.into_iter().rev() {
+            let link = handoff.client().and_then(|client| self.links.remove(&client));
+            let to = handoff.origin.clone();
+            self.messages.push_front(InboxMessage::Arrival(Arrival::new(handoff, link, to)));
         }
         for (_, link) in self.links.drain() {
-            link.outbox.close(farewell(why, 0));
+            link.outbox.close(shutdown_notice(why, 0));
         }
     }
 
     /// There is to be no successor, so nobody can wait for one.
-    pub fn turn_away(&mut self, why: &str) {
-        for post in self.posts.drain(..).chain(self.inbox.take_posts()) {
-            let link = match post {
-                Post::Join(join) => Some(join.link),
-                Post::Arrival(arrival) => {
-                    self.courier.directory.release(arrival.traveller.token());
+    pub fn refuse_waiting(&mut self, why: &str) {
+        for message in self.messages.drain(..).chain(self.inbox.take_messages()) {
+            let link = match message {
+                InboxMessage::Join(join) => Some(join.link),
+                InboxMessage::Arrival(arrival) => {
+                    self.router.directory.release(arrival.handoff.token());
                     arrival.link
                 }
-                Post::Forwarded(_) => None,
+                InboxMessage::Forwarded(_) => None,
             };
             if let Some(link) = link {
-                link.outbox.close(farewell(why, 0));
+                link.outbox.close(shutdown_notice(why, 0));
             }
         }
     }
 }
 
 /// A connection that broke before it had a scene to tell is found out here.
-fn catch_up(link: &ClientLink, scene: &mut LiveScene) {
+fn report_if_closed(link: &ClientLink, scene: &mut LiveScene) {
     if link.outbox.is_closed() {
         scene.apply(link.client, Input::Lost);
     }
@@ -302,12 +302,16 @@ mod tests {
         let (directory, inbox) =
             (Arc::<Directory>::default(), Inbox::new("a", tokio::sync::mpsc::channel(1).0));
         directory.open(&inbox);
-        let mut porter = Porter::new(inbox, Courier::new(&directory, None), Dispatch::new(1));
+        let mut connections = SceneConnections::new(
+            inbox,
+            TransferRouter::new(&directory, None),
+            WriteBatcher::new(1),
+        );
         let terrain = Terrain::open(Grid::new(9, 9, 1.0).unwrap());
         let mut scene = LiveScene::new(Scene::new(Settings::new("a"), terrain.into()).unwrap());
         let links = [1, 2, 3].map(ClientLink::unconnected);
         for link in links.clone() {
-            porter.posts.push_back(Post::Join(Join {
+            connections.messages.push_back(InboxMessage::Join(Join {
                 number: link.client.0,
                 link,
                 login: crate::scene::Login::guest(""),
@@ -316,11 +320,11 @@ mod tests {
             }));
         }
         scene.advance(1);
-        porter.take_posts(&mut scene);
+        connections.take_messages(&mut scene);
 
-        porter.serving = Some(ClientId(2));
-        porter.evacuate(scene.salvage(), "").await;
+        connections.serving = Some(ClientId(2));
+        connections.evict_players(scene.salvage(), "").await;
         assert_eq!(links.map(|link| link.outbox.is_closed()), [false, true, false]);
-        assert_eq!((directory.players(), porter.posts.len()), (2, 2));
+        assert_eq!((directory.players(), connections.messages.len()), (2, 2));
     }
 }

@@ -1,28 +1,31 @@
 //! The end of a scene on this server: it is destroyed, moves to another node, or has lost its lease.
 
-use super::Ticker;
+use super::SceneTask;
 use super::connections::StartedTransfers;
-use super::handle::{Fate, Tenure};
+use super::handle::{SceneLease, StopReason};
 use crate::proto::control::{Command, Kick, Transfer};
 use crate::scene::UnitId;
 
-impl Ticker {
+impl SceneTask {
     /// Whether another node may have the scene by now.
-    pub(super) fn is_deposed(&self) -> bool {
-        self.handle.tenure.as_ref().is_some_and(|tenure| !tenure.term.holds())
+    pub(super) fn has_lost_lease(&self) -> bool {
+        self.handle
+            .scene_lease
+            .as_ref()
+            .is_some_and(|scene_lease| !scene_lease.node_lease.is_valid())
     }
 
     pub(super) fn is_moving(&self) -> bool {
-        matches!(self.ending, Some((Fate::Move { .. }, _)))
+        matches!(self.ending, Some((StopReason::Move { .. }, _)))
     }
 
     /// Sends every player away, if the scene is ending.
-    pub(super) fn clear_out(&mut self, transfers: &StartedTransfers) {
-        let Some((fate, _)) = &self.ending else { return };
+    pub(super) fn remove_all_players(&mut self, transfers: &StartedTransfers) {
+        let Some((reason, _)) = &self.ending else { return };
         let heroes: Vec<UnitId> = self.scene.heroes().collect();
-        let Fate::Destroy { refuge } = fate else {
+        let StopReason::Destroy { refuge } = reason else {
             for hero in heroes {
-                self.porter.take_out(&mut self.scene, hero, None, transfers);
+                self.connections.remove_player(&mut self.scene, hero, None, transfers);
             }
             return;
         };
@@ -32,38 +35,39 @@ impl Ticker {
                 Transfer { scene: refuge.clone(), ..Transfer::default() },
             ));
         }
-        self.porter.add_transfers(&mut self.scene, transfers);
+        self.connections.add_transfers(&mut self.scene, transfers);
         for hero in heroes {
             self.scene.execute(&Command::on(hero.0, Kick { reason: "the scene has ended".into() }));
         }
     }
 
     /// Tells the cluster, if the scene is ending. That comes after its last save, and before its players are sent on.
-    pub(super) fn let_go(&mut self, players: usize) {
-        let (Some((fate, _)), Some(Tenure { term, deed })) = (&self.ending, &self.handle.tenure)
+    pub(super) fn release_lease(&mut self, players: usize) {
+        let (Some((reason, _)), Some(SceneLease { node_lease, fence })) =
+            (&self.ending, &self.handle.scene_lease)
         else {
             return;
         };
-        match fate {
-            _ if std::mem::replace(&mut self.has_let_go, true) => {}
-            Fate::Destroy { .. } => term.destroy(deed),
-            Fate::Move { to } => {
-                term.reserve_ids(deed, self.scene.last_id());
-                term.give(deed, players, to);
+        match reason {
+            _ if std::mem::replace(&mut self.has_released_lease, true) => {}
+            StopReason::Destroy { .. } => node_lease.destroy(fence),
+            StopReason::Move { to } => {
+                node_lease.reserve_ids(fence, self.scene.last_id());
+                node_lease.give_up_scene(fence, players, to);
             }
         }
     }
 
     /// The last that the task does. A scene that is not `whole` has broken down, or never got its store.
     pub(super) async fn finish(mut self, is_whole: bool) {
-        if self.is_deposed() {
+        if self.has_lost_lease() {
             let why = "this node has lost touch with its cluster";
             self.table.close(&self.handle);
-            self.porter.evacuate(Vec::new(), why).await;
-            self.porter.turn_away(why);
+            self.connections.evict_players(Vec::new(), why).await;
+            self.connections.refuse_waiting(why);
         } else if !is_whole {
-            self.let_go(0);
-            self.porter.turn_away("the scene is not running");
+            self.release_lease(0);
+            self.connections.refuse_waiting("the scene is not running");
         }
         if let Some((_, done)) = self.ending {
             _ = done.send(());

@@ -21,67 +21,67 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::event_log::Log;
+use super::event_log::EventLog;
 use super::hook::{Hook, Hooks};
 use super::scenes::table::SceneTable;
 use super::storage::Storage;
 use crate::lock;
-use crate::net::Envelope;
+use crate::net::QueuedInput;
 use crate::proto::control::{Command, Event};
 use crate::record::{Archive, LiveScene};
-use crate::store::{Deed, Store};
+use crate::store::{Fence, Store};
 use batches::Batches;
-use connections::{Porter, PublishedTransfers};
-use handle::{Ending, Handle, Orders, Tenure};
+use connections::{PublishedTransfers, SceneConnections};
+use handle::{PendingChanges, SceneHandle, SceneLease, StopRequest};
 use pacer::Pacer;
 use report::Reporter;
-use spectators::Gallery;
-use tick_timer::Metronome;
+use spectators::Spectators;
+use tick_timer::TickTimer;
 
 /// No more inputs than this in a turn of the other tasks means that none of them is behind.
-const TRICKLE: usize = 8;
+const FEW_INPUTS: usize = 8;
 /// How long the last tick before a shutdown may spend on the commands that are waiting.
 const LAST_COMMANDS: Duration = Duration::from_secs(2);
 /// In a cluster, this many unit ids are set aside ahead of their use, in case the node dies.
 const SPARE_IDS: u32 = 1024;
 
 /// The embedding program's hook, and the events that it has yet to be given.
-type Hooked = (Box<dyn Hook>, Vec<Event>);
+type HookState = (Box<dyn Hook>, Vec<Event>);
 
-struct Ticker {
+struct SceneTask {
     scene: LiveScene,
     /// The scene of the config that it is, or is an instance of.
     template: String,
     is_instance: bool,
     /// When its clock was at 0.
-    born: Instant,
+    started_at: Instant,
     stop: CancellationToken,
-    handle: Arc<Handle>,
+    handle: Arc<SceneHandle>,
     table: Arc<SceneTable>,
     storage: Storage,
     archive: Option<Arc<Archive>>,
-    log: Arc<Log>,
+    log: Arc<EventLog>,
     hooks: Arc<Hooks>,
-    store: Option<(Arc<Store>, Deed)>,
+    store: Option<(Arc<Store>, Fence)>,
     reserved_id: u32,
-    porter: Porter,
-    inputs: mpsc::Receiver<Envelope>,
+    connections: SceneConnections,
+    inputs: mpsc::Receiver<QueuedInput>,
     batches: Batches,
-    gallery: Gallery,
+    spectators: Spectators,
     reporter: Reporter,
-    hook: Option<Hooked>,
-    ending: Option<Ending>,
-    has_let_go: bool,
+    hook: Option<HookState>,
+    ending: Option<StopRequest>,
+    has_released_lease: bool,
     /// Why it has just restarted, until its first tick has said so.
     restarted: Option<String>,
 }
 
-impl Ticker {
+impl SceneTask {
     /// Readies a scene that has just been made after `last_id`.
     fn set_up(&mut self, last_id: u32, stored: Option<Vec<Command>>) {
         if let Some(archive) = self.archive.as_ref().filter(|archive| archive.wants(&self.template))
         {
-            self.scene.record(archive, last_id, SystemTime::now() - self.born.elapsed());
+            self.scene.record(archive, last_id, SystemTime::now() - self.started_at.elapsed());
         }
         let failed = stored.map(|commands| self.scene.restore(commands)).unwrap_or_default();
         if let Some((command, error)) = failed.first() {
@@ -95,28 +95,29 @@ impl Ticker {
     }
 
     /// `to_load` is the last id of a scene that has yet to be set up.
-    async fn run(mut self, mut metronome: Metronome, to_load: Option<u32>) {
-        let mut falls = restart::Falls::default();
-        let mut is_ready = to_load.is_none() || Box::pin(self.revive(&mut falls, to_load)).await;
+    async fn run(mut self, mut timer: TickTimer, to_load: Option<u32>) {
+        let mut backoff = restart::RestartBackoff::default();
+        let mut is_ready =
+            to_load.is_none() || Box::pin(self.start_with_retries(&mut backoff, to_load)).await;
         // Whatever a panic may have left half changed is replaced.
         while is_ready
-            && let Err(panic) = AssertUnwindSafe(self.play(&mut metronome)).catch_unwind().await
+            && let Err(panic) = AssertUnwindSafe(self.tick_loop(&mut timer)).catch_unwind().await
         {
-            is_ready = Box::pin(self.restart(panic, &mut falls)).await;
+            is_ready = Box::pin(self.restart(panic, &mut backoff)).await;
         }
         Box::pin(self.finish(is_ready)).await;
     }
 
     /// Ticks until the scene ends, the server stops or the lease is lost.
-    async fn play(&mut self, metronome: &mut Metronome) {
-        let (period, stop, mut pacer) = (metronome.period, self.stop.clone(), Pacer::default());
+    async fn tick_loop(&mut self, timer: &mut TickTimer) {
+        let (period, stop, mut pacer) = (timer.period, self.stop.clone(), Pacer::default());
         // The queues are never awaited, so a request does not wake this task.
-        while let Some(due) = stop.run_until_cancelled(metronome.tick()).await {
+        while let Some(due) = stop.run_until_cancelled(timer.tick()).await {
             if self.scene.pacing().is_holding {
                 self.let_readers_finish(Instant::now() + period / 5).await;
             }
             let started = Instant::now();
-            if self.is_deposed() {
+            if self.has_lost_lease() {
                 return;
             }
             self.tick(started, period / 2).await;
@@ -135,8 +136,8 @@ impl Ticker {
                 self.inputs.close();
                 return self.take_inputs();
             }
-            let rest = metronome.rest(self.is_idle(), ended, &self.handle.inbox.bell);
-            if stop.run_until_cancelled(rest).await == Some(true) {
+            let sleep = timer.sleep_if_idle(self.is_idle(), ended, &self.handle.inbox.wake);
+            if stop.run_until_cancelled(sleep).await == Some(true) {
                 self.scene.pause();
             }
             if ended >= due + period {
@@ -144,7 +145,7 @@ impl Ticker {
                 tokio::task::yield_now().await;
             }
         }
-        if self.is_deposed() {
+        if self.has_lost_lease() {
             return;
         }
         // One more, for what has been asked already and the news that is held back.
@@ -160,7 +161,7 @@ impl Ticker {
         let mut waiting = None;
         while waiting
             .replace(self.inputs.len())
-            .is_none_or(|before| self.inputs.len() > before + TRICKLE)
+            .is_none_or(|before| self.inputs.len() > before + FEW_INPUTS)
             && Instant::now() < deadline
         {
             tokio::task::yield_now().await;
@@ -173,49 +174,49 @@ impl Ticker {
             && self.hook.is_none()
             && self.scene.is_idle()
             && self.batches.is_empty()
-            && self.gallery.is_empty()
+            && self.spectators.is_empty()
     }
 
-    async fn tick(&mut self, started: Instant, mut for_commands: Duration) {
+    async fn tick(&mut self, started: Instant, mut command_budget: Duration) {
         // A time of 0 means "outside a scene" on the wire.
-        self.scene.advance(1 + (started - self.born).as_millis() as u64);
-        listen(&self.log, &self.handle, &mut self.scene);
+        self.scene.advance(1 + (started - self.started_at).as_millis() as u64);
+        enable_events_if_wanted(&self.log, &self.handle, &mut self.scene);
         if let Some(why) = self.restarted.take() {
             self.scene.report_restart(why);
         }
-        let Orders { ending, tuning } = std::mem::take(&mut *lock(&self.handle.orders));
+        let PendingChanges { ending, tuning } = std::mem::take(&mut *lock(&self.handle.pending));
         self.ending = ending;
         if self.is_moving() {
             self.batches.close();
-            for_commands = LAST_COMMANDS;
+            command_budget = LAST_COMMANDS;
         }
         if let Some((rules, validation)) = tuning {
             self.scene.retune(&rules, validation);
         }
         self.scene.set_store_error(self.store.as_ref().and_then(|_| self.storage.error()));
         self.take_inputs();
-        let finished = self.batches.run(&mut self.scene, started + for_commands, |scene| {
-            listen(&self.log, &self.handle, scene)
+        let finished = self.batches.run(&mut self.scene, started + command_budget, |scene| {
+            enable_events_if_wanted(&self.log, &self.handle, scene)
         });
-        self.tell_events();
+        self.publish_events();
         if let Some((hook, events)) = &mut self.hook {
             hook.tick(&mut self.scene, events);
             events.clear();
         }
-        let transfers = self.porter.start_transfers(&mut self.scene);
+        let transfers = self.connections.start_transfers(&mut self.scene);
         let players = self.scene.player_count();
-        self.clear_out(&transfers);
-        self.gallery.admit(&mut self.scene);
-        let transfers = self.porter.publish(&mut self.scene, transfers).await;
-        self.gallery.show(&mut self.scene);
-        self.tell_events();
+        self.remove_all_players(&transfers);
+        self.spectators.admit(&mut self.scene);
+        let transfers = self.connections.publish(&mut self.scene, transfers).await;
+        self.spectators.send_frames(&mut self.scene);
+        self.publish_events();
         self.save_and_hand_over(transfers, players);
         for mut job in finished {
             job.done.receipt = self
                 .store
                 .as_ref()
                 .filter(|_| !job.done.stored.is_empty())
-                .map(|(store, deed)| store.receipt(Some(deed)));
+                .map(|(store, fence)| store.receipt(Some(fence)));
             job.answer();
         }
     }
@@ -225,39 +226,39 @@ impl Ticker {
     fn save_and_hand_over(&mut self, transfers: PublishedTransfers, players: usize) {
         self.save(self.is_moving());
         self.reserve_ids();
-        self.let_go(players);
-        self.porter.release_gone(&mut self.scene);
-        self.porter.finish_transfers(transfers);
+        self.release_lease(players);
+        self.connections.release_ended_sessions(&mut self.scene);
+        self.connections.finish_transfers(transfers);
     }
 
     fn reserve_ids(&mut self) {
         let needed = self.scene.last_id().saturating_add(SPARE_IDS);
-        if let Some(Tenure { term, deed }) =
-            self.handle.tenure.as_ref().filter(|_| needed > self.reserved_id)
+        if let Some(SceneLease { node_lease, fence }) =
+            self.handle.scene_lease.as_ref().filter(|_| needed > self.reserved_id)
         {
             self.reserved_id = needed.saturating_add(SPARE_IDS);
-            term.reserve_ids(deed, self.reserved_id);
+            node_lease.reserve_ids(fence, self.reserved_id);
         }
     }
 
     fn take_inputs(&mut self) {
         // Counted first: a player is posted before its connection is pointed here.
         let waiting = self.inputs.len();
-        listen(&self.log, &self.handle, &mut self.scene);
-        self.porter.take_posts(&mut self.scene);
+        enable_events_if_wanted(&self.log, &self.handle, &mut self.scene);
+        self.connections.take_messages(&mut self.scene);
         for _ in 0..waiting {
-            let Ok(envelope) = self.inputs.try_recv() else { break };
-            self.porter.deliver(envelope, &mut self.scene);
+            let Ok(queued) = self.inputs.try_recv() else { break };
+            self.connections.deliver(queued, &mut self.scene);
         }
     }
 
-    fn tell_events(&mut self) {
+    fn publish_events(&mut self) {
         let events = self.scene.take_events();
-        if let Some((_, untold)) = &mut self.hook {
-            untold.extend_from_slice(&events);
+        if let Some((_, hook_events)) = &mut self.hook {
+            hook_events.extend_from_slice(&events);
         }
-        if let Some(tenure) = self.handle.tenure.as_ref().filter(|_| !events.is_empty()) {
-            tenure.term.tell(&events);
+        if let Some(scene_lease) = self.handle.scene_lease.as_ref().filter(|_| !events.is_empty()) {
+            scene_lease.node_lease.publish_events(&events);
         }
         if self.log.is_wanted() {
             self.log.add(events);
@@ -265,15 +266,20 @@ impl Ticker {
     }
 
     fn save(&mut self, all: bool) {
-        if let Some((store, deed)) = &self.store {
-            store.write(deed, self.scene.take_records(all));
+        if let Some((store, fence)) = &self.store {
+            store.write(fence, self.scene.take_records(all));
         }
     }
 }
 
 /// Makes the scene record events once any subscriber wants them, on this server or in the cluster.
-fn listen(log: &Log, handle: &Handle, scene: &mut LiveScene) {
-    if log.is_wanted() || handle.tenure.as_ref().is_some_and(|tenure| tenure.term.is_heard()) {
+fn enable_events_if_wanted(log: &EventLog, handle: &SceneHandle, scene: &mut LiveScene) {
+    if log.is_wanted()
+        || handle
+            .scene_lease
+            .as_ref()
+            .is_some_and(|scene_lease| scene_lease.node_lease.has_subscribers())
+    {
         scene.keep_events();
     }
 }

@@ -17,13 +17,13 @@ const LINES: u32 = 20;
 const WINDOW: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-struct Quota {
+struct LogLimiter {
     opened: Option<Instant>,
     used: u32,
     skipped: u64,
 }
 
-impl Quota {
+impl LogLimiter {
     /// If a line may be logged, how many were skipped since the last.
     fn take(&mut self, now: Instant) -> Option<u64> {
         if self.opened.is_none_or(|opened| now - opened >= WINDOW) {
@@ -42,10 +42,10 @@ pub(super) struct Reporter {
     metrics: SceneMetrics,
     net: Arc<NetMetrics>,
     counts: [usize; 2],
-    violations: Quota,
+    violations: LogLimiter,
     delay_ms: u64,
-    catch_ups: Quota,
-    overruns: Quota,
+    catch_ups: LogLimiter,
+    overruns: LogLimiter,
 }
 
 impl Reporter {
@@ -55,9 +55,9 @@ impl Reporter {
             net,
             counts: [0; 2],
             delay_ms: 0,
-            violations: Quota::default(),
-            catch_ups: Quota::default(),
-            overruns: Quota::default(),
+            violations: LogLimiter::default(),
+            catch_ups: LogLimiter::default(),
+            overruns: LogLimiter::default(),
         }
     }
 
@@ -73,7 +73,9 @@ impl Reporter {
                 }
                 Occurrence::Violation { unit, reason, detail, enforced } => {
                     let counters = if *enforced { &metrics.corrections } else { &metrics.observed };
-                    if let Some(counter) = counters.get(reason) { counter.increment(1); }
+                    if let Some(counter) = counters.get(reason) {
+                        counter.increment(1);
+                    }
                     if let Some(skipped) = self.violations.take(started) {
                         let (reason, outcome) = (
                             proto::label(reason.as_str_name()),
@@ -91,7 +93,9 @@ impl Reporter {
                 }
                 Occurrence::AtLimit(limit) => self.net.hit(limit),
                 Occurrence::PushedBack(_) => {
-                    if let Some(counter) = metrics.corrections.get(&Reason::Occupied) { counter.increment(1); }
+                    if let Some(counter) = metrics.corrections.get(&Reason::Occupied) {
+                        counter.increment(1);
+                    }
                 }
                 Occurrence::CatchUp { unit, metres, seconds } => {
                     metrics.catch_ups.increment(1);
@@ -155,7 +159,7 @@ mod tests {
 
     #[test]
     fn a_flood_is_cut_off_and_counted_in_the_next_window() {
-        let (mut quota, now) = (Quota::default(), Instant::now());
+        let (mut quota, now) = (LogLimiter::default(), Instant::now());
         assert_eq!((0..1000).filter_map(|_| quota.take(now)).count(), 20);
         assert_eq!([quota.take(now + WINDOW), quota.take(now + WINDOW)], [Some(980), Some(0)]);
     }

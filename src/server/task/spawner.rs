@@ -7,24 +7,24 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::Ticker;
+use super::SceneTask;
 use super::batches::Batches;
-use super::connections::Porter;
-use super::handle::{Handle, Tenure};
+use super::connections::SceneConnections;
+use super::handle::{SceneHandle, SceneLease};
 use super::report::Reporter;
-use super::spectators::Gallery;
+use super::spectators::Spectators;
 use super::tick_timer::TickSchedule;
-use super::transfers::Courier;
-use crate::net::{Dispatch, Inbox};
+use super::transfers::TransferRouter;
+use crate::net::{Inbox, WriteBatcher};
 use crate::proto::control::{Command, SceneInfo};
 use crate::record::{Archive, LiveScene};
 use crate::scene::Scene;
-use crate::server::event_log::Log;
+use crate::server::event_log::EventLog;
 use crate::server::hook::Hooks;
 use crate::server::metrics::Registry;
 use crate::server::scenes::table::SceneTable;
 use crate::server::storage::Storage;
-use crate::store::Deed;
+use crate::store::Fence;
 
 /// The most inputs waiting for one scene. When it is full, connections wait and are not read.
 const QUEUE_LENGTH: usize = 1 << 16;
@@ -34,7 +34,7 @@ const MAX_WAITING_BATCHES: usize = 1024;
 const MAX_WAITING_WATCHERS: usize = 32;
 
 /// How a scene comes to run.
-pub(in crate::server) struct Birth {
+pub(in crate::server) struct StartParams {
     /// The scene of the config that it is, or is an instance of.
     pub template: String,
     /// What the store has for it. Without this, it asks.
@@ -43,12 +43,12 @@ pub(in crate::server) struct Birth {
     pub last_id: u32,
     /// Why it starts afresh, if it has run before.
     pub why: Option<String>,
-    pub tenure: Option<Tenure>,
+    pub scene_lease: Option<SceneLease>,
 }
 
-impl Birth {
+impl StartParams {
     pub fn new(template: &str) -> Self {
-        Self { template: template.into(), stored: None, last_id: 0, why: None, tenure: None }
+        Self { template: template.into(), stored: None, last_id: 0, why: None, scene_lease: None }
     }
 }
 
@@ -64,18 +64,23 @@ pub(in crate::server) struct TaskSpawner {
     pub node_name: String,
     pub storage: Storage,
     pub archive: Option<Arc<Archive>>,
-    pub log: Arc<Log>,
+    pub log: Arc<EventLog>,
     pub hooks: Arc<Hooks>,
     pub metrics: Arc<Registry>,
 }
 
 impl TaskSpawner {
     /// Starts a scene's task.
-    pub fn spawn(&self, scene: Scene, birth: Birth, table: &Arc<SceneTable>) -> Arc<Handle> {
+    pub fn spawn(
+        &self,
+        scene: Scene,
+        params: StartParams,
+        table: &Arc<SceneTable>,
+    ) -> Arc<SceneHandle> {
         // The caller may be on the admin listener's thread.
         let _runtime = self.runtime.enter();
         let name = scene.settings().name.clone();
-        let Birth { template, stored, last_id, why, tenure } = birth;
+        let StartParams { template, stored, last_id, why, scene_lease } = params;
         let is_instance = template != name;
         let ((sender, inputs), (jobs, queue)) =
             (mpsc::channel(QUEUE_LENGTH), mpsc::channel(MAX_WAITING_BATCHES));
@@ -88,37 +93,37 @@ impl TaskSpawner {
             units: scene.unit_count() as u32,
             ..SceneInfo::default()
         };
-        let courier = Courier::new(
+        let router = TransferRouter::new(
             &table.directory,
             self.storage
                 .cluster
                 .clone()
-                .zip(tenure.as_ref().map(|tenure| Arc::clone(&tenure.term))),
+                .zip(scene_lease.as_ref().map(|scene_lease| Arc::clone(&scene_lease.node_lease))),
         );
-        let deed = Deed {
+        let fence = Fence {
             scene: Arc::clone(&inbox.name),
-            fence: tenure.as_ref().map_or(0, |tenure| tenure.deed.fence),
+            number: scene_lease.as_ref().map_or(0, |scene_lease| scene_lease.fence.number),
         };
-        let handle = Arc::new(Handle {
+        let handle = Arc::new(SceneHandle {
             jobs,
             inbox: Arc::clone(&inbox),
             watchers,
             details: scene.details(),
             map: scene.map(),
             state: Mutex::new((info, Instant::now())),
-            orders: Mutex::default(),
-            tenure,
+            pending: Mutex::default(),
+            scene_lease,
         });
         // Instances come and go under any names, and would leave their metrics behind.
         let label = if is_instance { format!("{template}/*") } else { name };
 
-        let metronome = self.schedule.timer(scene.settings().tick_rate);
-        let dispatch = Dispatch::new(self.cores);
-        let mut ticker = Ticker {
+        let timer = self.schedule.timer(scene.settings().tick_rate);
+        let write_batcher = WriteBatcher::new(self.cores);
+        let mut task = SceneTask {
             scene: LiveScene::new(scene),
             template,
             is_instance,
-            born: Instant::now(),
+            started_at: Instant::now(),
             stop: self.last_tick.child_token(),
             handle: Arc::clone(&handle),
             table: Arc::clone(table),
@@ -126,24 +131,24 @@ impl TaskSpawner {
             archive: self.archive.clone(),
             log: Arc::clone(&self.log),
             hooks: Arc::clone(&self.hooks),
-            store: self.storage.store.clone().filter(|_| !is_instance).map(|store| (store, deed)),
+            store: self.storage.store.clone().filter(|_| !is_instance).map(|store| (store, fence)),
             reserved_id: last_id,
-            porter: Porter::new(inbox, courier, dispatch),
+            connections: SceneConnections::new(inbox, router, write_batcher),
             inputs,
             batches: Batches::new(queue),
-            gallery: Gallery::new(waiting),
+            spectators: Spectators::new(waiting),
             reporter: Reporter::new(self.metrics.scene(&label), Arc::clone(&self.metrics.net)),
             hook: None,
             ending: None,
-            has_let_go: false,
+            has_released_lease: false,
             restarted: why,
         };
-        let to_load = (ticker.store.is_some() && stored.is_none()).then_some(last_id);
+        let to_load = (task.store.is_some() && stored.is_none()).then_some(last_id);
         if to_load.is_none() {
-            ticker.set_up(last_id, stored);
+            task.set_up(last_id, stored);
         }
         table.directory.open(&handle.inbox);
-        self.tasks.spawn(ticker.run(metronome, to_load));
+        self.tasks.spawn(task.run(timer, to_load));
         handle
     }
 }

@@ -54,53 +54,54 @@ impl Watcher {
 }
 
 /// The scene's end of a [`Watcher`].
-pub(in crate::server) struct Seat {
+pub(in crate::server) struct SpectatorSender {
     area: Option<(DVec2, DVec2)>,
     deliveries: mpsc::UnboundedSender<Delivery>,
-    room: Arc<Semaphore>,
+    capacity: Arc<Semaphore>,
 }
 
-pub(in crate::server) fn pair(area: Option<(DVec2, DVec2)>) -> (Seat, Watcher) {
-    let ((sender, deliveries), room) =
+pub(in crate::server) fn pair(area: Option<(DVec2, DVec2)>) -> (SpectatorSender, Watcher) {
+    let ((sender, deliveries), capacity) =
         (mpsc::unbounded_channel(), Semaphore::new(MAX_UNREAD_BYTES));
     (
-        Seat { area, deliveries: sender, room: room.into() },
+        SpectatorSender { area, deliveries: sender, capacity: capacity.into() },
         Watcher(Source::Scene { deliveries, frames: Bytes::new() }),
     )
 }
 
-pub(in crate::server) struct Gallery {
-    waiting: mpsc::Receiver<Seat>,
+pub(in crate::server) struct Spectators {
+    waiting: mpsc::Receiver<SpectatorSender>,
     /// Each with its key in the scene, and whether it has been sent nothing yet.
-    seats: Vec<(Seat, usize, bool)>,
+    active: Vec<(SpectatorSender, usize, bool)>,
 }
 
-impl Gallery {
-    pub fn new(waiting: mpsc::Receiver<Seat>) -> Self {
-        Self { waiting, seats: Vec::new() }
+impl Spectators {
+    pub fn new(waiting: mpsc::Receiver<SpectatorSender>) -> Self {
+        Self { waiting, active: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.waiting.is_empty() && self.seats.is_empty()
+        self.waiting.is_empty() && self.active.is_empty()
     }
 
     /// Ends the streams of a scene that has panicked.
     pub fn clear(&mut self) {
-        self.seats.clear();
+        self.active.clear();
     }
 
     /// Lets in one watcher a tick, since each begins with every unit.
     pub fn admit(&mut self, scene: &mut LiveScene) {
-        let Ok(seat) = self.waiting.try_recv() else { return };
-        match scene.add_spectator(seat.area) {
-            Ok(key) => self.seats.push((seat, key, true)),
-            Err(limit) => _ = seat.deliveries.send(Err(Status::resource_exhausted(limit))),
+        let Ok(spectator) = self.waiting.try_recv() else { return };
+        match scene.add_spectator(spectator.area) {
+            Ok(key) => self.active.push((spectator, key, true)),
+            Err(limit) => _ = spectator.deliveries.send(Err(Status::resource_exhausted(limit))),
         }
     }
 
-    pub fn show(&mut self, scene: &mut LiveScene) {
-        self.seats.retain_mut(|(seat, key, is_first)| {
-            let stays = seat.deliver(scene.take_spectator_frames(*key, std::mem::take(is_first)));
+    pub fn send_frames(&mut self, scene: &mut LiveScene) {
+        self.active.retain_mut(|(spectator, key, is_first)| {
+            let stays =
+                spectator.deliver(scene.take_spectator_frames(*key, std::mem::take(is_first)));
             if !stays {
                 scene.remove_spectator(*key);
             }
@@ -109,16 +110,16 @@ impl Gallery {
     }
 }
 
-impl Seat {
+impl SpectatorSender {
     fn deliver(&self, frames: Vec<u8>) -> bool {
         if frames.is_empty() {
             return !self.deliveries.is_closed();
         }
         // One tick's frames are taken whatever their size, if nothing else is waiting.
         let size = frames.capacity().clamp(256, MAX_UNREAD_BYTES);
-        let room = Arc::clone(&self.room).try_acquire_many_owned(size as u32);
-        let delivery = room
-            .map(|room| (frames.into(), room))
+        let capacity = Arc::clone(&self.capacity).try_acquire_many_owned(size as u32);
+        let delivery = capacity
+            .map(|capacity| (frames.into(), capacity))
             .map_err(|_| Status::resource_exhausted("16 MiB of frames are unread"));
         let fits = delivery.is_ok();
         self.deliveries.send(delivery).is_ok() && fits

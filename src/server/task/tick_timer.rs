@@ -10,7 +10,7 @@ use tokio::time::{Instant, Interval, MissedTickBehavior};
 /// of a period. More would only wake the thread more often.
 const PHASES: u32 = 5;
 /// A scene that has been idle for this long ticks only this often.
-const REST: Duration = Duration::from_secs(1);
+const IDLE_PERIOD: Duration = Duration::from_secs(1);
 
 /// Spreads the ticks of a server's scenes over the tick period.
 pub(in crate::server) struct TickSchedule {
@@ -24,63 +24,64 @@ impl TickSchedule {
         Self { origin: Instant::now(), timers_made: 0.into() }
     }
 
-    pub(super) fn timer(&self, tick_rate: u32) -> Metronome {
-        Metronome::new(tick_rate, self.origin, self.timers_made.fetch_add(1, Ordering::Relaxed))
+    pub(super) fn timer(&self, tick_rate: u32) -> TickTimer {
+        TickTimer::new(tick_rate, self.origin, self.timers_made.fetch_add(1, Ordering::Relaxed))
     }
 }
 
-pub(super) struct Metronome {
+pub(super) struct TickTimer {
     pub period: Duration,
     origin: Instant,
-    beats: Interval,
+    interval: Interval,
     /// No tick counts as due before this, since nothing was there to run it.
     awake_since: Instant,
     busy_at: Instant,
 }
 
-impl Metronome {
+impl TickTimer {
     /// `number` counts the server's scenes, all of which have the same `origin`.
     fn new(tick_rate: u32, origin: Instant, number: u32) -> Self {
         let (period, now) = (Duration::from_secs(1) / tick_rate.max(1), Instant::now());
         let origin = origin + period * (number % PHASES * 3 % PHASES) / PHASES;
-        let mut metronome = Self {
+        let mut timer = Self {
             period,
             origin,
-            beats: tokio::time::interval(period),
+            interval: tokio::time::interval(period),
             awake_since: now,
             busy_at: now,
         };
         // The default would make up for a stall with a burst of ticks. One long step does it better.
-        metronome.beats.set_missed_tick_behavior(MissedTickBehavior::Skip);
-        metronome.wake();
-        metronome
+        timer.interval.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        timer.wake();
+        timer
     }
 
     /// Has the beat that has just gone by be the next.
     fn wake(&mut self) {
         self.awake_since = Instant::now();
         let past = (self.awake_since - self.origin).as_nanos() % self.period.as_nanos();
-        self.beats.reset_at(self.origin.max(self.awake_since - Duration::from_nanos(past as u64)));
+        self.interval
+            .reset_at(self.origin.max(self.awake_since - Duration::from_nanos(past as u64)));
     }
 
     /// Waits for the next tick, and returns when it was due.
     pub async fn tick(&mut self) -> Instant {
-        self.beats.tick().await.max(self.awake_since)
+        self.interval.tick().await.max(self.awake_since)
     }
 
     /// Follows a tick. A scene that has been idle for a while waits here for longer than a period, or
-    /// until its `bell` rings. Returns whether it did.
-    pub async fn rest(&mut self, is_idle: bool, ended: Instant, bell: &Notify) -> bool {
+    /// until its `wake` rings. Returns whether it did.
+    pub async fn sleep_if_idle(&mut self, is_idle: bool, ended: Instant, wake: &Notify) -> bool {
         if !is_idle {
             self.busy_at = ended;
         }
-        let rests = ended >= self.busy_at + REST;
-        if rests {
-            if tokio::time::timeout(REST, bell.notified()).await.is_ok() {
+        let sleeps = ended >= self.busy_at + IDLE_PERIOD;
+        if sleeps {
+            if tokio::time::timeout(IDLE_PERIOD, wake.notified()).await.is_ok() {
                 self.busy_at = Instant::now();
             }
             self.wake();
         }
-        rests
+        sleeps
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cluster::{Cluster, Redirect, TICKET_LIFE, Term, TransitLease};
+use crate::cluster::{Cluster, NodeLease, Redirect, TICKET_LIFE, TransitLease};
 use crate::net::{self, Arrival, Directory, no_scene};
 use crate::proto::closed::Reason;
 use crate::proto::cluster::{Entrant, Parcel};
@@ -15,67 +15,86 @@ const MAX_HOPS: u32 = 20;
 const HOP_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
-pub(in crate::server) struct Courier {
+pub(in crate::server) struct TransferRouter {
     pub directory: Arc<Directory>,
-    abroad: Option<(Arc<Cluster>, Arc<Term>)>,
+    membership: Option<(Arc<Cluster>, Arc<NodeLease>)>,
 }
 
-impl Courier {
-    /// `abroad` is `None` outside a cluster.
-    pub fn new(directory: &Arc<Directory>, abroad: Option<(Arc<Cluster>, Arc<Term>)>) -> Self {
-        Self { directory: Arc::clone(directory), abroad }
+impl TransferRouter {
+    /// `membership` is `None` outside a cluster.
+    pub fn new(
+        directory: &Arc<Directory>,
+        membership: Option<(Arc<Cluster>, Arc<NodeLease>)>,
+    ) -> Self {
+        Self { directory: Arc::clone(directory), membership }
     }
 
     /// Why no player should set out for a scene, if that is known already.
     pub fn refusal(&self, scene: &str) -> Option<String> {
-        match &self.abroad {
+        match &self.membership {
             _ if self.directory.has(scene) => None,
-            Some((cluster, _)) => cluster.trouble().map(|trouble| trouble.to_string()),
+            Some((cluster, _)) => cluster.last_error().map(|error| error.to_string()),
             None => Some(no_scene(scene)),
         }
     }
 
     pub fn send(&self, arrival: Box<Arrival>) {
-        let Err(mut arrival) = self.directory.hand_on(arrival) else { return };
-        let Some((_, term)) = self.abroad.as_ref().filter(|_| arrival.hops < MAX_HOPS) else {
+        let Err(mut arrival) = self.directory.transfer(arrival) else { return };
+        let Some((_, node_lease)) = self.membership.as_ref().filter(|_| arrival.hops < MAX_HOPS)
+        else {
             let why = format!("the scene {:?} has ended", arrival.to.scene);
             return self.send_back(arrival, why);
         };
-        match arrival.seat.take().or_else(|| self.directory.vacate(arrival.traveller.token())) {
-            Some(seat) => _ = tokio::spawn(self.clone().mail(Arc::clone(term), seat, arrival)),
-            None => self.strand(arrival, "the player has no seat".into()),
+        match arrival
+            .player_lease
+            .take()
+            .or_else(|| self.directory.remove_for_transit(arrival.handoff.token()))
+        {
+            Some(player_lease) => {
+                _ = tokio::spawn(self.clone().send_to_node(
+                    Arc::clone(node_lease),
+                    player_lease,
+                    arrival,
+                ))
+            }
+            None => self.disconnect(arrival, "the player has no seat".into()),
         }
     }
 
     /// Returns a player to where it came from. One that cannot go back either is disconnected.
     pub fn send_back(&self, mut arrival: Box<Arrival>, why: String) {
         if arrival.refusal.replace(why.clone()).is_some() {
-            return self.strand(arrival, why);
+            return self.disconnect(arrival, why);
         }
-        (arrival.to, arrival.hops) = (arrival.traveller.origin.clone(), 0);
+        (arrival.to, arrival.hops) = (arrival.handoff.origin.clone(), 0);
         self.send(arrival);
     }
 
-    fn strand(&self, arrival: Box<Arrival>, why: String) {
-        self.directory.release(arrival.traveller.token());
-        let reason = if self.abroad.is_some() { Reason::Shutdown } else { Reason::Refused };
+    fn disconnect(&self, arrival: Box<Arrival>, why: String) {
+        self.directory.release(arrival.handoff.token());
+        let reason = if self.membership.is_some() { Reason::Shutdown } else { Reason::Refused };
         if let Some(link) = arrival.link {
             link.outbox.close(Some(Closed::new(reason, why)));
         }
     }
 
-    async fn mail(self, term: Arc<Term>, seat: TransitLease, mut arrival: Box<Arrival>) {
+    async fn send_to_node(
+        self,
+        node_lease: Arc<NodeLease>,
+        player_lease: TransitLease,
+        mut arrival: Box<Arrival>,
+    ) {
         if arrival.hops > 0 {
             tokio::time::sleep(HOP_PAUSE).await;
         }
-        let token = arrival.traveller.token();
+        let token = arrival.handoff.token();
         // Without a ticket, the client's own token still finds its player.
         let entrant = Entrant { resume: token.0.into(), ..Entrant::default() };
         let redirect = arrival.link.as_ref().and_then(|_| Redirect::new(&entrant).ok());
-        let answer = seat.send(&pack(&arrival), redirect.as_ref()).await;
+        let answer = player_lease.send(&pack(&arrival), redirect.as_ref()).await;
         let why = match answer {
-            Ok(Some(node)) => match node.absence(&arrival.to.scene) {
-                Some(absence) => absence,
+            Ok(Some(node)) => match node.unavailable_reason(&arrival.to.scene) {
+                Some(unavailable_reason) => unavailable_reason,
                 None => {
                     let ticket = redirect.map(|redirect| redirect.ticket).unwrap_or_default();
                     if let Some(link) = arrival.link {
@@ -85,29 +104,35 @@ impl Courier {
                 }
             },
             Ok(None) => no_scene(&arrival.to.scene),
-            Err(trouble) => {
+            Err(error) => {
                 if let Some(link) = arrival.link {
-                    link.outbox.close(Some(trouble.into()));
+                    link.outbox.close(Some(error.into()));
                 }
                 return;
             }
         };
-        arrival.seat = Some(term.receive(net::number(token)));
-        if term.holds() { self.send_back(arrival, why) } else { self.strand(arrival, why) }
+        arrival.player_lease = Some(node_lease.receive(net::number(token)));
+        if node_lease.is_valid() {
+            self.send_back(arrival, why)
+        } else {
+            self.disconnect(arrival, why)
+        }
     }
 
     /// Takes in a player from another node.
-    pub fn receive(&self, seat: TransitLease, parcel: Parcel) {
+    pub fn receive(&self, player_lease: TransitLease, parcel: Parcel) {
         match unpack(parcel) {
-            Some(arrival) => self.send(Box::new(Arrival { seat: Some(seat), ..*arrival })),
+            Some(arrival) => {
+                self.send(Box::new(Arrival { player_lease: Some(player_lease), ..*arrival }))
+            }
             None => tracing::error!("a player from another node is damaged, and must log in again"),
         }
     }
 }
 
 /// The connection stays behind, and the player waits for its client as if that had broken.
-fn pack(Arrival { traveller, link, to, refusal, hops, .. }: &Arrival) -> Parcel {
-    let mut packed = recording::Traveller { client: None, ..traveller.encode() };
+fn pack(Arrival { handoff, link, to, refusal, hops, .. }: &Arrival) -> Parcel {
+    let mut packed = recording::Traveller { client: None, ..handoff.encode() };
     if link.is_some() {
         packed.grace_ms = 2 * TICKET_LIFE.as_millis() as u32;
     }
@@ -118,16 +143,16 @@ fn pack(Arrival { traveller, link, to, refusal, hops, .. }: &Arrival) -> Parcel 
             place: to.place.clone(),
         }),
         scene: to.scene.clone(),
-        origin: traveller.origin.position.map(Into::into),
+        origin: handoff.origin.position.map(Into::into),
         refusal: refusal.clone(),
         hops: hops + 1,
     }
 }
 
 fn unpack(Parcel { arrival, scene, origin, refusal, hops }: Parcel) -> Option<Box<Arrival>> {
-    let recording::Arrival { traveller, position, place } = arrival?;
-    let mut traveller = PlayerHandoff::decode(&traveller?)?;
-    traveller.origin.position = origin.map(Into::into);
+    let recording::Arrival { traveller: handoff, position, place } = arrival?;
+    let mut handoff = PlayerHandoff::decode(&handoff?)?;
+    handoff.origin.position = origin.map(Into::into);
     let to = Destination { scene, position: position.map(Into::into), place };
-    Some(Box::new(Arrival { refusal, hops, ..*Arrival::new(traveller, None, to) }))
+    Some(Box::new(Arrival { refusal, hops, ..*Arrival::new(handoff, None, to) }))
 }

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use waystride::glam::DVec2;
 use waystride::proto::control::UnitInfo;
 
-use super::eyes::{Client, position};
+use super::raw_client::{Client, position};
 use super::{RANGE, SIDE, is_wall};
 
 type Truth = BTreeMap<String, (u64, Vec<UnitInfo>)>;
 
-struct Doubt {
+struct SuspectedFault {
     fault: String,
     units: Vec<(String, u32)>,
     /// The scenes' clocks when it arose.
@@ -21,7 +21,7 @@ struct Doubt {
 }
 
 #[derive(Default)]
-pub struct Checker(Vec<Doubt>);
+pub struct Checker(Vec<SuspectedFault>);
 
 fn place(unit: &UnitInfo) -> DVec2 {
     unit.position.map(|at| DVec2::new(at.x, at.z)).unwrap()
@@ -45,12 +45,16 @@ impl Checker {
         let is_there = |(scene, id): &(String, u32)| {
             truth.get(scene).is_some_and(|(_, units)| units.iter().any(|unit| unit.id == *id))
         };
-        self.0.retain(|doubt| doubt.units.iter().all(is_there));
-        let has_lasted = |doubt: &&Doubt| {
-            doubt.units.iter().zip(&doubt.times).all(|((scene, _), &time)| truth[scene].0 > time)
+        self.0.retain(|suspected| suspected.units.iter().all(is_there));
+        let has_lasted = |suspected: &&SuspectedFault| {
+            suspected
+                .units
+                .iter()
+                .zip(&suspected.times)
+                .all(|((scene, _), &time)| truth[scene].0 > time)
         };
-        if let Some(doubt) = self.0.iter().find(has_lasted) {
-            return Err(doubt.fault.clone());
+        if let Some(suspected) = self.0.iter().find(has_lasted) {
+            return Err(suspected.fault.clone());
         }
 
         let mut heroes = BTreeMap::new();
@@ -63,7 +67,7 @@ impl Checker {
             } else if profile.kind == "player"
                 && let Some(twin) = heroes.insert(&profile.name, (scene.clone(), unit.id))
             {
-                self.doubt(
+                self.suspected(
                     truth,
                     format!("{:?} has two heroes", profile.name),
                     vec![twin, (scene.clone(), unit.id)],
@@ -74,8 +78,8 @@ impl Checker {
         Ok(awake.filter_map(|client| self.check_view(truth, client)).sum())
     }
 
-    fn doubt(&mut self, truth: &Truth, fault: String, units: Vec<(String, u32)>) {
-        self.0.push(Doubt {
+    fn suspected(&mut self, truth: &Truth, fault: String, units: Vec<(String, u32)>) {
+        self.0.push(SuspectedFault {
             fault,
             times: units.iter().map(|(scene, _)| truth[scene].0).collect(),
             units,
@@ -86,28 +90,30 @@ impl Checker {
         let (scene, hero) = (&client.welcome.scene, client.welcome.unit);
         let (time_ms, units) = truth.get(scene)?;
         let here = place(units.iter().find(|unit| unit.id == hero)?);
-        let mut doubt = |what: String, others: &[u32]| {
+        let mut suspected = |what: String, others: &[u32]| {
             let units = [hero].iter().chain(others).map(|&id| (scene.clone(), id)).collect();
-            self.doubt(
+            self.suspected(
                 truth,
                 format!("in {scene} at {time_ms} ms, client {} {what}", client.number),
                 units,
             );
         };
         for id in client.known.keys().filter(|&&id| units.iter().all(|unit| unit.id != id)) {
-            doubt(format!("sees {id}, which is gone"), &[]);
+            suspected(format!("sees {id}, which is gone"), &[]);
         }
         let mut near = 0;
         for unit in units {
             let gap = (place(unit) - here).abs().max_element();
             near += usize::from(gap <= RANGE);
             match client.known.get(&unit.id) {
-                None if gap <= RANGE => doubt(format!("misses {unit:?} at {gap} m"), &[unit.id]),
+                None if gap <= RANGE => {
+                    suspected(format!("misses {unit:?} at {gap} m"), &[unit.id])
+                }
                 Some((_, owner)) if gap > 2.5 * RANGE && *owner != hero => {
-                    doubt(format!("sees {unit:?} at {gap} m"), &[unit.id])
+                    suspected(format!("sees {unit:?} at {gap} m"), &[unit.id])
                 }
                 Some((motion, _)) if position(motion, *time_ms).distance(place(unit)) > 0.05 => {
-                    doubt(format!("has {motion:?} for {unit:?}"), &[unit.id])
+                    suspected(format!("has {motion:?} for {unit:?}"), &[unit.id])
                 }
                 _ => {}
             }

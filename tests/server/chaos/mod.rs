@@ -2,9 +2,9 @@
 //!
 //! `WAYSTRIDE_SEEDS=500` tries more seeds than usual.
 
+mod actions;
 mod checks;
-mod eyes;
-mod mischief;
+mod raw_client;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -18,7 +18,7 @@ use waystride::scene::{ClientId, Output};
 use waystride::server::{LiveScene, Server};
 
 use crate::rig::{config, metric, wait};
-use eyes::Client;
+use raw_client::Client;
 
 const SIDE: usize = 60;
 const RANGE: f64 = 8.0;
@@ -34,7 +34,7 @@ fn is_wall(col: usize, row: usize) -> bool {
 
 /// What the hooks see, and what they are told.
 #[derive(Default)]
-struct Backstage {
+struct HookState {
     /// By scene, its clock and its units in its last tick.
     truth: BTreeMap<String, (u64, Vec<UnitInfo>)>,
     doomed: BTreeSet<String>,
@@ -43,14 +43,14 @@ struct Backstage {
 struct World {
     server: Server,
     folder: tempfile::TempDir,
-    backstage: Arc<Mutex<Backstage>>,
+    hook_state: Arc<Mutex<HookState>>,
     rng: Rng,
     clients: Vec<Client>,
     instances: Vec<String>,
     /// Resume tokens, good and stale.
     tokens: Vec<Vec<u8>>,
     /// How often each kind of thing happened, so that a run which does nothing fails.
-    tally: BTreeMap<&'static str, usize>,
+    stats: BTreeMap<&'static str, usize>,
     received: u64,
 }
 
@@ -85,50 +85,50 @@ impl World {
         std::fs::write(folder.path().join("ground.tmx"), map).unwrap();
         save_config(folder.path(), "");
 
-        let backstage = Arc::<Mutex<Backstage>>::default();
-        let own = Arc::clone(&backstage);
+        let hook_state = Arc::<Mutex<HookState>>::default();
+        let own = Arc::clone(&hook_state);
         let hooks = move |name: &str| {
-            let (backstage, name) = (Arc::clone(&own), name.to_owned());
+            let (hook_state, name) = (Arc::clone(&own), name.to_owned());
             let hook = move |scene: &mut LiveScene, _: &[Event]| {
-                if backstage.lock().unwrap().doomed.remove(&name) {
+                if hook_state.lock().unwrap().doomed.remove(&name) {
                     std::panic::resume_unwind(Box::new("doomed"));
                 }
                 let units = scene.execute(&Command::new(FindUnits::default())).units;
-                backstage.lock().unwrap().truth.insert(name.clone(), (scene.now_ms(), units));
+                hook_state.lock().unwrap().truth.insert(name.clone(), (scene.now_ms(), units));
             };
             Some(Box::new(hook) as _)
         };
         let server =
             Server::start_with(Config::load(folder.path().join("config.toml")).unwrap(), hooks)
                 .unwrap();
-        let (clients, instances, tokens, tally) = Default::default();
+        let (clients, instances, tokens, stats) = Default::default();
         Self {
             server,
             folder,
-            backstage,
+            hook_state,
             rng: Rng::with_seed(seed),
             clients,
             instances,
             tokens,
-            tally,
+            stats,
             received: 0,
         }
     }
 
     fn count(&mut self, what: &'static str, times: usize) {
-        *self.tally.entry(what).or_default() += times;
+        *self.stats.entry(what).or_default() += times;
     }
 
     /// Once everyone has gone, only the NPCs may be left.
     async fn check_nothing_is_left(&mut self, tasks: usize) {
         self.clients.clear();
-        self.backstage.lock().unwrap().doomed.clear();
+        self.hook_state.lock().unwrap().doomed.clear();
         for name in self.instances.drain(..) {
             self.server.control().destroy_scene(&name, Some("east")).await.unwrap();
         }
         wait(10_000 + 2 * GRACE_MS).await;
         for name in ["east", "west"] {
-            let units = self.backstage.lock().unwrap().truth[name].1.clone();
+            let units = self.hook_state.lock().unwrap().truth[name].1.clone();
             let kinds: Vec<String> = units
                 .into_iter()
                 .map(|unit| unit.profile.unwrap().kind)
@@ -162,10 +162,10 @@ async fn simulate(seed: u64) -> BTreeMap<&'static str, usize> {
     wait(55).await;
     let (tasks, mut checker) = (alive_tasks(), checks::Checker::default());
     for step in 0..STEPS {
-        world.make_mischief(step).await;
+        world.act_randomly(step).await;
         wait(50).await;
         world.listen();
-        let truth = world.backstage.lock().unwrap().truth.clone();
+        let truth = world.hook_state.lock().unwrap().truth.clone();
         let pairs = checker
             .check(&truth, &world.clients)
             .unwrap_or_else(|fault| panic!("seed {seed}, step {step}: {fault}"));
@@ -193,7 +193,7 @@ async fn simulate(seed: u64) -> BTreeMap<&'static str, usize> {
         replayed.0,
         world.received
     );
-    world.tally
+    world.stats
 }
 
 fn run(seed: u64) -> BTreeMap<&'static str, usize> {

@@ -24,7 +24,7 @@ use crate::{eventually, ticket};
 const BOTS: usize = 12;
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Stats {
     is_over: AtomicBool,
     /// By bot, how often it has come into another scene, and whether it is in one now.
     bots: [(AtomicU32, AtomicBool); BOTS],
@@ -37,13 +37,13 @@ pub struct Tally {
 }
 
 pub struct Crowd {
-    pub tally: Arc<Tally>,
+    pub stats: Arc<Stats>,
     tasks: JoinSet<()>,
 }
 
-async fn run_bot(index: usize, addresses: String, tally: Arc<Tally>) {
+async fn run_bot(index: usize, addresses: String, stats: Arc<Stats>) {
     let mut client = Client::new(addresses, Options::new(ticket(&format!("bot {index}"), |_| ())));
-    let ((crossings, is_in), mut scene) = (&tally.bots[index], String::new());
+    let ((crossings, is_in), mut scene) = (&stats.bots[index], String::new());
     loop {
         for event in client.update() {
             if let scene_event::Kind::Welcome(welcome) = event {
@@ -58,14 +58,14 @@ async fn run_bot(index: usize, addresses: String, tally: Arc<Tally>) {
         if is_in.swap(is_playing, Relaxed) && client.status() == Status::Reconnecting {
             let is_redirect =
                 client.closed().is_some_and(|closed| closed.reason() == Reason::Redirect);
-            tally.drops.fetch_add(u32::from(!is_redirect), Relaxed);
+            stats.drops.fetch_add(u32::from(!is_redirect), Relaxed);
         }
         let now_ms = client.now_ms();
         if let Some(hero) = client.hero() {
             // A portal that refuses it does not take it later, so it walks out and in again.
             let x = hero.position(now_ms).x;
             let goal = if x > 10.9 { 3.0 } else { 11.0 };
-            if tally.is_over.load(Relaxed) {
+            if stats.is_over.load(Relaxed) {
                 hero.stick(None, now_ms);
             } else if !(3.1..=10.9).contains(&x) || !hero.is_moving() {
                 hero.stick(Some(DVec2::X * (goal - x).signum()), now_ms);
@@ -76,9 +76,9 @@ async fn run_bot(index: usize, addresses: String, tally: Arc<Tally>) {
 }
 
 /// Logs in as one of two players, at any node and for any scene.
-async fn intrude(seed: u64, addresses: Vec<String>, tally: Arc<Tally>) {
+async fn race_logins(seed: u64, addresses: Vec<String>, stats: Arc<Stats>) {
     let mut rng = fastrand::Rng::with_seed(seed);
-    while !tally.is_over.load(Relaxed) {
+    while !stats.is_over.load(Relaxed) {
         let scene = rng.choice(SCENES).filter(|_| rng.bool()).map(Into::into);
         let hello = ticket(&format!("twin {}", rng.u8(..2)), |ticket| ticket.scene = scene);
         let joined = timeout(
@@ -93,14 +93,14 @@ async fn intrude(seed: u64, addresses: Vec<String>, tally: Arc<Tally>) {
     }
 }
 
-async fn build(mut control: ControlClient<Channel>, tally: Arc<Tally>) {
-    while !tally.is_over.load(Relaxed) {
-        let number = tally.next_hut.fetch_add(1, Relaxed) + 1;
+async fn build(mut control: ControlClient<Channel>, stats: Arc<Stats>) {
+    while !stats.is_over.load(Relaxed) {
+        let number = stats.next_hut.fetch_add(1, Relaxed) + 1;
         let (scene, key) = (SCENES[number as usize % SCENES.len()], format!("hut {number}"));
         let answer =
             control.execute(Batch { scene: scene.into(), commands: vec![hut(&key, number)] }).await;
         if answer.is_ok_and(|answer| answer.get_ref().outcomes[0].failure.is_none()) {
-            tally.acknowledged.lock().unwrap().push((scene, key));
+            stats.acknowledged.lock().unwrap().push((scene, key));
         }
         pause(20).await;
     }
@@ -110,7 +110,7 @@ async fn build(mut control: ControlClient<Channel>, tally: Arc<Tally>) {
 async fn follow(
     controls: Vec<ControlClient<Channel>>,
     mut after: Option<Cursor>,
-    tally: Arc<Tally>,
+    stats: Arc<Stats>,
 ) {
     for mut control in controls.into_iter().cycle() {
         let read = async {
@@ -119,14 +119,14 @@ async fn follow(
                 .await?
                 .into_inner();
             while let Some(Events { events, cursor }) = stream.message().await? {
-                tally.events.lock().unwrap().extend(events);
+                stats.events.lock().unwrap().extend(events);
                 after = cursor;
             }
             Ok::<_, tonic::Status>(())
         };
         if matches!(timeout(Duration::from_secs(2), read).await, Ok(Err(status)) if status.code() == Code::OutOfRange)
         {
-            tally.lost_cursors.fetch_add(1, Relaxed);
+            stats.lost_cursors.fetch_add(1, Relaxed);
             after = None;
         }
         pause(20).await;
@@ -135,7 +135,7 @@ async fn follow(
 
 impl Crowd {
     pub async fn start(world: &World) -> Self {
-        let (tally, mut tasks) = (Arc::<Tally>::default(), JoinSet::new());
+        let (stats, mut tasks) = (Arc::<Stats>::default(), JoinSet::new());
         let mut addresses: Vec<String> = world.nodes.iter().map(|node| node.tcp.clone()).collect();
         let mut first =
             world.nodes[0].control().subscribe(Subscription::default()).await.unwrap().into_inner();
@@ -143,28 +143,28 @@ impl Crowd {
         tasks.spawn(follow(
             world.nodes.iter().map(Node::control).collect(),
             cursor,
-            Arc::clone(&tally),
+            Arc::clone(&stats),
         ));
         for index in 0..BOTS {
             addresses.rotate_left(1);
-            tasks.spawn(run_bot(index, addresses.join(","), Arc::clone(&tally)));
+            tasks.spawn(run_bot(index, addresses.join(","), Arc::clone(&stats)));
             pause(80).await;
         }
         for (seed, node) in (0..).zip(&world.nodes) {
-            tasks.spawn(build(node.control(), Arc::clone(&tally)));
-            tasks.spawn(intrude(seed, addresses.clone(), Arc::clone(&tally)));
+            tasks.spawn(build(node.control(), Arc::clone(&stats)));
+            tasks.spawn(race_logins(seed, addresses.clone(), Arc::clone(&stats)));
         }
-        let mut crowd = Self { tally, tasks };
+        let mut crowd = Self { stats, tasks };
         crowd.goes_on().await;
         crowd
     }
 
     /// Waits until every bot has crossed two more portals, and more has been built.
     pub async fn goes_on(&mut self) {
-        let Self { tally, tasks } = self;
+        let Self { stats, tasks } = self;
         let progress = || {
-            let built = tally.acknowledged.lock().unwrap().len() as u32 / 8;
-            tally
+            let built = stats.acknowledged.lock().unwrap().len() as u32 / 8;
+            stats
                 .bots
                 .iter()
                 .map(|(crossings, _)| crossings.load(Relaxed))
@@ -181,7 +181,7 @@ impl Crowd {
 
     /// Whether the backend has been told to spawn a scene's units again.
     pub fn has_heard_of_restart(&self, scene: &str) -> bool {
-        self.tally
+        self.stats
             .events
             .lock()
             .unwrap()
@@ -190,10 +190,10 @@ impl Crowd {
     }
 
     /// Lets the world come to rest, and checks it through one of its nodes.
-    pub async fn check(mut self, world: &World, node: &Node) -> Arc<Tally> {
+    pub async fn check(mut self, world: &World, node: &Node) -> Arc<Stats> {
         self.goes_on().await;
-        self.tally.is_over.store(true, Relaxed);
-        let acknowledged = self.tally.acknowledged.lock().unwrap().clone();
+        self.stats.is_over.store(true, Relaxed);
+        let acknowledged = self.stats.acknowledged.lock().unwrap().clone();
         // A look at one scene after another could see a player twice who is still on the move.
         eventually(async || {
             let mut keys = HashMap::<String, Vec<&str>>::new();
@@ -214,7 +214,7 @@ impl Crowd {
             keys.values().all(|scenes| scenes.len() == 1)
                 && (0..BOTS).all(|index| {
                     keys.contains_key(&format!("bot {index}"))
-                        && self.tally.bots[index].1.load(Relaxed)
+                        && self.stats.bots[index].1.load(Relaxed)
                 })
         })
         .await;
@@ -222,14 +222,14 @@ impl Crowd {
         for (scene, key) in acknowledged.iter() {
             assert!(stored[scene].contains(key), "{key}");
         }
-        assert_nobody_was_doubled(&self.tally.events.lock().unwrap());
+        assert_nobody_was_doubled(&self.stats.events.lock().unwrap());
         println!(
             "{} huts, {} events, {} drops",
             acknowledged.len(),
-            self.tally.events.lock().unwrap().len(),
-            self.tally.drops.load(Relaxed)
+            self.stats.events.lock().unwrap().len(),
+            self.stats.drops.load(Relaxed)
         );
-        self.tally
+        self.stats
     }
 }
 

@@ -105,8 +105,8 @@ async fn a_restart_of_valkey_drops_nobody() {
         crowd.goes_on().await;
     }
     assert!(!super::SCENES.iter().any(|scene| crowd.has_heard_of_restart(scene)));
-    let tally = crowd.check(&world, &world.nodes[0]).await;
-    assert_eq!([tally.drops.load(Relaxed), tally.lost_cursors.load(Relaxed)], [0, 0]);
+    let stats = crowd.check(&world, &world.nodes[0]).await;
+    assert_eq!([stats.drops.load(Relaxed), stats.lost_cursors.load(Relaxed)], [0, 0]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -145,7 +145,7 @@ async fn a_rolling_upgrade_drops_nobody() {
     );
     assert!(world.nodes[0].get("/readyz").await.contains("draining"));
     crowd.goes_on().await;
-    assert_eq!(crowd.tally.drops.load(Relaxed), 0);
+    assert_eq!(crowd.stats.drops.load(Relaxed), 0);
 
     // A signal drains it too.
     world.nodes.push(Node::start("d", &world.valkey, "").await);
@@ -164,15 +164,15 @@ async fn a_rolling_upgrade_drops_nobody() {
         .map(|node| node.name)
         .collect();
     assert_eq!(names, ["c", "d"]);
-    let tally = crowd.check(&world, &world.nodes[3]).await;
-    let events = tally.events.lock().unwrap();
+    let stats = crowd.check(&world, &world.nodes[3]).await;
+    let events = stats.events.lock().unwrap();
     let is_new_login = |event: &&Event| {
         event.kind() == event::Kind::Joined
             && event.cause() == event::Cause::Login
             && event.key.starts_with("bot")
     };
     assert_eq!(
-        (events.iter().filter(is_new_login).count(), tally.lost_cursors.load(Relaxed)),
+        (events.iter().filter(is_new_login).count(), stats.lost_cursors.load(Relaxed)),
         (12, 0)
     );
 }

@@ -11,7 +11,7 @@ use super::World;
 use crate::{closed, eventually, hello, ticket};
 
 /// Follows no redirect.
-async fn knock(address: &str, hello: Hello) -> Result<Connection, Closed> {
+async fn try_join(address: &str, hello: Hello) -> Result<Connection, Closed> {
     match Connection::join_over(TcpStream::connect(address).await.unwrap(), hello).await {
         Err(ConnectionError::Closed(closed)) => Err(closed),
         other => Ok(other.unwrap()),
@@ -20,7 +20,7 @@ async fn knock(address: &str, hello: Hello) -> Result<Connection, Closed> {
 
 async fn follow(client: &mut Connection) -> Connection {
     let Closed { address, ticket, .. } = closed(client).await;
-    knock(&address, Hello { ticket, ..hello() }).await.unwrap()
+    try_join(&address, Hello { ticket, ..hello() }).await.unwrap()
 }
 
 fn resume(client: &Connection) -> Hello {
@@ -36,15 +36,15 @@ fn transfer(scene: &str, place: &str) -> Command {
 async fn any_node_sends_a_client_to_its_player_with_a_ticket_that_is_good_once() {
     let world = World::start("").await;
     let [a, b, c] = &world.nodes[..] else { panic!() };
-    let sent = knock(&a.tcp, Hello { scene: "east".into(), name: "Åsa".into(), ..hello() })
+    let sent = try_join(&a.tcp, Hello { scene: "east".into(), name: "Åsa".into(), ..hello() })
         .await
         .unwrap_err();
     assert_eq!((sent.reason(), &sent.address), (Reason::Redirect, &b.tcp));
     let life: u64 = world.valkey.run(&["PTTL", &format!("{{waystride}}:ticket:{}", sent.ticket)]);
     assert!((1..=10_000).contains(&life));
     let with_ticket = Hello { ticket: sent.ticket, ..hello() };
-    let guest = knock(&b.tcp, with_ticket.clone()).await.unwrap();
-    assert_eq!(knock(&b.tcp, with_ticket).await.unwrap_err().reason(), Reason::Unauthorized);
+    let guest = try_join(&b.tcp, with_ticket.clone()).await.unwrap();
+    assert_eq!(try_join(&b.tcp, with_ticket).await.unwrap_err().reason(), Reason::Unauthorized);
     let unit = b
         .order("east", Command::on(guest.welcome().unit, Describe {}))
         .await
@@ -55,7 +55,7 @@ async fn any_node_sends_a_client_to_its_player_with_a_ticket_that_is_good_once()
 
     let mut forged = resume(&guest);
     forged.resume[19] ^= 1;
-    assert_eq!(knock(&c.tcp, forged).await.unwrap_err().reason(), Reason::ResumeExpired);
+    assert_eq!(try_join(&c.tcp, forged).await.unwrap_err().reason(), Reason::ResumeExpired);
     eventually(async || {
         Connection::join(&c.tcp, resume(&guest))
             .await
@@ -72,7 +72,7 @@ async fn any_node_sends_a_client_to_its_player_with_a_ticket_that_is_good_once()
         (Reason::Replaced, first.welcome().unit)
     );
     assert!(
-        knock(&a.tcp, Hello { scene: "moon".into(), ..hello() })
+        try_join(&a.tcp, Hello { scene: "moon".into(), ..hello() })
             .await
             .unwrap_err()
             .detail
@@ -166,7 +166,7 @@ async fn a_resume_token_outlives_its_node_so_no_new_ticket_is_needed() {
     });
     let client = Connection::join(&a.tcp, login).await.unwrap();
     eventually(async || {
-        knock(&a.tcp, resume(&client)).await.unwrap_err().reason() == Reason::Redirect
+        try_join(&a.tcp, resume(&client)).await.unwrap_err().reason() == Reason::Redirect
     })
     .await;
     b.order("east", super::hut("so that her place is written", 0)).await.unwrap();

@@ -7,7 +7,7 @@ use super::framing::Framing;
 use super::inbox::Permit;
 use super::placement::{Placement, login};
 use super::refusals::{expired, no_scene, stopping, try_again};
-use crate::cluster::{Cluster, Node, Term, Trouble};
+use crate::cluster::{Cluster, ClusterError, Node, NodeLease};
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
 use crate::proto::cluster::Entrant;
@@ -17,7 +17,7 @@ use crate::scene::Identity;
 const FIRST_PAUSE: Duration = Duration::from_millis(4);
 const TRIES: u32 = 9;
 
-pub(super) struct Usher<'a> {
+pub(super) struct LoginRouter<'a> {
     pub placement: &'a Placement,
     pub cluster: &'a Cluster,
     pub framing: Framing,
@@ -28,8 +28,8 @@ fn unavailable(detail: impl Into<String>) -> Closed {
 }
 
 /// Where Valkey is, is not a client's business.
-impl From<Trouble> for Closed {
-    fn from(_: Trouble) -> Self {
+impl From<ClusterError> for Closed {
+    fn from(_: ClusterError) -> Self {
         unavailable(
             "this node is out of touch with its cluster, and lets nobody in until that is over",
         )
@@ -55,13 +55,15 @@ pub(crate) fn redirect(framing: Framing, to: &Node, ticket: String) -> Closed {
     }
 }
 
-impl Usher<'_> {
-    fn term(&self) -> Result<Arc<Term>, Trouble> {
-        self.cluster.trouble().map_or_else(|| self.cluster.term().ok_or(Trouble::Gone), Err)
+impl LoginRouter<'_> {
+    fn node_lease(&self) -> Result<Arc<NodeLease>, ClusterError> {
+        self.cluster
+            .last_error()
+            .map_or_else(|| self.cluster.node_lease().ok_or(ClusterError::LeaseLost), Err)
     }
 
     pub async fn redeem(&self, ticket: &str) -> Result<Entrant, Closed> {
-        self.term()?;
+        self.node_lease()?;
         let entrant = self.cluster.redeem_ticket(ticket).await?;
         entrant.ok_or_else(|| {
             Closed::new(Reason::Unauthorized, "the redirect's ticket has been used, or has expired")
@@ -93,57 +95,62 @@ impl Usher<'_> {
         if directory.has_player(number) {
             return Ok(Some(Permit::None));
         }
-        let (term, login) = (self.term()?, login(entrant)?);
-        let seat = match login.identity {
+        let (node_lease, login) = (self.node_lease()?, login(entrant)?);
+        let player_lease = match login.identity {
             Identity::Guest => None,
-            _ => self.cluster.find_seat(number).await?,
+            _ => self.cluster.find_player(number).await?,
         };
-        let is_ours = seat.as_ref().is_some_and(|seat| seat.node.id == term.id);
-        let is_coming = is_ours && seat.as_ref().is_some_and(|seat| seat.is_in_the_mail);
-        if is_coming || term.is_travelling(number) || directory.has_player(number) {
+        let is_ours =
+            player_lease.as_ref().is_some_and(|player_lease| player_lease.node.id == node_lease.id);
+        let is_coming =
+            is_ours && player_lease.as_ref().is_some_and(|player_lease| player_lease.is_in_transit);
+        if is_coming || node_lease.is_in_transit(number) || directory.has_player(number) {
             return Ok(None);
         }
         if let Some(token) = login.token() {
-            let seat = seat
+            let player_lease = player_lease
                 .as_ref()
-                .filter(|seat| !is_ours && seat.has_token(token))
+                .filter(|player_lease| !is_ours && player_lease.has_token(token))
                 .ok_or_else(expired)?;
-            if seat.node.id == 0 {
+            if player_lease.node.id == 0 {
                 // Its node has died. Only a player with a key has anything to come back to.
-                *entrant =
-                    Some(seat.who.clone()).filter(|who| who.key.is_some()).ok_or_else(expired)?;
+                *entrant = Some(player_lease.who.clone())
+                    .filter(|who| who.key.is_some())
+                    .ok_or_else(expired)?;
             }
         }
-        if let Some(seat) = seat.filter(|seat| seat.node.id != 0 && !is_ours) {
-            return Err(self.send_to(&seat.node, asked).await?);
+        if let Some(player_lease) =
+            player_lease.filter(|player_lease| player_lease.node.id != 0 && !is_ours)
+        {
+            return Err(self.send_to(&player_lease.node, asked).await?);
         }
 
         let exists = async |scene: &str| {
             Ok(directory.has(scene) || self.cluster.find_scene(scene).await?.is_some())
         };
-        self.placement.recall(entrant, exists).await?;
+        self.placement.fill_from_store(entrant, exists).await?;
         let scene = self.placement.scene_of(entrant);
         if directory.has(scene) {
             if self.placement.draining.is_cancelled() {
                 return Err(stopping());
             }
-            return Ok(term.take_seat(number, entrant).await?.map(Permit::Seat));
+            return Ok(node_lease.acquire_player(number, entrant).await?.map(Permit::PlayerLease));
         }
         let listing = self.cluster.find_scene(scene).await?;
         let node = listing.ok_or_else(|| Closed::new(Reason::Refused, no_scene(scene)))?.node;
-        if let Some(absence) = node.absence(scene) {
-            return Err(unavailable(absence));
-        } else if node.id == term.id {
+        if let Some(unavailable_reason) = node.unavailable_reason(scene) {
+            return Err(unavailable(unavailable_reason));
+        } else if node.id == node_lease.id {
             return Ok(None);
         } else if is_ours {
             // It is left over from an earlier stay, and would have that node send the client back.
-            drop(term.take_seat(number, entrant).await?);
-            term.flush().await?;
+            drop(node_lease.acquire_player(number, entrant).await?);
+            node_lease.flush().await?;
         }
         Err(self.send_to(&node, asked).await?)
     }
 
-    async fn send_to(&self, node: &Node, entrant: &Entrant) -> Result<Closed, Trouble> {
+    async fn send_to(&self, node: &Node, entrant: &Entrant) -> Result<Closed, ClusterError> {
         if node.info.silent {
             return Ok(unavailable(
                 "the node with the player is silent; another takes over when its lease runs out",

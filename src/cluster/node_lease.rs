@@ -10,27 +10,27 @@ use redis::{Cmd, FromRedisValue};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Trouble;
-use super::post::Postbox;
-use super::seats::Seats;
-use super::valkey::Line;
+use super::ClusterError;
+use super::outgoing::OutgoingQueue;
+use super::player_leases::PlayerLeases;
+use super::valkey::ValkeyConnection;
 use crate::lock;
 
-pub(crate) struct Term {
+pub(crate) struct NodeLease {
     /// The node's id, which no other term has.
     pub id: u64,
     /// When the node must have stopped, on its own clock.
     deadline: Mutex<Instant>,
-    pub over: CancellationToken,
+    pub ended: CancellationToken,
     /// Valkey ended it before its time, so Valkey's data or its clock has jumped.
     pub(super) was_cut_short: AtomicBool,
     /// The highest count that Valkey has given.
-    pub(super) seen: AtomicU64,
+    pub(super) highest_count: AtomicU64,
     /// The number of the last mail that has been taken.
     pub(super) read: AtomicU64,
-    pub(super) line: Arc<Line>,
-    pub(super) postbox: Postbox,
-    pub(super) seats: Seats,
+    pub(super) connection: Arc<ValkeyConnection>,
+    pub(super) outgoing_queue: OutgoingQueue,
+    pub(super) player_leases: PlayerLeases,
     /// Those of the events that some subscriber wants.
     pub(super) topics: Mutex<HashSet<u32>>,
 }
@@ -40,29 +40,34 @@ pub(super) fn usable(lease: Duration) -> Duration {
     lease * 6 / 7
 }
 
-impl Term {
-    pub(super) fn new(id: u64, deadline: Instant, line: Arc<Line>, postbox: Postbox) -> Self {
+impl NodeLease {
+    pub(super) fn new(
+        id: u64,
+        deadline: Instant,
+        connection: Arc<ValkeyConnection>,
+        outgoing_queue: OutgoingQueue,
+    ) -> Self {
         Self {
             id,
             deadline: Mutex::new(deadline),
-            over: CancellationToken::new(),
+            ended: CancellationToken::new(),
             was_cut_short: false.into(),
-            seen: 0.into(),
+            highest_count: 0.into(),
             read: 0.into(),
-            line,
-            postbox,
-            seats: Seats::default(),
+            connection,
+            outgoing_queue,
+            player_leases: PlayerLeases::default(),
             topics: Mutex::default(),
         }
     }
 
     /// Once this is false it stays so. It reads the clock, since a process that was paused may get here before
     /// any timer has fired.
-    pub fn holds(&self) -> bool {
+    pub fn is_valid(&self) -> bool {
         if Instant::now() >= self.deadline() {
-            self.over.cancel();
+            self.ended.cancel();
         }
-        !self.over.is_cancelled()
+        !self.ended.is_cancelled()
     }
 
     pub(super) fn deadline(&self) -> Instant {
@@ -70,33 +75,33 @@ impl Term {
     }
 
     pub(super) fn extend(&self, deadline: Instant) {
-        if self.holds() {
+        if self.is_valid() {
             *lock(&self.deadline) = deadline;
         }
     }
 
     /// A call that only a node with a lease may make, for its arguments to be added.
     pub(super) fn operation(&self, name: &str) -> Cmd {
-        let mut call = self.line.valkey.operation(name);
-        call.arg(self.id).arg(self.seen.load(Relaxed));
+        let mut call = self.connection.valkey.operation(name);
+        call.arg(self.id).arg(self.highest_count.load(Relaxed));
         call
     }
 
     pub(super) async fn call<T: FromRedisValue>(
         &self,
-        line: &Line,
+        connection: &ValkeyConnection,
         call: &Cmd,
-    ) -> Result<T, Trouble> {
-        if !self.holds() {
-            return Err(Trouble::Gone);
+    ) -> Result<T, ClusterError> {
+        if !self.is_valid() {
+            return Err(ClusterError::LeaseLost);
         }
-        let answer = line.query::<(u64, T)>(call).await;
-        if matches!(answer, Err(Trouble::Gone)) && self.holds() {
+        let answer = connection.query::<(u64, T)>(call).await;
+        if matches!(answer, Err(ClusterError::LeaseLost)) && self.is_valid() {
             self.was_cut_short.store(true, Relaxed);
-            self.over.cancel();
+            self.ended.cancel();
         }
         let (count, answer) = answer?;
-        self.seen.fetch_max(count, Relaxed);
+        self.highest_count.fetch_max(count, Relaxed);
         Ok(answer)
     }
 }

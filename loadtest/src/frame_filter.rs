@@ -18,19 +18,19 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{MAX_SERVER_FRAME, ServerFrame};
 
-use crate::skim;
-use crate::util::{dial, lock};
+use crate::own_events;
+use crate::util::{connect_socket, lock};
 
 /// How often a bot is given a frame with only the time, so that the audit knows how far it has heard.
 const TIME_PERIOD: Duration = Duration::from_secs(1);
 /// On loopback a writer pays for waking the reader, so one that dozed off between any two writes would add
 /// its own cost to the server's.
-const NAP: Duration = Duration::from_millis(1);
+const POLL_PAUSE: Duration = Duration::from_millis(1);
 const EVENTS_A_TURN: usize = 64;
 const READ_BYTES: usize = 64 << 10;
 
 #[derive(Debug)]
-struct Tap {
+struct SocketState {
     socket: mio::net::TcpStream,
     hero: u32,
     /// The start of a frame, and whole frames for the bot.
@@ -43,14 +43,14 @@ struct Tap {
     is_blocked: bool,
 }
 
-impl Tap {
+impl SocketState {
     /// Takes what the socket has, and returns how many bytes of that the bot will not see.
     fn read(&mut self, buffer: &mut [u8], to_the_end: bool, now: Instant) -> usize {
         let mut skipped = 0;
         while !self.has_ended {
             match self.socket.read(buffer) {
                 Ok(count @ 1..) => {
-                    skipped += self.sift(&buffer[..count], now);
+                    skipped += self.filter(&buffer[..count], now);
                     if count < buffer.len() && !to_the_end && cfg!(target_os = "linux") {
                         break;
                     }
@@ -63,7 +63,7 @@ impl Tap {
         skipped
     }
 
-    fn sift(&mut self, bytes: &[u8], now: Instant) -> usize {
+    fn filter(&mut self, bytes: &[u8], now: Instant) -> usize {
         let mut joined = std::mem::take(&mut self.partial);
         let mut rest = if joined.is_empty() {
             bytes
@@ -86,7 +86,7 @@ impl Tap {
     fn keep_own_part(&mut self, frame: &[u8], now: Instant) {
         let start = self.kept.len();
         self.kept.extend([0; 4]);
-        match skim::own_part(frame, self.hero, &mut self.kept) {
+        match own_events::own_part(frame, self.hero, &mut self.kept) {
             Some(false) if now < self.kept_at + TIME_PERIOD => return self.kept.truncate(start),
             Some(_) => {}
             None => {
@@ -106,21 +106,21 @@ impl Tap {
 
 /// One thread's sockets.
 #[derive(Debug)]
-pub struct Sieve {
+pub struct FrameFilter {
     registry: Registry,
-    taps: Mutex<Slab<Arc<Mutex<Tap>>>>,
+    sockets: Mutex<Slab<Arc<Mutex<SocketState>>>>,
     skipped_bytes: AtomicU64,
 }
 
-impl Sieve {
+impl FrameFilter {
     /// Its thread lasts as long as the process.
     pub fn start() -> io::Result<Arc<Self>> {
         let poll = mio::Poll::new()?;
-        let (registry, taps) = (poll.registry().try_clone()?, Mutex::default());
-        let sieve = Arc::new(Self { registry, taps, skipped_bytes: 0.into() });
-        let own = Arc::clone(&sieve);
+        let (registry, sockets) = (poll.registry().try_clone()?, Mutex::default());
+        let frame_filter = Arc::new(Self { registry, sockets, skipped_bytes: 0.into() });
+        let own = Arc::clone(&frame_filter);
         std::thread::Builder::new().name("sieve".into()).spawn(move || own.run(poll))?;
-        Ok(sieve)
+        Ok(frame_filter)
     }
 
     fn run(&self, mut poll: mio::Poll) {
@@ -131,17 +131,20 @@ impl Sieve {
             .err()
             .is_none_or(|error| error.kind() == ErrorKind::Interrupted)
         {
-            let taps = lock(&self.taps);
+            let sockets = lock(&self.sockets);
             ready.extend(events.iter().filter_map(|event| {
-                Some((Arc::clone(taps.get(event.token().0)?), event.is_read_closed()))
+                Some((Arc::clone(sockets.get(event.token().0)?), event.is_read_closed()))
             }));
-            drop(taps);
+            drop(sockets);
             let (now, mut skipped) = (Instant::now(), 0);
-            for (tap, is_closed) in ready.drain(..) {
-                let mut tap = lock(&tap);
-                skipped += tap.read(&mut buffer, is_closed, now) as u64;
-                if std::mem::take(&mut tap.is_blocked) || tap.has_ended || !tap.kept.is_empty() {
-                    wakers.extend(tap.waker.take());
+            for (state, is_closed) in ready.drain(..) {
+                let mut state = lock(&state);
+                skipped += state.read(&mut buffer, is_closed, now) as u64;
+                if std::mem::take(&mut state.is_blocked)
+                    || state.has_ended
+                    || !state.kept.is_empty()
+                {
+                    wakers.extend(state.waker.take());
                 }
             }
             self.skipped_bytes.fetch_add(skipped, Ordering::Relaxed);
@@ -149,7 +152,7 @@ impl Sieve {
                 waker.wake();
             }
             if events.iter().count() < EVENTS_A_TURN {
-                std::thread::sleep(NAP);
+                std::thread::sleep(POLL_PAUSE);
             }
         }
     }
@@ -159,9 +162,9 @@ impl Sieve {
         self.skipped_bytes.swap(0, Ordering::Relaxed)
     }
 
-    pub async fn connect(self: &Arc<Self>, address: SocketAddr) -> io::Result<Sifted> {
-        let socket = mio::net::TcpStream::from_std(dial(address).await?.into_std()?);
-        let tap = Arc::new(Mutex::new(Tap {
+    pub async fn connect(self: &Arc<Self>, address: SocketAddr) -> io::Result<FilteredStream> {
+        let socket = mio::net::TcpStream::from_std(connect_socket(address).await?.into_std()?);
+        let state = Arc::new(Mutex::new(SocketState {
             socket,
             hero: 0,
             partial: Vec::new(),
@@ -171,55 +174,55 @@ impl Sieve {
             waker: None,
             is_blocked: false,
         }));
-        let key = lock(&self.taps).insert(Arc::clone(&tap));
-        let sifted = Sifted { tap, key, sieve: Arc::clone(self) };
+        let key = lock(&self.sockets).insert(Arc::clone(&state));
+        let stream = FilteredStream { state, key, frame_filter: Arc::clone(self) };
         let interest = Interest::READABLE | Interest::WRITABLE;
-        self.registry.register(&mut lock(&sifted.tap).socket, Token(key), interest)?;
-        Ok(sifted)
+        self.registry.register(&mut lock(&stream.state).socket, Token(key), interest)?;
+        Ok(stream)
     }
 }
 
 /// A connection on which other units' news does not come. One task must do both its reading and its writing.
 #[derive(Debug)]
-pub struct Sifted {
-    tap: Arc<Mutex<Tap>>,
+pub struct FilteredStream {
+    state: Arc<Mutex<SocketState>>,
     key: usize,
-    sieve: Arc<Sieve>,
+    frame_filter: Arc<FrameFilter>,
 }
 
-impl Drop for Sifted {
+impl Drop for FilteredStream {
     fn drop(&mut self) {
-        lock(&self.sieve.taps).remove(self.key);
+        lock(&self.frame_filter.sockets).remove(self.key);
     }
 }
 
-impl AsyncRead for Sifted {
+impl AsyncRead for FilteredStream {
     fn poll_read(
         self: Pin<&mut Self>,
         context: &mut Context,
         out: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        let mut tap = lock(&self.tap);
-        if tap.kept.is_empty() && !tap.has_ended {
-            tap.waker = Some(context.waker().clone());
+        let mut state = lock(&self.state);
+        if state.kept.is_empty() && !state.has_ended {
+            state.waker = Some(context.waker().clone());
             return Poll::Pending;
         }
-        let count = tap.kept.len().min(out.remaining());
-        out.put_slice(tap.kept.drain(..count).as_slice());
+        let count = state.kept.len().min(out.remaining());
+        out.put_slice(state.kept.drain(..count).as_slice());
         Poll::Ready(Ok(()))
     }
 }
 
-impl AsyncWrite for Sifted {
+impl AsyncWrite for FilteredStream {
     fn poll_write(
         self: Pin<&mut Self>,
         context: &mut Context,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let mut tap = lock(&self.tap);
-        match tap.socket.write(bytes) {
+        let mut state = lock(&self.state);
+        match state.socket.write(bytes) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                (tap.waker, tap.is_blocked) = (Some(context.waker().clone()), true);
+                (state.waker, state.is_blocked) = (Some(context.waker().clone()), true);
                 Poll::Pending
             }
             written => Poll::Ready(written),
@@ -231,6 +234,6 @@ impl AsyncWrite for Sifted {
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        Poll::Ready(lock(&self.tap).socket.shutdown(std::net::Shutdown::Write))
+        Poll::Ready(lock(&self.state).socket.shutdown(std::net::Shutdown::Write))
     }
 }

@@ -37,16 +37,16 @@ impl Times {
 
 /// Faults count from the first connection, and the rest only once every bot is in.
 #[derive(Default)]
-pub struct Tally {
+pub struct Stats {
     pub connected: u32,
     pub disconnects: u64,
     pub corrections: BTreeMap<String, u64>,
     pub cheat_corrections: u64,
     pub rejoins: u64,
     pub nuisances_dropped: BTreeMap<String, u64>,
-    pub nuisances_kept: u64,
+    pub bad_clients_kept: u64,
     /// The bots that are back after the storm, and how long it took until all were.
-    pub weathered: u64,
+    pub storm_reconnects: u64,
     pub storm: Option<Duration>,
     pub view_errors: u64,
     pub examples: Vec<String>,
@@ -61,7 +61,7 @@ pub struct Tally {
     pub send_delay: Times,
 }
 
-impl Tally {
+impl Stats {
     pub fn note(&mut self, example: String) {
         if self.examples.len() < EXAMPLES && !self.examples.contains(&example) {
             self.examples.push(example);

@@ -9,7 +9,7 @@ use waystride::proto::control::{self as api, Batch, Command, Profile, Subscripti
 use waystride::proto::scene_event::Kind;
 use waystride::proto::{GoTo, Goodbye, Hello, Move, PingRequest, Steer, Stop, pack_route};
 
-use super::eyes::{Client, position};
+use super::raw_client::{Client, position};
 use super::{SIDE, World, save_config};
 use crate::rig::link;
 use crate::{hello, ticket};
@@ -31,7 +31,7 @@ impl World {
         self.rng.choice(names).unwrap().into()
     }
 
-    pub(super) async fn make_mischief(&mut self, step: usize) {
+    pub(super) async fn act_randomly(&mut self, step: usize) {
         for client in 0..self.clients.len() {
             self.play(client);
         }
@@ -47,15 +47,15 @@ impl World {
             }
             6..10 if !self.instances.is_empty() => {
                 let name = self.instances.swap_remove(self.rng.usize(..self.instances.len()));
-                let (refuge, backstage) =
-                    (self.rng.bool().then_some("west"), self.backstage.clone());
+                let (refuge, hook_state) =
+                    (self.rng.bool().then_some("west"), self.hook_state.clone());
                 tokio::spawn(async move {
                     control.destroy_scene(&name, refuge).await.unwrap();
-                    backstage.lock().unwrap().truth.remove(&name);
+                    hook_state.lock().unwrap().truth.remove(&name);
                 });
             }
             10..13 => tokio::time::advance(Duration::from_millis(50 * self.rng.u64(2..80))).await,
-            13..16 => _ = self.backstage.lock().unwrap().doomed.insert(scene),
+            13..16 => _ = self.hook_state.lock().unwrap().doomed.insert(scene),
             16..18 => {
                 save_config(
                     self.folder.path(),
@@ -106,7 +106,7 @@ impl World {
         let client = &mut self.clients[index];
         let (unit, epoch) = (client.welcome.unit, client.welcome.epoch);
         let now_ms = self
-            .backstage
+            .hook_state
             .lock()
             .unwrap()
             .truth
@@ -152,7 +152,7 @@ impl World {
     fn command(&mut self) {
         let (scene, elsewhere, place) = (self.some_scene(), self.some_scene(), self.somewhere());
         let units = self
-            .backstage
+            .hook_state
             .lock()
             .unwrap()
             .truth

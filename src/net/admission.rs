@@ -6,9 +6,9 @@ use glam::DVec3;
 
 use super::directory;
 use super::inbox::{ClientLink, Join, Permit};
+use super::login_router::LoginRouter;
 use super::placement::{Placement, login};
 use super::refusals::stopping;
-use super::usher::Usher;
 use crate::auth::{MAX_NAME_BYTES, Secret, Ticket};
 use crate::cluster::{Cluster, Redirect};
 use crate::proto::closed::Reason;
@@ -16,14 +16,14 @@ use crate::proto::cluster::Entrant;
 use crate::proto::{self, Closed, Hello};
 use crate::scene::Login;
 
-pub(crate) struct Lobby {
+pub(crate) struct Admission {
     pub placement: Placement,
     pub cluster: Option<Arc<Cluster>>,
     pub ticket_secret: Option<Secret>,
     pub guests: bool,
 }
 
-impl Lobby {
+impl Admission {
     /// Posts a Hello to the scene that it is for.
     pub(super) async fn admit(&self, hello: Hello, link: Arc<ClientLink>) -> Result<(), Closed> {
         if hello.protocol != proto::VERSION {
@@ -34,38 +34,42 @@ impl Lobby {
             );
             return Err(Closed::new(Reason::Protocol, detail));
         }
-        let (wait_for_ready, usher) = (
+        let (wait_for_ready, login_router) = (
             hello.wait_for_ready,
-            self.cluster.as_ref().map(|cluster| Usher {
+            self.cluster.as_ref().map(|cluster| LoginRouter {
                 placement: &self.placement,
                 cluster,
                 framing: link.outbox.framing,
             }),
         );
-        let mut entrant = match &usher {
-            Some(usher) if hello.resume.is_empty() && Redirect::is_one(&hello.ticket) => {
-                usher.redeem(&hello.ticket).await?
+        let mut entrant = match &login_router {
+            Some(login_router)
+                if hello.resume.is_empty() && Redirect::is_redirect_ticket(&hello.ticket) =>
+            {
+                login_router.redeem(&hello.ticket).await?
             }
             _ => self.identify(hello)?,
         };
-        let (number, insists) = (
+        let (number, required_scene) = (
             directory::number_for(&login(&entrant)?)?,
             entrant.key.as_ref().and(entrant.scene.clone()),
         );
-        let permit = match usher {
-            Some(usher) => usher.admit(&mut entrant, number).await?,
+        let permit = match login_router {
+            Some(login_router) => login_router.admit(&mut entrant, number).await?,
             None if self.placement.draining.is_cancelled() && entrant.resume.is_empty() => {
                 return Err(stopping());
             }
             None => {
                 self.placement
-                    .recall(&mut entrant, async |scene| Ok(self.placement.directory.has(scene)))
+                    .fill_from_store(&mut entrant, async |scene| {
+                        Ok(self.placement.directory.has(scene))
+                    })
                     .await?;
                 Permit::Free
             }
         };
         let login = Login { wait_for_ready, ..login(&entrant)? };
-        let join = Join { link, login, scene: insists, number, permit };
+        let join = Join { link, login, scene: required_scene, number, permit };
         self.placement.directory.send(join, self.placement.scene_of(&entrant))
     }
 

@@ -1,43 +1,43 @@
 -- A node's letters, which take effect in order and once.
 
-local letters = {}
+local handlers = {}
 
-function letters.events()
+function handlers.events()
   W.add_events(W.take_number(), W.take(), W.take_number())
 end
 
-function letters.gap()
+function handlers.gap()
   W.new_run()
 end
 
-function letters.note(node)
-  W.note_seat(node, W.take(), W.take_number(), W.take())
+function handlers.note(node)
+  W.update_player_lease(node, W.take(), W.take_number(), W.take())
 end
 
-function letters.free(node)
-  W.free_seat(node, W.take(), W.take_number())
+function handlers.free(node)
+  W.free_player_lease(node, W.take(), W.take_number())
 end
 
-function letters.send(node, answers)
+function handlers.send(node, answers)
   answers[#answers + 1] = W.send_player(node, W.take(), W.take(), W.take(), W.take(), W.take(), W.take())
 end
 
-function letters.reserve_ids(node)
+function handlers.reserve_ids(node)
   local name, fence, last_id = W.take(), W.take(), W.take()
   if W.owns(node, name, fence) then
     W.call('HSET', W.key('scene', name), 'last_id', last_id)
   end
 end
 
-function letters.give(node)
+function handlers.give(node)
   local name, fence, players, to = W.take(), W.take(), W.take(), W.take()
   if W.owns(node, name, fence) then
     W.orphan(name, 'it has moved to another node', players)
-    W.hand_on(name, node, to)
+    W.reassign(name, node, to)
   end
 end
 
-function letters.destroy(node)
+function handlers.destroy(node)
   local name, fence = W.take(), W.take()
   if W.owns(node, name, fence) then
     W.call('SREM', W.key('hosted', node), name)
@@ -52,7 +52,7 @@ function member.post(node)
     return cmsgpack.unpack(W.call('HGET', key, 'answers'))
   end
   for kind in W.take do
-    letters[kind](node, answers)
+    handlers[kind](node, answers)
   end
   W.call('HSET', key, 'batch', batch, 'answers', cmsgpack.pack(answers))
   return answers

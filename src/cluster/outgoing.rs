@@ -13,12 +13,12 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::sleep;
 
 use super::stream::topic;
-use super::{Node, RETRY, Term, Trouble};
+use super::{ClusterError, Node, NodeLease, RETRY};
 use crate::lock;
 use crate::proto::control::{Event, Events};
-use crate::store::{Deed, Store};
+use crate::store::{Fence, Store};
 
-const MAX_LETTERS: usize = 512;
+const MAX_MESSAGES: usize = 512;
 const MAX_BATCH_BYTES: usize = 1 << 20;
 /// About the most events in one entry of the stream.
 const ENTRY_BYTES: usize = 128 << 10;
@@ -26,17 +26,17 @@ const ENTRY_BYTES: usize = 128 << 10;
 const PAUSE: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
-pub(super) struct Letter {
+pub(super) struct Outgoing {
     arguments: Vec<Vec<u8>>,
     /// It lets another node take something over, which must then find all that this one has stored.
     follows_store: bool,
     /// For a player that is sent: the node of its scene, if there is such a scene.
     answer: Option<oneshot::Sender<Option<Node>>>,
     done: Option<oneshot::Sender<()>>,
-    _room: Option<OwnedSemaphorePermit>,
+    _permit: Option<OwnedSemaphorePermit>,
 }
 
-impl Letter {
+impl Outgoing {
     pub fn new(arguments: impl ToRedisArgs) -> Self {
         Self { arguments: arguments.to_redis_args(), ..Self::default() }
     }
@@ -55,119 +55,135 @@ impl Letter {
     }
 }
 
-pub(super) struct Postbox {
-    letters: mpsc::UnboundedSender<Letter>,
+pub(super) struct OutgoingQueue {
+    messages: mpsc::UnboundedSender<Outgoing>,
     event_bytes: usize,
-    room: Arc<Semaphore>,
+    capacity: Arc<Semaphore>,
     /// Whether the last events had no room, and that has been told.
     is_overflowing: AtomicBool,
 }
 
-impl Postbox {
-    pub fn new(event_bytes: usize) -> (Self, mpsc::UnboundedReceiver<Letter>) {
-        let ((letters, receiver), room) = (mpsc::unbounded_channel(), Semaphore::new(event_bytes));
-        (Self { letters, event_bytes, room: room.into(), is_overflowing: false.into() }, receiver)
+impl OutgoingQueue {
+    pub fn new(event_bytes: usize) -> (Self, mpsc::UnboundedReceiver<Outgoing>) {
+        let ((messages, receiver), capacity) =
+            (mpsc::unbounded_channel(), Semaphore::new(event_bytes));
+        (
+            Self { messages, event_bytes, capacity: capacity.into(), is_overflowing: false.into() },
+            receiver,
+        )
     }
 
-    pub fn post(&self, letter: Letter) {
-        _ = self.letters.send(letter);
+    pub fn push(&self, message: Outgoing) {
+        _ = self.messages.send(message);
     }
 
-    fn post_events(&self, events: Vec<Event>) {
+    fn push_events(&self, events: Vec<Event>) {
         let (count, bytes) = (events.len(), Events { events, cursor: None }.encode_to_vec());
-        let room = Arc::clone(&self.room).try_acquire_many_owned(bytes.len() as u32).ok();
+        let capacity = Arc::clone(&self.capacity).try_acquire_many_owned(bytes.len() as u32).ok();
         // Before the hole and after it, so that no cursor spans any of it.
-        if self.is_overflowing.swap(room.is_none(), Relaxed) != room.is_none() {
-            self.post(Letter::new("gap"));
+        if self.is_overflowing.swap(capacity.is_none(), Relaxed) != capacity.is_none() {
+            self.push(Outgoing::new("gap"));
         }
-        if room.is_some() {
-            self.post(Letter {
-                _room: room,
-                ..Letter::new(("events", count, bytes, self.event_bytes))
+        if capacity.is_some() {
+            self.push(Outgoing {
+                _permit: capacity,
+                ..Outgoing::new(("events", count, bytes, self.event_bytes))
             });
         }
     }
 }
 
-impl Term {
+impl NodeLease {
     /// Whether any subscriber of the cluster wants any event.
-    pub fn is_heard(&self) -> bool {
+    pub fn has_subscribers(&self) -> bool {
         !lock(&self.topics).is_empty()
     }
 
     /// Posts those of a scene's events that are wanted.
-    pub fn tell(&self, events: &[Event]) {
+    pub fn publish_events(&self, events: &[Event]) {
         let (topics, mut entry, mut bytes) = (lock(&self.topics), Vec::new(), 0);
-        let entry_bytes = ENTRY_BYTES.min(self.postbox.event_bytes / 4);
+        let entry_bytes = ENTRY_BYTES.min(self.outgoing_queue.event_bytes / 4);
         for event in events.iter().filter(|event| topics.contains(&topic(event.kind, event.hero))) {
             entry.push(event.clone());
             bytes += event.encoded_len();
             if bytes >= entry_bytes {
-                self.postbox.post_events(std::mem::take(&mut entry));
+                self.outgoing_queue.push_events(std::mem::take(&mut entry));
                 bytes = 0;
             }
         }
         if !entry.is_empty() {
-            self.postbox.post_events(entry);
+            self.outgoing_queue.push_events(entry);
         }
     }
 
     /// Has a scene's next owner give out only unit ids above this.
-    pub fn reserve_ids(&self, Deed { scene, fence }: &Deed, last_id: u32) {
-        self.postbox.post(Letter::new(("reserve_ids", &**scene, fence, last_id)));
+    pub fn reserve_ids(&self, Fence { scene, number }: &Fence, last_id: u32) {
+        self.outgoing_queue.push(Outgoing::new(("reserve_ids", &**scene, number, last_id)));
     }
 
     /// Gives a scene that has stopped to the node of a name, or if that is empty to the least loaded.
-    pub fn give(&self, Deed { scene, fence }: &Deed, players: usize, to: &str) {
-        self.postbox.post(Letter::after_store(("give", &**scene, fence, players, to)));
+    pub fn give_up_scene(&self, Fence { scene, number }: &Fence, players: usize, to: &str) {
+        self.outgoing_queue.push(Outgoing::after_store(("give", &**scene, number, players, to)));
     }
 
     /// Frees the name of an instance that has ended.
-    pub fn destroy(&self, Deed { scene, fence }: &Deed) {
-        self.postbox.post(Letter::new(("destroy", &**scene, fence)));
+    pub fn destroy(&self, Fence { scene, number }: &Fence) {
+        self.outgoing_queue.push(Outgoing::new(("destroy", &**scene, number)));
     }
 
     /// Waits until the letters so far have taken effect, and what the store has been given is written.
-    pub async fn flush(&self) -> Result<(), Trouble> {
+    pub async fn flush(&self) -> Result<(), ClusterError> {
         let (sender, done) = oneshot::channel();
-        self.postbox.post(Letter { done: Some(sender), follows_store: true, ..Letter::default() });
-        done.await.map_err(|_| Trouble::Gone)
+        self.outgoing_queue.push(Outgoing {
+            done: Some(sender),
+            follows_store: true,
+            ..Outgoing::default()
+        });
+        done.await.map_err(|_| ClusterError::LeaseLost)
     }
 }
 
 pub(super) async fn deliver(
-    term: Arc<Term>,
-    mut letters: mpsc::UnboundedReceiver<Letter>,
+    node_lease: Arc<NodeLease>,
+    mut messages: mpsc::UnboundedReceiver<Outgoing>,
     store: Arc<Store>,
 ) {
     for number in 1u64.. {
-        let Some(first) = letters.recv().await else { return };
+        let Some(first) = messages.recv().await else { return };
         let (mut bytes, mut batch) = (first.bytes(), vec![first]);
-        while batch.len() < MAX_LETTERS
+        while batch.len() < MAX_MESSAGES
             && bytes < MAX_BATCH_BYTES
-            && let Ok(letter) = letters.try_recv()
+            && let Ok(message) = messages.try_recv()
         {
-            bytes += letter.bytes();
-            batch.push(letter);
+            bytes += message.bytes();
+            batch.push(message);
         }
-        if batch.iter().any(|letter| letter.follows_store) {
+        if batch.iter().any(|message| message.follows_store) {
             while store.receipt(None).wait().await.is_err() {
                 sleep(RETRY).await;
             }
         }
-        let mut call = term.operation("post");
+        let mut call = node_lease.operation("post");
         call.arg(number);
-for letter in &batch { call.arg(&letter.arguments); }
+        for message in &batch {
+            call.arg(&message.arguments);
+        }
         let answers: Vec<Option<Node>> = loop {
-            match term.call(&term.line, &call).await {
+            match node_lease.call(&node_lease.connection, &call).await {
                 Ok(answers) => break answers,
                 Err(_) => sleep(RETRY).await,
             }
         };
         let mut answers = answers.into_iter();
-        for Letter { answer, done, .. } in batch {
-            if let Some(sender) = answer && let Some(answer) = answers.next() { _ = sender.send(answer); }
-            if let Some(done) = done { _ = done.send(()); }
+        for Outgoing { answer, done, .. } in batch {
+            if let Some(sender) = answer
+                && let Some(answer) = answers.next()
+            {
+                _ = sender.send(answer);
+            }
+            if let Some(done) = done {
+                _ = done.send(());
+            }
         }
         sleep(PAUSE).await;
     }

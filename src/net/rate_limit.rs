@@ -11,28 +11,31 @@ use tokio::time::Instant;
 /// This much of a rate may come at once, as it does after a stall.
 const BURST: Duration = Duration::from_secs(10);
 
-pub(super) struct Meter {
+pub(super) struct RateLimiter {
     per_second: u32,
     /// When what it has been sent will have been paid for.
-    paid: Instant,
+    refilled_at: Instant,
 }
 
-impl Meter {
+impl RateLimiter {
     pub fn new(per_second: u32) -> Self {
-        Self { per_second: per_second.max(1), paid: Instant::now() }
+        Self { per_second: per_second.max(1), refilled_at: Instant::now() }
     }
 
     /// Returns whether there was room for it. If not, it costs nothing.
     pub fn take(&mut self, amount: usize, now: Instant) -> bool {
-        let paid = self.paid.max(now) + Duration::from_secs(amount as u64) / self.per_second;
-        let fits = paid <= now + BURST;
-if fits { self.paid = paid; }
-fits
+        let refilled_at =
+            self.refilled_at.max(now) + Duration::from_secs(amount as u64) / self.per_second;
+        let fits = refilled_at <= now + BURST;
+        if fits {
+            self.refilled_at = refilled_at;
+        }
+        fits
     }
 
     /// Whether it is as good as new.
-    pub fn is_paid(&self, now: Instant) -> bool {
-        self.paid <= now
+    pub fn is_full(&self, now: Instant) -> bool {
+        self.refilled_at <= now
     }
 }
 
@@ -40,27 +43,33 @@ pub(super) type Reader = Box<dyn AsyncRead + Send + Unpin>;
 
 /// A connection's bytes, whether or not they ever make a frame. After too many it fails for good, with
 /// `QuotaExceeded`.
-pub(super) struct Metered {
+pub(super) struct RateLimitedReader {
     reader: Reader,
-    meter: Option<Meter>,
+    rate_limit: Option<RateLimiter>,
 }
 
-impl Metered {
+impl RateLimitedReader {
     pub fn new(reader: Reader, bytes_per_second: u32) -> Self {
-        Self { reader, meter: Some(Meter::new(bytes_per_second)) }
+        Self { reader, rate_limit: Some(RateLimiter::new(bytes_per_second)) }
     }
 }
 
-impl AsyncRead for Metered {
+impl AsyncRead for RateLimitedReader {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,
         out: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        if self.meter.is_none() { return Poll::Ready(Err(ErrorKind::QuotaExceeded.into())); }
+        if self.rate_limit.is_none() {
+            return Poll::Ready(Err(ErrorKind::QuotaExceeded.into()));
+        }
         let before = out.filled().len();
         ready!(Pin::new(&mut self.reader).poll_read(context, out))?;
-        if let Some(meter) = &mut self.meter && !meter.take(out.filled().len() - before, Instant::now()) { self.meter = None; }
+        if let Some(rate_limit) = &mut self.rate_limit
+            && !rate_limit.take(out.filled().len() - before, Instant::now())
+        {
+            self.rate_limit = None;
+        }
         Poll::Ready(Ok(()))
     }
 }
@@ -71,9 +80,9 @@ mod tests {
 
     #[test]
     fn the_rate_can_be_kept_up_and_ten_seconds_of_it_saved() {
-        let (mut meter, start) = (Meter::new(100), Instant::now());
-        assert!((0..100_000).all(|n| meter.take(1, start + Duration::from_millis(10 * n))));
+        let (mut rate_limit, start) = (RateLimiter::new(100), Instant::now());
+        assert!((0..100_000).all(|n| rate_limit.take(1, start + Duration::from_millis(10 * n))));
         let later = start + Duration::from_secs(9999);
-        assert_eq!((0..2000).take_while(|_| meter.take(1, later)).count(), 1000);
+        assert_eq!((0..2000).take_while(|_| rate_limit.take(1, later)).count(), 1000);
     }
 }

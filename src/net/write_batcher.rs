@@ -28,7 +28,7 @@ impl Batch {
             self.writes.chunks(CHUNK).nth(self.taken.fetch_add(1, Ordering::Relaxed))
         {
             for (link, _) in chunk {
-                link.outbox.warm();
+                link.outbox.prefetch();
             }
             for (link, range) in chunk {
                 link.outbox.send(&self.bytes[range.clone()]);
@@ -43,12 +43,12 @@ impl Batch {
     }
 }
 
-pub(crate) struct Dispatch {
+pub(crate) struct WriteBatcher {
     batch: Batch,
     spare_cores: usize,
 }
 
-impl Dispatch {
+impl WriteBatcher {
     pub fn new(cores: usize) -> Self {
         Self { batch: Batch::default(), spare_cores: cores.saturating_sub(1).min(MAX_HELPERS) }
     }
@@ -93,7 +93,7 @@ mod tests {
     use tokio::net::{TcpListener, TcpStream};
 
     use super::*;
-    use crate::net::outbox::{Outbox, Wire};
+    use crate::net::outbox::{Outbox, Transport};
     use crate::scene::ClientId;
 
     #[tokio::test]
@@ -106,7 +106,7 @@ mod tests {
                 let near = listener.accept().await.unwrap().0;
                 socket2::SockRef::from(&near).set_send_buffer_size(16 << 10).unwrap();
                 near.writable().await.unwrap();
-                let outbox = Outbox::over(Wire::Socket(near.into_split().1));
+                let outbox = Outbox::over(Transport::Socket(near.into_split().1));
                 ends.push((ClientLink::new(ClientId(0), outbox), far));
             }
             // Some are more than their sockets will take, and one is more than a batch.
@@ -120,12 +120,12 @@ mod tests {
                 };
                 vec![tick ^ link as u8; length]
             };
-            let mut dispatch = Dispatch::new(cores);
+            let mut write_batcher = WriteBatcher::new(cores);
             for tick in 0..5 {
                 for (index, (link, _)) in ends.iter().enumerate() {
-                    dispatch.add(link, &frames(index, tick));
+                    write_batcher.add(link, &frames(index, tick));
                 }
-                dispatch.flush().await;
+                write_batcher.flush().await;
             }
             for (index, (link, mut far)) in ends.into_iter().enumerate() {
                 let mut bytes = Vec::new();

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::meter::Meter;
 use super::metrics::NetMetrics;
+use super::rate_limit::RateLimiter;
 use super::refusals::full;
 use crate::config::Limits;
 use crate::lock;
@@ -22,20 +22,20 @@ pub(crate) const MAX_REFUSALS: usize = 256;
 /// behind for the grace period, so one that came and went at will could fill a scene.
 const TURNOVER_SECONDS: usize = 5;
 
-struct Household {
+struct AddressUsage {
     open: usize,
-    opened: Meter,
+    opened: RateLimiter,
 }
 
 #[derive(Default)]
 struct Counts {
     open: usize,
     refusals: usize,
-    by_address: HashMap<IpAddr, Household>,
+    by_address: HashMap<IpAddr, AddressUsage>,
     /// How many of those the last sweep left.
     swept: usize,
     /// Those that have not been let in yet, oldest first.
-    strangers: BTreeMap<u64, CancellationToken>,
+    awaiting_hello: BTreeMap<u64, CancellationToken>,
     last_client: u64,
 }
 
@@ -44,36 +44,37 @@ impl Counts {
     fn take_share(&mut self, address: IpAddr, share: usize) -> bool {
         let now = Instant::now();
         if self.by_address.len() > 2 * self.swept + 64 {
-            self.by_address
-                .retain(|_, household| household.open > 0 || !household.opened.is_paid(now));
+            self.by_address.retain(|_, usage| usage.open > 0 || !usage.opened.is_full(now));
             self.swept = self.by_address.len();
         }
-        let new =
-            || Household { open: 0, opened: Meter::new(share.div_ceil(TURNOVER_SECONDS) as u32) };
-        let household = self.by_address.entry(address).or_insert_with(new);
-        let fits = household.open < share && household.opened.take(1, now);
-        household.open += usize::from(fits);
+        let new = || AddressUsage {
+            open: 0,
+            opened: RateLimiter::new(share.div_ceil(TURNOVER_SECONDS) as u32),
+        };
+        let usage = self.by_address.entry(address).or_insert_with(new);
+        let fits = usage.open < share && usage.opened.take(1, now);
+        usage.open += usize::from(fits);
         fits
     }
 }
 
-pub(crate) struct Door {
+pub(crate) struct ConnectionLimiter {
     counts: Mutex<Counts>,
     pub limits: Limits,
     pub metrics: Arc<NetMetrics>,
     /// Cancelled when the server closes all client connections.
-    pub hang_up: CancellationToken,
+    pub closing: CancellationToken,
 }
 
-impl Door {
-    pub fn new(limits: Limits, metrics: Arc<NetMetrics>, hang_up: CancellationToken) -> Self {
-        Self { counts: Mutex::default(), limits, metrics, hang_up }
+impl ConnectionLimiter {
+    pub fn new(limits: Limits, metrics: Arc<NetMetrics>, closing: CancellationToken) -> Self {
+        Self { counts: Mutex::default(), limits, metrics, closing }
     }
 }
 
 /// A connection's place in the counts, until it is dropped.
-pub(super) struct Pass {
-    pub door: Arc<Door>,
+pub(super) struct ConnectionSlot {
+    pub limiter: Arc<ConnectionLimiter>,
     pub client: ClientId,
     pub refusal: Option<Box<Closed>>,
     /// Cancelled at a shutdown, and for a stranger that has to make room. Each connection has its own, so
@@ -83,20 +84,20 @@ pub(super) struct Pass {
 }
 
 /// One subscriber is usually given all the IPv6 addresses that share 64 bits.
-fn household(address: IpAddr) -> IpAddr {
+fn address_group(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
         address => address,
     }
 }
 
-impl Pass {
-    pub fn new(door: &Arc<Door>, address: Option<IpAddr>) -> Option<Self> {
-        let (limits, mut counts) = (&door.limits, lock(&door.counts));
+impl ConnectionSlot {
+    pub fn new(limiter: &Arc<ConnectionLimiter>, address: Option<IpAddr>) -> Option<Self> {
+        let (limits, mut counts) = (&limiter.limits, lock(&limiter.counts));
         let is_counted =
             |address: &IpAddr| !limits.exempt_addresses.iter().any(|net| net.contains(address));
         let address =
-            address.map(|address| address.to_canonical()).filter(is_counted).map(household);
+            address.map(|address| address.to_canonical()).filter(is_counted).map(address_group);
         let share = limits.connections_per_address;
         let reached = if counts.open >= limits.connections {
             Some(("connections", limits.connections))
@@ -106,49 +107,49 @@ impl Pass {
                 .then_some(("connections_per_address", share))
         };
         let refusal = reached.map(|(key, limit)| {
-            door.metrics.hit(key);
+            limiter.metrics.hit(key);
             Box::new(full(format!("the server is at its limits.{key} of {limit}")))
         });
         counts.last_client += 1;
-        let (id, end) = (counts.last_client, door.hang_up.child_token());
+        let (id, end) = (counts.last_client, limiter.closing.child_token());
         if refusal.is_some() {
-            if counts.refusals >= MAX_REFUSALS { return None; }
-counts.refusals += 1;
+            if counts.refusals >= MAX_REFUSALS {
+                return None;
+            }
+            counts.refusals += 1;
         } else {
             counts.open += 1;
-            door.metrics.connections.increment(1);
+            limiter.metrics.connections.increment(1);
             // The oldest gives way, since an honest client says Hello long before it is that.
-            if counts.strangers.len() >= limits.connections_before_hello
-                && let Some((_, oldest)) = counts.strangers.pop_first()
+            if counts.awaiting_hello.len() >= limits.connections_before_hello
+                && let Some((_, oldest)) = counts.awaiting_hello.pop_first()
             {
-                door.metrics.hit("connections_before_hello");
+                limiter.metrics.hit("connections_before_hello");
                 oldest.cancel();
             }
-            counts.strangers.insert(id, end.clone());
+            counts.awaiting_hello.insert(id, end.clone());
         }
-        Some(Self { door: Arc::clone(door), client: ClientId(id), refusal, end, address })
+        Some(Self { limiter: Arc::clone(limiter), client: ClientId(id), refusal, end, address })
     }
 
     /// Its Hello has been accepted.
-    pub fn greet(&self) {
-        lock(&self.door.counts).strangers.remove(&self.client.0);
+    pub fn mark_admitted(&self) {
+        lock(&self.limiter.counts).awaiting_hello.remove(&self.client.0);
     }
 }
 
-impl Drop for Pass {
+impl Drop for ConnectionSlot {
     fn drop(&mut self) {
-        let mut counts = lock(&self.door.counts);
+        let mut counts = lock(&self.limiter.counts);
         if self.refusal.is_some() {
             counts.refusals -= 1;
             return;
         }
         counts.open -= 1;
-        self.door.metrics.connections.decrement(1);
-        counts.strangers.remove(&self.client.0);
-        if let Some(household) =
-            self.address.and_then(|address| counts.by_address.get_mut(&address))
-        {
-            household.open -= 1;
+        self.limiter.metrics.connections.decrement(1);
+        counts.awaiting_hello.remove(&self.client.0);
+        if let Some(usage) = self.address.and_then(|address| counts.by_address.get_mut(&address)) {
+            usage.open -= 1;
         }
     }
 }
@@ -176,8 +177,8 @@ mod tests {
     }
 
     #[test]
-    fn an_ipv6_network_is_one_household() {
-        let of = |text: &str| household(text.parse().unwrap());
+    fn an_ipv6_network_counts_as_one_address() {
+        let of = |text: &str| address_group(text.parse().unwrap());
         assert_eq!(of("2001:db8:0:1::1"), of("2001:db8:0:1:ffff::9"));
         assert_ne!(of("2001:db8:0:1::1"), of("2001:db8:0:2::1"));
         assert_ne!(of("192.0.2.1"), of("192.0.2.2"));

@@ -14,8 +14,8 @@ use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LengthDelimitedCodecEr
 
 use super::framing::{Framing, READ_BUFFER_BYTES};
 use super::inbox::ClientLink;
-use super::meter::{Metered, Reader};
-use super::outbox::Wire;
+use super::outbox::Transport;
+use super::rate_limit::{RateLimitedReader, Reader};
 use super::websocket;
 use crate::proto::closed::Reason;
 use crate::proto::{Closed, MAX_CLIENT_FRAME};
@@ -25,49 +25,49 @@ use crate::proto::{Closed, MAX_CLIENT_FRAME};
 const KERNEL_UNSENT_BYTES: u32 = 64 << 10;
 
 /// How a connection ends: with a reason to give, or with nobody left to give one to.
-pub(super) type Ending = Option<Closed>;
+pub(super) type CloseReason = Option<Closed>;
 
-pub(super) fn protocol(detail: impl Into<String>) -> Ending {
+pub(super) fn protocol(detail: impl Into<String>) -> CloseReason {
     Some(Closed::new(Reason::Protocol, detail))
 }
 
-pub(super) fn split(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> (Reader, Wire) {
+pub(super) fn split(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> (Reader, Transport) {
     let (reader, writer) = tokio::io::split(Box::pin(stream));
-    (Box::new(reader), Wire::Stream(tokio::sync::Mutex::new(Box::new(writer))))
+    (Box::new(reader), Transport::Stream(tokio::sync::Mutex::new(Box::new(writer))))
 }
 
 pub(super) async fn open(
     mut stream: TcpStream,
     tls: Option<TlsAcceptor>,
     framing: Framing,
-) -> Option<(Reader, Wire)> {
+) -> Option<(Reader, Transport)> {
     // A frame is a whole tick's news, so there is nothing to gain by waiting for more.
     let _ = stream.set_nodelay(true);
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(KERNEL_UNSENT_BYTES);
     let Some(tls) = tls else {
         if framing == Framing::WebSocket {
-            websocket::greet(&mut stream).await?;
+            websocket::handshake(&mut stream).await?;
         }
         let (reader, writer) = stream.into_split();
-        return Some((Box::new(reader), Wire::Socket(writer)));
+        return Some((Box::new(reader), Transport::Socket(writer)));
     };
     let stream = tls.accept(stream).await;
     let mut stream =
         stream.inspect_err(|error| tracing::debug!(%error, "a TLS handshake failed")).ok()?;
     if framing == Framing::WebSocket {
-        websocket::greet(&mut stream).await?;
+        websocket::handshake(&mut stream).await?;
     }
     Some(split(stream))
 }
 
-pub(super) enum Intake {
-    Lengths(FramedRead<Metered, LengthDelimitedCodec>),
+pub(super) enum FrameReader {
+    Lengths(FramedRead<RateLimitedReader, LengthDelimitedCodec>),
     WebSocket(Box<websocket::Messages>),
 }
 
-impl Intake {
-    pub async fn new(reader: Metered, link: &Arc<ClientLink>) -> Self {
+impl FrameReader {
+    pub async fn new(reader: RateLimitedReader, link: &Arc<ClientLink>) -> Self {
         if link.outbox.framing == Framing::WebSocket {
             return Self::WebSocket(Box::new(
                 Box::pin(websocket::messages(reader, Arc::clone(link))).await,
@@ -78,7 +78,10 @@ impl Intake {
     }
 
     /// The next frame, or `None` for one of a WebSocket's own pings and pongs.
-    pub async fn next(&mut self, flood: impl FnOnce() -> Ending) -> Result<Option<Bytes>, Ending> {
+    pub async fn next(
+        &mut self,
+        flood: impl FnOnce() -> CloseReason,
+    ) -> Result<Option<Bytes>, CloseReason> {
         let failure = match self {
             Self::Lengths(frames) => match frames.next().await.ok_or(None)? {
                 Ok(bytes) => return Ok(Some(bytes.into())),

@@ -7,11 +7,11 @@ use glam::DVec3;
 use prost::Message;
 use redis::{Cmd, ToRedisArgs};
 
-use super::valkey::Line;
-use super::{Cluster, Trouble};
+use super::valkey::ValkeyConnection;
+use super::{Cluster, ClusterError};
 use crate::grid::Cell;
 use crate::proto::cluster as stored;
-use crate::store::{Backend, Changes, Contents, Deed, Place, encode_unit};
+use crate::store::{Backend, Changes, Contents, Fence, Place, encode_unit};
 
 /// What is to be written for one scene, as the script takes it.
 #[derive(Default)]
@@ -50,28 +50,35 @@ impl Edits {
     }
 }
 
-pub(crate) struct Vault {
+pub(crate) struct ValkeyStore {
     cluster: Arc<Cluster>,
-    line: Line,
+    connection: ValkeyConnection,
     writes: u64,
 }
 
-impl Vault {
+impl ValkeyStore {
     pub fn new(cluster: &Arc<Cluster>) -> Self {
-        Self { cluster: Arc::clone(cluster), line: Line::new(&cluster.line.valkey), writes: 0 }
+        Self {
+            cluster: Arc::clone(cluster),
+            connection: ValkeyConnection::new(&cluster.connection.valkey),
+            writes: 0,
+        }
     }
 
-    fn wait<T>(&self, call: impl Future<Output = Result<T, Trouble>>) -> Result<T, Trouble> {
-        self.line.valkey.runtime.block_on(call)
+    fn wait<T>(
+        &self,
+        call: impl Future<Output = Result<T, ClusterError>>,
+    ) -> Result<T, ClusterError> {
+        self.connection.valkey.runtime.block_on(call)
     }
 
     /// A page at a time, so that a large scene does not hold Valkey up. Only its owner writes it meanwhile.
     fn read_all(&self, name: &str) -> Result<BTreeMap<String, Vec<u8>>, String> {
-        let (key, mut all, mut cursor) = (self.line.valkey.key(name), BTreeMap::new(), 0u64);
+        let (key, mut all, mut cursor) = (self.connection.valkey.key(name), BTreeMap::new(), 0u64);
         loop {
             let mut scan = redis::cmd("HSCAN");
             let page =
-                self.wait(self.line.query(scan.arg(&key).arg(cursor).arg("COUNT").arg(1000)));
+                self.wait(self.connection.query(scan.arg(&key).arg(cursor).arg("COUNT").arg(1000)));
             let (next, page): (u64, HashMap<String, Vec<u8>>) =
                 page.map_err(|error| error.to_string())?;
             all.extend(page);
@@ -83,7 +90,7 @@ impl Vault {
     }
 }
 
-impl Backend for Vault {
+impl Backend for ValkeyStore {
     fn load(&mut self, scene: &str) -> Result<Contents, String> {
         let owner = |(cell, owner): (String, Vec<u8>)| {
             let parsed =
@@ -103,8 +110,10 @@ impl Backend for Vault {
     }
 
     fn place(&mut self, key: &str) -> Result<Option<Place>, String> {
-        let bytes = self
-            .wait(self.line.query(redis::cmd("HGET").arg(self.line.valkey.key("places")).arg(key)));
+        let bytes = self.wait(
+            self.connection
+                .query(redis::cmd("HGET").arg(self.connection.valkey.key("places")).arg(key)),
+        );
         let bytes: Option<Vec<u8>> = bytes.map_err(|error| error.to_string())?;
         let warn = |error: &_| tracing::warn!(key, %error, "a player's place is damaged, so it starts at the spawn point");
         let place =
@@ -112,29 +121,32 @@ impl Backend for Vault {
         Ok(place.map(|place| (place.scene.into(), place.position.unwrap_or_default().into())))
     }
 
-    fn write(&mut self, changes: &Changes) -> Result<Vec<Deed>, String> {
-        let mut scenes = HashMap::<&Deed, Edits>::new();
-        for (key, (deed, position)) in &changes.players {
-            scenes.entry(deed).or_default().place(key, &deed.scene, *position);
+    fn write(&mut self, changes: &Changes) -> Result<Vec<Fence>, String> {
+        let mut scenes = HashMap::<&Fence, Edits>::new();
+        for (key, (fence, position)) in &changes.players {
+            scenes.entry(fence).or_default().place(key, &fence.scene, *position);
         }
-        for ((deed, key), commands) in &changes.units {
-            scenes.entry(deed).or_default().unit(key, encode_unit(commands).as_deref());
+        for ((fence, key), commands) in &changes.units {
+            scenes.entry(fence).or_default().unit(key, encode_unit(commands).as_deref());
         }
-        for ((deed, cell), owner) in &changes.owners {
-            scenes.entry(deed).or_default().owner(*cell, owner.as_deref());
+        for ((fence, cell), owner) in &changes.owners {
+            scenes.entry(fence).or_default().owner(*cell, owner.as_deref());
         }
         self.writes += 1;
-        let stale = self.cluster.term().ok_or(Trouble::Gone).and_then(|term| {
-            let mut call = term.operation("write");
-            call.arg(self.writes);
-            for (deed, edits) in &scenes { edits.add_to(call.arg(&*deed.scene).arg(deed.fence)); }
-            self.wait(term.call::<Vec<u64>>(&self.line, &call))
-        });
-        let deeds = scenes.into_keys().cloned();
+        let stale =
+            self.cluster.node_lease().ok_or(ClusterError::LeaseLost).and_then(|node_lease| {
+                let mut call = node_lease.operation("write");
+                call.arg(self.writes);
+                for (fence, edits) in &scenes {
+                    edits.add_to(call.arg(&*fence.scene).arg(fence.number));
+                }
+                self.wait(node_lease.call::<Vec<u64>>(&self.connection, &call))
+            });
+        let written = scenes.into_keys().cloned();
         match stale {
-            Ok(fences) => Ok(deeds.filter(|deed| fences.contains(&deed.fence)).collect()),
-            Err(Trouble::Gone) => Ok(deeds.collect()),
-            Err(trouble) => Err(trouble.to_string()),
+            Ok(fences) => Ok(written.filter(|fence| fences.contains(&fence.number)).collect()),
+            Err(ClusterError::LeaseLost) => Ok(written.collect()),
+            Err(error) => Err(error.to_string()),
         }
     }
 }

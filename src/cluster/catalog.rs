@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use prost::Message;
 use redis::{FromRedisValue, ParsingError, Value};
 
-use super::{Cluster, Trouble};
+use super::{Cluster, ClusterError};
 use crate::proto::control::{NodeInfo, SceneInfo};
 
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ impl FromRedisValue for Node {
 
 impl Node {
     /// Why a scene that this node is said to have cannot be used now, if it cannot.
-    pub fn absence(&self, scene: &str) -> Option<String> {
+    pub fn unavailable_reason(&self, scene: &str) -> Option<String> {
         match (self.id, self.info.silent) {
             (0, _) => Some(format!("the scene {scene:?} is waiting for a node to take it")),
             (_, true) => Some(format!(
@@ -64,18 +64,18 @@ impl From<Listing> for SceneInfo {
 }
 
 #[derive(PartialEq)]
-pub(crate) enum Placing {
+pub(crate) enum AssignResult {
     Done,
     Exists,
-    NoTaker,
+    NoNode,
     /// No node can take it now, but one that is silent might.
     Later,
 }
 
 impl Cluster {
-    pub async fn nodes(&self) -> Result<Vec<Node>, Trouble> {
+    pub async fn nodes(&self) -> Result<Vec<Node>, ClusterError> {
         let nodes: Vec<(Node, u32, bool, u32)> =
-            self.line.query(&self.line.valkey.operation("list_nodes")).await?;
+            self.connection.query(&self.connection.valkey.operation("list_nodes")).await?;
         let count = |(Node { id, info }, players, draining, scenes)| Node {
             id,
             info: NodeInfo { players, draining, scenes, ..info },
@@ -85,17 +85,19 @@ impl Cluster {
         Ok(nodes)
     }
 
-    pub async fn find_scene(&self, name: &str) -> Result<Option<Listing>, Trouble> {
-        self.line.query(self.line.valkey.operation("find_scene").arg(name)).await
+    pub async fn find_scene(&self, name: &str) -> Result<Option<Listing>, ClusterError> {
+        self.connection.query(self.connection.valkey.operation("find_scene").arg(name)).await
     }
 
     /// By their names.
-    pub async fn scenes(&self) -> Result<BTreeMap<String, Listing>, Trouble> {
+    pub async fn scenes(&self) -> Result<BTreeMap<String, Listing>, ClusterError> {
         let (mut all, mut cursor) = (BTreeMap::new(), 0u64);
         loop {
             let page: Vec<Listing>;
-            (cursor, page) =
-                self.line.query(self.line.valkey.operation("list_scenes").arg(cursor)).await?;
+            (cursor, page) = self
+                .connection
+                .query(self.connection.valkey.operation("list_scenes").arg(cursor))
+                .await?;
             all.extend(page.into_iter().map(|scene| (scene.name.clone(), scene)));
             if cursor == 0 {
                 return Ok(all);
@@ -104,28 +106,39 @@ impl Cluster {
     }
 
     /// Has the least loaded node start an instance.
-    pub async fn create_scene(&self, name: &str, template: &str) -> Result<Placing, Trouble> {
+    pub async fn create_scene(
+        &self,
+        name: &str,
+        template: &str,
+    ) -> Result<AssignResult, ClusterError> {
         self.place("create_scene", name, template).await
     }
 
     /// Has a scene's node give it to the node of a name, or if that is empty to the least loaded.
-    pub async fn move_scene(&self, name: &str, to: &str) -> Result<Placing, Trouble> {
+    pub async fn move_scene(&self, name: &str, to: &str) -> Result<AssignResult, ClusterError> {
         self.place("move_scene", name, to).await
     }
 
-    async fn place(&self, operation: &str, name: &str, detail: &str) -> Result<Placing, Trouble> {
-        let answer: String =
-            self.line.query(self.line.valkey.operation(operation).arg(name).arg(detail)).await?;
+    async fn place(
+        &self,
+        operation: &str,
+        name: &str,
+        detail: &str,
+    ) -> Result<AssignResult, ClusterError> {
+        let answer: String = self
+            .connection
+            .query(self.connection.valkey.operation(operation).arg(name).arg(detail))
+            .await?;
         Ok(match &*answer {
-            "done" => Placing::Done,
-            "exists" => Placing::Exists,
-            "later" => Placing::Later,
-            _ => Placing::NoTaker,
+            "done" => AssignResult::Done,
+            "exists" => AssignResult::Exists,
+            "later" => AssignResult::Later,
+            _ => AssignResult::NoNode,
         })
     }
 
     /// Gives a node no more scenes, and has it give up those that it has.
-    pub async fn drain(&self, node: u64) -> Result<(), Trouble> {
-        self.line.query(self.line.valkey.operation("drain").arg(node)).await
+    pub async fn drain(&self, node: u64) -> Result<(), ClusterError> {
+        self.connection.query(self.connection.valkey.operation("drain").arg(node)).await
     }
 }

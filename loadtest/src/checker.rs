@@ -15,13 +15,13 @@ use waystride::proto::{
 };
 use waystride::terrain::ground_distance;
 
-use crate::audit::Sighting;
-use crate::ledger::Sent;
+use crate::audit::ViewSample;
+use crate::history::Sent;
 use crate::swarm::Swarm;
 use crate::util::lock;
 
 /// How often a bot hands its view to the audit, on the scene's clock.
-const SIGHTING_MS: u64 = 1000;
+const SAMPLE_PERIOD_MS: u64 = 1000;
 /// How long a request may go without its echo, or that of a later one.
 const ECHO_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -29,45 +29,46 @@ const ECHO_TIMEOUT: Duration = Duration::from_secs(15);
 const NEAR: f64 = 10.0;
 
 /// Another bot's move, as this one gets it.
-pub struct Sighted {
+pub struct ObservedMove {
     pub due: Instant,
     pub is_near: bool,
 }
 
-pub struct Witness {
+pub struct BotChecker {
     number: usize,
     swarm: Arc<Swarm>,
     style: Option<Style>,
     hero: u32,
     /// Whether the server should have done just as this bot asked: it is honest, and uncorrected.
-    obeyed: bool,
+    expects_echo: bool,
     /// The claims that have not come back yet, and when each was made.
     unechoed: VecDeque<(DVec3, Instant)>,
-    sighted: u64,
+    last_sample: u64,
     counted_bytes: u64,
 }
 
-impl Witness {
+impl BotChecker {
     pub fn new(
         number: usize,
         swarm: Arc<Swarm>,
         style: Option<Style>,
         client: &Connection,
     ) -> Self {
-        let (hero, obeyed) = (client.welcome().unit, !matches!(style, Some(Style::Cheating(_))));
-        swarm.ledger.enrol(number, hero);
-        let witness = Self {
+        let (hero, expects_echo) =
+            (client.welcome().unit, !matches!(style, Some(Style::Cheating(_))));
+        swarm.history.register(number, hero);
+        let checker = Self {
             number,
             swarm,
             style,
             hero,
-            obeyed,
+            expects_echo,
             unechoed: VecDeque::new(),
-            sighted: 0,
+            last_sample: 0,
             counted_bytes: 0,
         };
-        witness.note_own_motion(client);
-        witness
+        checker.note_own_motion(client);
+        checker
     }
 
     pub fn note_request(&mut self, request: &Request, due: Instant) {
@@ -81,27 +82,27 @@ impl Witness {
             _ => (None, None),
         };
         let Some(from) = from else { return };
-        self.swarm.ledger.track(self.number).note_sent(Sent { from, to: to.unwrap_or(from), due });
-        self.unechoed.extend(self.obeyed.then_some((from, Instant::now())));
+        self.swarm.history.track(self.number).note_sent(Sent { from, to: to.unwrap_or(from), due });
+        self.unechoed.extend(self.expects_echo.then_some((from, Instant::now())));
         if self.unechoed.front().is_some_and(|(_, sent)| sent.elapsed() > ECHO_TIMEOUT) {
             self.expect_no_more_echoes();
         }
         if self.swarm.is_measuring() {
-            let mut tally = lock(&self.swarm.tally);
-            tally.requests += 1;
-            tally.send_delay.record(due.elapsed());
+            let mut stats = lock(&self.swarm.stats);
+            stats.requests += 1;
+            stats.send_delay.record(due.elapsed());
         }
     }
 
     pub fn expect_no_more_echoes(&mut self) {
         if !std::mem::take(&mut self.unechoed).is_empty() {
-            lock(&self.swarm.tally)
+            lock(&self.swarm.stats)
                 .view_error(format!("a request of unit {} never took effect", self.hero));
         }
     }
 
     /// Returns the moves of other bots that the frame delivers.
-    pub fn hear(&mut self, frame: &ServerFrame, client: &Connection) -> Vec<Sighted> {
+    pub fn handle_frame(&mut self, frame: &ServerFrame, client: &Connection) -> Vec<ObservedMove> {
         let (measuring, mut deliveries) = (self.swarm.is_measuring(), Vec::new());
         for event in &frame.events {
             match &event.kind {
@@ -114,45 +115,46 @@ impl Witness {
                         .view()
                         .unit(self.hero)
                         .map(|hero| hero.position(frame.time_ms as f64));
-                    deliveries.extend(self.sight(motion, here));
+                    deliveries.extend(self.match_move(motion, here));
                 }
                 Some(Kind::Correction(correction)) => self.note_correction(correction),
                 _ => {}
             }
         }
-        self.swarm.ledger.track(self.number).heard_ms = frame.time_ms;
+        self.swarm.history.track(self.number).received_ms = frame.time_ms;
 
         let counted = std::mem::replace(&mut self.counted_bytes, client.received_bytes());
         if measuring {
-            lock(&self.swarm.tally).received_bytes += self.counted_bytes - counted;
+            lock(&self.swarm.stats).received_bytes += self.counted_bytes - counted;
         }
         // A capped view takes a moment to find a newcomer, so it is not judged while bots are joining.
-        let looks = self.swarm.options.is_witness(self.number)
+        let takes_samples = self.swarm.options.decodes_everything(self.number)
             && (measuring || self.swarm.options.max_visible.is_none());
-        if looks
-            && std::mem::replace(&mut self.sighted, frame.time_ms / SIGHTING_MS) != self.sighted
+        if takes_samples
+            && std::mem::replace(&mut self.last_sample, frame.time_ms / SAMPLE_PERIOD_MS)
+                != self.last_sample
         {
             let units = client
                 .view()
                 .units()
                 .map(|(id, unit)| (id, unit.position(frame.time_ms as f64)))
                 .collect();
-            self.swarm.submit(Sighting { observer: self.hero, time_ms: frame.time_ms, units });
+            self.swarm.submit(ViewSample { observer: self.hero, time_ms: frame.time_ms, units });
         }
         deliveries
     }
 
     fn note_correction(&mut self, correction: &Correction) {
-        (self.obeyed, self.unechoed) = (false, VecDeque::new());
-        let mut tally = lock(&self.swarm.tally);
+        (self.expects_echo, self.unechoed) = (false, VecDeque::new());
+        let mut stats = lock(&self.swarm.stats);
         if let Some(Style::Cheating(_)) = self.style {
-            tally.cheat_corrections += 1;
+            stats.cheat_corrections += 1;
         } else {
-            *tally
+            *stats
                 .corrections
                 .entry(proto::label(correction.reason().as_str_name()))
                 .or_default() += 1;
-            tally.note(format!(
+            stats.note(format!(
                 "unit {} was corrected: {}",
                 self.hero,
                 correction.detail.escape_debug()
@@ -163,7 +165,7 @@ impl Witness {
     fn note_own_motion(&self, client: &Connection) {
         if let Some(own) = client.view().unit(self.hero) {
             self.swarm
-                .ledger
+                .history
                 .track(self.number)
                 .note_motion(client.view().time_ms(), own.latest().clone());
         }
@@ -184,11 +186,11 @@ impl Witness {
             unpack_route(&motion.route).all(|point| detour(point) < 0.03)
         };
         // Only the standard load's routes are single lines.
-        if self.obeyed
+        if self.expects_echo
             && self.style.is_none()
-            && !self.swarm.ledger.track(self.number).sent().any(on_line)
+            && !self.swarm.history.track(self.number).sent().any(on_line)
         {
-            lock(&self.swarm.tally).view_error(format!(
+            lock(&self.swarm.stats).view_error(format!(
                 "unit {} was sent on a route that it did not ask for",
                 self.hero
             ));
@@ -196,11 +198,11 @@ impl Witness {
     }
 
     /// When the move behind another bot's motion was due. A later change of gait has no such move.
-    fn sight(&self, motion: &UnitMotion, here: Option<DVec3>) -> Option<Sighted> {
+    fn match_move(&self, motion: &UnitMotion, here: Option<DVec3>) -> Option<ObservedMove> {
         let mut points = unpack_route(&motion.route);
         let (from, to) = (points.next()?, points.last()?);
-        let track = self.swarm.ledger.of_unit(motion.unit)?;
+        let track = self.swarm.history.of_unit(motion.unit)?;
         let due = track.sent().find(|sent| (sent.from, sent.to) == (from, to))?.due;
-        Some(Sighted { due, is_near: ground_distance(here?, from) <= NEAR })
+        Some(ObservedMove { due, is_near: ground_distance(here?, from) <= NEAR })
     }
 }

@@ -16,17 +16,17 @@ use tonic::Status;
 use crate::auth::Secret;
 
 const NEEDS_TOKEN: &str = "send the server's admin_token as `authorization: Bearer TOKEN`";
-const STRANGE_HOST: &str = "with no admin_token, this listener answers only to localhost, to IP addresses and to the names in auth.admin_hosts";
-const STRANGE_ORIGIN: &str =
+const UNKNOWN_HOST: &str = "with no admin_token, this listener answers only to localhost, to IP addresses and to the names in auth.admin_hosts";
+const UNKNOWN_ORIGIN: &str =
     "a page on another site may not use this listener, unless its name is in auth.admin_hosts";
 
-pub(in crate::server) struct Guard {
+pub(in crate::server) struct AccessPolicy {
     pub token: Option<Secret>,
 
     pub hosts: Vec<String>,
 }
 
-impl Guard {
+impl AccessPolicy {
     pub fn has_token(&self, headers: &HeaderMap) -> bool {
         let given = headers
             .get(header::AUTHORIZATION)
@@ -45,47 +45,49 @@ impl Guard {
     fn check_site(&self, uri: &Uri, headers: &HeaderMap) -> Result<(), &'static str> {
         let named = headers.get(header::HOST).map(|host| Authority::try_from(host.as_bytes()));
         let host =
-            uri.authority().cloned().map(Ok).or(named).transpose().map_err(|_| STRANGE_HOST)?;
+            uri.authority().cloned().map(Ok).or(named).transpose().map_err(|_| UNKNOWN_HOST)?;
         // Whoever has taken over a name still lacks the token.
         if self.token.is_none()
-            && host.as_ref().is_some_and(|host| !is_no_strangers(host.host()) && !self.lists(host))
+            && host
+                .as_ref()
+                .is_some_and(|host| !is_localhost_or_ip(host.host()) && !self.lists(host))
         {
-            return Err(STRANGE_HOST);
+            return Err(UNKNOWN_HOST);
         }
-        let is_welcome = |origin: Uri| {
+        let is_allowed = |origin: Uri| {
             origin
                 .authority()
                 .is_some_and(|origin| Some(origin) == host.as_ref() || self.lists(origin))
         };
         let origin = headers.get(header::ORIGIN).map(|origin| Uri::try_from(origin.as_bytes()));
-        origin.is_none_or(|origin| origin.is_ok_and(is_welcome)).then_some(()).ok_or(STRANGE_ORIGIN)
+        origin.is_none_or(|origin| origin.is_ok_and(is_allowed)).then_some(()).ok_or(UNKNOWN_ORIGIN)
     }
 }
 
 /// Whether a host is one that no outsider's name server has a say over.
-pub(in crate::server) fn is_no_strangers(host: &str) -> bool {
+pub(in crate::server) fn is_localhost_or_ip(host: &str) -> bool {
     let last_label = host.trim_end_matches('.').rsplit('.').next().unwrap_or_default();
     last_label.eq_ignore_ascii_case("localhost")
         || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
 }
 
 pub(in crate::server) async fn check_site(
-    State(guard): State<Arc<Guard>>,
+    State(access): State<Arc<AccessPolicy>>,
     request: Request,
     next: Next,
 ) -> Response {
-    match guard.check_site(request.uri(), request.headers()) {
+    match access.check_site(request.uri(), request.headers()) {
         Ok(()) => next.run(request).await,
         Err(why) => refuse(&request, Status::permission_denied(why), StatusCode::FORBIDDEN),
     }
 }
 
 pub(in crate::server) async fn check_token(
-    State(guard): State<Arc<Guard>>,
+    State(access): State<Arc<AccessPolicy>>,
     request: Request,
     next: Next,
 ) -> Response {
-    if guard.has_token(request.headers()) {
+    if access.has_token(request.headers()) {
         return next.run(request).await;
     }
     let refusal = refuse(&request, Status::unauthenticated(NEEDS_TOKEN), StatusCode::UNAUTHORIZED);

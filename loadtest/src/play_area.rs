@@ -12,13 +12,13 @@ const DIRECTIONS: usize = 8;
 const PLACES: usize = 10_000;
 
 /// A square around the scene's middle, as far as it lies on the map.
-pub struct Arena {
+pub struct PlayArea {
     pub terrain: Arc<Terrain>,
     low: DVec2,
     high: DVec2,
 }
 
-impl Arena {
+impl PlayArea {
     pub fn new(terrain: Terrain, square_metres: f64) -> Self {
         let ((corner, _), size) = (terrain.grid().bounds(), terrain.grid().size());
         let middle = terrain.default_spawn().map_or(corner + size / 2.0, |spawn| spawn.xz());

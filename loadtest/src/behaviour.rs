@@ -10,13 +10,13 @@ use waystride::proto::{ServerFrame, Welcome};
 
 use crate::swarm::Swarm;
 
-pub enum Mind {
+pub enum Behaviour {
     Standard(Box<Pilot>, Rng),
     /// One of the simulator's players, which roam the whole scene.
     Simulated(bots::Bot),
 }
 
-impl Mind {
+impl Behaviour {
     /// `None` is the standard load.
     pub fn new(
         style: Option<Style>,
@@ -25,7 +25,7 @@ impl Mind {
         mut rng: Rng,
         now_ms: u64,
     ) -> Self {
-        let terrain = Arc::clone(&swarm.arena.terrain);
+        let terrain = Arc::clone(&swarm.play_area.terrain);
         let Some(style) = style else {
             return Self::Standard(Box::new(Pilot::new(welcome, terrain, now_ms)), rng);
         };
@@ -42,7 +42,7 @@ impl Mind {
         }
     }
 
-    pub fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
+    pub fn handle_frame(&mut self, frame: &ServerFrame, now_ms: u64) {
         match self {
             Self::Standard(pilot, _) => pilot.hear(frame, now_ms),
             Self::Simulated(bot) => bot.hear(frame, now_ms),
@@ -53,7 +53,8 @@ impl Mind {
         let mut actions = Vec::new();
         match self {
             Self::Standard(pilot, rng) => {
-                let goal = swarm.arena.goal(pilot.position(now_ms), swarm.options.move_length, rng);
+                let goal =
+                    swarm.play_area.goal(pilot.position(now_ms), swarm.options.move_length, rng);
                 pilot.go(&[goal], now_ms);
                 actions.extend(std::iter::from_fn(|| pilot.poll(now_ms)).map(Action::Send));
             }

@@ -6,24 +6,24 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use prost::Message;
 
-use super::valkey::Line;
-use super::{RETRY, Term};
+use super::valkey::ValkeyConnection;
+use super::{NodeLease, RETRY};
 use crate::proto::cluster::Parcel;
-use crate::store::Deed;
+use crate::store::Fence;
 
 const MAX_AT_ONCE: usize = 256;
 
-pub(crate) enum Mail {
+pub(crate) enum Incoming {
     /// Run a scene. `why` is empty for a new instance.
     Host {
-        deed: Deed,
+        fence: Fence,
         template: String,
         why: String,
         last_id: u32,
     },
     /// Give a scene up, to the node of this name unless it is empty.
     Move {
-        deed: Deed,
+        fence: Fence,
         to: String,
     },
     Player {
@@ -33,19 +33,19 @@ pub(crate) enum Mail {
     Drain,
 }
 
-impl Mail {
+impl Incoming {
     /// `None` for what only a newer build knows.
     fn read(fields: &HashMap<String, Vec<u8>>) -> Option<Self> {
         let text = |name: &str| str::from_utf8(fields.get(name)?).ok();
-        let deed =
-            || Some(Deed { scene: text("subject")?.into(), fence: text("fence")?.parse().ok()? });
+        let fence =
+            || Some(Fence { scene: text("subject")?.into(), number: text("fence")?.parse().ok()? });
         Some(match text("kind")? {
             "host" => {
                 let ((template, why), last_id) =
                     (text("text")?.split_once('\n')?, text("last_id")?.parse().ok()?);
-                Self::Host { deed: deed()?, template: template.into(), why: why.into(), last_id }
+                Self::Host { fence: fence()?, template: template.into(), why: why.into(), last_id }
             }
-            "move" => Self::Move { deed: deed()?, to: text("text")?.into() },
+            "move" => Self::Move { fence: fence()?, to: text("text")?.into() },
             "player" => Self::Player {
                 number: text("subject")?.parse().ok()?,
                 parcel: Parcel::decode(&fields.get("text")?[..]).ok()?.into(),
@@ -56,35 +56,40 @@ impl Mail {
     }
 }
 
-pub(crate) struct Mailbox {
-    term: Arc<Term>,
-    line: Line,
+pub(crate) struct IncomingReader {
+    node_lease: Arc<NodeLease>,
+    connection: ValkeyConnection,
 }
 
-impl Mailbox {
-    pub fn new(term: &Arc<Term>) -> Self {
-        Self { term: Arc::clone(term), line: Line::new(&term.line.valkey) }
+impl IncomingReader {
+    pub fn new(node_lease: &Arc<NodeLease>) -> Self {
+        Self {
+            node_lease: Arc::clone(node_lease),
+            connection: ValkeyConnection::new(&node_lease.connection.valkey),
+        }
     }
 
     /// Waits for mail, through any outage. Each piece comes once.
-    pub async fn next(&mut self) -> Vec<Mail> {
-        let (Term { id, read, seen, .. }, mut entries) = (&*self.term, Vec::new());
+    pub async fn next(&mut self) -> Vec<Incoming> {
+        let (NodeLease { id, read, highest_count, .. }, mut entries) =
+            (&*self.node_lease, Vec::new());
         while entries.is_empty() {
-            match self.line.read(&format!("mail:{id}"), read.load(Relaxed), MAX_AT_ONCE).await {
+            match self.connection.read(&format!("mail:{id}"), read.load(Relaxed), MAX_AT_ONCE).await
+            {
                 Ok(some) => entries = some,
                 Err(_) => tokio::time::sleep(RETRY).await,
             }
         }
         let take = |(number, fields)| {
             read.store(number, Relaxed);
-            seen.fetch_max(number, Relaxed);
-            let mail = Mail::read(&fields);
-            if mail.is_none() {
+            highest_count.fetch_max(number, Relaxed);
+            let incoming = Incoming::read(&fields);
+            if incoming.is_none() {
                 tracing::error!(
                     "cannot read a message from another node, which may be of a newer release"
                 );
             }
-            mail
+            incoming
         };
         entries.into_iter().filter_map(take).collect()
     }

@@ -11,12 +11,12 @@ use tokio::time::{sleep, timeout};
 use waystride::proto::client_frame::Request;
 use waystride::proto::{self, ClientFrame, Hello, PingRequest};
 
-use crate::options::Nuisance;
+use crate::options::BadClient;
 use crate::swarm::Swarm;
-use crate::util::{dial, lock};
+use crate::util::{connect_socket, lock};
 
 /// One that a server puts up with for this long fails the run.
-const PATIENCE: Duration = Duration::from_secs(300);
+const MAX_CONNECTED: Duration = Duration::from_secs(300);
 const PAUSE: Duration = Duration::from_secs(1);
 
 fn framed(request: Request) -> Vec<u8> {
@@ -25,29 +25,31 @@ fn framed(request: Request) -> Vec<u8> {
     bytes
 }
 
-impl Nuisance {
+impl BadClient {
     /// Comes back each time that it is dropped.
-    pub async fn pester(self, swarm: Arc<Swarm>, mut rng: Rng) {
+    pub async fn run(self, swarm: Arc<Swarm>, mut rng: Rng) {
         let name = clap::ValueEnum::to_possible_value(&self)
             .map(|value| value.get_name().to_owned())
             .unwrap_or_default();
         loop {
             sleep(PAUSE.mul_f64(rng.f64())).await;
-            let Ok(stream) = dial(swarm.address).await else { continue };
+            let Ok(stream) = connect_socket(swarm.address).await else { continue };
             // Left to itself, Linux would grow the buffer and go on reading in its place for hours.
             if matches!(self, Self::StalledReader) {
                 _ = socket2::SockRef::from(&stream).set_recv_buffer_size(32 << 10);
             }
             let hello = Hello { protocol: proto::VERSION, ..swarm.hello(&name, &mut rng) };
-            let ended =
-                timeout(PATIENCE, self.behave(stream, &framed(Request::Hello(hello)), &mut rng))
-                    .await;
-            let mut tally = lock(&swarm.tally);
+            let ended = timeout(
+                MAX_CONNECTED,
+                self.behave(stream, &framed(Request::Hello(hello)), &mut rng),
+            )
+            .await;
+            let mut stats = lock(&swarm.stats);
             if ended.is_ok() {
-                *tally.nuisances_dropped.entry(name.clone()).or_default() += 1;
+                *stats.nuisances_dropped.entry(name.clone()).or_default() += 1;
             } else {
-                tally.nuisances_kept += 1;
-                tally.note(format!("a {name} was still connected after {PATIENCE:?}"));
+                stats.bad_clients_kept += 1;
+                stats.note(format!("a {name} was still connected after {MAX_CONNECTED:?}"));
             }
         }
     }

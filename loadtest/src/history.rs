@@ -17,7 +17,7 @@ const MEMORY_MS: u64 = 10_000;
 
 /// The audit shares the bots' cores, and pauses between batches of tracks so that it does not make them late.
 const BATCH: usize = 250;
-const BREATHER: std::time::Duration = std::time::Duration::from_micros(500);
+const BATCH_PAUSE: std::time::Duration = std::time::Duration::from_micros(500);
 
 /// A route that a bot sent.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub struct Track {
     /// Its own unit's motions, each with the scene's time when it was told.
     motions: VecDeque<(u64, client::Track)>,
     /// The scene's time up to which `motions` is complete.
-    pub heard_ms: u64,
+    pub received_ms: u64,
 }
 
 impl Track {
@@ -50,30 +50,33 @@ impl Track {
     }
 
     pub fn note_motion(&mut self, time_ms: u64, motion: client::Track) {
-        let recent = self.motions.partition_point(|(told_ms, _)| told_ms + MEMORY_MS > time_ms);
+        let recent = self
+            .motions
+            .partition_point(|(received_at_ms, _)| received_at_ms + MEMORY_MS > time_ms);
         self.motions.truncate((recent + 1).min(MOTIONS));
         self.motions.push_front((time_ms, motion));
     }
 
     /// Where the bot was at one of the scene's ticks, if it knows.
     pub fn position(&self, time_ms: u64) -> Option<DVec3> {
-        let (_, motion) = self.motions.iter().find(|(told_ms, _)| *told_ms <= time_ms)?;
-        (time_ms <= self.heard_ms).then(|| motion.position(time_ms as f64))
+        let (_, motion) =
+            self.motions.iter().find(|(received_at_ms, _)| *received_at_ms <= time_ms)?;
+        (time_ms <= self.received_ms).then(|| motion.position(time_ms as f64))
     }
 }
 
-pub struct Ledger {
+pub struct History {
     tracks: Vec<Mutex<Track>>,
     by_unit: RwLock<HashMap<u32, usize>>,
 }
 
-impl Ledger {
+impl History {
     pub fn new(bots: usize) -> Self {
         Self { tracks: (0..bots).map(|_| Mutex::default()).collect(), by_unit: RwLock::default() }
     }
 
     /// Starts a bot's track. After a reconnect it starts afresh, since it has missed some motions.
-    pub fn enrol(&self, bot: usize, unit: u32) {
+    pub fn register(&self, bot: usize, unit: u32) {
         let old = std::mem::replace(&mut *self.track(bot), Track { unit, ..Track::default() });
         let mut by_unit = self.by_unit.write().unwrap_or_else(PoisonError::into_inner);
         by_unit.remove(&old.unit);
@@ -94,7 +97,7 @@ impl Ledger {
     pub fn positions(&self, time_ms: u64) -> HashMap<u32, DVec3> {
         let mut positions = HashMap::new();
         for batch in self.tracks.chunks(BATCH) {
-            std::thread::sleep(BREATHER);
+            std::thread::sleep(BATCH_PAUSE);
             positions.extend(
                 batch
                     .iter()

@@ -19,7 +19,7 @@ pub(in crate::map) struct TileInfo {
 
 /// A tileset, apart from where a map puts it.
 #[derive(Debug)]
-pub(in crate::map) struct Sheet {
+pub(in crate::map) struct TilesetData {
     pub tile_size: DVec2,
     /// How far from their places its tiles are drawn.
     pub offset: DVec2,
@@ -27,7 +27,7 @@ pub(in crate::map) struct Sheet {
     pub tiles: HashMap<u32, TileInfo>,
 }
 
-impl Sheet {
+impl TilesetData {
     pub(super) fn read(node: &Node) -> Result<Self, Flaw> {
         let tiles = node.children("tile").map(|tile| {
             let info = TileInfo {
