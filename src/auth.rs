@@ -1,4 +1,5 @@
-//! Tickets, by which a game's login service vouches for a player, and the secrets behind them.
+//! Signed tickets, which a game's login service issues to identify a player, and the secrets that
+//! sign them.
 
 use std::time::Duration;
 
@@ -22,12 +23,13 @@ impl Secret {
         Self(text.into())
     }
 
-    /// As an `authorization` header has it.
+    /// The secret as the value of an `authorization` header.
     pub(crate) fn bearer(&self) -> String {
         format!("Bearer {}", self.0)
     }
 
-    /// Whether some bytes are this secret, in a time that does not tell how nearly.
+    /// Whether `bytes` equal this secret. The comparison takes constant time, so it does not reveal
+    /// how close a guess is.
     pub(crate) fn is(&self, bytes: &[u8]) -> bool {
         self.0.as_bytes().ct_eq(bytes).into()
     }
@@ -39,12 +41,12 @@ impl std::fmt::Debug for Secret {
     }
 }
 
-/// Why a ticket cannot be made or believed. It never quotes the ticket.
+/// Why a ticket cannot be signed or verified. The message never includes the ticket.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("the ticket {0}")]
 pub struct TicketError(String);
 
-/// The claims of a ticket, which is a JWT signed with HS256.
+/// The contents of a ticket, which is a JWT signed with HS256.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ticket {
@@ -54,10 +56,11 @@ pub struct Ticket {
     /// When it expires, in seconds since 1970.
     #[serde(rename = "exp", deserialize_with = "whole_seconds")]
     pub expires: u64,
-    /// What others see the player called, in up to 64 bytes.
+    /// The name that other players see, of up to 64 bytes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// By default, the scene that the player is or was last in, or else the first.
+    /// The scene to start in. The default is the player's current or last scene, or otherwise the
+    /// first scene.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scene: Option<String>,
     /// x, y and z in metres. By default, where the player last was in that scene, or its spawn point.
@@ -71,13 +74,13 @@ fn whole_seconds<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u64, D::Er
 }
 
 impl Ticket {
-    /// A ticket that is good from now, for a time.
+    /// A ticket that is valid from now, for the time `valid`.
     pub fn new(player: impl Into<String>, valid: Duration) -> Self {
         let expires = jsonwebtoken::get_current_timestamp().saturating_add(valid.as_secs());
         Self { player: player.into(), expires, name: None, scene: None, position: None }
     }
 
-    /// The text for a client's Hello.
+    /// Signs the ticket, and returns the text for a client's Hello.
     pub fn sign(&self, secret: &Secret) -> Result<String, TicketError> {
         self.check()?;
         EncodingKey::from_secret(secret.0.as_bytes())
@@ -85,11 +88,11 @@ impl Ticket {
             .map_err(|error| TicketError(format!("cannot be signed: {error}")))
     }
 
-    /// Reads a ticket, if it is signed with the secret and good now.
+    /// Reads a ticket, if it is signed with the secret and is valid now.
     pub fn verify(text: &str, secret: &Secret) -> Result<Self, TicketError> {
         let mut rules = Validation::new(Algorithm::HS256);
         (rules.leeway, rules.validate_nbf) = (LEEWAY_SECONDS, true);
-        // One that names an audience is for that audience alone.
+        // A ticket that names an audience is accepted only if that audience is Waystride.
         rules.set_audience(&["waystride"]);
         let key = DecodingKey::from_secret(secret.0.as_bytes())
             .map_err(|error| TicketError(format!("cannot be checked: {error}")))?;

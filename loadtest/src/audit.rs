@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use waystride::glam::{DVec3, IVec2, Vec3Swizzles};
 use waystride::terrain::ground_distance;
 
-/// What rounding routes to centimetres can add up to, in metres.
+/// The largest error from rounding routes to centimetres, in metres.
 const SLACK: f64 = 0.05;
 /// Beyond this many view ranges along x or z, a unit must not be in view.
 const FAR: f64 = 2.5;
-/// How far two sprinters can close in or part between two reviews of a capped view, and one tick more.
+/// How much the distance between two sprinting units can change, in metres, between two updates of
+/// a view that `max_visible` limits, plus one tick.
 const DRIFT: f64 = 5.4;
 
 /// One bot's whole view, just after a frame.
@@ -40,7 +41,7 @@ impl TruePositions {
         Self { positions, squares, view_range, max_visible }
     }
 
-    /// What is wrong with a sighting, or `None` if its observer's own position is not known.
+    /// The errors in a sample. Returns `None` if the observer's own position is not known.
     pub fn check(&self, ViewSample { observer, units, .. }: &ViewSample) -> Option<Vec<String>> {
         let here = *self.positions.get(observer)?;
         let mut errors = Vec::new();
@@ -60,7 +61,8 @@ impl TruePositions {
                 (units.len() > most + 1)
                     .then(|| format!("unit {observer} saw {} others", units.len() - 1)),
             );
-            // A known unit gives way only to one that is a fifth nearer, and 2 m.
+            // A visible unit is replaced only by one that is nearer by a fifth, and by at least 2
+            // m.
             let farthest =
                 units.values().map(|&seen| ground_distance(here, seen)).fold(0.0, f64::max) - DRIFT;
             if units.len() > most / 2 {

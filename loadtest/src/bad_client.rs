@@ -1,4 +1,4 @@
-//! Connections that a server must get rid of without the bots' noticing.
+//! Misbehaving connections, which a server must drop without affecting the bots.
 
 use std::io;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::options::BadClient;
 use crate::swarm::Swarm;
 use crate::util::{connect_socket, lock};
 
-/// One that a server puts up with for this long fails the run.
+/// The run fails if the server keeps a bad client connected for this long.
 const MAX_CONNECTED: Duration = Duration::from_secs(300);
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -26,7 +26,7 @@ fn framed(request: Request) -> Vec<u8> {
 }
 
 impl BadClient {
-    /// Comes back each time that it is dropped.
+    /// Misbehaves forever, and reconnects each time the server drops it.
     pub async fn run(self, swarm: Arc<Swarm>, mut rng: Rng) {
         let name = clap::ValueEnum::to_possible_value(&self)
             .map(|value| value.get_name().to_owned())
@@ -34,7 +34,8 @@ impl BadClient {
         loop {
             sleep(PAUSE.mul_f64(rng.f64())).await;
             let Ok(stream) = connect_socket(swarm.address).await else { continue };
-            // Left to itself, Linux would grow the buffer and go on reading in its place for hours.
+            // Without a fixed size, Linux would keep growing the receive buffer, and the server
+            // would see no stall for hours.
             if matches!(self, Self::StalledReader) {
                 _ = socket2::SockRef::from(&stream).set_recv_buffer_size(32 << 10);
             }

@@ -17,7 +17,7 @@ pub enum Behaviour {
 }
 
 impl Behaviour {
-    /// `None` is the standard load.
+    /// A `style` of `None` gives the standard load.
     pub fn new(
         style: Option<Style>,
         welcome: &Welcome,

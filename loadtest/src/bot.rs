@@ -19,13 +19,13 @@ use crate::options::{Options, Play};
 use crate::swarm::Swarm;
 use crate::util::lock;
 
-/// The nonce of the ping with which a bot makes sure that it has heard everything.
+/// The nonce of a bot's last ping. Its pong shows that the bot has received everything.
 const LAST_PING: u32 = 1;
 
 /// A frame, and when each of the moves in it was due.
 type Delivery = (ServerFrame, Vec<ObservedMove>);
 
-/// Why a bot is done with a connection.
+/// Why a bot stops using a connection.
 #[derive(Clone, Copy, PartialEq)]
 enum EndReason {
     Stop,
@@ -60,13 +60,14 @@ fn style(number: usize, options: &Options) -> Option<Style> {
 }
 
 impl Bot {
-    /// Plays until `stop`, over as many connections as churn and the storm call for. It returns the last, so
-    /// that no bot leaves while others still look.
+    /// Plays until `stop`, and reconnects as `--churn` and `--storm` require. It returns the last
+    /// connection open, so that no bot leaves while others are still checking their views.
     pub async fn live(mut self, stop: CancellationToken) -> Result<Connection, ConnectionError> {
         let storm = self.swarm.storm.child_token();
         let mut awaits_storm = true;
         loop {
-            // The time until it leaves is as likely to end at any moment, so the rate of churn is steady.
+            // The time until the bot leaves has an exponential distribution, so the rate of churn
+            // is steady.
             let minutes = self
                 .swarm
                 .options
@@ -105,7 +106,7 @@ impl Bot {
         }
     }
 
-    /// With no token to `resume`, as a new player.
+    /// Connects a bot. With no `resume` token, it joins as a new player.
     pub async fn join(
         number: usize,
         swarm: Arc<Swarm>,
@@ -216,7 +217,8 @@ impl Bot {
         self.client.send(request).await
     }
 
-    /// Returns whether the frame answers the last ping. The audit sees it before the link delays it.
+    /// Handles a frame, and returns whether it answers the last ping. The audit sees the frame
+    /// before the simulated link delays it.
     fn receive(&mut self, frame: ServerFrame) -> bool {
         let last = frame
             .events

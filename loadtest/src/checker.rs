@@ -1,4 +1,4 @@
-//! Checks what one bot hears against what it and the others did.
+//! Checks what one bot receives against what it and the other bots sent.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -20,15 +20,15 @@ use crate::history::Sent;
 use crate::swarm::Swarm;
 use crate::util::lock;
 
-/// How often a bot hands its view to the audit, on the scene's clock.
+/// How often a bot gives a sample of its view to the audit, on the scene's clock.
 const SAMPLE_PERIOD_MS: u64 = 1000;
-/// How long a request may go without its echo, or that of a later one.
+/// How long the server may take to echo a request, or a later one, as a motion.
 const ECHO_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// A move that starts this close to a bot is near news to it.
+/// A move that starts within this many metres of a bot counts as near in the report.
 const NEAR: f64 = 10.0;
 
-/// Another bot's move, as this one gets it.
+/// Another bot's move, as this bot received it.
 pub struct ObservedMove {
     pub due: Instant,
     pub is_near: bool,
@@ -39,9 +39,10 @@ pub struct BotChecker {
     swarm: Arc<Swarm>,
     style: Option<Style>,
     hero: u32,
-    /// Whether the server should have done just as this bot asked: it is honest, and uncorrected.
+    /// Whether the server should do exactly what this bot asks. That is so while the bot is honest
+    /// and has not been corrected.
     expects_echo: bool,
-    /// The claims that have not come back yet, and when each was made.
+    /// The claims that the server has not echoed yet, and when each was sent.
     unechoed: VecDeque<(DVec3, Instant)>,
     last_sample: u64,
     counted_bytes: u64,
@@ -127,7 +128,8 @@ impl BotChecker {
         if measuring {
             lock(&self.swarm.stats).received_bytes += self.counted_bytes - counted;
         }
-        // A capped view takes a moment to find a newcomer, so it is not judged while bots are joining.
+        // With `max_visible`, a new unit takes a moment to appear in views. So views are not
+        // checked while bots are joining.
         let takes_samples = self.swarm.options.decodes_everything(self.number)
             && (measuring || self.swarm.options.max_visible.is_none());
         if takes_samples
@@ -171,9 +173,10 @@ impl BotChecker {
         }
     }
 
-    /// The audit takes the server's account of this bot as the truth, so that must be what it sent.
+    /// Checks that the bot's own motion matches what it sent. The audit depends on this, because it
+    /// treats that motion as the bot's true position.
     fn check_echo(&mut self, motion: &UnitMotion) {
-        // Of several requests in one tick, only the last comes back.
+        // If one tick has several requests, only the last is echoed.
         let start = unpack_route(&motion.route).next();
         let echoed = self.unechoed.iter().rposition(|(claim, _)| Some(*claim) == start);
         self.unechoed.drain(..echoed.map_or(0, |index| index + 1));
@@ -197,7 +200,8 @@ impl BotChecker {
         }
     }
 
-    /// When the move behind another bot's motion was due. A later change of gait has no such move.
+    /// Finds the request that caused another bot's motion, to learn when it was due. A motion from
+    /// a later change of gait has no such request.
     fn match_move(&self, motion: &UnitMotion, here: Option<DVec3>) -> Option<ObservedMove> {
         let mut points = unpack_route(&motion.route);
         let (from, to) = (points.next()?, points.last()?);

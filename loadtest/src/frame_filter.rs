@@ -1,7 +1,9 @@
-//! Reads for the bots that are no witnesses, and wakes each only for its own news.
+//! Reads the sockets of the bots that `--witnesses` leaves out, and wakes each bot only for events
+//! about its own unit.
 //!
-//! Every byte is read within a millisecond or so, and the server has the same work as for any client. But no
-//! move that is due waits behind a tick's worth of other bots' reading, and is then timed as the server's delay.
+//! Every byte is still read within about a millisecond, so the server does the same work as for any
+//! client. But a bot's move no longer waits while other bots decode a whole tick's frames. That
+//! wait would be measured as the server's delay.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::SocketAddr;
@@ -21,10 +23,11 @@ use waystride::proto::{MAX_SERVER_FRAME, ServerFrame};
 use crate::own_events;
 use crate::util::{connect_socket, lock};
 
-/// How often a bot is given a frame with only the time, so that the audit knows how far it has heard.
+/// How often a bot gets a frame that has only the time, so that the audit knows up to when its
+/// history is complete.
 const TIME_PERIOD: Duration = Duration::from_secs(1);
-/// On loopback a writer pays for waking the reader, so one that dozed off between any two writes would add
-/// its own cost to the server's.
+/// The pause between polls. On loopback, the writer pays the cost of waking the reader. A reader
+/// that waited to be woken for every write would add that cost to the server's.
 const POLL_PAUSE: Duration = Duration::from_millis(1);
 const EVENTS_A_TURN: usize = 64;
 const READ_BYTES: usize = 64 << 10;
@@ -33,7 +36,8 @@ const READ_BYTES: usize = 64 << 10;
 struct SocketState {
     socket: mio::net::TcpStream,
     hero: u32,
-    /// The start of a frame, and whole frames for the bot.
+    /// `partial` is an incomplete frame. `kept` holds the whole frames that the bot has not read
+    /// yet.
     partial: Vec<u8>,
     kept: Vec<u8>,
     kept_at: Instant,
@@ -44,7 +48,7 @@ struct SocketState {
 }
 
 impl SocketState {
-    /// Takes what the socket has, and returns how many bytes of that the bot will not see.
+    /// Reads what the socket has, and returns how many of those bytes were filtered out.
     fn read(&mut self, buffer: &mut [u8], to_the_end: bool, now: Instant) -> usize {
         let mut skipped = 0;
         while !self.has_ended {
@@ -104,7 +108,7 @@ impl SocketState {
     }
 }
 
-/// One thread's sockets.
+/// One thread that reads and filters a set of sockets.
 #[derive(Debug)]
 pub struct FrameFilter {
     registry: Registry,
@@ -113,13 +117,13 @@ pub struct FrameFilter {
 }
 
 impl FrameFilter {
-    /// Its thread lasts as long as the process.
+    /// Starts the thread, which runs until the process ends.
     pub fn start() -> io::Result<Arc<Self>> {
         let poll = mio::Poll::new()?;
         let (registry, sockets) = (poll.registry().try_clone()?, Mutex::default());
         let frame_filter = Arc::new(Self { registry, sockets, skipped_bytes: 0.into() });
         let own = Arc::clone(&frame_filter);
-        std::thread::Builder::new().name("sieve".into()).spawn(move || own.run(poll))?;
+        std::thread::Builder::new().name("frame-filter".into()).spawn(move || own.run(poll))?;
         Ok(frame_filter)
     }
 
@@ -182,7 +186,8 @@ impl FrameFilter {
     }
 }
 
-/// A connection on which other units' news does not come. One task must do both its reading and its writing.
+/// A connection that delivers no events about other units. It has only one waker, so one task must
+/// do both its reading and its writing.
 #[derive(Debug)]
 pub struct FilteredStream {
     state: Arc<Mutex<SocketState>>,

@@ -1,4 +1,4 @@
-//! What each bot has done, for the bots that see it to check against.
+//! What each bot has done. Other bots check what they see against this.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
@@ -15,7 +15,8 @@ const MOTIONS: usize = 256;
 /// Motions older than this are of no more use to the audit.
 const MEMORY_MS: u64 = 10_000;
 
-/// The audit shares the bots' cores, and pauses between batches of tracks so that it does not make them late.
+/// The audit reads this many tracks and then pauses. It shares cores with the bots, and must not
+/// make them late.
 const BATCH: usize = 250;
 const BATCH_PAUSE: std::time::Duration = std::time::Duration::from_micros(500);
 
@@ -24,7 +25,8 @@ const BATCH_PAUSE: std::time::Duration = std::time::Duration::from_micros(500);
 pub struct Sent {
     pub from: DVec3,
     pub to: DVec3,
-    /// When it should have been sent, so that a swarm that falls behind cannot hide the wait.
+    /// When it should have been sent. Delays are measured from this time, so that they are not
+    /// hidden when the load test itself falls behind.
     pub due: Instant,
 }
 
@@ -32,7 +34,7 @@ pub struct Sent {
 pub struct Track {
     pub unit: u32,
     sent: VecDeque<Sent>,
-    /// Its own unit's motions, each with the scene's time when it was told.
+    /// The motions of the bot's own unit, each with the scene's time when it was received.
     motions: VecDeque<(u64, client::Track)>,
     /// The scene's time up to which `motions` is complete.
     pub received_ms: u64,
@@ -75,7 +77,8 @@ impl History {
         Self { tracks: (0..bots).map(|_| Mutex::default()).collect(), by_unit: RwLock::default() }
     }
 
-    /// Starts a bot's track. After a reconnect it starts afresh, since it has missed some motions.
+    /// Starts a bot's track. A reconnect starts a new track, because the bot has missed some
+    /// motions.
     pub fn register(&self, bot: usize, unit: u32) {
         let old = std::mem::replace(&mut *self.track(bot), Track { unit, ..Track::default() });
         let mut by_unit = self.by_unit.write().unwrap_or_else(PoisonError::into_inner);

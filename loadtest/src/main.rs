@@ -1,4 +1,4 @@
-//! `waystride-loadtest`: a swarm of bots on real connections, which audit what they are told.
+//! `waystride-loadtest`: many bots on real connections, which check what the server sends them.
 
 mod audit;
 mod bad_client;

@@ -23,7 +23,7 @@ pub struct Options {
     /// How long to wait between the last join and the measuring
     #[arg(long, value_parser = span)]
     pub warm_up: Option<Duration>,
-    /// How many bots decode all that they hear, and time and audit it [default: all]
+    /// How many bots decode, time and check everything that they receive [default: all]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     pub witnesses: Option<u32>,
     /// The scene's max_visible, if it has one, for the audit to go by
@@ -94,7 +94,7 @@ pub enum BadClient {
 }
 
 impl Options {
-    /// They are spread evenly over the order of joining.
+    /// Whether a bot is one of the `--witnesses`. They are spread evenly over the order of joining.
     pub fn decodes_everything(&self, bot: usize) -> bool {
         let (bots, witnesses) = (u64::from(self.bots), self.witnesses.unwrap_or(self.bots));
         bot as u64 * u64::from(witnesses) % bots < witnesses.into()

@@ -1,4 +1,4 @@
-//! Cuts other units' news out of an encoded frame.
+//! Removes the events about other units from an encoded frame.
 
 const EVENTS: u8 = 3 << 3 | 2;
 const MOTION: u8 = 1 << 3 | 2;
@@ -20,17 +20,19 @@ fn number(bytes: &mut &[u8]) -> Option<usize> {
     None
 }
 
-/// The first field's key and contents. `None` unless it is a number or has a length.
+/// Reads the next protobuf field's key and contents. Returns `None` unless the field is a varint or
+/// is length-delimited.
 fn field<'a>(bytes: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
     let key = *bytes.split_off_first().filter(|&&key| key < 128 && matches!(key & 7, 0 | 2))?;
     let value = number(bytes)?;
     Some((key, bytes.split_off(..if key & 7 == 2 { value } else { 0 })?))
 }
 
-/// Appends the frame with no Enter, motion, Update or Leave but `unit`'s, and returns whether any event is
-/// left. `None` if it is not laid out as this server writes it, or brings a new hero.
+/// Appends the frame to `own`, without the Enter, motion, Update and Leave events of units other
+/// than `unit`. Returns whether any event is left. Returns `None` if the frame has an unexpected
+/// layout, or has a Welcome.
 pub fn own_part(mut frame: &[u8], unit: u32, own: &mut Vec<u8>) -> Option<bool> {
-    let mut has_news = false;
+    let mut has_events = false;
     while !frame.is_empty() {
         let (before, (key, mut event)) = (frame, field(&mut frame)?);
         let mut about = match (key == EVENTS).then(|| field(&mut event)).flatten() {
@@ -46,10 +48,10 @@ pub fn own_part(mut frame: &[u8], unit: u32, own: &mut Vec<u8>) -> Option<bool> 
         }
         if about.is_none_or(|mut id| number(&mut id) == Some(unit as usize)) {
             own.extend_from_slice(&before[..before.len() - frame.len()]);
-            has_news |= key == EVENTS;
+            has_events |= key == EVENTS;
         }
     }
-    Some(has_news)
+    Some(has_events)
 }
 
 #[cfg(test)]
@@ -61,8 +63,8 @@ mod tests {
     use waystride::proto::{Correction, Enter, Leave, ServerFrame, UnitMotion, Update};
 
     #[test]
-    fn only_other_units_news_is_cut() {
-        let news = |unit| {
+    fn only_the_events_of_other_units_are_removed() {
+        let events_of = |unit| {
             let motion = UnitMotion { unit, route: vec![9; 300], ..UnitMotion::default() };
             let enter = Kind::Enter(Enter {
                 motion: Some(motion.clone()),
@@ -84,13 +86,15 @@ mod tests {
             }
             .encode_to_vec()
         };
-        let own =
-            [news(300), vec![Kind::Correction(Correction { unit: 5, ..Correction::default() })]]
-                .concat();
-        let all = frame([news(44), own.clone(), news(301)].concat());
+        let own = [
+            events_of(300),
+            vec![Kind::Correction(Correction { unit: 5, ..Correction::default() })],
+        ]
+        .concat();
+        let all = frame([events_of(44), own.clone(), events_of(301)].concat());
         let mut part = Vec::new();
         assert_eq!((own_part(&all, 300, &mut part), part), (Some(true), frame(own)));
-        assert_eq!(own_part(&frame(news(9)), 300, &mut Vec::new()), Some(false));
+        assert_eq!(own_part(&frame(events_of(9)), 300, &mut Vec::new()), Some(false));
         assert_eq!(own_part(&all[..all.len() - 1], 300, &mut Vec::new()), None);
     }
 }

@@ -1,4 +1,4 @@
-//! The part of the scene that the bots keep to.
+//! The part of the scene that the bots stay in.
 
 use std::sync::Arc;
 
@@ -6,12 +6,12 @@ use fastrand::Rng;
 use waystride::glam::{DVec2, DVec3, Vec3Swizzles};
 use waystride::terrain::{Passage, Surface, Terrain, ground_distance, lift};
 
-/// How many directions a bot tries for one with room for its whole move.
+/// How many directions a bot tries, to find one with room for its whole move.
 const DIRECTIONS: usize = 8;
-/// How many random points a bot tries for an open one.
+/// How many random points a bot tries, to find one that is not blocked.
 const PLACES: usize = 10_000;
 
-/// A square around the scene's middle, as far as it lies on the map.
+/// A square around the middle of the scene, limited to the map.
 pub struct PlayArea {
     pub terrain: Arc<Terrain>,
     low: DVec2,
@@ -31,13 +31,14 @@ impl PlayArea {
         self.high - self.low
     }
 
-    /// A random open position, unless there are next to none.
+    /// A random position that is not blocked. Returns `None` if almost all of the area is blocked.
     pub fn place(&self, rng: &mut Rng) -> Option<DVec3> {
         (0..PLACES)
             .find_map(|_| self.terrain.draw_place((self.low, self.high), Surface::BLOCKED, rng))
     }
 
-    /// Where a move in a random direction ends. In a tight spot, the longest that was tried.
+    /// The end of a move in a random direction. If no direction has enough room, it is the longest
+    /// move that was tried.
     pub fn goal(&self, from: DVec3, length: f64, rng: &mut Rng) -> DVec3 {
         let mut best = from;
         for _ in 0..DIRECTIONS {

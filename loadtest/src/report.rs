@@ -7,7 +7,8 @@ use std::time::Duration;
 use crate::swarm::Swarm;
 use crate::util::lock;
 
-/// A swarm that sends this late, or is this busy, is measuring itself.
+/// If the load test sends this late, or uses more than `BUSY` of its cores, its results show its
+/// own limits and not the server's.
 const LATE_SEND_MS: f64 = 25.0;
 const BUSY: f64 = 0.85;
 

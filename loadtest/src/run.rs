@@ -17,7 +17,8 @@ use crate::report::Report;
 use crate::swarm::Swarm;
 use crate::util::{Error, lock};
 
-/// How far the audit stays behind, so that every bot has heard of the ticks that it checks.
+/// How far the audit stays behind the scene, so that every bot has received the ticks that it
+/// checks.
 const AUDIT_DELAY_MS: u64 = 2000;
 
 pub async fn run(options: Options) -> Result<Report, Error> {
@@ -55,7 +56,7 @@ fn progress(length: u64, template: &str) -> ProgressBar {
         .with_style(ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar()))
 }
 
-/// Returns once every bot has got in or given up.
+/// Returns when every bot has joined or failed to join.
 async fn ramp_up(
     swarm: &Arc<Swarm>,
     bots: &mut JoinSet<Option<Connection>>,
@@ -85,7 +86,8 @@ async fn ramp_up(
     bar.finish_and_clear();
 }
 
-/// Keeps `timing`, the wall time and the CPU time so far, up to date in case it is interrupted.
+/// Measures for `--duration`. It keeps the wall time and CPU time in `timing` up to date, in case
+/// the run is interrupted.
 async fn measure(swarm: &Swarm, timing: &mut (Duration, Duration)) {
     let bar = progress(swarm.options.duration.as_secs(), "measuring {bar:40} {pos}/{len} s");
     let (started, cpu) = (Instant::now(), ProcessTime::now());
@@ -109,14 +111,15 @@ async fn measure(swarm: &Swarm, timing: &mut (Duration, Duration)) {
     bar.finish_and_clear();
 }
 
-/// They go on until the set is dropped.
+/// Starts the bad clients. They run until the returned set is dropped.
 fn start_bad_clients(swarm: &Arc<Swarm>) -> JoinSet<()> {
     let mut rng = Rng::with_seed(!swarm.options.seed);
     let all = swarm.options.nuisance.repeat(swarm.options.nuisances as usize);
     all.into_iter().map(|kind| kind.run(Arc::clone(swarm), rng.fork())).collect()
 }
 
-/// Returns once every bot is back or has failed, which the time limit on joining sees to.
+/// Makes all bots reconnect at once, and returns when each has reconnected or failed. Joining has a
+/// time limit, so this ends.
 async fn storm(swarm: &Swarm) {
     let started = Instant::now();
     swarm.storm.cancel();

@@ -35,7 +35,8 @@ impl Times {
     }
 }
 
-/// Faults count from the first connection, and the rest only once every bot is in.
+/// The results of a run. Faults count from the first connection. Everything else counts only after
+/// every bot has joined.
 #[derive(Default)]
 pub struct Stats {
     pub connected: u32,
@@ -45,7 +46,7 @@ pub struct Stats {
     pub rejoins: u64,
     pub nuisances_dropped: BTreeMap<String, u64>,
     pub bad_clients_kept: u64,
-    /// The bots that are back after the storm, and how long it took until all were.
+    /// How many bots have reconnected in the `--storm`. `storm` is how long all of them took.
     pub storm_reconnects: u64,
     pub storm: Option<Duration>,
     pub view_errors: u64,
@@ -57,7 +58,7 @@ pub struct Stats {
     pub delivery: Times,
     pub near: Times,
     pub far: Times,
-    /// From when a move was due to when the swarm got round to it.
+    /// The delay from when a move was due to when the load test sent it.
     pub send_delay: Times,
 }
 

@@ -18,7 +18,8 @@ use crate::play_area::PlayArea;
 use crate::stats::Stats;
 use crate::util::{Error, lock};
 
-/// The most seconds of sightings that wait for the audit. Any more are dropped, unchecked.
+/// The most seconds of view samples that can wait for the audit. Any more are dropped without a
+/// check.
 const AUDIT_BACKLOG: usize = 8;
 
 /// What all the bots share.
@@ -38,7 +39,7 @@ pub struct Swarm {
 }
 
 impl Swarm {
-    /// Joins once to learn the ground.
+    /// Joins once, to download the scene's terrain and settings.
     pub async fn discover(options: Options) -> Result<Self, Error> {
         let hello = Hello {
             scene: options.scene.clone().unwrap_or_default(),
@@ -75,7 +76,7 @@ impl Swarm {
         })
     }
 
-    /// For a guest somewhere in the arena.
+    /// The Hello of a guest at a random position in the play area.
     pub fn hello(&self, name: &str, rng: &mut Rng) -> Hello {
         let position = self.play_area.place(rng).map(Into::into);
         Hello { scene: self.scene.clone(), name: name.into(), position, ..Hello::default() }
@@ -116,7 +117,7 @@ impl Swarm {
         stats.note(format!("a bot lost its connection: {error}"));
     }
 
-    /// Checks the sightings that are at least `delay_ms` older than the newest.
+    /// Checks the view samples that are at least `delay_ms` older than the newest.
     pub fn audit(&self, delay_ms: u64) {
         let mut by_tick: BTreeMap<u64, Vec<ViewSample>> = BTreeMap::new();
         let mut waiting = lock(&self.samples);

@@ -86,7 +86,8 @@ pub fn main() -> ExitCode {
         Command::Ticket(options) => ticket::run(options),
     };
     match outcome {
-        // Whoever was reading, as `head` does, has had enough.
+        // The program reading the output, such as `head`, has closed the pipe. That is not an
+        // error.
         Err(error)
             if error
                 .downcast_ref::<io::Error>()

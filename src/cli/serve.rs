@@ -32,10 +32,11 @@ pub(super) fn run(options: &Options) -> Outcome {
     for warning in &config.warnings {
         tracing::warn!("{warning}");
     }
-    // Each player is an open file, and the usual soft limit is 1,024.
+    // Each connection uses a file descriptor, and the usual soft limit is only 1,024.
     match rlimit::increase_nofile_limit(u64::MAX) {
         Ok(files) => {
-            // The store and the admin listener must still have files when clients have taken theirs.
+            // Keep some file descriptors for the store and the admin listener, which must work when
+            // clients have taken all the rest.
             let room = files.saturating_sub(OTHER_FILES as u64).max(files / 2);
             config.limits.connections =
                 config.limits.connections.min(room.try_into().unwrap_or(usize::MAX));
@@ -50,13 +51,14 @@ pub(super) fn run(options: &Options) -> Outcome {
         Err(error) => tracing::warn!(%error, "cannot raise the open-file limit"),
     }
     let outcome = runtime.block_on(serve(config, filter));
-    // Dropping it would wait for a scene that has stalled.
+    // Dropping the runtime would wait forever for a scene that has stalled.
     runtime.shutdown_background();
     outcome
 }
 
 async fn serve(config: Config, log_filter: Filter) -> Outcome {
-    // Before anyone can know that the server is up, or an early signal would kill it.
+    // Install the handlers before the server is visible. Otherwise an early signal would kill the
+    // process.
     let mut signals = Signals::new()?;
     let (format, source) = (config.log.format, config.source.clone());
     let scenes: Vec<String> = config.scenes.iter().map(describe).collect();
@@ -77,7 +79,7 @@ async fn serve(config: Config, log_filter: Filter) -> Outcome {
             Ok(()) = level.changed() => log_filter.reload(filter(*level.borrow_and_update()))?,
             order = signals.next() => match order {
                 Action::Stop => break,
-                // It logs the outcome.
+                // `reload` logs its own result.
                 Action::Reload => _ = server.control().reload().await,
             },
         }
@@ -132,7 +134,7 @@ fn greeting(
     Ok(format!("{text}\nCtrl-C stops it. In another terminal, try:\n\n{next}\n"))
 }
 
-/// `RUST_LOG` outranks the level.
+/// The log filter. `RUST_LOG` takes priority over `level`.
 fn filter(level: LevelFilter) -> EnvFilter {
     EnvFilter::builder().with_default_directive(level.into()).from_env_lossy()
 }

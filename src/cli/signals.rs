@@ -1,4 +1,4 @@
-//! What a server is told from outside: to stop, or to reload.
+//! The signals that tell a server to stop or to reload.
 
 use std::io;
 
@@ -14,7 +14,8 @@ pub(super) struct Signals([tokio::signal::unix::Signal; 3]);
 
 #[cfg(unix)]
 impl Signals {
-    /// Until [`new`](Self::new). Otherwise a reload while the maps are loading would end the process.
+    /// Ignores SIGHUP until [`new`](Self::new) is called. Otherwise a reload while the maps are
+    /// loading would end the process.
     pub fn ignore_reloads() -> io::Result<()> {
         tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()).map(drop)
     }

@@ -1,5 +1,5 @@
-//! Commands as people type them: `spawn kind=wolf position=10,20`. The words come from the schema, so
-//! every command has them.
+//! Parses commands as people type them: `spawn kind=wolf position=10,20`. The argument names come
+//! from the protobuf schema, so every command is supported.
 
 use base64::Engine;
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
@@ -18,7 +18,7 @@ pub(super) fn position(text: &str) -> Result<[f64; 3], &'static str> {
     }
 }
 
-/// The message of a field, unless that is one that is written as one word.
+/// The message type of a field, unless the field is written as a single argument.
 fn group(field: &FieldDescriptor) -> Option<MessageDescriptor> {
     field
         .kind()
@@ -27,14 +27,14 @@ fn group(field: &FieldDescriptor) -> Option<MessageDescriptor> {
         .cloned()
 }
 
-/// Each word that an action takes, with the fields that lead to it.
+/// Each argument name of an action, with the path of fields that it sets.
 fn words(action: &MessageDescriptor) -> Vec<(String, Vec<FieldDescriptor>)> {
     let paths = action.fields().flat_map(|field| match group(&field) {
         Some(inner) => inner.fields().map(|leaf| vec![field.clone(), leaf]).collect(),
         None => vec![vec![field]],
     });
     let named = paths.map(|path| match &path[..] {
-        // One of several shapes must be named.
+        // For a `oneof`, the argument must name which alternative it sets.
         [outer, leaf] if outer.containing_oneof().is_some() => {
             (format!("{}.{}", outer.name(), leaf.name()), path)
         }
@@ -62,7 +62,7 @@ const WITHOUT_UNIT: [&str; 9] = [
     "find_cells",
 ];
 
-/// A line for each action, with its words.
+/// One line for each action, with its argument names.
 pub(super) fn usage(command: &MessageDescriptor) -> String {
     let lines = actions(command).map(|(field, action)| {
         let unit = (!WITHOUT_UNIT.contains(&field.name())).then(|| " unit=".to_owned());
@@ -103,7 +103,7 @@ fn value(kind: &Kind, text: &str) -> Result<Value, &'static str> {
     })
 }
 
-/// A Command as protobuf's JSON.
+/// Turns typed arguments into a Command, in protobuf's JSON form.
 pub(super) fn command(command: &MessageDescriptor, typed: &[String]) -> Result<Value, String> {
     let name = typed.first().map(|name| name.to_lowercase().replace('-', "_")).unwrap_or_default();
     let (_, action) =

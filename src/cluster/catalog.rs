@@ -1,4 +1,4 @@
-//! The cluster's nodes and scenes, as anyone may read and change them.
+//! Lists the cluster's nodes and scenes, and assigns scenes to nodes. These calls need no lease.
 
 use std::collections::BTreeMap;
 
@@ -10,9 +10,9 @@ use crate::proto::control::{NodeInfo, SceneInfo};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
-    /// That of its term, or 0 where there is no node.
+    /// The id of the node's current lease, or 0 if there is no node.
     pub id: u64,
-    /// Without its counts, unless it is from [`Cluster::nodes`].
+    /// The counts of players and scenes are set only by [`Cluster::nodes`].
     pub info: NodeInfo,
 }
 
@@ -25,7 +25,8 @@ impl FromRedisValue for Node {
 }
 
 impl Node {
-    /// Why a scene that this node is said to have cannot be used now, if it cannot.
+    /// Why `scene`, which is listed on this node, cannot be used now. It is `None` if the scene can
+    /// be used.
     pub fn unavailable_reason(&self, scene: &str) -> Option<String> {
         match (self.id, self.info.silent) {
             (0, _) => Some(format!("the scene {scene:?} is waiting for a node to take it")),
@@ -40,7 +41,8 @@ impl Node {
 /// A scene of the cluster.
 pub(crate) struct Listing {
     pub name: String,
-    /// Its own name, unless it is an instance.
+    /// The configured scene that it is built from. It equals `name` unless the scene is an
+    /// instance.
     pub template: String,
     pub node: Node,
 }
@@ -68,7 +70,7 @@ pub(crate) enum AssignResult {
     Done,
     Exists,
     NoNode,
-    /// No node can take it now, but one that is silent might.
+    /// No node can take the scene now, but a node that is not responding might later.
     Later,
 }
 
@@ -89,7 +91,7 @@ impl Cluster {
         self.connection.query(self.connection.valkey.operation("find_scene").arg(name)).await
     }
 
-    /// By their names.
+    /// All scenes of the cluster, by name.
     pub async fn scenes(&self) -> Result<BTreeMap<String, Listing>, ClusterError> {
         let (mut all, mut cursor) = (BTreeMap::new(), 0u64);
         loop {
@@ -105,7 +107,7 @@ impl Cluster {
         }
     }
 
-    /// Has the least loaded node start an instance.
+    /// Asks the least loaded node to start an instance.
     pub async fn create_scene(
         &self,
         name: &str,
@@ -114,7 +116,8 @@ impl Cluster {
         self.place("create_scene", name, template).await
     }
 
-    /// Has a scene's node give it to the node of a name, or if that is empty to the least loaded.
+    /// Asks a scene's node to move it to the node named `to`. If that is empty, it goes to the
+    /// least loaded node.
     pub async fn move_scene(&self, name: &str, to: &str) -> Result<AssignResult, ClusterError> {
         self.place("move_scene", name, to).await
     }
@@ -137,7 +140,7 @@ impl Cluster {
         })
     }
 
-    /// Gives a node no more scenes, and has it give up those that it has.
+    /// Stops assigning scenes to a node, and tells it to move away the scenes that it has.
     pub async fn drain(&self, node: u64) -> Result<(), ClusterError> {
         self.connection.query(self.connection.valkey.operation("drain").arg(node)).await
     }

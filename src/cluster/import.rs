@@ -9,7 +9,7 @@ use super::valkey_store::Edits;
 use crate::config;
 use crate::store::{Backend, Sqlite};
 
-/// The most things in one call.
+/// The most records in one call.
 const PART: usize = 500;
 
 /// How much was copied.
@@ -20,7 +20,8 @@ pub(crate) struct Imported {
     pub cells: usize,
 }
 
-/// The file keeps its data. No node can join until all of it is in, and an import that fails can be run again.
+/// Copies the file's data, and leaves the file unchanged. No node can join until the import is
+/// complete. An import that fails can be run again.
 pub(crate) async fn import(
     file: &Path,
     settings: &config::Cluster,

@@ -1,4 +1,4 @@
-//! What the cluster tells a node.
+//! Messages from the cluster to this node.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub(crate) enum Incoming {
         why: String,
         last_id: u32,
     },
-    /// Give a scene up, to the node of this name unless it is empty.
+    /// Move a scene to the node named `to`, or to any node if that is empty.
     Move {
         fence: Fence,
         to: String,
@@ -34,7 +34,8 @@ pub(crate) enum Incoming {
 }
 
 impl Incoming {
-    /// `None` for what only a newer build knows.
+    /// Decodes a message. Returns `None` for one that this build does not understand, as from a
+    /// newer release.
     fn read(fields: &HashMap<String, Vec<u8>>) -> Option<Self> {
         let text = |name: &str| str::from_utf8(fields.get(name)?).ok();
         let fence =
@@ -69,7 +70,7 @@ impl IncomingReader {
         }
     }
 
-    /// Waits for mail, through any outage. Each piece comes once.
+    /// Waits for messages, and retries during an outage. Each message is returned once.
     pub async fn next(&mut self) -> Vec<Incoming> {
         let (NodeLease { id, read, highest_count, .. }, mut entries) =
             (&*self.node_lease, Vec::new());

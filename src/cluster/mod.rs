@@ -1,5 +1,5 @@
-//! Several nodes as one world. Valkey decides everything that two nodes could disagree on, in the script
-//! under `lua/`, and this module is the only one that talks to it. docs/cluster.md is the guide.
+//! Runs several nodes as one world. The script under `lua/` runs in Valkey, and decides everything
+//! that two nodes could disagree on. No other module talks to Valkey. docs/cluster.md is the guide.
 
 mod catalog;
 mod import;
@@ -34,29 +34,29 @@ pub(crate) use valkey::ClusterError;
 use valkey::{Valkey, ValkeyConnection};
 pub(crate) use valkey_store::ValkeyStore;
 
-/// How long after a failed call it is made again.
+/// The wait before a failed call is retried.
 const RETRY: Duration = Duration::from_millis(100);
 
-/// What a node tells the cluster of itself.
+/// What a node tells the cluster about itself.
 pub(crate) struct Profile {
     pub info: NodeInfo,
-    /// The scenes of its config.
+    /// The names of the scenes in its config.
     pub templates: Vec<String>,
     pub max_scenes: usize,
     pub event_bytes: usize,
 }
 
-/// This node's place in a cluster.
+/// This node's connection to its cluster.
 pub(crate) struct Cluster {
     pub settings: config::Cluster,
     pub node: Profile,
-    /// Cancelled once the node is to take no more scenes.
+    /// Cancelled when the node should get no more scenes.
     pub draining: CancellationToken,
     connection: Arc<ValkeyConnection>,
-    /// Tells this run of the node from any other, and counts its tries at joining.
+    /// `process` identifies this run of the node, and `joins` counts its attempts to join.
     process: u64,
     joins: AtomicU64,
-    /// The latest, which may be over.
+    /// The latest lease, which may have ended.
     node_lease: Mutex<Option<Arc<NodeLease>>>,
     /// Why the last renewal failed.
     renewal_error: Mutex<Option<ClusterError>>,
@@ -64,7 +64,7 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    /// It does not connect yet. `calls` count those that fail and those that do not.
+    /// Does not connect yet. `calls` are the counters of failed and of successful calls.
     pub fn new(
         settings: config::Cluster,
         node: Profile,
@@ -92,17 +92,17 @@ impl Cluster {
         })
     }
 
-    /// The cluster's own thread, which no scene can hold up.
+    /// The runtime of the cluster's own thread, which no scene can block.
     pub fn runtime(&self) -> &tokio::runtime::Handle {
         &self.connection.valkey.runtime
     }
 
-    /// The term that the node is in, if it has a lease.
+    /// The node's lease, if it is still valid.
     pub fn node_lease(&self) -> Option<Arc<NodeLease>> {
         lock(&self.node_lease).clone().filter(|node_lease| node_lease.is_valid())
     }
 
-    /// Why new work is refused, while it is.
+    /// Why the node refuses new work now, or `None` if it accepts work.
     pub fn last_error(&self) -> Option<ClusterError> {
         let error = lock(&self.renewal_error).clone();
         error.or_else(|| self.node_lease().is_none().then_some(ClusterError::LeaseLost))
@@ -112,7 +112,8 @@ impl Cluster {
         self.draining.is_cancelled()
     }
 
-    /// The settings of Valkey's that can lose acknowledged writes, as far as it will say.
+    /// A warning for each Valkey setting that can lose acknowledged writes. Settings that Valkey
+    /// does not report are skipped.
     pub async fn durability_warnings(&self) -> Vec<&'static str> {
         let info: String = self.connection.query(&redis::cmd("INFO")).await.unwrap_or_default();
         let value = |name: &str| info.lines().find_map(|connection| connection.strip_prefix(name));
@@ -134,7 +135,7 @@ impl Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        // An ordinary drop would block, which a task may not.
+        // Dropping a runtime in the usual way blocks, which is not allowed inside a task.
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }

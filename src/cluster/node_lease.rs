@@ -1,5 +1,5 @@
-//! One unbroken stretch of a node's lease. Every scene and player that the node has belongs to a term, and
-//! goes with it.
+//! A node's lease, from one join until it expires or the node leaves. Every scene and player on the
+//! node belongs to one such lease, and is given up when that ends.
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -17,25 +17,27 @@ use super::valkey::ValkeyConnection;
 use crate::lock;
 
 pub(crate) struct NodeLease {
-    /// The node's id, which no other term has.
+    /// The node's id. Each lease has a different one.
     pub id: u64,
-    /// When the node must have stopped, on its own clock.
+    /// When the node must stop its scenes unless the lease is renewed, on the node's own clock.
     deadline: Mutex<Instant>,
     pub ended: CancellationToken,
-    /// Valkey ended it before its time, so Valkey's data or its clock has jumped.
+    /// Whether Valkey ended the lease early. That means Valkey lost data, or its clock jumped.
     pub(super) was_cut_short: AtomicBool,
-    /// The highest count that Valkey has given.
+    /// The highest count that Valkey has returned. Each call sends it back, so that Valkey can
+    /// detect lost data.
     pub(super) highest_count: AtomicU64,
-    /// The number of the last mail that has been taken.
+    /// The number of the last incoming message that has been read.
     pub(super) read: AtomicU64,
     pub(super) connection: Arc<ValkeyConnection>,
     pub(super) outgoing_queue: OutgoingQueue,
     pub(super) player_leases: PlayerLeases,
-    /// Those of the events that some subscriber wants.
+    /// The event topics that some subscriber wants.
     pub(super) topics: Mutex<HashSet<u32>>,
 }
 
-/// How long a node may act after asking for a renewal. The rest is for clocks that drift and a tick that has begun.
+/// How long a node may act after it asks for a renewal. The rest of the lease is a margin for clock
+/// drift, and for a tick that has already started.
 pub(super) fn usable(lease: Duration) -> Duration {
     lease * 6 / 7
 }
@@ -61,8 +63,8 @@ impl NodeLease {
         }
     }
 
-    /// Once this is false it stays so. It reads the clock, since a process that was paused may get here before
-    /// any timer has fired.
+    /// Whether the lease is still valid. Once false, it stays false. It reads the clock, because a
+    /// process that was paused may get here before any timer has fired.
     pub fn is_valid(&self) -> bool {
         if Instant::now() >= self.deadline() {
             self.ended.cancel();
@@ -80,7 +82,7 @@ impl NodeLease {
         }
     }
 
-    /// A call that only a node with a lease may make, for its arguments to be added.
+    /// Starts a script call that needs a lease. The caller adds the remaining arguments.
     pub(super) fn operation(&self, name: &str) -> Cmd {
         let mut call = self.connection.valkey.operation(name);
         call.arg(self.id).arg(self.highest_count.load(Relaxed));

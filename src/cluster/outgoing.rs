@@ -1,7 +1,8 @@
-//! What a node tells the cluster. Letters take effect in order and once, or else the term ends.
+//! Messages from this node to the cluster. They take effect in order and exactly once, or else the
+//! node's lease ends.
 //!
-//! Events are bounded in bytes. There are a few other letters for each login and transfer, and none waits for
-//! longer than the lease.
+//! The queue is bounded. Events have a limit in bytes. Each login and transfer adds only a few
+//! other messages, and no message waits longer than the lease.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -20,17 +21,20 @@ use crate::store::{Fence, Store};
 
 const MAX_MESSAGES: usize = 512;
 const MAX_BATCH_BYTES: usize = 1 << 20;
-/// About the most events in one entry of the stream.
+/// The approximate size limit of one entry in the event stream.
 const ENTRY_BYTES: usize = 128 << 10;
-/// Between two batches, so that a busy node sends few large ones.
+/// The pause between two batches, so that a busy node sends a few large batches instead of many
+/// small ones.
 const PAUSE: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
 pub(super) struct Outgoing {
     arguments: Vec<Vec<u8>>,
-    /// It lets another node take something over, which must then find all that this one has stored.
+    /// Whether to wait until the store has written all earlier changes. This is for a message that
+    /// lets another node take something over, because that node must find everything stored.
     follows_store: bool,
-    /// For a player that is sent: the node of its scene, if there is such a scene.
+    /// For a message that sends a player: the channel for the reply, which is the destination
+    /// scene's node if the scene exists.
     answer: Option<oneshot::Sender<Option<Node>>>,
     done: Option<oneshot::Sender<()>>,
     _permit: Option<OwnedSemaphorePermit>,
@@ -59,7 +63,8 @@ pub(super) struct OutgoingQueue {
     messages: mpsc::UnboundedSender<Outgoing>,
     event_bytes: usize,
     capacity: Arc<Semaphore>,
-    /// Whether the last events had no room, and that has been told.
+    /// Whether the last events were dropped because the queue was full, and the gap has been
+    /// reported.
     is_overflowing: AtomicBool,
 }
 
@@ -80,7 +85,8 @@ impl OutgoingQueue {
     fn push_events(&self, events: Vec<Event>) {
         let (count, bytes) = (events.len(), Events { events, cursor: None }.encode_to_vec());
         let capacity = Arc::clone(&self.capacity).try_acquire_many_owned(bytes.len() as u32).ok();
-        // Before the hole and after it, so that no cursor spans any of it.
+        // Report a gap both before and after the dropped events, so that no cursor stays valid
+        // across them.
         if self.is_overflowing.swap(capacity.is_none(), Relaxed) != capacity.is_none() {
             self.push(Outgoing::new("gap"));
         }
@@ -99,7 +105,7 @@ impl NodeLease {
         !lock(&self.topics).is_empty()
     }
 
-    /// Posts those of a scene's events that are wanted.
+    /// Queues the events of a scene that some subscriber wants.
     pub fn publish_events(&self, events: &[Event]) {
         let (topics, mut entry, mut bytes) = (lock(&self.topics), Vec::new(), 0);
         let entry_bytes = ENTRY_BYTES.min(self.outgoing_queue.event_bytes / 4);
@@ -116,12 +122,13 @@ impl NodeLease {
         }
     }
 
-    /// Has a scene's next owner give out only unit ids above this.
+    /// Makes the scene's next node use only unit ids above `last_id`.
     pub fn reserve_ids(&self, Fence { scene, number }: &Fence, last_id: u32) {
         self.outgoing_queue.push(Outgoing::new(("reserve_ids", &**scene, number, last_id)));
     }
 
-    /// Gives a scene that has stopped to the node of a name, or if that is empty to the least loaded.
+    /// Passes a stopped scene to the node named `to`. If that is empty, it goes to the least loaded
+    /// node.
     pub fn give_up_scene(&self, Fence { scene, number }: &Fence, players: usize, to: &str) {
         self.outgoing_queue.push(Outgoing::after_store(("give", &**scene, number, players, to)));
     }
@@ -131,7 +138,8 @@ impl NodeLease {
         self.outgoing_queue.push(Outgoing::new(("destroy", &**scene, number)));
     }
 
-    /// Waits until the letters so far have taken effect, and what the store has been given is written.
+    /// Waits until all messages so far have taken effect, and the store has written all changes so
+    /// far.
     pub async fn flush(&self) -> Result<(), ClusterError> {
         let (sender, done) = oneshot::channel();
         self.outgoing_queue.push(Outgoing {

@@ -1,4 +1,5 @@
-//! A node's right to have a player. Valkey gives each player's seat to one node at a time.
+//! A node's right to have a player. Valkey gives each player's lease to one node at a time. Stored
+//! keys and script arguments call this lease a "seat".
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -17,11 +18,11 @@ use crate::scene::ResumeToken;
 enum State {
     Requested,
     Held,
-    /// The player is on its way in or out, so no login may make it anew.
+    /// The player is arriving or leaving, so a login must not create it again.
     InTransit,
 }
 
-/// One stay of a player on this node. The seat is freed when it is dropped.
+/// The lease for one visit of a player to this node. Dropping it frees the lease in Valkey.
 pub(crate) struct PlayerLease {
     node_lease: Arc<NodeLease>,
     number: u64,
@@ -41,9 +42,9 @@ impl PlayerLeases {
     }
 }
 
-/// A seat, as Valkey has it.
+/// What Valkey has stored about a player's lease.
 pub(crate) struct PlayerLocation {
-    /// Its id is 0 if it has gone.
+    /// The node that has the player. Its id is 0 if that node is gone.
     pub node: Node,
     pub is_in_transit: bool,
     pub who: Entrant,
@@ -90,7 +91,8 @@ impl NodeLease {
         player_lease.is_some_and(|player_lease| *lock(&player_lease.state) == State::InTransit)
     }
 
-    /// `None` if another node has the player, or it is travelling.
+    /// Gets the lease for a player. Returns `None` if another node has the player, or the player is
+    /// in transit.
     pub async fn acquire_player(
         self: &Arc<Self>,
         number: u64,
@@ -121,7 +123,8 @@ impl NodeLease {
         Ok(player_lease.is_held().then_some(player_lease))
     }
 
-    /// The seat of a player who has come in the mail, or could not be sent.
+    /// Makes the lease for a player who has arrived from another node, or who could not be sent to
+    /// one.
     pub fn receive(self: &Arc<Self>, number: u64) -> TransitLease {
         let player_lease = self.new_player_lease(number, State::InTransit);
         player_lease.set_tokens([]);
@@ -135,7 +138,7 @@ impl NodeLease {
 }
 
 impl PlayerLease {
-    /// Whether a scene may make the player anew.
+    /// Whether a scene may create the player.
     pub fn is_held(&self) -> bool {
         *lock(&self.state) == State::Held && self.node_lease.is_valid()
     }
@@ -153,7 +156,8 @@ impl PlayerLease {
         TransitLease(self)
     }
 
-    /// Lets these tokens, and no earlier ones, resume through any node, also once this one has died.
+    /// Replaces the player's resume tokens in Valkey. They then work through any node, even after
+    /// this one has died.
     pub fn set_tokens(&self, tokens: impl IntoIterator<Item = ResumeToken>) {
         let tokens: Vec<u8> = tokens.into_iter().flat_map(|token| token.0).collect();
         self.node_lease.outgoing_queue.push(Outgoing::new((
@@ -165,7 +169,8 @@ impl PlayerLease {
     }
 }
 
-/// The lease of a player who is between two nodes. It must be settled or sent before it can be used.
+/// The lease of a player who is between two nodes. No directory entry can hold it until it is
+/// settled.
 pub(crate) struct TransitLease(Arc<PlayerLease>);
 
 impl TransitLease {
@@ -175,8 +180,9 @@ impl TransitLease {
         self.0
     }
 
-    /// Mails the player, with a ticket for its client. The answer is `Ok(None)` if there is no such scene, and
-    /// the player has gone only if the node that it names answers.
+    /// Sends the player to its scene's node, with a redirect ticket for its client. The result is
+    /// that node, or `Ok(None)` if there is no such scene. The player was sent only if that node is
+    /// responding.
     pub fn send(
         &self,
         parcel: &Parcel,

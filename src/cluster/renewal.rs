@@ -1,4 +1,4 @@
-//! Gets a node its lease, renews it, and gets another when it is lost.
+//! Gets a lease for this node, renews it, and gets a new one if it is lost.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -19,7 +19,8 @@ impl Cluster {
         (self.settings.lease / 14).min(Duration::from_millis(500))
     }
 
-    /// Starts a term. Its letters wait for what the `store` has been given.
+    /// Joins the cluster with a new lease. Outgoing messages that hand something over wait for
+    /// writes to `store`.
     pub async fn join(
         self: &Arc<Self>,
         store: &Arc<Store>,
@@ -52,7 +53,8 @@ impl Cluster {
         ));
         let connection = ValkeyConnection::new(&self.connection.valkey);
         *lock(&self.node_lease) = Some(Arc::clone(&node_lease));
-        // No scene starts before the first beat has said which events are wanted.
+        // The first heartbeat returns the event topics that are wanted, so it must come before any
+        // scene starts.
         if let Err(error) = self.heartbeat(&node_lease, &connection).await {
             node_lease.ended.cancel();
             return Err(error);
@@ -65,7 +67,8 @@ impl Cluster {
         Ok(node_lease)
     }
 
-    /// On a `connection` of its own, where nothing is ahead of it.
+    /// Sends heartbeats while the lease is valid. They have their own `connection`, so that no
+    /// other call delays them.
     async fn keep_renewing(
         self: Arc<Self>,
         node_lease: Arc<NodeLease>,
@@ -95,7 +98,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Keeps the outcome of a join or a beat, and logs a change.
+    /// Remembers whether a join or a heartbeat failed, and logs it when that changes.
     fn record_outcome<T>(&self, outcome: Result<T, ClusterError>) -> Result<T, ClusterError> {
         let failure = outcome.as_ref().err();
         match (std::mem::replace(&mut *lock(&self.renewal_error), failure.cloned()), failure) {
@@ -108,7 +111,7 @@ impl Cluster {
         outcome
     }
 
-    /// As [`join`](Self::join), until it works.
+    /// Retries [`join`](Self::join) until it succeeds.
     pub async fn rejoin(self: &Arc<Self>, store: &Arc<Store>) -> Arc<NodeLease> {
         loop {
             match self.join(store).await {
@@ -118,7 +121,8 @@ impl Cluster {
         }
     }
 
-    /// Ends the term of a node whose scenes have stopped, so that others need not wait for its lease.
+    /// Ends the lease after the node's scenes have stopped, so that other nodes need not wait for
+    /// it to expire.
     pub async fn leave(&self) -> Result<(), ClusterError> {
         let Some(node_lease) = lock(&self.node_lease).clone() else { return Ok(()) };
         _ = node_lease.flush().await;

@@ -1,4 +1,5 @@
-//! Reads the cluster's one stream of events. Nodes post only the events that somebody has asked for.
+//! Reads the cluster's single stream of events. Nodes publish only the events that some subscriber
+//! has asked for.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -10,10 +11,11 @@ use super::valkey::ValkeyConnection;
 use super::{Cluster, ClusterError, RETRY};
 use crate::proto::control::{Cursor, Event, Events, Subscription, event::Kind};
 
-/// How long events are still posted once their last subscriber has gone, for it to come back to.
+/// How long nodes keep publishing a topic after its last subscriber has gone, so that the
+/// subscriber can come back without a gap.
 const WANTED_FOR: Duration = Duration::from_secs(600);
 const RENEWAL: Duration = Duration::from_secs(5);
-/// Together they fit in one gRPC message.
+/// The most entries in one read. That many fit in one gRPC message.
 const MAX_ENTRIES: usize = 16;
 
 pub(super) fn topic(kind: i32, hero: bool) -> u32 {
@@ -21,7 +23,7 @@ pub(super) fn topic(kind: i32, hero: bool) -> u32 {
 }
 
 pub(crate) enum StreamError {
-    /// Some events after the cursor are not there.
+    /// Some events after the cursor are missing.
     Missed,
     ClusterError(ClusterError),
 }
@@ -37,7 +39,7 @@ pub(crate) struct Stream {
     topics: Vec<u32>,
     pub cursor: Cursor,
     renew_at: Instant,
-    /// How long it rides out an outage.
+    /// How long reads are retried during an outage.
     time_limit: Duration,
 }
 
@@ -55,7 +57,7 @@ impl Stream {
             time_limit: cluster.settings.lease,
         };
         if filter.after.is_none() {
-            // Each node learns what is wanted at its next beat.
+            // Wait until every node knows the new topics. Each learns them at its next heartbeat.
             let (.., age) = stream.request_topics().await?;
             sleep((3 * cluster.heartbeat_period()).saturating_sub(age)).await;
             (stream.cursor, ..) = stream.request_topics().await?;
@@ -63,7 +65,9 @@ impl Stream {
         stream.renew().await.and(Ok(stream))
     }
 
-    /// Returns the stream's end, the sequence number from which it has all the topics, and for how long.
+    /// Asks the nodes to publish this stream's topics. Returns the end of the stream, the sequence
+    /// number from which no event of the topics is missing, and how long they have all been
+    /// requested.
     async fn request_topics(&self) -> Result<(Cursor, u64, Duration), ClusterError> {
         let mut call = self.connection.valkey.operation("want_events");
         let (run, sequence, since, age_ms) = self
@@ -82,7 +86,8 @@ impl Stream {
         Ok(())
     }
 
-    /// Waits for the cursor to move on, and returns the events that it passed. It is safe to cancel.
+    /// Waits for events after the cursor, advances the cursor past them, and returns them. It is
+    /// safe to cancel.
     pub async fn next(&mut self) -> Result<Vec<Event>, StreamError> {
         let (start, mut answered) = (self.cursor, Instant::now());
         loop {

@@ -1,4 +1,4 @@
-//! The tickets with which one node sends a client to another. Each is good once.
+//! The tickets with which one node redirects a client to another. Each can be used once.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ pub(crate) const TICKET_LIFE: Duration = Duration::from_secs(10);
 /// No JWT starts with this.
 const PREFIX: &str = "redirect.";
 
-/// A ticket, and whom it lets in.
+/// A redirect ticket, and the login that it stands for.
 pub(crate) struct Redirect {
     pub ticket: String,
     entrant: Vec<u8>,
@@ -49,7 +49,7 @@ impl Cluster {
         Ok(redirect.ticket)
     }
 
-    /// `None` if it is unknown, used or too old.
+    /// Uses up a ticket, and returns its login. Returns `None` if it is unknown, used or expired.
     pub async fn redeem_ticket(&self, ticket: &str) -> Result<Option<Entrant>, ClusterError> {
         let entrant: Option<Vec<u8>> = self
             .connection

@@ -25,12 +25,13 @@ const SCRIPT: &str = concat!(
     include_str!("lua/store.lua"),
     include_str!("lua/main.lua"),
 );
-/// A connection that has been unused for this long may have been closed, by a restart or a `timeout`.
+/// A connection that has been unused for this long is checked first. Valkey may have closed it,
+/// because of a restart or its `timeout` setting.
 const IDLE: Duration = Duration::from_millis(900);
-/// The least that Valkey is expected to get through in a second.
+/// The lowest speed that is expected of Valkey. A call with many arguments gets more time to match.
 const ARGUMENTS_A_SECOND: u32 = 50_000;
 
-/// Why a call to Valkey failed. It may have taken effect all the same.
+/// Why a call to Valkey failed. The call may still have taken effect.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum ClusterError {
     #[error("{0}")]
@@ -39,17 +40,18 @@ pub(crate) enum ClusterError {
     LeaseLost,
 }
 
-/// One world, on one Valkey.
+/// The settings for reaching one world in one Valkey.
 pub(super) struct Valkey {
     client: redis::Client,
     script: Script,
-    /// In braces, so that a proxy which shards keeps the keys together.
+    /// The start of every key. It is in braces, so that a sharding proxy keeps all the keys on one
+    /// shard.
     prefix: String,
     /// How long an answer may take.
     pub time_limit: Duration,
-    /// Where connections run, so that busy scenes cannot delay them.
+    /// The runtime for the connections. It is separate so that busy scenes cannot delay them.
     pub runtime: Handle,
-    /// Calls that failed, and calls that did not.
+    /// The counters of failed and of successful calls.
     calls: [Counter; 2],
 }
 
@@ -69,7 +71,7 @@ impl Valkey {
         format!("{}{name}", self.prefix)
     }
 
-    /// A call to the script, for its arguments to be added.
+    /// Starts a call to the script. The caller adds the remaining arguments.
     pub fn operation(&self, name: &str) -> Cmd {
         let mut call = redis::cmd("EVALSHA");
         call.arg(self.script.get_hash()).arg(1).arg(self.key("world")).arg(name);
@@ -87,10 +89,11 @@ impl Valkey {
     }
 }
 
-/// A connection that is made when it is needed, and again after a failure.
+/// A connection that is opened on first use, and opened again after a failure.
 pub(super) struct ValkeyConnection {
     pub valkey: Arc<Valkey>,
-    /// With a number that tells it from the last, and when it was last used.
+    /// A number that increases with each new connection, then the connection and when it was last
+    /// used.
     open: Mutex<(u64, Option<(MultiplexedConnection, Instant)>)>,
 }
 
@@ -104,7 +107,7 @@ impl ValkeyConnection {
         self.wait_for(command, work).await
     }
 
-    /// As [`query`](Self::query), for a command that may take `longer`.
+    /// Like [`query`](Self::query), with `longer` added to the time limit.
     pub async fn wait_for<T: FromRedisValue>(
         &self,
         command: &Cmd,
@@ -115,7 +118,7 @@ impl ValkeyConnection {
         let silence = || io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {limit:?}"));
         let answer = answer.unwrap_or_else(|_| Err(silence().into()));
         self.valkey.calls[usize::from(answer.is_ok())].increment(1);
-        // After any error, since one that answers may have become a replica.
+        // Reconnect after any error. Even a server that still answers may have become a replica.
         if answer.is_err()
             && let Ok(mut open) = self.open.try_lock()
             && Some(open.0) == used
@@ -143,14 +146,15 @@ impl ValkeyConnection {
 
     async fn connect(&self) -> RedisResult<(u64, MultiplexedConnection)> {
         let (number, open) = &mut *self.open.lock().await;
-        // Taken out, so that one which does not answer in time is gone too.
+        // Take the connection out, so that it is dropped if this call times out during the ping.
         if let Some((mut connection, used)) = open.take()
             && (used.elapsed() < IDLE
                 || redis::cmd("PING").exec_async(&mut connection).await.is_ok())
         {
             return Ok((*number, open.insert((connection, Instant::now())).0.clone()));
         }
-        // The crate's own limit is half a second for any answer.
+        // The redis crate's default limit is half a second for any answer, which is too short for
+        // some calls.
         let config = AsyncConnectionConfig::new()
             .set_response_timeout(None)
             .set_connection_timeout(Some(self.valkey.time_limit));
@@ -162,7 +166,8 @@ impl ValkeyConnection {
         Ok((*number, open.insert((connection, Instant::now())).0.clone()))
     }
 
-    /// Up to `count` entries of a stream from after a number, each with its own. If there are none, it waits a while.
+    /// Reads up to `count` entries of a stream after the number `after`, each with its own number.
+    /// If there are none, it waits a short time for some.
     pub async fn read<T: FromRedisValue>(
         &self,
         stream: &str,
@@ -173,7 +178,8 @@ impl ValkeyConnection {
         let mut read = redis::cmd("XREAD");
         read.arg("COUNT").arg(count).arg("BLOCK").arg(BLOCK.as_millis() as u64);
         read.arg("STREAMS").arg(self.valkey.key(stream)).arg(format!("{after}-0"));
-        // Twice, since a read that was cancelled may still be ahead of this one.
+        // Allow twice the blocking time, because a cancelled read may still be running ahead of
+        // this one.
         type Named<T> = Vec<(String, T)>;
         let streams: Option<Named<Named<T>>> = self.wait_for(&read, 2 * BLOCK).await?;
         let number = |id: &str| id.split('-').next()?.parse().ok();

@@ -1,4 +1,4 @@
-//! The store, in Valkey.
+//! The store backend that uses Valkey.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -13,11 +13,11 @@ use crate::grid::Cell;
 use crate::proto::cluster as stored;
 use crate::store::{Backend, Changes, Contents, Fence, Place, encode_unit};
 
-/// What is to be written for one scene, as the script takes it.
+/// The changes to one scene, in the form that the script takes.
 #[derive(Default)]
 pub(super) struct Edits {
     places: Vec<Vec<u8>>,
-    /// For each, the fields to remove, and the fields and values to set.
+    /// Each of these has two lists: the fields to remove, and the fields and values to set.
     units: [Vec<Vec<u8>>; 2],
     owners: [Vec<Vec<u8>>; 2],
 }
@@ -72,7 +72,8 @@ impl ValkeyStore {
         self.connection.valkey.runtime.block_on(call)
     }
 
-    /// A page at a time, so that a large scene does not hold Valkey up. Only its owner writes it meanwhile.
+    /// Reads a hash one page at a time, so that a large scene does not block Valkey. The pages are
+    /// consistent because only the scene's own node writes to it.
     fn read_all(&self, name: &str) -> Result<BTreeMap<String, Vec<u8>>, String> {
         let (key, mut all, mut cursor) = (self.connection.valkey.key(name), BTreeMap::new(), 0u64);
         loop {

@@ -28,11 +28,11 @@ const DEMO_MAPS: [(&str, &str); 3] = [
 
 /// A checked configuration, with its maps loaded and its scenes ready to run.
 ///
-/// Its keys are the one way to set anything. A program that works its settings out gives them to
-/// [`parse`](Self::parse) as text.
+/// Settings can be made only through the keys of the config file. A program that computes its
+/// settings passes them to [`parse`](Self::parse) as text.
 #[derive(Debug)]
 pub struct Config {
-    /// What messages call it: usually the file's path.
+    /// The config's name in error messages. It is usually the file's path.
     pub(crate) source: String,
     /// Where clients connect.
     pub(crate) tcp: Option<SocketAddr>,
@@ -42,15 +42,16 @@ pub struct Config {
     pub(crate) admin: Option<SocketAddr>,
     /// Whether a client may join with no ticket.
     pub(crate) guests: bool,
-    /// What tickets are signed with. Without it, none is taken.
+    /// The secret that tickets are signed with. Without it, all tickets are refused.
     pub(crate) ticket_secret: Option<Secret>,
-    /// What the admin listener asks for.
+    /// The token that the admin listener requires.
     pub(crate) admin_token: Option<Secret>,
-    /// Names by which it is reached, apart from localhost, and whose pages may use it.
+    /// The host names, other than localhost, that the admin listener answers to. Web pages on these
+    /// hosts may also use it.
     pub(crate) admin_hosts: Vec<String>,
     /// Which listeners have TLS.
     pub(crate) tls: Tls,
-    /// Where things are stored. Without it, nothing outlives the server.
+    /// Where data is stored. Without it, nothing survives a restart.
     pub(crate) store: Option<Store>,
     /// The cluster that this server is a node of. Valkey is then its store.
     pub(crate) cluster: Option<Cluster>,
@@ -58,7 +59,7 @@ pub struct Config {
     pub(crate) record: Option<Record>,
     /// What is logged, and how.
     pub(crate) log: Log,
-    /// What clients and backends may cost.
+    /// The limits on the resources that clients and backends may use.
     pub(crate) limits: Limits,
     /// The scenes. A guest that names none joins the first.
     pub(crate) scenes: Vec<Scene>,
@@ -127,7 +128,7 @@ impl Config {
         map.map_err(|invalid| invalid.locate(&text, &source))
     }
 
-    /// Reads only the ticket secret: the environment's, or else that of a config file.
+    /// Reads only the ticket secret, from the environment or otherwise from a config file.
     pub(crate) fn load_ticket_secret(path: Option<&Path>) -> Result<Secret, ConfigError> {
         let (text, source) = (
             path.map(read).transpose()?.unwrap_or_default(),
@@ -199,7 +200,8 @@ impl File {
         let addresses = self.listen.unwrap_or_else(ListenTable::local).check()?;
         let [tcp, websocket, admin] = addresses;
         let (ticket_secret, admin_token) = (self.auth.ticket_secret()?, self.auth.admin_token()?);
-        // A proxy on the same machine makes a listener on loopback public.
+        // A proxy on the same machine can make a loopback listener public. So a ticket secret also
+        // turns guests off by default.
         let guests = self.auth.guests.unwrap_or(
             ticket_secret.is_none()
                 && addresses.iter().flatten().all(|address| address.ip().is_loopback()),

@@ -30,21 +30,21 @@ pub(crate) struct Cluster {
     pub(crate) valkey: Valkey,
     /// The world's name, which its keys in Valkey start with.
     pub name: String,
-    /// This node's name, if it is not the admin address that it gives out.
+    /// This node's name. The default is the admin address that it advertises.
     pub node: Option<String>,
-    /// How long a node keeps its scenes without a word to Valkey.
+    /// How long a node keeps its scenes without contact with Valkey.
     pub lease: Duration,
-    /// How long the first node waits for others before the scenes are shared out.
+    /// How long the first node waits for other nodes before scenes are assigned.
     pub gather: Duration,
     host: Option<String>,
-    /// For tcp, websocket and admin.
+    /// The addresses to advertise for the listeners tcp, websocket and admin.
     addresses: [Option<String>; 3],
     /// The PEM certificates that other nodes' admin listeners are checked against.
     pub(crate) ca: Option<String>,
 }
 
 impl Cluster {
-    /// The `host:port` to give out for each of the listeners tcp, websocket and admin that is on.
+    /// The `host:port` to advertise for each of the listeners tcp, websocket and admin that is on.
     pub(crate) fn addresses(&self, listeners: [Option<SocketAddr>; 3]) -> [Option<String>; 3] {
         std::array::from_fn(|index| {
             let listener = listeners[index]?;
@@ -53,7 +53,7 @@ impl Cluster {
         })
     }
 
-    /// Whether other nodes and their clients can find these listeners.
+    /// Checks that other nodes and their clients can reach these listeners.
     pub(super) fn check_listeners(
         &self,
         listeners: [Option<SocketAddr>; 3],
@@ -84,7 +84,8 @@ impl Cluster {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub(super) struct Table {
-    // As a value of any kind, or the message about one of the wrong kind would quote its password.
+    // Any type is accepted here and checked later. serde's error for a wrong type would print the
+    // value, which may hold a password.
     url: Option<toml::Value>,
     name: Option<String>,
     node: Option<String>,
@@ -101,7 +102,7 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|text| !text.trim().is_empty())
 }
 
-/// A name or an IP address, as it stands before a port.
+/// A host name or an IP address, in the form that is written before a port.
 fn host(text: &str) -> Option<String> {
     let is_name = !text.is_empty()
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
@@ -153,7 +154,8 @@ impl Table {
         });
         let ca = self.ca.as_deref().or(certificate).map(|file| {
             let pem = security::read_pem("ca", folder, file)?;
-            // tonic passes over those that it cannot use, and then fails each call to another node.
+            // Check the certificates now. tonic silently skips those that it cannot use, and every
+            // call to another node would then fail.
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(security::certificates("ca", &pem)?);
             match roots.is_empty() {

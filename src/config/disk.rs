@@ -13,7 +13,7 @@ use super::{ground, scene_table};
 pub(crate) struct Store {
     /// The SQLite file.
     pub path: PathBuf,
-    /// The size at which it counts as full.
+    /// The size at which the store counts as full.
     pub max_bytes: Option<u64>,
 }
 

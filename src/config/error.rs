@@ -65,7 +65,8 @@ impl InvalidValue {
     }
 }
 
-/// Where a key's value is, or else the innermost table on the way to it.
+/// The offset of a key's value in the text. If the key is absent, it is the offset of the innermost
+/// table on its path.
 fn offset_of(key: &str, text: &str) -> Option<usize> {
     let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
     let steps = key.split(['.', '[', ']']).filter(|step| !step.is_empty());
@@ -88,7 +89,7 @@ pub(super) fn deserialize<T: serde::de::DeserializeOwned>(
             .message()
             .replace("unknown field", "unknown key")
             .replace("missing field", "add the key");
-        // Whatever comes after a secret's key may be the rest of that secret.
+        // Do not quote text that follows a secret's key, because it may be part of the secret.
         let so_far = text.lines().take(line.unwrap_or(0)).skip(line.unwrap_or(0).saturating_sub(3));
         let is_secret = so_far.map(str::to_lowercase).any(|line| {
             ["secret", "token", "redis", "valkey"].iter().any(|word| line.contains(word))

@@ -39,7 +39,7 @@ pub(super) fn read(path: &Path) -> Result<String, ConfigError> {
     text::read(path, MAX_FILE_BYTES).map_err(|problem| ConfigError::of_file(path, problem))
 }
 
-/// Loads maps by their paths from a config file.
+/// Returns a map loader that resolves paths relative to a config file.
 pub(super) fn beside(config: &Path) -> impl Fn(&Path, map::Options) -> Result<Map, MapError> {
     |file, mut options| {
         let folder = config.parent().unwrap_or(Path::new(""));

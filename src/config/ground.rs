@@ -84,7 +84,8 @@ impl Table {
         for side in size {
             number("size", Some(Number(side)), 0.05..=1e6, 0.0)?;
         }
-        // 21 / 0.7 is a little over 30.
+        // Subtract a little before rounding up: in floating point, 21 / 0.7 is slightly more than
+        // 30.
         let cells = (DVec2::from(size) / self.cell_size()? - 1e-9).ceil().as_uvec2();
         let grid = Grid::new(cells.x, cells.y, self.cell_size()?)
             .map_err(|error| InvalidValue::new("size", error.to_string()))?;

@@ -14,14 +14,14 @@ use super::values::{Number, Span, millis, whole};
 pub(crate) struct Limits {
     /// The most connections at once.
     pub connections: usize,
-    /// The most from one IPv4 address, or one IPv6 network of 64 bits.
+    /// The most connections from one IPv4 address, or one IPv6 /64 network.
     pub connections_per_address: usize,
     pub(crate) exempt_addresses: Vec<IpNet>,
-    /// The most that have not yet been let in. One more ends the oldest.
+    /// The most connections that have not been admitted yet. One more closes the oldest.
     pub connections_before_hello: usize,
     /// How long a new connection has to say Hello.
     pub hello_timeout: Duration,
-    /// How long a connection may send nothing, or read nothing of what waits for it.
+    /// How long a connection may send nothing, or read none of its queued bytes.
     pub idle_timeout: Duration,
     /// The frames that a connection may send in a second.
     pub requests_per_second: u32,
@@ -33,9 +33,9 @@ pub(crate) struct Limits {
     pub send_queue_bytes: usize,
     /// The most scenes, instances included.
     pub scenes: usize,
-    /// How much of the stream of events is kept for subscribers that are behind.
+    /// How many bytes of events are kept for subscribers that are behind.
     pub event_bytes: usize,
-    /// How long players may play on once the server has been told to stop.
+    /// How long players may keep playing after the server has been told to stop.
     pub drain_timeout: Duration,
 }
 

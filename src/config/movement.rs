@@ -29,10 +29,11 @@ pub(super) struct Table {
 }
 
 impl Table {
-    /// What it leaves out is as `defaults`.
+    /// Checks the table. Keys that it does not set get their values from `defaults`.
     pub fn check(self, defaults: &Rules) -> Result<Rules, InvalidValue> {
         let run_speed = number("run_speed", self.run_speed, ranges::SPEED, defaults.run_speed)?;
-        // A game that only raises `run_speed` must not find its sprint slower than its run.
+        // If a game raises only `run_speed`, the default sprint speed must not end up slower than
+        // that.
         let sprint_speed = number(
             "sprint_speed",
             self.sprint_speed,
@@ -98,7 +99,7 @@ impl Table {
                 defaults.jump_max_ms,
             )?,
         };
-        // Rounded as clients get them, so that both sides work with the same numbers.
+        // Round the values as they are sent to clients, so that both sides use the same numbers.
         Ok(Rules::from(&MovementRules::from(&rules)))
     }
 }

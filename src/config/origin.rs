@@ -23,7 +23,7 @@ pub(crate) struct Origin {
     fixed: BTreeMap<String, Value>,
 }
 
-/// Without the values, which may be secrets.
+/// Prints only the path, because the values may be secrets.
 impl std::fmt::Debug for Origin {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         self.path.fmt(f)
@@ -44,7 +44,7 @@ impl Origin {
     }
 }
 
-/// Every value that only a restart changes, by its key.
+/// The values that only a restart can change, by key.
 fn fixed_values(text: &str) -> BTreeMap<String, Value> {
     let (mut values, tables) = (BTreeMap::new(), text.parse::<toml::Table>().unwrap_or_default());
     for (name, value) in tables {

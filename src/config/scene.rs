@@ -43,7 +43,8 @@ pub(super) fn build_all(
     Ok(scenes)
 }
 
-/// A warning for each portal that leads to no scene or place of the config. It may be meant for an instance.
+/// A warning for each portal whose destination is not in the config. It is not an error, because
+/// the destination may be an instance.
 pub(super) fn dangling_portals(settings: &Settings, all: &[Scene]) -> Vec<String> {
     let dangling = settings.zones.iter().filter_map(|zone| {
         let crate::terrain::ZoneClass::Portal { scene, place } = &zone.class else { return None };

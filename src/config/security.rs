@@ -19,7 +19,8 @@ pub(crate) const ADMIN_TOKEN: &str = "WAYSTRIDE_ADMIN_TOKEN";
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub(super) struct AuthTable {
     pub guests: Option<bool>,
-    // As values of any kind, or the message about one of the wrong kind would quote it.
+    // Any type is accepted here and checked later. serde's error for a wrong type would print the
+    // secret.
     ticket_secret: Option<toml::Value>,
     admin_token: Option<toml::Value>,
     #[serde(default)]
@@ -43,7 +44,8 @@ impl AuthTable {
         }
     }
 
-    /// HS256 is only as strong as a key of its own size.
+    /// The secret has a minimum length, because HS256 needs a key as long as its hash for full
+    /// strength.
     pub fn ticket_secret(&self) -> Result<Option<Secret>, InvalidValue> {
         secret("auth.ticket_secret", TICKET_SECRET, self.ticket_secret.as_ref(), 32)
     }
@@ -53,7 +55,8 @@ impl AuthTable {
     }
 }
 
-/// The environment outranks the file. A line break at the end, as a file or a shell leaves, is dropped.
+/// Reads a secret. The environment takes priority over the file. A final line break, which files
+/// and shells often add, is removed.
 fn secret(
     key: &str,
     variable: &str,

@@ -1,4 +1,4 @@
-//! The part of a config that can change while it is being served.
+//! The part of a config that can change while the server runs.
 
 use std::collections::BTreeMap;
 
@@ -16,18 +16,20 @@ use crate::scene::Validation;
 pub(crate) struct Tuning {
     pub log_level: LevelFilter,
     pub rules: Rules,
-    /// By scene.
+    /// The validation mode of each scene, by name.
     pub validation: BTreeMap<String, Validation>,
-    /// The other keys that are not as they were at the start.
+    /// The keys that have changed since the server started, and that a reload cannot apply.
     pub needs_restart: Vec<String>,
 }
 
 impl Tuning {
-    /// Reads the file again. Its maps are loaded only to check changes that would wait for a restart.
+    /// Reads the file again. The maps are loaded only if a change needs a restart, to check that
+    /// the restart would work.
     pub fn read(origin: &Origin) -> Result<Self, ConfigError> {
         let (text, source) = (read(&origin.path)?, origin.path.display().to_string());
         let file: File = error::deserialize(&text, &source)?;
-        // An editor that is saving may leave the file empty for a moment, and that would reset everything.
+        // An editor may leave the file empty for a moment while saving. Loading that would reset
+        // every setting.
         if file.scene.is_empty() {
             return Err(scene::none().locate(&text, &source));
         }
@@ -49,7 +51,7 @@ impl Tuning {
     }
 }
 
-/// Some rules, with referee settings that are each typed as `key=value`.
+/// Returns `rules` with some referee settings changed. Each change is written as `key=value`.
 pub(crate) fn try_settings(rules: &Rules, typed: &[String]) -> Result<Rules, String> {
     let mut table = toml::Table::new();
     for text in typed {

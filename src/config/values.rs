@@ -1,4 +1,4 @@
-//! Values as people write them, and the ranges that they must be in.
+//! Parses config values in the forms that people write, and checks their ranges.
 
 use std::fmt;
 use std::net::SocketAddr;
@@ -12,7 +12,7 @@ use tracing::level_filters::LevelFilter;
 use super::error::InvalidValue;
 use crate::scene::Validation;
 
-/// Reads any value with `read`, or says what is wanted in its place.
+/// Parses a value with `read`. If that fails, the error says what was expected.
 fn parse<'de, D: Deserializer<'de>, T>(
     from: D,
     wanted: &str,
@@ -125,7 +125,8 @@ pub(super) fn validation<'de, D: Deserializer<'de>>(from: D) -> Result<Validatio
     })
 }
 
-/// An array of tables, with a hint for the usual slip of single brackets.
+/// Parses an array of tables. Its error has a hint for the common mistake of writing single
+/// brackets.
 pub(super) fn tables<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     from: D,
 ) -> Result<Vec<T>, D::Error> {

@@ -1,4 +1,4 @@
-//! Decides whether a Hello gets in, and to which scene.
+//! Decides whether a client's Hello is accepted, and sends its login to the right scene.
 
 use std::sync::Arc;
 
@@ -16,6 +16,7 @@ use crate::proto::cluster::Entrant;
 use crate::proto::{self, Closed, Hello};
 use crate::scene::Login;
 
+/// Authenticates clients, and finds where their logins belong.
 pub(crate) struct Admission {
     pub placement: Placement,
     pub cluster: Option<Arc<Cluster>>,
@@ -24,7 +25,7 @@ pub(crate) struct Admission {
 }
 
 impl Admission {
-    /// Posts a Hello to the scene that it is for.
+    /// Checks a Hello, and puts its login in the inbox of the right scene.
     pub(super) async fn admit(&self, hello: Hello, link: Arc<ClientLink>) -> Result<(), Closed> {
         if hello.protocol != proto::VERSION {
             let detail = format!(
@@ -73,7 +74,7 @@ impl Admission {
         self.placement.directory.send(join, self.placement.scene_of(&entrant))
     }
 
-    /// Who a Hello is from, if it may come in.
+    /// Finds out who sent a Hello. It fails if that client may not log in.
     fn identify(&self, hello: Hello) -> Result<Entrant, Closed> {
         let Hello { resume, ticket, scene, name, position, .. } = hello;
         if !resume.is_empty() {

@@ -1,10 +1,11 @@
-//! Which scenes there are, and which of them has each player.
+//! Which scenes run on this server, and which scene has each player.
 //!
-//! Only the scene that has a player hands it on, and it posts the player and changes the entry under
-//! one lock. A login is checked against the entry when a scene takes it up, and is sent after the player
-//! if that has moved. So there is never a moment at which two scenes could both let a player in.
+//! Two scenes must never admit the same player at once. So only the scene that has a player may
+//! transfer it, and the player is put in the next scene's inbox under the same lock that changes
+//! its entry. When a scene handles a login, it checks the entry again. If the player has moved
+//! since, the login is passed to the player's new scene.
 //!
-//! In a cluster, each entry also holds the player's [`PlayerLease`], and none is made without one.
+//! In a cluster, each entry also holds the player's [`PlayerLease`]. No entry is made without one.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -22,24 +23,25 @@ use crate::scene::{Identity, Login, ResumeToken};
 struct Entry {
     scene: Arc<Inbox>,
     key: Option<String>,
-    /// Whether that scene has yet to take it from its posts.
+    /// Whether the player is still waiting in that scene's inbox.
     in_transit: bool,
     player_lease: Option<Arc<PlayerLease>>,
 }
 
 #[derive(Default)]
 struct Tables {
-    /// Those that take newcomers.
+    /// The scenes that accept new players.
     scenes: BTreeMap<Arc<str>, Arc<Inbox>>,
-    /// By the number that a player's tokens start with.
+    /// By player number. A player's resume tokens all start with that number.
     players: HashMap<u64, Entry>,
 }
 
-/// A scene's right to let a login in.
+/// Permission for one scene to accept one login.
 pub(crate) struct LoginGrant {
     pub join: Join,
     pub token: ResumeToken,
-    /// Whether the entry was made for it, and must go if the login fails.
+    /// Whether the player's entry was made for this login. If so, it must be removed if the login
+    /// fails.
     pub is_new: bool,
 }
 
@@ -47,7 +49,7 @@ fn first_eight(bytes: &[u8]) -> u64 {
     u64::from_be_bytes(bytes.first_chunk().copied().unwrap_or_default())
 }
 
-/// The number of a token's player.
+/// The player number that a resume token starts with.
 pub(crate) fn number(token: ResumeToken) -> u64 {
     first_eight(&token.0)
 }
@@ -56,7 +58,8 @@ fn no_randomness(error: getrandom::Error) -> Closed {
     Closed::new(Reason::Refused, format!("the server has no random numbers: {error}"))
 }
 
-/// Every node works out the same number for a key. A guest's is random.
+/// The player number for a login. For a key it is a hash, so that every node gets the same number.
+/// For a guest it is random.
 pub(super) fn number_for(login: &Login) -> Result<u64, Closed> {
     match &login.identity {
         Identity::Key(key) => Ok(first_eight(&Sha256::digest(key))),
@@ -73,7 +76,7 @@ impl Directory {
         lock(&self.0).scenes.insert(scene.name.clone(), Arc::clone(scene));
     }
 
-    /// Sends nobody new to a scene.
+    /// Stops sending new players to a scene.
     pub fn close(&self, name: &str) {
         lock(&self.0).scenes.remove(name);
     }
@@ -86,7 +89,8 @@ impl Directory {
         lock(&self.0).players.contains_key(&number)
     }
 
-    /// Posts a login to the scene that has its player, or else to the one named.
+    /// Sends a login to the scene that has its player. If no scene has it, the login goes to
+    /// `scene`.
     pub(super) fn send(&self, join: Join, scene: &str) -> Result<(), Closed> {
         let tables = lock(&self.0);
         let own = tables.players.get(&join.number).map(|entry| &entry.scene);
@@ -114,7 +118,8 @@ impl Directory {
         }
     }
 
-    /// Gives a scene the right to a login that it was sent, or else sends that on or refuses it.
+    /// Lets `scene` accept a login from its inbox. Returns `None` if the login was refused, or was
+    /// passed to the scene that has the player now.
     pub fn grant(&self, join: Join, scene: &Arc<Inbox>) -> Option<LoginGrant> {
         let refuse = |closed| {
             join.link.outbox.close(Some(closed));
@@ -161,7 +166,8 @@ impl Directory {
         Some(LoginGrant { join, token, is_new: true })
     }
 
-    /// A scene has let a login in, with a new token and perhaps an `old` one that still holds.
+    /// Records the tokens that can resume a player after a login: the new one, and the `old` one if
+    /// it is still valid.
     pub fn note_tokens(&self, token: ResumeToken, old: Option<ResumeToken>) {
         if let Some(Entry { player_lease: Some(player_lease), .. }) =
             lock(&self.0).players.get(&number(token))
@@ -170,19 +176,19 @@ impl Directory {
         }
     }
 
-    /// Forgets a player who has left for good.
+    /// Forgets a player whose session has ended.
     pub fn release(&self, token: ResumeToken) {
         lock(&self.0).players.remove(&number(token));
     }
 
-    /// Forgets a player who is going to another node, and returns its seat.
+    /// Forgets a player who is going to another node, and returns its lease.
     pub fn remove_for_transit(&self, token: ResumeToken) -> Option<TransitLease> {
         let mut tables = lock(&self.0);
         tables.players.remove(&number(token))?.player_lease.map(PlayerLease::into_transit)
     }
 
-    /// Forgets the players of a scene that has broken down, but for those that are `kept`, which it is to
-    /// take in anew.
+    /// Forgets the players of a scene that has failed. The players in `kept` stay, and are marked
+    /// as in transit until the restarted scene takes them back.
     pub fn sweep(&self, scene: &Arc<Inbox>, kept: impl Iterator<Item = ResumeToken>) {
         let (kept, tables) = (kept.map(number).collect::<HashSet<u64>>(), &mut *lock(&self.0));
         tables.players.retain(|number, entry| {
@@ -199,7 +205,8 @@ impl Directory {
         lock(&self.0).players.len()
     }
 
-    /// Posts a player to its destination, or gives it back if there is no such scene.
+    /// Puts a player in the inbox of its destination. If that scene does not run here, the player
+    /// is returned as the error.
     pub fn transfer(&self, mut arrival: Box<Arrival>) -> Result<(), Box<Arrival>> {
         let tables = &mut *lock(&self.0);
         let Some(scene) = tables.scenes.get(arrival.to.scene.as_str()) else { return Err(arrival) };
@@ -215,7 +222,8 @@ impl Directory {
             (entry.scene, entry.in_transit) = (Arc::clone(&scene), true);
         }
         let link = arrival.link.clone();
-        // In this order, so that nothing that the connection sends gets there first.
+        // The player goes into the inbox first. Otherwise a request from its connection could reach
+        // the scene before the player does.
         scene.push(InboxMessage::Arrival(arrival));
         if let Some(link) = link {
             link.scene.set(&scene);
@@ -223,14 +231,15 @@ impl Directory {
         Ok(())
     }
 
-    /// A scene has taken a player from its posts.
+    /// Records that a scene has taken a player out of its inbox.
     pub fn settle(&self, token: ResumeToken) {
         if let Some(entry) = lock(&self.0).players.get_mut(&number(token)) {
             entry.in_transit = false;
         }
     }
 
-    /// Sends an input after a player who has left the scene that got it.
+    /// Passes an input to the player's new scene, if the player has left the scene that received
+    /// it.
     pub fn forward(&self, queued: QueuedInput, from: &Arc<Inbox>) {
         let _tables = lock(&self.0);
         if let Some(scene) = queued.link.scene.get().filter(|scene| !Arc::ptr_eq(scene, from)) {

@@ -1,4 +1,4 @@
-//! The receiving half of a connection, and the handshakes before it.
+//! The receiving half of a connection, and the TLS and WebSocket handshakes that come first.
 
 use std::io::ErrorKind;
 use std::sync::Arc;
@@ -20,11 +20,12 @@ use super::websocket;
 use crate::proto::closed::Reason;
 use crate::proto::{Closed, MAX_CLIENT_FRAME};
 
-/// By itself the kernel would keep megabytes for a client that does not read, where no limit sees them.
+/// Without this limit, the kernel would buffer megabytes for a client that does not read, and the
+/// server's own limits could not see those bytes.
 #[cfg(target_os = "linux")]
 const KERNEL_UNSENT_BYTES: u32 = 64 << 10;
 
-/// How a connection ends: with a reason to give, or with nobody left to give one to.
+/// The message to close a connection with. It is `None` if the client is already gone.
 pub(super) type CloseReason = Option<Closed>;
 
 pub(super) fn protocol(detail: impl Into<String>) -> CloseReason {
@@ -41,7 +42,8 @@ pub(super) async fn open(
     tls: Option<TlsAcceptor>,
     framing: Framing,
 ) -> Option<(Reader, Transport)> {
-    // A frame is a whole tick's news, so there is nothing to gain by waiting for more.
+    // A frame already holds everything from one tick, so waiting for more data would only add
+    // delay.
     let _ = stream.set_nodelay(true);
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(KERNEL_UNSENT_BYTES);
@@ -77,7 +79,7 @@ impl FrameReader {
         Self::Lengths(FramedRead::with_capacity(reader, codec, READ_BUFFER_BYTES))
     }
 
-    /// The next frame, or `None` for one of a WebSocket's own pings and pongs.
+    /// The next frame. It is `None` for a ping or pong of the WebSocket protocol itself.
     pub async fn next(
         &mut self,
         flood: impl FnOnce() -> CloseReason,
@@ -116,7 +118,8 @@ impl FrameReader {
         })
     }
 
-    /// Reads and drops whatever comes, until the client closes its side. A flood is left unread.
+    /// Reads and discards input until the client closes its side. It stops reading if the client
+    /// goes over its byte rate.
     pub async fn drain(&mut self) {
         let reader = match self {
             Self::Lengths(frames) => frames.get_mut(),

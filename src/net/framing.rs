@@ -5,7 +5,8 @@ pub(super) const READ_BUFFER_BYTES: usize = 256;
 
 const LAST_BINARY_FRAME: u8 = 0x82;
 
-/// A close frame with the code 1000. The reason is in the Closed before it.
+/// A WebSocket close frame with the code 1000. The real reason is in the `Closed` message that is
+/// sent before it.
 pub(super) const CLOSE: &[u8] = &[0x88, 2, 0x03, 0xe8];
 
 /// How a listener's connections mark where a frame ends.
@@ -15,7 +16,7 @@ pub(crate) enum Framing {
     WebSocket,
 }
 
-/// Turns length-prefixed frames into messages.
+/// Turns length-prefixed frames into WebSocket messages.
 pub(super) fn reframe(mut frames: &[u8]) -> Vec<u8> {
     let mut out = Vec::with_capacity(frames.len() + 8);
     while let Some((frame, rest)) = crate::proto::framing::split(frames) {

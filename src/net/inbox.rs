@@ -58,38 +58,42 @@ pub(crate) struct QueuedInput {
     pub link: Arc<ClientLink>,
     /// `None` for a request of a kind that this server does not know.
     pub input: Option<Input>,
-    /// Holds one of the sender's places in the queue, until the scene drops it.
+    /// Counts against the connection's limit of queued requests, until the scene drops this input.
     pub _permit: Option<OwnedSemaphorePermit>,
 }
 
+/// A login on its way to a scene.
 pub(crate) struct Join {
     pub link: Arc<ClientLink>,
     pub login: Login,
-    /// The scene that a ticket insists on, even for a player who is in another.
+    /// The scene that the ticket names. A player who is in another scene is transferred to it.
     pub scene: Option<String>,
-    /// The number of the player that it is for.
+    /// The number of the player who is logging in.
     pub number: u64,
     pub permit: Permit,
 }
 
-/// What lets a login make a player who is not here yet.
+/// Whether a login may create a player who is not on this server yet.
 pub(crate) enum Permit {
-    /// There is no cluster.
+    /// It may, because there is no cluster.
     Free,
+    /// It may, as long as this node holds the player's lease.
     PlayerLease(Arc<PlayerLease>),
-    /// It may only take over a player who is here.
+    /// It may not. It can only take over a player who is already here.
     None,
 }
 
+/// A player on its way from one scene to another.
 pub(crate) struct Arrival {
     pub handoff: PlayerHandoff,
     pub link: Option<Arc<ClientLink>>,
     pub to: Destination,
-    /// Why it was turned away, if it is on its way back.
+    /// Why the destination refused the player, if the player is on its way back.
     pub refusal: Option<String>,
-    /// How often nodes have sent it on.
+    /// How many times a node has forwarded this player.
     pub hops: u32,
-    /// While it has no entry, having come from another node or being on its way to one.
+    /// The player's lease, while the player has no entry in the directory. That is so when it has
+    /// just come from another node, or is about to go to one.
     pub player_lease: Option<TransitLease>,
 }
 
@@ -103,19 +107,22 @@ impl Arrival {
     }
 }
 
-/// There is at most one for each connection and each player, and a few inputs for each that moved.
+/// Anything for a scene other than an ordinary input. The queue needs no limit of its own: it holds
+/// at most one message for each connection and each player, and a few inputs for each player who
+/// has moved.
 pub(crate) enum InboxMessage {
     Join(Join),
     Arrival(Box<Arrival>),
     Forwarded(QueuedInput),
 }
 
-/// How to reach a scene's task.
+/// The queues through which other tasks reach a scene's task.
 pub(crate) struct Inbox {
     pub name: Arc<str>,
     pub inputs: mpsc::Sender<QueuedInput>,
     messages: Mutex<Vec<InboxMessage>>,
-    /// Rung for anything but an input, in case the scene is resting.
+    /// Wakes the scene if it is idle and sleeping. It is notified for everything except ordinary
+    /// inputs.
     pub wake: Notify,
 }
 
@@ -135,7 +142,8 @@ impl Inbox {
 
     pub(super) fn push(&self, message: InboxMessage) {
         let mut messages = lock(&self.messages);
-        // A scene that is stuck takes none, and each login that has given up still holds its socket.
+        // Drop the logins whose connections have closed. A stuck scene never empties this queue,
+        // and each login in it keeps a socket open.
         if messages.len().is_power_of_two() {
             messages.retain(|message| !matches!(message, InboxMessage::Join(join) if join.link.outbox.is_closed()));
         }

@@ -1,4 +1,4 @@
-//! Counts connections, and decides which new ones there is room for.
+//! Counts connections, and refuses new ones that are over a limit.
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::{IpAddr, Ipv6Addr};
@@ -15,11 +15,13 @@ use crate::lock;
 use crate::proto::Closed;
 use crate::scene::ClientId;
 
-/// The most connections that are being told that there is no room. Any more are dropped with no word.
+/// The most connections that can be receiving a `FULL` message at one time. Any more are dropped
+/// without a message.
 pub(crate) const MAX_REFUSALS: usize = 256;
 
-/// An address may open its whole share of connections anew in this many seconds. Each leaves a player
-/// behind for the grace period, so one that came and went at will could fill a scene.
+/// An address may open `limits.connections_per_address` new connections in this many seconds. The
+/// rate needs a limit because each closed connection leaves its player in the scene for the grace
+/// period. An address that kept reconnecting could otherwise fill a scene.
 const TURNOVER_SECONDS: usize = 5;
 
 struct AddressUsage {
@@ -32,15 +34,16 @@ struct Counts {
     open: usize,
     refusals: usize,
     by_address: HashMap<IpAddr, AddressUsage>,
-    /// How many of those the last sweep left.
+    /// The size of `by_address` after its last cleanup.
     swept: usize,
-    /// Those that have not been let in yet, oldest first.
+    /// The connections that have not been admitted yet, oldest first.
     awaiting_hello: BTreeMap<u64, CancellationToken>,
     last_client: u64,
 }
 
 impl Counts {
-    /// Counts a connection from an address, if its `share` has room.
+    /// Counts a new connection from an address, unless the address is over its limit of `share`
+    /// connections or opens them too fast. Returns whether it was counted.
     fn take_share(&mut self, address: IpAddr, share: usize) -> bool {
         let now = Instant::now();
         if self.by_address.len() > 2 * self.swept + 64 {
@@ -72,18 +75,19 @@ impl ConnectionLimiter {
     }
 }
 
-/// A connection's place in the counts, until it is dropped.
+/// Keeps one connection counted against the limits, until this is dropped.
 pub(super) struct ConnectionSlot {
     pub limiter: Arc<ConnectionLimiter>,
     pub client: ClientId,
     pub refusal: Option<Box<Closed>>,
-    /// Cancelled at a shutdown, and for a stranger that has to make room. Each connection has its own, so
-    /// that polling it takes no lock that all share.
+    /// Cancelled at shutdown, or when this connection has not been admitted yet and must make room
+    /// for a newer one. Each connection has its own token, so that polling it takes no shared lock.
     pub end: CancellationToken,
     address: Option<IpAddr>,
 }
 
-/// One subscriber is usually given all the IPv6 addresses that share 64 bits.
+/// The address that a connection counts under. An IPv6 customer usually gets a whole /64 network,
+/// so that counts as one address.
 fn address_group(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
@@ -120,7 +124,7 @@ impl ConnectionSlot {
         } else {
             counts.open += 1;
             limiter.metrics.connections.increment(1);
-            // The oldest gives way, since an honest client says Hello long before it is that.
+            // Close the oldest. An honest client sends its Hello long before it becomes the oldest.
             if counts.awaiting_hello.len() >= limits.connections_before_hello
                 && let Some((_, oldest)) = counts.awaiting_hello.pop_first()
             {
@@ -132,7 +136,7 @@ impl ConnectionSlot {
         Some(Self { limiter: Arc::clone(limiter), client: ClientId(id), refusal, end, address })
     }
 
-    /// Its Hello has been accepted.
+    /// Records that the connection's Hello has been accepted.
     pub fn mark_admitted(&self) {
         lock(&self.limiter.counts).awaiting_hello.remove(&self.client.0);
     }

@@ -9,10 +9,11 @@ use tokio::net::{TcpListener, TcpStream};
 
 use super::metrics::NetMetrics;
 
-/// How long to wait after a failed accept. Out of file descriptors, it would fail again at once.
+/// How long to wait after a failed accept. If the process has no file descriptors left, an
+/// immediate retry would fail too.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
-/// A listener for which a failure to accept is not the end.
+/// A TCP listener that keeps running when an accept fails.
 pub(crate) struct Listener {
     socket: TcpListener,
     metrics: Arc<NetMetrics>,
@@ -28,7 +29,7 @@ impl Listener {
         loop {
             match self.socket.accept().await {
                 Ok(accepted) => return accepted,
-                // That is one client's doing, and the rest must not wait for it.
+                // This error concerns only one client, so the others must not be delayed by it.
                 Err(error)
                     if matches!(
                         error.kind(),

@@ -1,4 +1,5 @@
-//! In a cluster, finds the node that a login belongs on: the one that has the player, or else its scene.
+//! In a cluster, finds the node that should handle a login. That is the node that has the player,
+//! or otherwise the node that runs the player's scene.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +14,8 @@ use crate::proto::closed::Reason;
 use crate::proto::cluster::Entrant;
 use crate::scene::Identity;
 
-/// A login waits for a player or a scene that is on its way here, with pauses that double from this.
+/// A login waits for a player or a scene that is on its way to this node. This is the first pause
+/// between tries, and each later pause is twice as long.
 const FIRST_PAUSE: Duration = Duration::from_millis(4);
 const TRIES: u32 = 9;
 
@@ -27,7 +29,7 @@ fn unavailable(detail: impl Into<String>) -> Closed {
     Closed { retry_after_ms: 250, ..Closed::new(Reason::Shutdown, detail) }
 }
 
-/// Where Valkey is, is not a client's business.
+/// Leaves out the error's text, because clients should not learn Valkey's address.
 impl From<ClusterError> for Closed {
     fn from(_: ClusterError) -> Self {
         unavailable(
@@ -36,7 +38,8 @@ impl From<ClusterError> for Closed {
     }
 }
 
-/// Sends a client to another node's listener of the kind that it uses.
+/// The message that redirects a client to another node. It names the same kind of listener that the
+/// client uses now.
 pub(crate) fn redirect(framing: Framing, to: &Node, ticket: String) -> Closed {
     let address = match framing {
         Framing::Lengths => to.info.tcp.trim_start_matches("tcp://"),
@@ -70,7 +73,8 @@ impl LoginRouter<'_> {
         })
     }
 
-    /// Lets a login in here, and fills in what it left open, or else gives the client's last word.
+    /// Admits a login on this node, and fills in the scene and position if it has none. Otherwise
+    /// returns the message to close the client with, which may be a redirect.
     pub async fn admit(&self, entrant: &mut Entrant, number: u64) -> Result<Permit, Closed> {
         for tries in 0..TRIES {
             let mut settled = entrant.clone();
@@ -83,7 +87,8 @@ impl LoginRouter<'_> {
         Err(try_again("the player or its scene is between two nodes"))
     }
 
-    /// `None` if something is on its way.
+    /// Returns `None` if the player or its scene is between two nodes, so the caller should try
+    /// again.
     async fn try_once(
         &self,
         asked: &Entrant,
@@ -91,7 +96,7 @@ impl LoginRouter<'_> {
         number: u64,
     ) -> Result<Option<Permit>, Closed> {
         let directory = &self.placement.directory;
-        // This needs no Valkey, so it works through an outage.
+        // This check does not use Valkey, so it also works during an outage.
         if directory.has_player(number) {
             return Ok(Some(Permit::None));
         }
@@ -113,7 +118,8 @@ impl LoginRouter<'_> {
                 .filter(|player_lease| !is_ours && player_lease.has_token(token))
                 .ok_or_else(expired)?;
             if player_lease.node.id == 0 {
-                // Its node has died. Only a player with a key has anything to come back to.
+                // The player's node has died. Only a player with a key has stored state to return
+                // to.
                 *entrant = Some(player_lease.who.clone())
                     .filter(|who| who.key.is_some())
                     .ok_or_else(expired)?;
@@ -143,7 +149,8 @@ impl LoginRouter<'_> {
         } else if node.id == node_lease.id {
             return Ok(None);
         } else if is_ours {
-            // It is left over from an earlier stay, and would have that node send the client back.
+            // Valkey still lists the player on this node, from an earlier visit. Free that lease,
+            // or the other node would redirect the client back here.
             drop(node_lease.acquire_player(number, entrant).await?);
             node_lease.flush().await?;
         }

@@ -1,4 +1,4 @@
-//! What connections count.
+//! The metrics of client connections.
 
 use std::collections::HashMap;
 
@@ -17,7 +17,7 @@ pub(crate) struct NetMetrics {
 }
 
 impl NetMetrics {
-    /// Counts a limit's being reached.
+    /// Counts one hit of the named limit.
     pub fn hit(&self, limit: &str) {
         if let Some(counter) = self.limit_hits.get(limit) {
             counter.increment(1);

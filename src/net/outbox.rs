@@ -1,8 +1,9 @@
 //! The sending half of a connection.
 //!
-//! A scene writes straight to the socket, without blocking and without waking the connection's task.
-//! Only what the kernel will not take is queued here, for that task to send when it can. Under TLS
-//! everything is queued, which also keeps the encryption off the scene's core.
+//! A scene writes directly to the socket. It does not block, and does not wake the connection's
+//! task. Only the bytes that the kernel does not accept are queued here, and the connection's task
+//! sends them later. With TLS everything is queued, which also keeps encryption out of the scene's
+//! tick.
 
 use std::borrow::Cow;
 use std::io::{self, ErrorKind};
@@ -21,14 +22,15 @@ use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed};
 use crate::sync::frame;
 
-/// The most that is copied out of the queue for one write to a stream.
+/// The most bytes that are copied out of the queue for one write to a stream.
 const PART_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 struct Queue {
     bytes: BytesMut,
-    /// The most that one tick has added since it was last empty, such as the Enters of a crowd. That
-    /// much does not count against the limit, or a slow link could never join one.
+    /// The most bytes that one tick has added since the queue was last empty, such as the Enter
+    /// events of a crowd. This amount does not count against the limit. Otherwise a client on a
+    /// slow link could never join a crowd.
     burst: usize,
     closed: bool,
 }
@@ -37,7 +39,7 @@ impl Queue {
     fn advance(&mut self, written: usize) {
         self.bytes.advance(written);
         if self.bytes.is_empty() {
-            // Gives the memory back.
+            // Free the buffer's memory.
             (self.bytes, self.burst) = (BytesMut::new(), 0);
         }
     }
@@ -59,7 +61,8 @@ pub(crate) struct Outbox {
     metrics: Arc<NetMetrics>,
 }
 
-/// Unlike `try_write`, it does not first look up whether the runtime thinks the socket writable.
+/// Writes without blocking. Unlike `try_write`, it does not first ask the runtime whether the
+/// socket is writable.
 fn send_now(socket: &OwnedWriteHalf, bytes: &[u8]) -> io::Result<usize> {
     #[cfg(target_os = "linux")]
     return socket2::SockRef::from(socket.as_ref()).send_with_flags(bytes, libc::MSG_NOSIGNAL);
@@ -84,7 +87,8 @@ impl Outbox {
         self.queue().closed
     }
 
-    /// Sends whole frames, with one write at most. A client that is too far behind is closed.
+    /// Sends whole frames, with at most one socket write. It closes a client that has too many
+    /// bytes queued.
     pub fn send(&self, frames: &[u8]) {
         self.send_as_is(self.encode(frames));
     }
@@ -107,7 +111,8 @@ impl Outbox {
                 format!("the client left more than {} bytes unread", self.limit),
             );
         }
-        // After an error everything is queued, and the connection's task meets the same error.
+        // After an error, everything is queued. The connection's task then gets the same error, and
+        // handles it.
         let written = match &self.transport {
             Transport::Socket(socket) if queue.bytes.is_empty() => {
                 send_now(socket, &bytes).map_or(0, |written| self.count(written))
@@ -121,7 +126,8 @@ impl Outbox {
         }
     }
 
-    /// Reads what a write will need. Done for several at once, their waits for memory overlap.
+    /// Loads the memory that a write will need into the CPU's cache. When this is done for several
+    /// outboxes in a row, their cache misses overlap.
     pub(super) fn prefetch(&self) {
         std::hint::black_box((self.queue.is_poisoned(), self.limit));
         #[cfg(unix)]
@@ -135,7 +141,7 @@ impl Outbox {
         self.close(Some(Closed::new(Reason::TooSlow, detail)));
     }
 
-    /// Takes no more frames, and queues the last word. Only the first call counts.
+    /// Stops accepting frames, and queues the `Closed` message. Later calls do nothing.
     pub fn close(&self, closed: Option<Closed>) {
         let mut queue = self.queue();
         if std::mem::replace(&mut queue.closed, true) {
@@ -200,8 +206,8 @@ impl Outbox {
         !self.queue().bytes.is_empty()
     }
 
-    /// Sends whatever gets queued, until the outbox is closed or the socket fails. A client that takes
-    /// nothing of that within `time_limit` is closed.
+    /// Sends queued bytes until the outbox is closed or the socket fails. It closes a client that
+    /// accepts none of them within `time_limit`.
     pub(super) async fn write_until_closed(&self, time_limit: Duration) -> io::Result<()> {
         loop {
             let (is_queued, is_closed) = {
@@ -215,7 +221,8 @@ impl Outbox {
                 self.changed.notified().await;
                 continue;
             }
-            // A write that has begun is given up only for the close, after which `finish` goes on with it.
+            // A write in progress is cancelled only when the outbox closes. `finish` then continues
+            // it.
             let closed = async {
                 while !self.is_closed() {
                     self.changed.notified().await;

@@ -26,7 +26,8 @@ impl Placement {
         entrant.scene.as_ref().unwrap_or(&self.first_scene)
     }
 
-    /// What a ticket leaves open is as it was when the player was last here, if that scene still `exists`.
+    /// Fills in the scene and position that a ticket does not give, from where the player last was.
+    /// The stored scene is used only if it still `exists`.
     pub(super) async fn fill_from_store(
         &self,
         entrant: &mut Entrant,

@@ -1,4 +1,4 @@
-//! How fast a connection may send.
+//! Limits how fast a connection may send.
 
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
@@ -8,12 +8,12 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::time::Instant;
 
-/// This much of a rate may come at once, as it does after a stall.
+/// A client may send this many seconds of its rate at once, as happens after a network stall.
 const BURST: Duration = Duration::from_secs(10);
 
 pub(super) struct RateLimiter {
     per_second: u32,
-    /// When what it has been sent will have been paid for.
+    /// The time at which the full burst allowance is available again.
     refilled_at: Instant,
 }
 
@@ -22,7 +22,8 @@ impl RateLimiter {
         Self { per_second: per_second.max(1), refilled_at: Instant::now() }
     }
 
-    /// Returns whether there was room for it. If not, it costs nothing.
+    /// Uses `amount` of the allowance, and returns whether there was enough. If not, nothing is
+    /// used.
     pub fn take(&mut self, amount: usize, now: Instant) -> bool {
         let refilled_at =
             self.refilled_at.max(now) + Duration::from_secs(amount as u64) / self.per_second;
@@ -33,7 +34,7 @@ impl RateLimiter {
         fits
     }
 
-    /// Whether it is as good as new.
+    /// Whether the full burst allowance is available.
     pub fn is_full(&self, now: Instant) -> bool {
         self.refilled_at <= now
     }
@@ -41,8 +42,8 @@ impl RateLimiter {
 
 pub(super) type Reader = Box<dyn AsyncRead + Send + Unpin>;
 
-/// A connection's bytes, whether or not they ever make a frame. After too many it fails for good, with
-/// `QuotaExceeded`.
+/// Counts every byte that is read, including bytes that never form a frame. Once the rate is
+/// exceeded, every read fails with `QuotaExceeded`.
 pub(super) struct RateLimitedReader {
     reader: Reader,
     rate_limit: Option<RateLimiter>,

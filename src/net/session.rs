@@ -22,21 +22,22 @@ use crate::proto::closed::Reason;
 use crate::proto::{ClientFrame, Closed};
 use crate::scene::Input;
 
-/// The most requests that one connection may have waiting for a tick. Beyond that it is not read,
-/// so TCP holds the sender back and the scene's queue keeps room for everyone else.
+/// The most requests that one connection may have waiting for a tick. At this limit the socket is
+/// not read. TCP then slows the sender down, and the scene's queue keeps room for other clients.
 const REQUESTS_A_TICK: usize = 64;
-/// How long a closing connection has to take its last frames.
+/// How long a closing connection has to receive its last frames.
 const LINGER: Duration = Duration::from_secs(2);
 
 struct Session<'a> {
     frames: FrameReader,
-    /// Set for no later than the silence would be too long. Moving it on for each frame would cost more.
+    /// Fires at or before the read deadline. It is reset only when it fires, because resetting it
+    /// for each frame would cost more.
     idle_timer: Pin<&'a mut Sleep>,
     link: &'a Arc<ClientLink>,
     limiter: &'a ConnectionLimiter,
 }
 
-/// Serves a connection, once the handshakes of its `opening` are done.
+/// Serves a connection. `opening` performs its handshakes.
 pub(super) async fn run(
     opening: impl Future<Output = Option<(Reader, Transport)>>,
     framing: Framing,
@@ -78,7 +79,8 @@ pub(super) async fn run(
     let _ = timeout(linger, session.close_gracefully()).await;
 }
 
-/// A scene that is stuck must not keep the connections of all who try it.
+/// Closes a client whose scene does not respond. Otherwise a stuck scene would keep the connection
+/// of every client that tries to use it.
 fn scene_timed_out(_: tokio::time::error::Elapsed) -> CloseReason {
     Some(full("the scene does not answer".into()))
 }
@@ -150,13 +152,14 @@ impl Session<'_> {
                     return Err(limiter.flood("paths_per_second", limits.paths_per_second));
                 }
                 Some(Request::Hello(_)) => return Err(protocol("Hello may be sent only once")),
-                // An unknown request takes its place too, or a stream of them would be read flat out.
+                // An unknown request also uses a permit. Otherwise a stream of them would be read
+                // at full speed.
                 request => self.forward(request.map(Input::Request), permit).await?,
             }
         }
     }
 
-    /// What comes next, unless the deadline does.
+    /// Reads the next frame. Returns `None` if the deadline comes first.
     async fn read(
         &mut self,
         deadline: Instant,
@@ -171,7 +174,8 @@ impl Session<'_> {
             tokio::select! {
                 biased;
                 next = self.frames.next(flood) => return Some(next.and_then(|bytes| bytes.map(|bytes| self.decode(&bytes)).transpose())),
-                // A stream that never ends a frame uses up the task's turn, and must not silence this.
+                // A client that sends bytes but never finishes a frame uses up the task's tokio
+                // budget. The timer must still fire, so it is exempt from the budget.
                 () = tokio::task::coop::unconstrained(&mut self.idle_timer) => if self.idle_timer.deadline() >= deadline { return None; },
             }
             self.idle_timer.as_mut().reset(deadline);
@@ -190,7 +194,8 @@ impl Session<'_> {
         permit: Option<OwnedSemaphorePermit>,
     ) -> Result<(), CloseReason> {
         let mut queued = QueuedInput { link: Arc::clone(self.link), input, _permit: permit };
-        // A scene that ends has handed its players on by then, unless the server is stopping.
+        // If the send fails, the scene has ended. It has transferred its players by then, so try
+        // the new scene. If there is no new scene, the server is stopping.
         while let Some(scene) = self.link.scene.get() {
             let Err(unsent) = scene.inputs.send(queued).await else { break };
             queued = unsent.0;
@@ -201,8 +206,9 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Closing a socket with bytes unread resets it, which can destroy the Closed on its way. So
-    /// this reads until the client has seen the end and closed its own side.
+    /// Closing a socket that has unread bytes resets the connection, and the client may then lose
+    /// the `Closed` message. So this keeps reading until the client has seen the end and closed its
+    /// own side.
     async fn close_gracefully(&mut self) {
         if self.link.outbox.finish().await.is_ok() {
             self.frames.drain().await;

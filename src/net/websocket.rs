@@ -1,7 +1,8 @@
-//! Frames as the messages of a WebSocket.
+//! The WebSocket handshake, and the reading of WebSocket messages.
 //!
-//! tungstenite does the handshake and the reading. A server's messages are not masked, so sending one
-//! only takes another header, and a scene writes to these sockets as directly as to any other.
+//! tungstenite does both. It is not used for sending: a server's messages are not masked, so a
+//! frame only needs a different header (see `framing.rs`). A scene therefore writes to these
+//! sockets as directly as to any other.
 
 use std::io;
 use std::pin::Pin;
@@ -29,7 +30,8 @@ fn config() -> Option<WebSocketConfig> {
 
 /// Answers the HTTP request that opens a WebSocket, on any path and from any origin.
 pub(super) async fn handshake(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> Option<()> {
-    // It refuses a request with anything after it, so no bytes are lost with what it returns.
+    // tungstenite refuses a request that has more bytes after it. So dropping the stream that it
+    // returns loses no data.
     let Err(error) =
         tokio_tungstenite::accept_async_with_config(&mut *stream, config()).await.map(drop)
     else {
@@ -46,7 +48,8 @@ pub(super) async fn messages(reader: RateLimitedReader, link: Arc<ClientLink>) -
         .await
 }
 
-/// Takes tungstenite's pongs, each whole, so that none lands in the middle of a scene's message.
+/// Receives the pongs that tungstenite writes. Each goes into the outbox whole, so that it cannot
+/// land in the middle of a scene's message.
 pub(super) struct Replies(Arc<ClientLink>);
 
 impl AsyncWrite for Replies {

@@ -1,4 +1,4 @@
-//! A tick's socket writes, made together and shared among the cores.
+//! Collects a tick's socket writes, and performs them together on several cores.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,10 +8,11 @@ use super::inbox::ClientLink;
 
 /// How many writes a thread takes at a time.
 const CHUNK: usize = 32;
-/// Another thread is woken for each this many writes, up to the most.
+/// One helper thread is used for every this many writes, up to `MAX_HELPERS`.
 const WRITES_A_HELPER: usize = 256;
 const MAX_HELPERS: usize = 15;
-/// Beyond this, as when a crowd joins at once, what there is so far is written on the spot.
+/// When the batch would grow beyond this, it is written immediately. That happens when a crowd
+/// joins at once.
 const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
@@ -22,7 +23,7 @@ struct Batch {
 }
 
 impl Batch {
-    /// Makes writes until none is left to take.
+    /// Performs writes until other threads have taken all the rest.
     fn work(&self) {
         while let Some(chunk) =
             self.writes.chunks(CHUNK).nth(self.taken.fetch_add(1, Ordering::Relaxed))
@@ -53,7 +54,8 @@ impl WriteBatcher {
         Self { batch: Batch::default(), spare_cores: cores.saturating_sub(1).min(MAX_HELPERS) }
     }
 
-    /// A connection may be given frames once between two flushes.
+    /// Adds a write to the batch. Add at most one for each connection between two flushes, because
+    /// the writes of a batch may happen in any order.
     pub fn add(&mut self, link: &Arc<ClientLink>, frames: &[u8]) {
         let batch = &mut self.batch;
         if batch.bytes.len() + frames.len() > MAX_BYTES {
@@ -64,14 +66,15 @@ impl WriteBatcher {
         batch.bytes.extend_from_slice(frames);
     }
 
-    /// Returns once every write has been made, so that the next tick's cannot overtake one.
+    /// Returns when every write is done, so that a write of the next tick cannot overtake one.
     pub async fn flush(&mut self) {
         let helpers = self.spare_cores.min(self.batch.writes.len() / WRITES_A_HELPER);
         if helpers == 0 {
             self.batch.work();
         } else {
             let batch = Arc::new(std::mem::take(&mut self.batch));
-            // An ordinary task could be left waiting behind this one, on this very thread.
+            // Use blocking threads, because an ordinary task could be queued behind this one on the
+            // same thread.
             let help = |batch: Arc<Batch>| tokio::task::spawn_blocking(move || batch.work());
             let helpers: Vec<_> =
                 std::iter::repeat_n(Arc::clone(&batch), helpers).map(help).collect();
@@ -109,7 +112,7 @@ mod tests {
                 let outbox = Outbox::over(Transport::Socket(near.into_split().1));
                 ends.push((ClientLink::new(ClientId(0), outbox), far));
             }
-            // Some are more than their sockets will take, and one is more than a batch.
+            // Some writes are too large for their sockets' buffers, and one is larger than a batch.
             let frames = |link: usize, tick: u8| {
                 let length = if (link, tick) == (9, 3) {
                     MAX_BYTES

@@ -1,4 +1,4 @@
-//! The folder of recordings. One thread does all the writing, and no tick waits.
+//! The folder of recordings. One thread does all the writing, so no tick waits for it.
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use super::file::{self, HEAD, MAX_CHUNK_BYTES};
 use crate::config::Record;
 
-/// A recording ends if this much is waiting for the disk.
+/// A recording is ended if this many bytes are waiting to be written.
 const MAX_WAITING_BYTES: usize = 64 << 20;
 /// How the time is written at the start of a file's name, with 0 for each digit.
 const STAMP: &str = "00000000T000000.000Z-";
@@ -32,12 +32,14 @@ impl CutReason {
     pub const LABELS: [&str; 4] = ["max_bytes", "max_files", "slow_disk", "error"];
 }
 
-/// One recording. Its file is open only while it is written to, so instances cost no descriptors.
+/// One recording's file. It is open only during a write, so that many instances do not use many
+/// file descriptors.
 #[derive(Debug)]
 pub(super) struct RecordFile {
     path: PathBuf,
     bytes: AtomicU64,
-    /// Whether it takes no more steps, and whether those that are waiting are of no use either.
+    /// `is_ended` means that no more steps are accepted. `discards_pending` means that the steps
+    /// already queued are dropped too.
     is_ended: AtomicBool,
     discards_pending: AtomicBool,
 }
@@ -50,12 +52,13 @@ enum Job {
 struct ArchiveState {
     settings: Record,
     waiting_bytes: AtomicUsize,
-    /// The recording of the latest panic, which is kept besides `max_files`.
+    /// The recording of the latest panic. It is not deleted, and does not count toward `max_files`.
     protected: Mutex<Option<PathBuf>>,
     on_end: Box<dyn Fn(CutReason) + Send + Sync>,
 }
 
-/// The thread ends when this is dropped, once it has written what it has.
+/// The handle to the writing thread. When it is dropped, the thread writes what is pending and
+/// ends.
 pub(crate) struct Archive {
     state: Arc<ArchiveState>,
     jobs: mpsc::Sender<Job>,
@@ -98,7 +101,7 @@ impl Archive {
         })
     }
 
-    /// Adds encoded steps to a recording, and returns whether it takes more.
+    /// Adds encoded steps to a recording, and returns whether the recording accepts more.
     pub(super) fn write(&self, recording: &Arc<RecordFile>, steps: Vec<u8>) -> bool {
         if self.state.waiting_bytes.load(Relaxed) > MAX_WAITING_BYTES {
             self.state.end(recording, CutReason::SlowDisk, "the disk does not keep up");
@@ -116,7 +119,7 @@ impl Archive {
         *crate::lock(&self.state.protected) = Some(recording.path.clone());
     }
 
-    /// Waits until all that was handed over has been written.
+    /// Waits until all steps so far have been written.
     pub async fn flush(&self) {
         let (sender, done) = oneshot::channel();
         _ = self.jobs.send(Job::Report(sender));
@@ -163,7 +166,7 @@ impl ArchiveState {
         }
     }
 
-    /// Returns the limit that stands in the way, if one does.
+    /// Appends steps to a file. If a limit prevents that, returns the limit and a message.
     fn append(
         &self,
         recording: &Arc<RecordFile>,
@@ -189,7 +192,7 @@ impl ArchiveState {
             live.push(Arc::downgrade(recording));
         }
         let mut options = OpenOptions::new();
-        // It has the players' resume tokens.
+        // Only the owner may read the file, because it holds the players' resume tokens.
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         options.append(true).create_new(before == 0).open(&recording.path)?.write_all(&bytes)?;

@@ -1,4 +1,4 @@
-//! A fingerprint of a tick's output.
+//! A hash of a tick's output.
 
 use prost::Message;
 use xxhash_rust::xxh64::Xxh64;
@@ -32,7 +32,7 @@ impl<O: Output> Output for Digest<'_, O> {
     }
 }
 
-/// Ends a tick, and returns the fingerprint of all that it sent.
+/// Ends a tick, and returns the hash of all that it sent.
 pub(super) fn publish(scene: &mut Scene, output: &mut impl Output) -> u64 {
     let mut digest = Digest { output, hasher: None };
     scene.publish(&mut digest);

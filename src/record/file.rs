@@ -9,23 +9,23 @@ use prost::Message;
 use crate::proto::recording::{Step, step::Kind};
 
 pub(super) const HEAD: &[u8; 12] = b"WAYSREC\n\0\0\0\x01";
-/// Either side of the compression. It has room for the largest terrain.
+/// The size limit of a chunk, both compressed and uncompressed. The largest terrain fits in it.
 pub(super) const MAX_CHUNK_BYTES: usize = crate::terrain::MAX_EXPORT_BYTES + (64 << 20);
 
-/// Why a recording cannot be played, or played on.
+/// Why a recording cannot be opened, or cannot be played further.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RecordingError {
-    /// The file failed.
+    /// Reading the file failed.
     #[error("cannot be read: {0}")]
     Io(#[from] io::Error),
-    /// It is some other file.
+    /// The file is not a recording.
     #[error("is not a Waystride recording")]
     Foreign,
     /// It has a format that this build does not know.
     #[error("has version {0}, and this build reads version 1; use a newer Waystride")]
     Version(u32),
-    /// It has something that no server wrote.
+    /// It contains data that no server would write.
     #[error("is damaged: {0}")]
     Damaged(String),
 }
@@ -34,7 +34,7 @@ pub(super) fn damaged(what: impl ToString) -> RecordingError {
     RecordingError::Damaged(what.to_string())
 }
 
-/// Encoded steps, as a chunk.
+/// Compresses encoded steps into a chunk.
 pub(super) fn pack(steps: &[u8]) -> io::Result<Vec<u8>> {
     let mut encoder = ZlibEncoder::new(vec![0; 4], Compression::new(2));
     encoder.write_all(steps)?;

@@ -1,4 +1,4 @@
-//! What connections do, as a recording has it.
+//! Converts the inputs from connections to and from their recorded form.
 
 use super::file::{RecordingError, damaged};
 use super::start::read_position;
@@ -8,7 +8,8 @@ use crate::scene::{ClientId, Input, Login, ResumeToken};
 
 pub(super) fn write(ClientId(client): ClientId, input: &Input) -> Kind {
     let (login, token) = match input {
-        // Only its length bears on what any client is sent.
+        // Only the length of a game message affects what clients are sent, so its content is not
+        // recorded.
         Input::Request(client_frame::Request::Message(message)) => {
             let blank = GameMessage { data: vec![0; message.data.len()], unit: 0 };
             return Kind::Request(Request {

@@ -1,4 +1,5 @@
-//! The one way in which a running scene is changed, so that nothing gets past its recording.
+//! Wraps a running scene. Every change goes through this wrapper, so that the recording misses
+//! none.
 
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -17,7 +18,7 @@ use crate::scene::{
     ResumeToken, Scene, UnitId, Validation,
 };
 
-/// Steps are handed to the disk when there are this many bytes of them, or the oldest is this old.
+/// Steps are sent to the archive when they reach `CHUNK_BYTES`, or the oldest is `CHUNK_MS` old.
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNK_MS: u64 = 1000;
 
@@ -29,7 +30,7 @@ struct RecordBuffer {
 }
 
 impl RecordBuffer {
-    /// Returns whether the recording goes on.
+    /// Sends the buffered steps to the archive, and returns whether the recording continues.
     fn write(&mut self) -> bool {
         self.steps.is_empty()
             || self.archive.write(&self.recording, std::mem::take(&mut self.steps))
@@ -46,7 +47,7 @@ impl Drop for RecordBuffer {
 pub struct LiveScene {
     scene: Scene,
     buffer: Option<RecordBuffer>,
-    /// As they were last set, so that only a change is recorded.
+    /// The last values of these three settings, so that only changes are recorded.
     keeps_events: bool,
     store_is_failing: bool,
     quota: Option<usize>,
@@ -88,8 +89,8 @@ impl LiveScene {
         Self { scene, buffer: None, keeps_events: false, store_is_failing: false, quota: None }
     }
 
-    /// Starts recording a scene that has just been made [after](Scene::after) `last_id`, and whose clock
-    /// was at 0 at `started_at`.
+    /// Starts recording a new scene. `last_id` is the value that it was [created
+    /// with](Scene::after), and `started_at` is when its clock was at 0.
     pub(crate) fn record(&mut self, archive: &Arc<Archive>, last_id: u32, started_at: SystemTime) {
         let unix_ms = started_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
         let start = Kind::Start(start::write(&self.scene, last_id, unix_ms));
@@ -103,7 +104,8 @@ impl LiveScene {
         self.record_step(|| start);
     }
 
-    /// Before the step is taken, so that a recording has the one that a scene panics at.
+    /// Records a step before the scene runs it, so that a recording includes the step that caused a
+    /// panic.
     #[inline]
     fn record_step(&mut self, step: impl FnOnce() -> Kind) {
         let Some(buffer) = &mut self.buffer else { return };
@@ -117,7 +119,8 @@ impl LiveScene {
         }
     }
 
-    /// After a panic. If that `is_first` in a row, the recording outlasts those of the restarts.
+    /// Ends the recording after a panic. The recording of the first panic in a row (`is_first`) is
+    /// protected, so that the recordings of the restarts do not replace it.
     pub(crate) fn stop_recording(&mut self, is_first: bool) {
         if let Some(buffer) = self.buffer.take()
             && is_first

@@ -1,4 +1,5 @@
-//! Recordings of all that a scene was told, which play back to the same bytes. `recording.proto` has the format.
+//! Recordings of every input to a scene. Playing one back produces the same output bytes.
+//! `recording.proto` describes the format.
 
 mod archive;
 mod digest;

@@ -21,15 +21,15 @@ const MAX_TIME_MS: u64 = 1 << 40;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Tick {
-    /// Whether every client was sent the very bytes that it was sent when this was recorded.
+    /// Whether every client was sent exactly the same bytes as in the recorded run.
     pub is_same: bool,
     /// The claims and corrections, in order.
     pub findings: Vec<Finding>,
-    /// The claims that the rules on [trial](Replay::try_rules) would have corrected.
+    /// The claims that the rules given to [`Replay::try_rules`] would have corrected.
     pub trial: Vec<Finding>,
 }
 
-/// A recorded scene, brought back tick by tick.
+/// Plays a recorded scene back, one tick at a time.
 pub struct Replay<R> {
     steps: Steps<R>,
     start: Start,
@@ -71,7 +71,7 @@ fn on_trial(recorded: Validation) -> Validation {
 }
 
 impl<R: Read> Replay<R> {
-    /// Reads as far as the scene's settings and ground.
+    /// Reads the start of a recording, which has the scene's settings and terrain.
     pub fn open(recording: R) -> Result<Self, RecordingError> {
         let mut steps = Steps::open(recording)?;
         let Some(Kind::Start(start)) = steps.next()? else {
@@ -86,9 +86,9 @@ impl<R: Read> Replay<R> {
         })
     }
 
-    /// Has a second referee judge the same claims, from the first tick. Its rules are the recorded ones of
-    /// each moment after a `change` to the referee's settings. The clients go on as they did,
-    /// real corrections included.
+    /// Makes a second referee judge the same claims, from the first tick. It uses the recorded
+    /// rules of each moment, with `change` applied to the referee's settings. The clients behave as
+    /// they were recorded, including their reactions to the real corrections.
     pub fn try_rules(
         self,
         change: impl Fn(&mut Rules) + Send + 'static,
@@ -118,7 +118,7 @@ impl<R: Read> Replay<R> {
         self.started_at()
     }
 
-    /// The version that made the recording. Another may not give the same bytes.
+    /// The server version that made the recording. Another version may produce different bytes.
     pub fn server_version(&self) -> &str {
         &self.start.server_version
     }
@@ -131,7 +131,8 @@ impl<R: Read> Replay<R> {
     /// Plays the next tick, if there is one.
     ///
     /// # Panics
-    /// Where the scene did when it was recorded.
+    ///
+    /// If the recorded scene panicked in this tick.
     pub fn tick(&mut self, output: &mut impl Output) -> Result<Option<Tick>, RecordingError> {
         let mut is_begun = false;
         while let Some(step) = self.steps.next()? {
@@ -154,7 +155,7 @@ impl<R: Read> Replay<R> {
             }
             return Ok(Some(Tick { is_same, findings, trial }));
         }
-        // A scene that panicked in ending a tick left no step for that.
+        // If the scene panicked while ending a tick, the recording has no step for that end.
         if is_begun {
             self.scene.publish(&mut Discard);
         }
@@ -169,7 +170,7 @@ impl<R: Read> Replay<R> {
         let found: Vec<&Finding> = self.scene.findings(earlier).collect();
         if let Some(trial) = &mut self.trial {
             match step {
-                // The scene dropped it, for its epoch or a freeze.
+                // The scene ignored this request, because its epoch was old or the unit was frozen.
                 Kind::Request(recorded) if found.is_empty() && is_movement(recorded) => {}
                 Kind::Tuning(tuning) => {
                     let (mut rules, validation) = start::read_tuning(*tuning)?;

@@ -1,4 +1,4 @@
-//! A scene's settings, as a recording has them.
+//! Converts a scene's settings to and from their recorded form.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -66,7 +66,7 @@ pub(super) fn write(scene: &Scene, last_unit: u32, unix_ms: u64) -> Start {
     }
 }
 
-/// Without its properties, which mean nothing to a scene.
+/// A zone's properties are left out, because the scene does not use them.
 fn write_zone(zone: &Zone) -> recording::Zone {
     let (to_scene, to_place) = zone.class.destination();
     recording::Zone {
@@ -166,7 +166,7 @@ pub(super) fn read(start: &Start) -> Result<(Settings, Arc<Terrain>), RecordingE
         ))
     };
     let (rules, validation) = read_tuning(start.tuning.unwrap_or_default())?;
-    // The year 9000, since later ones soon cannot be written.
+    // The limit is the year 9000, because much later times cannot be formatted.
     within("time", start.unix_ms, 0..=221_845_392_000_000)?;
     let settings = Settings {
         name: start.name.clone(),

@@ -1,5 +1,5 @@
-//! One log of all scenes' events. Scenes add to it and never wait for a reader; a reader that falls
-//! too far behind is told so.
+//! One log of the events of all scenes. A scene adds to it and never waits for a reader. A reader
+//! that falls too far behind gets an error.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,10 +12,10 @@ use tonic::Status;
 use crate::lock;
 use crate::proto::control::{Cursor, Event};
 
-/// A message holds about this much at most.
+/// The approximate size limit of one message to a subscriber.
 const MESSAGE_BYTES: usize = 256 << 10;
 
-/// Events in a row, which one scene added together.
+/// Consecutive events that one scene added together.
 struct Chunk {
     events: Vec<Event>,
     first: u64,
@@ -34,13 +34,13 @@ pub(super) struct EventLog {
     max_bytes: usize,
     kept: Mutex<Kept>,
     grown: watch::Sender<()>,
-    /// Until somebody has subscribed, scenes make no events for it.
+    /// Set by the first subscription. Until then, scenes produce no events for this log.
     is_wanted: AtomicBool,
 }
 
 impl EventLog {
     pub fn new(max_bytes: usize) -> Self {
-        // Within 53 bits, so that it comes through JSON and JavaScript whole.
+        // At most 53 bits, so that JSON and JavaScript do not round it.
         let run = fastrand::u64(1..1 << 53);
         Self {
             run,
@@ -79,7 +79,7 @@ impl EventLog {
         self.grown.send_replace(());
     }
 
-    /// The chunks from the one with the event after a sequence number.
+    /// The chunks that hold the events after a sequence number.
     fn after(&self, sequence: u64) -> Result<Vec<Arc<Chunk>>, Status> {
         let kept = lock(&self.kept);
         let oldest = kept.chunks.front().map_or(kept.last + 1, |chunk| chunk.first);
@@ -95,7 +95,7 @@ impl EventLog {
         Ok(kept.chunks.range(start..).take(256).cloned().collect())
     }
 
-    /// Checks a cursor, or else gives the log's end.
+    /// Returns the cursor `after` if it is valid. With no cursor, returns the end of the log.
     pub fn start(&self, after: Option<Cursor>) -> Result<Cursor, Status> {
         self.is_wanted.store(true, Ordering::SeqCst);
         match after {
@@ -107,7 +107,8 @@ impl EventLog {
         }
     }
 
-    /// Waits until a cursor can move on, and returns the events that it passed and that are `wanted`.
+    /// Waits for events after the cursor, advances the cursor past them, and returns those that are
+    /// `wanted`.
     pub async fn next(
         &self,
         cursor: &mut Cursor,

@@ -3,10 +3,12 @@
 use crate::proto::control::Event;
 use crate::record::LiveScene;
 
-/// An embedding program's logic for one scene. It runs inside each tick, after the clients' requests
-/// and before their frames are built, so it must not block. If it panics, its scene restarts with a new hook.
+/// Game logic for one scene, from a program that embeds the server. It runs inside each tick, after
+/// the clients' requests and before their frames are built, so it must not block. If it panics, its
+/// scene restarts with a new hook.
 pub trait Hook: Send {
-    /// `events` are those since the last call. Commands go to [`LiveScene::execute`].
+    /// Runs once in each tick. `events` are the events since the last call. Use
+    /// [`LiveScene::execute`] to run commands.
     fn tick(&mut self, scene: &mut LiveScene, events: &[Event]);
 }
 

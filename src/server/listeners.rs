@@ -5,10 +5,12 @@ use std::net::SocketAddr;
 
 use tokio::net::{TcpListener, TcpSocket};
 
-/// Connections that the kernel holds until they are accepted, so that a rush of logins is not lost.
+/// How many connections the kernel queues until they are accepted. It is large so that a rush of
+/// logins is not lost.
 const BACKLOG: u32 = 8192;
 
-/// The listener under a key of `[listen]`, if it is on, with its real address.
+/// Opens the listener for one key of `[listen]`, if it has an address. Also returns the address
+/// that was bound.
 pub(super) fn open(
     key: &str,
     address: Option<SocketAddr>,
@@ -31,7 +33,8 @@ fn fix(cause: &io::Error) -> &'static str {
 
 fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    // On Unix this lets a restart have the port at once. On Windows it would let anyone take it.
+    // On Unix, this lets a restarted server bind the port immediately. On Windows, it would let any
+    // program take the port.
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     let address = socket.local_addr()?;

@@ -1,4 +1,5 @@
-//! Every metric that a server has. They exist from its start, or their scene's, so that a rate begins at 0.
+//! Every metric of a server. Each is registered when the server or its scene starts, so that rates
+//! start from 0.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,7 +15,8 @@ use crate::record::CutReason;
 
 const TICK_BUCKETS: [f64; 13] =
     [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.25, 1.0];
-/// Histogram samples pile up until they are sorted into buckets, and a scrape may never come.
+/// How often histogram samples are sorted into buckets. They use memory until then, and a scrape
+/// may never come to do it.
 const UPKEEP_PERIOD: Duration = Duration::from_secs(5);
 /// The values of the label `limit`.
 const LIMITS: [&str; 15] = [
@@ -49,7 +51,8 @@ pub(super) struct SceneMetrics {
     pub observed: HashMap<correction::Reason, Counter>,
 }
 
-/// One server's recorder. It is not the global one, which belongs to the program around it.
+/// One server's metrics recorder. The global recorder is not used, because it belongs to the
+/// program that embeds the server.
 struct Instruments(PrometheusRecorder);
 
 pub(super) struct Registry {
@@ -57,7 +60,7 @@ pub(super) struct Registry {
     /// Bytes sent and received. They are counted here, since a recorder's counters cannot be read.
     traffic: [Arc<AtomicU64>; 2],
     pub net: Arc<NetMetrics>,
-    /// Those that failed, and those that did not.
+    /// Counts the reloads that failed, and those that worked.
     pub reloads: [Counter; 2],
     pub valkey_calls: [Counter; 2],
     pub lost_leases: Counter,
@@ -65,7 +68,7 @@ pub(super) struct Registry {
 
 impl Registry {
     pub fn new() -> Self {
-        // With no buckets, which is the only way that this fails, histograms become summaries.
+        // `set_buckets` fails only for an empty list. Histograms would then become summaries.
         let instruments = Instruments(
             PrometheusBuilder::new()
                 .set_buckets(&TICK_BUCKETS)
@@ -102,8 +105,8 @@ impl Registry {
         self.instruments.scene(name)
     }
 
-    /// For a scene of the config, which may come to run here later, and for its instances. An alert cannot see a
-    /// count rise unless it was scraped at 0.
+    /// Registers the restart counters of a configured scene and its instances, even if the scene
+    /// does not run here yet. An alert can see a counter rise only if it was scraped at 0 first.
     pub fn expect(&self, template: &str) {
         for name in [template, &format!("{template}/*")] {
             _ = self.instruments.restarts(name);
@@ -118,7 +121,7 @@ impl Registry {
         move |reason| counters[reason as usize].increment(1)
     }
 
-    /// Sets a gauge that is worked out for each scrape.
+    /// Sets a gauge whose value is computed at each scrape.
     pub fn set_gauge(&self, name: &'static str, help: &'static str, value: f64) {
         self.instruments.gauge(name, help, &[]).set(value);
     }
@@ -261,6 +264,6 @@ fn reason_label(enum_name: &str) -> Label {
 }
 
 fn scene_label(name: &str) -> Label {
-    // The exporter takes two backslashes for one that is escaped already.
+    // The exporter treats two backslashes as one that is already escaped, so double each one.
     Label::new("scene", name.replace('\\', "\\\\"))
 }

@@ -93,17 +93,18 @@ impl std::fmt::Debug for Server {
 }
 
 impl Server {
-    /// Opens the listeners and starts the scenes. A node of a cluster waits for Valkey's first answer, and gets its
-    /// scenes afterwards.
+    /// Opens the listeners and starts the scenes. A node of a cluster waits for Valkey's first
+    /// answer, and is assigned its scenes later.
     ///
     /// # Panics
+    ///
     /// If it is called outside a tokio runtime.
     pub fn start(config: Config) -> Result<Self, StartError> {
         Self::start_with(config, |_| None)
     }
 
-    /// As [`start`](Self::start). `hooks` is given the name of each scene and each new instance, and
-    /// may return a hook for it.
+    /// Like [`start`](Self::start), with hooks. `hooks` is called with the name of each scene and
+    /// each new instance, and may return a hook for it.
     pub fn start_with(
         config: Config,
         hooks: impl Fn(&str) -> Option<Box<dyn Hook>> + Send + Sync + 'static,
@@ -113,8 +114,8 @@ impl Server {
             .map_err(|problem| StartError { config: source, problem })
     }
 
-    /// Serves a client on a stream of your own, as if it had come over TCP. Every limit holds for it but that
-    /// on an address.
+    /// Serves a client on a stream of your own, as if it had connected over TCP. All limits apply
+    /// to it, except the limit for each address.
     pub fn attach(&self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
         let _runtime = self.runtime.enter();
         self.gateway.attach(stream);
@@ -140,8 +141,9 @@ impl Server {
         self.admin
     }
 
-    /// Stops being ready and letting new players in, and waits until the rest have left or
-    /// `limits.drain_timeout` is over. A node first gives its scenes to the others. It is safe to cancel.
+    /// Marks the server as not ready and stops admitting new players. Then waits until the players
+    /// have left, or `limits.drain_timeout` has passed. A node of a cluster first moves its scenes
+    /// to the other nodes. It is safe to cancel.
     pub async fn drain(&self) {
         self.shutdown.draining.cancel();
         let deadline = Instant::now() + self.drain_timeout;
@@ -153,8 +155,9 @@ impl Server {
         }
     }
 
-    /// Runs a last tick for the commands and requests that are waiting, stores where everything is, and tells
-    /// every client that the server is stopping. It gives the scenes 5 s, and the clients as long again.
+    /// Runs a last tick for the waiting commands and requests, stores all positions, and tells
+    /// every client that the server is stopping. It waits up to 5 s for the scenes, and then up to
+    /// 5 s for the clients.
     pub async fn shutdown(self) {
         let Storage { store, cluster } = &self.storage;
         self.shutdown.draining.cancel();

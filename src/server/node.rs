@@ -1,4 +1,5 @@
-//! A server as a node of a cluster: it runs the scenes that it is given, and gives them up.
+//! The server's work as a node of a cluster: it starts the scenes that are assigned to it, and
+//! moves them away when asked.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,15 +17,16 @@ use super::task::transfers::TransferRouter;
 use crate::cluster::{AssignResult, Cluster, Incoming, IncomingReader, NodeLease};
 use crate::store::{Fence, Store};
 
-/// The longest that is waited for scenes to change nodes.
+/// The longest wait for scenes to move to another node.
 pub(super) const HANDOVER: Duration = Duration::from_secs(20);
-/// The longest that is waited for a lost term's scenes to stop.
+/// The longest wait for the scenes to stop after the node has lost its lease.
 const LAST_TICKS: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(50);
-/// Unit ids start from 0 again once they are past this, since they cost bytes.
+/// A scene whose unit ids have passed this starts again from 0, because large ids take more bytes
+/// on the wire.
 const MAX_LAST_ID: u32 = 1 << 28;
 
-/// A server that is dropped, and so says no goodbye, must still stop renewing its lease.
+/// Stops the renewal of the lease when a server is dropped without a shutdown.
 struct EndLeaseOnDrop(Arc<Cluster>);
 
 impl Drop for EndLeaseOnDrop {
@@ -46,7 +48,8 @@ pub(super) struct ClusterNode {
 }
 
 impl ClusterNode {
-    /// Serves one term after another, until the last tick.
+    /// Runs scenes under the node's lease until shutdown. If the lease is lost, it stops them and
+    /// joins again.
     pub(super) async fn run(
         self: Arc<Self>,
         shutdown: Shutdown,
@@ -77,7 +80,8 @@ impl ClusterNode {
                     self.table.close(&handle);
                     handle.inbox.wake.notify_one();
                 }
-                // None of their players may get into a scene of the next term.
+                // Wait for the old scenes to end, so that none of their players enters a scene
+                // under the next lease.
                 let deadline = Instant::now() + LAST_TICKS;
                 while !self.scene_tasks.is_empty() && Instant::now() < deadline {
                     sleep(POLL).await;
@@ -90,7 +94,8 @@ impl ClusterNode {
         shutdown.stop.cancelled().await;
     }
 
-    /// In order, so that a scene is there before the players who follow it.
+    /// Handles the cluster's messages one at a time, so that a scene has started before its players
+    /// arrive.
     async fn read_incoming(&self, node_lease: &Arc<NodeLease>) {
         let (mut reader, router) = (
             IncomingReader::new(node_lease),
@@ -157,8 +162,9 @@ impl ClusterNode {
         }
     }
 
-    /// Asks for each scene that is due to be moved, and returns whether any is to be waited for. An instance is due once
-    /// it is empty or `instances_too`, since it loses whatever the backend has spawned there.
+    /// Asks the cluster to move this node's scenes, and returns whether there is any scene to wait
+    /// for. An instance loses what the backend has spawned when it moves. So it is moved only when
+    /// it has no players, or when `instances_too` is set.
     async fn ask_to_move(&self, instances_too: bool) -> bool {
         let mut is_busy = false;
         for info in self.table.handles().iter().map(|handle| handle.info()) {
@@ -169,7 +175,8 @@ impl ClusterNode {
         is_busy
     }
 
-    /// For as long as it is polled, since a node that could take them may come later.
+    /// Keeps asking to move the scenes and never returns, because a node that can take them may
+    /// join later.
     async fn give_up_scenes(&self) {
         let deadline = Instant::now() + self.drain_timeout;
         loop {
@@ -178,7 +185,8 @@ impl ClusterNode {
         }
     }
 
-    /// Waits until the node has no scene that another could take. Instances with players have until the `deadline`.
+    /// Waits until this node has no scene that another node could take. Instances with players may
+    /// stay until the `deadline`.
     pub(super) async fn drain(&self, deadline: Instant) {
         self.cluster.draining.cancel();
         let Some(node_lease) = self.cluster.node_lease() else { return };

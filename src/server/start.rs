@@ -33,9 +33,10 @@ use crate::proto::control::{Command, NodeInfo, ServerInfo};
 use crate::record::Archive;
 use crate::store::{Backend, Sqlite, Store};
 
-/// Where things are stored, and so where the scenes come from.
+/// Whether the server runs alone or in a cluster. That decides where data is stored and who assigns
+/// the scenes.
 enum Deployment {
-    /// With what the store has for each of the config's scenes.
+    /// The store, and its commands for each scene of the config.
     Alone(Option<Arc<Store>>, Vec<Vec<Command>>),
     Node(Arc<Cluster>, Arc<Store>, Arc<NodeLease>),
 }
@@ -192,7 +193,7 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
     })
 }
 
-/// The addresses of the listeners tcp, websocket and admin, each with its scheme. One that is off is empty.
+/// The URLs of the listeners tcp, websocket and admin. The URL of a listener that is off is empty.
 fn urls(config: &Config, addresses: [Option<String>; 3]) -> [String; 3] {
     let schemes = [
         if config.tls.tcp().is_some() { "tls" } else { "tcp" },
@@ -232,7 +233,7 @@ fn open_store(config: &Config) -> Result<Deployment, String> {
     })
 }
 
-/// It blocks until Valkey has answered, or has failed to.
+/// Joins the cluster, if the config has one. It blocks until Valkey answers or the call fails.
 fn join_cluster(
     config: &Config,
     addresses: [Option<SocketAddr>; 3],

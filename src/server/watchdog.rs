@@ -1,4 +1,4 @@
-//! A thread apart from the scenes, which goes on when one of them has stalled.
+//! A thread outside the scenes' runtime, which keeps working when a scene has stalled.
 
 use std::io;
 use std::time::Duration;
@@ -9,7 +9,8 @@ use tokio_util::task::TaskTracker;
 
 const WAKE_PERIOD: Duration = Duration::from_millis(250);
 
-/// Runs the `admin` listener, if there is one, until the server has stopped. The tracker waits for that.
+/// Starts the thread. It runs the `admin` listener, if there is one, until the server has stopped.
+/// The returned tracker waits for the thread to finish.
 pub(super) fn start(
     admin: Option<impl Future<Output = ()> + Send + 'static>,
     scene_runtime: tokio::runtime::Handle,
@@ -21,8 +22,9 @@ pub(super) fn start(
     if admin.is_none() && !has_workers {
         return Ok(tracker);
     }
-    // One worker at a time waits for sockets and timers. If it then runs a scene that stalls, none takes
-    // over until it is given a task.
+    // Only one tokio worker at a time polls sockets and timers. If that worker runs a scene that
+    // stalls, no other worker takes over until it gets a task. So give the runtime an empty task
+    // regularly.
     let wake_workers = async move {
         while has_workers
             && stop.run_until_cancelled(tokio::time::sleep(WAKE_PERIOD)).await.is_some()

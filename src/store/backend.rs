@@ -1,4 +1,5 @@
-//! What SQLite and Valkey each do for the store.
+//! The interface that the SQLite and Valkey backends implement, and the data that passes through
+//! it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -13,18 +14,20 @@ use crate::proto::control::{Batch, Command, SetCellOwner};
 /// A scene's name, and a position in it.
 pub(crate) type Place = (Arc<str>, DVec3);
 
-/// The right to write a scene. In a cluster, each new owner has a higher fence.
+/// A fencing token: the right to write one scene's data. In a cluster, each new owner of the scene
+/// gets a higher number.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fence {
     pub scene: Arc<str>,
     pub number: u64,
 }
 
-/// Only the latest of each thing is kept, so however slow the disk, this is no larger than the scenes.
+/// Changes that wait to be written. Only the latest value of each item is kept, so this never grows
+/// larger than the scenes, however slow the disk is.
 #[derive(Default)]
 pub(crate) struct Changes {
     pub players: HashMap<String, (Fence, DVec3)>,
-    /// With no commands, the unit is gone.
+    /// An empty list of commands means that the unit was removed.
     pub units: HashMap<(Fence, String), Vec<Command>>,
     pub owners: HashMap<(Fence, Cell), Option<Arc<str>>>,
 }
@@ -48,18 +51,19 @@ impl Changes {
 /// What is stored for a scene.
 pub(crate) struct Contents {
     pub owners: Vec<(Cell, String)>,
-    /// By key, as [`encode_unit`] made them.
+    /// The units by key, as [`encode_unit`] encoded them.
     pub units: BTreeMap<String, Vec<u8>>,
 }
 
-/// A unit as it is stored: a Batch that makes it again. `None` for one that is gone.
+/// Encodes a unit as a Batch that creates it again. Returns `None` for a removed unit.
 pub(crate) fn encode_unit(commands: &[Command]) -> Option<Vec<u8>> {
     (!commands.is_empty())
         .then(|| Batch { commands: commands.into(), ..Batch::default() }.encode_to_vec())
 }
 
 impl Contents {
-    /// The commands that put it back: the cells' owners, the buildings, and then the other units.
+    /// The commands that restore the scene: first the cell owners, then the buildings, then the
+    /// other units.
     pub fn commands(self) -> Result<Vec<Command>, String> {
         let decode = |(key, bytes): (String, Vec<u8>)| {
             let batch = Batch::decode(&bytes[..])
@@ -82,13 +86,13 @@ impl Contents {
     }
 }
 
-/// It is called on the store's own thread, and may block.
+/// A place to store data. Its methods run on the store's own thread, and may block.
 pub(crate) trait Backend: Send {
     fn load(&mut self, scene: &str) -> Result<Contents, String>;
 
     fn place(&mut self, key: &str) -> Result<Option<Place>, String>;
 
-    /// Writes all of the changes or none, apart from those under the deeds that it returns, which no longer
-    /// hold. After a failure it is given them again.
+    /// Writes the changes atomically. Returns the fences that are no longer valid, whose changes
+    /// were skipped. After a failure, the same changes are passed again.
     fn write(&mut self, changes: &Changes) -> Result<Vec<Fence>, String>;
 }

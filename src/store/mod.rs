@@ -1,4 +1,5 @@
-//! What outlives a restart. One thread does all the reading and writing, and no tick waits.
+//! Stores the data that survives a restart. One thread does all the reading and writing, so no tick
+//! waits for it.
 
 mod backend;
 mod sqlite;
@@ -15,12 +16,13 @@ use crate::scene::Record;
 pub(crate) use backend::{Backend, Changes, Contents, Fence, Place, encode_unit};
 pub(crate) use sqlite::Sqlite;
 
-/// How long players' places wait for company, and how long after a failed write it is tried again.
+/// How long players' positions are collected before they are written together. It is also the wait
+/// before a failed write is retried.
 const PERIOD: Duration = Duration::from_millis(250);
 
 type Answer<T> = oneshot::Sender<Result<T, String>>;
 
-/// An answer that the store's thread is yet to give.
+/// An answer that the store's thread will send later.
 pub(crate) struct Pending<T>(oneshot::Receiver<Result<T, String>>);
 
 impl<T> Pending<T> {
@@ -52,7 +54,8 @@ struct StoreState {
     write_error: Mutex<Option<String>>,
 }
 
-/// The thread ends when this is dropped, once it has written what it has.
+/// The handle to the store's thread. When it is dropped, the thread writes what is pending and
+/// ends.
 pub(crate) struct Store(Arc<StoreState>);
 
 impl Store {
@@ -70,7 +73,7 @@ impl Store {
 
     fn ask<T>(&self, add: impl FnOnce(&mut Work, Answer<T>)) -> Pending<T> {
         let (sender, answer) = oneshot::channel();
-        // Once it has closed, the sender is dropped.
+        // After the store has closed, the sender is dropped, and the caller gets an error.
         self.add(|work| {
             if !work.is_last {
                 add(work, sender);
@@ -100,7 +103,8 @@ impl Store {
         });
     }
 
-    /// Says whether all that was handed over has been written, and that nothing under a `fence` was refused.
+    /// Reports when all changes so far have been written. It fails if the write fails, or if
+    /// changes with this `fence` were refused.
     pub fn receipt(&self, fence: Option<&Fence>) -> Pending<()> {
         self.ask(|work, answer| work.receipts.push((fence.cloned(), answer)))
     }
@@ -110,12 +114,12 @@ impl Store {
         self.ask(|work, answer| work.lookups.push((key.into(), answer))).wait().await
     }
 
-    /// What a scene is to be given back, once all that was handed over has been written.
+    /// Loads the commands that restore a scene. All earlier changes are written first.
     pub async fn load(&self, scene: &Arc<str>) -> Result<Vec<Command>, String> {
         self.ask(|work, answer| work.loads.push((Arc::clone(scene), answer))).wait().await
     }
 
-    /// Writes what is left, and lets go of the backend.
+    /// Writes the pending changes, and closes the backend.
     pub async fn close(&self) -> Result<(), String> {
         let last = self.ask(|work, answer| {
             work.receipts.push((None, answer));
@@ -124,7 +128,7 @@ impl Store {
         last.wait().await
     }
 
-    /// Why the last write failed, until one succeeds.
+    /// Why the last write failed. It is `None` again once a write succeeds.
     pub fn last_error(&self) -> Option<String> {
         lock(&self.0.write_error).clone()
     }
@@ -141,7 +145,7 @@ struct Writer {
     unwritten: Changes,
     tried: Instant,
     outcome: Result<(), String>,
-    /// By scene, the highest fence under which a write was refused.
+    /// For each scene, the highest fence number whose write was refused.
     stale: HashMap<Arc<str>, u64>,
 }
 
@@ -211,7 +215,8 @@ fn serve(backend: Box<dyn Backend>, state: &StoreState) {
         drop(guard);
 
         writer.unwritten.extend(changes);
-        // One failure answers for all, or each would wait for its own.
+        // After one lookup fails, fail the rest with the same error. Otherwise each would wait for
+        // its own timeout.
         let mut failure = None;
         for (key, answer) in lookups {
             let place = failure.clone().map_or_else(|| writer.place(&key), Err);
@@ -235,7 +240,7 @@ fn serve(backend: Box<dyn Backend>, state: &StoreState) {
             }
         };
         if is_last {
-            // Whoever waits may open the file next.
+            // Close the backend before answering, because the caller may open the file next.
             drop(writer);
             return answer();
         }

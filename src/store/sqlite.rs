@@ -1,4 +1,4 @@
-//! The store of a single server: a file, its tables and their version.
+//! The store backend of a single server: a SQLite file, with its tables and migrations.
 
 use std::fs::File;
 use std::path::Path;
@@ -9,9 +9,9 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params};
 use super::{Backend, Changes, Contents, Fence, Place, encode_unit};
 use crate::grid::Cell;
 
-/// Tells the file from any other SQLite database.
+/// Identifies the file as a Waystride database.
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"WAYS");
-/// Each takes the file from the version that is its index to the next. None may ever change.
+/// Migration N upgrades the file from version N to N + 1. An existing migration must never change.
 const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE players (key TEXT PRIMARY KEY, scene TEXT NOT NULL, x REAL NOT NULL, y REAL NOT NULL, z REAL NOT NULL) STRICT;
     -- `commands` is an encoded waystride.v1.Batch that makes the unit again.
@@ -24,7 +24,7 @@ type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 pub(crate) struct Sqlite {
     connection: Connection,
-    /// Keeps other servers out.
+    /// Stops other servers from using the same file.
     _lock: File,
 }
 
@@ -115,12 +115,12 @@ impl Sqlite {
             .map_err(text)
     }
 
-    /// Those that have units or owners.
+    /// The scenes that have stored units or cell owners.
     pub fn scenes(&self) -> Result<Vec<String>, String> {
         self.select("SELECT scene FROM units UNION SELECT scene FROM owners", [], |row| row.get(0))
     }
 
-    /// Some players' places, in the order of their keys.
+    /// The last positions of up to `count` players whose keys come after `after`, in key order.
     pub fn players(&self, after: &str, count: usize) -> Result<Vec<(String, Place)>, String> {
         let query = "SELECT scene, x, y, z, key FROM players WHERE key > ? ORDER BY key LIMIT ?";
         self.select(query, params![after, count as u32], |row| Ok((row.get(4)?, place(row)?)))
@@ -134,7 +134,7 @@ impl Sqlite {
         for (key, (Fence { scene, .. }, DVec3 { x, y, z })) in &changes.players {
             run("REPLACE INTO players VALUES (?, ?, ?, ?, ?)", params![key, &**scene, x, y, z])?;
         }
-        // Removals go first, since they may make the room for the rest.
+        // Removals go first, because they may free the space that the other changes need.
         let (removed, kept): (Vec<_>, Vec<_>) =
             changes.units.iter().partition(|(_, commands)| commands.is_empty());
         for ((Fence { scene, .. }, key), commands) in removed.into_iter().chain(kept) {
@@ -163,7 +163,8 @@ impl Sqlite {
     }
 }
 
-/// Looks without writing, since a file that is not for this build must stay as it is.
+/// Reads the file's version without writing, because a file that this build cannot use must stay
+/// unchanged.
 fn version(path: &Path) -> Outcome<usize> {
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let read = |pragma| connection.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0));

@@ -91,7 +91,7 @@ async fn a_signal_closes_every_client_and_exits_cleanly() {
         assert!(
             matches!(player.next_frame().await, Err(ConnectionError::Closed(closed)) if closed.reason() == Reason::Shutdown)
         );
-        assert_eq!(crate::last_word(silent).await.reason(), Reason::Shutdown);
+        assert_eq!(crate::read_closed(silent).await.reason(), Reason::Shutdown);
         drop(player);
         assert!(server.0.wait().unwrap().success());
     }

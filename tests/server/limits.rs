@@ -9,7 +9,7 @@ use waystride::proto::{GameMessage, GoTo, Hello, PingRequest};
 use waystride::server::Server;
 
 use crate::rig::{attach, hits, link, metric, parse, sync, wait};
-use crate::{closed, eventually, framed, hello, join, last_word, open, order, start};
+use crate::{closed, eventually, framed, hello, join, open, order, read_closed, start};
 
 const FIELD: &str = "scene = [{ name = \"field\", size = [50, 50] }]";
 
@@ -77,7 +77,7 @@ async fn silent_connections_give_way_to_one_that_says_hello() {
     sync(&mut early).await;
     let mut reasons = Vec::new();
     for stream in silent {
-        reasons.push(last_word(stream).await.reason());
+        reasons.push(read_closed(stream).await.reason());
     }
     assert_eq!(reasons, [Reason::Full, Reason::Full, Reason::Full, Reason::Idle, Reason::Idle]);
     assert_eq!(
@@ -101,7 +101,7 @@ async fn each_kind_of_flood_is_closed_and_counted() {
             .write_all(&[framed(Request::Hello(hello())), frame.repeat(count)].concat())
             .await
             .unwrap();
-        assert_eq!(last_word(flood).await.reason(), Reason::Flooding, "{limit}");
+        assert_eq!(read_closed(flood).await.reason(), Reason::Flooding, "{limit}");
         sync(&mut bystander).await;
         assert_eq!(
             [hits(&server, limit), metric(&server, "waystride_limit_hits")],
@@ -130,7 +130,7 @@ async fn a_client_that_sends_in_every_frame_gets_through_the_longest_stalls() {
     assert_eq!(metric(&server, "waystride_limit_hits"), 0.0);
 }
 
-/// Each hears of a few dozen bees in every tick.
+/// In this scene, each client gets updates about a few dozen NPCs in every tick.
 const HIVE: &str = "scene = [{ name = \"hive\", size = [30, 30], npcs = [{ kind = \"bee\", count = 60, speed = 90, rest = 0 }] }]";
 
 #[tokio::test(start_paused = true)]
@@ -229,7 +229,7 @@ async fn units_players_instances_and_searches_have_limits_that_are_counted() {
     let _first = attach(&server, hello()).await;
     let mut second = link(&server, 999);
     second.write_all(&framed(Request::Hello(hello()))).await.unwrap();
-    assert_eq!(last_word(second).await.reason(), Reason::Full);
+    assert_eq!(read_closed(second).await.reason(), Reason::Full);
     control.create_scene("one", "a").await.unwrap();
     control.create_scene("two", "a").await.unwrap_err();
     assert_eq!(

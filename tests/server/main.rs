@@ -1,4 +1,5 @@
-//! A real server, on loopback or on a made-up clock. Tests wait for events, with generous limits, and measure no speed.
+//! A real server, on loopback or on a simulated clock. Tests wait for events with generous time
+//! limits, and do not measure speed.
 
 mod backend;
 mod chaos;
@@ -63,8 +64,9 @@ async fn read_to_end(mut stream: impl AsyncReadExt + Unpin) -> Vec<u8> {
     bytes
 }
 
-/// Reads until the server hangs up, and returns the Closed that must be its last word.
-async fn last_word(stream: impl AsyncReadExt + Unpin) -> Closed {
+/// Reads until the server closes the connection, and returns the Closed that must be its last
+/// message.
+async fn read_closed(stream: impl AsyncReadExt + Unpin) -> Closed {
     let frames: Vec<_> = split_frames(&read_to_end(stream).await).map(Result::unwrap).collect();
     let Some(Kind::Closed(closed)) =
         frames.last().and_then(|frame| frame.events.last()?.kind.clone())
@@ -107,7 +109,7 @@ async fn order(server: &Server, scene: &str, command: Command) -> Outcome {
     server.control().execute(batch).await.unwrap().outcomes.remove(0)
 }
 
-/// Asks until the answer is yes.
+/// Retries a condition until it is true.
 async fn eventually(mut is_so: impl AsyncFnMut() -> bool) {
     let waiting = async {
         while !is_so().await {

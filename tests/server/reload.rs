@@ -114,7 +114,7 @@ async fn a_hang_up_or_ctl_reloads_the_log_level() {
         run(None, &["ctl", "--addr", admin, "reload"]),
         (Some(0), "{\"needsRestart\":[\"limits.scenes\"]}\n".into())
     );
-    crate::last_word(crate::open(tcp.parse().unwrap(), &[0; 4]).await).await;
+    crate::read_closed(crate::open(tcp.parse().unwrap(), &[0; 4]).await).await;
     assert!(stray(&mut player).await);
     server.0.kill().unwrap();
     assert!(lines.any(|line| line.contains("DEBUG") && line.contains("closing a connection")));

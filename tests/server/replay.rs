@@ -140,7 +140,8 @@ async fn a_pull_back_is_listed_drawn_and_tried_under_other_settings() {
     }
 }
 
-/// A later version may judge differently, and so send other bytes, but it must play every tick.
+/// A later version may judge differently and so send other bytes, but it must still play every
+/// tick.
 #[test]
 fn the_first_format_still_plays() {
     let totals: Value = serde_json::from_str(

@@ -21,7 +21,8 @@ use crate::{closed, configure, eventually, get, hello, join, order, ticket};
 
 const SCENES: &str = "scene = [{ name = \"field\", size = [99, 99], npcs = [{ kind = \"deer\", count = 2 }] }, { name = \"cave\", size = [9, 9] }]";
 
-/// A scene panics for as long as it has a unit with the key `bomb`, and all but the cave while `always` is set.
+/// A scene panics while it has a unit with the key `bomb`. While `always` is set, every scene
+/// except the cave panics too.
 fn fragile(config: Config, always: &Arc<AtomicBool>) -> Server {
     let always = Arc::clone(always);
     let hooks = move |name: &str| {
@@ -208,7 +209,7 @@ async fn those_who_wait_for_a_scene_that_stays_down_are_let_go() {
     let mut stream = crate::rig::link(&server, 999);
     let greeting = crate::framed(waystride::proto::client_frame::Request::Hello(hello()));
     tokio::io::AsyncWriteExt::write_all(&mut stream, &greeting).await.unwrap();
-    assert_eq!(crate::last_word(stream).await.detail, "the scene does not answer");
+    assert_eq!(crate::read_closed(stream).await.detail, "the scene does not answer");
     wait(50).await;
     assert_eq!(metric(&server, "waystride_connections"), 0.0);
 }

@@ -1,4 +1,4 @@
-//! A server with no sockets, for tests on tokio's made-up clock.
+//! A server with no sockets, for tests on tokio's simulated clock.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ pub fn parse(more: &str) -> waystride::config::Config {
     waystride::config::Config::parse(&config(more), "test.toml").unwrap()
 }
 
-/// A link on which this many bytes can be on their way.
+/// An in-memory connection that buffers this many bytes.
 pub fn link(server: &Server, bytes: usize) -> DuplexStream {
     let (near, far) = tokio::io::duplex(bytes);
     server.attach(far);

@@ -18,7 +18,7 @@ use waystride::server::Server;
 
 use crate::{eventually, hello, join, order, start, ticket};
 
-/// Runs the game's loop until something holds. No honest client is corrected meanwhile.
+/// Runs the game's loop until a condition is true. No honest client may be corrected meanwhile.
 async fn until(client: &mut Client, mut holds: impl FnMut(&mut Client) -> bool) {
     eventually(async || {
         assert!(!client.update().iter().any(|event| matches!(event, Kind::Correction(_))));
@@ -132,7 +132,7 @@ async fn it_comes_back_after_a_break_and_a_restart_but_not_a_kick() {
 async fn it_follows_a_redirect_and_says_why_it_cannot_connect() {
     let (server, gate) =
         (start("", Path::new("")), TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let mut witness = join(&server, hello()).await;
+    let mut observer = join(&server, hello()).await;
     let mut client = Client::new(gate.local_addr().unwrap().to_string(), Options::new(hello()));
     let (address, ticket) =
         (server.tcp_address().unwrap().to_string(), ticket("ada", |_| ()).ticket);
@@ -143,7 +143,7 @@ async fn it_follows_a_redirect_and_says_why_it_cannot_connect() {
     assert!(stream.read_u32().await.unwrap() > 0);
     stream.write_all(&[&(frame.len() as u32).to_be_bytes(), &frame[..]].concat()).await.unwrap();
     reaches(&mut client, Status::Playing).await;
-    witness
+    observer
         .wait_for(|event| matches!(event, Kind::Enter(enter) if enter.key == "ada").then_some(()))
         .await
         .unwrap();

@@ -12,7 +12,7 @@ use waystride::proto::{Hello, Move, PingRequest, Stop};
 use waystride::server::Server;
 
 use crate::rig::{metric, sync};
-use crate::{CONFIG, PATIENCE, framed, get, hello, last_word, open};
+use crate::{CONFIG, PATIENCE, framed, get, hello, open, read_closed};
 
 fn start(config: &str) -> Server {
     Server::start(Config::parse(config, "test.toml").unwrap()).unwrap()
@@ -78,7 +78,7 @@ async fn a_bad_frame_closes_only_its_own_connection() {
         (greeting(Hello { resume: vec![0], ..hello() }), Reason::ResumeExpired),
     ] {
         assert_eq!(
-            last_word(open(server.tcp_address().unwrap(), &bytes).await).await.reason(),
+            read_closed(open(server.tcp_address().unwrap(), &bytes).await).await.reason(),
             reason,
             "{bytes:?}"
         );
@@ -124,7 +124,7 @@ async fn silence_is_timed_out_before_and_after_hello() {
         ("idle_timeout", framed(Request::Hello(hello())), "must ping"),
     ] {
         let server = start(&format!("{CONFIG}limits.{limit} = \"100ms\""));
-        let closed = last_word(open(server.tcp_address().unwrap(), &bytes).await).await;
+        let closed = read_closed(open(server.tcp_address().unwrap(), &bytes).await).await;
         assert!(closed.reason() == Reason::Idle && closed.detail.contains(detail), "{closed:?}");
     }
 }

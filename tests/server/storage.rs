@@ -1,4 +1,4 @@
-//! What outlives a restart, a kill and a full disk.
+//! What survives a restart, a kill and a full disk.
 
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
@@ -38,7 +38,7 @@ async fn describe(server: &Server, scene: &str, key: &str) -> Option<UnitInfo> {
     order(server, scene, Command::on(key, Describe {})).await.units.pop()
 }
 
-/// Runs each of these on SQLite and on Valkey. It is given the lines of the config that choose the store.
+/// Runs each test on SQLite and on Valkey. A test gets the config lines that choose the store.
 macro_rules! on_both_stores {
     ($($test:ident)*) => {
         mod sqlite {$(
@@ -115,7 +115,7 @@ async fn the_first_database_format_still_opens() {
 #[ignore = "needs valkey-server"]
 async fn the_first_valkey_format_still_opens() {
     let (valkey, folder) = (Valkey::start(), tempfile::tempdir().unwrap());
-    // A command a line, as JSON. Each byte is the character of that number.
+    // Each line is one command, as JSON. Each byte is written as the character with that code.
     for line in include_str!("../fixtures/v1.valkey.jsonl").lines() {
         let words: Vec<String> = serde_json::from_str(line).unwrap();
         valkey.run::<()>(
@@ -229,7 +229,7 @@ async fn check_filled(server: Server) {
         [("ada", hut_1.id)]
     );
 
-    // Her place has been built over meanwhile.
+    // Build over the player's last position while she is away.
     order(&server, "cave", hut(12, 0)).await;
     let client = join(&server, ticket("ada", |_| ())).await;
     assert_eq!((&*client.welcome().scene, client.welcome().position.unwrap().x), ("cave", 1301));
@@ -251,7 +251,7 @@ async fn launch(serve: &mut std::process::Command) -> (Running, String, ControlC
 async fn a_place_is_stored_while_the_player_is_still_there(store: &str) {
     let config = format!("{CONFIG}auth.ticket_secret = \"{SECRET}\"\n{store}");
     let (mut serve, _folder) = waystride(Some(&config), &[]);
-    // Nothing says when it is written, so the kill comes later each time.
+    // Nothing reports when a position has been written, so each try waits longer before the kill.
     let mut wait = Duration::from_millis(2500);
     eventually(async || {
         let (_killed, tcp, mut control) = launch(&mut serve).await;
@@ -358,7 +358,7 @@ async fn kills_during_building_lose_nothing_that_was_acknowledged(store: &str) {
                 });
             }
         }
-        // It has let go of the store once it has been reaped.
+        // The process has released the store once it has been reaped.
         if store == STORE {
             std::fs::File::open(folder.path().join("世界.db.lock")).unwrap().lock().unwrap();
         }

@@ -92,7 +92,7 @@ async fn each_limit_and_ending_has_its_status() {
         watchers.push(control.watch(request("den", None)).await.unwrap());
     }
     assert_eq!(ending(watchers.pop().unwrap()).await, Code::ResourceExhausted);
-    // One that goes makes room, even where nothing happens.
+    // A spectator that leaves frees its slot, even in a scene where nothing happens.
     watchers.pop();
     eventually(async || control.watch(request("den", None)).await.unwrap().next().await.is_ok())
         .await;
@@ -150,7 +150,7 @@ async fn an_idle_instance_rests_and_wakes_for_anything() {
     order(&server, "commanded", Command::on("wolf", walk)).await;
     control.watch(request("watched", None)).await.unwrap().next().await.unwrap();
     control.destroy_scene("ended", None).await.unwrap();
-    // At rest, these would take longer than the wait allows.
+    // If the scene slept while idle, these would take longer than the wait allows.
     eventually(async || {
         let ticks = ticks().await;
         ticks["joined"].min(ticks["commanded"]) > 90

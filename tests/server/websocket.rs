@@ -63,7 +63,7 @@ pub async fn join_over<S: Stream>(stream: S) -> (WebSocketStream<S>, Welcome) {
 }
 
 /// The Closed, which the WebSocket's own close must follow.
-async fn last_word(mut socket: WebSocketStream<TcpStream>) -> Closed {
+async fn read_closed(mut socket: WebSocketStream<TcpStream>) -> Closed {
     let closed =
         wait_for(&mut socket, |event| if let Kind::Closed(it) = event { Some(it) } else { None })
             .await;
@@ -97,7 +97,7 @@ async fn a_player_is_the_same_on_either_listener() {
 
     let resumed = crate::join(&server, Hello { resume, ..hello() }).await;
     assert_eq!(
-        (resumed.welcome().unit, last_word(socket).await.reason()),
+        (resumed.welcome().unit, read_closed(socket).await.reason()),
         (unit, Reason::Replaced)
     );
 }
@@ -113,7 +113,7 @@ async fn each_mistake_is_named() {
     ] {
         let mut socket = open(dial(&server).await).await;
         socket.send(sent).await.unwrap();
-        let closed = last_word(socket).await;
+        let closed = read_closed(socket).await;
         assert!(closed.reason() == Reason::Protocol && closed.detail.contains(detail), "{closed}");
     }
     let page = get(server.websocket_address().unwrap(), "/").await;
@@ -128,7 +128,7 @@ async fn both_listeners_share_their_limits() {
     assert!(
         matches!(refused, Err(ConnectionError::Closed(closed)) if closed.reason() == Reason::Full)
     );
-    assert_eq!(last_word(open(dial(&server).await).await).await.reason(), Reason::Full);
+    assert_eq!(read_closed(open(dial(&server).await).await).await.reason(), Reason::Full);
     socket.close(None).await.unwrap();
     drop(socket);
     eventually(async || Connection::join(server.tcp_address().unwrap(), hello()).await.is_ok())
@@ -137,7 +137,7 @@ async fn both_listeners_share_their_limits() {
     let server = start("limits.hello_timeout = \"1s\"", Path::new(""));
     let (silent, mute) = (dial(&server).await, open(dial(&server).await).await);
     assert_eq!(
-        (crate::read_to_end(silent).await, last_word(mute).await.reason()),
+        (crate::read_to_end(silent).await, read_closed(mute).await.reason()),
         (vec![], Reason::Idle)
     );
 }

@@ -9,7 +9,8 @@ use crate::cli::Outcome;
 use crate::map::Map;
 use crate::terrain::{Surface, Terrain, ZoneClass};
 
-/// The lowest and highest floor, the most storeys, and the share of floors on the mainland.
+/// The lowest and highest floor, the most storeys, and the fraction of floors in the largest
+/// connected area.
 fn height_facts(terrain: &Terrain) -> [(&'static str, Value); 3] {
     let (mut low, mut high, mut storeys, mut open, mut joined) =
         (f64::INFINITY, f64::NEG_INFINITY, 0, 0_u64, 0_u64);
@@ -56,7 +57,8 @@ pub(super) fn run(map: &Map, as_json: bool) -> Outcome {
     });
     let mut facts = vec![
         ("orientation", json!(grid.layout().orientation())),
-        // The header's, as Tiled shows them. An infinite map's ground is from `first_cell` to `last_cell`.
+        // The size from the map's header, as Tiled shows it. An infinite map's ground runs from
+        // `first_cell` to `last_cell`.
         ("width", json!(size[0])),
         ("height", json!(size[1])),
         ("infinite", json!(map.tiled.as_ref().is_some_and(|tiled| tiled.infinite))),

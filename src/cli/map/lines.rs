@@ -45,7 +45,7 @@ impl Travel {
     }
 }
 
-/// Numbers, apart by spaces or commas.
+/// Parses numbers that are separated by spaces or commas.
 pub(super) fn numbers(text: &str) -> Option<Vec<f64>> {
     let fields = text
         .split(|letter: char| letter.is_whitespace() || letter == ',')
@@ -53,7 +53,8 @@ pub(super) fn numbers(text: &str) -> Option<Vec<f64>> {
     fields.map(|field| field.parse().ok().filter(|value: &f64| value.abs() < 1e9)).collect()
 }
 
-/// `x y z`, or `x z` on the highest floor `below` a y, or else on the lowest of the mainland.
+/// Reads `x y z` or `x z`. For `x z`, the floor is the highest one `below` a given y. Without
+/// `below`, it is the lowest floor in the largest connected area.
 pub(super) fn position(numbers: &[f64], terrain: &Terrain, below: Option<f64>) -> Option<DVec3> {
     match *numbers {
         [x, z] => {
@@ -69,7 +70,7 @@ pub(super) fn position(numbers: &[f64], terrain: &Terrain, below: Option<f64>) -
     }
 }
 
-/// Two positions of one kind.
+/// Reads two positions, which must both have a y or both have none.
 pub(super) fn ends(
     numbers: &[f64],
     terrain: &Terrain,

@@ -1,4 +1,4 @@
-//! A picture of where a unit said that it was, and where the server had it.
+//! Draws the positions that a unit's client claimed, and the server's positions for the unit.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,7 +14,7 @@ const MAX_POINTS: usize = 200_000;
 const SIDE: u32 = 1200;
 /// The ground that is shown around the points, in metres.
 const BORDER: f64 = 6.0;
-/// A floor this far above the highest point is a roof, and is seen through.
+/// A floor this far above the highest point counts as a roof, and is not drawn.
 const HEADROOM: f64 = 1.0;
 
 const SERVER: [u8; 3] = [40, 70, 150];
@@ -23,16 +23,16 @@ const CORRECTED: [u8; 3] = [220, 20, 60];
 
 #[derive(Default)]
 struct Trace {
-    /// A teleport begins a new line.
+    /// The server's positions, as lines. A teleport begins a new line.
     shown: Vec<Vec<DVec3>>,
-    /// Each claim, and where the server had the unit when it came.
+    /// Each claim, and the server's position for the unit when the claim arrived.
     claims: Vec<[DVec3; 2]>,
 }
 
 #[derive(Default)]
 pub(super) struct Drawing {
     traces: BTreeMap<UnitId, Trace>,
-    /// From the claim, if it had one, to where the unit was put.
+    /// Each correction, as a line from the claim (if there was one) to the corrected position.
     corrections: Vec<([DVec3; 2], String)>,
     last_claim: Option<(UnitId, u64, DVec3)>,
     points: usize,
@@ -103,13 +103,13 @@ impl Drawing {
             .map(|point| point.y)
             .reduce(f64::max)
             .ok_or("there is nothing to draw: no such unit made a claim in that time")?;
-        // A claim may be anywhere at all.
+        // A client can claim any position, even far outside the map.
         let (edge_low, edge_high) = scene.terrain().grid().bounds();
         let claims =
             self.traces.values().flat_map(|trace| trace.claims.iter().map(|[claim, _]| claim));
         let points = shown.chain(claims).map(|point| point.xz().clamp(edge_low, edge_high));
         let (low, high) = crate::grid::bounds_of(points);
-        // Never so narrow that the key does not fit.
+        // Keep the picture wide enough for the legend.
         let reach =
             ((high - low) / 2.0).max(DVec2::splat((high - low).max_element() / 6.0)) + BORDER;
         let (middle, mut map) =

@@ -81,7 +81,7 @@ pub(super) fn run(options: &Options) -> Outcome {
     let (from_ms, to_ms) =
         (run.scene_ms(options.from).unwrap_or(0), run.scene_ms(options.to).unwrap_or(u64::MAX));
 
-    // What came before a damaged part is still worth having.
+    // If the recording is damaged, the ticks before the damage are still reported.
     let mut is_in_time = options.from.or(options.to).is_none();
     let failure = loop {
         let played = catch_unwind(AssertUnwindSafe(|| replay.tick(&mut run.totals)));

@@ -51,7 +51,7 @@ fn hours(text: &str) -> Result<f64, &'static str> {
         .ok_or("must be a number from 0 to 100000")
 }
 
-/// Every cheat, after a row with none for each way of moving.
+/// Every cheat. Each way of moving starts with a row that has no cheat, for comparison.
 fn cheats() -> impl Iterator<Item = (&'static str, Player)> {
     let routes = [(NO_CHEAT, Cheat::Speed(1.0))].into_iter().chain(Cheat::ALL);
     let trails = [(NO_CHEAT_ON_TRAILS, TrailCheat::Speed(1.0))].into_iter().chain(TrailCheat::ALL);
@@ -67,7 +67,8 @@ fn cheat(text: &str) -> Result<Player, String> {
     })
 }
 
-/// The question is what enforcing would do, whatever the scene does today.
+/// The scene's settings with validation enforced. The simulation shows what enforcing would do,
+/// whatever mode the scene has.
 fn enforced(scene: &Scene) -> Settings {
     Settings { validation: Validation::Enforce, ..scene.settings().clone() }
 }

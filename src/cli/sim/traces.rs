@@ -21,7 +21,8 @@ const HEADING: &str =
     "                                                            observers' error in metres: p50, p99, max
 link    traces    hours  corrections   slowed  requests/s   across                 height";
 
-/// `chosen` is the index of the scene for traces that are in no folder with a scene's name.
+/// Plays the traces. `chosen` is the index of the scene for traces whose folder is not named after
+/// a scene.
 pub(super) fn run(
     folder: &Path,
     scenes: &[Scene],

@@ -1,9 +1,9 @@
 -- The one stream of all nodes' events. An entry's id is the sequence number of its last event.
 
--- What an entry costs besides its events.
+-- The bytes that an entry uses in addition to its events.
 local ENTRY_BYTES = 64
 
--- Ends every cursor, since events may be missing.
+-- Invalidates every subscriber's cursor, because events may be missing.
 function W.new_run()
   W.call('HSET', W.world, 'run', W.fresh_number())
   W.add_events(1, '', math.huge)
@@ -22,8 +22,9 @@ function W.add_events(count, events, max_bytes)
   return last
 end
 
--- Has nodes post the events of some topics for a while. Returns the run, the last sequence number, the
--- one from which all the topics are whole, and how long the newest of them has been wanted.
+-- Asks the nodes to publish the events of some topics for a limited time. Returns the run, the last
+-- sequence number, the sequence number from which no event of these topics is missing, and how long
+-- ago the newest of the topics was first requested.
 function anyone.want_events()
   local life, since, age, mark = W.take_number(), 0, W.now, nil
   if W.number(W.world, 'run') == 0 then

@@ -1,4 +1,5 @@
--- Runs the operation that the first argument names. A member's is followed by its id and its count.
+-- Runs the operation that the first argument names. For a `member` operation, the next two
+-- arguments are the node's id and the highest count that it has seen.
 
 local format, operation = W.number(W.world, 'format'), W.take()
 if format > W.FORMAT then
@@ -16,5 +17,5 @@ local answer = member[operation](node)
 if type(answer) == 'table' and answer.err then
   return answer
 end
--- A beat that is forgotten does no harm, since the next one says the same.
+-- A heartbeat is not counted. Losing one does no harm, because the next one carries the same data.
 return { operation == 'beat' and 0 or W.count(node), answer }

@@ -1,9 +1,9 @@
 -- Nodes and their leases. A node that comes back after losing its lease has a new id.
 
--- How long the players of a node that has gone can still resume.
+-- How long players can still resume after their node is gone.
 local PLAYER_LEASE_LIFE = 120000
 
--- No lease is ended and no orphan is placed for this long.
+-- For `span` milliseconds, no expired node is removed and no scene without a node is assigned.
 local function pause_failover(span)
   W.call('HSET', W.world, 'calm_until', math.max(W.number(W.world, 'calm_until'), W.now + span))
 end
@@ -23,13 +23,14 @@ local function remove_node(node, why)
   W.call('ZREM', W.key('leases'), node)
 end
 
--- Valkey has gone back in time. Nodes may hold leases that it does not know of, and events are missing.
+-- Valkey has lost recent data. Nodes may hold leases that it does not know about, and events are
+-- missing.
 local function handle_data_loss(lease)
   pause_failover(lease)
   W.new_run()
 end
 
--- Whether a node may act. `seen` is the highest count that it has been told.
+-- Whether a node has a valid lease. `seen` is the highest count that the node has received.
 function W.is_member(node, seen)
   local key = W.key('node', node)
   if (tonumber(W.call('ZSCORE', W.key('leases'), node)) or 0) <= W.now then
@@ -71,7 +72,7 @@ function anyone.join()
         .. '"; destroy it first, through a node with the old config')
     end
   end
-  -- A join that was given up on may have been carried out, or may come late.
+  -- An earlier join from this process may have timed out but still have run, or may arrive late.
   for _, other in ipairs(W.call('ZRANGE', W.key('leases'), 0, -1)) do
     if W.call('HGET', W.key('node', other), 'process') == process then
       earlier[#earlier + 1] = other
@@ -98,7 +99,7 @@ function anyone.join()
   for _, other in ipairs(anyone.list_nodes()) do
     has_peers = has_peers or other[1][3] == 1
   end
-  -- Or the first to start would take every scene.
+  -- The first node waits for others to join. Otherwise it would get every scene.
   pause_failover(has_peers and 0 or gather)
   local node = W.fresh_number()
   W.call('HSET', W.key('node', node), 'name', name, 'info', info, 'lease', lease, 'capacity', capacity,
@@ -111,7 +112,8 @@ function anyone.join()
   return { node, is_new }
 end
 
--- Renews a lease, and does the cluster's chores. Returns the topics of the events that are wanted.
+-- The heartbeat. It renews a node's lease, removes expired nodes and assigns their scenes. Returns
+-- the event topics that subscribers want.
 function member.beat(node)
   local players, draining, read = W.take(), W.take(), W.take_number()
   renew(node, players, draining)
@@ -125,7 +127,7 @@ function member.beat(node)
   return W.call('ZRANGEBYSCORE', W.key('topics'), W.now, '+inf')
 end
 
--- For a node that has stopped its scenes for good. The instances that it still has end with it.
+-- Removes a node that has shut down. The instances that it still has are destroyed.
 function anyone.leave()
   local node = W.take()
   for _, name in ipairs(W.call('SMEMBERS', W.key('hosted', node))) do

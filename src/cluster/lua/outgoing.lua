@@ -1,4 +1,4 @@
--- A node's letters, which take effect in order and once.
+-- Applies the messages that a node sends, in order and exactly once.
 
 local handlers = {}
 
@@ -45,7 +45,8 @@ function handlers.destroy(node)
   end
 end
 
--- A node sends a batch until it is answered, so the last one may come again, and an older one late.
+-- A node resends a batch until it gets an answer. So the latest batch may arrive again, and an
+-- older one may arrive late.
 function member.post(node)
   local key, batch, answers = W.key('node', node), W.take_number(), {}
   if batch <= W.number(key, 'batch') then

@@ -1,5 +1,6 @@
--- Which node has each player. A seat's `serial` tells one stay on its node from the next, so that a late
--- word about an earlier stay changes nothing. It is 0 while the player is in that node's mail.
+-- Which node has each player. A player's lease is stored under the key `seat:NUMBER`. Its `serial`
+-- is different for each visit to a node, so that a late message about an earlier visit changes
+-- nothing. The serial is 0 while the player is in that node's incoming messages.
 
 local function assign_player(number, node, serial)
   local key = W.key('seat', number)
@@ -59,7 +60,8 @@ function W.free_player_lease(node, number, serial)
   end
 end
 
--- Mails a player to a scene's node, if that answers. Returns the node, or false if there is no such scene.
+-- Sends a player to a scene's node, if that node is responding. Returns the node, or false if there
+-- is no such scene.
 function W.send_player(node, number, scene, parcel, ticket, entrant, life)
   local fields = W.call('HMGET', W.key('scene', scene), 'template', 'node')
   local to = W.node_reply(fields[2])

@@ -1,6 +1,6 @@
 -- Which node has each scene.
 
--- What a scene weighs with nobody in it, in players.
+-- The load of an empty scene, counted in players.
 local SCENE_LOAD = 10
 
 local candidates, has_silent
@@ -20,8 +20,8 @@ local function list_candidates()
   return candidates
 end
 
--- The least loaded node that can run a scene, apart from one, and of a name unless that is empty. Only an
--- instance needs room.
+-- The least loaded node that can run a scene, other than `except`. If `name` is not empty, the node
+-- must have that name. The limit on a node's scenes applies only to instances.
 local function pick(scene, template, except, name)
   local best
   for _, candidate in ipairs(candidates or list_candidates()) do
@@ -40,7 +40,7 @@ local function assign(name, candidate)
   W.call('HSET', key, 'node', candidate.id, 'fence', fence)
   W.call('SREM', W.key('orphans'), name)
   W.call('SADD', W.key('hosted', candidate.id), name)
-  -- Its players are expected back.
+  -- Count the scene's players as load now, because they are expected to reconnect.
   W.call('HINCRBY', W.key('node', candidate.id), 'players', fields[3])
   candidate.load, candidate.room = candidate.load + SCENE_LOAD + fields[3], candidate.room - 1
   W.send_message(candidate.id, 'host', name, fields[1] .. '\n' .. fields[4], fence, fields[2])
@@ -61,7 +61,7 @@ function W.orphan(name, why, players)
   W.call('SADD', W.key('orphans'), name)
 end
 
--- What is stored for it stays.
+-- Removes a scene from the cluster. Its stored data is kept.
 function W.forget_scene(name)
   W.call('DEL', W.key('scene', name))
   W.call('SREM', W.key('scenes'), name)
@@ -133,7 +133,7 @@ function anyone.create_scene()
   return 'done'
 end
 
--- Asks a scene's node to give it up, if another can take it.
+-- Asks a scene's node to move it, if another node can take it.
 function anyone.move_scene()
   local name, to = W.take(), W.take()
   local fields = W.call('HMGET', W.key('scene', name), 'template', 'node', 'fence')

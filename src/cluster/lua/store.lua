@@ -1,9 +1,10 @@
--- What is stored: each player's place, and each scene's units and owners of cells.
+-- The stored data: each player's last position, and each scene's units and cell owners.
 
--- Lua can pass on only so many arguments at once.
+-- Lua's `unpack` can pass only a limited number of arguments at once.
 local SLICE = 1000
 
--- Takes a count and that many arguments, for a command on a key unless that is nil.
+-- Reads a count and then that many arguments, and runs `command` on `key` with them. With no key,
+-- the arguments are skipped.
 local function run(command, key)
   local left = W.take_number()
   while left > 0 do
@@ -26,10 +27,11 @@ local function write_scene(name, is_allowed)
   end
 end
 
--- Returns the fences that no longer hold. Nothing is written under those.
+-- Writes changes to scenes. Returns the fences that are no longer valid. Changes with those fences
+-- are not written.
 function member.write(node)
   local key, number, stale = W.key('node', node), W.take_number(), {}
-  -- One that was given up on may still come, after the one that took its place.
+  -- A write that timed out may still arrive, after the write that replaced it.
   if number <= W.number(key, 'write') then
     return redis.error_reply('REFUSED a later write has come first')
   end
@@ -43,7 +45,8 @@ function member.write(node)
   return stale
 end
 
--- Keeps nodes out until `end_import`. An import of the same source may be run again if it did not finish.
+-- Stops nodes from joining until `end_import`. An unfinished import may be run again from the same
+-- source.
 function anyone.begin_import()
   local source, begun = W.take(), W.call('HGET', W.world, 'importing')
   if W.call('ZCOUNT', W.key('leases'), W.now, '+inf') > 0 then

@@ -13,7 +13,7 @@ use crate::text;
 /// The most bytes in all the files that one map refers to.
 const MAX_BYTES: u64 = 32 << 20;
 
-/// Finds and reads them, within one budget for the whole map.
+/// Finds and reads the files that a map refers to, within one size limit for the whole map.
 pub(super) struct ExternalFiles {
     map_folder: PathBuf,
     bytes: u64,
@@ -26,9 +26,10 @@ impl ExternalFiles {
         Self { map_folder: map_folder.into(), bytes: 0, tilesets: HashMap::new() }
     }
 
-    /// The file that `node` names, from the folder of the file that holds it. A path may have been
-    /// written on Windows: with backslashes, in another letter case, or from the root of a drive
-    /// that is not here. The last resort is a file of that name in that folder or in the map's.
+    /// Finds the file that `node` names, relative to the folder of the file that contains `node`.
+    /// The path may have been written on Windows: with backslashes, in another letter case, or from
+    /// the root of a drive that does not exist here. If it is not found, a file of the same name in
+    /// that folder or in the map's folder is used.
     pub fn find(&self, node: &Node, folder: &Path, name: &str) -> Result<PathBuf, Flaw> {
         let written = PathBuf::from(name.replace('\\', "/"));
         let bare = Path::new(written.file_name().unwrap_or_default());
@@ -42,7 +43,7 @@ impl ExternalFiles {
         })
     }
 
-    /// Has `read` make something of a file's root, which is to be a `kind`.
+    /// Parses a file whose root element must be a `kind`, and passes the root to `read`.
     pub fn open<T>(
         &mut self,
         node: &Node,

@@ -1,4 +1,4 @@
-//! Tiled's JSON files, rearranged as their XML would be.
+//! Reads Tiled's JSON files into the same tree as its XML files.
 
 use std::collections::BTreeMap;
 
@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
             }
         }
         if name == "layer" {
-            // In XML the kind of a layer is its name.
+            // In XML, a layer's element name gives its kind.
             let kind = node
                 .attributes
                 .extract_if(.., |(key, _)| key == "type")

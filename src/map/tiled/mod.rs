@@ -149,7 +149,7 @@ impl TiledMap {
 
     /// Calls `visit` for each cell of one of this map's layers that has a tile.
     pub fn tiles(&self, layer: &TileLayer, visit: impl FnMut(Cell, Tile)) {
-        // Every layer was read through once when the map was, so this cannot fail.
+        // `parse` has already decoded every layer once, so this cannot fail.
         let _ = layer.visit(&self.tilesets, visit);
     }
 }
@@ -168,7 +168,7 @@ impl TileLayer {
     }
 }
 
-/// The smallest range of cells that holds two, of which the first may be none.
+/// The smallest range of cells that contains both ranges. The first may be `None`.
 pub(super) fn widen(range: Option<(Cell, Cell)>, (first, last): (Cell, Cell)) -> (Cell, Cell) {
     let (low, high) = range.unwrap_or((first, last));
     (

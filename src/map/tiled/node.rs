@@ -12,19 +12,20 @@ const MAX_NODES: usize = 250_000;
 /// A problem, and the offset in the file at which it is.
 pub(in crate::map) type Flaw = (Option<usize>, String);
 
-/// An element. `<properties>` and `<data>` have none of their own: their parent has what they hold.
+/// An element. `<properties>` and `<data>` get no node of their own: their contents belong to their
+/// parent.
 #[derive(Debug, Default)]
 pub(super) struct Node {
     pub name: String,
     pub offset: usize,
     pub attributes: Vec<(String, String)>,
     pub text: String,
-    /// Tiles that are written as an element each.
+    /// The tiles of a layer that writes one element for each tile.
     pub gids: Vec<u32>,
     pub children: Vec<Node>,
 }
 
-/// Makes nodes, up to the limits.
+/// Creates nodes, and enforces the limits on their number and depth.
 #[derive(Default)]
 pub(super) struct Budget(usize);
 

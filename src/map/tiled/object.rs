@@ -10,7 +10,7 @@ use super::node::{Flaw, Node};
 use super::tileset::Tilesets;
 use crate::grid::{Grid, Layout, Screen};
 
-/// The corners with which an ellipse is drawn.
+/// The number of points in the polygon that approximates an ellipse.
 const ELLIPSE_POINTS: u32 = 48;
 
 /// What an object's outline is.
@@ -39,7 +39,7 @@ pub struct Object {
     pub name: String,
     /// Its class, or in older files its type.
     pub class: String,
-    /// The class of its tile, if it is one.
+    /// The class of its tile, if it is a tile object.
     pub tile_class: String,
     /// Its custom properties, as text.
     pub properties: BTreeMap<String, String>,
@@ -79,7 +79,8 @@ pub(super) struct ObjectReader<'a> {
     pub tilesets: &'a Tilesets,
     /// Each template's object, and its own tilesets.
     pub templates: HashMap<String, (Node, Tilesets)>,
-    /// How many more bytes the objects may take. A template can make a small file stand for many.
+    /// How many more bytes the objects may use. The limit is needed because templates let a small
+    /// file expand to a large size.
     pub room: usize,
 }
 
@@ -205,7 +206,7 @@ fn rectangle(size: DVec2) -> [DVec2; 4] {
     [DVec2::ZERO, DVec2::X, DVec2::ONE, DVec2::Y].map(|corner| corner * size)
 }
 
-/// An object's shape, or else its template's, from its own position.
+/// An object's shape, or otherwise its template's, relative to the object's position.
 fn drawn(nodes: [&Node; 2], size: DVec2) -> Result<(Shape, Vec<DVec2>), Flaw> {
     let is_shape = |child: &&Node| {
         matches!(child.name.as_str(), "point" | "ellipse" | "capsule" | "polygon" | "polyline")
@@ -228,7 +229,8 @@ fn drawn(nodes: [&Node; 2], size: DVec2) -> Result<(Shape, Vec<DVec2>), Flaw> {
             node.flaw(format!("the {}'s points must be pairs of numbers", node.name))
         })
     };
-    // A box with round corners of these radii. `phase` turns the points by a part of their spacing.
+    // A box whose corners are rounded with these radii. `phase` rotates the points by a fraction of
+    // their spacing.
     let rounded = |radii: DVec2, phase: f64| {
         let point = |n| {
             let turn = DVec2::from_angle(

@@ -3,7 +3,7 @@
 use super::node::{Flaw, Node};
 use super::{json, xml};
 
-/// Reads a file whose root is to be a `kind`, in whichever format it turns out to be.
+/// Parses a file in either format. Its root element must be a `kind`.
 pub(super) fn parse(text: &str, kind: &str) -> Result<Node, Flaw> {
     let root = match text.trim_start().chars().next() {
         Some('<') => xml::read(text)?,

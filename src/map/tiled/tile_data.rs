@@ -8,7 +8,7 @@ use glam::UVec2;
 use super::node::{Flaw, Node};
 use crate::grid::Cell;
 
-/// No chunk starts further out than this, or is wider, so its cells' numbers cannot overflow.
+/// The limit on a chunk's position and size, so that its cell coordinates cannot overflow.
 const MAX_COORDINATE: u32 = 1 << 26;
 
 #[derive(Debug)]
@@ -28,7 +28,7 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    /// A layer's chunks. That of a finite map has one, of the map's size.
+    /// A layer's chunks. A layer of a finite map has one chunk, of the map's size.
     pub fn all(mut layer: Node, finite: Option<UVec2>) -> Result<Vec<Self>, Flaw> {
         let compression = layer.get("compression").unwrap_or_default().to_owned();
         let encoding = layer.get("encoding").map(str::to_owned);
@@ -74,7 +74,8 @@ impl Chunk {
         self.size.as_u64vec2().element_product()
     }
 
-    /// Calls `visit` with each cell and its global id. There must be exactly one for each.
+    /// Calls `visit` with each cell and its global tile id. The data must have exactly one id for
+    /// each cell.
     pub fn read(
         &self,
         mut visit: impl FnMut(Cell, u32) -> Result<(), String>,
@@ -90,7 +91,7 @@ impl Chunk {
                 read += 1;
             }
         }
-        // Stopping here is also what bounds the output of a compressed layer.
+        // Stopping here also limits how much a compressed layer can expand.
         gids.next()
             .transpose()?
             .map_or(Ok(()), |_| Err(format!("has more cells than the {count} that it should")))

@@ -1,4 +1,4 @@
-//! Tilesets, as far as they say what their tiles mean. Their images are never needed.
+//! A map's tilesets, which turn global tile ids into tiles. Their images are never needed.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ const FLIP_BITS: u32 = 0xf000_0000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tile {
-    /// Its tileset's place among the map's.
+    /// The index of its tileset among the map's tilesets.
     pub tileset: usize,
     /// Its id within that tileset.
     pub id: u32,
@@ -25,7 +25,8 @@ pub struct Tile {
 #[derive(Debug)]
 pub(in crate::map) struct Tileset {
     first_gid: u32,
-    /// Only for an embedded tileset. One in a file may have grown since it was saved.
+    /// The number of tiles. It is known only for an embedded tileset, because an external one may
+    /// have grown since the map was saved.
     count: Option<u32>,
     pub tileset_data: Arc<TilesetData>,
 }
@@ -55,7 +56,7 @@ impl Tilesets {
         Ok(Self(all))
     }
 
-    /// The tile with a global id, which is none for an empty cell.
+    /// The tile with a global id. It is `None` for an empty cell.
     pub(super) fn tile(&self, written: u32) -> Result<Option<Tile>, String> {
         let gid @ 1.. = written & !FLIP_BITS else { return Ok(None) };
         let index = self.0.partition_point(|tileset| tileset.first_gid <= gid).checked_sub(1);
@@ -64,7 +65,8 @@ impl Tilesets {
             id: gid - self.0[tileset].first_gid,
             flipped: written != gid,
         });
-        // A collection of images keeps its ids when some are removed, so they can pass its count.
+        // An image collection keeps its ids when tiles are removed, so an id can be higher than the
+        // count.
         let exists = |tile: &Tile| {
             self.0[tile.tileset].count.is_none_or(|count| tile.id < count)
                 || self.info(*tile).is_some()
@@ -79,8 +81,8 @@ impl Tilesets {
     }
 }
 
-/// The most tiles that a tileset can have, if it says. Tiled writes too low a `tilecount` when it
-/// cannot find the image, but keeps the image's size.
+/// The most tiles that a tileset can have, if it gives a count. When Tiled cannot find the image,
+/// it writes a `tilecount` that is too low, but it keeps the image's size.
 fn count(node: &Node) -> Result<Option<u32>, Flaw> {
     let in_image = (image_size(node)? / node.pair("tilewidth", "tileheight")?)
         .floor()

@@ -13,15 +13,15 @@ pub(in crate::map) struct TileInfo {
     pub properties: BTreeMap<String, String>,
     /// Whether anything is drawn on it in Tiled's collision editor.
     pub has_shapes: bool,
-    /// That of its own image, if it has one.
+    /// The size of the tile's own image, if it has one.
     pub size: Option<DVec2>,
 }
 
-/// A tileset, apart from where a map puts it.
+/// A tileset's contents, without the ids that a map gives to its tiles.
 #[derive(Debug)]
 pub(in crate::map) struct TilesetData {
     pub tile_size: DVec2,
-    /// How far from their places its tiles are drawn.
+    /// The offset at which its tiles are drawn.
     pub offset: DVec2,
     pub alignment: String,
     pub tiles: HashMap<u32, TileInfo>,

@@ -13,7 +13,7 @@ pub(super) fn read(text: &str) -> Result<Node, Flaw> {
         let offset = reader.buffer_position() as usize;
         let broken = |error: &dyn std::error::Error| (Some(offset), format!("broken XML: {error}"));
         match (reader.read_event().map_err(|error| broken(&error))?, open.last_mut()) {
-            // A large layer has millions of these, so they get no nodes.
+            // A large layer has millions of these elements, so they are not stored as nodes.
             (Event::Start(tag), Some(parent))
                 if tag.name().0 == "tile" && matches!(parent.name.as_str(), "data" | "chunk") =>
             {
@@ -51,7 +51,8 @@ pub(super) fn read(text: &str) -> Result<Node, Flaw> {
 }
 
 fn attributes(tag: &BytesStart) -> Result<Vec<(String, String)>, quick_xml::Error> {
-    // Tiled writes twenty at most, and checking each against the others takes time.
+    // Tiled writes at most twenty attributes. The limit matters because each is checked against the
+    // others for duplicates.
     let pairs = tag.attributes().take(64).map(|attribute| {
         let attribute = attribute?;
         Ok((

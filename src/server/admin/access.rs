@@ -1,7 +1,9 @@
-//! Who may use the admin listener.
+//! Decides who may use the admin listener.
 //!
-//! A browser sends whatever requests a page tells it to, also to loopback. It does name that page in
-//! `Origin`. A page can also point its own name at 127.0.0.1, and then that name shows in `Host`.
+//! A web page can make a browser send any request, even to a loopback address. The browser names
+//! that page in the `Origin` header, so that is checked. A page can also make its own host name
+//! resolve to 127.0.0.1 (DNS rebinding). That name then appears in the `Host` header, so that is
+//! checked too.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -46,7 +48,8 @@ impl AccessPolicy {
         let named = headers.get(header::HOST).map(|host| Authority::try_from(host.as_bytes()));
         let host =
             uri.authority().cloned().map(Ok).or(named).transpose().map_err(|_| UNKNOWN_HOST)?;
-        // Whoever has taken over a name still lacks the token.
+        // With a token, the host needs no check: an attacker who controls a host name still lacks
+        // the token.
         if self.token.is_none()
             && host
                 .as_ref()
@@ -64,7 +67,7 @@ impl AccessPolicy {
     }
 }
 
-/// Whether a host is one that no outsider's name server has a say over.
+/// Whether a host is localhost or an IP address. An attacker's DNS server cannot redirect those.
 pub(in crate::server) fn is_localhost_or_ip(host: &str) -> bool {
     let last_label = host.trim_end_matches('.').rsplit('.').next().unwrap_or_default();
     last_label.eq_ignore_ascii_case("localhost")

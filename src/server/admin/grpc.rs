@@ -1,4 +1,4 @@
-//! The gRPC service, which takes gRPC-Web too.
+//! The gRPC service. It also accepts gRPC-Web.
 
 use axum::Router;
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -99,7 +99,8 @@ impl control_server::Control for Service {
     }
 }
 
-/// The service, and both versions of reflection, since tools are split between them.
+/// The routes of the service and of gRPC reflection. Both versions of reflection are served,
+/// because some tools use one and some the other.
 pub(super) fn routes(control: Control) -> Router {
     let reflection = || {
         tonic_reflection::server::Builder::configure()

@@ -1,4 +1,4 @@
-//! The admin listener: the page, the control API, metrics and health checks.
+//! The admin listener, which serves the web page, the control API, metrics and health checks.
 
 pub(super) mod access;
 mod grpc;
@@ -29,14 +29,15 @@ use access::AccessPolicy;
 
 /// The most connections served at once. Any more wait to be accepted.
 pub(super) const MAX_CONNECTIONS: usize = 256;
-/// How long a connection may take over a request's headers, sit between two HTTP/1 requests, or go
-/// on without showing the token.
+/// A connection is closed if it takes this long to send a request's headers, is idle this long
+/// between two HTTP/1 requests, or has not sent the token after this long.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
-/// The most calls at once on a connection. Beyond hyper's own 200, they would wait before reaching any limit that answers.
+/// The most concurrent calls on one connection. With hyper's default of 200, further calls would
+/// wait silently, and never reach one of the server's limits that return an error.
 const MAX_CALLS: u32 = 4096;
 const PING_PERIOD: Duration = Duration::from_secs(30);
 
-/// How long the answers that are on their way have, once the server has stopped.
+/// How long responses in progress may take to finish after the server has stopped.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 /// Serves until the server has stopped.
@@ -100,7 +101,8 @@ async fn serve_connection(
         routes.call(request)
     });
     let mut http = auto::Builder::new(TokioExecutor::new());
-    // `axum::serve` sets no timer, and would keep a silent connection for ever.
+    // `axum::serve` is not used because it sets no timer, and would keep a silent connection
+    // forever.
     http.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
     http.http2()
         .timer(TokioTimer::new())

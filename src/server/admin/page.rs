@@ -1,4 +1,4 @@
-//! The page, as it was built from web/. It holds no secret, so it is served with no token.
+//! Serves the web page that is built from web/. It holds no secret, so it needs no token.
 
 use axum::Router;
 use axum::http::header;
@@ -10,7 +10,8 @@ const FILES: [(&str, &str, &str); 4] = [
     ("/page.css", "text/css; charset=utf-8", include_str!("../../../web/dist/page.css")),
     ("/icon.svg", "image/svg+xml", include_str!("../../../web/dist/icon.svg")),
 ];
-/// No script but its own runs, no text becomes markup, and no other site may frame it.
+/// The Content Security Policy. Only the page's own scripts run, text cannot become markup, and
+/// other sites cannot put the page in a frame.
 const POLICY: &str = "default-src 'self'; connect-src 'self' ws: wss:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 pub(super) fn routes() -> Router {

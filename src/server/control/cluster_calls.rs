@@ -25,7 +25,7 @@ impl Control {
         self.parts.cluster.as_deref().ok_or_else(alone)
     }
 
-    /// Every scene of the cluster, with the counts of those nodes that answer.
+    /// Lists every scene of the cluster. A scene has its counts only if its node answers in time.
     pub(super) async fn gather_scenes(
         &self,
         cluster: &Cluster,
@@ -60,7 +60,7 @@ impl Control {
             .collect())
     }
 
-    /// Waits until a scene runs, on another node than the one that it is `leaving`.
+    /// Waits until a scene is running, on any node other than `leaving`.
     pub(super) async fn await_scene(
         &self,
         cluster: &Cluster,
@@ -84,7 +84,7 @@ impl Control {
         Ok(self.need_cluster()?.nodes().await?.into_iter().map(|node| node.info).collect())
     }
 
-    /// Moves a scene to the node of a name, or else to the least loaded.
+    /// Moves a scene to the named node. With no name, it goes to the least loaded node.
     pub async fn move_scene(&self, name: &str, node: Option<&str>) -> Result<SceneInfo, Status> {
         let (cluster, name) = (self.need_cluster()?, self.or_first(name));
         let before =
@@ -108,7 +108,8 @@ impl Control {
         }
     }
 
-    /// Has the node of a name, or else this one, give its scenes to the others. It returns once that has none.
+    /// Makes a node move its scenes to the other nodes, and returns when it has none left. With no
+    /// name, this node is drained.
     pub async fn drain_node(&self, node: Option<&str>) -> Result<NodeInfo, Status> {
         let (cluster, name) = (self.need_cluster()?, node.unwrap_or(&self.parts.info.node));
         let deadline = Instant::now() + self.parts.drain_timeout + HANDOVER;
@@ -116,7 +117,8 @@ impl Control {
         loop {
             let (named, others): (Vec<_>, Vec<_>) =
                 cluster.nodes().await?.into_iter().partition(|node| node.info.name == name);
-            // Any before it are earlier runs, whose leases have yet to end.
+            // Take the last node with this name. Any others are earlier runs whose leases have not
+            // expired yet.
             let Some(node) = named.into_iter().next_back() else {
                 let names: Vec<_> = others.iter().take(10).map(|node| &node.info.name).collect();
                 return Err(Status::not_found(format!(

@@ -1,4 +1,4 @@
-//! Whether the server is fit to be sent players, and the figures that are worked out for each scrape.
+//! Whether the server is ready for players, and the metrics that are computed at each scrape.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,7 +23,7 @@ pub(in crate::server) struct Health {
 }
 
 impl Health {
-    /// For each scene that has stalled, or has yet to start, a line that says so.
+    /// One line of text for each scene that has stalled or has not started yet.
     fn stalls(&self) -> Vec<String> {
         let scenes = self.table.handles();
         let stalls = scenes.iter().filter_map(|handle| {
@@ -35,7 +35,8 @@ impl Health {
                     ticked.elapsed().as_secs()
                 ))
             } else {
-                // A scene that comes while the server runs says nothing about the server.
+                // Only scenes that start with the server count here. One that is added later does
+                // not make the server unready.
                 (info.ticks == 0 && info.template.is_empty() && handle.scene_lease.is_none())
                     .then(|| format!("scene {:?} is starting", info.name))
             }
@@ -47,7 +48,7 @@ impl Health {
         Some(format!("the store cannot be written: {}", self.storage.error()?))
     }
 
-    /// What `/readyz` says: nothing if all is well, and otherwise a line for each thing that is not.
+    /// One line for each reason why the server is not ready.
     pub fn readiness_errors(&self) -> Vec<String> {
         let is_drained = self.storage.cluster.as_ref().is_some_and(|cluster| cluster.is_draining());
         let stopping = self.draining.is_cancelled().then_some("the server is stopping");
@@ -60,7 +61,7 @@ impl Health {
             .collect()
     }
 
-    /// What `/metrics` says, in Prometheus's text format.
+    /// All metrics, in Prometheus's text format.
     pub fn metrics(&self) -> String {
         let scenes = self.table.count();
         for (name, help, value) in [
@@ -97,7 +98,8 @@ impl Health {
 fn process() -> Option<String> {
     let [stat, status] =
         ["stat", "status"].map(|file| std::fs::read_to_string(format!("/proc/self/{file}")).ok());
-    // User and system time are the 14th and 15th fields, in hundredths of a second. The second may have spaces.
+    // User and system time are fields 14 and 15, in hundredths of a second. Field 2 may contain
+    // spaces, so counting starts after it.
     let times = stat.as_ref()?.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
     let seconds = times.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()? / 100.0;
     let kibibytes: f64 = status?.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()?;

@@ -1,4 +1,4 @@
-//! The control API, as a Rust value. The gRPC service only passes calls on to it.
+//! The control API as a Rust value. The gRPC service only passes its calls to this.
 
 mod cluster_calls;
 pub(super) mod health;
@@ -38,12 +38,12 @@ use subscriber::{EventSources, Subscriber};
 const MAX_COMMANDS: usize = 10_000;
 const TERRAIN_PART_BYTES: usize = 1 << 20;
 
-/// Commands a running server from any task, or in a cluster all of its nodes. Its methods are those of the gRPC
-/// service, which `control.proto` describes.
+/// Controls a running server from any task. In a cluster it reaches every node. Its methods match
+/// those of the gRPC service, which `control.proto` describes.
 #[derive(Clone)]
 pub struct Control {
     parts: Arc<ControlParts>,
-    /// Whether the call comes from another node, and so goes no further.
+    /// Whether another node forwarded this call. Such a call is not forwarded again.
     is_forwarded: bool,
 }
 
@@ -160,7 +160,7 @@ impl Control {
         Ok(Outcomes { outcomes, time_ms })
     }
 
-    /// The scenes that some commands transfer to, and that are known not to be there.
+    /// The transfer destinations in `commands` that are known not to exist.
     async fn unknown_scenes(&self, commands: &[Command]) -> HashSet<String> {
         let named = commands.iter().filter_map(|command| match &command.action {
             Some(Action::Transfer(order)) if !order.scene.is_empty() => Some(&order.scene),
@@ -203,13 +203,13 @@ impl Control {
         }
     }
 
-    /// This server's listeners and traffic.
+    /// Describes this server's listeners and traffic.
     pub fn describe_server(&self) -> ServerInfo {
         let [sent_bytes, received_bytes] = self.parts.health.registry.traffic();
         ServerInfo { sent_bytes, received_bytes, ..self.parts.info.clone() }
     }
 
-    /// What does not change while a scene runs.
+    /// Describes the properties of a scene that do not change while it runs.
     pub async fn describe_scene(&self, name: &str) -> Result<SceneDetails, Status> {
         let request = DescribeSceneRequest { scene: self.or_first(name) };
         let routed = self.route(&request.scene, &request, |mut peer, request| async move {
@@ -218,7 +218,7 @@ impl Control {
         Ok(routed.await?.or_here(|handle| handle.details.clone()))
     }
 
-    /// Up to 1 MiB of a scene's encoded ground, from an offset on.
+    /// Reads up to 1 MiB of a scene's encoded terrain, starting at `offset`.
     pub async fn read_terrain(&self, scene: &str, offset: u32) -> Result<TerrainPart, Status> {
         let request = ReadTerrainRequest { scene: self.or_first(scene), offset };
         let routed = self.route(&request.scene, &request, |mut peer, request| async move {
@@ -261,7 +261,8 @@ impl Control {
         }
     }
 
-    /// Ends an instance. Its players go to the spawn point of the `refuge`, or are kicked.
+    /// Ends an instance. Its players go to the spawn point of the scene `refuge`. If there is none,
+    /// they are kicked.
     pub async fn destroy_scene(
         &self,
         name: &str,

@@ -1,4 +1,4 @@
-//! Takes a call to the node that has its scene.
+//! Forwards a control call to the node that runs its scene.
 
 use std::collections::HashMap;
 use std::error::Error;
@@ -21,11 +21,12 @@ use crate::server::task::handle::SceneHandle;
 
 /// The header that marks a call from another node.
 pub(in crate::server) const FORWARDED: &str = "waystride-forwarded";
-/// The most routes, and the most connections, that are remembered. One more forgets them all.
+/// The most entries in each of the two caches. A full cache is cleared.
 const MAX_KEPT: usize = 16_384;
 /// How long a node may take to accept a connection, or to answer a ping.
 const PEER_TIMEOUT: Duration = Duration::from_secs(2);
-/// A call waits for a scene that is on its way to a node, with pauses that double from this.
+/// A call waits for a scene that is on its way to a node. This is the first pause between tries,
+/// and each later pause is twice as long.
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const TRIES: u32 = 10;
 
@@ -51,9 +52,9 @@ impl Interceptor for Credentials {
 pub(in crate::server) struct Peers {
     credentials: Credentials,
     runtime: tokio::runtime::Handle,
-    /// By admin address.
+    /// The connections to other nodes, by admin address.
     channels: Mutex<HashMap<String, Channel>>,
-    /// By scene, the node that last had it. With these, commands get through while Valkey is away.
+    /// The last known node of each scene. This cache lets commands through during a Valkey outage.
     routes: Mutex<HashMap<String, NodeInfo>>,
 }
 
@@ -78,7 +79,7 @@ impl Peers {
 
 pub(super) enum Routed<T> {
     Here(Arc<SceneHandle>),
-    /// The answer of the node that has it.
+    /// The response from the other node that runs the scene.
     There(T),
 }
 
@@ -102,7 +103,7 @@ fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn
 }
 
 impl Control {
-    /// The cluster, if this call may go on to its other nodes.
+    /// The cluster, if this call may be forwarded to other nodes.
     pub(super) fn cluster(&self) -> Option<&Cluster> {
         self.parts.cluster.as_deref().filter(|_| !self.is_forwarded)
     }
@@ -125,7 +126,8 @@ impl Control {
         let connect = || {
             let mut endpoint = Channel::from_shared(node.admin.clone())?
                 .connect_timeout(PEER_TIMEOUT)
-                // A stream that is not read keeps its share of this, and a few would use up the default.
+                // A stream that nobody reads keeps its part of the connection's window. A few such
+                // streams would use up the default window.
                 .initial_connection_window_size(i32::MAX as u32)
                 .http2_keep_alive_interval(PEER_TIMEOUT)
                 .keep_alive_timeout(PEER_TIMEOUT);
@@ -134,7 +136,7 @@ impl Control {
                 endpoint = endpoint
                     .tls_config(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(ca)))?;
             }
-            // The caller's runtime may not last.
+            // Use the server's runtime, because the caller's may end before the connection does.
             let _runtime = peers.runtime.enter();
             let channel = endpoint.connect_lazy();
             keep(&peers.channels, &node.admin, channel.clone());
@@ -147,7 +149,8 @@ impl Control {
         Ok(ControlClient::with_interceptor(channel, peers.credentials.clone()))
     }
 
-    /// Finds a scene here, or makes the `call` to the node that has it. No call is run twice.
+    /// Finds a scene on this node, or makes the `call` to the node that runs it. A call is retried
+    /// only if it is known not to have run.
     pub(super) async fn route<R: Clone, T, F: Future<Output = Result<Response<T>, Status>>>(
         &self,
         scene: &str,
@@ -180,7 +183,8 @@ impl Control {
             };
             let status = match call(self.peer(cluster, &node)?, request.clone()).await {
                 Ok(answer) => return Ok(Routed::There(answer.into_inner())),
-                // One with a source is the connection's, and not the other node's answer.
+                // A status without a source is the other node's answer. One with a source is a
+                // connection error.
                 Err(status) if status.code() != Code::Aborted && status.source().is_none() => {
                     return Err(status);
                 }

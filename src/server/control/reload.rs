@@ -1,4 +1,4 @@
-//! Takes up the settings that can change while players stay.
+//! Reloads the settings that can change without disconnecting players.
 
 use std::sync::Arc;
 

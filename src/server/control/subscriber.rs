@@ -1,4 +1,4 @@
-//! A reader of events: this server's, or those of its whole cluster.
+//! Reads events for a subscriber, from this server or from its whole cluster.
 
 use std::sync::Arc;
 
@@ -33,7 +33,7 @@ enum Source {
     Cluster(Box<Stream>),
 }
 
-/// A place in the stream of events.
+/// A reader of the stream of events, which remembers its position.
 pub struct Subscriber {
     source: Source,
     filter: Subscription,
@@ -84,8 +84,8 @@ impl Subscriber {
         }
     }
 
-    /// Waits for the stream to move on, and returns the events that pass the filters, which may be
-    /// none. The first call returns at once. It is safe to cancel.
+    /// Waits until the stream advances, and returns the new events that pass the filters. There may
+    /// be none. The first call returns immediately. It is safe to cancel.
     pub async fn next(&mut self) -> Result<Events, Status> {
         let Subscription { scenes, kinds, heroes_only, .. } = &self.filter;
         let is_wanted = |event: &Event| {
@@ -102,7 +102,7 @@ impl Subscriber {
                 }
             }
         };
-        // What is there already comes first, also once the server has stopped.
+        // Events that are already available are returned first, even after the server has stopped.
         let events = tokio::select! {
             biased;
             events = read => events?,

@@ -1,4 +1,4 @@
-//! Runs batches of commands for a scene's task, for as long as a tick can spare.
+//! Runs batches of commands for a scene's task, within the time that a tick has for them.
 
 use std::collections::HashSet;
 
@@ -14,32 +14,34 @@ use crate::record::LiveScene;
 use crate::scene::PathQuery;
 use crate::store::Pending;
 
-/// The most bytes in a batch's outcomes. It is what a gRPC client takes by default.
+/// The most bytes in a batch's outcomes. It is the default message limit of gRPC clients.
 const MAX_ANSWER_BYTES: usize = 4 << 20;
-/// Once that is this near, there is room only for the outcomes that give nothing.
+/// This much of `MAX_ANSWER_BYTES` is reserved for outcomes that return no data.
 const SPARE_BYTES: usize = 1 << 20;
-/// Each is a copy of the scene's obstacles.
+/// The most states of the ground that one batch's searches may use. Each state is a copy of the
+/// scene's obstacles.
 const MAX_GROUNDS: usize = 4;
 
-/// A batch that has run.
+/// The result of a batch.
 #[derive(Default)]
 pub(in crate::server) struct BatchResult {
     pub outcomes: Vec<Outcome>,
     pub bytes: usize,
     pub time_ms: u64,
-    /// The commands that changed something stored, and word of its storing.
+    /// The indices of the commands that changed stored data. `receipt` reports when the changes are
+    /// written.
     pub stored: Vec<usize>,
     pub receipt: Option<Pending<()>>,
-    /// The searches that are left to the caller's task.
+    /// The path searches, which the caller's task runs outside the tick.
     pub paths: Vec<(usize, PathQuery)>,
 }
 
 pub(in crate::server) struct BatchJob {
     commands: std::vec::IntoIter<Command>,
     pub done: BatchResult,
-    /// How many states of the ground its searches hold on to.
+    /// How many states of the ground this batch's searches keep in memory.
     grounds: usize,
-    /// Those that it would transfer to, if they were there.
+    /// The transfer destinations in this batch that do not exist.
     unknown_scenes: HashSet<String>,
     reply: oneshot::Sender<BatchResult>,
 }
@@ -97,7 +99,8 @@ impl BatchJob {
     }
 }
 
-/// An outcome, or a failure in its place if the batch's answer, of `bytes` so far, has no room for it.
+/// Adds an outcome's size to `bytes`, the size of the response so far. If the outcome does not fit,
+/// returns a failure instead.
 pub(in crate::server) fn fit(outcome: Outcome, bytes: &mut usize) -> Outcome {
     let gives = !outcome.units.is_empty() || !outcome.cells.is_empty() || !outcome.path.is_empty();
     if gives && *bytes + outcome.encoded_len() > MAX_ANSWER_BYTES - SPARE_BYTES {
@@ -112,7 +115,7 @@ pub(in crate::server) fn fit(outcome: Outcome, bytes: &mut usize) -> Outcome {
 
 pub(in crate::server) struct Batches {
     queue: mpsc::Receiver<BatchJob>,
-    /// One that the last tick had no time to finish.
+    /// A batch that the last tick had no time to finish.
     begun: Option<BatchJob>,
 }
 
@@ -125,22 +128,23 @@ impl Batches {
         self.begun.is_none() && self.queue.is_empty()
     }
 
-    /// Takes no new ones.
+    /// Stops accepting new batches.
     pub fn close(&mut self) {
         self.queue.close();
     }
 
-    /// Fails those that are waiting, for a scene that cannot run them.
+    /// Fails the waiting batches, because the scene cannot run them.
     pub fn drop_waiting(&mut self) {
         while self.queue.try_recv().is_ok() {}
     }
 
-    /// Fails the batch whose first part went with a scene that panicked.
+    /// Fails the partly run batch, because the effects of its first part were lost in a panic.
     pub fn drop_begun(&mut self) {
         self.begun = None;
     }
 
-    /// Returns the batches that it finished. It runs one command at least.
+    /// Runs commands until the time `until`, and returns the batches that are finished. It runs at
+    /// least one command if any is waiting.
     pub fn run(
         &mut self,
         scene: &mut LiveScene,
@@ -154,7 +158,8 @@ impl Batches {
             while !is_late && let Some(command) = job.commands.next() {
                 let outcome = job.run(&command, scene);
                 job.done.outcomes.push(outcome);
-                // A unit that is spawned and then hidden must not be published in between.
+                // Never pause before a SetVisibility. A unit that is spawned and then hidden must
+                // not be published between the two commands.
                 let next = job.commands.as_slice().first().and_then(|next| next.action.as_ref());
                 is_late =
                     Instant::now() >= until && !matches!(next, Some(Action::SetVisibility(_)));

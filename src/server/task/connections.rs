@@ -1,4 +1,4 @@
-//! Sees players into a scene and out of it, for the scene's task.
+//! The client connections of one scene: their logins, inputs, frames and transfers.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::proto::control::{Command, Transfer};
 use crate::record::LiveScene;
 use crate::scene::{ClientId, Destination, Input, Output, PlayerHandoff, UnitId};
 
-/// How long a client is asked to stay away after its input has made a scene panic.
+/// How long a client is told to wait before reconnecting, after its input has made a scene panic.
 const SUSPECT_WAIT_MS: u32 = 10_000;
 
 pub(super) struct SceneConnections {
@@ -22,12 +22,13 @@ pub(super) struct SceneConnections {
     router: TransferRouter,
     links: FxHashMap<ClientId, Arc<ClientLink>>,
     write_batcher: WriteBatcher,
-    /// Connections to close, once their last frames have gone.
+    /// Connections to close after their last frames have been sent.
     closing: Vec<(Arc<ClientLink>, Option<Closed>)>,
-    /// What has been taken from the inbox, and players who are on their way out. A panic loses neither.
+    /// Messages taken from the inbox, and players who are leaving. Both are kept here so that a
+    /// panic does not lose them.
     messages: VecDeque<InboxMessage>,
     leaving: VecDeque<Box<Arrival>>,
-    /// The client whose input the scene is acting on.
+    /// The client whose input the scene is handling. If the scene panics, this client is blamed.
     serving: Option<ClientId>,
 }
 
@@ -107,7 +108,8 @@ impl SceneConnections {
                 scene.apply(client, input);
                 self.serving = None;
             }
-            // Any other request was about the scene that the player has left.
+            // The player has left this scene. These inputs follow it to its new scene. Any other
+            // request was about this scene, and is dropped.
             Some(
                 Input::Lost
                 | Input::Request(Request::Ping(_) | Request::Goodbye(_) | Request::Message(_)),
@@ -141,7 +143,8 @@ impl SceneConnections {
         report_if_closed(&join.link, scene);
     }
 
-    /// Before the scene hears of a connection, so that it is closed if the scene then panics.
+    /// Adds a connection before the scene gets its login, so that the connection is closed if the
+    /// login makes the scene panic.
     fn register(&mut self, link: &Arc<ClientLink>) -> ClientId {
         self.links.insert(link.client, Arc::clone(link));
         *self.serving.insert(link.client)
@@ -197,7 +200,8 @@ impl SceneConnections {
         }
     }
 
-    /// With no destination, it is to go on where it stands, on the scene's next node.
+    /// Removes a player for a transfer. With no destination, the scene itself is moving, and the
+    /// player keeps its position on the scene's next node.
     pub fn remove_player(
         &mut self,
         scene: &mut LiveScene,
@@ -242,8 +246,9 @@ impl SceneConnections {
         }
     }
 
-    /// The scene has panicked or lost its lease. Those who are `kept` wait for its successor with their connections open,
-    /// but for one whose own input it panicked at. The rest are to log in again.
+    /// Removes all players after a panic or the loss of the lease. The players in `kept` stay
+    /// connected and wait for the restarted scene, except one whose input caused the panic. All
+    /// others are told to log in again.
     pub async fn evict_players(&mut self, mut kept: Vec<PlayerHandoff>, why: &str) {
         self.flush().await;
         self.send_departures();
@@ -265,7 +270,7 @@ impl SceneConnections {
         }
     }
 
-    /// There is to be no successor, so nobody can wait for one.
+    /// Closes the clients that wait in the inbox, because the scene will not restart.
     pub fn refuse_waiting(&mut self, why: &str) {
         for message in self.messages.drain(..).chain(self.inbox.take_messages()) {
             let link = match message {
@@ -283,7 +288,8 @@ impl SceneConnections {
     }
 }
 
-/// A connection that broke before it had a scene to tell is found out here.
+/// Tells the scene about a connection that closed on its way here, when it could not tell this
+/// scene itself.
 fn report_if_closed(link: &ClientLink, scene: &mut LiveScene) {
     if link.outbox.is_closed() {
         scene.apply(link.client, Input::Lost);

@@ -1,4 +1,5 @@
-//! The end of a scene on this server: it is destroyed, moves to another node, or has lost its lease.
+//! How a scene ends on this server: it is destroyed, it moves to another node, or its lease is
+//! lost.
 
 use super::SceneTask;
 use super::connections::StartedTransfers;
@@ -7,7 +8,7 @@ use crate::proto::control::{Command, Kick, Transfer};
 use crate::scene::UnitId;
 
 impl SceneTask {
-    /// Whether another node may have the scene by now.
+    /// Whether the lease has ended, so that another node may be running the scene.
     pub(super) fn has_lost_lease(&self) -> bool {
         self.handle
             .scene_lease
@@ -19,7 +20,7 @@ impl SceneTask {
         matches!(self.ending, Some((StopReason::Move { .. }, _)))
     }
 
-    /// Sends every player away, if the scene is ending.
+    /// If the scene is stopping, transfers or kicks every player.
     pub(super) fn remove_all_players(&mut self, transfers: &StartedTransfers) {
         let Some((reason, _)) = &self.ending else { return };
         let heroes: Vec<UnitId> = self.scene.heroes().collect();
@@ -41,7 +42,7 @@ impl SceneTask {
         }
     }
 
-    /// Tells the cluster, if the scene is ending. That comes after its last save, and before its players are sent on.
+    /// If the scene is stopping, tells the cluster that it is destroyed or free to move.
     pub(super) fn release_lease(&mut self, players: usize) {
         let (Some((reason, _)), Some(SceneLease { node_lease, fence })) =
             (&self.ending, &self.handle.scene_lease)
@@ -58,7 +59,8 @@ impl SceneTask {
         }
     }
 
-    /// The last that the task does. A scene that is not `whole` has broken down, or never got its store.
+    /// Cleans up as the task ends. `is_whole` is false if the scene panicked and was not restarted,
+    /// or could never load its stored data.
     pub(super) async fn finish(mut self, is_whole: bool) {
         if self.has_lost_lease() {
             let why = "this node has lost touch with its cluster";

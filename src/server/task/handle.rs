@@ -1,4 +1,4 @@
-//! A scene that is running, as other tasks see it.
+//! The handle through which other tasks reach a running scene.
 
 use std::sync::{Arc, Mutex};
 
@@ -18,15 +18,16 @@ use crate::server::errors::stopping;
 use crate::store::Fence;
 use crate::terrain::Terrain;
 
-/// How a scene ends on this node.
+/// Why a scene stops on this node.
 pub(in crate::server) enum StopReason {
-    /// Its players go to the `refuge`, or are kicked.
+    /// It is destroyed. Its players go to the scene `refuge`, or are kicked if there is none.
     Destroy { refuge: Option<String> },
-    /// It goes on with its players on the node of this name, or if that is empty on the least loaded.
+    /// It moves with its players to the node named `to`. If that is empty, it moves to the least
+    /// loaded node.
     Move { to: String },
 }
 
-/// With whom to tell once it has.
+/// Why to stop, and the channel for the reply once the scene has stopped.
 pub(in crate::server) type StopRequest = (StopReason, oneshot::Sender<()>);
 
 /// A node's right to run a scene.
@@ -36,7 +37,7 @@ pub(in crate::server) struct SceneLease {
     pub fence: Fence,
 }
 
-/// What the scene is to do at its next tick.
+/// Changes that the scene's task applies at its next tick.
 #[derive(Default)]
 pub(in crate::server) struct PendingChanges {
     pub ending: Option<StopRequest>,
@@ -49,14 +50,16 @@ pub(in crate::server) struct SceneHandle {
     pub watchers: mpsc::Sender<SpectatorSender>,
     pub details: SceneDetails,
     pub map: Arc<Terrain>,
-    /// As of its last tick, and when that ended or the scene was made.
+    /// The scene's counts at its last tick, and when that tick ended. Before the first tick, the
+    /// time is when the scene was created.
     pub state: Mutex<(SceneInfo, Instant)>,
     pub pending: Mutex<PendingChanges>,
     pub scene_lease: Option<SceneLease>,
 }
 
 impl SceneHandle {
-    /// Puts something in one of its queues, or fails with `if_full`.
+    /// Puts an item in one of the scene's queues. If the queue is full, fails with the message
+    /// `if_full`.
     pub fn offer<T>(&self, queue: &mpsc::Sender<T>, item: T, if_full: &str) -> Result<(), Status> {
         queue.try_send(item).map_err(|error| match error {
             TrySendError::Full(_) => Status::resource_exhausted(if_full),

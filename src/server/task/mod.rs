@@ -38,22 +38,24 @@ use report::Reporter;
 use spectators::Spectators;
 use tick_timer::TickTimer;
 
-/// No more inputs than this in a turn of the other tasks means that none of them is behind.
+/// If at most this many inputs arrive while this task yields once, the connections are assumed to
+/// have caught up.
 const FEW_INPUTS: usize = 8;
 /// How long the last tick before a shutdown may spend on the commands that are waiting.
 const LAST_COMMANDS: Duration = Duration::from_secs(2);
-/// In a cluster, this many unit ids are set aside ahead of their use, in case the node dies.
+/// In a cluster, this many unit ids are reserved before they are used. If the node dies, the
+/// scene's next node then reuses none.
 const SPARE_IDS: u32 = 1024;
 
-/// The embedding program's hook, and the events that it has yet to be given.
+/// The embedding program's hook, and the events for its next call.
 type HookState = (Box<dyn Hook>, Vec<Event>);
 
 struct SceneTask {
     scene: LiveScene,
-    /// The scene of the config that it is, or is an instance of.
+    /// The name of the configured scene that this scene was built from.
     template: String,
     is_instance: bool,
-    /// When its clock was at 0.
+    /// When the scene's clock was at 0.
     started_at: Instant,
     stop: CancellationToken,
     handle: Arc<SceneHandle>,
@@ -72,12 +74,13 @@ struct SceneTask {
     hook: Option<HookState>,
     ending: Option<StopRequest>,
     has_released_lease: bool,
-    /// Why it has just restarted, until its first tick has said so.
+    /// Why the scene has just restarted. Its first tick reports this and clears it.
     restarted: Option<String>,
 }
 
 impl SceneTask {
-    /// Readies a scene that has just been made after `last_id`.
+    /// Prepares a new scene: starts its recording, restores its stored data and makes its hook. Its
+    /// unit ids start after `last_id`.
     fn set_up(&mut self, last_id: u32, stored: Option<Vec<Command>>) {
         if let Some(archive) = self.archive.as_ref().filter(|archive| archive.wants(&self.template))
         {
@@ -94,12 +97,14 @@ impl SceneTask {
         }
     }
 
-    /// `to_load` is the last id of a scene that has yet to be set up.
+    /// Runs the scene until it ends. If the scene must first load its stored data, `to_load` is the
+    /// `last_id` to set it up with.
     async fn run(mut self, mut timer: TickTimer, to_load: Option<u32>) {
         let mut backoff = restart::RestartBackoff::default();
         let mut is_ready =
             to_load.is_none() || Box::pin(self.start_with_retries(&mut backoff, to_load)).await;
-        // Whatever a panic may have left half changed is replaced.
+        // A panic may leave state half changed. That is safe here, because `restart` replaces that
+        // state.
         while is_ready
             && let Err(panic) = AssertUnwindSafe(self.tick_loop(&mut timer)).catch_unwind().await
         {
@@ -111,7 +116,8 @@ impl SceneTask {
     /// Ticks until the scene ends, the server stops or the lease is lost.
     async fn tick_loop(&mut self, timer: &mut TickTimer) {
         let (period, stop, mut pacer) = (timer.period, self.stop.clone(), Pacer::default());
-        // The queues are never awaited, so a request does not wake this task.
+        // This task waits only for its timer and never for its queues, so a request does not wake
+        // it.
         while let Some(due) = stop.run_until_cancelled(timer.tick()).await {
             if self.scene.pacing().is_holding {
                 self.let_readers_finish(Instant::now() + period / 5).await;
@@ -132,7 +138,7 @@ impl SceneTask {
                     (self.scene.player_count() as u32, self.scene.unit_count() as u32, ended);
             }
             if self.ending.is_some() {
-                // Whatever was sent meanwhile goes after the players.
+                // Forward the inputs that arrived during the last tick to the players' new scenes.
                 self.inputs.close();
                 return self.take_inputs();
             }
@@ -141,22 +147,25 @@ impl SceneTask {
                 self.scene.pause();
             }
             if ended >= due + period {
-                // Its next tick is due at once, so it would keep its thread, and no request would be read.
+                // The next tick is already due. Without a yield, this task would keep its thread
+                // and no request would be read.
                 tokio::task::yield_now().await;
             }
         }
         if self.has_lost_lease() {
             return;
         }
-        // One more, for what has been asked already and the news that is held back.
+        // The server is stopping. Run one more tick, for the waiting commands and requests and for
+        // the updates that pacing has delayed.
         self.batches.close();
         self.scene.set_write_quota(None);
         self.tick(Instant::now(), LAST_COMMANDS).await;
         self.save(true);
     }
 
-    /// A timer wakes its task ahead of those that are waiting to read, and on a busy core their requests
-    /// would then miss this tick.
+    /// Yields until the connections' tasks have read their requests. tokio wakes a task for a timer
+    /// before the tasks that wait for sockets, so on a busy core their requests would miss this
+    /// tick.
     async fn let_readers_finish(&mut self, deadline: Instant) {
         let mut waiting = None;
         while waiting
@@ -168,7 +177,8 @@ impl SceneTask {
         }
     }
 
-    /// The config's scenes never rest, so that their ticks can be watched, and nor does one with a hook.
+    /// Whether the scene may tick less often. Only an instance without a hook may. A configured
+    /// scene always ticks at full rate, so that its ticks can be monitored.
     fn is_idle(&self) -> bool {
         self.is_instance
             && self.hook.is_none()
@@ -177,8 +187,9 @@ impl SceneTask {
             && self.spectators.is_empty()
     }
 
+    /// One tick: inputs, then commands, then the hook, then frames, then saving and transfers.
     async fn tick(&mut self, started: Instant, mut command_budget: Duration) {
-        // A time of 0 means "outside a scene" on the wire.
+        // The clock starts at 1, because a time of 0 means "outside a scene" on the wire.
         self.scene.advance(1 + (started - self.started_at).as_millis() as u64);
         enable_events_if_wanted(&self.log, &self.handle, &mut self.scene);
         if let Some(why) = self.restarted.take() {
@@ -242,7 +253,8 @@ impl SceneTask {
     }
 
     fn take_inputs(&mut self) {
-        // Counted first: a player is posted before its connection is pointed here.
+        // Count the inputs before taking the messages. A player is put in the inbox before its
+        // requests are sent here, so the player of every counted input has then arrived.
         let waiting = self.inputs.len();
         enable_events_if_wanted(&self.log, &self.handle, &mut self.scene);
         self.connections.take_messages(&mut self.scene);

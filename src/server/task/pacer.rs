@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use crate::scene::Pacing;
 
-/// The part of its period by which a tick should be over. The rest is for reading requests.
+/// The fraction of the tick period within which a tick should finish. The rest is for reading
+/// requests.
 const TARGET: f64 = 0.6;
 /// A timer may fire this late on an idle machine.
 const TIMER_SLACK: Duration = Duration::from_millis(2);
-/// Each tick's weight in the running mean, so that it takes several slow ones to start pacing.
+/// The weight of each tick in the moving average. It is small enough that pacing starts only after
+/// several slow ticks.
 const WEIGHT: f64 = 0.25;
 
 #[derive(Debug, Default)]
@@ -18,8 +20,8 @@ pub(super) struct Pacer {
 }
 
 impl Pacer {
-    /// The next tick's quota. `taken` is from when the last was due, so it grows too when other scenes
-    /// or programs have the core.
+    /// Returns the write quota for the next tick. `taken` is measured from when the last tick was
+    /// due, so it includes time that other scenes or programs had the core.
     pub fn next(&mut self, taken: Duration, period: Duration, last: Pacing) -> Option<usize> {
         let (load, writes) = (
             taken.saturating_sub(TIMER_SLACK).div_duration_f64(period).min(1.0),
@@ -29,7 +31,8 @@ impl Pacer {
         self.quota = match self.quota {
             None => (self.load > TARGET).then_some(0.9 * writes),
             Some(_) if !last.is_holding && self.load < 0.9 * TARGET => None,
-            // It stays near what was really written, which urgent news can make more, and a lull less.
+            // Keep the quota near the real number of writes. Urgent updates can push that number
+            // above the quota, and a quiet period can leave it far below.
             Some(quota) => Some(
                 quota.clamp(0.8 * writes, 1.2 * writes + 8.0) * (1.0 + 0.3 * (TARGET - load)) + 1.0,
             ),
@@ -44,7 +47,8 @@ mod tests {
 
     const PERIOD: Duration = Duration::from_millis(50);
 
-    /// Each tick's writes and milliseconds, for clients who all have news, at 10 µs a write.
+    /// Returns each tick's writes and milliseconds, when every client has updates and a write takes
+    /// 10 µs.
     fn run(pacer: &mut Pacer, clients: usize, ticks: usize) -> Vec<(usize, u128)> {
         let mut quota = pacer.quota.map(|quota| quota as usize);
         let mut tick = |_| {

@@ -24,7 +24,8 @@ struct LogLimiter {
 }
 
 impl LogLimiter {
-    /// If a line may be logged, how many were skipped since the last.
+    /// Returns `None` if no more lines may be logged now. Otherwise returns how many were skipped
+    /// since the last line.
     fn take(&mut self, now: Instant) -> Option<u64> {
         if self.opened.is_none_or(|opened| now - opened >= WINDOW) {
             (self.opened, self.used) = (Some(now), 0);
@@ -128,14 +129,16 @@ impl Reporter {
         self.metrics.restarts.increment(1);
     }
 
-    /// Only on a change, or an idle instance would hide a busy one's.
+    /// Sets the gauge only when the value changes. Instances share the gauge, so an idle one would
+    /// otherwise overwrite a busy one's value.
     fn show_delay(&mut self, delay_ms: u64) {
         if std::mem::replace(&mut self.delay_ms, delay_ms) != delay_ms {
             self.metrics.news_delay.set(Duration::from_millis(delay_ms));
         }
     }
 
-    /// Adds the change, since the instances of one scene share their gauges.
+    /// Adds the difference to the gauges instead of setting them, because the instances of one
+    /// scene share them.
     fn count(&mut self, counts: [usize; 2]) {
         let before = std::mem::replace(&mut self.counts, counts);
         for (index, gauge) in [&self.metrics.units, &self.metrics.players].into_iter().enumerate() {

@@ -1,4 +1,4 @@
-//! Gets a scene running from its config and its store: after a panic, or on a new node.
+//! Builds a scene from its config and its stored data, after a panic or on a new node.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,11 +12,13 @@ use super::SceneTask;
 use crate::record::LiveScene;
 use crate::scene::Scene;
 
-/// A panic this soon after a restart is one more in a row.
+/// A panic within this time after a restart counts as a repeated panic.
 const STABLE_AFTER: Duration = Duration::from_secs(10);
-/// After this many in a row the players are not kept, since the cause may travel with one of them.
+/// After more panics in a row than this, the players are disconnected, because one of them may be
+/// the cause.
 const MOST_WITH_PLAYERS: u32 = 2;
-/// The wait before the second restart in a row, which doubles up to the longest.
+/// The wait before the second restart in a row. It doubles with each further restart, up to
+/// `LONGEST_WAIT`.
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(8);
 
@@ -40,7 +42,8 @@ fn message(panic: &(dyn Any + Send)) -> String {
 }
 
 impl SceneTask {
-    /// Returns whether there is a scene again. There is none if it was to end anyway.
+    /// Restarts the scene after a panic, and returns whether it runs again. A scene that was
+    /// already stopping is not restarted.
     pub(super) async fn restart(
         &mut self,
         panic: Box<dyn Any + Send>,
@@ -73,8 +76,9 @@ impl SceneTask {
         is_ready
     }
 
-    /// Tries until there is a scene, or there is to be none. With the id that it was made after, the one that is
-    /// there has not run yet.
+    /// Retries until the scene is ready, and returns true. Returns false if the scene or the server
+    /// is stopping, or the lease is lost. If `unused` is set, the current scene has not run yet and
+    /// can be kept, and the value is its `last_id`.
     pub(super) async fn start_with_retries(
         &mut self,
         backoff: &mut RestartBackoff,
@@ -128,7 +132,8 @@ impl SceneTask {
             .map_err(|panic| message(&*panic))
     }
 
-    /// A backend may still hold the old unit ids, so none of them is given out again. Returns the last.
+    /// Replaces the scene with a new one, and returns the old one's last unit id. The new ids start
+    /// after it, because a backend may still hold the old ones.
     async fn replace_scene(&mut self) -> Result<u32, String> {
         let (last_id, settings, map) =
             (self.scene.last_id(), self.scene.settings().clone(), Arc::clone(&self.handle.map));

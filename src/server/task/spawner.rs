@@ -26,22 +26,23 @@ use crate::server::scenes::table::SceneTable;
 use crate::server::storage::Storage;
 use crate::store::Fence;
 
-/// The most inputs waiting for one scene. When it is full, connections wait and are not read.
+/// The most inputs that can wait for one scene. When the queue is full, connections wait and their
+/// sockets are not read.
 const QUEUE_LENGTH: usize = 1 << 16;
 
 const MAX_WAITING_BATCHES: usize = 1024;
 
 const MAX_WAITING_WATCHERS: usize = 32;
 
-/// How a scene comes to run.
+/// What a scene's task is started with.
 pub(in crate::server) struct StartParams {
-    /// The scene of the config that it is, or is an instance of.
+    /// The name of the configured scene that this scene is built from.
     pub template: String,
-    /// What the store has for it. Without this, it asks.
+    /// The scene's stored data. If this is `None`, the task loads it from the store.
     pub stored: Option<Vec<Command>>,
-    /// The unit id that it was made after.
+    /// The scene's unit ids start after this one.
     pub last_id: u32,
-    /// Why it starts afresh, if it has run before.
+    /// Why the scene is starting again, if it has run before.
     pub why: Option<String>,
     pub scene_lease: Option<SceneLease>,
 }
@@ -114,7 +115,8 @@ impl TaskSpawner {
             pending: Mutex::default(),
             scene_lease,
         });
-        // Instances come and go under any names, and would leave their metrics behind.
+        // All instances of a scene share one label. Their names are arbitrary, so each would
+        // otherwise leave its own metrics behind forever.
         let label = if is_instance { format!("{template}/*") } else { name };
 
         let timer = self.schedule.timer(scene.settings().tick_rate);

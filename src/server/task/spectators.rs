@@ -1,4 +1,4 @@
-//! Carries a scene's frames to those who watch it through the control API.
+//! Sends a scene's frames to spectators, who watch it through the control API.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -13,13 +13,13 @@ use crate::proto::ServerFrame;
 use crate::record::LiveScene;
 use crate::server::errors::stopping;
 
-/// The most that a watcher may leave unread.
+/// The most bytes that a spectator may leave unread.
 const MAX_UNREAD_BYTES: usize = 16 << 20;
 
-/// A tick's frames, with the room that they take up.
+/// A tick's frames, with the permit that counts their bytes as unread.
 type Delivery = Result<(Bytes, OwnedSemaphorePermit), Status>;
 
-/// The frames of a scene that is being watched.
+/// A stream of the frames of a watched scene.
 #[derive(Debug)]
 pub struct Watcher(Source);
 
@@ -53,7 +53,7 @@ impl Watcher {
     }
 }
 
-/// The scene's end of a [`Watcher`].
+/// The sending half of a [`Watcher`], which the scene's task holds.
 pub(in crate::server) struct SpectatorSender {
     area: Option<(DVec2, DVec2)>,
     deliveries: mpsc::UnboundedSender<Delivery>,
@@ -71,7 +71,7 @@ pub(in crate::server) fn pair(area: Option<(DVec2, DVec2)>) -> (SpectatorSender,
 
 pub(in crate::server) struct Spectators {
     waiting: mpsc::Receiver<SpectatorSender>,
-    /// Each with its key in the scene, and whether it has been sent nothing yet.
+    /// Each spectator, its key in the scene, and whether its next frame is its first.
     active: Vec<(SpectatorSender, usize, bool)>,
 }
 
@@ -89,7 +89,8 @@ impl Spectators {
         self.active.clear();
     }
 
-    /// Lets in one watcher a tick, since each begins with every unit.
+    /// Adds at most one spectator in each tick, because a first frame lists every unit and is
+    /// costly.
     pub fn admit(&mut self, scene: &mut LiveScene) {
         let Ok(spectator) = self.waiting.try_recv() else { return };
         match scene.add_spectator(spectator.area) {
@@ -115,7 +116,7 @@ impl SpectatorSender {
         if frames.is_empty() {
             return !self.deliveries.is_closed();
         }
-        // One tick's frames are taken whatever their size, if nothing else is waiting.
+        // The size is capped, so that frames of any size are accepted when nothing else is unread.
         let size = frames.capacity().clamp(256, MAX_UNREAD_BYTES);
         let capacity = Arc::clone(&self.capacity).try_acquire_many_owned(size as u32);
         let delivery = capacity

@@ -1,4 +1,4 @@
-//! When a scene ticks.
+//! Decides when a scene ticks.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -6,10 +6,10 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
-/// Scenes that all ticked at one moment would wait for each other, so they are dealt this many moments
-/// of a period. More would only wake the thread more often.
+/// Scenes are spread over this many moments in a tick period, because scenes that tick at the same
+/// moment wait for each other. More moments would only wake the thread more often.
 const PHASES: u32 = 5;
-/// A scene that has been idle for this long ticks only this often.
+/// A scene that has been idle for this long ticks only once in this period.
 const IDLE_PERIOD: Duration = Duration::from_secs(1);
 
 /// Spreads the ticks of a server's scenes over the tick period.
@@ -33,13 +33,15 @@ pub(super) struct TickTimer {
     pub period: Duration,
     origin: Instant,
     interval: Interval,
-    /// No tick counts as due before this, since nothing was there to run it.
+    /// When the timer started or last woke from idle. No tick counts as due before this, so the
+    /// sleep does not count as lateness.
     awake_since: Instant,
     busy_at: Instant,
 }
 
 impl TickTimer {
-    /// `number` counts the server's scenes, all of which have the same `origin`.
+    /// `number` is the scene's index on this server. All of a server's scenes use the same
+    /// `origin`.
     fn new(tick_rate: u32, origin: Instant, number: u32) -> Self {
         let (period, now) = (Duration::from_secs(1) / tick_rate.max(1), Instant::now());
         let origin = origin + period * (number % PHASES * 3 % PHASES) / PHASES;
@@ -50,13 +52,13 @@ impl TickTimer {
             awake_since: now,
             busy_at: now,
         };
-        // The default would make up for a stall with a burst of ticks. One long step does it better.
+        // By default, tokio makes up for a stall with a burst of ticks. One long tick is better.
         timer.interval.set_missed_tick_behavior(MissedTickBehavior::Skip);
         timer.wake();
         timer
     }
 
-    /// Has the beat that has just gone by be the next.
+    /// Makes the most recent scheduled tick due now.
     fn wake(&mut self) {
         self.awake_since = Instant::now();
         let past = (self.awake_since - self.origin).as_nanos() % self.period.as_nanos();
@@ -69,8 +71,8 @@ impl TickTimer {
         self.interval.tick().await.max(self.awake_since)
     }
 
-    /// Follows a tick. A scene that has been idle for a while waits here for longer than a period, or
-    /// until its `wake` rings. Returns whether it did.
+    /// Sleeps after a tick if the scene has been idle for `IDLE_PERIOD`. The sleep lasts that long
+    /// again, or until `wake` is notified. Returns whether it slept.
     pub async fn sleep_if_idle(&mut self, is_idle: bool, ended: Instant, wake: &Notify) -> bool {
         if !is_idle {
             self.busy_at = ended;

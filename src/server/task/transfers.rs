@@ -1,4 +1,4 @@
-//! Takes a player from one scene to the next, on this node or through Valkey to another.
+//! Moves a player to another scene, either on this node or through Valkey to another node.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,8 @@ use crate::proto::cluster::{Entrant, Parcel};
 use crate::proto::{Closed, recording};
 use crate::scene::{Destination, PlayerHandoff};
 
-/// How often a player is sent after a scene that has moved, and how long it waits each time.
+/// How many times a player may be forwarded to follow a scene that has moved. Each retry waits for
+/// `HOP_PAUSE`.
 const MAX_HOPS: u32 = 20;
 const HOP_PAUSE: Duration = Duration::from_millis(50);
 
@@ -29,7 +30,7 @@ impl TransferRouter {
         Self { directory: Arc::clone(directory), membership }
     }
 
-    /// Why no player should set out for a scene, if that is known already.
+    /// Why a transfer to `scene` would fail, if that is already known.
     pub fn refusal(&self, scene: &str) -> Option<String> {
         match &self.membership {
             _ if self.directory.has(scene) => None,
@@ -61,7 +62,8 @@ impl TransferRouter {
         }
     }
 
-    /// Returns a player to where it came from. One that cannot go back either is disconnected.
+    /// Sends a player back to the scene that it came from. If that has failed too, the player is
+    /// disconnected.
     pub fn send_back(&self, mut arrival: Box<Arrival>, why: String) {
         if arrival.refusal.replace(why.clone()).is_some() {
             return self.disconnect(arrival, why);
@@ -88,7 +90,7 @@ impl TransferRouter {
             tokio::time::sleep(HOP_PAUSE).await;
         }
         let token = arrival.handoff.token();
-        // Without a ticket, the client's own token still finds its player.
+        // If no ticket can be made, the client can still resume with its own token.
         let entrant = Entrant { resume: token.0.into(), ..Entrant::default() };
         let redirect = arrival.link.as_ref().and_then(|_| Redirect::new(&entrant).ok());
         let answer = player_lease.send(&pack(&arrival), redirect.as_ref()).await;
@@ -119,7 +121,7 @@ impl TransferRouter {
         }
     }
 
-    /// Takes in a player from another node.
+    /// Accepts a player from another node.
     pub fn receive(&self, player_lease: TransitLease, parcel: Parcel) {
         match unpack(parcel) {
             Some(arrival) => {
@@ -130,7 +132,8 @@ impl TransferRouter {
     }
 }
 
-/// The connection stays behind, and the player waits for its client as if that had broken.
+/// Encodes a player for another node. The connection cannot go with it, so on that node the player
+/// waits for its client, as after a lost connection.
 fn pack(Arrival { handoff, link, to, refusal, hops, .. }: &Arrival) -> Parcel {
     let mut packed = recording::Traveller { client: None, ..handoff.encode() };
     if link.is_some() {

@@ -1,4 +1,4 @@
-//! What clients, backends, operators and bad luck do.
+//! Random actions by clients, backends and operators, and random failures.
 
 use std::time::Duration;
 
@@ -97,7 +97,7 @@ impl World {
         };
         let mut client = Client::new(step, link(&self.server, 1 << 20), !hello.resume.is_empty());
         client.send(Request::Hello(hello));
-        // Some are gone before they are answered.
+        // Some clients disconnect before they get an answer.
         self.clients.extend((self.rng.u8(..8) > 0).then_some(client));
     }
 
@@ -202,7 +202,7 @@ impl World {
             let Ok(answer) = control.execute(Batch { scene: scene.clone(), commands }).await else {
                 return;
             };
-            // A pet whose master has just gone is the backend's to clear away.
+            // The backend must remove a pet whose owner has just left.
             if let [spawned, given, _] = &answer.outcomes[..]
                 && given.failure.is_some()
             {

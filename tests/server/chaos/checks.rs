@@ -1,7 +1,8 @@
-//! What must hold after every tick, by brute force.
+//! The invariants that must hold after every tick, checked by brute force.
 //!
-//! A hook looks before its tick's players depart, and scenes tick at different moments. So a fault that a
-//! departure would explain is only a doubt, which holds if its units are all still there a tick later.
+//! A hook sees a scene before that tick's players depart, and scenes tick at different moments. So
+//! a fault that a departure could explain is only suspected at first. It counts if all its units
+//! are still there one tick later.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +17,7 @@ type Truth = BTreeMap<String, (u64, Vec<UnitInfo>)>;
 struct SuspectedFault {
     fault: String,
     units: Vec<(String, u32)>,
-    /// The scenes' clocks when it arose.
+    /// The scenes' clocks when the fault was first seen.
     times: Vec<u64>,
 }
 

@@ -1,4 +1,5 @@
-//! A whole server on a made-up clock, with everything done to it in a seeded, random order.
+//! A whole server on a simulated clock, with every kind of action done to it in a seeded random
+//! order.
 //!
 //! `WAYSTRIDE_SEEDS=500` tries more seeds than usual.
 
@@ -158,7 +159,7 @@ impl Output for Bytes {
 
 async fn simulate(seed: u64) -> BTreeMap<&'static str, usize> {
     let mut world = World::new(seed);
-    // Between the moments at which scenes tick.
+    // Wait until a moment between the scenes' ticks.
     wait(55).await;
     let (tasks, mut checker) = (alive_tasks(), checks::Checker::default());
     for step in 0..STEPS {

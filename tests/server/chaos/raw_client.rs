@@ -11,7 +11,8 @@ use waystride::proto::scene_event::Kind;
 use waystride::proto::{ServerFrame, UnitMotion, Welcome};
 
 pub struct Client {
-    /// Different for each connection, and `welcomes` for each scene on it.
+    /// `number` is different for each connection. `welcomes` is different for each scene on that
+    /// connection.
     pub number: usize,
     pub welcomes: usize,
     stream: DuplexStream,

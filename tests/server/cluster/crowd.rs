@@ -1,5 +1,5 @@
-//! What goes on through every fault: bots that cross portals, logins that race each other, a backend that
-//! builds through each node, and one that follows the events.
+//! The load that runs during every fault: bots that cross portals, logins that race each other, a
+//! backend that builds through each node, and a backend that follows the events.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::Relaxed};
@@ -28,7 +28,7 @@ pub struct Stats {
     is_over: AtomicBool,
     /// By bot, how often it has come into another scene, and whether it is in one now.
     bots: [(AtomicU32, AtomicBool); BOTS],
-    /// Connections of the bots' that ended other than by a redirect.
+    /// How many of the bots' connections ended for a reason other than a redirect.
     pub drops: AtomicU32,
     next_hut: AtomicI32,
     acknowledged: Mutex<Vec<(&'static str, String)>>,
@@ -62,7 +62,8 @@ async fn run_bot(index: usize, addresses: String, stats: Arc<Stats>) {
         }
         let now_ms = client.now_ms();
         if let Some(hero) = client.hero() {
-            // A portal that refuses it does not take it later, so it walks out and in again.
+            // A portal that has refused a bot does not try again, so the bot walks out and in
+            // again.
             let x = hero.position(now_ms).x;
             let goal = if x > 10.9 { 3.0 } else { 11.0 };
             if stats.is_over.load(Relaxed) {
@@ -106,7 +107,7 @@ async fn build(mut control: ControlClient<Channel>, stats: Arc<Stats>) {
     }
 }
 
-/// Goes from node to node with one cursor.
+/// Follows the events with one cursor, switching from node to node.
 async fn follow(
     controls: Vec<ControlClient<Channel>>,
     mut after: Option<Cursor>,
@@ -189,12 +190,13 @@ impl Crowd {
             .any(|event| event.kind() == Kind::SceneRestarted && event.scene == scene)
     }
 
-    /// Lets the world come to rest, and checks it through one of its nodes.
+    /// Stops the load, waits for the world to settle, and checks it through one of its nodes.
     pub async fn check(mut self, world: &World, node: &Node) -> Arc<Stats> {
         self.goes_on().await;
         self.stats.is_over.store(true, Relaxed);
         let acknowledged = self.stats.acknowledged.lock().unwrap().clone();
-        // A look at one scene after another could see a player twice who is still on the move.
+        // The scenes are read one after another, so a player who is still moving between them could
+        // be seen twice.
         eventually(async || {
             let mut keys = HashMap::<String, Vec<&str>>::new();
             for scene in SCENES {
@@ -233,7 +235,8 @@ impl Crowd {
     }
 }
 
-/// A player may join with no LEFT before only if the scene that had it is never heard of again until it restarts.
+/// A player may join without an earlier LEFT only if its previous scene sends no more events until
+/// it restarts.
 fn assert_nobody_was_doubled(events: &[Event]) {
     assert!(events.is_sorted_by(|a, b| a.sequence < b.sequence));
     let (mut places, mut silenced, mut joins) = (HashMap::<&str, &str>::new(), HashMap::new(), 0);

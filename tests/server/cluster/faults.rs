@@ -1,4 +1,5 @@
-//! One fault each, amid a crowd. Node `a` has two scenes, `b` has "east" and `c` has "south".
+//! Each test causes one fault under load. Node `a` has two scenes, `b` has "east" and `c` has
+//! "south".
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -49,14 +50,14 @@ async fn a_killed_nodes_scenes_are_back_within_ten_seconds() {
 async fn a_node_paused_past_its_lease_runs_no_more_of_its_scene() {
     let world = World::start(SHORT_LEASE).await;
     let (crowd, [a, b, _]) = (Crowd::start(&world).await, &world.nodes[..]) else { panic!() };
-    let mut witness = guest(b, "east").await;
+    let mut observer = guest(b, "east").await;
 
     b.signal("STOP");
     a.sees_all_running("b").await;
-    witness.send(Request::Ping(PingRequest { nonce: 7 })).await.unwrap();
+    observer.send(Request::Ping(PingRequest { nonce: 7 })).await.unwrap();
     b.signal("CONT");
     let answer =
-        witness.wait_for(|event| matches!(event, scene_event::Kind::Pong(_)).then_some(())).await;
+        observer.wait_for(|event| matches!(event, scene_event::Kind::Pong(_)).then_some(())).await;
     assert!(
         matches!(&answer, Err(ConnectionError::Closed(closed)) if closed.reason() == Reason::Shutdown),
         "{answer:?}"
@@ -72,17 +73,17 @@ async fn a_node_paused_past_its_lease_runs_no_more_of_its_scene() {
 async fn a_node_that_is_cut_off_stops_first_and_its_late_write_is_refused() {
     let world = World::start(SHORT_LEASE).await;
     let (crowd, [a, b, _]) = (Crowd::start(&world).await, &world.nodes[..]) else { panic!() };
-    let mut witness = guest(b, "east").await;
+    let mut observer = guest(b, "east").await;
 
     b.relay.cut_at("a ghost");
     assert_eq!(
         b.order("east", hut("a ghost", 0)).await.unwrap().failure.unwrap().code(),
         Code::DataLoss
     );
-    assert!(closed(&mut witness).await.detail.contains("lost touch"));
+    assert!(closed(&mut observer).await.detail.contains("lost touch"));
     let stopped = std::time::SystemTime::now();
     a.sees_all_running("b").await;
-    // A fence is the time at which it was given out.
+    // A fence number is the time at which it was issued.
     let fence = world.valkey.run(&["HGET", "{waystride}:scene:east", "fence"]);
     assert!(stopped < std::time::UNIX_EPOCH + Duration::from_millis(fence));
     assert!(b.get("/readyz").await.contains("cannot be reached"));
@@ -114,7 +115,7 @@ async fn a_restart_of_valkey_drops_nobody() {
 async fn a_long_outage_refuses_work_with_its_cause_and_passes_by_itself() {
     let mut world = World::start(SHORT_LEASE).await;
     let (crowd, node) = (Crowd::start(&world).await, &world.nodes[0]);
-    let mut witness = guest(node, "north").await;
+    let mut observer = guest(node, "north").await;
 
     world.valkey.kill();
     eventually(async || node.get("/readyz").await.contains("Valkey at")).await;
@@ -123,7 +124,7 @@ async fn a_long_outage_refuses_work_with_its_cause_and_passes_by_itself() {
         refusal.code() == Code::Unavailable && refusal.message.contains("Valkey at"),
         "{refusal:?}"
     );
-    assert_eq!(closed(&mut witness).await.reason(), Reason::Shutdown);
+    assert_eq!(closed(&mut observer).await.reason(), Reason::Shutdown);
     let login = Connection::join(&node.tcp, hello()).await.unwrap_err();
     assert!(login.to_string().contains("out of touch with its cluster"), "{login}");
     assert!(node.ctl("create-scene raid north").1.contains("Valkey at"));
@@ -222,7 +223,7 @@ async fn cursors_end_when_valkey_comes_back_older_after_every_lease_has_run_out(
     for node in &world.nodes {
         eventually(async || node.log().contains("lost its lease")).await;
     }
-    // A node stops a seventh of its lease early.
+    // A node stops its scenes when a seventh of its lease is still left.
     pause(1000).await;
     tokio::task::block_in_place(|| world.valkey.revive_from(&snapshot));
     node.sees_all_running("").await;

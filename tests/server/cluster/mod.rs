@@ -28,7 +28,7 @@ struct Node {
     name: String,
     process: Running,
     folder: TempDir,
-    /// Its only way to Valkey.
+    /// The node's only connection to Valkey.
     relay: Relay,
     tcp: String,
     admin: String,
@@ -129,7 +129,8 @@ struct World {
 }
 
 impl World {
-    /// Three nodes, with the first three scenes one on each and the last beside the first.
+    /// Starts three nodes. Each gets one of the first three scenes, and the first node also gets
+    /// the last scene.
     async fn start(more: &str) -> Self {
         let (valkey, mut nodes) = (Valkey::start(), Vec::new());
         for name in ["a", "b", "c"] {
@@ -155,7 +156,7 @@ impl Node {
     }
 }
 
-/// Well away from the portals.
+/// Builds a hut far from the portals.
 fn hut(key: &str, number: i32) -> Command {
     let site = Site {
         anchor: Some(GridCell { col: number % 200, row: 50 + number / 200 }),

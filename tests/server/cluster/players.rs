@@ -10,7 +10,7 @@ use waystride::proto::{Closed, Hello, Move, scene_event};
 use super::World;
 use crate::{closed, eventually, hello, ticket};
 
-/// Follows no redirect.
+/// Joins without following a redirect.
 async fn try_join(address: &str, hello: Hello) -> Result<Connection, Closed> {
     match Connection::join_over(TcpStream::connect(address).await.unwrap(), hello).await {
         Err(ConnectionError::Closed(closed)) => Err(closed),
@@ -104,7 +104,7 @@ async fn a_player_takes_its_pet_and_its_debt_along_and_comes_back_if_it_is_refus
     )
     .await
     .unwrap();
-    // Metres that take it half a minute.
+    // A distance that takes the unit half a minute to cover.
     let (unit, epoch) = (client.welcome().unit, client.welcome().epoch);
     for x in [10_000, 10_140, 10_280, 10_420] {
         client

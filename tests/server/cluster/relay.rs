@@ -1,4 +1,5 @@
-//! A link to Valkey that can be cut. What is sent meanwhile arrives once it is mended, however late that is.
+//! A link to Valkey that can be cut. Data that is sent while it is cut arrives after it is
+//! restored, however late that is.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -12,7 +13,7 @@ use tokio::sync::watch;
 struct State {
     is_cut: watch::Sender<bool>,
     trap: Mutex<Option<&'static str>>,
-    /// Whether what sprang the trap has reached Valkey.
+    /// Whether the message that triggered the cut has reached Valkey.
     is_delivered: watch::Sender<bool>,
 }
 
@@ -43,7 +44,7 @@ impl Relay {
         relay
     }
 
-    /// Cuts it just before the first message with this text in it gets through.
+    /// Cuts the link just before the first message that contains this text.
     pub fn cut_at(&self, text: &'static str) {
         *self.state.trap.lock().unwrap() = Some(text);
     }
@@ -52,7 +53,7 @@ impl Relay {
         *self.state.is_cut.borrow()
     }
 
-    /// Returns once that message has been delivered.
+    /// Restores the link, and returns once that message has been delivered.
     pub async fn mend(&self) {
         self.state.is_cut.send_replace(false);
         crate::eventually(async || *self.state.is_delivered.borrow()).await;

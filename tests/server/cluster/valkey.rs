@@ -1,4 +1,4 @@
-//! A Valkey of a test's own, on a socket in a folder.
+//! A private Valkey for one test, on a Unix socket in a temporary folder.
 
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -34,7 +34,7 @@ impl Valkey {
         }
     }
 
-    /// What it has on its disk. The log may end in the middle of a write, as after a crash.
+    /// Copies Valkey's files. The log may end in the middle of a write, as after a crash.
     pub fn copy_files(&self) -> Vec<(PathBuf, Vec<u8>)> {
         let files = std::fs::read_dir(self.folder.path().join("appendonlydir")).unwrap();
         let paths = files.map(|file| file.unwrap().path());
