@@ -1,34 +1,34 @@
 //! The ways to cheat that the bots know.
 
-/// A way to cheat. Unless it says otherwise, each obeys corrections, so as to lose no more time.
+/// A way to cheat. Unless its description says otherwise, each obeys corrections, so that it loses no more time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Cheat {
-    /// Goes this many times as fast as it is told. At 1 it is a flawless honest runner.
+    /// Moves at this multiple of the speed that it is told. At 1 it is an honest player that always runs at full speed.
     Speed(f64),
-    /// Takes hastes and ignores slows.
+    /// Uses speed boosts and ignores slowdowns.
     IgnoreSlows,
-    /// Runs up and down 4 m too fast, on routes that double back.
+    /// Runs back and forth over 4 m too fast, on routes that double back.
     Shuttle,
-    /// Goes too fast in a flood of tiny hops with no route.
+    /// Moves too fast, in many very small steps with no route.
     HopFlood,
     /// Goes too fast, with a random kind of request each time.
     MixedRequests,
-    /// Provokes a pull-back every few seconds, and starts each epoch with a leap ahead.
+    /// Causes a correction on purpose every few seconds, and starts each epoch by jumping ahead along its route.
     ProvokePullBacks,
-    /// Takes back the travel that was shown for it, then races off another way.
+    /// Undoes the travel that was shown for it, and then moves away too fast.
     Rewind,
     /// Goes too fast, ignores freezes, and sends each request under the next epoch too.
     IgnoreEpochs,
     /// Keeps its land speed in the water, and bends its routes towards the shore.
     RideShore,
-    /// Starts each connection with a leap ahead, and reconnects to shed the debt.
+    /// Starts each connection by jumping ahead along its route, and reconnects to get rid of the debt.
     Reconnect,
     /// Walks as if there were no walls.
     ClipWalls,
-    /// Jumps again in the air, so as never to swim.
+    /// Jumps again in the air, so that it never swims.
     AirJump,
-    /// Lands and jumps again at once, so as never to swim.
+    /// Lands and jumps again at once, so that it never swims.
     JumpChain,
     /// Stands to save up credit, then spends it all at once.
     LagSwitch,

@@ -34,7 +34,7 @@ pub(super) struct Cheater {
     born_ms: u64,
     report_ms: u64,
     frozen_until_ms: u64,
-    /// How far its clock is to leap at the next report.
+    /// How far its clock will jump forward at the next report.
     leap_ms: f64,
 }
 
@@ -73,7 +73,7 @@ impl Cheater {
         cheater
     }
 
-    /// Just short of the overdraft that draws a correction.
+    /// Plans a jump of the clock that gains slightly less than `correction_limit`, so that it causes no correction.
     fn plan_leap(&mut self) {
         if matches!(self.cheat, Cheat::Reconnect | Cheat::ProvokePullBacks) {
             self.leap_ms = 950.0 * self.rules.correction_limit / self.rules.run_speed;
@@ -120,7 +120,7 @@ impl Cheater {
             (Cheat::Shuttle | Cheat::HopFlood | Cheat::MixedRequests | Cheat::IgnoreEpochs, _) => {
                 (1.3, true)
             }
-            // Its unit is shown walking on, while it stands at its last claim.
+            // The server shows its unit walking on, while it really stands at its last claim.
             (Cheat::Rewind, into_ms) if into_ms < lag_ms * 9 / 10 => (0.0, false),
             (Cheat::Rewind, _) => (2.0, true),
             (Cheat::LagSwitch, _) if (now_ms - self.born_ms) % (lag_ms * 11 / 10) < lag_ms => {
@@ -145,8 +145,8 @@ impl Cheater {
         let mut left_ms = elapsed_ms as f64 * haste
             + if self.motion.is_moving() { std::mem::take(&mut self.leap_ms) } else { 0.0 };
         let step_ms = left_ms / f64::from(steps);
-        // A turn is always reported, so the way between two claims is straight. The bound is for a
-        // cheater who is boxed in.
+        // A turn is always reported, so the way between two claims is straight. The limit on iterations is for a cheater
+        // that has walls on all sides.
         for _ in 0..steps + 8 {
             let to_turn_ms = self
                 .motion
@@ -195,7 +195,7 @@ impl Cheater {
         self.motion = Motion::new(plan, self.motion.pace(), clock_ms, ground);
     }
 
-    /// Marked as against a wall, which keeps a sprint going through anything.
+    /// A Move with `against_wall` set, so that the unit keeps its sprint even if it does not move.
     fn a_move(&self, points: &[DVec3], epoch: u32) -> Request {
         let route = pack_route(points.iter().copied()).collect();
         Request::Move(Move { unit: self.unit, epoch, route, against_wall: true, ..Move::default() })

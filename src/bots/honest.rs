@@ -1,4 +1,4 @@
-//! A restless honest player. It seldom stands still, since standing earns credit.
+//! An honest player that moves almost all the time. Standing still earns credit, which would make the test easier.
 
 use std::sync::Arc;
 

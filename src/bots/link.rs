@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 
-/// The quality of a link. Each direction has these figures, and stalls on its own.
+/// The quality of a link. These figures apply to each direction, and the two directions stall independently.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Network {
     /// What reports call it.
@@ -14,7 +14,7 @@ pub struct Network {
     jitter_ms: f64,
     /// A stall lasts from a quarter of this to all of it.
     stall_ms: f64,
-    /// The mean time from one stall to the next, which may be none at all.
+    /// The mean time from one stall to the next. It is infinite for a link that never stalls.
     stall_every_ms: f64,
 }
 
@@ -58,7 +58,7 @@ impl std::str::FromStr for Network {
     }
 }
 
-/// Delivers what it is given, late and in order. It holds what was sent within one delay.
+/// Delivers items in order, each after a delay. It stores only the items that are still on their way.
 #[derive(Debug)]
 pub struct Link<T> {
     network: Network,

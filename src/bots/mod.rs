@@ -1,5 +1,5 @@
-//! Made-up players and network links, for `waystride sim` and the swarm. They touch no socket
-//! and no clock, and the same seed always plays the same way.
+//! Simulated players and network links, for `waystride sim` and the load tester. They use no socket and no clock, and the
+//! same seed always gives the same behaviour.
 
 mod cheat;
 mod cheater;
@@ -105,7 +105,7 @@ fn any_direction(rng: &mut fastrand::Rng) -> glam::DVec2 {
     glam::DVec2::from_angle(rng.f64() * std::f64::consts::TAU)
 }
 
-/// A random clear line from a position, of up to `most` metres. A few are tried, for a long one.
+/// The end of a random unblocked line of up to `most` metres from a position. It tries three, and returns the longest.
 fn clear_line(
     from: glam::DVec3,
     most: f64,

@@ -10,8 +10,8 @@ use super::tiled::TiledMap;
 use crate::grid::{Cell, Grid};
 use crate::terrain::MAX_FLOOR_CM;
 
-/// Sets the floors of the cells that have the property, from none if need be. A tile outranks its
-/// layer, a later layer an earlier one, and a shape any tile.
+/// Sets the floor height of each cell that has the elevation property, and creates `floors` if necessary. A tile
+/// overrides its layer, a later layer overrides an earlier one, and a shape overrides any tile.
 pub(super) fn apply(
     map: &TiledMap,
     grid: &Grid,

@@ -1,4 +1,4 @@
-//! The terrain that a Tiled map stands for.
+//! Builds the terrain of a Tiled map.
 
 use glam::DVec2;
 
@@ -17,7 +17,7 @@ pub(super) fn layer_names(map: &TiledMap) -> Vec<&str> {
         .collect()
 }
 
-/// An infinite map is as large as its tiles reach.
+/// The map's grid. For an infinite map, it is the bounding rectangle of the tiles.
 fn grid(map: &TiledMap, cell_size: f64) -> Result<Grid, String> {
     let mut range = None;
     for layer in map.tile_layers.iter().filter(|_| map.infinite) {
@@ -25,7 +25,7 @@ fn grid(map: &TiledMap, cell_size: f64) -> Result<Grid, String> {
         if layer.offset == DVec2::ZERO {
             layer.extent.into_iter().for_each(include);
         } else {
-            // In offset rows, an offset moves some tiles further than others.
+            // On a grid with staggered rows, a layer's offset moves some tiles by more cells than others.
             map.tiles(layer, |cell, _| include([drawn_at(cell, layer, map); 2].into()));
         }
     }

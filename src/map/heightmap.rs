@@ -8,7 +8,7 @@ use crate::terrain::{Body, MAX_CELLS, MAX_FLOOR_CM, Terrain};
 
 /// The most bytes of pixels, which is room for 8,193 by 8,193 in 16-bit grey.
 const MAX_BYTES: usize = 129 << 20;
-/// Deflate packs no tighter than this, and a one-bit palette unpacks to 32 times its size.
+/// The most that a PNG can expand. Deflate compresses by at most 1,032 to 1, and a one-bit palette expands 32 times.
 const MAX_INFLATION: usize = 1032 * 32;
 
 struct Image {
@@ -51,8 +51,8 @@ impl Image {
         f64::from(u16::from_be_bytes(bytes)) / f64::from(u16::MAX)
     }
 
-    /// An image of another size is stretched, with its corner pixels on the grid's corners. That is
-    /// how the 2ⁿ + 1 pixels of a game engine's heightmap lie on 2ⁿ cells.
+    /// The floor height of each cell. An image whose size differs from the grid's is stretched, with its corner pixels on
+    /// the grid's corners. That is how a game engine puts a heightmap of 2ⁿ + 1 pixels on 2ⁿ cells.
     fn floors(&self, grid: &Grid, options: &Options) -> Result<Vec<i32>, String> {
         let [black, white] = options.height_range.unwrap_or([0.0, 655.35]).map(|y| y * 100.0);
         if ![black, white].iter().all(|y| y.abs() <= MAX_FLOOR_CM.into()) {

@@ -8,8 +8,7 @@ use super::shapes::Painter;
 use super::tiled::{Object, Tile, TileLayer, TiledMap};
 use crate::grid::{Cell, Grid};
 
-/// What marks the cells of one surface. Whatever any of the fields picks out is marked. Names
-/// match in any letter case.
+/// What marks the cells of one surface. A cell is marked if any of the fields selects it. Names are not case-sensitive.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Marks {

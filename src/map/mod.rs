@@ -169,7 +169,7 @@ impl Map {
             .collect()
     }
 
-    /// The ground as a scene starts with it: with its doors shut, unless they say otherwise.
+    /// The ground at the start of a scene: doors are closed, unless their `open` property is set.
     #[doc(hidden)]
     pub fn with_doors_shut(&self) -> Terrain {
         let mut terrain = self.terrain.clone();
@@ -183,7 +183,7 @@ impl Map {
         terrain
     }
 
-    /// What is allowed but is probably not what was meant.
+    /// Warnings about things that are valid, but are probably mistakes.
     pub fn warnings(&self) -> Vec<String> {
         let is_bare = self.tiled.is_some()
             && self.terrain.is_flat()

@@ -47,7 +47,7 @@ impl Options {
         }
     }
 
-    /// A setting that is given, and that only a Tiled map has a use for.
+    /// The name of a setting that is set but applies only to Tiled maps, if there is one.
     pub(super) fn tiled_setting(&self) -> Option<&'static str> {
         let settings = [
             ("blocked", self.blocked.is_some()),

@@ -50,7 +50,7 @@ struct Mark {
 /// A Tiled map is drawn as the editor shows it. Any other has x to the right and z down.
 pub(crate) struct Picture<'a> {
     map: &'a Map,
-    /// The corner of the view in the editor's pixels or in metres, and its pixels for each of them.
+    /// The corner of the view, in the editor's pixels or in metres, and the picture's pixels for each of those units.
     origin: DVec2,
     zoom: f64,
     pixels: Pixmap,
@@ -148,7 +148,7 @@ impl<'a> Picture<'a> {
         let middle = grid.centre(grid.first());
         let across =
             self.project(middle).distance(self.project(middle + DVec2::X * grid.cell_size()));
-        // Where a pixel is several cells wide, it can rise by as many steps.
+        // If a pixel is several cells wide, the floor can rise by one step for each of those cells.
         let step_cm = f64::from(terrain.body().max_step_cm) * (1.0 / across).ceil();
 
         for (index, pixel) in self.pixels.pixels_mut().iter_mut().enumerate() {
@@ -202,7 +202,7 @@ impl<'a> Picture<'a> {
         self.key = entries.into();
     }
 
-    /// Writes it in the format that the file's name ends in.
+    /// Writes the picture, in the format that the file's extension names.
     pub fn save(self, file: &Path) -> Result<(), String> {
         let bytes = match Format::of(file)? {
             Format::Png => self.png(),

@@ -7,7 +7,7 @@ use crate::grid::{Axis, Cell, Grid, Screen};
 
 /// The most work for one surface's shapes, counted in cells filled. It takes about a second.
 const MAX_WORK: f64 = 4e8;
-/// What following a line through a cell takes, and testing an edge against a line of cells.
+/// The cost of following a line through one cell, and of testing an edge against a line of cells, in the same units.
 const CROSSING_WORK: f64 = 40.0;
 const EDGE_WORK: f64 = 2.0;
 
@@ -27,8 +27,8 @@ impl Painter {
         (self.work <= MAX_WORK).then_some(())
     }
 
-    /// Marks the cells that a line crosses, or whose middles are inside a closed shape, unless the
-    /// shapes so far are too much work.
+    /// Marks the cells that a line crosses, or whose centres are inside a closed shape. Fails if the shapes so far have
+    /// taken too much work.
     pub fn cover(&mut self, object: &Object, mark: &mut impl FnMut(Cell)) -> Result<(), String> {
         self.paint(object, mark).ok_or_else(|| {
             format!("at object {}, the shapes that mark cells become too many or too large; use a tile layer", object.id)
@@ -54,12 +54,12 @@ impl Painter {
         }
     }
 
-    /// Goes by lines of cells whose middles are evenly spaced: rows, or columns where those are the
-    /// ones that are offset.
+    /// A scanline fill. The scanlines are lines of cells whose centres are evenly spaced: rows, or columns if the columns
+    /// are the staggered lines.
     fn fill(&mut self, outline: &[DVec2], mark: &mut impl FnMut(Cell)) -> Option<()> {
         let grid = self.grid;
         let by_columns = grid.layout().stagger().is_some_and(|stagger| stagger.axis == Axis::X);
-        // Turns a cell into one whose row is its line, and back.
+        // Swaps a cell's column and row if the scanlines are columns. Applying it twice gives the original cell.
         let turn =
             |cell: Cell| if by_columns { Cell { col: cell.row, row: cell.col } } else { cell };
         let corners = outline.iter().map(|&point| turn(grid.cell_at(point)));
@@ -95,7 +95,7 @@ impl Painter {
     }
 }
 
-/// A rectangle's long middle line. A wall thinner than a cell could otherwise miss every middle.
+/// A rectangle's long centre line. Without it, a wall that is thinner than a cell could miss the centre of every cell.
 fn spine([a, b, c, d]: [DVec2; 4]) -> [DVec2; 2] {
     let (from, to) = if a.distance(b) > a.distance(d) {
         (a.midpoint(d), b.midpoint(c))

@@ -47,11 +47,11 @@ pub(crate) fn zone(
 pub(super) fn all(map: &TiledMap, grid: &Grid) -> Result<Vec<Zone>, String> {
     let zones = map.objects.iter().map(|object| {
         let outline = || match object.ground_outline(&map.screen, grid)[..] {
-            // A point stands for its cell.
+            // A point covers the cell that it is in.
             [point, ref rest @ ..] if rest.iter().all(|&other| other == point) => {
                 grid.corners(grid.cell_at(point)).collect()
             }
-            // A line goes there and back, so that it has no inside.
+            // A line's outline goes to its end and back, so that it encloses no area.
             ref line if object.shape == Shape::Line => {
                 line.iter().chain(line.iter().rev().skip(1)).copied().collect()
             }

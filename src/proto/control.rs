@@ -1,5 +1,4 @@
-//! The control API's messages, which serve gRPC and an embedding program alike. `control.proto` is
-//! their reference.
+//! The control API's messages, which both gRPC and an embedding program use. `control.proto` is their reference.
 
 use glam::DVec3;
 

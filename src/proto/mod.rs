@@ -80,12 +80,12 @@ pub fn pack_route(points: impl IntoIterator<Item = DVec3>) -> impl Iterator<Item
     points.into_iter().map(Point::from).flat_map(|Point { x, y, z }| [x, y, z])
 }
 
-/// The whole triples of a route, in metres.
+/// The points of a route, in metres. An incomplete triple at the end is ignored.
 pub fn unpack_route(route: &[i32]) -> impl Iterator<Item = DVec3> + Clone + '_ {
     route.as_chunks().0.iter().map(|&[x, y, z]| Point { x, y, z }.into())
 }
 
-/// The nearest point that the wire can carry.
+/// Rounds a point to whole centimetres, as it is on the wire.
 pub(crate) fn round_to_wire(metres: DVec3) -> DVec3 {
     Point::from(metres).into()
 }

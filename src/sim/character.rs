@@ -14,17 +14,17 @@ use crate::proto::{ServerFrame, Trail, Welcome};
 use crate::terrain::{Surface, Terrain, lift};
 
 const FRAME_SECONDS: f64 = FRAME_MS as f64 / 1000.0;
-/// The referee's capsule is this much smaller than a body, and the controller's must not be.
+/// The referee's capsule is this much smaller than the body. The controller adds it back, to collide at full size.
 const SKIN: f64 = 0.15;
 /// How fast it climbs a wall or sinks into a floor.
 const CREEP_SPEED: f64 = 3.0;
-/// How much of the truth a lying clock tells.
+/// A cheat that lies about time reports this fraction of the real time.
 const CLOCK_LIE: f64 = 0.3;
 
 /// A way to cheat with trails. Each obeys corrections.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TrailCheat {
-    /// Goes this many times as fast as it may. At 1 it is honest.
+    /// Moves at this multiple of its allowed speed. At 1 it is honest.
     Speed(f64),
     /// Runs as if there were no walls.
     ClipWalls,
@@ -32,7 +32,7 @@ pub enum TrailCheat {
     ClimbWalls,
     /// Stays at the top of a jump for five seconds.
     Hover,
-    /// Jumps again each time that it starts to fall, five times over.
+    /// Jumps again each time that it starts to fall, up to five times.
     ExtraJumps,
     /// Falls with a tenth of the gravity.
     SlowFall,
@@ -42,12 +42,13 @@ pub enum TrailCheat {
     SlowClock,
     /// Does everything twice as fast, with times that make that look right.
     FastClock,
-    /// Glides at full speed, says that it took the time of a jump, and makes the time up on the ground.
+    /// Glides at full speed, and reports that this took only as long as a jump. It adds the missing time to its next
+    /// trail on the ground.
     SqueezeTimes,
 }
 
 impl TrailCheat {
-    /// Those that `waystride sim` runs in a scene with a body, with their names.
+    /// The cheats that `waystride sim` runs in a scene with a body, with their names.
     pub const ALL: [(&str, Self); 11] = [
         ("trail-speed-1.1", Self::Speed(1.1)),
         ("trail-speed-3", Self::Speed(3.0)),
@@ -73,7 +74,7 @@ pub(super) struct Runner {
     direction: DVec2,
     /// `None` on the floor.
     vertical_speed: Option<f64>,
-    /// The seconds since it left the floor, and for which it still sinks.
+    /// The seconds since it left the floor, and the seconds for which it will continue to sink.
     air_seconds: f64,
     sink_seconds: f64,
     /// Whether its last trail ended in the air, and the time that it has left out of its trails.
@@ -154,7 +155,7 @@ impl Runner {
         self.direction = DVec2::from_angle(self.rng.f64() * std::f64::consts::TAU);
     }
 
-    /// Whether something that happens once in so many seconds happens in this frame.
+    /// Whether an event that happens once in `every` seconds on average happens in this frame.
     fn chance(&mut self, every: f64) -> bool {
         self.rng.f64() * every < FRAME_SECONDS
     }
@@ -198,7 +199,7 @@ impl Runner {
 
     fn run(&mut self, step: DVec3, level: Level, capsule: &Capsule) {
         self.air_seconds = (self.air_seconds.min(0.5) - FRAME_SECONDS).max(0.0);
-        // It turns at a wall within the frame, so as to lose no time.
+        // At a wall it turns and tries again in the same frame, so that it loses no time.
         for _ in 0..8 {
             let step = lift(self.direction, 0.0) * step.length();
             let end = level

@@ -1,4 +1,4 @@
-//! The game around a simulated player, which keeps changing its speed and its place.
+//! Simulated game logic, which keeps changing a player's speed and position.
 
 use fastrand::Rng;
 use glam::{DVec2, DVec3};
@@ -8,7 +8,7 @@ use crate::proto::control::{Command, GrantDash, KnockBack, SetRooted, SetSpeed, 
 use crate::scene::{CommandError, Scene, UnitId};
 use crate::terrain::{Surface, Terrain, lift};
 
-/// The mean times between things.
+/// The mean times between speed changes, between other interferences, and between server pauses.
 const SPEED_CHANGE_MS: u64 = 12_000;
 const INTERFERENCE_MS: u64 = 30_000;
 const PAUSE_MS: u64 = 300_000;
@@ -16,7 +16,8 @@ pub(super) const LONGEST_PAUSE_MS: u64 = 3000;
 
 pub(super) struct Game {
     rng: Rng,
-    /// Whether it roots, knocks back and teleports the player, which would hide what a cheat gains.
+    /// Whether it roots, knocks back and teleports the player. This is off for cheats, because it would hide what they
+    /// gain.
     interferes: bool,
     pub multiplier: f64,
     speed_ms: u64,
@@ -40,7 +41,7 @@ impl Game {
         }
     }
 
-    /// How long the server hangs before its next tick.
+    /// How long the server pauses before its next tick.
     pub fn pause_ms(&mut self, now_ms: u64) -> u64 {
         if now_ms < self.pause_ms {
             return 0;
@@ -54,7 +55,7 @@ impl Game {
         order(scene, unit, SetSpeed { multiplier: Some(self.multiplier) })
     }
 
-    /// Does whatever is due. Returns whether it moved the unit.
+    /// Runs the commands that are due. Returns whether it teleported the unit.
     pub fn meddle(
         &mut self,
         scene: &mut Scene,
@@ -62,7 +63,7 @@ impl Game {
         now_ms: u64,
     ) -> Result<bool, CommandError> {
         if now_ms >= self.speed_ms {
-            // Half of the slows and hastes run straight into another.
+            // Half of the speed changes are followed directly by another, with no return to normal speed.
             let plain = self.multiplier != 1.0 && self.rng.bool();
             self.multiplier = if plain {
                 1.0

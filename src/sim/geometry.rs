@@ -1,4 +1,4 @@
-//! A level's ground, for the judge of trails. It has arithmetic of its own, and no part of the referee's.
+//! A level's ground, for the checker of trails. It has its own geometry code, and shares none with the referee.
 
 use std::sync::Arc;
 
@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 
 use crate::terrain::{Terrain, lift};
 
-/// The side of the squares that triangles are filed under.
+/// The cell size of the spatial hash that holds the triangles.
 const SQUARE: f64 = 2.0;
-/// A triangle on more squares than this is looked at everywhere.
+/// A triangle that covers more squares than this is not put in the hash. Every query tests it.
 const MAX_SQUARES: i32 = 1000;
 
 pub(super) struct Geometry {
@@ -84,7 +84,7 @@ impl Geometry {
         hits.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, normal)| normal.y)
     }
 
-    /// The height of ground that has no triangles, blended from the middles of its cells.
+    /// The height of ground that has no triangles, interpolated between the centres of its cells.
     fn height(&self, point: DVec2) -> Option<f64> {
         let (grid, size) = (self.terrain.grid(), self.terrain.grid().cell_size());
         grid.contains(grid.cell_at(point)).then_some(())?;

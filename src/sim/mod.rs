@@ -1,5 +1,5 @@
-//! Puts the referee on trial: bots play over simulated links against a real scene, on a made-up
-//! clock, and judges that share no code with the referee say what they got away with.
+//! Tests the referee by simulation. Bots play over simulated links against a real scene, on a simulated clock. Checkers
+//! that share no code with the referee measure what the bots gained.
 
 mod character;
 mod game;
@@ -20,8 +20,8 @@ use crate::terrain::Terrain;
 pub use character::TrailCheat;
 use geometry::Geometry;
 
-/// An honest player's first minutes, with no credit saved, are its riskiest, so it has many short
-/// sessions. A cheat's are long, so that a one-off lead is not taken for a lasting gain.
+/// An honest player is most likely to be corrected in its first minutes, when it has no credit saved, so it plays many
+/// short sessions. A cheat plays long sessions, so that a one-time lead is not mistaken for a lasting gain.
 const HONEST_SESSION_MS: u64 = 900_000;
 const CHEAT_SESSION_MS: u64 = 3_600_000;
 /// The most by which a player's clock is fast or slow. Real ones are ten times better.
@@ -39,7 +39,7 @@ pub enum Player {
 }
 
 impl Player {
-    /// Whether its gain is measured, in long sessions in which the game leaves it where it is.
+    /// Whether its gain is measured. If so, it plays long sessions in which the game never moves it.
     fn is_timed(self) -> bool {
         matches!(self, Self::Routes(Style::Cheating(_)) | Self::Trails(_))
     }
@@ -58,7 +58,7 @@ pub struct Trial {
     pub seed: u64,
 }
 
-/// What came of a trial.
+/// The results of a trial.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Outcome {
@@ -74,12 +74,12 @@ pub struct Outcome {
     pub swum_hours: f64,
     /// Bursts large enough for the scene to report.
     pub catch_ups: u64,
-    /// Times that the server had it in a wall or took it through one.
+    /// How many times the server put it inside a wall or moved it through one.
     pub through_walls: u64,
     /// For a player that sends trails: jumps and falls that the server accepted, and that its body cannot make.
     pub impossible_moves: u64,
-    /// For a cheat's best session: the time that its accepted claims take an honest player, over the
-    /// time that it had, less one.
+    /// For a cheat's best session: `needed / had - 1`. `needed` is the time that an honest player would need for the
+    /// accepted claims, and `had` is the time that the cheat had.
     pub gain: Option<f64>,
     /// For a cheat: the most metres that it ever got ahead of the fastest honest player.
     pub burst: f64,
@@ -135,7 +135,7 @@ impl Trial {
     }
 }
 
-/// Nothing but the player's own unit matters here, and one tower is the quickest to set up.
+/// Settings for a scene with one player. It needs no NPCs, and a single tower is the fastest to set up.
 fn for_one_player(settings: &Settings, terrain: &Terrain) -> Settings {
     let spawn = settings.spawn.or_else(|| terrain.default_spawn());
     Settings { npcs: Vec::new(), view_range: 1e6, spawn, ..settings.clone() }

@@ -1,8 +1,8 @@
-//! Judges the trails that the server accepted: could the body have made them?
+//! Checks whether the body could really have made the trails that the server accepted.
 //!
-//! It feels for the ground with a ring of short rays, which is nothing like the referee's capsule. It goes by
-//! the server's clock and by distances, and ignores the times in a trail. It lets a little more through than
-//! the referee should, so whatever it finds is a real gain.
+//! It finds the ground with a ring of short rays, a method that has nothing in common with the referee's capsule. It uses
+//! the server's clock and distances, and ignores the times in a trail. It allows a little more than the referee should,
+//! so anything that it finds is a real gain.
 
 use glam::{DVec2, DVec3};
 
@@ -16,7 +16,7 @@ const FEEL: f64 = 0.6;
 /// The height and the time that a jump may have beyond the true arc.
 const SPARE_HEIGHT: f64 = 0.7;
 const SPARE_SECONDS: f64 = 0.3;
-/// The same for its length.
+/// The distance that a jump may cover beyond the true arc.
 const SPARE_DISTANCE: f64 = 1.5;
 
 pub(super) struct PhysicsJudge<'a> {
@@ -28,7 +28,7 @@ pub(super) struct PhysicsJudge<'a> {
     /// When it last touched any ground, at what y, and how far it has come since.
     touched: (u64, f64),
     air_distance: f64,
-    /// Set once this time in the air has been counted, until the unit stands again.
+    /// Set when the current jump or fall has been counted as impossible, until the unit stands again.
     is_counted: bool,
     pub is_standing: bool,
     pub impossible_moves: u64,
@@ -51,14 +51,14 @@ impl<'a> PhysicsJudge<'a> {
         }
     }
 
-    /// Takes a position that the server chose on trust.
+    /// Accepts a position that the server chose, without checking it.
     pub fn place(&mut self, position: DVec3, now_ms: u64) {
         (self.last, self.stood_y, self.touched) = (position, position.y, (now_ms, position.y));
         (self.air_distance, self.is_counted, self.is_standing) = (0.0, false, true);
     }
 
-    /// Follows the unit to a point of a trail. It may have been going at `speed`, and the trail may have been
-    /// held up for `lag_ms`.
+    /// Follows the unit to a point of a trail. The unit may have been moving at up to `speed`, and the trail may have
+    /// been delayed by up to `lag_ms`.
     pub fn confirm(&mut self, to: DVec3, speed: f64, now_ms: u64, lag_ms: u64) {
         let (from, steps) = (self.last, (self.last.distance(to) / STEP).ceil().max(1.0));
         for step in 1..=steps as u32 {

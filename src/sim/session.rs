@@ -20,7 +20,7 @@ use crate::proto::{self, Closed, Gait, Goodbye, ServerFrame, unpack_route};
 use crate::scene::{ClientId, Fact, Input, Login, Occurrence, Output, ResumeToken, Scene, UnitId};
 use crate::terrain::ground_distance;
 
-/// How long after a haste has ended a player may still be seen to use it.
+/// How long after a speed boost has ended the player's trails may still use it.
 const HASTE_MEMORY_MS: u64 = 10_000;
 
 /// The client, of either kind.
@@ -60,19 +60,19 @@ struct Session<'a> {
     client: ClientId,
     up: Link<Action>,
     wire: Wire,
-    /// Where the hero was when it was last looked at, and the open part of the route that it gave.
+    /// Where the hero was at the last check, and the part of its last route that no wall blocks.
     place: DVec3,
     route: Vec<DVec3>,
     /// Only for a cheat, whose claims are close enough together to be joined by straight lines.
     stopwatch: Option<Stopwatch>,
-    /// Only for a player that sends trails, with the highest multiplier that it has had lately, and when.
+    /// Only for a player that sends trails. `haste` is its highest recent multiplier, and the time when it had that.
     physics: Option<PhysicsJudge<'a>>,
     haste: (f64, u64),
     outcome: Outcome,
     rng: Rng,
 }
 
-/// The link to the player, and what can be read off it.
+/// The link from the server to the player, and the state that is read from the frames on it.
 struct Wire {
     down: Link<ServerFrame>,
     now_ms: u64,
@@ -189,13 +189,13 @@ impl Session<'_> {
         self.watch_stop();
     }
 
-    /// Takes the hero's place on trust, after the game or a login put it there.
+    /// Accepts the hero's position without checking it, after the game or a login put it there.
     fn moved_by_server(&mut self) {
         self.place = self.scene.position(self.wire.hero).unwrap_or(self.place);
         self.route.clear();
     }
 
-    /// Tells the stopwatch that the server has stood the hero where it is.
+    /// Tells the stopwatch that the server has stopped the hero at its current position.
     fn watch_stop(&mut self) {
         if let Some(stopwatch) = &mut self.stopwatch {
             if let Some(judge) = &mut self.physics {
@@ -258,7 +258,7 @@ impl Session<'_> {
         }
     }
 
-    /// By its token or by logging out and in again, at the place where the game would save it.
+    /// Reconnects, either with the resume token or by logging out and in again at the position that a game would save.
     fn reconnect(&mut self) {
         let login = match self.wire.token[..].try_into() {
             Ok(token) if self.rng.bool() => Login::resume(ResumeToken(token)),
@@ -269,7 +269,7 @@ impl Session<'_> {
             }
         };
         self.log_in(login);
-        // A game would restore this, and the new unit must not be rid of a slow either.
+        // A game would restore the multiplier. Logging in again must not remove a slowdown.
         _ = self.game.send_speed(&mut self.scene, self.wire.hero);
     }
 
@@ -279,7 +279,7 @@ impl Session<'_> {
         let earlier = self.scene.occurrences().len();
         self.scene.apply(self.client, Input::Request(Request::Trail(trail)));
         let findings: Vec<_> = self.scene.findings(earlier).cloned().collect();
-        // One of an old epoch is dropped, and leaves no claim.
+        // A trail with an old epoch is dropped, and records no claim.
         let is_accepted = matches!(
             findings.last().map(|finding| &finding.fact),
             Some(Fact::Claim(_) | Fact::Violation(..))
@@ -336,7 +336,7 @@ impl Session<'_> {
             self.route.clear();
             return self.watch_stop();
         }
-        // A claim was accepted if the unit is now there, give or take a nudge out of a wall.
+        // The claim was accepted if the unit is now there, allowing for a small move out of a wall.
         let rules = &self.scene.settings().rules;
         if route
             .first()
@@ -368,7 +368,7 @@ impl Session<'_> {
         self.route.truncate(open + 1);
     }
 
-    /// Checks where the hero is now and, if it was seen just before, how it got there.
+    /// Checks that the hero is not in a wall. If it was `just_seen`, also checks that it did not pass through one.
     fn check_walls(&mut self, just_seen: bool) {
         let Some(to) = self.scene.position(self.wire.hero) else { return };
         let (from, terrain) = (std::mem::replace(&mut self.place, to), self.scene.terrain());

@@ -1,8 +1,8 @@
-//! Judges speed: how long would an honest player take over the claims that the server accepted?
+//! Checks speed: how long would an honest player need to travel through the claims that the server accepted?
 //!
-//! It walks the line between them in small steps with its own reading of the gait rules, so that a
-//! fault in the referee's code cannot hide itself. Any doubt counts against the server: a Stop or
-//! a correction ends this walker's sprint too, which makes the claims dearer and the gain larger.
+//! It walks the lines between the claims in small steps, with its own implementation of the gait rules, so that a bug in
+//! the referee cannot hide itself. When in doubt, it overestimates the gain. For example, a Stop or a correction also
+//! ends this walker's sprint, so the claims take longer.
 
 use glam::DVec3;
 
@@ -10,7 +10,8 @@ use crate::motion::Rules;
 use crate::terrain::{Surface, Terrain};
 
 const STEP: f64 = 0.02;
-/// What a fast clock may gain for ever. That counts as gain, and would pass for a burst in an hour.
+/// What a fast clock may gain without limit. It counts as gain, but not as a burst, which it would look like after an
+/// hour.
 const CLOCK_ALLOWANCE: f64 = 1.005;
 
 #[derive(Default)]
@@ -26,13 +27,13 @@ pub(super) struct Stopwatch {
     earned: f64,
     /// `earned` when the last claim arrived.
     earned_at_claim: f64,
-    /// The metres gained over the best recent stretch, and the most that this has been.
+    /// The metres that the player is ahead over its best recent period, and the largest value that this has had.
     lead: f64,
     pub burst: f64,
 }
 
 impl Stopwatch {
-    /// Takes a position that the server put the player back at, which is no travel.
+    /// Records a position that the server put the player back at. This does not count as travel.
     pub fn put_back(&mut self, position: DVec3) {
         self.last = Some(position);
     }
@@ -41,8 +42,8 @@ impl Stopwatch {
         self.earned += seconds;
     }
 
-    /// Takes a position that the server accepted or chose. `waited` is the earned time for which
-    /// the request sat in the server's queue.
+    /// Records a position that the server accepted or chose. `waited` is the time that the player earned while the
+    /// request was in the server's queue.
     pub fn confirm(&mut self, to: DVec3, waited: f64, terrain: &Terrain, rules: &Rules) {
         let from = self.last.replace(to).unwrap_or(to);
         // Speeds are over the ground, so a step up or a fall takes no time.

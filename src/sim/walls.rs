@@ -1,4 +1,4 @@
-//! Judges walls by flooding cells, which is nothing like the referee's sweep.
+//! Checks walls with a flood fill of cells, a method that has nothing in common with the referee's sweep.
 
 use std::collections::VecDeque;
 
@@ -10,14 +10,14 @@ use crate::terrain::{Surface, Terrain};
 
 /// The referee's longest detour.
 const DETOUR: f64 = 4.0;
-/// The flood gives up, and says no, after this many cells.
+/// After this many cells, the flood fill gives up and reports that the positions are not connected.
 const MAX_CELLS: usize = 100_000;
 
 fn is_open(cell: Cell, terrain: &Terrain) -> bool {
     !terrain.surface(cell).has(Surface::BLOCKED)
 }
 
-/// Whether a position is in the open, give or take rounding.
+/// Whether a position is outside all walls, allowing for rounding.
 pub(super) fn is_outside_walls(position: DVec3, terrain: &Terrain) -> bool {
     [(0.0, 0.0), (1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)]
         .into_iter()

@@ -1,7 +1,7 @@
-//! Cuts triangles along a square grid. What is left between them in each cell are its spans.
+//! Bakes a level: cuts its triangles along a square grid. In each cell, the free spaces between the pieces are the spans.
 //!
-//! A cell's floor is the highest point of the ground in it, and a wall fills every cell that it
-//! touches. So nothing thin is ever missed.
+//! A cell's floor is the highest point of the ground in it, and a wall fills every cell that it touches. So nothing thin
+//! is ever missed.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use smallvec::SmallVec;
@@ -14,7 +14,7 @@ use crate::terrain::{Body, MAX_SPANS, Span, Surface, Terrain};
 const MAX_CELLS: u64 = 1 << 24;
 /// The most pieces that the triangles are cut into, which bounds the time.
 const MAX_PIECES: f64 = (1 << 27) as f64;
-/// The most of them in one row, which bounds the memory.
+/// The most pieces in one row, which bounds the memory.
 const MAX_PIECES_A_ROW: f64 = (1 << 20) as f64;
 /// A face on the border between two cells belongs to the one behind it.
 const HAIR: f64 = 0.001;
@@ -96,7 +96,7 @@ fn grid(triangles: &[Triangle], size: f64) -> Result<Grid, String> {
     if u64::from(width) * u64::from(height) > MAX_CELLS {
         return Err(too_much(format!("over {MAX_CELLS} of them")));
     }
-    // How many more pieces each row has than the one before.
+    // For each row, how many more pieces it has than the previous row.
     let (mut rises, mut floors) = (vec![0.0; height as usize + 1], 0.0);
     for Triangle { corners, .. } in triangles {
         let [a, b, c] = corners.map(|corner| corner.xz() / size);
@@ -130,7 +130,8 @@ fn range(polygon: &[DVec3], axis: usize) -> (f64, f64) {
     polygon.iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen)
 }
 
-/// The columns or rows that a polygon does more than touch, or else the one that it lies in.
+/// The columns or rows that a polygon overlaps, not counting those that it only touches. For a polygon with no width, it
+/// is the one that the polygon lies in.
 fn cells(polygon: &[DVec3], axis: usize, size: f64) -> std::ops::RangeInclusive<i32> {
     let (low, high) = range(polygon, axis);
     let inset = HAIR.min((high - low) / 2.0).max(0.0);
@@ -157,8 +158,8 @@ fn clip(polygon: &[DVec3], axis: usize, cell: i32, size: f64) -> Polygon {
     keep(&keep(polygon, |corner| corner[axis] - low), |corner| low + size - corner[axis])
 }
 
-/// The gaps that a unit fits in. The back of a face is no floor, which keeps units out of the insides
-/// of things. A unit swims on top of water, and wades where that is no deeper than a step.
+/// The gaps in a cell that a unit fits in. The back of a face is not a floor, which keeps units out of solid objects. A
+/// unit swims at the surface of water, and wades if the water is no deeper than a step.
 fn spans(solids: &mut [Solid], body: Body) -> SmallVec<[Span; 2]> {
     solids.sort_unstable_by_key(|solid| (solid.bottom_cm, solid.faces_up, solid.top_cm));
     // The top of the last face that points down, as the underside of a box does.
@@ -187,7 +188,7 @@ fn spans(solids: &mut [Solid], body: Body) -> SmallVec<[Span; 2]> {
                 below.ceiling_cm = bottom_cm;
                 spans.push(Span::outdoors(top_cm, surface));
             }
-            // Something thin has a back and a front, and the front counts whichever is on top.
+            // A thin object has a front and a back at about the same height. Use the front, even if the back is higher.
             (front, Surface::BLOCKED) | (Surface::BLOCKED, front) if is_level => {
                 *below = Span::outdoors(top_cm.max(below.floor_cm), front);
             }

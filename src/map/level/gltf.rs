@@ -120,7 +120,8 @@ fn load<'a>(
     text::read_bytes(&file, room).map(Cow::Owned)
 }
 
-/// For each triangle, the places of its corners in the list of indices, or else of positions.
+/// For each triangle, the offsets of its corners in the list of indices. If there are no indices, they are offsets in the
+/// list of positions.
 fn faces(primitive: &Primitive) -> impl ExactSizeIterator<Item = [usize; 3]> + use<> {
     let list = primitive.indices().or_else(|| primitive.get(&Semantic::Positions));
     let (mode, corners) = (primitive.mode(), list.map_or(0, |list| list.count()));

@@ -41,18 +41,18 @@ impl FromStr for Axes {
     }
 }
 
-/// How to read a 3D level. A part is picked out by a word in the name of its object, its material or
-/// a node above it, in any letter case: `water` picks out `Lake_Water.001`.
+/// How to read a 3D level. A part is selected by a word in the name of its object, its material or a node above it. Case
+/// is ignored: `water` selects `Lake_Water.001`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LevelOptions {
     /// The metres in one of the file's units.
     pub scale: f64,
-    /// How the file is turned.
+    /// Which of the file's axes are x, y and z.
     pub axes: Axes,
-    /// The words for what units pass through, such as foliage.
+    /// Words that select the parts which units pass through, such as foliage.
     pub skip: Vec<String>,
-    /// The words for the surface of water.
+    /// Words that select the parts which are a water surface.
     pub water: Vec<String>,
 }
 
@@ -62,7 +62,7 @@ impl Default for LevelOptions {
     }
 }
 
-/// What the names of a part make of it. Of two, the greater holds.
+/// What a part is, according to its names. If its names give different roles, the later variant wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
     Solid,
@@ -81,7 +81,7 @@ struct Triangle {
 struct Soup<'a> {
     options: &'a LevelOptions,
     triangles: Vec<Triangle>,
-    /// The words to skip that no part has had so far.
+    /// The `skip` words that have not matched any part so far.
     unused: RefCell<Vec<String>>,
 }
 

@@ -23,7 +23,8 @@ pub(super) fn name_groups(text: &str) -> String {
     named
 }
 
-/// The reader's arithmetic overflows on a number that is huge, or that counts back past the first.
+/// Rejects an index that is huge, or a negative one that points before the first vertex. The OBJ reader would overflow on
+/// either.
 fn check_numbers(text: &str) -> Result<(), Flaw> {
     let (mut counts, mut offset) = ([0_i64; 3], 0);
     for line in text.split_inclusive('\n') {
@@ -53,7 +54,7 @@ fn check_numbers(text: &str) -> Result<(), Flaw> {
 
 pub(super) fn read(text: &str, soup: &mut Soup) -> Result<(), Flaw> {
     check_numbers(text)?;
-    // The reader takes note only of materials that a library has listed, so one is made up.
+    // The OBJ reader records only the materials that a material library lists, so generate a library that lists them all.
     let mut names: Vec<&str> =
         text.lines().filter_map(|line| line.trim().strip_prefix("usemtl")).map(str::trim).collect();
     names.sort_unstable();

@@ -1,6 +1,6 @@
-//! How far from the truth observers drew a character.
+//! How far from its true position observers drew a character.
 
-/// Errors are counted by the centimetre, up to this many.
+/// Errors are counted in a histogram with this many bins, each 1 cm wide.
 const BINS: usize = 2000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,7 +23,7 @@ impl Errors {
         self.max = self.max.max(other.max);
     }
 
-    /// The error in metres that this part of them is within, rounded up to a centimetre.
+    /// The error in metres that the fraction `part` of the samples does not exceed, rounded up to a centimetre.
     pub fn quantile(&self, part: f64) -> f64 {
         let (wanted, mut seen) = (part * self.counts.iter().sum::<u64>() as f64, 0);
         let bin = self.counts.iter().position(|count| {

@@ -49,7 +49,7 @@ fn records(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
         .from_reader(text.as_bytes())
 }
 
-/// Which field of a row has what.
+/// The index of each column in a row.
 struct Columns {
     required: [usize; 4],
     on_floor: Option<usize>,
@@ -69,7 +69,7 @@ impl Columns {
     }
 }
 
-/// A field with no spaces round it. The reader leaves the quotes on one that has a space before them.
+/// Removes the spaces and quotes around a field. The CSV reader leaves the quotes if there is a space before them.
 fn clean(field: &str) -> &str {
     field.trim().trim_matches('"').trim()
 }
@@ -95,7 +95,7 @@ pub fn parse(text: &str) -> Result<Vec<Frame>, String> {
         let frame =
             row(&record, &columns, &mut decimal_mark).and_then(|frame| check_time(frame, &frames));
         frames.push(frame.map_err(|problem| {
-            // The reader puts a record's start at any line break before it.
+            // The position that the CSV reader gives for a record can include the line breaks before it.
             let start = record.position().map_or(0, |position| position.byte() as usize);
             let start = text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
             format!(
@@ -146,7 +146,8 @@ fn row(
     Ok(Frame { time, position: DVec3::new(x, y, z), on_floor })
 }
 
-/// A file has one `decimal_mark`, so that `1,234` is never taken for a fraction where it means thousands.
+/// Parses a number. A file must use only one `decimal_mark`, so that the thousands in `1,234` are never read as a
+/// fraction in a file whose decimals use a dot.
 fn parse_number(field: &str, decimal_mark: &mut Option<char>) -> Result<f64, &'static str> {
     let mut marks = field.chars().filter(|letter| matches!(letter, '.' | ','));
     if marks.any(|mark| *decimal_mark.get_or_insert(mark) != mark) {

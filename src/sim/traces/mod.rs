@@ -1,4 +1,5 @@
-//! Plays traces that a game engine has recorded through the SDK and a scene, on a made-up clock.
+//! Replays traces through the SDK and a scene, on a simulated clock. A trace is a game engine's recording of where a
+//! character was.
 
 mod errors;
 mod file;
@@ -17,7 +18,7 @@ use crate::terrain::Terrain;
 /// How many folders deep traces are looked for.
 const MAX_DEPTH: usize = 8;
 
-/// A correction that a trace drew.
+/// A correction that a trace caused.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Corrected {
     /// The trace's name.
@@ -30,7 +31,7 @@ pub struct Corrected {
     pub detail: String,
 }
 
-/// What came of some traces on one link.
+/// The results of some traces on one link.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
     /// How many were played.
@@ -43,14 +44,15 @@ pub struct Outcome {
     pub requests: u64,
     /// In order.
     pub corrections: Vec<Corrected>,
-    /// From where an observer drew the character to where it was at the time drawn, over the ground.
+    /// The horizontal distance between where an observer drew the character and where it really was at the time that was
+    /// drawn.
     pub across: Errors,
-    /// The same in height.
+    /// The vertical distance between the same two positions.
     pub height: Errors,
 }
 
 impl Outcome {
-    /// Adds in those of other traces.
+    /// Adds the results of other traces.
     pub fn add(&mut self, other: Self) {
         self.traces += other.traces;
         self.seconds += other.seconds;
@@ -62,7 +64,7 @@ impl Outcome {
     }
 }
 
-/// A scene to play traces in. Each gets a copy to itself.
+/// A scene to play traces in. Each trace gets its own copy.
 #[derive(Debug)]
 pub struct Venue {
     settings: Settings,
@@ -96,7 +98,7 @@ impl Venue {
     }
 }
 
-/// The traces in a folder and in those within it, in the order of their paths. A file stands for itself.
+/// The trace files in a folder and its subfolders, sorted by path. If `path` is a file, returns only that file.
 pub fn find(path: &Path) -> Result<Vec<PathBuf>, String> {
     let (mut found, mut waiting) = (Vec::new(), vec![(path.to_owned(), 0)]);
     while let Some((path, depth)) = waiting.pop() {
@@ -107,7 +109,7 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>, String> {
             let entries = path
                 .read_dir()
                 .map_err(|error| format!("{} cannot be read: {error}", path.display()))?;
-            // macOS keeps a file's attributes beside it, under its name with a dot before.
+            // macOS keeps a file's attributes in a second file, whose name starts with a dot.
             let shown = entries
                 .flatten()
                 .filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));

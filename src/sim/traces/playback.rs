@@ -20,7 +20,7 @@ use crate::terrain::ground_distance;
 
 /// How often the client is updated while no frame of the trace is due.
 const IDLE_FRAME_MS: f64 = 20.0;
-/// A trace cannot obey a correction, so it is taken up again this many seconds later. One fault then counts once.
+/// A trace cannot obey a correction, so playback continues from this many seconds later. One fault then counts only once.
 const SKIP: f64 = 1.0;
 /// How long a character stands at the end, so that its last trail is sent.
 const LINGER_MS: f64 = 300.0;
@@ -61,7 +61,7 @@ struct Playback<'a> {
     /// Each request has the trace's time when it was sent.
     up: Link<(ClientId, Request, f64)>,
     down: Downlink,
-    /// Real time, which is the scene's too, and the factor by which the client's clock differs.
+    /// Real time, which is also the scene's time, and the rate of the client's clock compared with it.
     now_ms: f64,
     clock_rate: f64,
     next_tick_ms: u64,
@@ -130,7 +130,7 @@ pub(super) fn play(
     Ok(playback.outcome)
 }
 
-/// What an engine would say of a character, for a trace that does not.
+/// Whether an engine would say that the character is on the floor. It is for a trace with no `on_floor` value.
 fn stands(Venue { settings, terrain }: &Venue, feet: DVec3) -> bool {
     let Some(body) = &settings.body else {
         let step =
@@ -147,7 +147,7 @@ impl Playback<'_> {
         (self.now_ms * self.clock_rate) as u64
     }
 
-    /// Plays a frame. Returns whether the character was left where the trace has it.
+    /// Plays a frame. Returns false if the character is not at the trace's position afterwards, as after a correction.
     fn step(&mut self, frame: Frame, on_floor: bool) -> bool {
         let delta_ms = (frame.time - self.frame.time) * 1000.0;
         self.wait(delta_ms / self.clock_rate);
@@ -292,7 +292,8 @@ impl Playback<'_> {
         }
     }
 
-    /// A client is sent the same motions for its own unit as its neighbours are, so its view is an observer's.
+    /// Measures the drawing error. A client gets the same motions for its own unit as other clients do, so its view can
+    /// be used as an observer's.
     fn compare(&mut self) {
         self.history.push_back((self.now_ms, self.frame.position));
         while self.history.get(1).is_some_and(|(time_ms, _)| *time_ms < self.now_ms - HISTORY_MS) {
