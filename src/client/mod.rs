@@ -20,8 +20,9 @@
 //!     if let Some(hero) = client.hero() {
 //!         hero.stick(Some(DVec2::X), now_ms);
 //!     }
-//!     for (id, unit) in client.view().units() {
-//!         println!("{id} is at {}", unit.position(client.render_ms(now_ms)));
+//!     let ids: Vec<u32> = client.view().units().map(|(id, _)| id).collect();
+//!     for id in ids {
+//!         println!("{id} is at {:?}", client.position(id, now_ms));
 //!     }
 //!     std::thread::sleep(std::time::Duration::from_millis(16));
 //! }

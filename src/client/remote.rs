@@ -189,6 +189,16 @@ impl Remote {
         &self.blend(time_ms).track
     }
 
+    /// The unit to draw it on, or 0. A ride starts as soon as the client learns of it, because a predicted
+    /// mount is drawn with no delay. It ends when `time_ms` reaches the dismount, so that the rider does
+    /// not go back and repeat the end of the ride.
+    pub(super) fn mount(&self, time_ms: f64) -> u32 {
+        match self.latest().mount {
+            0 => self.track(time_ms).mount,
+            mount => mount,
+        }
+    }
+
     /// Where to draw it at a time. It jumps only for a teleport, and catches up with any other motion
     /// within a second of hearing it.
     pub fn position(&self, time_ms: f64) -> DVec3 {

@@ -19,6 +19,7 @@ mod piloted;
 mod players;
 mod public;
 mod referee;
+mod riding_client;
 mod runner;
 mod sight;
 mod trails;

@@ -14,6 +14,8 @@ use crate::terrain::{SpanId, Surface};
 impl Pilot {
     /// Takes in what a frame says about this unit.
     pub fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
+        // The frame may end the ride, or take the mount away from the client.
+        self.mount_pilot = None;
         // Whatever overrules the client comes with the unit's motion, later in the same frame.
         let mut overruled = false;
         for event in frame.events.iter().filter_map(|event| event.kind.as_ref()) {
@@ -31,6 +33,7 @@ impl Pilot {
                 Kind::Motion(motion) | Kind::Enter(Enter { motion: Some(motion), .. })
                     if motion.unit == self.unit =>
                 {
+                    self.mount = motion.mount;
                     // After a resume, the unit may be in flight, or swimming through shallows.
                     let is_news = matches!(event, Kind::Enter(_))
                         && motion.gait() != self.motion.gait()
@@ -99,11 +102,14 @@ impl Pilot {
             Kind::Leave(it) => (it.unit, &[], Vec::new()),
             _ => return,
         };
-        opened.extend(self.buildings.remove(&unit).unwrap_or_default());
+        let buildings = Arc::make_mut(&mut self.buildings);
+        opened.extend(buildings.remove(&unit).unwrap_or_default());
         if closed.is_empty() && opened.is_empty() {
             return;
         }
-        self.buildings.extend((unit != 0 && !closed.is_empty()).then(|| (unit, closed.to_vec())));
+        if unit != 0 && !closed.is_empty() {
+            buildings.insert(unit, closed.to_vec());
+        }
         self.position(now_ms);
         let terrain = Arc::make_mut(&mut self.setting.terrain);
         terrain.reopen(opened.into_iter().map(SpanId));

@@ -2,6 +2,7 @@
 
 mod hear;
 mod report;
+mod riding;
 mod state;
 mod stick;
 mod sync;
@@ -68,7 +69,7 @@ pub struct Pilot {
     /// The length of a clicked trip in centimetres, or 0.
     trip: u32,
     /// The spans that each building in view blocks.
-    buildings: rustc_hash::FxHashMap<u32, Vec<u64>>,
+    buildings: Arc<rustc_hash::FxHashMap<u32, Vec<u64>>>,
     escort: Option<Escort>,
     /// The id of the last GoTo.
     asked: u32,
@@ -83,6 +84,11 @@ pub struct Pilot {
     predicts_gaits: bool,
     requests: VecDeque<Request>,
     engine: sync::Engine,
+    /// The id of the unit that this one rides, or 0.
+    mount: u32,
+    /// A copy of the mount's pilot, if this client predicts the mount. The session refreshes the copy
+    /// whenever it lends this pilot to the game.
+    mount_pilot: Option<Box<Pilot>>,
 }
 
 impl Pilot {
@@ -113,6 +119,8 @@ impl Pilot {
             predicts_gaits: true,
             requests: VecDeque::new(),
             engine: sync::Engine::new(welcome),
+            mount: 0,
+            mount_pilot: None,
         }
     }
 
@@ -122,6 +130,7 @@ impl Pilot {
         let mut pilot =
             Self { unit, in_hand: false, grant: None, frozen_until_ms: 0, ..self.clone() };
         pilot.engine = self.engine.for_companion();
+        (pilot.mount, pilot.mount_pilot) = (0, None);
         pilot.forget_orders();
         let plan = Plan::standing(self.motion.position(now_ms), GaitState::default());
         pilot.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());

@@ -20,11 +20,17 @@ impl Pilot {
     }
 
     /// Where the unit is. The arc of a [`jump`](Self::jump) is not in it: that is the game's to draw.
+    ///
+    /// In a [`Session`](crate::client::Session), a unit that rides another of the player's units is where
+    /// that unit's pilot is. A pilot with no session knows only the server's motions, which arrive later.
     pub fn position(&mut self, now_ms: u64) -> DVec3 {
         if let Some(writer) = &self.engine.writer {
             return writer.position();
         }
         self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        if let Some(mount) = &mut self.mount_pilot {
+            return mount.position(now_ms);
+        }
         let (terrain, position) = (&self.setting.terrain, self.motion.position(now_ms));
         let aloft = self.leap.is_some() || self.motion.flies();
         if aloft { terrain.snap(position) } else { terrain.settle(position, Passage::Walk) }
@@ -39,6 +45,9 @@ impl Pilot {
                 .unwrap_or(self.facing);
         }
         self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        if let Some(mount) = &mut self.mount_pilot {
+            return mount.rotation(now_ms);
+        }
         self.motion.route().direction(self.motion.distance(now_ms)).map_or(self.facing, heading)
     }
 

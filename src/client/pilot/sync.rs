@@ -96,7 +96,10 @@ impl Pilot {
         let is_free = self.in_hand && now_ms >= self.frozen_until_ms;
         let Engine { writer: Some(writer), body, gait, .. } = &mut self.engine else {
             self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
-            let position = self.motion.position(now_ms);
+            let position = match &mut self.mount_pilot {
+                Some(mount) => mount.position(now_ms),
+                None => self.motion.position(now_ms),
+            };
             self.engine.writer = is_free.then(|| TrailWriter::new(position, now_ms));
             return Some(position);
         };

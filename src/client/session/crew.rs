@@ -76,11 +76,40 @@ impl Crew {
                 _ => {}
             }
         }
-        self.pilots().for_each(|pilot| pilot.hear(frame, now_ms));
+        for pilot in self.iter_mut() {
+            pilot.hear(frame, now_ms);
+        }
+    }
+
+    /// The pilot of a unit, if this client controls the unit and so predicts it.
+    pub fn predicting(&mut self, unit: u32) -> Option<&mut Pilot> {
+        self.get_mut(unit).filter(|pilot| pilot.is_in_hand())
+    }
+
+    /// A pilot for the game to use. If its unit rides a predicted mount, it knows that mount's present state.
+    pub fn lend(&mut self, unit: u32) -> Option<&mut Pilot> {
+        let mount = self.get_mut(unit)?.mount().and_then(|mount| self.predicting(mount));
+        let mount = mount.map(|pilot| Box::new(pilot.clone()));
+        let pilot = self.get_mut(unit)?;
+        pilot.set_mount_pilot(mount);
+        Some(pilot)
+    }
+
+    /// As [`lend`](Self::lend), for all the pilots.
+    pub fn lend_all(&mut self) -> impl Iterator<Item = &mut Pilot> {
+        let riders = self.iter_mut().filter(|pilot| pilot.mount().is_some());
+        for rider in riders.map(|pilot| pilot.unit()).collect::<Vec<_>>() {
+            self.lend(rider);
+        }
+        self.iter_mut()
+    }
+
+    fn get_mut(&mut self, unit: u32) -> Option<&mut Pilot> {
+        if unit == self.hero.unit() { Some(&mut self.hero) } else { self.companions.get_mut(&unit) }
     }
 
     /// The hero's, and then the others in the order of their ids.
-    pub fn pilots(&mut self) -> impl Iterator<Item = &mut Pilot> {
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Pilot> {
         std::iter::once(&mut self.hero).chain(self.companions.values_mut())
     }
 }

@@ -114,7 +114,7 @@ impl Session {
         self.actions.pop_front().or_else(|| {
             let request = match &mut self.phase {
                 Phase::Loading(_) => self.atlas.poll(now_ms).map(Request::Terrain),
-                Phase::Playing(crew) => crew.pilots().find_map(|pilot| pilot.poll(now_ms)),
+                Phase::Playing(crew) => crew.iter_mut().find_map(|pilot| pilot.poll(now_ms)),
                 _ => return None,
             };
             request.or_else(|| self.pulse.poll(now_ms).map(Request::Ping)).map(Action::Send)

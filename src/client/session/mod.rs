@@ -35,6 +35,12 @@ enum Phase {
     Ended,
 }
 
+impl Phase {
+    fn crew(&mut self) -> Option<&mut Crew> {
+        if let Self::Playing(crew) = self { Some(crew) } else { None }
+    }
+}
+
 /// Everything that a client does, but with no socket and no clock.
 ///
 /// Times are milliseconds on any clock that never goes back. On each frame of the game, pass on what
@@ -109,18 +115,18 @@ impl Session {
 
     /// The hero's pilot, while it is playing. Each Welcome brings a new one.
     pub fn hero(&mut self) -> Option<&mut Pilot> {
-        self.pilots().next()
+        let crew = self.phase.crew()?;
+        crew.lend(crew.hero.unit())
     }
 
     /// The pilots of the hero and then of its companions, while it is playing.
     pub fn pilots(&mut self) -> impl Iterator<Item = &mut Pilot> {
-        let crew = if let Phase::Playing(crew) = &mut self.phase { Some(crew) } else { None };
-        crew.into_iter().flat_map(|crew| crew.pilots())
+        self.phase.crew().into_iter().flat_map(Crew::lend_all)
     }
 
     /// The pilot of one of the player's units.
     pub fn pilot(&mut self, unit: u32) -> Option<&mut Pilot> {
-        self.pilots().find(|pilot| pilot.unit() == unit)
+        self.phase.crew()?.lend(unit)
     }
 
     /// The units nearby. The player's own are in it too, as other players see them.
@@ -138,11 +144,34 @@ impl Session {
         self.clock.time_ms(now_ms) - self.redial.options.delay_ms
     }
 
-    /// Where to draw a unit: where its pilot has it if the player moves it, or else the view.
+    /// Where to draw a unit. This is the predicted position if the client controls the unit, or controls
+    /// the mount that the unit rides. For any other unit, it is the position in the view.
     pub fn position(&mut self, unit: u32, now_ms: u64) -> Option<DVec3> {
-        match self.pilot(unit).filter(|pilot| pilot.is_in_hand()) {
+        match self.predicting_pilot(unit, now_ms) {
             Some(pilot) => Some(pilot.position(now_ms)),
             None => Some(self.view.unit(unit)?.position(self.render_ms(now_ms))),
+        }
+    }
+
+    /// Which way to draw a unit facing, in degrees from +z towards +x. It comes from the same source as
+    /// [`position`](Self::position).
+    pub fn rotation(&mut self, unit: u32, now_ms: u64) -> Option<u32> {
+        match self.predicting_pilot(unit, now_ms) {
+            Some(pilot) => Some(pilot.rotation(now_ms)),
+            None => Some(self.view.unit(unit)?.rotation(self.render_ms(now_ms))),
+        }
+    }
+
+    /// The pilot that predicts a unit: its own, or else its mount's.
+    fn predicting_pilot(&mut self, unit: u32, now_ms: u64) -> Option<&mut Pilot> {
+        let render_ms = self.render_ms(now_ms);
+        let crew = self.phase.crew()?;
+        if crew.predicting(unit).is_some() {
+            return crew.predicting(unit);
+        }
+        match self.view.unit(unit)?.mount(render_ms) {
+            0 => None,
+            mount => crew.predicting(mount),
         }
     }
 

@@ -59,13 +59,18 @@ export class Cast {
     if (this.pane.camera.sees(at, 3 * this.radius)) this.figures.push({ figure, at });
   }
 
-  addView(view: View, place: Place, timeMs: number, { exact = false, except = 0 } = {}): void {
+  addView(
+    view: View,
+    place: Place,
+    timeMs: number,
+    { exact = false, except = 0, adjust = (figure: Figure) => figure } = {},
+  ): void {
     const shown = this.pane.camera.shown();
     for (const [id, unit] of view.units) {
       const building = buildingOf(unit.profile, place);
       if (building?.isWithin(shown))
         this.buildings.push({ id, building, shades: this.selected.has(id) ? SHADES.selected : SHADES.usual });
-      else if (!building && id !== except) this.add(figureOf(id, unit, place, timeMs, exact));
+      else if (!building && id !== except) this.add(adjust(figureOf(id, unit, place, timeMs, exact)));
     }
   }
 

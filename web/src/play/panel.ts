@@ -61,7 +61,7 @@ export class Panel {
     fill(
       "nearby",
       others.slice(0, MAX_NEARBY).map(([id, unit]) => {
-        const { x, z } = unit.position(player.client.renderMs(nowMs));
+        const { x, z } = player.client.position(id, nowMs) ?? unit.position(player.client.renderMs(nowMs));
         return make(
           "li",
           make("span", unit.profile.name || `Unit ${String(id)}`),

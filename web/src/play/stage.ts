@@ -11,6 +11,7 @@ import { Pane } from "../draw/pane";
 import type { Place } from "../place";
 import type { Watch } from "../watch";
 import { JUMP_MS, type Player } from "./player";
+import { predicted } from "./predicted";
 
 const WORLDS = ["mine", "server", "other"] as const;
 type World = (typeof WORLDS)[number];
@@ -61,7 +62,11 @@ export class Stage {
       const except = client.welcome?.unit ?? 0;
       if (watch && world === "server")
         cast.addView(watch.view, place, watch.clock.timeMs(nowMs), { except, exact: true });
-      else cast.addView(client.view, place, client.renderMs(client.nowMs), { except });
+      else if (world === "mine") {
+        const heroLift = hero?.pose().lift ?? 0;
+        const adjust = (figure: Figure) => predicted(figure, client, client.nowMs, heroLift);
+        cast.addView(client.view, place, client.renderMs(client.nowMs), { except, adjust });
+      } else cast.addView(client.view, place, client.renderMs(client.nowMs), { except });
       drawObstacles(pane, place, watch && world === "server" ? watch.obstacles : player.obstacles);
       if (watch) this.drawTraces(world, heroes, cast.radius);
       if (world === "mine") drawOrders(pane, player);
@@ -130,6 +135,9 @@ function findHeroes(
     const lift = pilot.isAirborne ? arc((clientMs - player.jumpedMs) / JUMP_MS) : 0;
     const pose = { rotation: pilot.rotation(clientMs), gait: pilot.gait, lift };
     mine = { ...mine, position: pilot.position(clientMs), pose: () => pose };
+  } else if (client && mine) {
+    // The hero may be riding a mount that this client predicts.
+    mine = predicted(mine, client, client.nowMs, 0);
   }
   return { mine, server, other };
 }

@@ -16,6 +16,8 @@ namespace Waystride
         /// <summary>Takes in what a frame says about this unit.</summary>
         public void Hear(ServerFrame frame, long nowMs)
         {
+            // The frame may end the ride, or take the mount away from the client.
+            _mountPilot = null;
             // Whatever overrules the client comes with the unit's motion, later in the same frame.
             bool overruled = false;
             for (int i = 0; i < frame.Events.Count; i++)
@@ -58,6 +60,7 @@ namespace Waystride
 
         private void HearMotion(UnitMotion motion, bool enters, bool overruled, long nowMs)
         {
+            _mount = motion.Mount;
             // After a resume, the unit may be in flight, or swimming through shallows.
             bool isNews = enters && motion.Gait.Known() != _motion.Gait && !_motion.IsMoving;
             if (overruled || isNews || !IsInHand)

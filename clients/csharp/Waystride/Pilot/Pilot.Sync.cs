@@ -36,7 +36,7 @@ namespace Waystride
             if (_writer == null)
             {
                 _motion.CatchUp(nowMs, _ground);
-                Vec3 position = _motion.Position(nowMs);
+                Vec3 position = _mountPilot?.Position(nowMs) ?? _motion.Position(nowMs);
                 _writer = IsInHand && nowMs >= _frozenUntilMs ? new TrailWriter(position, nowMs) : null;
                 return position;
             }

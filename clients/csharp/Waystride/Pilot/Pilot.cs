@@ -55,6 +55,15 @@ namespace Waystride
         private uint _facing;
         private bool _predictsGaits = true;
 
+        /// <summary>The id of the unit that this one rides, or 0.</summary>
+        private uint _mount;
+
+        /// <summary>
+        /// The mount's pilot, if this client predicts the mount. The server's motions for a rider arrive a round trip
+        /// after that prediction, so the rider takes its position and rotation from here.
+        /// </summary>
+        private Pilot? _mountPilot;
+
         /// <summary>A pilot for the hero of a Welcome. It puts obstacles on a copy of the terrain, and never on this one.</summary>
         public Pilot(Welcome welcome, Terrain terrain, long nowMs)
         {
@@ -112,6 +121,10 @@ namespace Waystride
         public bool IsFree(long nowMs) => IsInHand && nowMs >= _frozenUntilMs && _requests.Count < MaxRequests;
 
         /// <summary>Where the unit is. The arc of a <see cref="Jump"/> is not in it: that is the game's to draw.</summary>
+        /// <remarks>
+        /// In a <see cref="Session"/>, a unit that rides another of the player's units is where that unit's pilot is. A
+        /// pilot with no session knows only the server's motions, which arrive later.
+        /// </remarks>
         public Vec3 Position(long nowMs)
         {
             if (_writer != null)
@@ -119,6 +132,10 @@ namespace Waystride
                 return _writer.Position;
             }
             _motion.CatchUp(nowMs, _ground);
+            if (_mountPilot != null)
+            {
+                return _mountPilot.Position(nowMs);
+            }
             Vec3 position = _motion.Position(nowMs);
             return IsAirborne || _motion.Flies ? Terrain.Snap(position) : Terrain.Settle(position, Passage.Walk);
         }
@@ -131,6 +148,10 @@ namespace Waystride
                 return _writer.Rotation ?? (_writer.Velocity.XZ.TryNormalize() is Vec2 way ? Wire.Heading(way) : _facing);
             }
             _motion.CatchUp(nowMs, _ground);
+            if (_mountPilot != null)
+            {
+                return _mountPilot.Rotation(nowMs);
+            }
             return _motion.Route.Direction(_motion.Distance(nowMs)) is Vec2 direction ? Wire.Heading(direction) : _facing;
         }
 
@@ -158,6 +179,9 @@ namespace Waystride
             _motion.Alter(nowMs, _motion.Speed, _ground);
             return this;
         }
+
+        /// <summary>If the unit rides a mount that one of the pilots predicts, it follows that prediction.</summary>
+        internal void FindMount(Sessions.Crew crew) => _mountPilot = _mount != 0 && !IsInHand ? crew.Predicting(_mount) : null;
 
         private bool TakesOrders(long nowMs) => IsFree(nowMs) && !_isSynced;
 

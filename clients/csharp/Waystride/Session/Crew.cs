@@ -51,7 +51,18 @@ namespace Waystride.Sessions
             {
                 pilot.Hear(frame, nowMs);
             }
+            foreach (Pilot pilot in Pilots)
+            {
+                pilot.FindMount(this);
+            }
             return Hero.Terrain.ClosedSpans > MaxClosedSpans ? Invariant($"obstacles closed over {MaxClosedSpans} spans") : null;
+        }
+
+        /// <summary>The pilot of a unit, if this client controls the unit and so predicts it.</summary>
+        public Pilot? Predicting(uint unit)
+        {
+            Pilot? pilot = unit == Hero.Unit ? Hero : _companions.GetValueOrDefault(unit);
+            return pilot is { IsInHand: true } ? pilot : null;
         }
 
         public ClientFrame? Poll(long nowMs)

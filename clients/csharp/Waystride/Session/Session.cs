@@ -108,9 +108,18 @@ namespace Waystride
         /// <summary>The time on the scene's clock at which to draw the view.</summary>
         public double RenderMs(long nowMs) => Clock.TimeMs(nowMs) - Options.DelayMs;
 
-        /// <summary>Where to draw a unit: where its pilot has it if the player moves it, or else the view.</summary>
+        /// <summary>
+        /// Where to draw a unit. This is the predicted position if the client controls the unit, or controls the mount
+        /// that the unit rides. For any other unit, it is the position in the view.
+        /// </summary>
         public Vec3? Position(uint unit, long nowMs) =>
-            Pilot(unit) is { IsInHand: true } pilot ? pilot.Position(nowMs) : View.Unit(unit)?.Position(RenderMs(nowMs));
+            PredictingPilot(unit, nowMs)?.Position(nowMs) ?? View.Unit(unit)?.Position(RenderMs(nowMs));
+
+        /// <summary>
+        /// Which way to draw a unit facing, in degrees from +z towards +x. It comes from the same source as <see cref="Position"/>.
+        /// </summary>
+        public uint? Rotation(uint unit, long nowMs) =>
+            PredictingPilot(unit, nowMs)?.Rotation(nowMs) ?? View.Unit(unit)?.Rotation(RenderMs(nowMs));
 
         /// <summary>Queues a copy of a request of the game's own, such as a message, Ready or Look.</summary>
         /// <returns>False outside a scene, for one that is empty or too long for a frame, and when 256 are waiting.</returns>
@@ -123,6 +132,17 @@ namespace Waystride
                 _actions.Enqueue(Action.Send(request.Clone()));
             }
             return fits;
+        }
+
+        /// <summary>The pilot that predicts a unit: its own, or else its mount's.</summary>
+        private Pilot? PredictingPilot(uint unit, long nowMs)
+        {
+            if (_crew?.Predicting(unit) is Pilot own)
+            {
+                return own;
+            }
+            uint mount = View.Unit(unit)?.Mount(RenderMs(nowMs)) ?? 0;
+            return mount == 0 ? null : _crew?.Predicting(mount);
         }
 
         private void Become(Phase phase, long untilMs = 0) => (_phase, _untilMs, _backlog, _crew) = (phase, untilMs, null, null);

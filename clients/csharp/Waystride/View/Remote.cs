@@ -46,6 +46,13 @@ namespace Waystride
         /// <summary>Where it faces at a time, in degrees from +z towards +x.</summary>
         public uint Rotation(double timeMs) => Track(timeMs).Rotation(timeMs);
 
+        /// <summary>
+        /// The unit to draw it on, or 0. A ride starts as soon as the client learns of it, because a predicted mount is
+        /// drawn with no delay. It ends when <paramref name="timeMs"/> reaches the dismount, so that the rider does not
+        /// go back and repeat the end of the ride.
+        /// </summary>
+        internal uint Mount(double timeMs) => Latest.Mount != 0 ? Latest.Mount : Track(timeMs).Mount;
+
         /// <summary>Takes a new track. Given the time that is being drawn, it changes nothing up to then.</summary>
         internal void Update(Track track, double? renderMs)
         {

@@ -188,6 +188,15 @@ export class Remote {
     return this.#blend(timeMs).track;
   }
 
+  /**
+   * @internal The unit to draw it on, or 0. A ride starts as soon as the client learns of it, because a
+   * predicted mount is drawn with no delay. It ends when `timeMs` reaches the dismount, so that the rider
+   * does not go back and repeat the end of the ride.
+   */
+  mount(timeMs: number): number {
+    return this.latest.mount || this.track(timeMs).mount;
+  }
+
   /** Where to draw it. It jumps only for a teleport, and catches up with any other motion within a second. */
   position(timeMs: number): Vec3 {
     return positionOn(this.#blend(timeMs), timeMs);

@@ -52,14 +52,14 @@ namespace WaystrideSamples
             Vector2 push = Input.GetVector("ui_left", "ui_right", "ui_up", "ui_down");
             _client.Hero?.Stick(new Vec2(push.X, push.Y), nowMs);
             _client.Flush();
-            foreach (var (id, unit) in _client.View.Units)
+            foreach (var (id, _) in _client.View.Units)
             {
                 if (!_bodies.TryGetValue(id, out Node3D? body))
                 {
                     AddChild(_bodies[id] = body = UnitScene.Instantiate<Node3D>());
                 }
                 Vec3 at = _client.Position(id, nowMs).GetValueOrDefault();
-                uint heading = _client.Pilot(id)?.Rotation(nowMs) ?? unit.Rotation(_client.RenderMs(nowMs));
+                uint heading = _client.Rotation(id, nowMs).GetValueOrDefault();
                 body.Position = new Vector3((float)at.X, (float)at.Y, (float)at.Z);
                 body.RotationDegrees = new Vector3(0, heading, 0);
             }

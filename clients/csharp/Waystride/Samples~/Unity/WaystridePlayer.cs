@@ -48,14 +48,14 @@ namespace WaystrideSamples
             long nowMs = _client.NowMs;
             _client.Hero?.Stick(new Vec2(Input.GetAxisRaw("Horizontal"), Input.GetAxisRaw("Vertical")), nowMs);
             _client.Flush();
-            foreach (var (id, unit) in _client.View.Units)
+            foreach (var (id, _) in _client.View.Units)
             {
                 if (!_bodies.TryGetValue(id, out GameObject body))
                 {
                     _bodies[id] = body = Instantiate(unitPrefab);
                 }
                 Vec3 at = _client.Position(id, nowMs).GetValueOrDefault();
-                uint heading = _client.Pilot(id)?.Rotation(nowMs) ?? unit.Rotation(_client.RenderMs(nowMs));
+                uint heading = _client.Rotation(id, nowMs).GetValueOrDefault();
                 body.transform.SetPositionAndRotation(new Vector3((float)at.X, (float)at.Y, (float)at.Z), Quaternion.Euler(0, heading, 0));
             }
         }

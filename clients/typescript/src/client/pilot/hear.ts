@@ -21,6 +21,8 @@ import { reportOnward } from "./report.js";
 const NO_SPANS: readonly bigint[] = [];
 
 export function hearFrame(helm: Helm, frame: ServerFrame, nowMs: number): void {
+  // The frame may end the ride, or take the mount away from the client.
+  helm.mountState = undefined;
   // Whatever overrules the client comes with the unit's motion, later in the same frame.
   let overruled = false;
   for (const { kind: event } of frame.events) {
@@ -73,6 +75,7 @@ function hearMotion(
   overruled: boolean,
   nowMs: number,
 ): void {
+  helm.mount = motion.mount;
   // After a resume, the unit may be in flight, or swimming through shallows.
   const isNews = enters && known(Gait, motion.gait) !== helm.motion.gait && !helm.motion.isMoving;
   if (overruled || isNews || !helm.inHand) {

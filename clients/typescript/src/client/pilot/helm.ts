@@ -52,6 +52,13 @@ export class Helm implements Ground {
   predictsGaits = true;
   requests: Request[] = [];
   engine: Engine;
+  /** The id of the unit that this one rides, or 0. */
+  mount = 0;
+  /**
+   * The mount's state, if this client predicts the mount. The server's motions for a rider arrive a round
+   * trip after that prediction, so the rider takes its position and rotation from here.
+   */
+  mountState: Helm | undefined;
 
   constructor(welcome: Welcome, terrain: Terrain, nowMs: number) {
     this.unit = welcome.unit;
@@ -93,6 +100,7 @@ export class Helm implements Ground {
     // It is a copy, so that a game cannot change a point of the trail.
     if (this.engine.writer) return { ...this.engine.writer.now.position };
     this.motion.catchUp(nowMs, this);
+    if (this.mountState) return this.mountState.position(nowMs);
     const position = this.motion.position(nowMs);
     return this.leap || this.motion.flies
       ? this.terrain.snap(position)
@@ -106,6 +114,7 @@ export class Helm implements Ground {
       return synced.rotation ?? (way ? heading(way) : this.facing);
     }
     this.motion.catchUp(nowMs, this);
+    if (this.mountState) return this.mountState.rotation(nowMs);
     const direction = this.motion.route.direction(this.motion.distance(nowMs));
     return direction ? heading(direction) : this.facing;
   }

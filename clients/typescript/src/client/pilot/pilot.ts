@@ -129,7 +129,12 @@ export class Pilot {
     return this.#helm.isFree(this.#times.read(nowMs));
   }
 
-  /** Where the unit is. The arc of a {@link jump} is not in it: that is the game's to draw. */
+  /**
+   * Where the unit is. The arc of a {@link jump} is not in it: that is the game's to draw.
+   *
+   * In a Session, a unit that rides another of the player's units is where that unit's pilot is. A pilot
+   * with no session knows only the server's motions, which arrive later.
+   */
   position(nowMs: number): Vec3 {
     return this.#helm.position(this.#times.read(nowMs));
   }
@@ -230,6 +235,14 @@ export class Pilot {
   /** Takes in what a frame says about this unit. */
   hear(frame: ServerFrame, nowMs: number): void {
     hearFrame(this.#helm, frame, this.#times.read(nowMs));
+  }
+
+  /** @internal If the unit rides a mount that one of `pilots` predicts, it follows that prediction. */
+  findMount(pilots: readonly Pilot[]): void {
+    const { mount, inHand } = this.#helm;
+    if (mount === 0 || inHand) return;
+    const pilot = pilots.find((other) => other.unit === mount && other.isInHand);
+    this.#helm.mountState = pilot && pilot.#helm;
   }
 
   /** The next request to send, if there is one. */

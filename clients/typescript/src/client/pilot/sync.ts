@@ -17,7 +17,7 @@ export function sync(helm: Helm, character: Character, deltaMs: number, nowMs: n
   helm.leap = undefined;
   if (!engine.writer) {
     motion.catchUp(nowMs, helm);
-    const position = motion.position(nowMs);
+    const position = (helm.mountState ?? motion).position(nowMs);
     if (helm.inHand && nowMs >= helm.frozenUntilMs) engine.writer = new TrailWriter(position, nowMs);
     // A game may take this object as its character's position and change it, so it gets a copy.
     return lift(position, position.y);

@@ -81,5 +81,6 @@ export class Crew {
       }
     }
     for (const pilot of this.pilots) pilot.hear(frame, nowMs);
+    for (const pilot of this.pilots) pilot.findMount(this.pilots);
   }
 }

@@ -101,10 +101,31 @@ export class Session {
     return this.#link.renderMs(this.#times.read(nowMs));
   }
 
-  /** Where to draw a unit: where its pilot has it if the player moves it, or else the view. */
+  /**
+   * Where to draw a unit. This is the predicted position if the client controls the unit, or controls the
+   * mount that the unit rides. For any other unit, it is the position in the view.
+   */
   position(unit: number, nowMs: number): Vec3 | undefined {
-    const pilot = this.pilot(unit);
-    return pilot?.isInHand ? pilot.position(nowMs) : this.view.unit(unit)?.position(this.renderMs(nowMs));
+    const pilot = this.#predictingPilot(unit, nowMs);
+    return pilot ? pilot.position(nowMs) : this.view.unit(unit)?.position(this.renderMs(nowMs));
+  }
+
+  /**
+   * Which way to draw a unit facing, in degrees from +z towards +x. It comes from the same source as
+   * {@link position}.
+   */
+  rotation(unit: number, nowMs: number): number | undefined {
+    const pilot = this.#predictingPilot(unit, nowMs);
+    return pilot ? pilot.rotation(nowMs) : this.view.unit(unit)?.rotation(this.renderMs(nowMs));
+  }
+
+  /** The pilot that predicts a unit: its own, or else its mount's. */
+  #predictingPilot(unit: number, nowMs: number): Pilot | undefined {
+    const own = this.pilot(unit);
+    if (own?.isInHand) return own;
+    const mount = this.view.unit(unit)?.mount(this.renderMs(nowMs));
+    const pilot = mount ? this.pilot(mount) : undefined;
+    return pilot?.isInHand ? pilot : undefined;
   }
 
   /**
