@@ -20,7 +20,7 @@ pub struct Clock {
 
 impl Clock {
     /// Takes in a frame's `time_ms`. A time of 0 is no scene's, and is ignored.
-    pub fn hear(&mut self, time_ms: u64, now_ms: u64) {
+    pub fn add_sample(&mut self, time_ms: u64, now_ms: u64) {
         if time_ms == 0 {
             return;
         }
@@ -72,7 +72,7 @@ mod tests {
             for now_ms in (0..600_000).step_by(50) {
                 link.send(now_ms, scene_ms(now_ms) as u64);
                 while let Some(time_ms) = link.receive(now_ms) {
-                    clock.hear(time_ms, now_ms);
+                    clock.add_sample(time_ms, now_ms);
                 }
                 let time_ms = clock.time_ms(now_ms);
                 let step = time_ms - std::mem::replace(&mut last, time_ms);

@@ -12,7 +12,7 @@ use tokio::time::{Instant, Sleep, sleep, timeout, timeout_at};
 use tokio_stream::StreamExt;
 
 use super::framing::{Frames, read_frames};
-use super::session::Atlas;
+use super::session::TerrainCache;
 use super::{View, ViewError};
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
@@ -25,9 +25,9 @@ use crate::terrain::Terrain;
 /// How long either side may be silent before the client pings.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 /// How long it waits for an answer.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// The most frames kept for a pilot. Beyond it the oldest are dropped.
-const MAX_UNHEARD: usize = 256;
+const MAX_PENDING: usize = 256;
 const MAX_REDIRECTS: usize = 4;
 
 /// Why a [`Connection`] cannot go on.
@@ -44,7 +44,7 @@ pub enum ConnectionError {
     #[error("the connection ended")]
     Disconnected,
     /// The server did not answer in time.
-    #[error("the server did not answer within {PATIENCE:?}")]
+    #[error("the server did not answer within {TIMEOUT:?}")]
     TimedOut,
     /// A request is longer than a frame may be. The connection is still good.
     #[error("a request may have {} bytes, and this one has {}", proto::MAX_CLIENT_FRAME, .0)]
@@ -80,14 +80,14 @@ pub struct Connection {
     welcome: Welcome,
     view: View,
     /// Frames that joining or a download went past, which a pilot still needs to hear.
-    unheard: VecDeque<ServerFrame>,
+    pending: VecDeque<ServerFrame>,
     started: Instant,
-    spoke: Instant,
-    heard: Instant,
+    last_sent: Instant,
+    last_received: Instant,
     /// When it sent the first ping since it last heard anything.
-    asked: Option<Instant>,
+    ping_sent: Option<Instant>,
     /// Set for no later than the next ping or the end of its patience, and moved on only when it goes off.
-    alarm: Pin<Box<Sleep>>,
+    timer: Pin<Box<Sleep>>,
     received_bytes: u64,
 }
 
@@ -95,7 +95,7 @@ impl Connection {
     /// Connects, says Hello with this build's protocol version, and waits to be welcomed. It follows the
     /// redirects of a cluster until then, but none afterwards.
     pub async fn join(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ConnectionError> {
-        let mut joined = Self::dial(address, hello.clone()).await;
+        let mut joined = Self::connect(address, hello.clone()).await;
         for _ in 0..MAX_REDIRECTS {
             let Err(ConnectionError::Closed(closed)) = &joined else { break };
             if closed.reason() != Reason::Redirect {
@@ -103,13 +103,13 @@ impl Connection {
             }
             let hello =
                 Hello { ticket: closed.ticket.clone(), resume: Vec::new(), ..hello.clone() };
-            joined = Self::dial(closed.address.clone(), hello).await;
+            joined = Self::connect(closed.address.clone(), hello).await;
         }
         joined
     }
 
-    async fn dial(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ConnectionError> {
-        let stream = timeout(PATIENCE, TcpStream::connect(address)).await??;
+    async fn connect(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ConnectionError> {
+        let stream = timeout(TIMEOUT, TcpStream::connect(address)).await??;
         stream.set_nodelay(true)?;
         let address = stream.peer_addr().ok();
         Ok(Self { address, ..Self::join_over(stream, hello).await? })
@@ -127,12 +127,12 @@ impl Connection {
             unsent: BytesMut::new(),
             welcome: Welcome::default(),
             view: View::default(),
-            unheard: VecDeque::new(),
+            pending: VecDeque::new(),
             started: now,
-            spoke: now,
-            heard: now,
-            asked: None,
-            alarm: Box::pin(sleep(KEEP_ALIVE)),
+            last_sent: now,
+            last_received: now,
+            ping_sent: None,
+            timer: Box::pin(sleep(KEEP_ALIVE)),
             received_bytes: 0,
         };
         client.send(Request::Hello(Hello { protocol: proto::VERSION, ..hello })).await?;
@@ -173,7 +173,7 @@ impl Connection {
             return Err(ConnectionError::RequestTooLong(length));
         }
         crate::proto::framing::put(&frame, &mut self.unsent);
-        self.spoke = Instant::now();
+        self.last_sent = Instant::now();
         self.frames.get_mut().write_all_buf(&mut self.unsent).await?;
         Ok(self.frames.get_mut().flush().await?)
     }
@@ -181,7 +181,7 @@ impl Connection {
     /// Waits for a frame and applies it to the view, pinging meanwhile if need be. It is safe to
     /// cancel, so it can be a branch of `select!`.
     pub async fn next_frame(&mut self) -> Result<ServerFrame, ConnectionError> {
-        match self.unheard.pop_front() {
+        match self.pending.pop_front() {
             Some(frame) => Ok(frame),
             None => self.read_frame().await,
         }
@@ -189,17 +189,20 @@ impl Connection {
 
     async fn keep_alive(&mut self) -> Result<(), ConnectionError> {
         // A client that keeps sending pings too, when it hears nothing, to learn if anyone is there.
-        let quiet_since =
-            if self.asked.is_some() { self.spoke } else { self.spoke.min(self.heard) };
-        let (now, give_up) = (Instant::now(), self.asked.map(|asked| asked + PATIENCE));
+        let quiet_since = if self.ping_sent.is_some() {
+            self.last_sent
+        } else {
+            self.last_sent.min(self.last_received)
+        };
+        let (now, give_up) = (Instant::now(), self.ping_sent.map(|ping_sent| ping_sent + TIMEOUT));
         if give_up.is_some_and(|give_up| now >= give_up) {
             return Err(ConnectionError::TimedOut);
         } else if now >= quiet_since + KEEP_ALIVE {
-            self.asked.get_or_insert(now);
+            self.ping_sent.get_or_insert(now);
             return self.send(Request::Ping(PingRequest { nonce: 0 })).await;
         }
         let ping = quiet_since + KEEP_ALIVE;
-        self.alarm.as_mut().reset(give_up.map_or(ping, |give_up| give_up.min(ping)));
+        self.timer.as_mut().reset(give_up.map_or(ping, |give_up| give_up.min(ping)));
         Ok(())
     }
 
@@ -208,11 +211,11 @@ impl Connection {
             tokio::select! {
                 biased;
                 // First, or a client that always has a frame waiting would never ping.
-                () = &mut self.alarm => self.keep_alive().await?,
+                () = &mut self.timer => self.keep_alive().await?,
                 bytes = self.frames.next() => break bytes.ok_or(ConnectionError::Disconnected)??,
             }
         };
-        (self.heard, self.asked) = (Instant::now(), None);
+        (self.last_received, self.ping_sent) = (Instant::now(), None);
         self.received_bytes += 4 + bytes.len() as u64;
         let frame = ServerFrame::decode(&bytes[..])?;
         for event in &frame.events {
@@ -232,7 +235,7 @@ impl Connection {
         &mut self,
         mut pick: impl FnMut(Kind) -> Option<T>,
     ) -> Result<T, ConnectionError> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             let frame = timeout_at(deadline, self.read_frame()).await??;
             let for_pilot = |event: &SceneEvent| {
@@ -252,8 +255,8 @@ impl Connection {
                 ) || matches!(&event.kind, Some(Kind::Enter(enter)) if !enter.blocks.is_empty())
             };
             if frame.events.iter().any(for_pilot) {
-                self.unheard.drain(..(self.unheard.len() + 1).saturating_sub(MAX_UNHEARD));
-                self.unheard.push_back(frame.clone());
+                self.pending.drain(..(self.pending.len() + 1).saturating_sub(MAX_PENDING));
+                self.pending.push_back(frame.clone());
             }
             if let Some(picked) = frame.events.into_iter().find_map(|event| pick(event.kind?)) {
                 return Ok(picked);
@@ -263,16 +266,17 @@ impl Connection {
 
     /// Fetches the scene's ground. Keep it for as long as the Welcome's `terrain_hash` is the same.
     pub async fn download_terrain(&mut self) -> Result<Terrain, ConnectionError> {
-        let mut atlas = Atlas::default();
+        let mut terrain_cache = TerrainCache::default();
         loop {
             // After a part or a Welcome alike, it asks for what the present scene's terrain lacks.
-            atlas.find(&self.welcome.terrain_hash);
-            self.send(Request::Terrain(atlas.poll(0).unwrap_or_default())).await?;
+            terrain_cache.find(&self.welcome.terrain_hash);
+            self.send(Request::Terrain(terrain_cache.poll(0).unwrap_or_default())).await?;
             let answer = self.wait_for(|event| {
                 matches!(event, Kind::Terrain(_) | Kind::Welcome(_)).then_some(event)
             });
             if let Kind::Terrain(part) = answer.await?
-                && let Some(terrain) = atlas.hear(&part).map_err(ConnectionError::Terrain)?
+                && let Some(terrain) =
+                    terrain_cache.handle_part(&part).map_err(ConnectionError::Terrain)?
             {
                 return Ok(Terrain::clone(&terrain));
             }
@@ -283,6 +287,6 @@ impl Connection {
     pub async fn leave(mut self) -> Result<(), ConnectionError> {
         self.send(Request::Goodbye(Goodbye {})).await?;
         // Closing with frames unread would reset the connection, and could lose the Goodbye.
-        Ok(timeout(PATIENCE, async { while let Some(Ok(_)) = self.frames.next().await {} }).await?)
+        Ok(timeout(TIMEOUT, async { while let Some(Ok(_)) = self.frames.next().await {} }).await?)
     }
 }

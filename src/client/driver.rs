@@ -25,7 +25,7 @@ const QUEUE_LENGTH: usize = 1024;
 const LINGER: Duration = Duration::from_secs(1);
 
 type Reports = mpsc::Sender<Result<ServerFrame, String>>;
-type Carrier = dyn Fn(String, mpsc::Receiver<Request>, Reports) + Send + Sync;
+type SocketTask = dyn Fn(String, mpsc::Receiver<Request>, Reports) + Send + Sync;
 
 struct Socket {
     requests: mpsc::Sender<Request>,
@@ -35,7 +35,7 @@ struct Socket {
 /// A player, for a game's loop. No call blocks, and all of a [`Session`]'s methods are its own.
 pub struct Client {
     session: Session,
-    carrier: Arc<Carrier>,
+    socket_task: Arc<SocketTask>,
     socket: Option<Socket>,
     thread: Option<JoinHandle<()>>,
     started: Instant,
@@ -59,21 +59,21 @@ impl Client {
         options: Options,
         connect: impl AsyncFn(String) -> io::Result<S> + Send + Sync + 'static,
     ) -> Self {
-        let carrier = Arc::new(move |address: String, requests, reports: Reports| {
+        let socket_task = Arc::new(move |address: String, requests, reports: Reports| {
             let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
                 Ok(runtime) => runtime,
                 Err(error) => return drop(reports.try_send(Err(error.to_string()))),
             };
             runtime.block_on(async {
-                let converse = async {
+                let exchange = async {
                     let ending = match connect(address.clone()).await {
-                        Ok(stream) => carry(stream, requests, &reports).await.to_string(),
+                        Ok(stream) => run_socket(stream, requests, &reports).await.to_string(),
                         Err(error) => format!("cannot connect to {address}: {error}"),
                     };
                     _ = reports.send(Err(ending)).await;
                 };
                 tokio::select! {
-                    () = converse => {}
+                    () = exchange => {}
                     () = async { reports.closed().await; tokio::time::sleep(LINGER).await } => {}
                 }
             });
@@ -81,7 +81,8 @@ impl Client {
             runtime.shutdown_background();
         });
         let (session, started) = (Session::new(address, options), Instant::now());
-        let mut client = Self { session, carrier, socket: None, thread: None, started, now_ms: 0 };
+        let mut client =
+            Self { session, socket_task, socket: None, thread: None, started, now_ms: 0 };
         client.flush();
         client
     }
@@ -99,12 +100,12 @@ impl Client {
             let Some(socket) = self.socket.as_mut() else { break };
             match socket.reports.try_recv() {
                 Ok(Ok(frame)) => {
-                    self.session.hear(&frame, self.now_ms);
+                    self.session.handle_frame(&frame, self.now_ms);
                     events.extend(frame.events.into_iter().filter_map(|event| event.kind));
                 }
-                Ok(Err(cause)) => self.lose_socket(cause),
+                Ok(Err(cause)) => self.socket_failed(cause),
                 Err(TryRecvError::Disconnected) => {
-                    self.lose_socket("the socket's thread ended".into())
+                    self.socket_failed("the socket's thread ended".into())
                 }
                 Err(TryRecvError::Empty) => break,
             }
@@ -113,9 +114,9 @@ impl Client {
         events
     }
 
-    fn lose_socket(&mut self, cause: String) {
+    fn socket_failed(&mut self, cause: String) {
         self.socket = None;
-        self.session.lose(cause, self.now_ms);
+        self.session.disconnected(cause, self.now_ms);
     }
 
     /// Sends the orders given since the last update now, and not with the next.
@@ -132,7 +133,7 @@ impl Client {
                         )
                     };
                     if self.socket.as_ref().is_some_and(is_full) {
-                        self.lose_socket("the server is not reading".into());
+                        self.socket_failed("the server is not reading".into());
                     }
                 }
                 Action::Disconnect => self.socket = None,
@@ -143,13 +144,13 @@ impl Client {
     fn connect(&mut self, address: String) {
         let ((requests, unsent), (reporter, reports)) =
             (mpsc::channel(QUEUE_LENGTH), mpsc::channel(QUEUE_LENGTH));
-        let (carrier, thread) =
-            (Arc::clone(&self.carrier), std::thread::Builder::new().name("waystride".into()));
-        match thread.spawn(move || carrier(address, unsent, reporter)) {
+        let (socket_task, thread) =
+            (Arc::clone(&self.socket_task), std::thread::Builder::new().name("waystride".into()));
+        match thread.spawn(move || socket_task(address, unsent, reporter)) {
             Ok(thread) => {
                 (self.socket, self.thread) = (Some(Socket { requests, reports }), Some(thread))
             }
-            Err(error) => self.lose_socket(format!("cannot start a thread: {error}")),
+            Err(error) => self.socket_failed(format!("cannot start a thread: {error}")),
         }
     }
 
@@ -163,7 +164,7 @@ impl Client {
 }
 
 /// Passes frames both ways until the stream ends.
-async fn carry(
+async fn run_socket(
     stream: impl AsyncRead + AsyncWrite,
     mut requests: mpsc::Receiver<Request>,
     reports: &Reports,

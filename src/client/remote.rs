@@ -232,14 +232,17 @@ mod tests {
     #[test]
     fn a_late_turn_is_caught_up_with_and_a_teleport_is_not() {
         for late_ms in [0.0, 30.0, 400.0, 1500.0] {
-            let (mut unit, heard_ms) = (runner(), 1000.0 + late_ms);
-            let drawn = unit.position(heard_ms);
-            unit.update(track(&[[6, 0], [6, 60]], 1000, Cause::Client), Some(heard_ms));
-            assert!(unit.position(heard_ms).distance(drawn) < 1e-9);
+            let (mut unit, received_ms) = (runner(), 1000.0 + late_ms);
+            let drawn = unit.position(received_ms);
+            unit.update(track(&[[6, 0], [6, 60]], 1000, Cause::Client), Some(received_ms));
+            assert!(unit.position(received_ms).distance(drawn) < 1e-9);
             for time_ms in (0..400).map(|step| f64::from(step) * 10.0) {
                 assert!(unit.position(time_ms).distance(unit.position(time_ms + 10.0)) < 0.2);
             }
-            assert_eq!(unit.position(heard_ms + 1000.0), unit.latest().position(heard_ms + 1000.0));
+            assert_eq!(
+                unit.position(received_ms + 1000.0),
+                unit.latest().position(received_ms + 1000.0)
+            );
         }
         let mut unit = runner();
         unit.update(track(&[[9, 9]], 1000, Cause::Snap), Some(1400.0));

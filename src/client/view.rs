@@ -32,16 +32,20 @@ impl View {
     /// Applies all of a frame that can be, and returns the first promise that it broke. Each unit is
     /// then exactly on its latest motion, as a bot or a tool wants it.
     pub fn apply(&mut self, frame: &ServerFrame) -> Result<(), ViewError> {
-        self.take_in(frame, None)
+        self.apply_frame(frame, None)
     }
 
     /// As [`apply`](Self::apply), for a view that is being drawn at `render_ms` on the scene's clock.
     /// Units go on from where they are drawn.
     pub fn blend(&mut self, frame: &ServerFrame, render_ms: f64) -> Result<(), ViewError> {
-        self.take_in(frame, Some(render_ms))
+        self.apply_frame(frame, Some(render_ms))
     }
 
-    fn take_in(&mut self, frame: &ServerFrame, render_ms: Option<f64>) -> Result<(), ViewError> {
+    fn apply_frame(
+        &mut self,
+        frame: &ServerFrame,
+        render_ms: Option<f64>,
+    ) -> Result<(), ViewError> {
         self.time_ms = frame.time_ms;
         let mut outcome = Ok(());
         for event in frame.events.iter().filter_map(|event| event.kind.as_ref()) {

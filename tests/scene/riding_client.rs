@@ -53,7 +53,7 @@ impl Game {
             self.world.tick();
             let bytes = &self.world.clients[0].bytes;
             for frame in split_frames(&bytes[self.bytes_read..]) {
-                self.session.hear(&frame.unwrap(), self.world.now_ms);
+                self.session.handle_frame(&frame.unwrap(), self.world.now_ms);
             }
             self.bytes_read = bytes.len();
         }

@@ -53,7 +53,7 @@ export interface Reading {
 /** Asks the server how it is, once a second. */
 export class Backend {
   reading: Reading | undefined;
-  trouble: string | undefined;
+  lastError: string | undefined;
   isLocked = false;
   /** Goes up each time that the server is found again, since it may have come back with other maps. */
   run = 0;
@@ -66,19 +66,19 @@ export class Backend {
           control.describeServer({}, quickly),
           control.listScenes({}, quickly),
         ]);
-        if (this.trouble !== undefined) this.run++;
-        [this.trouble, this.isLocked] = [undefined, false];
+        if (this.lastError !== undefined) this.run++;
+        [this.lastError, this.isLocked] = [undefined, false];
         this.reading = { server, scenes, atMs: performance.now() };
         heard(this.reading);
       } catch (error) {
         const { code, rawMessage } = ConnectError.from(error);
         this.isLocked = code === Code.Unauthenticated;
         if (this.isLocked) {
-          this.trouble = sessionStorage.getItem(TOKEN)
+          this.lastError = sessionStorage.getItem(TOKEN)
             ? "That is not the admin token."
             : "Enter the admin token.";
         } else {
-          this.trouble =
+          this.lastError =
             code === Code.PermissionDenied
               ? `Refused: ${rawMessage}`
               : "The server does not answer. Trying again…";

@@ -2,7 +2,7 @@
 
 import { Backend, execute, type Reading, setToken } from "./backend";
 import { element, find, input, onSubmit, say, whole } from "./dom";
-import { Figures } from "./figures";
+import { Statistics } from "./statistics";
 import { InspectView } from "./inspect/view";
 import { Places } from "./place";
 import { PlayView } from "./play/view";
@@ -12,7 +12,7 @@ const TEXT_PERIOD_MS = 120;
 /** A hidden tab draws no frames, and its clients must still ping. */
 const HIDDEN_PERIOD_MS = 500;
 
-const [backend, places, watch, figures] = [new Backend(), new Places(), new Watch(), new Figures()];
+const [backend, places, watch, statistics] = [new Backend(), new Places(), new Watch(), new Statistics()];
 const [play, inspect] = [new PlayView(), new InspectView(watch)];
 const scenes = find("scene", HTMLSelectElement);
 /** The scene that is inspected. */
@@ -48,7 +48,7 @@ async function travel(scene: string): Promise<void> {
   play.scene = scene;
 }
 
-function hear(reading: Reading): void {
+function handleFrame(reading: Reading): void {
   const names = reading.scenes.map(({ name }) => name);
   if (!names.includes(inspected)) inspected = reading.server.firstScene;
   if (!names.includes(play.scene) && play.hero === undefined) void travel(reading.server.firstScene);
@@ -56,17 +56,17 @@ function hear(reading: Reading): void {
     scenes.replaceChildren(...names.map((name) => new Option(name, name)));
   }
   play.noteServer(reading.server);
-  figures.show(reading, shownScene());
+  statistics.show(reading, shownScene());
 }
 
 function showText(nowMs: number): void {
   if (play.isShown) play.showText();
   else inspect.showText(nowMs);
   if (document.activeElement !== scenes) scenes.value = shownScene();
-  const trouble =
-    backend.trouble ?? (play.isShown ? play.trouble : undefined) ?? places.trouble ?? watch.trouble;
-  say("banner", trouble ?? "");
-  element("banner").hidden = trouble === undefined;
+  const lastError =
+    backend.lastError ?? (play.isShown ? play.lastError : undefined) ?? places.lastError ?? watch.lastError;
+  say("banner", lastError ?? "");
+  element("banner").hidden = lastError === undefined;
   element("unlock").hidden = !backend.isLocked;
   if (nowMs < clock.countedMs + 1000) return;
   say("frames", `${whole((clock.frames * 1000) / (nowMs - clock.countedMs))} a second`);
@@ -87,7 +87,7 @@ function frame(): void {
   else inspect.draw(place, nowMs);
   if (place && (play.showsWorlds || !play.isShown)) {
     const units = backend.reading?.scenes.find(({ name }) => name === scene)?.units ?? 0;
-    watch.keep(units, (play.isShown ? play.stage : inspect.pane).camera.shown(), nowMs);
+    watch.keep(units, (play.isShown ? play.worldPanes : inspect.pane).camera.shown(), nowMs);
   } else {
     watch.stop();
   }
@@ -113,4 +113,4 @@ setInterval(() => {
 }, HIDDEN_PERIOD_MS);
 showView();
 requestAnimationFrame(frame);
-void backend.poll(hear);
+void backend.poll(handleFrame);

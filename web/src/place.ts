@@ -62,7 +62,7 @@ async function readTerrain(scene: string): Promise<Terrain> {
 
 /** Holds the one place that is being shown. */
 export class Places {
-  trouble: string | undefined;
+  lastError: string | undefined;
   private place: Place | undefined;
   private wanted = { name: "", run: "" };
   private loadAtMs = 0;
@@ -70,7 +70,7 @@ export class Places {
   /** The place once it has loaded. Whenever `run` changes, it is checked again. */
   get(name: string, run: string): Place | undefined {
     if (name !== this.wanted.name || run !== this.wanted.run) {
-      [this.wanted, this.loadAtMs, this.trouble] = [{ name, run }, 0, undefined];
+      [this.wanted, this.loadAtMs, this.lastError] = [{ name, run }, 0, undefined];
     }
     if (name && performance.now() >= this.loadAtMs) void this.load();
     return this.place?.details.name === name ? this.place : undefined;
@@ -85,10 +85,10 @@ export class Places {
         old?.details.terrainHash === details.terrainHash ? old.terrain : await readTerrain(wanted.name);
       const place =
         old && equals(SceneDetailsSchema, old.details, details) ? old : new Place(details, terrain);
-      if (wanted === this.wanted) [this.place, this.trouble] = [place, undefined];
+      if (wanted === this.wanted) [this.place, this.lastError] = [place, undefined];
     } catch (error) {
       if (wanted !== this.wanted) return;
-      [this.trouble, this.loadAtMs] = [
+      [this.lastError, this.loadAtMs] = [
         `Cannot load the scene: ${describe(error)}`,
         performance.now() + RETRY_MS,
       ];

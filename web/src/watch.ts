@@ -36,14 +36,14 @@ interface Stream {
   readonly area: Bounds | undefined;
   readonly ending: AbortController;
   readonly openedMs: number;
-  heardMs: number;
+  receivedMs: number;
 }
 
 export class Watch {
   view = new View();
   clock = new Clock();
   obstacles: Obstacles = new Map();
-  trouble: string | undefined;
+  lastError: string | undefined;
   /** How many streams have ended by themselves, as when their scene did. */
   breaks = 0;
   /** Whether the last was refused, so that the next asks for no more than is shown. */
@@ -66,39 +66,39 @@ export class Watch {
   keep(units: number, shown: Bounds, nowMs: number): void {
     const stream = this.stream;
     const isOutgrown = stream?.area && !holds(stream.area, shown) && nowMs > stream.openedMs + 500;
-    if (isOutgrown || (stream && nowMs > stream.heardMs + SILENCE_MS)) this.stop();
+    if (isOutgrown || (stream && nowMs > stream.receivedMs + SILENCE_MS)) this.stop();
     if (!this.stream && nowMs >= this.openAtMs) {
       const area = units > WHOLE_SCENE_UNITS ? (this.wasTooLarge ? shown : widen(shown)) : undefined;
-      this.stream = { area, ending: new AbortController(), openedMs: nowMs, heardMs: nowMs };
+      this.stream = { area, ending: new AbortController(), openedMs: nowMs, receivedMs: nowMs };
       void this.read(this.stream);
     }
   }
 
   stop(): void {
     this.stream?.ending.abort();
-    [this.stream, this.trouble, this.openAtMs] = [undefined, undefined, 0];
+    [this.stream, this.lastError, this.openAtMs] = [undefined, undefined, 0];
   }
 
   private async read(stream: Stream): Promise<void> {
     const [view, clock, obstacles] = [new View(), new Clock(), new Map<string, bigint[]>()];
     const area = stream.area ? { area: { low: stream.area[0], high: stream.area[1] } } : {};
-    let [trouble, isTooLarge] = ["the stream ended", false];
+    let [lastError, isTooLarge] = ["the stream ended", false];
     try {
       for await (const frame of control.watch(
         { scene: this.scene, ...area },
         { signal: stream.ending.signal },
       )) {
         if (stream !== this.stream) return;
-        stream.heardMs = performance.now();
+        stream.receivedMs = performance.now();
         this.wasTooLarge = false;
-        clock.hear(Number(frame.timeMs), stream.heardMs);
+        clock.addSample(Number(frame.timeMs), stream.receivedMs);
         // The old view is shown until now, so that moving the area does not blank the screen.
-        [this.view, this.clock, this.obstacles, this.trouble] = [view, clock, obstacles, undefined];
-        view.blend(frame, this.renderMs(stream.heardMs));
+        [this.view, this.clock, this.obstacles, this.lastError] = [view, clock, obstacles, undefined];
+        view.blend(frame, this.renderMs(stream.receivedMs));
         for (const { kind } of frame.events) noteObstacle(obstacles, kind);
       }
     } catch (error) {
-      trouble = describe(error).replace("name a smaller area", "zoom in");
+      lastError = describe(error).replace("name a smaller area", "zoom in");
       isTooLarge = ConnectError.from(error).code === Code.ResourceExhausted;
     }
     if (stream !== this.stream) return;
@@ -111,6 +111,6 @@ export class Watch {
     if (triesLess) return;
     this.view = new View();
     this.breaks++;
-    this.trouble = `Cannot watch the scene: ${trouble}`;
+    this.lastError = `Cannot watch the scene: ${lastError}`;
   }
 }

@@ -15,7 +15,7 @@ test("a unit that rides the hero is drawn on the hero, in a jump too", () => {
       { kind: { case: "enter", value: { motion: { unit: 2, mount: 1, route: [100, 0, 100] } } } },
     ],
   });
-  session.hear(frame, 0);
+  session.handleFrame(frame, 0);
   session.hero?.go([{ x: 4, y: 0, z: 1 }], 0);
 
   const inView = { rotation: 0, gait: Gait.RUN, lift: 0 };

@@ -24,5 +24,5 @@ while (client.Status != Status.Ended && client.NowMs < 30_000)
         return 0;
     }
 }
-Console.Error.WriteLine(client.Trouble ?? "the hero could not walk 4 m");
+Console.Error.WriteLine(client.LastError ?? "the hero could not walk 4 m");
 return 1;

@@ -24,9 +24,9 @@ namespace Waystride.Tests
             }
         }
 
-        public static void BadFramesBecomeTrouble()
+        public static void BadFramesBecomeTheLastError()
         {
-            static byte[] Of(SceneEvent news) => Fakes.Frame(news).ToByteArray();
+            static byte[] Of(SceneEvent sceneEvent) => Fakes.Frame(sceneEvent).ToByteArray();
             static SceneEvent Control(int id) => new() { Control = new UnitControl { Unit = (uint)id } };
             (byte[] Frame, string Cause)[] cases =
             [
@@ -43,14 +43,14 @@ namespace Waystride.Tests
             foreach ((byte[] frame, string cause) in cases)
             {
                 using Client client = Fakes.Playing(out List<FakeTransport> transports);
-                transports[0].Unheard.Enqueue(frame);
+                transports[0].Received.Enqueue(frame);
                 client.Update();
-                Mentions(client.Trouble, cause);
+                Mentions(client.LastError, cause);
                 That(transports[0].IsClosed && client.Hero == null);
             }
         }
 
-        public static void BadAddressesBecomeTrouble()
+        public static void BadAddressesBecomeTheLastError()
         {
             string[] addresses = ["", "nonsense", ":1", "a:", "a:0", "a:-1", "a:65536", "a:1/path", "tls://", "ws://", "ws://[", "http://a:1"];
             foreach (string address in addresses)
@@ -58,11 +58,11 @@ namespace Waystride.Tests
                 using var client = new Client(address, new Options(new Hello()));
                 client.Update();
                 Same(client.Status, Status.Reconnecting);
-                Mentions(client.Trouble, $"cannot connect to {address}: ");
+                Mentions(client.LastError, $"cannot connect to {address}: ");
             }
         }
 
-        public static void AFailingTransportBecomesTrouble()
+        public static void AFailingTransportBecomesTheLastError()
         {
             (Func<bool>, string)[] cases = [(() => false, "not reading"), (() => throw new IOException("unplugged"), "unplugged")];
             foreach ((Func<bool> accepts, string cause) in cases)
@@ -71,7 +71,7 @@ namespace Waystride.Tests
                 transports[0].Accepts = accepts;
                 client.Hero!.Stop(client.NowMs);
                 client.Update();
-                Mentions(client.Trouble, cause);
+                Mentions(client.LastError, cause);
                 That(transports[0].IsClosed);
             }
         }

@@ -17,9 +17,9 @@ namespace Waystride.Tests
         {
             var ground = new Ground(Drawn(".~,", ".#,", "..."), new Rules(null));
             var route = new Route(At(0.8, 1.4), false);
-            Stride stride = default;
-            Way.Find(route, At(2.2, 1.4), false, Passages.All(Passage.Drop), ground)!.Cover(route, ref stride, ground);
-            Same(stride.Gait, Gait.Swim);
+            GaitState gaitState = default;
+            Way.Find(route, At(2.2, 1.4), false, Passages.All(Passage.Drop), ground)!.Cover(route, ref gaitState, ground);
+            Same(gaitState.Gait, Gait.Swim);
         }
 
         private static Vec3 At(double x, double z) => new(x, 0, z);

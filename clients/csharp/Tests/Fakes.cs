@@ -5,7 +5,7 @@ namespace Waystride.Tests
     {
         public string Address => address;
 
-        public Queue<byte[]> Unheard { get; } = new();
+        public Queue<byte[]> Received { get; } = new();
 
         public List<ClientFrame> Sent { get; } = [];
 
@@ -15,7 +15,7 @@ namespace Waystride.Tests
 
         public string? Ending => null;
 
-        public void Tell(params SceneEvent[] events) => Unheard.Enqueue(Fakes.Frame(events).ToByteArray());
+        public void Tell(params SceneEvent[] events) => Received.Enqueue(Fakes.Frame(events).ToByteArray());
 
         public bool Send(byte[] frame)
         {
@@ -23,7 +23,7 @@ namespace Waystride.Tests
             return Accepts();
         }
 
-        public byte[]? Receive() => Unheard.TryDequeue(out byte[]? frame) ? frame : null;
+        public byte[]? Receive() => Received.TryDequeue(out byte[]? frame) ? frame : null;
 
         public Task Close()
         {

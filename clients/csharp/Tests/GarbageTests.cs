@@ -28,9 +28,9 @@ namespace Waystride.Tests
             client.Update();
             Measure("Update with no news", 0, _ =>
             {
-                foreach (SceneEvent news in client.Update())
+                foreach (SceneEvent sceneEvent in client.Update())
                 {
-                    That(news == null);
+                    That(sceneEvent == null);
                 }
             });
             Same(client.Status, Status.Playing);

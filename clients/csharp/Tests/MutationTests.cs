@@ -51,9 +51,9 @@ namespace Waystride.Tests
             foreach (byte[] bytes in Spliced(Fakes.Frame(new() { Enter = enter }, new() { Welcome = Fakes.Welcome }).ToByteArray()))
             {
                 using Client client = Fakes.Playing(out List<FakeTransport> transports);
-                transports[0].Unheard.Enqueue(bytes);
+                transports[0].Received.Enqueue(bytes);
                 client.Update();
-                refused += client.Trouble != null ? 1 : 0;
+                refused += client.LastError != null ? 1 : 0;
             }
             foreach (byte[] bytes in Spliced(Fakes.Ground().ToByteArray()))
             {

@@ -18,7 +18,7 @@ namespace Waystride.Tests
             var door = new Vec3(55.5, 0, 50.5);
             var hero = new Pilot(Fakes.Welcome, terrain, 0);
             Pilot companion = hero.Companion(2, 0);
-            hero.Hear(Fakes.Frame(new SceneEvent { Obstacle = new Obstacle { Closed = true, Spans = { terrain.FloorAt(door)!.Value.Id } } }), 0);
+            hero.HandleFrame(Fakes.Frame(new SceneEvent { Obstacle = new Obstacle { Closed = true, Spans = { terrain.FloorAt(door)!.Value.Id } } }), 0);
             Same((hero.Terrain.IsOpen(door), companion.Terrain.IsOpen(door), terrain.IsOpen(door)), (false, true, true));
         }
 
@@ -42,7 +42,7 @@ namespace Waystride.Tests
                     foreach (Action<Pilot> order in orders)
                     {
                         var pilot = new Pilot(new Welcome { Unit = 1, Position = start.ToPoint() }, terrain, 0);
-                        pilot.Hear(Fakes.Frame(
+                        pilot.HandleFrame(Fakes.Frame(
                             new SceneEvent { Dash = new DashGrant { Unit = 1, Id = 1, Distance = 300, Speed = 2000, ValidMs = 10 } }), 0);
                         order(pilot);
                         That(point.XZ.IsFinite || pilot.Poll(0) == null, $"an order for {point} was sent");

@@ -31,7 +31,7 @@ namespace Waystride.Tests
         public static void RidersThatDismountStayBehind()
         {
             Session session = Playing(Control(Hero, Mode.Server), Motion(Hero, Horse), Motion(Passenger, Horse));
-            session.Hear(Fakes.Frame(Control(Hero, Mode.Client), Motion(Hero, 0), Motion(Passenger, 0)), 0);
+            session.HandleFrame(Fakes.Frame(Control(Hero, Mode.Client), Motion(Hero, 0), Motion(Passenger, 0)), 0);
             session.Pilot(Horse)!.Go([At(70)], 0);
             Same(session.Position(Horse, 1000), At(58));
             Same(session.Position(Hero, 1000), At(50));
@@ -58,7 +58,7 @@ namespace Waystride.Tests
             session.KeepTerrain("map", Fakes.Ground().Import());
             session.Poll(0);
             var welcome = new SceneEvent { Welcome = Fakes.Welcome };
-            session.Hear(Fakes.Frame([welcome, Control(Horse, Mode.Client), Enter(Hero), Enter(Horse), Enter(Passenger), .. events]), 0);
+            session.HandleFrame(Fakes.Frame([welcome, Control(Horse, Mode.Client), Enter(Hero), Enter(Horse), Enter(Passenger), .. events]), 0);
             return session;
         }
     }

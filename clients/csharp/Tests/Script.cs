@@ -100,12 +100,12 @@ namespace Waystride.Tests
 
         private string[] SessionStep(Session session, string[] args, double[] n) => args[0] switch
         {
-            "hear" => Done<string>(() => session.Hear(ServerFrame.Parser.ParseFrom(Decode(args[1])), _nowMs)),
-            "lose" => Done<string>(() => session.Lose("the test said so", _nowMs)),
+            "hear" => Done<string>(() => session.HandleFrame(ServerFrame.Parser.ParseFrom(Decode(args[1])), _nowMs)),
+            "lose" => Done<string>(() => session.Disconnected("the test said so", _nowMs)),
             "leave" => Done<string>(session.Leave),
             "send" => Words(Flag(session.Send(ClientFrame.Parser.ParseFrom(Decode(args[1]))))),
             "poll" => [.. Poll(session)],
-            "status" => [session.Status.ToString().ToLowerInvariant(), .. Words(Flag(session.Trouble != null), (int?)session.Closed?.Reason ?? -1)],
+            "status" => [session.Status.ToString().ToLowerInvariant(), .. Words(Flag(session.LastError != null), (int?)session.Closed?.Reason ?? -1)],
             "clock" => Words(session.RenderMs(_nowMs), session.Clock.RoundTripMs ?? -1),
             "position" => session.Position((uint)n[0], _nowMs) is Vec3 at ? Words(Parts(at)) : [],
             "remote" => session.View.Unit((uint)n[0]) is Remote unit ? Words(Look(unit, session.RenderMs(_nowMs) + n[1])) : [],

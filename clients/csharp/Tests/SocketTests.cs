@@ -46,8 +46,8 @@ namespace Waystride.Tests
             {
                 string address = $"{scheme}127.0.0.1:{((IPEndPoint)held.LocalEndPoint!).Port}";
                 using var client = new Client(address, new Options(new Hello()));
-                UpdateUntil(client, () => client.Trouble != null);
-                Mentions(client.Trouble, $"cannot connect to {address}: Connection refused");
+                UpdateUntil(client, () => client.LastError != null);
+                Mentions(client.LastError, $"cannot connect to {address}: Connection refused");
             }
         }
 

@@ -11,7 +11,7 @@ async function until<T>(goal: () => T | false | undefined): Promise<T> {
     if (result) return result;
     await new Promise((resolve) => setTimeout(resolve, 16));
   }
-  throw new Error(client.trouble);
+  throw new Error(client.lastError);
 }
 
 const hero = await until(() => client.hero);

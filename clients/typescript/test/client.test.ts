@@ -32,13 +32,13 @@ function start(address = "wss://home", options: Partial<Options> = {}) {
   };
   const client = new Client(address, { ...options, transport });
   client.keepTerrain("open", Terrain.import(terrainBytes()));
-  const hear = (frame: Uint8Array) => {
+  const handleFrame = (frame: Uint8Array) => {
     calls[calls.length - 1].listener.frame(frame);
     return client.update();
   };
   const requests = (call: number) =>
     calls[call].sent.map((bytes) => fromBinary(ClientFrameSchema, bytes).request);
-  return { client, calls, hear, requests };
+  return { client, calls, handleFrame, requests };
 }
 
 test("frames wait for an update, and a close says Goodbye", () => {
@@ -66,14 +66,14 @@ test("the server's last word counts, and not the hang-up after it", () => {
   calls[0].listener.closed("hung up");
   client.update();
   assert.deepEqual(
-    [client.status, client.trouble],
+    [client.status, client.lastError],
     ["ended", "the server closed the connection (kicked): a\\nb"],
   );
 });
 
 test("a socket that has been given up is not listened to", () => {
-  const { client, calls, hear } = start();
-  hear(redirect("next"));
+  const { client, calls, handleFrame } = start();
+  handleFrame(redirect("next"));
   calls[0].listener.frame(bytesOf(WELCOME));
   calls[0].listener.closed("hung up");
   assert.deepEqual(client.update(), []);
@@ -85,11 +85,11 @@ test("a socket that has been given up is not listened to", () => {
 });
 
 test("a redirect with no scheme takes the present one, and the first address stays as it is", () => {
-  const { calls, hear } = start("home:1");
-  hear(redirect("a:1"));
-  hear(redirect("tls://b:1"));
-  hear(redirect("c:1"));
-  hear(bytesOf({ case: "closed", value: { reason: Closed_Reason.RESUME_EXPIRED } }));
+  const { calls, handleFrame } = start("home:1");
+  handleFrame(redirect("a:1"));
+  handleFrame(redirect("tls://b:1"));
+  handleFrame(redirect("c:1"));
+  handleFrame(bytesOf({ case: "closed", value: { reason: Closed_Reason.RESUME_EXPIRED } }));
   assert.deepEqual(
     calls.map(({ address }) => address),
     ["home:1", "a:1", "tls://b:1", "tls://c:1", "home:1"],
@@ -108,14 +108,14 @@ const floods: [string, number, Uint8Array, RegExp][] = [
   ["a damaged frame", 1, Uint8Array.of(0x1a, 9, 1), /cannot be used/],
   ["news of a stranger", 1, bytesOf({ case: "leave", value: { unit: 9 } }), /unit 9, which was not in view/],
 ];
-for (const [name, count, frame, trouble] of floods) {
+for (const [name, count, frame, lastError] of floods) {
   test(`after ${name}, it resumes`, async () => {
-    const { client, calls, hear, requests } = start();
-    hear(bytesOf(WELCOME));
+    const { client, calls, handleFrame, requests } = start();
+    handleFrame(bytesOf(WELCOME));
     for (let sent = 1; sent < count; sent++) calls[0].listener.frame(frame);
     assert.equal(calls[0].closes, 0);
-    hear(frame);
-    assert.match(client.trouble ?? "", trouble);
+    handleFrame(frame);
+    assert.match(client.lastError ?? "", lastError);
     assert.equal(calls[0].closes, 1);
     await until("it called again", () => (client.update(), calls.length > 1));
     const [hello] = requests(1);
@@ -125,12 +125,12 @@ for (const [name, count, frame, trouble] of floods) {
 
 test("a Hello that cannot be encoded is trouble", () => {
   const { client } = start("ws://home", { hello: { position: { x: 0.5 } } });
-  assert.match(client.trouble ?? "", /a request cannot be made/);
+  assert.match(client.lastError ?? "", /a request cannot be made/);
 });
 
 test("send refuses what cannot go, and the connection is none the worse", () => {
-  const { client, hear, requests } = start();
-  hear(bytesOf(WELCOME));
+  const { client, handleFrame, requests } = start();
+  handleFrame(bytesOf(WELCOME));
   assert.equal(client.send({ case: "look", value: { at: { x: NaN } } }), false);
   assert.equal(client.send({ case: undefined }), false);
   const data = Uint8Array.of(1);
@@ -152,9 +152,9 @@ test("no damage to a frame throws out of an update", () => {
   );
   const outcomes = new Set<string>();
   for (let bit = 0; bit < 8 * whole.length; bit++) {
-    const { client, hear } = start();
-    hear(bytesOf(WELCOME));
-    hear(whole.map((byte, at) => (at === bit >> 3 ? byte ^ (1 << (bit & 7)) : byte)));
+    const { client, handleFrame } = start();
+    handleFrame(bytesOf(WELCOME));
+    handleFrame(whole.map((byte, at) => (at === bit >> 3 ? byte ^ (1 << (bit & 7)) : byte)));
     outcomes.add(client.status);
   }
   assert.ok(outcomes.has("playing") && outcomes.has("reconnecting"));

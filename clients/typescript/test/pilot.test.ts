@@ -26,7 +26,7 @@ function drain(pilot: Pilot, nowMs: number): Request[] {
 test("an order with a number that is not finite is ignored", () => {
   for (const bad of [NaN, Infinity, -Infinity]) {
     const pilot = new Pilot(welcome, Terrain.import(terrainBytes()), 0);
-    pilot.hear(
+    pilot.handleFrame(
       frameOf({ case: "dash", value: { unit: 1, id: 1, distance: 500, speed: 2000, validMs: 9000 } }),
       0,
     );
@@ -86,11 +86,11 @@ test("no finite number takes a unit off any kind of map", () => {
 test("a pilot changes no terrain that anyone else has", () => {
   const given = Terrain.import(terrainBytes());
   const pilot = new Pilot(welcome, given, 0);
-  pilot.hear(door(true), 0);
+  pilot.handleFrame(door(true), 0);
   const companion = pilot.companion(2, 0);
-  pilot.hear(door(false), 0);
+  pilot.handleFrame(door(false), 0);
   const lent = pilot.terrain;
-  pilot.hear(door(true), 0);
+  pilot.handleFrame(door(true), 0);
   const isOpen = (terrain: Terrain) => terrain.isOpen(at(55.5, 50.5));
   assert.deepEqual([given, companion.terrain, lent, pilot.terrain].map(isOpen), [true, false, true, false]);
 });

@@ -18,7 +18,7 @@ function playing(...events: Event[]): Session {
   session.poll(0);
   const welcome = { unit: HERO, position: { x: 5000, z: 5000 }, terrainHash: "map" };
   const enter = (unit: number): Event => ({ case: "enter", value: { motion: standing(unit) } });
-  session.hear(
+  session.handleFrame(
     frameOf(
       { case: "welcome", value: welcome },
       control(HORSE, UnitControl_Mode.CLIENT),
@@ -58,7 +58,7 @@ test("a pet is drawn on a hero that an engine moves", () => {
 
 test("riders that dismount stay behind", () => {
   const session = playing(...heroAndPassengerMount);
-  session.hear(frameOf(control(HERO, UnitControl_Mode.CLIENT), motion(HERO), motion(PASSENGER)), 0);
+  session.handleFrame(frameOf(control(HERO, UnitControl_Mode.CLIENT), motion(HERO), motion(PASSENGER)), 0);
   session.pilot(HORSE)?.go([at(70)], 0);
   const positions = [HORSE, HERO, PASSENGER].map((unit) => session.position(unit, 1000));
   assert.deepEqual(positions, [at(58), at(50), at(50)]);

@@ -96,12 +96,12 @@ for (const [name, transport] of Object.entries({ tcp, webSocket })) {
     assert.ok(causes[0].includes(address), causes[0]);
   });
 
-  test(`${name} turns an address that is no address into trouble`, () => {
+  test(`${name} turns an address that is no address into lastError`, () => {
     for (const address of ["no such address", "ftp://127.0.0.1:1", "127.0.0.1:99999"]) {
       const client = new Client(address, { transport });
       client.update();
       assert.equal(client.status, "reconnecting");
-      assert.ok(client.trouble?.startsWith(`cannot connect to ${address}: `), client.trouble);
+      assert.ok(client.lastError?.startsWith(`cannot connect to ${address}: `), client.lastError);
     }
   });
 }
@@ -112,5 +112,5 @@ test("with no global WebSocket, the trouble points to tcp", (context) => {
   Reflect.deleteProperty(globalThis, "WebSocket");
   const client = new Client("ws://unused.invalid");
   client.update();
-  assert.match(client.trouble ?? "", /use the transport `tcp`/);
+  assert.match(client.lastError ?? "", /use the transport `tcp`/);
 });

@@ -1,6 +1,6 @@
 //! Moves one of the player's units at once, and reports that in as few requests as will do.
 
-mod hear;
+mod frames;
 mod report;
 mod riding;
 mod state;
@@ -28,12 +28,12 @@ const MAX_REQUESTS: usize = 256;
 
 /// The terrain and the rules, apart from the pilot so that they can be lent while it changes.
 #[derive(Clone, Debug)]
-struct Setting {
+struct Environment {
     terrain: Arc<Terrain>,
     rules: Rules,
 }
 
-impl Setting {
+impl Environment {
     fn ground(&self) -> Ground<'_> {
         Ground { terrain: &self.terrain, rules: &self.rules }
     }
@@ -41,10 +41,10 @@ impl Setting {
 
 /// How far a GoTo has got.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Escort {
-    Asked,
+enum PathRequest {
+    Pending,
     /// The server's routes for the unit are its own, on a trip of this length.
-    Led(f64),
+    Found(f64),
 }
 
 /// Predicts one unit with the server's own movement code.
@@ -56,7 +56,7 @@ enum Escort {
 pub struct Pilot {
     unit: u32,
     epoch: u32,
-    setting: Setting,
+    environment: Environment,
     /// What the unit really does.
     motion: Motion,
     /// Under a joystick, what the server was last told: the gait state that the unit set off in, and
@@ -70,20 +70,20 @@ pub struct Pilot {
     trip: u32,
     /// The spans that each building in view blocks.
     buildings: Arc<rustc_hash::FxHashMap<u32, Vec<u64>>>,
-    escort: Option<Escort>,
+    path_request: Option<PathRequest>,
     /// The id of the last GoTo.
-    asked: u32,
+    path_id: u32,
     leap: Option<Leap>,
     grant: Option<(DashGrant, u64)>,
     frozen_until_ms: u64,
-    in_hand: bool,
+    is_client_controlled: bool,
     /// Whether the unit has set off since it last said where it stood.
-    owes_stop: bool,
+    needs_stop: bool,
     /// Where it faces while it has no route.
     facing: u32,
     predicts_gaits: bool,
     requests: VecDeque<Request>,
-    engine: sync::Engine,
+    engine: sync::EngineState,
     /// The id of the unit that this one rides, or 0.
     mount: u32,
     /// A copy of the mount's pilot, if this client predicts the mount. The session refreshes the copy
@@ -96,29 +96,31 @@ impl Pilot {
     pub fn new(welcome: &Welcome, terrain: Arc<Terrain>, now_ms: u64) -> Self {
         let position = welcome.position.unwrap_or_default().into();
         let plan = Plan::standing(position, GaitState::placed(terrain.surface_at(position)));
-        let setting =
-            Setting { terrain, rules: welcome.rules.as_ref().map(Rules::from).unwrap_or_default() };
+        let environment = Environment {
+            terrain,
+            rules: welcome.rules.as_ref().map(Rules::from).unwrap_or_default(),
+        };
         Self {
             unit: welcome.unit,
             epoch: welcome.epoch,
-            motion: Motion::new(plan, 1.0, now_ms, setting.ground()),
-            setting,
+            motion: Motion::new(plan, 1.0, now_ms, environment.ground()),
+            environment,
             reported: None,
             course: None,
             rest: Vec::new(),
             trip: 0,
             buildings: Default::default(),
-            escort: None,
-            asked: 0,
+            path_request: None,
+            path_id: 0,
             leap: None,
             grant: None,
             frozen_until_ms: 0,
-            in_hand: true,
-            owes_stop: false,
+            is_client_controlled: true,
+            needs_stop: false,
             facing: 0,
             predicts_gaits: true,
             requests: VecDeque::new(),
-            engine: sync::Engine::new(welcome),
+            engine: sync::EngineState::new(welcome),
             mount: 0,
             mount_pilot: None,
         }
@@ -127,25 +129,30 @@ impl Pilot {
     /// A pilot for a companion, on the ground as this one knows it. It takes over when it hears the frame
     /// with that unit's `UnitControl`. Its gait depends on its master, so it goes at the told speed.
     pub fn companion(&self, unit: u32, now_ms: u64) -> Self {
-        let mut pilot =
-            Self { unit, in_hand: false, grant: None, frozen_until_ms: 0, ..self.clone() };
+        let mut pilot = Self {
+            unit,
+            is_client_controlled: false,
+            grant: None,
+            frozen_until_ms: 0,
+            ..self.clone()
+        };
         pilot.engine = self.engine.for_companion();
         (pilot.mount, pilot.mount_pilot) = (0, None);
         pilot.forget_orders();
         let plan = Plan::standing(self.motion.position(now_ms), GaitState::default());
-        pilot.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());
-        pilot.at_told_speed(now_ms)
+        pilot.motion = Motion::new(plan, self.motion.pace(), now_ms, self.environment.ground());
+        pilot.with_server_speed(now_ms)
     }
 
     /// Makes it go at whatever speed the server last told it, and leave gaits to the server.
     #[must_use]
-    pub fn at_told_speed(mut self, now_ms: u64) -> Self {
+    pub fn with_server_speed(mut self, now_ms: u64) -> Self {
         // With every gait at 1 m/s, the pace is the speed.
         let speed = self.motion.speed();
-        let rules = &mut self.setting.rules;
+        let rules = &mut self.environment.rules;
         [rules.run_speed, rules.sprint_speed, rules.swim_speed, rules.fly_speed] = [1.0; 4];
         self.predicts_gaits = false;
-        self.motion.alter(now_ms, speed, self.setting.ground(), |_| ());
+        self.motion.alter(now_ms, speed, self.environment.ground(), |_| ());
         self
     }
 
@@ -172,13 +179,13 @@ impl Pilot {
     /// that its `PathAnswer` will have, unless the order is ignored, as it is in a jump.
     pub fn go_to(&mut self, goal: DVec3, falling: bool, now_ms: u64) -> Option<u32> {
         (self.leap.is_none() && self.takes_orders(now_ms) && goal.is_finite()).then_some(())?;
-        (self.course, self.trip, self.asked) = (None, 0, self.asked.wrapping_add(1));
+        (self.course, self.trip, self.path_id) = (None, 0, self.path_id.wrapping_add(1));
         let (position, goal) = (Some(self.position(now_ms).into()), Some(goal.into()));
         let request =
-            GoTo { unit: self.unit, epoch: self.epoch, position, goal, id: self.asked, falling };
+            GoTo { unit: self.unit, epoch: self.epoch, position, goal, id: self.path_id, falling };
         self.order(Request::GoTo(request), None, now_ms);
-        self.escort = Some(Escort::Asked);
-        Some(self.asked)
+        self.path_request = Some(PathRequest::Pending);
+        Some(self.path_id)
     }
 
     /// Goes along a heading for a time, or until a wall. In the air it is ignored.
@@ -273,13 +280,14 @@ impl Pilot {
 
     /// The next request to send, if there is one.
     pub fn poll(&mut self, now_ms: u64) -> Option<Request> {
-        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
-        let busy =
-            self.course.is_some() || self.leap.is_some() || self.escort == Some(Escort::Asked);
+        self.motion.catch_up(now_ms, self.environment.ground(), |_| ());
+        let busy = self.course.is_some()
+            || self.leap.is_some()
+            || self.path_request == Some(PathRequest::Pending);
         let idle = !self.motion.is_moving() && !busy;
         if idle
             && now_ms as f64 >= self.motion.since_ms() + LINGER_MS
-            && (self.owes_stop || self.gait_state(now_ms).has_momentum())
+            && (self.needs_stop || self.gait_state(now_ms).has_momentum())
         {
             self.stop(now_ms);
         } else if self.has_strayed(now_ms) || self.needs_next_part(now_ms) {
@@ -297,17 +305,17 @@ impl Pilot {
     }
 
     fn gait_state(&self, now_ms: u64) -> GaitState {
-        self.motion.gait_state(now_ms, self.setting.ground())
+        self.motion.gait_state(now_ms, self.environment.ground())
     }
 
     /// How the unit would get from cell to cell if it turned now.
     fn passage(&self, now_ms: u64) -> Passage {
-        self.gait_state(now_ms).passages(now_ms, &self.setting.rules).first
+        self.gait_state(now_ms).passages(now_ms, &self.environment.rules).first
     }
 
     fn forget_orders(&mut self) {
-        (self.reported, self.course, self.leap, self.escort) = (None, None, None, None);
-        self.owes_stop = false;
+        (self.reported, self.course, self.leap, self.path_request) = (None, None, None, None);
+        self.needs_stop = false;
         self.engine.interrupt();
         self.requests.clear();
         self.rest.clear();

@@ -22,8 +22,9 @@ impl Pilot {
         now_ms: u64,
     ) {
         let mut points = std::iter::once(self.position(now_ms)).chain(ahead);
-        let part: Vec<DVec3> = points.by_ref().take(self.setting.rules.max_route_points).collect();
-        let terrain = &self.setting.terrain;
+        let part: Vec<DVec3> =
+            points.by_ref().take(self.environment.rules.max_route_points).collect();
+        let terrain = &self.environment.terrain;
         let falling =
             !terrain.is_flat() && !part.windows(2).all(|leg| terrain.is_clear(leg[0], leg[1]));
         let (unit, epoch, route) = (self.unit, self.epoch, pack_route(part).collect());
@@ -61,9 +62,9 @@ impl Pilot {
         let Some(intent) = Intent::read(&request).filter(|_| self.takes_orders(now_ms)) else {
             return false;
         };
-        (self.escort, self.facing) = (None, self.rotation(now_ms));
+        (self.path_request, self.facing) = (None, self.rotation(now_ms));
         let (position, mut gait_state, ground) =
-            (intent.claim.unwrap_or_default(), self.gait_state(now_ms), self.setting.ground());
+            (intent.claim.unwrap_or_default(), self.gait_state(now_ms), self.environment.ground());
         // The server cannot know the curve that the unit took, so its gait is taken as the truth.
         if let Some((start, shown)) = self.reported.take()
             && let Ok(way) = Way::find(
@@ -85,7 +86,7 @@ impl Pilot {
         });
         let start = plan.gait_state;
         self.motion = Motion::new(plan, pace, now_ms, ground);
-        self.owes_stop = self.motion.is_moving();
+        self.needs_stop = self.motion.is_moving();
         self.reported = self.course.map(|_| (start, self.motion.clone()));
         self.requests.push_back(request);
         whole

@@ -8,7 +8,7 @@ use super::Pilot;
 impl Pilot {
     /// The id of the unit that this one rides. A unit that its client controls rides nothing.
     pub(in crate::client) fn mount(&self) -> Option<u32> {
-        (self.mount != 0 && !self.in_hand).then_some(self.mount)
+        (self.mount != 0 && !self.is_client_controlled).then_some(self.mount)
     }
 
     pub(in crate::client) fn set_mount_pilot(&mut self, pilot: Option<Box<Pilot>>) {

@@ -27,11 +27,11 @@ impl Pilot {
         if let Some(writer) = &self.engine.writer {
             return writer.position();
         }
-        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        self.motion.catch_up(now_ms, self.environment.ground(), |_| ());
         if let Some(mount) = &mut self.mount_pilot {
             return mount.position(now_ms);
         }
-        let (terrain, position) = (&self.setting.terrain, self.motion.position(now_ms));
+        let (terrain, position) = (&self.environment.terrain, self.motion.position(now_ms));
         let aloft = self.leap.is_some() || self.motion.flies();
         if aloft { terrain.snap(position) } else { terrain.settle(position, Passage::Walk) }
     }
@@ -44,7 +44,7 @@ impl Pilot {
                 .or(writer.velocity().xz().try_normalize().map(heading))
                 .unwrap_or(self.facing);
         }
-        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        self.motion.catch_up(now_ms, self.environment.ground(), |_| ());
         if let Some(mount) = &mut self.mount_pilot {
             return mount.rotation(now_ms);
         }
@@ -53,14 +53,14 @@ impl Pilot {
 
     /// Where it is, and then the points that it has yet to pass.
     pub fn ahead(&mut self, now_ms: u64) -> Vec<DVec3> {
-        self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        self.motion.catch_up(now_ms, self.environment.ground(), |_| ());
         let points = self.motion.route().points(self.motion.distance(now_ms), self.motion.end());
         points.chain(self.rest.iter().copied()).collect()
     }
 
     /// The ground, with the obstacles that the pilot has heard of.
     pub fn terrain(&self) -> &Arc<Terrain> {
-        &self.setting.terrain
+        &self.environment.terrain
     }
 
     /// How the unit travelled, when it was last looked at.
@@ -86,13 +86,15 @@ impl Pilot {
     }
 
     /// Whether the player moves the unit, and not the server.
-    pub fn is_in_hand(&self) -> bool {
-        self.in_hand
+    pub fn is_client_controlled(&self) -> bool {
+        self.is_client_controlled
     }
 
     /// Whether the unit takes orders.
     pub fn is_free(&self, now_ms: u64) -> bool {
-        self.in_hand && now_ms >= self.frozen_until_ms && self.requests.len() < super::MAX_REQUESTS
+        self.is_client_controlled
+            && now_ms >= self.frozen_until_ms
+            && self.requests.len() < super::MAX_REQUESTS
     }
 
     /// Whether the unit is between [`jump`](Self::jump) and [`land`](Self::land).

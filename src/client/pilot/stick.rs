@@ -34,9 +34,9 @@ impl Pilot {
         let passage = self.passage(now_ms);
         let (course, against_wall) = self.slide(here, direction, passage);
         let before = self.course.replace((course, against_wall));
-        let reach = LOOK_AHEAD * self.setting.rules.top_speed() * self.motion.pace().max(1.0);
+        let reach = LOOK_AHEAD * self.environment.rules.top_speed() * self.motion.pace().max(1.0);
         let aim = round_to_wire(here + lift(course, 0.0) * reach);
-        let end = self.setting.terrain.reach(here, aim, passage);
+        let end = self.environment.terrain.reach(here, aim, passage);
         self.trip = 0;
 
         let turned = before.is_none_or(|(before, _)| before != course);
@@ -44,9 +44,9 @@ impl Pilot {
         if before.is_none() || stuck || self.is_misreported(here, course, end, now_ms) {
             self.report((end != here).then_some(end), None, now_ms);
         } else if turned || (!self.motion.is_moving() && end != here) {
-            let route = Route::draped(here, &[end], passage, &self.setting.terrain);
+            let route = Route::draped(here, &[end], passage, &self.environment.terrain);
             let plan = Plan::new(route, self.gait_state(now_ms));
-            self.motion = Motion::new(plan, self.motion.pace(), now_ms, self.setting.ground());
+            self.motion = Motion::new(plan, self.motion.pace(), now_ms, self.environment.ground());
         }
     }
 
@@ -58,13 +58,13 @@ impl Pilot {
         };
         let is_free = |way: DVec2| {
             [way * TOUCH, feeler(way)].into_iter().all(|step| {
-                self.setting.terrain.cross(here, here + lift(step, 0.0), passage).is_some()
+                self.environment.terrain.cross(here, here + lift(step, 0.0), passage).is_some()
             })
         };
         if is_free(direction) {
             return (direction, false);
         }
-        let walls = self.setting.terrain.grid().edge_directions();
+        let walls = self.environment.terrain.grid().edge_directions();
         let mut axes: SmallVec<[DVec2; 3]> = walls.map(|wall| wall * wall.dot(direction)).collect();
         axes.sort_by(|a, b| b.length_squared().total_cmp(&a.length_squared()));
         // Nearly head on, it runs on the spot.
@@ -79,7 +79,7 @@ impl Pilot {
     /// Whether the unit is too far from where the server, by the last report, would have it.
     pub(super) fn has_strayed(&mut self, now_ms: u64) -> bool {
         self.reported.as_mut().is_some_and(|(_, shown)| {
-            shown.catch_up(now_ms, self.setting.ground(), |_| ());
+            shown.catch_up(now_ms, self.environment.ground(), |_| ());
             ground_distance(shown.position(now_ms), self.motion.position(now_ms)) > MAX_STRAY
         })
     }

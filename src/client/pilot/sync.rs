@@ -16,7 +16,7 @@ const MAX_DELTA_MS: f64 = 1000.0;
 
 /// What a pilot knows for the sake of an engine.
 #[derive(Clone, Debug)]
-pub(super) struct Engine {
+pub(super) struct EngineState {
     /// Whether the game has ever synced a character. From then on the pilot takes no other orders.
     pub is_used: bool,
     /// `None` until the game has been told where to put its character.
@@ -32,7 +32,7 @@ pub(super) struct Engine {
     launch: Option<(LaunchGrant, u64)>,
 }
 
-impl Engine {
+impl EngineState {
     pub fn new(welcome: &Welcome) -> Self {
         let rules = welcome.rules.as_ref().map(Rules::from).unwrap_or_default();
         Self::under(rules, welcome.body.as_ref().map(CharacterBody::from))
@@ -62,7 +62,7 @@ impl Engine {
         (self.writer, self.dash) = (None, None);
     }
 
-    pub fn hear(&mut self, event: &Kind, unit: u32, now_ms: u64) {
+    pub fn handle_event(&mut self, event: &Kind, unit: u32, now_ms: u64) {
         match event {
             Kind::Motion(motion) | Kind::Enter(Enter { motion: Some(motion), .. })
                 if motion.unit == unit =>
@@ -93,9 +93,9 @@ impl Pilot {
     /// call, after a correction or a teleport, and at every call while the unit is frozen or the server moves it.
     pub fn sync(&mut self, character: &Character, delta_ms: f64, now_ms: u64) -> Option<DVec3> {
         (self.engine.is_used, self.leap) = (true, None);
-        let is_free = self.in_hand && now_ms >= self.frozen_until_ms;
-        let Engine { writer: Some(writer), body, gait, .. } = &mut self.engine else {
-            self.motion.catch_up(now_ms, self.setting.ground(), |_| ());
+        let is_free = self.is_client_controlled && now_ms >= self.frozen_until_ms;
+        let EngineState { writer: Some(writer), body, gait, .. } = &mut self.engine else {
+            self.motion.catch_up(now_ms, self.environment.ground(), |_| ());
             let position = match &mut self.mount_pilot {
                 Some(mount) => mount.position(now_ms),
                 None => self.motion.position(now_ms),
@@ -137,13 +137,13 @@ impl Pilot {
     /// The fastest that the game's engine may move the unit over the ground, in metres a second. It follows
     /// the gait, slows, hastes and dashes.
     pub fn max_speed(&self, now_ms: u64) -> f64 {
-        let Engine { rules, gait, pace, dash, writer, .. } = &self.engine;
+        let EngineState { rules, gait, pace, dash, writer, .. } = &self.engine;
         if let Some((speed, _)) = dash.filter(|&(_, until_ms)| now_ms < until_ms) {
             return speed;
         }
         // The server's word on deep water comes a round trip late, and what is gained meanwhile is owed.
         let is_in_water = |feet: DVec3| {
-            let floor = self.setting.terrain.floor_at(feet);
+            let floor = self.environment.terrain.floor_at(feet);
             floor.is_some_and(|floor| {
                 floor.span.surface.has(Surface::DEEP) && feet.y <= floor.span.floor()
             })

@@ -1,10 +1,10 @@
 //! A player's whole stay, over as many connections and scenes as it takes.
 
-mod atlas;
-mod crew;
-mod link;
-mod pulse;
-mod redial;
+mod heartbeat;
+mod lifecycle;
+mod pilots;
+mod reconnect;
+mod terrain_cache;
 mod types;
 
 use std::collections::VecDeque;
@@ -15,10 +15,10 @@ use super::{Clock, Pilot, View};
 use crate::proto::client_frame::Request;
 use crate::proto::{Closed, MAX_CLIENT_FRAME, Welcome};
 use crate::terrain::Terrain;
-pub(super) use atlas::Atlas;
-use crew::{Backlog, Crew};
-use pulse::Pulse;
-use redial::Redial;
+use heartbeat::Heartbeat;
+use pilots::{Backlog, Pilots};
+use reconnect::Reconnect;
+pub(super) use terrain_cache::TerrainCache;
 pub use types::{Action, Options, Status};
 
 /// The most actions waiting for [`Session::poll`].
@@ -31,13 +31,13 @@ enum Phase {
     /// Until it is too late for a Welcome.
     Joining(u64),
     Loading(Backlog),
-    Playing(Box<Crew>),
+    Playing(Box<Pilots>),
     Ended,
 }
 
 impl Phase {
-    fn crew(&mut self) -> Option<&mut Crew> {
-        if let Self::Playing(crew) = self { Some(crew) } else { None }
+    fn pilots(&mut self) -> Option<&mut Pilots> {
+        if let Self::Playing(pilots) = self { Some(pilots) } else { None }
     }
 }
 
@@ -49,14 +49,14 @@ impl Phase {
 #[derive(Debug)]
 pub struct Session {
     phase: Phase,
-    redial: Redial,
-    pulse: Pulse,
-    atlas: Atlas,
+    reconnect: Reconnect,
+    heartbeat: Heartbeat,
+    terrain_cache: TerrainCache,
     clock: Clock,
     view: View,
     welcome: Option<Welcome>,
     actions: VecDeque<Action>,
-    trouble: Option<String>,
+    last_error: Option<String>,
     closed: Option<Closed>,
 }
 
@@ -65,14 +65,14 @@ impl Session {
     pub fn new(address: impl Into<String>, options: Options) -> Self {
         Self {
             phase: Phase::Waiting(0),
-            redial: Redial::new(&address.into(), options),
-            pulse: Pulse::default(),
-            atlas: Atlas::default(),
+            reconnect: Reconnect::new(&address.into(), options),
+            heartbeat: Heartbeat::default(),
+            terrain_cache: TerrainCache::default(),
             clock: Clock::default(),
             view: View::default(),
             welcome: None,
             actions: VecDeque::new(),
-            trouble: None,
+            last_error: None,
             closed: None,
         }
     }
@@ -80,7 +80,9 @@ impl Session {
     /// How far it has got.
     pub fn status(&self) -> Status {
         match self.phase {
-            Phase::Waiting(_) | Phase::Joining(_) if self.trouble.is_none() => Status::Connecting,
+            Phase::Waiting(_) | Phase::Joining(_) if self.last_error.is_none() => {
+                Status::Connecting
+            }
             Phase::Waiting(_) | Phase::Joining(_) => Status::Reconnecting,
             Phase::Loading(_) => Status::Loading,
             Phase::Playing(_) => Status::Playing,
@@ -89,8 +91,8 @@ impl Session {
     }
 
     /// Why it is reconnecting, or why it gave up, in English.
-    pub fn trouble(&self) -> Option<&str> {
-        self.trouble.as_deref()
+    pub fn last_error(&self) -> Option<&str> {
+        self.last_error.as_deref()
     }
 
     /// The server's word on that, if it gave one.
@@ -105,28 +107,28 @@ impl Session {
 
     /// Its options. A game that outlasts its ticket puts a new one in the Hello here.
     pub fn options(&mut self) -> &mut Options {
-        &mut self.redial.options
+        &mut self.reconnect.options
     }
 
     /// Spares the download of a terrain that the game ships or has stored. Eight are kept.
     pub fn keep_terrain(&mut self, hash: impl Into<String>, terrain: &Terrain) {
-        self.atlas.keep(hash.into(), terrain.bare().into());
+        self.terrain_cache.keep(hash.into(), terrain.bare().into());
     }
 
     /// The hero's pilot, while it is playing. Each Welcome brings a new one.
     pub fn hero(&mut self) -> Option<&mut Pilot> {
-        let crew = self.phase.crew()?;
-        crew.lend(crew.hero.unit())
+        let pilots = self.phase.pilots()?;
+        pilots.lend(pilots.hero.unit())
     }
 
     /// The pilots of the hero and then of its companions, while it is playing.
     pub fn pilots(&mut self) -> impl Iterator<Item = &mut Pilot> {
-        self.phase.crew().into_iter().flat_map(Crew::lend_all)
+        self.phase.pilots().into_iter().flat_map(Pilots::lend_all)
     }
 
     /// The pilot of one of the player's units.
     pub fn pilot(&mut self, unit: u32) -> Option<&mut Pilot> {
-        self.phase.crew()?.lend(unit)
+        self.phase.pilots()?.lend(unit)
     }
 
     /// The units nearby. The player's own are in it too, as other players see them.
@@ -141,7 +143,7 @@ impl Session {
 
     /// The time on the scene's clock at which to draw the view.
     pub fn render_ms(&self, now_ms: u64) -> f64 {
-        self.clock.time_ms(now_ms) - self.redial.options.delay_ms
+        self.clock.time_ms(now_ms) - self.reconnect.options.delay_ms
     }
 
     /// Where to draw a unit. This is the predicted position if the client controls the unit, or controls
@@ -165,13 +167,13 @@ impl Session {
     /// The pilot that predicts a unit: its own, or else its mount's.
     fn predicting_pilot(&mut self, unit: u32, now_ms: u64) -> Option<&mut Pilot> {
         let render_ms = self.render_ms(now_ms);
-        let crew = self.phase.crew()?;
-        if crew.predicting(unit).is_some() {
-            return crew.predicting(unit);
+        let pilots = self.phase.pilots()?;
+        if pilots.predicting(unit).is_some() {
+            return pilots.predicting(unit);
         }
         match self.view.unit(unit)?.mount(render_ms) {
             0 => None,
-            mount => crew.predicting(mount),
+            mount => pilots.predicting(mount),
         }
     }
 

@@ -109,7 +109,7 @@ pub(super) struct TrailWriter {
     started_ms: u64,
     now: State,
     /// What the last trail said, and when the character first differed from that.
-    told: State,
+    sent: State,
     changed_ms: f64,
     /// The last point that was kept, and the frames since.
     anchor: Sample,
@@ -134,7 +134,7 @@ impl TrailWriter {
         Self {
             started_ms: now_ms,
             now,
-            told: now,
+            sent: now,
             changed_ms: 0.0,
             anchor: sample,
             frames: Vec::new(),
@@ -208,19 +208,19 @@ impl TrailWriter {
         self.is_due(delta_ms)
     }
 
-    fn is_as_told(&self, state: &State) -> bool {
-        let has_moved = state.sample.position.distance(self.told.sample.position) > WOBBLE;
-        self.told.is_still()
+    fn matches_sent(&self, state: &State) -> bool {
+        let has_moved = state.sample.position.distance(self.sent.sample.position) > WOBBLE;
+        self.sent.is_still()
             && self.trail.points.is_empty()
             && state.gravity == 0.0
             && !has_moved
-            && state.turn(&self.told) == 0
+            && state.turn(&self.sent) == 0
     }
 
     /// Keeps the frame before this one as a point, if a straight line cannot stand in for it.
     fn note_frame(&mut self, before: &State) {
         let (anchor, now) = (self.anchor, self.now.sample);
-        if self.is_as_told(&self.now) {
+        if self.matches_sent(&self.now) {
             (self.changed_ms, self.frames) = (now.time_ms, vec![now]);
             return;
         }
@@ -230,7 +230,7 @@ impl TrailWriter {
             frame.position.distance(anchor.position + (now.position - anchor.position) * part)
                 > TOLERANCE
         };
-        let sets_off = self.is_as_told(before);
+        let sets_off = self.matches_sent(before);
         let takes_off = before.on_floor && !self.now.on_floor;
         if sets_off
             || takes_off
@@ -258,11 +258,11 @@ impl TrailWriter {
     }
 
     fn is_due(&self, delta_ms: f64) -> bool {
-        let (now, told) = (&self.now, &self.told);
+        let (now, sent) = (&self.now, &self.sent);
         // The next chance to send is a frame away, so it is the error then that counts.
         let (gap_ms, next_ms) =
-            (now.sample.time_ms - told.sample.time_ms, now.sample.time_ms + delta_ms);
-        let error = now.forecast(next_ms) - told.forecast(next_ms);
+            (now.sample.time_ms - sent.sample.time_ms, now.sample.time_ms + delta_ms);
+        let error = now.forecast(next_ms) - sent.forecast(next_ms);
         // On stairs, observers draw a ramp.
         let step_height = self.stairs.at(now.sample.time_ms).map_or(0.0, |(_, height)| height);
         let is_misdrawn =
@@ -271,7 +271,7 @@ impl TrailWriter {
         self.trail.elapsed_ms.len() + 3 > MAX_TRAIL_POINTS
             || now.sample.time_ms - self.changed_ms >= MAX_GAP_MS
             || (is_misdrawn && gap_ms >= MIN_GAP_MS)
-            || (now.turn(told) >= SHARP_TURN && gap_ms >= TURN_GAP_MS)
+            || (now.turn(sent) >= SHARP_TURN && gap_ms >= TURN_GAP_MS)
     }
 
     /// The trail up to the last frame, with no unit or epoch.
@@ -280,7 +280,7 @@ impl TrailWriter {
             self.frames.push(self.now.sample);
         }
         self.keep_last_frame();
-        (self.told, self.changed_ms) = (self.now, self.now.sample.time_ms);
+        (self.sent, self.changed_ms) = (self.now, self.now.sample.time_ms);
         let State { velocity, gravity, rotation, pitch, .. } = self.now;
         Trail {
             velocity: Some(velocity.into()),

@@ -3,7 +3,7 @@
 import { Gait, type Remote, type View } from "@waystride/client";
 import { element, listFacts, say, tenths, whole } from "../dom";
 import type { Camera, Pixel } from "../draw/camera";
-import type { Cast } from "../draw/cast";
+import type { UnitLayer } from "../draw/units";
 import type { Place } from "../place";
 import { GAITS } from "../play/panel";
 
@@ -14,22 +14,22 @@ export class Selection {
   ids = new Set<number>();
 
   /** The nearest unit within reach of a pixel, or else the frontmost building there. */
-  pick(at: Pixel, cast: Cast, camera: Camera, place: Place): void {
-    let [best, id]: [number, number | undefined] = [cast.radius + REACH_PIXELS, undefined];
-    for (const { figure, at: its } of cast.figures) {
+  pick(at: Pixel, layer: UnitLayer, camera: Camera, place: Place): void {
+    let [best, id]: [number, number | undefined] = [layer.radius + REACH_PIXELS, undefined];
+    for (const { figure, at: its } of layer.figures) {
       const gap = Math.hypot(its.x - at.x, its.y - at.y);
       if (gap < best) [best, id] = [gap, figure.id];
     }
     // A box is under a pixel if its ground is, anywhere from there down by its height.
     const tallest = camera.isDiamond
-      ? cast.buildings.reduce((most, { building }) => Math.max(most, building.height), 0)
+      ? layer.buildings.reduce((most, { building }) => Math.max(most, building.height), 0)
       : 0;
     for (let step = 16; step >= 0 && id === undefined; step--) {
       const lift = (tallest * step) / 16;
       const { col, row } = place.terrain.grid.cellAt(
         camera.toGround({ x: at.x, y: at.y + lift * camera.scale }),
       );
-      id = cast.buildings.find(
+      id = layer.buildings.find(
         ({ building }) =>
           lift <= building.height && building.cells.some((cell) => cell.col === col && cell.row === row),
       )?.id;
@@ -37,10 +37,10 @@ export class Selection {
     this.ids = new Set(id ? [id] : []);
   }
 
-  pickWithin(from: Pixel, to: Pixel, cast: Cast, camera: Camera): void {
+  pickWithin(from: Pixel, to: Pixel, layer: UnitLayer, camera: Camera): void {
     const holds = ({ x, y }: Pixel): boolean =>
       (x - from.x) * (x - to.x) <= 0 && (y - from.y) * (y - to.y) <= 0;
-    const buildings = cast.buildings.filter(
+    const buildings = layer.buildings.filter(
       ({
         id,
         building: {
@@ -49,7 +49,7 @@ export class Selection {
       }) => id && holds(camera.toScreen({ x: (low.x + high.x) / 2, z: (low.z + high.z) / 2 })),
     );
     this.ids = new Set([
-      ...cast.figures.filter(({ at }) => holds(at)).map(({ figure }) => figure.id),
+      ...layer.figures.filter(({ at }) => holds(at)).map(({ figure }) => figure.id),
       ...buildings.map(({ id }) => id),
     ]);
   }

@@ -4,7 +4,7 @@ import { Surface } from "@waystride/client";
 import { describe } from "../backend";
 import { chosen, element, find, input, listFacts, say, tenths, whole } from "../dom";
 import type { Pixel } from "../draw/camera";
-import { Cast } from "../draw/cast";
+import { UnitLayer } from "../draw/units";
 import { drawDensity, drawObstacles, drawRange, drawRoutes, drawTowers, drawZones } from "../draw/overlays";
 import { COLOURS } from "../draw/palette";
 import { Pane } from "../draw/pane";
@@ -35,7 +35,7 @@ export class InspectView {
   readonly pane = new Pane(find("map", HTMLCanvasElement));
   private readonly selection = new Selection();
   private readonly builder = new Builder();
-  private cast = new Cast(this.pane);
+  private layer = new UnitLayer(this.pane);
   private place: Place | undefined;
   /** The scene and ground that the camera was fitted to. */
   private fitted = "";
@@ -52,12 +52,12 @@ export class InspectView {
       },
       click: (at) => {
         if (this.place && chosen("tool") === "build") this.builder.build(this.place, camera.toGround(at));
-        else if (this.place) this.selection.pick(at, this.cast, camera, this.place);
+        else if (this.place) this.selection.pick(at, this.layer, camera, this.place);
       },
       drag: (drag) => {
         const selects = drag.isMainButton && (drag.withShift || chosen("tool") === "select");
         this.box = selects && !drag.isOver ? drag : undefined;
-        if (selects) this.selection.pickWithin(drag.from, drag.to, this.cast, camera);
+        if (selects) this.selection.pickWithin(drag.from, drag.to, this.layer, camera);
         else camera.pan(drag.by);
       },
     });
@@ -122,15 +122,15 @@ export class InspectView {
     this.fitted = ground;
 
     const [timeMs, { grid }, cut] = [watch.renderMs(nowMs), place.terrain, this.cut];
-    const cast = (this.cast = new Cast(pane, selection.ids));
-    cast.addView(watch.view, place, timeMs);
+    const layer = (this.layer = new UnitLayer(pane, selection.ids));
+    layer.addView(watch.view, place, timeMs);
     place.tiles.draw(pane, cut);
     drawObstacles(pane, place, watch.obstacles);
     const density =
       shows("density") &&
       drawDensity(
         pane,
-        cast.figures.map(({ figure }) => figure.position),
+        layer.figures.map(({ figure }) => figure.position),
       );
     this.peak = density ? `The densest square of ${String(density[1])} m has ${whole(density[0])}.` : "";
     if (shows("towers")) drawTowers(pane, place);
@@ -139,20 +139,20 @@ export class InspectView {
       drawRoutes(
         pane,
         watch.view,
-        cast.figures.map(({ figure }) => figure.id),
+        layer.figures.map(({ figure }) => figure.id),
         timeMs,
         "#e3eaf140",
       );
     drawRoutes(pane, watch.view, [...selection.ids], timeMs, "#ffffffcc");
     if (shows("range")) this.drawRanges(place, timeMs);
     if (pointer && chosen("tool") === "build")
-      cast.buildings.push({ id: 0, ...this.builder.preview(place, pane.camera.toGround(pointer), nowMs) });
+      layer.buildings.push({ id: 0, ...this.builder.preview(place, pane.camera.toGround(pointer), nowMs) });
     else if (pointer && !this.box)
       pane
         .trace([grid.corners(grid.cellAt(pane.camera.toGround(pointer)))], true)
         .fill("#ffffff22")
         .stroke("#ffffffaa");
-    cast.draw(cut);
+    layer.draw(cut);
     if (this.box) {
       const { from, to } = this.box;
       pane.pen.beginPath();
@@ -167,7 +167,7 @@ export class InspectView {
     const units =
       ids.size > 0
         ? [...ids]
-        : this.cast.figures
+        : this.layer.figures
             .filter(({ figure }) => figure.colour === COLOURS.player)
             .map(({ figure }) => figure.id);
     for (const id of units.length <= MAX_RANGES ? units : []) {
@@ -178,7 +178,7 @@ export class InspectView {
   }
 
   showText(nowMs: number): void {
-    const { place, watch, pointer, cast, cut } = this;
+    const { place, watch, pointer, layer, cut } = this;
     say("tool-text", TOOLS[chosen("tool")] ?? "");
     element("site").hidden = chosen("tool") !== "build";
     if (!place) return;
@@ -192,7 +192,7 @@ export class InspectView {
     say("cell", cell ? `${String(cell.col)}, ${String(cell.row)}` : "–");
     say("point", point ? tenths(point.x, (floor?.span.floorCm ?? 0) / 100, point.z) : "–");
     say("surface", point ? surface : "–");
-    say("drawn", whole(cast.figures.length + cast.buildings.filter(({ id }) => id).length));
+    say("drawn", whole(layer.figures.length + layer.buildings.filter(({ id }) => id).length));
     say("peak", this.peak);
     say("storey-text", cut === Infinity ? "the top" : `${tenths(cut)} m`);
     this.selection.show(watch.view, place, watch.renderMs(nowMs));

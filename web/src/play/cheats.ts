@@ -23,7 +23,7 @@ const HOP_PERIOD_MS = 500;
 const THICKEST_WALL = 15;
 
 function tell(pilot: Pilot, nowMs: number, ...events: MessageInitShape<typeof SceneEventSchema>[]): void {
-  pilot.hear(create(ServerFrameSchema, { events }), nowMs);
+  pilot.handleFrame(create(ServerFrameSchema, { events }), nowMs);
 }
 
 export class Cheater {

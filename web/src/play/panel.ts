@@ -2,7 +2,7 @@
 
 import { Correction_Reason, Gait } from "@waystride/client";
 import { fill, make, say, tenths, whole } from "../dom";
-import type { Player, Verdict } from "./player";
+import type { Player, CorrectionRecord } from "./player";
 
 const MAX_NEARBY = 30;
 const RATE_WINDOW_MS = 3000;
@@ -16,14 +16,17 @@ export const GAITS: Record<Gait, string> = {
 
 function stateOf({ client: { hero, nowMs }, cheater }: Player): string {
   if (!hero) return "–";
-  if (!hero.isInHand) return "Held";
+  if (!hero.isClientControlled) return "Held";
   if (!hero.isFree(nowMs)) return "Frozen";
   if (hero.isAirborne) return "Jumping";
   const gait = hero.isMoving || hero.gait === Gait.SWIM ? GAITS[hero.gait] : "Standing";
   return cheater.toldPerMille === 1000 ? gait : `${gait}, told ${whole(cheater.toldPerMille / 10)}%`;
 }
 
-function verdictItem({ correction: { reason, freezeMs, detail, position }, from }: Verdict): HTMLElement {
+function correctionItem({
+  correction: { reason, freezeMs, detail, position },
+  from,
+}: CorrectionRecord): HTMLElement {
   const name = (reason in Correction_Reason ? Correction_Reason[reason] : "other")
     .toLowerCase()
     .replace("_", " ");
@@ -54,7 +57,7 @@ export class Panel {
     );
 
     say("correction-count", whole(player.corrections));
-    fill("corrections", player.verdicts.map(verdictItem));
+    fill("corrections", player.recentCorrections.map(correctionItem));
     const others = [...view.units].filter(
       ([id, unit]) => here && id !== hero?.unit && unit.profile.kind === "player",
     );

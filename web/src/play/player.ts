@@ -15,10 +15,10 @@ import { Cheater } from "./cheats";
 import { Link } from "./link";
 
 export const JUMP_MS = 650;
-const MAX_VERDICTS = 30;
+const MAX_RECENT_CORRECTIONS = 30;
 
 /** A correction that was the client's fault, and where the hero had been. */
-export interface Verdict {
+export interface CorrectionRecord {
   readonly correction: Correction;
   readonly from: Vec3;
   readonly atMs: number;
@@ -30,7 +30,7 @@ export class Player {
   readonly obstacles: Obstacles = new Map();
   readonly client: Client;
   /** Newest first. */
-  verdicts: Verdict[] = [];
+  recentCorrections: CorrectionRecord[] = [];
   corrections = 0;
   jumpedMs = 0;
   /** The last click, and whether there turned out to be no way to it. */
@@ -79,9 +79,9 @@ export class Player {
     } else if (event.case === "path" && event.value.outcome !== PathAnswer_Outcome.FOUND && this.goal) {
       this.goal = { ...this.goal, atMs: nowMs, isRefused: true };
     } else if (event.case === "correction" && event.value.reason !== Correction_Reason.TELEPORT && before) {
-      this.verdicts = [
+      this.recentCorrections = [
         { correction: event.value, from: before, atMs: nowMs },
-        ...this.verdicts.slice(0, MAX_VERDICTS - 1),
+        ...this.recentCorrections.slice(0, MAX_RECENT_CORRECTIONS - 1),
       ];
       this.corrections++;
     }

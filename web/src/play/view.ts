@@ -11,7 +11,7 @@ import { CHEATS } from "./cheats";
 import { Keys } from "./keys";
 import { Panel } from "./panel";
 import { Player } from "./player";
-import { Stage } from "./stage";
+import { WorldPanes } from "./worlds";
 
 const STALL_MS = 1500;
 
@@ -21,7 +21,7 @@ function reachable(address: string): string {
 }
 
 export class PlayView {
-  readonly stage = new Stage();
+  readonly worldPanes = new WorldPanes();
   private readonly bots = new Bots();
   private readonly panel = new Panel();
   private readonly keys = new Keys(() => this.isShown);
@@ -36,18 +36,18 @@ export class PlayView {
   showsWorlds = false;
 
   constructor() {
-    for (const { canvas, camera } of Object.values(this.stage.panes)) {
+    for (const { canvas, camera } of Object.values(this.worldPanes.panes)) {
       const click = (at: Pixel): void => {
         const point = camera.toGround(at);
         this.player?.goTo({
           ...point,
-          y: (this.place?.floorAt(point, this.stage.cut)?.span.floorCm ?? 0) / 100,
+          y: (this.place?.floorAt(point, this.worldPanes.cut)?.span.floorCm ?? 0) / 100,
         });
       };
       listen(canvas, {
         click,
         zoom: (factor) => {
-          this.stage.camera.zoom(factor);
+          this.worldPanes.camera.zoom(factor);
         },
         drag: ({ to, isOver }) => {
           if (isOver) click(to);
@@ -73,12 +73,12 @@ export class PlayView {
     return this.player?.client.welcome?.terrainHash;
   }
 
-  get trouble(): string | undefined {
+  get lastError(): string | undefined {
     const client = this.player?.client;
     if (client?.status === "reconnecting")
-      return `The connection is lost: ${client.trouble ?? ""}. Trying again…`;
+      return `The connection is lost: ${client.lastError ?? ""}. Trying again…`;
     if (client?.status === "ended")
-      return `You are out: ${client.trouble ?? ""}. Press Join again, under Play.`;
+      return `You are out: ${client.lastError ?? ""}. Press Join again, under Play.`;
     if (client || !this.server) return undefined;
     if (!this.server.websocket)
       return "To play here, set websocket under [listen] in the server's config. Inspect works without it.";
@@ -110,7 +110,7 @@ export class PlayView {
     player.link.jitterMs = showsWorlds ? input("jitter").valueAsNumber : 0;
     const direction = keys.direction();
     // On a diamond map, two keys together go along the ground's axes.
-    const isDiamond = this.stage.camera.isDiamond;
+    const isDiamond = this.worldPanes.camera.isDiamond;
     const stick = direction && unproject({ x: direction.x, y: direction.y / (isDiamond ? 2 : 1) }, isDiamond);
     player.step(stick, keys.takeJump(), showsWorlds ? chosen("cheat") : "off");
 
@@ -133,7 +133,7 @@ export class PlayView {
 
   draw(place: Place | undefined, watch: Watch, nowMs: number): void {
     this.place = place;
-    this.stage.draw(place, this.player, this.showsWorlds ? watch : undefined, nowMs);
+    this.worldPanes.draw(place, this.player, this.showsWorlds ? watch : undefined, nowMs);
   }
 
   showText(): void {

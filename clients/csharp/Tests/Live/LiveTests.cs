@@ -74,7 +74,7 @@ namespace Waystride.Tests
             {
                 using var wary = new Client(address, new Options(new Hello()));
                 UpdateUntil(wary, () => wary.Status != Status.Connecting);
-                Mentions(wary.Trouble, "certificate");
+                Mentions(wary.LastError, "certificate");
                 wary.Dispose();
 
                 using var client = new Client(address, new Options(new Hello()), to =>

@@ -60,26 +60,26 @@ namespace Waystride.Tests
 
         public void Watch()
         {
-            foreach (SceneEvent news in Client.Update())
+            foreach (SceneEvent sceneEvent in Client.Update())
             {
-                if (news.Welcome != null)
+                if (sceneEvent.Welcome != null)
                 {
-                    Units.Add(news.Welcome.Unit);
+                    Units.Add(sceneEvent.Welcome.Unit);
                     _lastSeen.Clear();
                     _last = null;
                 }
-                else if (news.Correction != null)
+                else if (sceneEvent.Correction != null)
                 {
-                    Corrections.Add(news.Correction);
+                    Corrections.Add(sceneEvent.Correction);
                 }
-                else if (news.Motion is UnitMotion motion && motion.Unit == Units[^1])
+                else if (sceneEvent.Motion is UnitMotion motion && motion.Unit == Units[^1])
                 {
                     ServerSawSwim |= motion.Gait == Gait.Swim;
                     ServerSawJump |= motion.Leap != null;
                 }
-                Paths += news.Path?.Outcome == PathAnswer.Types.Outcome.Found ? 1 : 0;
+                Paths += sceneEvent.Path?.Outcome == PathAnswer.Types.Outcome.Found ? 1 : 0;
             }
-            That(Client.Status != Status.Ended, Client.Trouble);
+            That(Client.Status != Status.Ended, Client.LastError);
             foreach ((uint id, Remote unit) in Client.View.Units)
             {
                 Vec3 at = unit.Position(Client.RenderMs(Client.NowMs));

@@ -36,8 +36,8 @@ namespace Waystride.Tests
         /// <summary>It makes every step that is due, so the server gets the same trails from a slow machine, only later.</summary>
         public void Play()
         {
-            Corrections.AddRange(Client.Update().Select(news => news.Correction).OfType<Correction>());
-            That(Client.Status != Status.Ended, Client.Trouble);
+            Corrections.AddRange(Client.Update().Select(sceneEvent => sceneEvent.Correction).OfType<Correction>());
+            That(Client.Status != Status.Ended, Client.LastError);
             if (Placements.Count == 0)
             {
                 _steppedMs = Client.NowMs - StepMs;

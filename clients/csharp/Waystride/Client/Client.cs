@@ -68,7 +68,7 @@ namespace Waystride
             }
             catch (Exception error)
             {
-                Lose("the server's news could not be taken in: " + Causes.Of(error), NowMs);
+                Disconnected("the server's news could not be taken in: " + Causes.Of(error), NowMs);
             }
             Flush();
             return new ArraySegment<SceneEvent>(_events, 0, _eventCount);
@@ -89,7 +89,7 @@ namespace Waystride
                 }
                 catch (Exception error)
                 {
-                    Lose("a request could not be sent: " + Causes.Of(error), NowMs);
+                    Disconnected("a request could not be sent: " + Causes.Of(error), NowMs);
                 }
             }
         }
@@ -125,7 +125,7 @@ namespace Waystride
             {
                 if (_transport?.Ending is string ending)
                 {
-                    Lose(ending, NowMs);
+                    Disconnected(ending, NowMs);
                 }
                 return false;
             }
@@ -137,10 +137,10 @@ namespace Waystride
             }
             catch (Exception error)
             {
-                Lose("the server sent an unreadable frame: " + Causes.Of(error), NowMs);
+                Disconnected("the server sent an unreadable frame: " + Causes.Of(error), NowMs);
                 return false;
             }
-            Hear(frame, NowMs);
+            HandleFrame(frame, NowMs);
             if (_eventCount + frame.Events.Count > _events.Length)
             {
                 Array.Resize(ref _events, 2 * (_eventCount + frame.Events.Count));
@@ -167,7 +167,7 @@ namespace Waystride
             }
             else if (_transport?.Send(action.Request.ToByteArray()) == false)
             {
-                Lose("the server is not reading", NowMs);
+                Disconnected("the server is not reading", NowMs);
             }
         }
 
@@ -184,7 +184,7 @@ namespace Waystride
             }
             catch (Exception error)
             {
-                Lose(Causes.CannotConnect(address, error), NowMs);
+                Disconnected(Causes.CannotConnect(address, error), NowMs);
             }
         }
 

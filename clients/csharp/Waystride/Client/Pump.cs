@@ -35,11 +35,11 @@ namespace Waystride.Net
         private const int MaxBytes = 16 << 20;
 
         private readonly object _gate = new object();
-        private readonly Queue<byte[]> _unsent = new Queue<byte[]>(), _unheard = new Queue<byte[]>();
+        private readonly Queue<byte[]> _unsent = new Queue<byte[]>(), _received = new Queue<byte[]>();
         private readonly SemaphoreSlim _toWrite = new SemaphoreSlim(0), _toRead = new SemaphoreSlim(0);
         private readonly CancellationTokenSource _cancel = new CancellationTokenSource();
         private readonly Task _running;
-        private int _unheardBytes;
+        private int _receivedBytes;
         private bool _isClosing;
         private string? _ending;
 
@@ -52,12 +52,12 @@ namespace Waystride.Net
             {
                 lock (_gate)
                 {
-                    return _unheard.Count == 0 ? _ending : null;
+                    return _received.Count == 0 ? _ending : null;
                 }
             }
         }
 
-        private bool IsFull => _unheard.Count >= MaxFrames || _unheardBytes >= MaxBytes;
+        private bool IsFull => _received.Count >= MaxFrames || _receivedBytes >= MaxBytes;
 
         public bool Send(byte[] frame)
         {
@@ -78,12 +78,12 @@ namespace Waystride.Net
         {
             lock (_gate)
             {
-                if (_unheard.Count == 0)
+                if (_received.Count == 0)
                 {
                     return null;
                 }
-                byte[] frame = _unheard.Dequeue();
-                _unheardBytes -= frame.Length;
+                byte[] frame = _received.Dequeue();
+                _receivedBytes -= frame.Length;
                 Wake(_toRead);
                 return frame;
             }
@@ -154,8 +154,8 @@ namespace Waystride.Net
                 {
                     return _isClosing;
                 }
-                _unheard.Enqueue(frame);
-                _unheardBytes += frame.Length;
+                _received.Enqueue(frame);
+                _receivedBytes += frame.Length;
                 return true;
             }
         }

@@ -36,7 +36,7 @@ namespace Waystride.Movement
         /// <param name="nowMs">When it sets off.</param>
         /// <param name="ground">What it travels on.</param>
         /// <param name="whole">Whether the trip has all of the route that was asked for.</param>
-        public Motion Plan(ref Stride stride, bool airborne, double pace, long nowMs, Ground ground, out bool whole)
+        public Motion Plan(ref GaitState gaitState, bool airborne, double pace, long nowMs, Ground ground, out bool whole)
         {
             (Terrain terrain, Rules rules) = (ground.Terrain, ground.Rules);
             var ahead = new List<Vec3>();
@@ -45,19 +45,19 @@ namespace Waystride.Movement
                 ahead.Add(_route!.PointAt(i));
             }
             // A redirect that a stall has held until after the landing still crosses its gap.
-            Passages passages = stride.PassagesAt(nowMs, rules);
+            Passages passages = gaitState.PassagesAt(nowMs, rules);
             if (!airborne)
             {
-                stride.Land(terrain.SurfaceAt(Claim));
+                gaitState.Land(terrain.SurfaceAt(Claim));
             }
             double haltMs = double.PositiveInfinity;
             if (_request.Stop != null || (_request.Move is { AgainstWall: false } && ahead.Count == 0))
             {
-                stride.Halt();
+                gaitState.Halt();
             }
             else if (_request.Move is Move move)
             {
-                stride.SetOff(move.TripDistance > 0 ? Wire.Metres(move.TripDistance) : (double?)null, rules);
+                gaitState.SetOff(move.TripDistance > 0 ? Wire.Metres(move.TripDistance) : (double?)null, rules);
             }
             else if (_request.Steer is Steer steer)
             {
@@ -66,26 +66,26 @@ namespace Waystride.Movement
                 double seconds = (holdMs + rules.MaxLagMs) / 1000.0;
                 ahead.Add(Claim + Wire.Direction(steer.Heading).Lift(0) * seconds * rules.TopSpeed * Num.Max(pace, 2));
                 haltMs = nowMs + holdMs;
-                stride.SetOff(null, rules);
+                gaitState.SetOff(null, rules);
             }
             else if (_request.Jump?.Phase == Phase.Start && airborne)
             {
-                stride.Land(terrain.SurfaceAt(Claim));
-                stride.TakeOff(terrain.OnGround(Claim).Y, Num.Max(pace, 1), nowMs, rules);
+                gaitState.Land(terrain.SurfaceAt(Claim));
+                gaitState.TakeOff(terrain.OnGround(Claim).Y, Num.Max(pace, 1), nowMs, rules);
             }
 
-            Passage posture = airborne ? stride.Jump(rules) : stride.PassageOr(Passage.Walk);
+            Passage posture = airborne ? gaitState.Jump(rules) : gaitState.PassageOr(Passage.Walk);
             if (terrain.IsFlat || _request.Move is { Falling: false })
             {
                 passages = Passages.All(posture);
             }
             else if (!IsInJump)
             {
-                passages = stride.PassagesAt(nowMs, rules);
+                passages = gaitState.PassagesAt(nowMs, rules);
             }
             Route route = Route.Lay(terrain.Level(Claim, posture), ahead, passages, ground, out whole);
             whole |= _request.Steer != null;
-            return new Motion(route, stride, pace, nowMs, ground, haltMs);
+            return new Motion(route, gaitState, pace, nowMs, ground, haltMs);
         }
     }
 }

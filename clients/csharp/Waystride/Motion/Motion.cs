@@ -15,11 +15,11 @@ namespace Waystride.Movement
 
         /// <summary>Where along the route this stretch begins and ends, and the stride at each.</summary>
         private double _from, _until;
-        private Stride _stride, _next;
+        private GaitState _gaitState, _next;
 
-        public Motion(Route route, Stride stride, double pace, long nowMs, Ground ground, double haltMs = double.PositiveInfinity)
+        public Motion(Route route, GaitState gaitState, double pace, long nowMs, Ground ground, double haltMs = double.PositiveInfinity)
         {
-            (Route, _stride, Pace, SinceMs, _haltMs) = (route, stride, pace, nowMs, haltMs);
+            (Route, _gaitState, Pace, SinceMs, _haltMs) = (route, gaitState, pace, nowMs, haltMs);
             LookAhead(ground);
         }
 
@@ -39,11 +39,11 @@ namespace Waystride.Movement
         /// <summary>Whether some of the route is still ahead, even if the speed is 0 for now.</summary>
         public bool IsMoving => _from < End;
 
-        public Gait Gait => _stride.Gait;
+        public Gait Gait => _gaitState.Gait;
 
-        public bool Flies => _stride.Flies;
+        public bool Flies => _gaitState.Flies;
 
-        public bool IsDashing => _stride.IsDashing;
+        public bool IsDashing => _gaitState.IsDashing;
 
         public Motion Clone() => (Motion)MemberwiseClone();
 
@@ -57,7 +57,7 @@ namespace Waystride.Movement
                 {
                     return;
                 }
-                (SinceMs, _from, _stride) = (endMs, _until, _next);
+                (SinceMs, _from, _gaitState) = (endMs, _until, _next);
                 LookAhead(ground);
             }
         }
@@ -68,7 +68,7 @@ namespace Waystride.Movement
             if (IsMoving)
             {
                 double distance = Distance(nowMs);
-                _stride.Cover(Route, _from, distance, ground);
+                _gaitState.Cover(Route, _from, distance, ground);
                 (SinceMs, _from) = (nowMs, distance);
             }
             else if (_from < Route.Length && Speed == 0)
@@ -94,11 +94,11 @@ namespace Waystride.Movement
         public Vec3 Position(long timeMs) => Route.Position(Distance(timeMs));
 
         /// <summary>The stride at a time in this stretch.</summary>
-        public Stride StrideAt(long timeMs, Ground ground)
+        public GaitState GaitStateAt(long timeMs, Ground ground)
         {
-            Stride stride = _stride;
-            stride.Cover(Route, _from, Distance(timeMs), ground);
-            return stride;
+            GaitState gaitState = _gaitState;
+            gaitState.Cover(Route, _from, Distance(timeMs), ground);
+            return gaitState;
         }
 
         /// <summary>Works out the stretch that begins here. It goes round again only for a change of stride on the spot.</summary>
@@ -107,7 +107,7 @@ namespace Waystride.Movement
             while (true)
             {
                 // Whole centimetres a second, as observers are told, and never more than is allowed.
-                double speed = _stride.IsDashing ? _stride.Dash.Speed : ground.Rules.Speed(Gait) * Pace;
+                double speed = _gaitState.IsDashing ? _gaitState.Dash.Speed : ground.Rules.Speed(Gait) * Pace;
                 Speed = Math.Floor(speed * 100.0 + 1e-6) / 100.0;
                 End = Route.Length;
                 if (double.IsFinite(_haltMs))
@@ -115,19 +115,19 @@ namespace Waystride.Movement
                     double left = Speed * (_haltMs - SinceMs) / 1000.0;
                     End = Num.Min(End, _from + (left > 0.001 ? left : 0));
                 }
-                if (_from >= End && _stride.IsDashing)
+                if (_from >= End && _gaitState.IsDashing)
                 {
                     // A dash ends with its route.
-                    _stride.Dash = default;
+                    _gaitState.Dash = default;
                     continue;
                 }
-                _next = _stride;
+                _next = _gaitState;
                 _until = _next.Walk(Route, _from, End, ground);
-                if (_until > _from || _next.Is(_stride))
+                if (_until > _from || _next.Is(_gaitState))
                 {
                     return;
                 }
-                _stride = _next;
+                _gaitState = _next;
             }
         }
     }

@@ -62,10 +62,10 @@ namespace Waystride.Movement
         }
 
         /// <summary>Takes a stride from the start of the route to the claim.</summary>
-        public void Cover(Route route, ref Stride stride, Ground ground)
+        public void Cover(Route route, ref GaitState gaitState, Ground ground)
         {
-            stride.Cover(route, 0, _along, ground);
-            stride.Cover(_tail, 0, _tail.Length, ground);
+            gaitState.Cover(route, 0, _along, ground);
+            gaitState.Cover(_tail, 0, _tail.Length, ground);
         }
 
         /// <summary>Where the route passes within tolerance of a claim, in the order in which to try them.</summary>

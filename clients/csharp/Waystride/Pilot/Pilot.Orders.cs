@@ -38,12 +38,12 @@ namespace Waystride
             {
                 return null;
             }
-            (_course, _trip, _asked) = (null, 0, unchecked(_asked + 1));
+            (_course, _trip, _pathId) = (null, 0, unchecked(_pathId + 1));
             Point here = Position(nowMs).ToPoint();
-            var request = new GoTo { Unit = Unit, Epoch = Epoch, Position = here, Goal = goal.ToPoint(), Id = _asked, Falling = falling };
+            var request = new GoTo { Unit = Unit, Epoch = Epoch, Position = here, Goal = goal.ToPoint(), Id = _pathId, Falling = falling };
             Order(new ClientFrame { GoTo = request }, nowMs);
-            _escort = Escort.Asked;
-            return _asked;
+            _pathRequest = PathRequest.Pending;
+            return _pathId;
         }
 
         /// <summary>Goes along a heading for a time, or until a wall. In the air it is ignored.</summary>
@@ -109,7 +109,7 @@ namespace Waystride
             _grant = null;
             if (_writer != null)
             {
-                _abilities.StartDash(grant, nowMs);
+                _engine.StartDash(grant, nowMs);
                 SendTrail(_writer, dash: grant.Id);
                 return true;
             }

@@ -20,13 +20,13 @@ namespace Waystride
         public ClientFrame? Poll(long nowMs)
         {
             _motion.CatchUp(nowMs, _ground);
-            bool idle = !_motion.IsMoving && _course == null && !IsAirborne && _escort != Escort.Asked;
+            bool idle = !_motion.IsMoving && _course == null && !IsAirborne && _pathRequest != PathRequest.Pending;
             if (_isSynced)
             {
                 // Orders from before the first Sync would otherwise be built and then ignored, on every frame.
                 _rest.Clear();
             }
-            else if (idle && nowMs >= _motion.SinceMs + LingerMs && (_owesStop || StrideAt(nowMs).HasMomentum))
+            else if (idle && nowMs >= _motion.SinceMs + LingerMs && (_needsStop || GaitStateAt(nowMs).HasMomentum))
             {
                 Stop(nowMs);
             }
@@ -88,20 +88,20 @@ namespace Waystride
             {
                 return false;
             }
-            (_escort, _facing) = (Escort.None, Rotation(nowMs));
+            (_pathRequest, _facing) = (PathRequest.None, Rotation(nowMs));
             var intent = new Intent(request);
-            Stride stride = StrideAt(nowMs);
+            GaitState gaitState = GaitStateAt(nowMs);
             // The server cannot know the curve that the unit took, so its gait is taken as the truth.
             if (_reported is var (start, shown)
                 && Way.Find(shown.Route, intent.Claim, intent.IsInJump, start.PassagesAt(nowMs, _ground.Rules), _ground) is Way way)
             {
-                stride = start;
-                way.Cover(shown.Route, ref stride, _ground);
+                gaitState = start;
+                way.Cover(shown.Route, ref gaitState, _ground);
             }
-            stride.Dash = dash;
-            _motion = intent.Plan(ref stride, IsAirborne, _motion.Pace, nowMs, _ground, out bool whole);
-            _owesStop = _motion.IsMoving;
-            _reported = _course == null ? null : (stride, _motion.Clone());
+            gaitState.Dash = dash;
+            _motion = intent.Plan(ref gaitState, IsAirborne, _motion.Pace, nowMs, _ground, out bool whole);
+            _needsStop = _motion.IsMoving;
+            _reported = _course == null ? null : (gaitState, _motion.Clone());
             _requests.Enqueue(request);
             return whole;
         }

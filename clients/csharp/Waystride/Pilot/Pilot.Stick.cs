@@ -43,7 +43,7 @@ namespace Waystride
                 }
                 return;
             }
-            Passage passage = StrideAt(nowMs).PassagesAt(nowMs, _ground.Rules).First;
+            Passage passage = GaitStateAt(nowMs).PassagesAt(nowMs, _ground.Rules).First;
             Vec2? before = _course?.Direction;
             bool againstWall = !IsUnblocked(here, push, passage);
             Vec2 course = againstWall ? Slide(here, push, passage) : push;
@@ -58,7 +58,7 @@ namespace Waystride
             }
             else if (turned || (!_motion.IsMoving && end != here))
             {
-                _motion = new Motion(Route.Draped(here, end, passage, Terrain), StrideAt(nowMs), _motion.Pace, nowMs, _ground);
+                _motion = new Motion(Route.Draped(here, end, passage, Terrain), GaitStateAt(nowMs), _motion.Pace, nowMs, _ground);
             }
         }
 

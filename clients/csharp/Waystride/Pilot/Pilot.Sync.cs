@@ -11,7 +11,7 @@ namespace Waystride
         /// <summary>A longer step of physics counts as this long.</summary>
         private const double MaxDeltaMs = 1000;
 
-        private readonly Abilities _abilities;
+        private readonly EngineState _engine;
 
         /// <summary>Whether the game has ever synced a character. From then on the pilot takes no other orders.</summary>
         private bool _isSynced;
@@ -20,7 +20,7 @@ namespace Waystride
         private TrailWriter? _writer;
 
         /// <summary>The body that the unit's trails are judged by, if the scene has one.</summary>
-        public BodyInMetres? Body => _abilities.Body;
+        public BodyInMetres? Body => _engine.Body;
 
         /// <summary>
         /// Says where the game's engine has the unit, after a step of physics that covered <paramref name="deltaMs"/>. Call it
@@ -37,7 +37,7 @@ namespace Waystride
             {
                 _motion.CatchUp(nowMs, _ground);
                 Vec3 position = _mountPilot?.Position(nowMs) ?? _motion.Position(nowMs);
-                _writer = IsInHand && nowMs >= _frozenUntilMs ? new TrailWriter(position, nowMs) : null;
+                _writer = IsClientControlled && nowMs >= _frozenUntilMs ? new TrailWriter(position, nowMs) : null;
                 return position;
             }
             bool floats = Gait == Gait.Swim || Gait == Gait.Fly;
@@ -53,7 +53,7 @@ namespace Waystride
         /// <returns>The velocity to give the character, or null.</returns>
         public Vec3? Launch(long nowMs)
         {
-            if (_writer == null || !IsFree(nowMs) || !(_abilities.TakeLaunch(nowMs) is var (id, velocity)))
+            if (_writer == null || !IsFree(nowMs) || !(_engine.TakeLaunch(nowMs) is var (id, velocity)))
             {
                 return null;
             }
@@ -68,8 +68,8 @@ namespace Waystride
         public double MaxSpeed(long nowMs)
         {
             // The server reports deep water a round trip late, and would count the extra distance against the unit.
-            bool swims = _abilities.Gait != Gait.Fly && _writer != null && IsInWater(_writer.Position);
-            return _abilities.MaxSpeed(swims ? Gait.Swim : _abilities.Gait, nowMs);
+            bool swims = _engine.Gait != Gait.Fly && _writer != null && IsInWater(_writer.Position);
+            return _engine.MaxSpeed(swims ? Gait.Swim : _engine.Gait, nowMs);
         }
 
         private bool IsInWater(Vec3 feet) =>

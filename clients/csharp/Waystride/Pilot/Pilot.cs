@@ -31,7 +31,7 @@ namespace Waystride
         private Motion _motion;
 
         /// <summary>Under a joystick: the stride that the unit set off in, and how it would move on the route that it reported.</summary>
-        private (Stride Start, Motion Shown)? _reported;
+        private (GaitState Start, Motion Shown)? _reported;
 
         /// <summary>The joystick's course, and whether it is against a wall.</summary>
         private (Vec2 Direction, bool AgainstWall)? _course;
@@ -40,16 +40,16 @@ namespace Waystride
         private uint _trip;
 
         /// <summary>How far the last GoTo has got, its id, and the length of the path that was found.</summary>
-        private Escort _escort;
-        private uint _asked;
-        private double _ledTrip;
+        private PathRequest _pathRequest;
+        private uint _pathId;
+        private double _pathLength;
 
         private Leap? _leap;
         private (DashGrant Grant, long UntilMs)? _grant;
         private long _frozenUntilMs;
 
         /// <summary>Whether the unit has set off since it last said where it stood.</summary>
-        private bool _owesStop;
+        private bool _needsStop;
 
         /// <summary>Where it faces while it has no route.</summary>
         private uint _facing;
@@ -67,30 +67,30 @@ namespace Waystride
         /// <summary>A pilot for the hero of a Welcome. It puts obstacles on a copy of the terrain, and never on this one.</summary>
         public Pilot(Welcome welcome, Terrain terrain, long nowMs)
         {
-            (Unit, Epoch, IsInHand) = (welcome.Unit, welcome.Epoch, true);
+            (Unit, Epoch, IsClientControlled) = (welcome.Unit, welcome.Epoch, true);
             _ground = new Ground(terrain.Clone(), new Rules(welcome.Rules));
-            _abilities = new Abilities(_ground.Rules, BodyInMetres.Of(welcome.Body));
+            _engine = new EngineState(_ground.Rules, BodyInMetres.Of(welcome.Body));
             _buildings = new Dictionary<uint, ulong[]>();
             Vec3 position = welcome.Position.ToVec3();
-            _motion = new Motion(new Route(position, false), Stride.Placed(terrain.SurfaceAt(position)), 1, nowMs, _ground);
+            _motion = new Motion(new Route(position, false), GaitState.Placed(terrain.SurfaceAt(position)), 1, nowMs, _ground);
         }
 
         private Pilot(Pilot master, uint unit, long nowMs)
         {
-            (Unit, Epoch, _trip, _asked, _facing) = (unit, master.Epoch, master._trip, master._asked, master._facing);
+            (Unit, Epoch, _trip, _pathId, _facing) = (unit, master.Epoch, master._trip, master._pathId, master._facing);
             _ground = new Ground(master.Terrain.Clone(), master._ground.Rules);
-            _abilities = master._abilities.ForCompanion();
+            _engine = master._engine.ForCompanion();
             _buildings = new Dictionary<uint, ulong[]>(master._buildings);
             _motion = new Motion(new Route(master._motion.Position(nowMs), false), default, master._motion.Pace, nowMs, _ground);
         }
 
-        private enum Escort
+        private enum PathRequest
         {
             None,
-            Asked,
+            Pending,
 
             /// <summary>The server's routes for the unit are its own.</summary>
-            Led,
+            Found,
         }
 
         /// <summary>The unit's id.</summary>
@@ -100,13 +100,13 @@ namespace Waystride
         public uint Epoch { get; private set; }
 
         /// <summary>Whether the player moves the unit, and not the server.</summary>
-        public bool IsInHand { get; private set; }
+        public bool IsClientControlled { get; private set; }
 
         /// <summary>Its own copy of the ground, with the obstacles that it has heard of.</summary>
         public Terrain Terrain => _ground.Terrain;
 
         /// <summary>How the unit travelled, when it was last looked at.</summary>
-        public Gait Gait => _isSynced ? _abilities.Gait : _motion.Gait;
+        public Gait Gait => _isSynced ? _engine.Gait : _motion.Gait;
 
         /// <summary>Its speed then in metres a second, which is 0 if it stood.</summary>
         public double Speed => _writer?.Velocity.XZ.Length ?? (_motion.IsMoving ? _motion.Speed : 0);
@@ -118,7 +118,7 @@ namespace Waystride
         public bool IsAirborne => _leap != null;
 
         /// <summary>Whether the unit takes orders.</summary>
-        public bool IsFree(long nowMs) => IsInHand && nowMs >= _frozenUntilMs && _requests.Count < MaxRequests;
+        public bool IsFree(long nowMs) => IsClientControlled && nowMs >= _frozenUntilMs && _requests.Count < MaxRequests;
 
         /// <summary>Where the unit is. The arc of a <see cref="Jump"/> is not in it: that is the game's to draw.</summary>
         /// <remarks>
@@ -168,11 +168,11 @@ namespace Waystride
         /// A pilot for a companion, on the ground as this one knows it. It takes over when it hears the frame with that
         /// unit's <see cref="UnitControl"/>. Its gait depends on its master, so it goes at the told speed.
         /// </summary>
-        public Pilot Companion(uint unit, long nowMs) => new Pilot(this, unit, nowMs).AtToldSpeed(nowMs);
+        public Pilot Companion(uint unit, long nowMs) => new Pilot(this, unit, nowMs).WithServerSpeed(nowMs);
 
         /// <summary>Makes it go at whatever speed the server last told it, and leave gaits to the server.</summary>
         /// <returns>This pilot.</returns>
-        public Pilot AtToldSpeed(long nowMs)
+        public Pilot WithServerSpeed(long nowMs)
         {
             _ground = new Ground(Terrain, _ground.Rules.WithUnitSpeeds());
             _predictsGaits = false;
@@ -181,10 +181,10 @@ namespace Waystride
         }
 
         /// <summary>If the unit rides a mount that one of the pilots predicts, it follows that prediction.</summary>
-        internal void FindMount(Sessions.Crew crew) => _mountPilot = _mount != 0 && !IsInHand ? crew.Predicting(_mount) : null;
+        internal void FindMount(Sessions.Pilots pilots) => _mountPilot = _mount != 0 && !IsClientControlled ? pilots.Predicting(_mount) : null;
 
         private bool TakesOrders(long nowMs) => IsFree(nowMs) && !_isSynced;
 
-        private Stride StrideAt(long nowMs) => _motion.StrideAt(nowMs, _ground);
+        private GaitState GaitStateAt(long nowMs) => _motion.GaitStateAt(nowMs, _ground);
     }
 }

@@ -19,9 +19,9 @@ namespace Waystride
         private const int MaxActions = 256;
 
         private readonly Queue<Action> _actions = new Queue<Action>();
-        private readonly Redial _redial;
-        private readonly Pulse _pulse = new Pulse();
-        private readonly Atlas _atlas = new Atlas();
+        private readonly Reconnect _reconnect;
+        private readonly Heartbeat _heartbeat = new Heartbeat();
+        private readonly TerrainCache _terrainCache = new TerrainCache();
         private Phase _phase;
 
         /// <summary>While waiting, when to connect. While joining, when it is too late for a Welcome.</summary>
@@ -31,13 +31,13 @@ namespace Waystride
         private Backlog? _backlog;
 
         /// <summary>Set while playing, and only then.</summary>
-        private Crew? _crew;
+        private Pilots? _pilots;
 
         /// <summary>A session that connects when it is first polled.</summary>
         public Session(string address, Options options)
         {
             Options = options ?? throw new ArgumentNullException(nameof(options));
-            _redial = new Redial(address ?? throw new ArgumentNullException(nameof(address)), options);
+            _reconnect = new Reconnect(address ?? throw new ArgumentNullException(nameof(address)), options);
         }
 
         private enum Phase
@@ -55,11 +55,11 @@ namespace Waystride
             Phase.Loading => Status.Loading,
             Phase.Playing => Status.Playing,
             Phase.Ended => Status.Ended,
-            _ => Trouble == null ? Status.Connecting : Status.Reconnecting,
+            _ => LastError == null ? Status.Connecting : Status.Reconnecting,
         };
 
         /// <summary>Why it is reconnecting, or why it gave up, in English.</summary>
-        public string? Trouble { get; private set; }
+        public string? LastError { get; private set; }
 
         /// <summary>The server's word on that, if it gave one.</summary>
         public Closed? Closed { get; private set; }
@@ -71,10 +71,10 @@ namespace Waystride
         public Options Options { get; }
 
         /// <summary>The hero's pilot, while it is playing. Each Welcome brings a new one.</summary>
-        public Pilot? Hero => _crew?.Hero;
+        public Pilot? Hero => _pilots?.Hero;
 
         /// <summary>The pilots of the hero and then of its companions, while it is playing.</summary>
-        public ArraySegment<Pilot> Pilots => _crew?.Pilots ?? Array.Empty<Pilot>();
+        public ArraySegment<Pilot> Pilots => _pilots?.All ?? Array.Empty<Pilot>();
 
         /// <summary>The units nearby. The player's own are in it too, as other players see them.</summary>
         public View View { get; } = new View();
@@ -85,12 +85,12 @@ namespace Waystride
         private protected bool IsConnected => _phase != Phase.Waiting && _phase != Phase.Ended;
 
         /// <summary>Whether its next connection is to where a redirect has sent it.</summary>
-        private protected bool IsRedirected => _redial.IsRedirected;
+        private protected bool IsRedirected => _reconnect.IsRedirected;
 
         private bool IsInScene => _phase == Phase.Loading || _phase == Phase.Playing;
 
         /// <summary>Spares the download of a terrain that the game ships or has stored. Eight are kept.</summary>
-        public void KeepTerrain(string hash, Terrain terrain) => _atlas.Keep(hash, terrain.Bare());
+        public void KeepTerrain(string hash, Terrain terrain) => _terrainCache.Keep(hash, terrain.Bare());
 
         /// <summary>The pilot of one of the player's units.</summary>
         public Pilot? Pilot(uint unit)
@@ -137,14 +137,14 @@ namespace Waystride
         /// <summary>The pilot that predicts a unit: its own, or else its mount's.</summary>
         private Pilot? PredictingPilot(uint unit, long nowMs)
         {
-            if (_crew?.Predicting(unit) is Pilot own)
+            if (_pilots?.Predicting(unit) is Pilot own)
             {
                 return own;
             }
             uint mount = View.Unit(unit)?.Mount(RenderMs(nowMs)) ?? 0;
-            return mount == 0 ? null : _crew?.Predicting(mount);
+            return mount == 0 ? null : _pilots?.Predicting(mount);
         }
 
-        private void Become(Phase phase, long untilMs = 0) => (_phase, _untilMs, _backlog, _crew) = (phase, untilMs, null, null);
+        private void SetPhase(Phase phase, long untilMs = 0) => (_phase, _untilMs, _backlog, _pilots) = (phase, untilMs, null, null);
     }
 }

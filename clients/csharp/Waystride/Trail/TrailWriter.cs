@@ -53,13 +53,13 @@ namespace Waystride.Movement
         private Stairs _stairs;
 
         /// <summary>What the last trail said, and when the character first differed from that.</summary>
-        private CharacterState _told;
+        private CharacterState _sent;
         private double _changedMs;
 
         /// <summary>For a character that has just been put at a position.</summary>
         public TrailWriter(Vec3 position, long nowMs)
         {
-            _now = _told = new CharacterState { Position = position, OnFloor = true };
+            _now = _sent = new CharacterState { Position = position, OnFloor = true };
             (_startedMs, _anchor) = (nowMs, (position, 0));
         }
 
@@ -123,7 +123,7 @@ namespace Waystride.Movement
                 _frames.Add((_now.Position, _now.TimeMs));
             }
             KeepLastFrame();
-            (_told, _changedMs) = (_now, _now.TimeMs);
+            (_sent, _changedMs) = (_now, _now.TimeMs);
             var trail = new Trail { Velocity = _now.Velocity.ToPoint(), Gravity = Wire.Centimetres(_now.Gravity), Pitch = _now.Pitch };
             if (_now.Rotation is uint rotation)
             {
@@ -138,23 +138,23 @@ namespace Waystride.Movement
             return trail;
         }
 
-        private bool IsAsTold(in CharacterState state)
+        private bool MatchesSent(in CharacterState state)
         {
-            bool hasMoved = state.Position.Distance(_told.Position) > Wobble;
-            return _told.IsStill && _points.Count == 0 && state.Gravity == 0 && !hasMoved && state.Turn(_told) == 0;
+            bool hasMoved = state.Position.Distance(_sent.Position) > Wobble;
+            return _sent.IsStill && _points.Count == 0 && state.Gravity == 0 && !hasMoved && state.Turn(_sent) == 0;
         }
 
         /// <summary>Keeps the frame before this one as a point, if a straight line would pass too far from any frame.</summary>
         private void NoteFrame(in CharacterState before)
         {
-            if (IsAsTold(_now))
+            if (MatchesSent(_now))
             {
                 _changedMs = _now.TimeMs;
                 _frames.Clear();
                 _frames.Add((_now.Position, _now.TimeMs));
                 return;
             }
-            bool setsOff = IsAsTold(before), takesOff = before.OnFloor && !_now.OnFloor;
+            bool setsOff = MatchesSent(before), takesOff = before.OnFloor && !_now.OnFloor;
             if (setsOff || takesOff || _frames.Count >= MaxFrames || IsAnyFrameOffLine())
             {
                 KeepLastFrame();
@@ -194,8 +194,8 @@ namespace Waystride.Movement
         private bool IsDue(double deltaMs)
         {
             // The next chance to send is a frame away, so it is the error then that counts.
-            (double gapMs, double nextMs) = (_now.TimeMs - _told.TimeMs, _now.TimeMs + deltaMs);
-            Vec3 error = _now.Forecast(nextMs) - _told.Forecast(nextMs);
+            (double gapMs, double nextMs) = (_now.TimeMs - _sent.TimeMs, _now.TimeMs + deltaMs);
+            Vec3 error = _now.Forecast(nextMs) - _sent.Forecast(nextMs);
             // On stairs, observers draw a ramp.
             double stepHeight = _stairs.At(_now.TimeMs)?.StepHeight ?? 0;
             bool isMisdrawn = error.XZ.Length > MaxError || Math.Abs(error.Y) > MaxError + stepHeight;
@@ -203,7 +203,7 @@ namespace Waystride.Movement
             return _points.Count + 3 > Wire.MaxTrailPoints
                 || _now.TimeMs - _changedMs >= MaxGapMs
                 || (isMisdrawn && gapMs >= MinGapMs)
-                || (_now.Turn(_told) >= SharpTurn && gapMs >= TurnGapMs);
+                || (_now.Turn(_sent) >= SharpTurn && gapMs >= TurnGapMs);
         }
     }
 }

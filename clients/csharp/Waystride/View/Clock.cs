@@ -4,7 +4,7 @@ using System;
 namespace Waystride
 {
     /// <summary>The scene's time as news of it arrives over the quickest recent trip. It never goes back within a scene.</summary>
-    public sealed class Clock
+    public sealed partial class Clock
     {
         /// <summary>A frame stops counting between one and two of these after it came.</summary>
         private const long WindowMs = 5000;
@@ -27,7 +27,7 @@ namespace Waystride
         public double? RoundTripMs { get; private set; }
 
         /// <summary>Takes in a frame's time. A time of 0 is no scene's, and is ignored.</summary>
-        public void Hear(ulong timeMs, long nowMs)
+        public void AddSample(ulong timeMs, long nowMs)
         {
             if (timeMs == 0)
             {

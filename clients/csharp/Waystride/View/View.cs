@@ -28,12 +28,12 @@ namespace Waystride
 
         /// <summary>Applies all of a frame that can be. Each unit is then exactly on its latest motion, as a bot or a tool wants it.</summary>
         /// <returns>The first promise of the protocol that the frame broke, in English, or null.</returns>
-        public string? Apply(ServerFrame frame) => TakeIn(frame, null);
+        public string? Apply(ServerFrame frame) => ApplyFrame(frame, null);
 
         /// <summary>
         /// As <see cref="Apply"/>, for a view that is being drawn at a time on the scene's clock. Units go on from where they are drawn.
         /// </summary>
-        public string? Blend(ServerFrame frame, double renderMs) => TakeIn(frame, renderMs);
+        public string? Blend(ServerFrame frame, double renderMs) => ApplyFrame(frame, renderMs);
 
         private static Enter ProfileOf(Enter? enter)
         {
@@ -46,44 +46,44 @@ namespace Waystride
 
         private static string NoRoute(uint unit) => Invariant($"unit {unit} came with no route");
 
-        private string? TakeIn(ServerFrame frame, double? renderMs)
+        private string? ApplyFrame(ServerFrame frame, double? renderMs)
         {
             TimeMs = frame.TimeMs;
             string? first = null;
             for (int i = 0; i < frame.Events.Count; i++)
             {
-                string? broken = TakeIn(frame.Events[i], renderMs);
+                string? broken = ApplyEvent(frame.Events[i], renderMs);
                 first ??= broken;
             }
             return first;
         }
 
-        private string? TakeIn(SceneEvent news, double? renderMs)
+        private string? ApplyEvent(SceneEvent sceneEvent, double? renderMs)
         {
-            switch (news.KindCase)
+            switch (sceneEvent.KindCase)
             {
                 case Kind.Welcome:
                     _units.Clear();
                     return null;
                 case Kind.Enter:
-                    return Admit(news.Enter);
+                    return ApplyEnter(sceneEvent.Enter);
                 case Kind.Motion:
-                    return Redirect(news.Motion, renderMs);
+                    return ApplyMotion(sceneEvent.Motion, renderMs);
                 case Kind.Update:
-                    if (!(Unit(news.Update.Unit) is Remote remote))
+                    if (!(Unit(sceneEvent.Update.Unit) is Remote remote))
                     {
-                        return Unknown(news.Update.Unit);
+                        return Unknown(sceneEvent.Update.Unit);
                     }
-                    remote.Profile = ProfileOf(news.Update.Profile);
+                    remote.Profile = ProfileOf(sceneEvent.Update.Profile);
                     return null;
                 case Kind.Leave:
-                    return _units.Remove(news.Leave.Unit) ? null : Unknown(news.Leave.Unit);
+                    return _units.Remove(sceneEvent.Leave.Unit) ? null : Unknown(sceneEvent.Leave.Unit);
                 default:
                     return null;
             }
         }
 
-        private string? Admit(Enter enter)
+        private string? ApplyEnter(Enter enter)
         {
             UnitMotion motion = enter.Motion ?? new UnitMotion();
             if (!(Route.Of(motion) is Route route))
@@ -99,7 +99,7 @@ namespace Waystride
             return wasKnown ? Invariant($"unit {motion.Unit} entered while it was in view") : null;
         }
 
-        private string? Redirect(UnitMotion motion, double? renderMs)
+        private string? ApplyMotion(UnitMotion motion, double? renderMs)
         {
             if (!(Unit(motion.Unit) is Remote remote))
             {

@@ -5,7 +5,7 @@ import { type SceneEvent, ServerFrameSchema } from "../gen/waystride/v1/client_p
 import { schemeOf, type Transport } from "../transport/transport.js";
 import { webSocket } from "../transport/websocket.js";
 import { encodeRequest, messageOf } from "../wire.js";
-import { Line } from "./line.js";
+import { Connection } from "./connection.js";
 import { Session } from "./session/session.js";
 import type { Options } from "./session/types.js";
 
@@ -14,18 +14,18 @@ import type { Options } from "./session/types.js";
  * {@link update}. No failure of the socket or the server is thrown: it becomes `trouble`.
  */
 export class Client extends Session {
-  readonly #home: string;
+  readonly #address: string;
   readonly #transport: Transport;
   readonly #startedMs = performance.now();
   #nowMs = 0;
-  #line: Line | undefined;
+  #connection: Connection | undefined;
   /** That of the latest connection, such as `wss://`. */
   #scheme = "";
 
   /** Starts joining, by default over a WebSocket. */
   constructor(address: string, options: Partial<Options> & { transport?: Transport } = {}) {
     super(address, options);
-    this.#home = address;
+    this.#address = address;
     this.#transport = options.transport ?? webSocket;
     this.flush();
   }
@@ -42,17 +42,17 @@ export class Client extends Session {
   update(): SceneEvent["kind"][] {
     this.#nowMs = Math.floor(performance.now() - this.#startedMs);
     const events: SceneEvent["kind"][] = [];
-    const line = this.#line;
+    const connection = this.#connection;
     try {
-      for (const bytes of line?.takeFrames() ?? []) {
+      for (const bytes of connection?.takeFrames() ?? []) {
         const frame = fromBinary(ServerFrameSchema, bytes, { readUnknownFields: false });
-        this.hear(frame, this.#nowMs);
+        this.handleFrame(frame, this.#nowMs);
         for (const { kind } of frame.events) if (kind.case !== undefined) events.push(kind);
       }
     } catch (error) {
-      this.lose(`the server sent a frame that cannot be used: ${messageOf(error)}`, this.#nowMs);
+      this.disconnected(`the server sent a frame that cannot be used: ${messageOf(error)}`, this.#nowMs);
     }
-    if (line?.ending !== undefined) this.lose(line.ending, this.#nowMs);
+    if (connection?.ending !== undefined) this.disconnected(connection.ending, this.#nowMs);
     this.flush();
     return events;
   }
@@ -65,22 +65,22 @@ export class Client extends Session {
         const action = this.poll(this.#nowMs);
         if (!action) return;
         if (action.kind === "send") {
-          this.#line?.send(encodeRequest(action.request));
+          this.#connection?.send(encodeRequest(action.request));
         } else {
-          this.#line?.end("the session has done with it");
-          this.#line = action.kind === "connect" ? this.#connect(action.address) : undefined;
+          this.#connection?.end("the session has done with it");
+          this.#connection = action.kind === "connect" ? this.#connect(action.address) : undefined;
         }
       } catch (error) {
-        this.lose(`a request cannot be made: ${messageOf(error)}`, this.#nowMs);
+        this.disconnected(`a request cannot be made: ${messageOf(error)}`, this.#nowMs);
       }
     }
   }
 
-  #connect(given: string): Line {
+  #connect(given: string): Connection {
     // A redirect need not know how the player is connected.
-    const address = given === this.#home || schemeOf(given) ? given : this.#scheme + given;
+    const address = given === this.#address || schemeOf(given) ? given : this.#scheme + given;
     this.#scheme = schemeOf(address);
-    return new Line(this.#transport, address);
+    return new Connection(this.#transport, address);
   }
 
   /**

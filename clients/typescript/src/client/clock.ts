@@ -19,7 +19,7 @@ export class Clock {
   #roundTripMs: number | undefined;
 
   /** Takes in a frame's time. A time of 0 is no scene's, and is ignored. */
-  hear(timeMs: number, nowMs: number): void {
+  addSample(timeMs: number, nowMs: number): void {
     const sample = timeMs - nowMs;
     if (timeMs === 0 || !Number.isFinite(sample)) return;
     const best = this.#best;
@@ -50,5 +50,10 @@ export class Clock {
   noteRoundTrip(takenMs: number): void {
     const mean = this.#roundTripMs ?? takenMs;
     this.#roundTripMs = mean + (takenMs - mean) / 4;
+  }
+
+  /** @deprecated Use {@link addSample}. */
+  hear(timeMs: number, nowMs: number): void {
+    this.addSample(timeMs, nowMs);
   }
 }

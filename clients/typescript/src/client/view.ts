@@ -26,7 +26,7 @@ export class ViewError extends Error {
 }
 
 /** An Error takes long to make, so one is made only for a frame's first broken promise. */
-type Flaw = readonly [ViewError["kind"], number];
+type Violation = readonly [ViewError["kind"], number];
 
 const profileOf = (enter: Enter = create(EnterSchema)): Enter => ({ ...enter, motion: undefined });
 
@@ -55,7 +55,7 @@ export class View {
    * exactly on its latest motion, as a bot or a tool wants it.
    */
   apply(frame: ServerFrame): ViewError | undefined {
-    return this.#takeIn(frame, undefined);
+    return this.#applyFrame(frame, undefined);
   }
 
   /**
@@ -63,20 +63,20 @@ export class View {
    * where they are drawn.
    */
   blend(frame: ServerFrame, renderMs: number): ViewError | undefined {
-    return this.#takeIn(frame, Number.isFinite(renderMs) ? renderMs : undefined);
+    return this.#applyFrame(frame, Number.isFinite(renderMs) ? renderMs : undefined);
   }
 
-  #takeIn(frame: ServerFrame, renderMs: number | undefined): ViewError | undefined {
+  #applyFrame(frame: ServerFrame, renderMs: number | undefined): ViewError | undefined {
     this.#timeMs = Number(frame.timeMs);
-    let first: Flaw | undefined;
+    let first: Violation | undefined;
     for (const { kind } of frame.events) {
-      const flaw = this.#applyEvent(kind, renderMs);
-      first ??= flaw;
+      const violation = this.#applyEvent(kind, renderMs);
+      first ??= violation;
     }
     return first && new ViewError(...first);
   }
 
-  #applyEvent(event: SceneEvent["kind"], renderMs: number | undefined): Flaw | undefined {
+  #applyEvent(event: SceneEvent["kind"], renderMs: number | undefined): Violation | undefined {
     const units = this.#units;
     switch (event.case) {
       case "welcome":

@@ -6,7 +6,7 @@ import { add, lift, scale, type Vec3, ZERO } from "../vectors.js";
 import { direction, fromPoint, metres, type Request, unpackRoute } from "../wire.js";
 import { lay } from "./lay.js";
 import { type Ground, topSpeed } from "./rules.js";
-import { allBy, type Dash, type Stride } from "./stride.js";
+import { allBy, type Dash, type GaitState } from "./gait-state.js";
 import type { Plan } from "./travel.js";
 
 const DEFAULT_HOLD_MS = 500;
@@ -17,7 +17,7 @@ export type Intent = Extract<Request, { case: "move" | "goTo" | "steer" | "stop"
 
 /** A unit as a request finds it. */
 export interface Outset {
-  readonly stride: Stride;
+  readonly gaitState: GaitState;
   readonly nowMs: number;
   /** Whether it is in the air once the request is made. */
   readonly airborne: boolean;
@@ -45,17 +45,17 @@ export function planOf(intent: Intent, outset: Outset, ground: Ground): { plan: 
   const { nowMs, airborne, pace } = outset;
   const { terrain, rules } = ground;
   const [position = ZERO, ...ahead] = pointsOf(intent);
-  const stride = outset.stride.copy();
-  stride.setDash(outset.dash);
+  const gaitState = outset.gaitState.copy();
+  gaitState.setDash(outset.dash);
   // A redirect that a stall has held until after the landing still crosses its gap.
-  let passages = stride.passages(nowMs, rules);
-  if (!airborne) stride.land(terrain.surfaceAt(position));
+  let passages = gaitState.passages(nowMs, rules);
+  if (!airborne) gaitState.land(terrain.surfaceAt(position));
   let haltMs: number | undefined;
   switch (intent.case) {
     case "move": {
       const { againstWall, tripDistance } = intent.value;
-      if (!againstWall && ahead.length === 0) stride.halt();
-      else stride.setOff(tripDistance > 0 ? metres(tripDistance) : undefined, rules);
+      if (!againstWall && ahead.length === 0) gaitState.halt();
+      else gaitState.setOff(tripDistance > 0 ? metres(tripDistance) : undefined, rules);
       break;
     }
     case "steer": {
@@ -64,24 +64,24 @@ export function planOf(intent: Intent, outset: Outset, ground: Ground): { plan: 
       const factors = [(holdMs + rules.maxLagMs) / 1000, topSpeed(rules), max(pace, 2)];
       ahead.push(add(position, factors.reduce(scale, lift(direction(intent.value.heading), 0))));
       haltMs = nowMs + holdMs;
-      stride.setOff(undefined, rules);
+      gaitState.setOff(undefined, rules);
       break;
     }
     case "stop":
-      stride.halt();
+      gaitState.halt();
       break;
     case "jump":
       if (intent.value.phase === Jump_Phase.START && airborne) {
-        stride.land(terrain.surfaceAt(position));
-        stride.takeOff(terrain.onGround(position).y, max(pace, 1), nowMs, rules);
+        gaitState.land(terrain.surfaceAt(position));
+        gaitState.takeOff(terrain.onGround(position).y, max(pace, 1), nowMs, rules);
       }
       break;
     case "goTo":
       break;
   }
-  const posture = airborne ? stride.jump(rules) : stride.passage("walk");
+  const posture = airborne ? gaitState.jump(rules) : gaitState.passage("walk");
   if (terrain.isFlat || (intent.case === "move" && !intent.value.falling)) passages = allBy(posture);
-  else if (!isInJump(intent)) passages = stride.passages(nowMs, rules);
+  else if (!isInJump(intent)) passages = gaitState.passages(nowMs, rules);
   const { route, whole } = lay(terrain.level(position, posture), ahead, passages, ground);
-  return { plan: { route, stride, haltMs }, whole: whole || intent.case === "steer" };
+  return { plan: { route, gaitState, haltMs }, whole: whole || intent.case === "steer" };
 }

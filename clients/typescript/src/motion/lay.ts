@@ -11,7 +11,7 @@ import { between, groundDistance, length, lift, sub, type Vec3 } from "../vector
 import { roundToWire } from "../wire.js";
 import { measure, Route } from "./route.js";
 import type { Ground } from "./rules.js";
-import { passageAt, type Passages } from "./stride.js";
+import { passageAt, type Passages } from "./gait-state.js";
 
 /** The most points that the terrain's heights may give a route. It is cut after them. */
 const MAX_LAID_POINTS = 1024;

@@ -5,12 +5,12 @@ import { max, min } from "../numbers.js";
 import type { Vec3 } from "../vectors.js";
 import type { Route } from "./route.js";
 import type { Ground } from "./rules.js";
-import type { Stride } from "./stride.js";
+import type { GaitState } from "./gait-state.js";
 
 /** A trip that a unit is about to make. */
 export interface Plan {
   readonly route: Route;
-  readonly stride: Stride;
+  readonly gaitState: GaitState;
   /** The time at which the unit stands, wherever it has got to. */
   readonly haltMs?: number;
 }
@@ -34,17 +34,17 @@ export class Motion {
   readonly #haltMs: number | undefined;
   /** Where along the route this stretch began, and the stride there. */
   #from = 0;
-  #stride: Stride;
+  #gaitState: GaitState;
   /** Where this stretch ends, and the stride from there on. */
   #until = 0;
-  #next: Stride;
+  #next: GaitState;
 
   constructor(plan: Plan, pace: number, nowMs: number, ground: Ground) {
     this.route = plan.route;
     this.pace = pace;
     this.sinceMs = nowMs;
     this.#haltMs = plan.haltMs;
-    this.#stride = this.#next = plan.stride;
+    this.#gaitState = this.#next = plan.gaitState;
     this.#lookAhead(ground);
   }
 
@@ -52,21 +52,21 @@ export class Motion {
   #lookAhead(ground: Ground): void {
     for (;;) {
       // Whole centimetres a second, as observers are told, and never more than is allowed.
-      this.speed = Math.floor(this.#stride.speed(ground.rules, this.pace) * 100 + 1e-6) / 100;
+      this.speed = Math.floor(this.#gaitState.speed(ground.rules, this.pace) * 100 + 1e-6) / 100;
       this.end = this.route.length;
       if (this.#haltMs !== undefined) {
         const left = (this.speed * (this.#haltMs - this.sinceMs)) / 1000;
         this.end = min(this.end, this.#from + (left > 0.001 ? left : 0));
       }
-      this.#next = this.#stride.copy();
-      if (this.#from >= this.end && this.#stride.isDashing) {
+      this.#next = this.#gaitState.copy();
+      if (this.#from >= this.end && this.#gaitState.isDashing) {
         // A dash ends with its route.
         this.#next.setDash(undefined);
       } else {
         this.#until = this.#next.walk(this.route, this.#from, this.end, ground);
-        if (this.#until > this.#from || this.#next.equals(this.#stride)) return;
+        if (this.#until > this.#from || this.#next.equals(this.#gaitState)) return;
       }
-      this.#stride = this.#next;
+      this.#gaitState = this.#next;
     }
   }
 
@@ -77,7 +77,7 @@ export class Motion {
       if (!(endMs <= nowMs)) return;
       this.sinceMs = endMs;
       this.#from = this.#until;
-      this.#stride = this.#next;
+      this.#gaitState = this.#next;
       this.#lookAhead(ground);
     }
   }
@@ -85,7 +85,7 @@ export class Motion {
   /** Changes the pace from now on, on the same route. It must have caught up. */
   alter(nowMs: number, pace: number, ground: Ground): void {
     if (this.isMoving) {
-      this.#stride = this.stride(nowMs, ground);
+      this.#gaitState = this.gaitState(nowMs, ground);
       this.#from = this.distance(nowMs);
       this.sinceMs = nowMs;
     } else if (this.#from < this.route.length && this.speed === 0) {
@@ -109,15 +109,15 @@ export class Motion {
   }
 
   get gait(): Gait {
-    return this.#stride.gait;
+    return this.#gaitState.gait;
   }
 
   get flies(): boolean {
-    return this.#stride.flies;
+    return this.#gaitState.flies;
   }
 
   get isDashing(): boolean {
-    return this.#stride.isDashing;
+    return this.#gaitState.isDashing;
   }
 
   /** The distance along the route at a time in this stretch. */
@@ -130,7 +130,7 @@ export class Motion {
   }
 
   /** The stride at a time in this stretch, for the caller to keep. */
-  stride(timeMs: number, ground: Ground): Stride {
-    return this.#stride.after(this.route, this.#from, this.distance(timeMs), ground);
+  gaitState(timeMs: number, ground: Ground): GaitState {
+    return this.#gaitState.after(this.route, this.#from, this.distance(timeMs), ground);
   }
 }

@@ -9,7 +9,7 @@ import { Tracer } from "../terrain/trace.js";
 import { between, dot, length, lift, sub, type Vec3 } from "../vectors.js";
 import { type Leg, measure, Route } from "./route.js";
 import type { Ground } from "./rules.js";
-import { passageAt, type Passages } from "./stride.js";
+import { passageAt, type Passages } from "./gait-state.js";
 
 /** The longest way around a corner, from the route to a claim. */
 const MAX_DETOUR = 4;

@@ -135,10 +135,10 @@ function readStoreys(grid: Grid, body: Body, numbers: Int32Array): Relief {
   let cells = 0;
   let spans = 0;
   for (const [repeats, column] of columnRuns(numbers)) {
-    const flaw = repeats > 0 ? flawOf(column, body) : undefined;
-    if (flaw) {
+    const violation = repeats > 0 ? flawOf(column, body) : undefined;
+    if (violation) {
       const { x, z } = grid.centre(grid.cell(cells) ?? grid.last);
-      throw new TerrainError(`at x ${x.toFixed(2)}, z ${z.toFixed(2)} m, ${flaw}`);
+      throw new TerrainError(`at x ${x.toFixed(2)}, z ${z.toFixed(2)} m, ${violation}`);
     }
     cells += repeats;
     spans += repeats * column.length;

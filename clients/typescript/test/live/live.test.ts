@@ -35,7 +35,7 @@ test("honest players on mobile links are never corrected", async (context) => {
       for (const player of players) {
         player.play();
         assert.deepEqual(player.corrections, []);
-        assert.notEqual(player.client.status, "ended", player.client.trouble);
+        assert.notEqual(player.client.status, "ended", player.client.lastError);
       }
       return players.every(holds);
     });
@@ -99,7 +99,7 @@ test("a refusal ends the session with the server's word", async () => {
     const client = new Client(address, { hello: { scene: "nowhere" }, transport });
     await until("it ended", () => (client.update(), client.status === "ended"));
     assert.equal(client.closed?.reason, Closed_Reason.REFUSED);
-    assert.match(client.trouble ?? "", /\(refused\): .+/);
+    assert.match(client.lastError ?? "", /\(refused\): .+/);
   }
 });
 

@@ -117,10 +117,10 @@ function sessionStep(session: Session, name: string, args: string[], nowMs: numb
   const [unit, ...n] = args.map(Number);
   switch (name) {
     case "hear":
-      session.hear(fromBinary(ServerFrameSchema, decode(args[0])), nowMs);
+      session.handleFrame(fromBinary(ServerFrameSchema, decode(args[0])), nowMs);
       return [];
     case "lose":
-      session.lose("the test said so", nowMs);
+      session.disconnected("the test said so", nowMs);
       return [];
     case "leave":
       session.leave();
@@ -133,7 +133,7 @@ function sessionStep(session: Session, name: string, args: string[], nowMs: numb
       return words;
     }
     case "status":
-      return [session.status, session.trouble !== undefined, session.closed?.reason ?? -1];
+      return [session.status, session.lastError !== undefined, session.closed?.reason ?? -1];
     case "clock":
       return [session.renderMs(nowMs), session.clock.roundTripMs ?? -1];
     case "position":

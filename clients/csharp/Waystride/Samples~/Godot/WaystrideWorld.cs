@@ -26,9 +26,9 @@ namespace WaystrideSamples
 
         public override void _Process(double delta)
         {
-            foreach (SceneEvent news in _client.Update())
+            foreach (SceneEvent sceneEvent in _client.Update())
             {
-                if (news.Welcome != null)
+                if (sceneEvent.Welcome != null)
                 {
                     foreach (Node3D old in _bodies.Values)
                     {
@@ -36,14 +36,14 @@ namespace WaystrideSamples
                     }
                     _bodies.Clear();
                 }
-                else if (news.Leave != null && _bodies.Remove(news.Leave.Unit, out Node3D? gone))
+                else if (sceneEvent.Leave != null && _bodies.Remove(sceneEvent.Leave.Unit, out Node3D? gone))
                 {
                     gone.QueueFree();
                 }
             }
             if (_client.Status == Status.Ended)
             {
-                GD.PushError(_client.Trouble ?? "the session has ended");
+                GD.PushError(_client.LastError ?? "the session has ended");
                 SetProcess(false);
                 return;
             }

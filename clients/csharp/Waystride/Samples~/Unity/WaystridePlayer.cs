@@ -27,20 +27,20 @@ namespace WaystrideSamples
 
         private void Update()
         {
-            foreach (SceneEvent news in _client.Update())
+            foreach (SceneEvent sceneEvent in _client.Update())
             {
-                if (news.Welcome != null)
+                if (sceneEvent.Welcome != null)
                 {
                     RemoveAll();
                 }
-                else if (news.Leave != null && _bodies.Remove(news.Leave.Unit, out GameObject gone))
+                else if (sceneEvent.Leave != null && _bodies.Remove(sceneEvent.Leave.Unit, out GameObject gone))
                 {
                     Destroy(gone);
                 }
             }
             if (_client.Status == Status.Ended)
             {
-                Debug.LogError(_client.Trouble);
+                Debug.LogError(_client.LastError);
                 enabled = false;
                 return;
             }

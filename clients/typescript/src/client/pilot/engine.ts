@@ -9,7 +9,7 @@ import type { Terrain } from "../../terrain/terrain.js";
 import type { Vec3 } from "../../vectors.js";
 import type { TrailWriter } from "../trail/writer.js";
 
-export class Engine {
+export class EngineState {
   /** Whether the game has ever synced a character. From then on the pilot takes no other orders. */
   isUsed = false;
   /** Undefined until the game has been told where to put its character. */
@@ -29,8 +29,8 @@ export class Engine {
   }
 
   /** That of another unit in the same scene. */
-  forCompanion(): Engine {
-    return new Engine(this.#rules, this.#sceneBody);
+  forCompanion(): EngineState {
+    return new EngineState(this.#rules, this.#sceneBody);
   }
 
   /** The server has moved the unit. */
@@ -38,7 +38,7 @@ export class Engine {
     this.writer = this.dash = undefined;
   }
 
-  hear(event: SceneEvent["kind"], unit: number, nowMs: number): void {
+  handleEvent(event: SceneEvent["kind"], unit: number, nowMs: number): void {
     if (event.case === "motion" || event.case === "enter") {
       const motion = event.case === "motion" ? event.value : event.value.motion;
       if (motion?.unit === unit) this.gait = known(Gait, motion.gait);

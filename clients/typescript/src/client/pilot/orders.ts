@@ -10,7 +10,7 @@ import {
 } from "../../gen/waystride/v1/client_pb.js";
 import { add, lift, scale, tryNormalize, type Vec2, type Vec3, ZERO2 } from "../../vectors.js";
 import { metres, packRoute, type Request, toPoint } from "../../wire.js";
-import type { Helm } from "./helm.js";
+import type { PilotState } from "./state.js";
 import { order, report, reportOnward, reportStop } from "./report.js";
 import { hasStrayed } from "./stick.js";
 import { startDash } from "./sync.js";
@@ -21,85 +21,89 @@ import { startDash } from "./sync.js";
  */
 const LINGER_MS = 250;
 
-function beginTrip(helm: Helm, trip: number): void {
-  helm.course = undefined;
-  helm.trip = trip;
+function beginTrip(state: PilotState, trip: number): void {
+  state.course = undefined;
+  state.trip = trip;
 }
 
 /** `trip` is the path's length in centimetres if it is a whole trip, or else 0. */
-export function go(helm: Helm, path: readonly Vec3[], trip: number, nowMs: number): void {
-  beginTrip(helm, trip);
-  report(helm, path, nowMs);
+export function go(state: PilotState, path: readonly Vec3[], trip: number, nowMs: number): void {
+  beginTrip(state, trip);
+  report(state, path, nowMs);
 }
 
-export function goTo(helm: Helm, goal: Vec3, falling: boolean, nowMs: number): number | undefined {
-  if (helm.leap || !helm.takesOrders(nowMs)) return undefined;
-  beginTrip(helm, 0);
-  const { unit, epoch } = helm;
-  const id = (helm.asked = (helm.asked + 1) >>> 0);
-  const request = { unit, epoch, position: toPoint(helm.position(nowMs)), goal: toPoint(goal), id, falling };
-  order(helm, { case: "goTo", value: create(GoToSchema, request) }, nowMs);
-  helm.escort = "asked";
+export function goTo(state: PilotState, goal: Vec3, falling: boolean, nowMs: number): number | undefined {
+  if (state.leap || !state.takesOrders(nowMs)) return undefined;
+  beginTrip(state, 0);
+  const { unit, epoch } = state;
+  const id = (state.pathId = (state.pathId + 1) >>> 0);
+  const request = { unit, epoch, position: toPoint(state.position(nowMs)), goal: toPoint(goal), id, falling };
+  order(state, { case: "goTo", value: create(GoToSchema, request) }, nowMs);
+  state.pathRequest = "pending";
   return id;
 }
 
-export function steer(helm: Helm, heading: number, holdMs: number, nowMs: number): void {
-  if (helm.leap) return;
-  beginTrip(helm, 0);
+export function steer(state: PilotState, heading: number, holdMs: number, nowMs: number): void {
+  if (state.leap) return;
+  beginTrip(state, 0);
   const request = {
-    unit: helm.unit,
-    epoch: helm.epoch,
-    position: toPoint(helm.position(nowMs)),
+    unit: state.unit,
+    epoch: state.epoch,
+    position: toPoint(state.position(nowMs)),
     heading,
     holdMs,
   };
-  order(helm, { case: "steer", value: create(SteerSchema, request) }, nowMs);
+  order(state, { case: "steer", value: create(SteerSchema, request) }, nowMs);
 }
 
-export function jump(helm: Helm, leap: Leap, nowMs: number): void {
-  if (helm.leap || helm.motion.flies || !helm.takesOrders(nowMs)) return;
-  helm.leap = leap;
-  reportOnward(helm, nowMs, Jump_Phase.START);
+export function jump(state: PilotState, leap: Leap, nowMs: number): void {
+  if (state.leap || state.motion.flies || !state.takesOrders(nowMs)) return;
+  state.leap = leap;
+  reportOnward(state, nowMs, Jump_Phase.START);
 }
 
-export function land(helm: Helm, nowMs: number): void {
-  if (!helm.leap) return;
-  helm.leap = undefined;
-  reportOnward(helm, nowMs, Jump_Phase.LAND);
+export function land(state: PilotState, nowMs: number): void {
+  if (!state.leap) return;
+  state.leap = undefined;
+  reportOnward(state, nowMs, Jump_Phase.LAND);
   // A Jump cannot say that the unit is pushing at a wall, which is what keeps its sprint.
-  if (helm.course?.againstWall) reportOnward(helm, nowMs);
+  if (state.course?.againstWall) reportOnward(state, nowMs);
 }
 
-export function dash(helm: Helm, direction: Vec2, nowMs: number): boolean {
-  const { unit, epoch, grant, engine } = helm;
-  if (!grant || nowMs > grant.untilMs || helm.leap || !helm.isFree(nowMs)) return false;
+export function dash(state: PilotState, direction: Vec2, nowMs: number): boolean {
+  const { unit, epoch, grant, engine } = state;
+  if (!grant || nowMs > grant.untilMs || state.leap || !state.isFree(nowMs)) return false;
   if (engine.isUsed && !engine.writer) return false;
-  helm.grant = undefined;
+  state.grant = undefined;
   if (engine.isUsed) {
-    startDash(helm, grant.dash, nowMs);
+    startDash(state, grant.dash, nowMs);
     return true;
   }
-  const start = helm.position(nowMs);
+  const start = state.position(nowMs);
   const burst = { metres: metres(grant.dash.distance), speed: metres(grant.dash.speed) };
   const route = packRoute([
     start,
     add(start, scale(lift(tryNormalize(direction) ?? ZERO2, 0), burst.metres)),
   ]);
-  beginTrip(helm, 0);
+  beginTrip(state, 0);
   const request = { unit, epoch, route, falling: true, dash: grant.dash.id };
-  order(helm, { case: "move", value: create(MoveSchema, request) }, nowMs, burst);
+  order(state, { case: "move", value: create(MoveSchema, request) }, nowMs, burst);
   return true;
 }
 
-export function poll(helm: Helm, nowMs: number): Request | undefined {
-  const { motion } = helm;
-  motion.catchUp(nowMs, helm);
-  const idle = !motion.isMoving && !helm.course && !helm.leap && helm.escort !== "asked";
-  const needsNextPart = helm.rest.length > 0 && motion.distance(nowMs) * 2 >= motion.end;
-  if (idle && nowMs >= motion.sinceMs + LINGER_MS && (helm.owesStop || helm.stride(nowMs).hasMomentum)) {
-    reportStop(helm, nowMs);
-  } else if (hasStrayed(helm, nowMs) || needsNextPart) {
-    reportOnward(helm, nowMs);
+export function poll(state: PilotState, nowMs: number): Request | undefined {
+  const { motion } = state;
+  motion.catchUp(nowMs, state);
+  const idle = !motion.isMoving && !state.course && !state.leap && state.pathRequest !== "pending";
+  const needsNextPart = state.rest.length > 0 && motion.distance(nowMs) * 2 >= motion.end;
+  if (
+    idle &&
+    nowMs >= motion.sinceMs + LINGER_MS &&
+    (state.needsStop || state.gaitState(nowMs).hasMomentum)
+  ) {
+    reportStop(state, nowMs);
+  } else if (hasStrayed(state, nowMs) || needsNextPart) {
+    reportOnward(state, nowMs);
   }
-  return helm.requests.shift();
+  return state.requests.shift();
 }

@@ -15,10 +15,10 @@ import { MAX_UINT32, round, toInt32, toUint32 } from "../../numbers.js";
 import type { Terrain } from "../../terrain/terrain.js";
 import { equal, isFinitePoint, length2, type Vec2, type Vec3, ZERO } from "../../vectors.js";
 import { centimetres, type Request } from "../../wire.js";
-import { Times } from "../times.js";
+import { TimeSanitizer } from "../time-sanitizer.js";
 import type { Character } from "../trail/character.js";
-import { hearFrame } from "./hear.js";
-import { Helm } from "./helm.js";
+import { handleFrame } from "./frames.js";
+import { PilotState } from "./state.js";
 import * as orders from "./orders.js";
 import { reportStop } from "./report.js";
 import { holdStick } from "./stick.js";
@@ -37,12 +37,12 @@ const copy = ({ x, y, z }: Vec3): Vec3 => ({ x, y, z });
  * through {@link hear}, and on each frame of the game send whatever {@link poll} returns.
  */
 export class Pilot {
-  readonly #helm: Helm;
-  readonly #times = new Times();
+  readonly #state: PilotState;
+  readonly #times = new TimeSanitizer();
 
   /** A pilot for the hero of a Welcome. It never changes the terrain that it is given. */
   constructor(welcome: Welcome, terrain: Terrain, nowMs: number) {
-    this.#helm = new Helm(welcome, terrain, this.#times.read(nowMs));
+    this.#state = new PilotState(welcome, terrain, this.#times.read(nowMs));
   }
 
   /**
@@ -56,64 +56,64 @@ export class Pilot {
       this.terrain,
       now,
     );
-    pilot.#helm.follow(this.#helm, now);
-    return pilot.atToldSpeed(now);
+    pilot.#state.follow(this.#state, now);
+    return pilot.withServerSpeed(now);
   }
 
   /** Makes it go at whatever speed the server last told it, and leave gaits to the server. */
-  atToldSpeed(nowMs: number): this {
-    this.#helm.takeToldSpeed(this.#times.read(nowMs));
+  withServerSpeed(nowMs: number): this {
+    this.#state.useServerSpeed(this.#times.read(nowMs));
     return this;
   }
 
   /** The unit's id. */
   get unit(): number {
-    return this.#helm.unit;
+    return this.#state.unit;
   }
 
   /** The epoch that its requests carry. */
   get epoch(): number {
-    return this.#helm.epoch;
+    return this.#state.epoch;
   }
 
   /** The ground, with the obstacles heard of so far. After the next one, it is another object. */
   get terrain(): Terrain {
-    this.#helm.ownsTerrain = false;
-    return this.#helm.terrain;
+    this.#state.ownsTerrain = false;
+    return this.#state.terrain;
   }
 
   /** How the unit travelled, when it was last looked at. */
   get gait(): Gait {
-    const { engine, motion } = this.#helm;
+    const { engine, motion } = this.#state;
     return engine.isUsed ? engine.gait : motion.gait;
   }
 
   /** Its speed then in metres a second, which is 0 if it stood. */
   get speed(): number {
-    const { engine, motion } = this.#helm;
+    const { engine, motion } = this.#state;
     if (engine.writer) return length2(engine.writer.now.velocity);
     return motion.isMoving ? motion.speed : 0;
   }
 
   /** Whether the unit had some of its route left when it was last looked at, or moved in the last sync. */
   get isMoving(): boolean {
-    const { engine, motion } = this.#helm;
+    const { engine, motion } = this.#state;
     return engine.writer ? !equal(engine.writer.now.velocity, ZERO) : motion.isMoving;
   }
 
   /** Whether the player moves the unit, and not the server. */
-  get isInHand(): boolean {
-    return this.#helm.inHand;
+  get isClientControlled(): boolean {
+    return this.#state.isClientControlled;
   }
 
   /** Whether the unit is between {@link jump} and {@link land}. */
   get isAirborne(): boolean {
-    return this.#helm.leap !== undefined;
+    return this.#state.leap !== undefined;
   }
 
   /** The body that the unit's trails are judged by, if the scene has one. */
   get body(): CharacterBody | undefined {
-    return this.#helm.engine.body;
+    return this.#state.engine.body;
   }
 
   /**
@@ -121,12 +121,12 @@ export class Pilot {
    * the gait, slows, hastes and dashes.
    */
   maxSpeed(nowMs: number): number {
-    return this.#helm.engine.maxSpeed(this.#helm.terrain, this.#times.read(nowMs));
+    return this.#state.engine.maxSpeed(this.#state.terrain, this.#times.read(nowMs));
   }
 
   /** Whether the unit takes orders. */
   isFree(nowMs: number): boolean {
-    return this.#helm.isFree(this.#times.read(nowMs));
+    return this.#state.isFree(this.#times.read(nowMs));
   }
 
   /**
@@ -136,17 +136,17 @@ export class Pilot {
    * with no session knows only the server's motions, which arrive later.
    */
   position(nowMs: number): Vec3 {
-    return this.#helm.position(this.#times.read(nowMs));
+    return this.#state.position(this.#times.read(nowMs));
   }
 
   /** Where it faces, in degrees from +z towards +x. */
   rotation(nowMs: number): number {
-    return this.#helm.rotation(this.#times.read(nowMs));
+    return this.#state.rotation(this.#times.read(nowMs));
   }
 
   /** Where it is, and then the points that it has yet to pass. */
   ahead(nowMs: number): Vec3[] {
-    return this.#helm.ahead(this.#times.read(nowMs));
+    return this.#state.ahead(this.#times.read(nowMs));
   }
 
   /**
@@ -154,19 +154,19 @@ export class Pilot {
    * every frame of the game. A unit that meets a wall slides along it at full speed.
    */
   stick(direction: Vec2 | undefined, nowMs: number): void {
-    holdStick(this.#helm, direction, this.#times.read(nowMs));
+    holdStick(this.#state, direction, this.#times.read(nowMs));
   }
 
   /** Sets off through some points, off any ledges, as far as the walls allow. A long path is sent in parts. */
   go(path: readonly Vec3[], nowMs: number): void {
-    if (path.every(isFinitePoint)) orders.go(this.#helm, path.map(copy), 0, this.#times.read(nowMs));
+    if (path.every(isFinitePoint)) orders.go(this.#state, path.map(copy), 0, this.#times.read(nowMs));
   }
 
   /** As {@link go}, for a whole trip, which is made without sprinting if it is short. */
   click(path: readonly Vec3[], nowMs: number): void {
     if (!path.every(isFinitePoint)) return;
     const trip = centimetres(new Route(this.position(nowMs), path).length);
-    orders.go(this.#helm, path.map(copy), trip, this.#times.read(nowMs));
+    orders.go(this.#state, path.map(copy), trip, this.#times.read(nowMs));
   }
 
   /**
@@ -174,7 +174,7 @@ export class Pilot {
    * PathAnswer will have, unless the order is ignored, as it is in a jump.
    */
   goTo(goal: Vec3, falling: boolean, nowMs: number): number | undefined {
-    return isFinitePoint(goal) ? orders.goTo(this.#helm, goal, falling, this.#times.read(nowMs)) : undefined;
+    return isFinitePoint(goal) ? orders.goTo(this.#state, goal, falling, this.#times.read(nowMs)) : undefined;
   }
 
   /**
@@ -185,12 +185,12 @@ export class Pilot {
     if (!Number.isFinite(heading) || !Number.isFinite(holdMs) || holdMs < 0) return;
     const whole = round(heading);
     const angle = whole < 0 || whole > MAX_UINT32 ? ((whole % 360) + 360) % 360 : whole;
-    orders.steer(this.#helm, toUint32(angle), toUint32(Math.ceil(holdMs)), this.#times.read(nowMs));
+    orders.steer(this.#state, toUint32(angle), toUint32(Math.ceil(holdMs)), this.#times.read(nowMs));
   }
 
   /** Stops. In the air, it drops straight down. */
   stop(nowMs: number): void {
-    reportStop(this.#helm, this.#times.read(nowMs));
+    reportStop(this.#state, this.#times.read(nowMs));
   }
 
   /** Leaves the ground, and carries on the way that it was going. `verticalSpeed` is in centimetres a second. */
@@ -199,12 +199,12 @@ export class Pilot {
     if (!numbers.every(Number.isFinite)) return;
     const [style, part, remainingMs] = numbers.slice(1).map(toUint32);
     const whole = create(LeapSchema, { verticalSpeed: toInt32(numbers[0]), style, part, remainingMs });
-    orders.jump(this.#helm, whole, this.#times.read(nowMs));
+    orders.jump(this.#state, whole, this.#times.read(nowMs));
   }
 
   /** Comes down, and carries on the way that it was going. */
   land(nowMs: number): void {
-    orders.land(this.#helm, this.#times.read(nowMs));
+    orders.land(this.#state, this.#times.read(nowMs));
   }
 
   /**
@@ -213,7 +213,7 @@ export class Pilot {
    */
   dash(direction: Vec2, nowMs: number): boolean {
     const isFinite = Number.isFinite(direction.x) && Number.isFinite(direction.z);
-    return isFinite && orders.dash(this.#helm, direction, this.#times.read(nowMs));
+    return isFinite && orders.dash(this.#state, direction, this.#times.read(nowMs));
   }
 
   /**
@@ -224,29 +224,44 @@ export class Pilot {
    * call, after a correction or a teleport, and at every call while the unit is frozen or the server moves it.
    */
   sync(character: Character, deltaMs: number, nowMs: number): Vec3 | undefined {
-    return sync(this.#helm, character, deltaMs, this.#times.read(nowMs));
+    return sync(this.#state, character, deltaMs, this.#times.read(nowMs));
   }
 
   /** Uses a launch that the game has granted, if there is one. Give the character the velocity returned. */
   launch(nowMs: number): Vec3 | undefined {
-    return launch(this.#helm, this.#times.read(nowMs));
+    return launch(this.#state, this.#times.read(nowMs));
   }
 
   /** Takes in what a frame says about this unit. */
-  hear(frame: ServerFrame, nowMs: number): void {
-    hearFrame(this.#helm, frame, this.#times.read(nowMs));
+  handleFrame(frame: ServerFrame, nowMs: number): void {
+    handleFrame(this.#state, frame, this.#times.read(nowMs));
   }
 
   /** @internal If the unit rides a mount that one of `pilots` predicts, it follows that prediction. */
   findMount(pilots: readonly Pilot[]): void {
-    const { mount, inHand } = this.#helm;
-    if (mount === 0 || inHand) return;
-    const pilot = pilots.find((other) => other.unit === mount && other.isInHand);
-    this.#helm.mountState = pilot && pilot.#helm;
+    const { mount, isClientControlled } = this.#state;
+    if (mount === 0 || isClientControlled) return;
+    const pilot = pilots.find((other) => other.unit === mount && other.isClientControlled);
+    this.#state.mountState = pilot && pilot.#state;
   }
 
   /** The next request to send, if there is one. */
   poll(nowMs: number): Request | undefined {
-    return orders.poll(this.#helm, this.#times.read(nowMs));
+    return orders.poll(this.#state, this.#times.read(nowMs));
+  }
+
+  /** @deprecated Use {@link handleFrame}. */
+  hear(frame: ServerFrame, nowMs: number): void {
+    this.handleFrame(frame, nowMs);
+  }
+
+  /** @deprecated Use {@link isClientControlled}. */
+  get isInHand(): boolean {
+    return this.isClientControlled;
+  }
+
+  /** @deprecated Use {@link withServerSpeed}. */
+  atToldSpeed(nowMs: number): this {
+    return this.withServerSpeed(nowMs);
   }
 }

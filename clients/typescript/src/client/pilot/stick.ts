@@ -10,7 +10,7 @@ import type { Terrain } from "../../terrain/terrain.js";
 import * as v from "../../vectors.js";
 import type { Vec2, Vec3 } from "../../vectors.js";
 import { roundToWire } from "../../wire.js";
-import type { Helm } from "./helm.js";
+import type { PilotState } from "./state.js";
 import { report, reportStop } from "./report.js";
 
 /** How far ahead a route goes, in seconds at the top speed. */
@@ -24,29 +24,29 @@ const SHARP_TURN = 0.866;
 /** A wall nearer than this is being touched. */
 const TOUCH = 0.05;
 
-export function holdStick(helm: Helm, push: Vec2 | undefined, nowMs: number): void {
-  const here = helm.position(nowMs);
-  if (!helm.takesOrders(nowMs) || helm.motion.isDashing) return;
+export function holdStick(state: PilotState, push: Vec2 | undefined, nowMs: number): void {
+  const here = state.position(nowMs);
+  if (!state.takesOrders(nowMs) || state.motion.isDashing) return;
   const direction = push && v.tryNormalize(push);
-  const { terrain, rules, course: before } = helm;
+  const { terrain, rules, course: before } = state;
   if (!direction) {
-    if (before) reportStop(helm, nowMs);
+    if (before) reportStop(state, nowMs);
     return;
   }
-  const passage = helm.stride(nowMs).passages(nowMs, rules).first;
-  helm.course = slide(terrain, here, direction, passage);
-  helm.trip = 0;
-  const { way } = helm.course;
-  const reach = LOOK_AHEAD * topSpeed(rules) * max(helm.motion.pace, 1);
+  const passage = state.gaitState(nowMs).passages(nowMs, rules).first;
+  state.course = slide(terrain, here, direction, passage);
+  state.trip = 0;
+  const { way } = state.course;
+  const reach = LOOK_AHEAD * topSpeed(rules) * max(state.motion.pace, 1);
   const end = terrain.reach(here, roundToWire(v.add(here, v.scale(v.lift(way, 0), reach))), passage);
   const goes = !v.equal(end, here);
 
   const turned = !before || !v.equal2(before.way, way);
   const stuck = turned && v.equal2(way, v.ZERO2);
-  if (!before || stuck || isMisreported(helm, way, v.groundDistance(here, end), nowMs)) {
-    report(helm, goes ? [end] : [], nowMs);
-  } else if (turned || (!helm.motion.isMoving && goes)) {
-    helm.begin({ route: draped(here, end, passage, terrain), stride: helm.stride(nowMs) }, nowMs);
+  if (!before || stuck || isMisreported(state, way, v.groundDistance(here, end), nowMs)) {
+    report(state, goes ? [end] : [], nowMs);
+  } else if (turned || (!state.motion.isMoving && goes)) {
+    state.begin({ route: draped(here, end, passage, terrain), gaitState: state.gaitState(nowMs) }, nowMs);
   }
 }
 
@@ -69,20 +69,20 @@ function slide(terrain: Terrain, here: Vec3, direction: Vec2, passage: Passage) 
 }
 
 /** Whether the unit is too far from where the server, by the last report, would have it. */
-export function hasStrayed(helm: Helm, nowMs: number): boolean {
-  const shown = helm.reported?.shown;
+export function hasStrayed(state: PilotState, nowMs: number): boolean {
+  const shown = state.reported?.shown;
   if (!shown) return false;
-  shown.catchUp(nowMs, helm);
-  return v.groundDistance(shown.position(nowMs), helm.motion.position(nowMs)) > MAX_STRAY;
+  shown.catchUp(nowMs, state);
+  return v.groundDistance(shown.position(nowMs), state.motion.position(nowMs)) > MAX_STRAY;
 }
 
 /** `ahead` is how far the unit can go along `way`. */
-function isMisreported(helm: Helm, way: Vec2, ahead: number, nowMs: number): boolean {
-  const shown = helm.reported?.shown;
-  if (!shown || hasStrayed(helm, nowMs)) return true;
+function isMisreported(state: PilotState, way: Vec2, ahead: number, nowMs: number): boolean {
+  const shown = state.reported?.shown;
+  if (!shown || hasStrayed(state, nowMs)) return true;
   const along = shown.distance(nowMs);
   const left = shown.route.length - along;
   const direction = shown.route.direction(along);
   const turned = direction ? v.dot2(direction, way) < SHARP_TURN : !v.equal2(way, v.ZERO2);
-  return turned || (left < RENEW_AT * helm.motion.speed && ahead > left + MAX_STRAY);
+  return turned || (left < RENEW_AT * state.motion.speed && ahead > left + MAX_STRAY);
 }

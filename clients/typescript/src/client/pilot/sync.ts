@@ -6,53 +6,59 @@ import { lift, type Vec3 } from "../../vectors.js";
 import { fromPoint, metres } from "../../wire.js";
 import { type Character, isFiniteCharacter } from "../trail/character.js";
 import { TrailWriter } from "../trail/writer.js";
-import type { Helm } from "./helm.js";
+import type { PilotState } from "./state.js";
 
 /** The longest step of physics that is believed. */
 const MAX_DELTA_MS = 1000;
 
-export function sync(helm: Helm, character: Character, deltaMs: number, nowMs: number): Vec3 | undefined {
-  const { engine, motion } = helm;
+export function sync(
+  state: PilotState,
+  character: Character,
+  deltaMs: number,
+  nowMs: number,
+): Vec3 | undefined {
+  const { engine, motion } = state;
   engine.isUsed = true;
-  helm.leap = undefined;
+  state.leap = undefined;
   if (!engine.writer) {
-    motion.catchUp(nowMs, helm);
-    const position = (helm.mountState ?? motion).position(nowMs);
-    if (helm.inHand && nowMs >= helm.frozenUntilMs) engine.writer = new TrailWriter(position, nowMs);
+    motion.catchUp(nowMs, state);
+    const position = (state.mountState ?? motion).position(nowMs);
+    if (state.isClientControlled && nowMs >= state.frozenUntilMs)
+      engine.writer = new TrailWriter(position, nowMs);
     // A game may take this object as its character's position and change it, so it gets a copy.
     return lift(position, position.y);
   }
   // A bad frame is checked only here, since the game must learn where to put its character in any case.
-  if (!isFiniteCharacter(character) || !(deltaMs >= 0) || helm.isFull) return undefined;
+  if (!isFiniteCharacter(character) || !(deltaMs >= 0) || state.isFull) return undefined;
   const step = {
     character,
     deltaMs: Math.min(deltaMs, MAX_DELTA_MS),
     body: engine.body ?? DEFAULT_BODY,
     floats: engine.gait === Gait.SWIM || engine.gait === Gait.FLY,
   };
-  if (engine.writer.add(step, nowMs)) sendTrail(helm);
+  if (engine.writer.add(step, nowMs)) sendTrail(state);
   return undefined;
 }
 
-export function startDash(helm: Helm, grant: DashGrant, nowMs: number): void {
+export function startDash(state: PilotState, grant: DashGrant, nowMs: number): void {
   const lastsMs = Math.floor((grant.distance * 1000) / Math.max(grant.speed, 1));
-  helm.engine.dash = { speed: metres(grant.speed), untilMs: nowMs + lastsMs };
-  sendTrail(helm, { dash: grant.id });
+  state.engine.dash = { speed: metres(grant.speed), untilMs: nowMs + lastsMs };
+  sendTrail(state, { dash: grant.id });
 }
 
-export function launch(helm: Helm, nowMs: number): Vec3 | undefined {
-  const { engine } = helm;
-  if (!engine.launch || nowMs > engine.launch.untilMs || !engine.writer || !helm.isFree(nowMs))
+export function launch(state: PilotState, nowMs: number): Vec3 | undefined {
+  const { engine } = state;
+  if (!engine.launch || nowMs > engine.launch.untilMs || !engine.writer || !state.isFree(nowMs))
     return undefined;
   const { id, velocity } = engine.launch.grant;
   engine.launch = undefined;
-  sendTrail(helm, { launch: id });
+  sendTrail(state, { launch: id });
   // With no velocity this is a shared constant, which a game must not be able to change.
   return { ...fromPoint(velocity) };
 }
 
-function sendTrail(helm: Helm, grants: { dash?: number; launch?: number } = {}): void {
-  const { unit, epoch, engine } = helm;
+function sendTrail(state: PilotState, grants: { dash?: number; launch?: number } = {}): void {
+  const { unit, epoch, engine } = state;
   if (!engine.writer) return;
-  helm.requests.push({ case: "trail", value: { ...engine.writer.take(), unit, epoch, ...grants } });
+  state.requests.push({ case: "trail", value: { ...engine.writer.take(), unit, epoch, ...grants } });
 }

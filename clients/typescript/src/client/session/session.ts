@@ -12,10 +12,10 @@ import type { Vec3 } from "../../vectors.js";
 import { encodeRequest, MAX_CLIENT_FRAME, type RequestInit } from "../../wire.js";
 import type { Clock } from "../clock.js";
 import type { Pilot } from "../pilot/pilot.js";
-import { Times } from "../times.js";
+import { TimeSanitizer } from "../time-sanitizer.js";
 import type { View } from "../view.js";
-import { Link } from "./link.js";
-import { Redial } from "./redial.js";
+import { Lifecycle } from "./lifecycle.js";
+import { Reconnect } from "./reconnect.js";
 import type { Action, Options, Status } from "./types.js";
 
 /** The most actions waiting to be polled. */
@@ -29,40 +29,40 @@ const MAX_ACTIONS = 256;
  * come with {@link hear} and {@link lose}, and then do all that {@link poll} asks. A Client does just that.
  */
 export class Session {
-  readonly #link: Link;
-  readonly #times = new Times();
+  readonly #lifecycle: Lifecycle;
+  readonly #times = new TimeSanitizer();
 
   /** A session that connects when it is first polled. */
   constructor(address: string, options: Partial<Options> = {}) {
     const { hello = {}, delayMs = 100, giveUpMs = 60_000, spread = Math.random() } = options;
-    this.#link = new Link(new Redial(address, { hello, delayMs, giveUpMs, spread }));
+    this.#lifecycle = new Lifecycle(new Reconnect(address, { hello, delayMs, giveUpMs, spread }));
   }
 
   /** How far it has got. */
   get status(): Status {
-    const { name } = this.#link.phase;
+    const { name } = this.#lifecycle.phase;
     if (name !== "waiting" && name !== "joining") return name;
-    return this.trouble === undefined ? "connecting" : "reconnecting";
+    return this.lastError === undefined ? "connecting" : "reconnecting";
   }
 
   /** Why it is reconnecting, or why it gave up, in English. */
-  get trouble(): string | undefined {
-    return this.#link.trouble;
+  get lastError(): string | undefined {
+    return this.#lifecycle.lastError;
   }
 
   /** The server's word on that, if it gave one. */
   get closed(): Closed | undefined {
-    return this.#link.closed;
+    return this.#lifecycle.closed;
   }
 
   /** The latest Welcome. */
   get welcome(): Welcome | undefined {
-    return this.#link.welcome;
+    return this.#lifecycle.welcome;
   }
 
   /** Its options. A game that outlasts its ticket puts a new one in the Hello here. */
   get options(): Options {
-    return this.#link.redial.options;
+    return this.#lifecycle.reconnect.options;
   }
 
   /** The hero's pilot, while it is playing. Each Welcome brings a new one. */
@@ -72,18 +72,18 @@ export class Session {
 
   /** The units nearby. The player's own are in it too, as other players see them. */
   get view(): View {
-    return this.#link.view;
+    return this.#lifecycle.view;
   }
 
   /** The scene's clock. Each Welcome brings a new one. */
   get clock(): Clock {
-    return this.#link.clock;
+    return this.#lifecycle.clock;
   }
 
   /** The pilots of the hero and then of its companions, while it is playing. */
   pilots(): readonly Pilot[] {
-    const { phase } = this.#link;
-    return phase.name === "playing" ? phase.crew.pilots : [];
+    const { phase } = this.#lifecycle;
+    return phase.name === "playing" ? phase.pilots.all : [];
   }
 
   /** The pilot of one of the player's units. */
@@ -93,12 +93,12 @@ export class Session {
 
   /** Spares the download of a terrain that the game ships or has stored. Eight are kept. */
   keepTerrain(hash: string, terrain: Terrain): void {
-    this.#link.atlas.keep(hash, terrain.bare());
+    this.#lifecycle.terrainCache.keep(hash, terrain.bare());
   }
 
   /** The time on the scene's clock at which to draw the view. */
   renderMs(nowMs: number): number {
-    return this.#link.renderMs(this.#times.read(nowMs));
+    return this.#lifecycle.renderMs(this.#times.read(nowMs));
   }
 
   /**
@@ -122,10 +122,10 @@ export class Session {
   /** The pilot that predicts a unit: its own, or else its mount's. */
   #predictingPilot(unit: number, nowMs: number): Pilot | undefined {
     const own = this.pilot(unit);
-    if (own?.isInHand) return own;
+    if (own?.isClientControlled) return own;
     const mount = this.view.unit(unit)?.mount(this.renderMs(nowMs));
     const pilot = mount ? this.pilot(mount) : undefined;
-    return pilot?.isInHand ? pilot : undefined;
+    return pilot?.isClientControlled ? pilot : undefined;
   }
 
   /**
@@ -134,8 +134,8 @@ export class Session {
    * cannot hold.
    */
   send(request: RequestInit): boolean {
-    const link = this.#link;
-    if (!link.isInScene || link.actions.length >= MAX_ACTIONS) return false;
+    const lifecycle = this.#lifecycle;
+    if (!lifecycle.isInScene || lifecycle.actions.length >= MAX_ACTIONS) return false;
     let bytes: Uint8Array;
     try {
       bytes = encodeRequest(request);
@@ -145,27 +145,42 @@ export class Session {
     // The copy is what was checked, whatever the game goes on to do with its own.
     const copy = fromBinary(ClientFrameSchema, bytes).request;
     if (bytes.length > MAX_CLIENT_FRAME || copy.case === undefined) return false;
-    link.actions.push({ kind: "send", request: copy });
+    lifecycle.actions.push({ kind: "send", request: copy });
     return true;
   }
 
   /** Takes in a frame from the present connection. It may keep parts of it, so do not change it later. */
-  hear(frame: ServerFrame, nowMs: number): void {
-    this.#link.hear(frame, this.#times.read(nowMs));
+  handleFrame(frame: ServerFrame, nowMs: number): void {
+    this.#lifecycle.handleFrame(frame, this.#times.read(nowMs));
   }
 
   /** Takes the news that the present connection has ended, or could not be made. */
-  lose(cause: string, nowMs: number): void {
-    this.#link.lose(cause, this.#times.read(nowMs));
+  disconnected(cause: string, nowMs: number): void {
+    this.#lifecycle.disconnected(cause, this.#times.read(nowMs));
   }
 
   /** Takes the player out of the world at once, and ends the session. */
   leave(): void {
-    this.#link.leave();
+    this.#lifecycle.leave();
   }
 
   /** The next thing to do with the socket, if there is one. */
   poll(nowMs: number): Action | undefined {
-    return this.#link.poll(this.#times.read(nowMs));
+    return this.#lifecycle.poll(this.#times.read(nowMs));
+  }
+
+  /** @deprecated Use {@link handleFrame}. */
+  hear(frame: ServerFrame, nowMs: number): void {
+    this.handleFrame(frame, nowMs);
+  }
+
+  /** @deprecated Use {@link disconnected}. */
+  lose(cause: string, nowMs: number): void {
+    this.disconnected(cause, nowMs);
+  }
+
+  /** @deprecated Use {@link lastError}. */
+  get trouble(): string | undefined {
+    return this.lastError;
   }
 }

@@ -33,7 +33,7 @@ export class TrailWriter {
   readonly #startedMs: number;
   #now: State;
   /** What the last trail said, and when the character first differed from that. */
-  #told: State;
+  #sent: State;
   #changedMs = 0;
   /** The last point that was kept, and the frames since. */
   #anchor: Sample;
@@ -44,7 +44,7 @@ export class TrailWriter {
   /** For a character that has just been put at a position. */
   constructor(position: Vec3, nowMs: number) {
     this.#startedMs = nowMs;
-    this.#now = this.#told = this.#anchor = placedAt(position);
+    this.#now = this.#sent = this.#anchor = placedAt(position);
   }
 
   /** The character at the last frame. */
@@ -73,7 +73,7 @@ export class TrailWriter {
     this.#keepLastFrame();
     const points = this.#points;
     this.#points = [];
-    this.#told = now;
+    this.#sent = now;
     this.#changedMs = now.timeMs;
     return create(TrailSchema, {
       points: packRoute(points.map(({ position }) => position)),
@@ -85,27 +85,27 @@ export class TrailWriter {
     });
   }
 
-  #isAsTold(state: State): boolean {
-    const told = this.#told;
-    const hasMoved = length(sub(state.position, told.position)) > WOBBLE;
+  #matchesSent(state: State): boolean {
+    const sent = this.#sent;
+    const hasMoved = length(sub(state.position, sent.position)) > WOBBLE;
     return (
-      isStill(told) &&
+      isStill(sent) &&
       this.#points.length === 0 &&
       state.gravity === 0 &&
       !hasMoved &&
-      turn(state, told) === 0
+      turn(state, sent) === 0
     );
   }
 
   /** Keeps the frame before this one as a point, if a straight line cannot replace it. */
   #noteFrame(before: State): void {
     const now = this.#now;
-    if (this.#isAsTold(now)) {
+    if (this.#matchesSent(now)) {
       this.#changedMs = now.timeMs;
       this.#frames = [now];
       return;
     }
-    const setsOff = this.#isAsTold(before);
+    const setsOff = this.#matchesSent(before);
     const takesOff = before.onFloor && !now.onFloor;
     if (
       setsOff ||
@@ -129,11 +129,11 @@ export class TrailWriter {
   }
 
   #isDue(deltaMs: number): boolean {
-    const [now, told] = [this.#now, this.#told];
-    const gapMs = now.timeMs - told.timeMs;
+    const [now, sent] = [this.#now, this.#sent];
+    const gapMs = now.timeMs - sent.timeMs;
     // The next chance to send is a frame away, so it is the error then that counts.
     const nextMs = now.timeMs + deltaMs;
-    const error = sub(forecast(now, nextMs), forecast(told, nextMs));
+    const error = sub(forecast(now, nextMs), forecast(sent, nextMs));
     // On stairs, observers draw a ramp.
     const stepHeight = now.timeMs < now.stairs.untilMs ? now.stairs.stepHeight : 0;
     const isMisdrawn = length2(error) > MAX_ERROR || Math.abs(error.y) > MAX_ERROR + stepHeight;
@@ -142,7 +142,7 @@ export class TrailWriter {
       this.#points.length + 3 > MAX_TRAIL_POINTS ||
       now.timeMs - this.#changedMs >= MAX_GAP_MS ||
       (isMisdrawn && gapMs >= MIN_GAP_MS) ||
-      (turn(now, told) >= SHARP_TURN && gapMs >= TURN_GAP_MS)
+      (turn(now, sent) >= SHARP_TURN && gapMs >= TURN_GAP_MS)
     );
   }
 }

@@ -8,37 +8,37 @@ const PERIOD_MS: u64 = 5000;
 pub(super) const SILENCE_MS: u64 = 5000;
 
 #[derive(Debug, Default)]
-pub(super) struct Pulse {
+pub(super) struct Heartbeat {
     nonce: u32,
     due_ms: u64,
     /// When the ping that is out was sent.
-    asked_ms: Option<u64>,
-    pub heard_ms: u64,
+    sent_ms: Option<u64>,
+    pub received_ms: u64,
 }
 
-impl Pulse {
+impl Heartbeat {
     /// Has the next ping go at once, since one that is out may never be answered.
     pub fn restart(&mut self) {
-        (self.due_ms, self.asked_ms) = (0, None);
+        (self.due_ms, self.sent_ms) = (0, None);
     }
 
     pub fn poll(&mut self, now_ms: u64) -> Option<PingRequest> {
         (now_ms >= self.due_ms).then(|| {
             // One that other news has kept waiting is replaced, or the server would hear nothing.
-            (self.nonce, self.asked_ms) = (self.nonce.wrapping_add(1), Some(now_ms));
+            (self.nonce, self.sent_ms) = (self.nonce.wrapping_add(1), Some(now_ms));
             self.due_ms = now_ms + 2 * SILENCE_MS;
             PingRequest { nonce: self.nonce }
         })
     }
 
     /// How long the ping took, if this answers the one that is out.
-    pub fn hear_pong(&mut self, nonce: u32, now_ms: u64) -> Option<u64> {
-        let asked_ms = self.asked_ms.take_if(|_| nonce == self.nonce)?;
+    pub fn handle_pong(&mut self, nonce: u32, now_ms: u64) -> Option<u64> {
+        let sent_ms = self.sent_ms.take_if(|_| nonce == self.nonce)?;
         self.due_ms = now_ms + PERIOD_MS;
-        Some(now_ms.saturating_sub(asked_ms))
+        Some(now_ms.saturating_sub(sent_ms))
     }
 
     pub fn is_dead(&self, now_ms: u64) -> bool {
-        self.asked_ms.is_some_and(|asked_ms| now_ms >= asked_ms.max(self.heard_ms) + SILENCE_MS)
+        self.sent_ms.is_some_and(|sent_ms| now_ms >= sent_ms.max(self.received_ms) + SILENCE_MS)
     }
 }

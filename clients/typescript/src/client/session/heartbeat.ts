@@ -9,38 +9,38 @@ const PERIOD_MS = 5000;
 /** How long nothing at all may come while a ping is out. */
 export const SILENCE_MS = 5000;
 
-export class Pulse {
-  heardMs = 0;
+export class Heartbeat {
+  receivedMs = 0;
   #nonce = 0;
   #dueMs = 0;
   /** When the ping that is out was sent. */
-  #askedMs: number | undefined;
+  #sentMs: number | undefined;
 
   /** Has the next ping go at once, since one that is out may never be answered. */
   restart(): void {
     this.#dueMs = 0;
-    this.#askedMs = undefined;
+    this.#sentMs = undefined;
   }
 
   poll(nowMs: number): Request | undefined {
     if (nowMs < this.#dueMs) return undefined;
     // One that other news has kept waiting is replaced, or the server would hear nothing.
     this.#nonce = (this.#nonce + 1) >>> 0;
-    this.#askedMs = nowMs;
+    this.#sentMs = nowMs;
     this.#dueMs = nowMs + 2 * SILENCE_MS;
     return { case: "ping", value: create(PingRequestSchema, { nonce: this.#nonce }) };
   }
 
   /** How long the ping took, if this answers the one that is out. */
-  hearPong(nonce: number, nowMs: number): number | undefined {
-    const askedMs = this.#askedMs;
-    if (askedMs === undefined || nonce !== this.#nonce) return undefined;
-    this.#askedMs = undefined;
+  handlePong(nonce: number, nowMs: number): number | undefined {
+    const sentMs = this.#sentMs;
+    if (sentMs === undefined || nonce !== this.#nonce) return undefined;
+    this.#sentMs = undefined;
     this.#dueMs = nowMs + PERIOD_MS;
-    return Math.max(nowMs - askedMs, 0);
+    return Math.max(nowMs - sentMs, 0);
   }
 
   isDead(nowMs: number): boolean {
-    return this.#askedMs !== undefined && nowMs >= Math.max(this.#askedMs, this.heardMs) + SILENCE_MS;
+    return this.#sentMs !== undefined && nowMs >= Math.max(this.#sentMs, this.receivedMs) + SILENCE_MS;
   }
 }

@@ -4,18 +4,18 @@ import type { DashGrant, Leap, Welcome } from "../../gen/waystride/v1/client_pb.
 import { readBody } from "../../motion/body.js";
 import { Route } from "../../motion/route.js";
 import { type Ground, readRules, type Rules, speeds } from "../../motion/rules.js";
-import { Stride } from "../../motion/stride.js";
+import { GaitState } from "../../motion/gait-state.js";
 import { Motion, type Plan } from "../../motion/travel.js";
 import { settle } from "../../terrain/nudge.js";
 import type { Terrain } from "../../terrain/terrain.js";
 import { tryNormalize, type Vec2, type Vec3 } from "../../vectors.js";
 import { fromPoint, heading, type Request } from "../../wire.js";
-import { Engine } from "./engine.js";
+import { EngineState } from "./engine.js";
 
 /** The most requests waiting to be polled. Beyond it, orders are ignored. */
 const MAX_REQUESTS = 256;
 
-export class Helm implements Ground {
+export class PilotState implements Ground {
   readonly unit: number;
   epoch: number;
   terrain: Terrain;
@@ -28,7 +28,7 @@ export class Helm implements Ground {
    * Under a joystick, what the server was last told: the stride that the unit set off in, and how it
    * would be moving had it kept to that route.
    */
-  reported: { readonly start: Stride; readonly shown: Motion } | undefined;
+  reported: { readonly start: GaitState; readonly shown: Motion } | undefined;
   /** The joystick's course, and whether it is against a wall. */
   course: { readonly way: Vec2; readonly againstWall: boolean } | undefined;
   /** The points of a long path that did not fit in the last request. */
@@ -38,53 +38,53 @@ export class Helm implements Ground {
   /** The spans that each building in view blocks. */
   buildings = new Map<number, readonly bigint[]>();
   /** How far a GoTo has got. Once it is answered, the server's routes are the unit's own. */
-  escort: "asked" | { readonly trip: number } | undefined;
+  pathRequest: "pending" | { readonly trip: number } | undefined;
   /** The id of the last GoTo. */
-  asked = 0;
+  pathId = 0;
   leap: Leap | undefined;
   grant: { readonly dash: DashGrant; readonly untilMs: number } | undefined;
   frozenUntilMs = 0;
-  inHand = true;
+  isClientControlled = true;
   /** Whether the unit has set off since it last said where it stood. */
-  owesStop = false;
+  needsStop = false;
   /** Where it faces while it has no route. */
   facing = 0;
   predictsGaits = true;
   requests: Request[] = [];
-  engine: Engine;
+  engine: EngineState;
   /** The id of the unit that this one rides, or 0. */
   mount = 0;
   /**
    * The mount's state, if this client predicts the mount. The server's motions for a rider arrive a round
    * trip after that prediction, so the rider takes its position and rotation from here.
    */
-  mountState: Helm | undefined;
+  mountState: PilotState | undefined;
 
   constructor(welcome: Welcome, terrain: Terrain, nowMs: number) {
     this.unit = welcome.unit;
     this.epoch = welcome.epoch;
     this.terrain = terrain;
     this.rules = readRules(welcome.rules);
-    this.engine = new Engine(this.rules, welcome.body && readBody(welcome.body));
+    this.engine = new EngineState(this.rules, welcome.body && readBody(welcome.body));
     const position = fromPoint(welcome.position);
-    const plan = { route: new Route(position), stride: new Stride(terrain.surfaceAt(position)) };
+    const plan = { route: new Route(position), gaitState: new GaitState(terrain.surfaceAt(position)) };
     this.motion = new Motion(plan, 1, nowMs, this);
   }
 
   /** Takes on what a master's pilot knows, and waits to be handed the unit. */
-  follow(master: Helm, nowMs: number): void {
+  follow(master: PilotState, nowMs: number): void {
     this.rules = master.rules;
     this.engine = master.engine.forCompanion();
     this.buildings = new Map(master.buildings);
     this.trip = master.trip;
-    this.asked = master.asked;
+    this.pathId = master.pathId;
     this.facing = master.facing;
-    this.inHand = false;
-    const plan = { route: new Route(master.motion.position(nowMs)), stride: new Stride() };
+    this.isClientControlled = false;
+    const plan = { route: new Route(master.motion.position(nowMs)), gaitState: new GaitState() };
     this.motion = new Motion(plan, master.motion.pace, nowMs, this);
   }
 
-  takeToldSpeed(nowMs: number): void {
+  useServerSpeed(nowMs: number): void {
     // With every gait at 1 m/s, the pace is the speed.
     this.rules = { ...this.rules, speeds: speeds(1, 1, 1, 1) };
     this.predictsGaits = false;
@@ -124,8 +124,8 @@ export class Helm implements Ground {
     return this.motion.route.points(this.motion.distance(nowMs), this.motion.end).concat(this.rest);
   }
 
-  stride(nowMs: number): Stride {
-    return this.motion.stride(nowMs, this);
+  gaitState(nowMs: number): GaitState {
+    return this.motion.gaitState(nowMs, this);
   }
 
   get isFull(): boolean {
@@ -133,7 +133,7 @@ export class Helm implements Ground {
   }
 
   isFree(nowMs: number): boolean {
-    return this.inHand && nowMs >= this.frozenUntilMs && !this.isFull;
+    return this.isClientControlled && nowMs >= this.frozenUntilMs && !this.isFull;
   }
 
   takesOrders(nowMs: number): boolean {
@@ -141,8 +141,8 @@ export class Helm implements Ground {
   }
 
   forgetOrders(): void {
-    this.reported = this.course = this.leap = this.escort = undefined;
-    this.owesStop = false;
+    this.reported = this.course = this.leap = this.pathRequest = undefined;
+    this.needsStop = false;
     this.engine.interrupt();
     this.requests = [];
     this.rest = [];

@@ -8,22 +8,22 @@ using Kind = Waystride.V1.SceneEvent.KindOneofCase;
 namespace Waystride.Sessions
 {
     /// <summary>The pilots of a player's units in one scene.</summary>
-    internal sealed class Crew
+    internal sealed class Pilots
     {
         /// <summary>The most companions, and the most spans under obstacles. Beyond either, the connection is given up.</summary>
         private const int MaxCompanions = 4096, MaxClosedSpans = 1 << 24;
 
         private readonly SortedList<uint, Pilot> _companions = new SortedList<uint, Pilot>();
 
-        public Crew(Pilot hero) => Pilots = new[] { hero };
+        public Pilots(Pilot hero) => All = new[] { hero };
 
-        public Pilot Hero => Pilots[0];
+        public Pilot Hero => All[0];
 
         /// <summary>The hero's, and then the others in the order of their ids. A change makes a new array.</summary>
-        public Pilot[] Pilots { get; private set; }
+        public Pilot[] All { get; private set; }
 
         /// <summary>Returns the limit that the frame broke, if it broke one.</summary>
-        public string? Hear(ServerFrame frame, long nowMs)
+        public string? HandleFrame(ServerFrame frame, long nowMs)
         {
             bool changed = false;
             for (int i = 0; i < frame.Events.Count; i++)
@@ -45,13 +45,13 @@ namespace Waystride.Sessions
             }
             if (changed)
             {
-                Pilots = _companions.Values.Prepend(Hero).ToArray();
+                All = _companions.Values.Prepend(Hero).ToArray();
             }
-            foreach (Pilot pilot in Pilots)
+            foreach (Pilot pilot in All)
             {
-                pilot.Hear(frame, nowMs);
+                pilot.HandleFrame(frame, nowMs);
             }
-            foreach (Pilot pilot in Pilots)
+            foreach (Pilot pilot in All)
             {
                 pilot.FindMount(this);
             }
@@ -62,12 +62,12 @@ namespace Waystride.Sessions
         public Pilot? Predicting(uint unit)
         {
             Pilot? pilot = unit == Hero.Unit ? Hero : _companions.GetValueOrDefault(unit);
-            return pilot is { IsInHand: true } ? pilot : null;
+            return pilot is { IsClientControlled: true } ? pilot : null;
         }
 
         public ClientFrame? Poll(long nowMs)
         {
-            foreach (Pilot pilot in Pilots)
+            foreach (Pilot pilot in All)
             {
                 if (pilot.Poll(nowMs) is ClientFrame request)
                 {
@@ -85,7 +85,7 @@ namespace Waystride.Sessions
         private const int MaxEvents = 1 << 16;
 
         private readonly HashSet<uint> _own;
-        private readonly List<(ServerFrame Frame, long HeardMs)> _frames = new List<(ServerFrame, long)>();
+        private readonly List<(ServerFrame Frame, long ReceivedMs)> _frames = new List<(ServerFrame, long)>();
         private int _events;
 
         public Backlog(uint hero, long nowMs) => (_own, SinceMs) = (new HashSet<uint> { hero }, nowMs);
@@ -96,7 +96,7 @@ namespace Waystride.Sessions
         public bool Keep(ServerFrame frame, long nowMs)
         {
             // Copies, since the game gets the same events and may change them.
-            var kept = new ServerFrame { Events = { frame.Events.Where(Matters).Select(news => news.Clone()) } };
+            var kept = new ServerFrame { Events = { frame.Events.Where(Matters).Select(sceneEvent => sceneEvent.Clone()) } };
             if (kept.Events.Count > 0)
             {
                 _frames.Add((kept, nowMs));
@@ -106,29 +106,29 @@ namespace Waystride.Sessions
         }
 
         /// <summary>Returns the first limit that a frame broke, if one did.</summary>
-        public string? Replay(Crew crew)
+        public string? Replay(Pilots pilots)
         {
             string? problem = null;
             for (int i = 0; i < _frames.Count && problem == null; i++)
             {
-                problem = crew.Hear(_frames[i].Frame, _frames[i].HeardMs);
+                problem = pilots.HandleFrame(_frames[i].Frame, _frames[i].ReceivedMs);
             }
             return problem;
         }
 
-        private bool Matters(SceneEvent news)
+        private bool Matters(SceneEvent sceneEvent)
         {
-            switch (news.KindCase)
+            switch (sceneEvent.KindCase)
             {
                 case Kind.Control:
-                    _own.Add(news.Control.Unit);
+                    _own.Add(sceneEvent.Control.Unit);
                     return true;
                 case Kind.Motion:
-                    return _own.Contains(news.Motion.Unit);
-                case Kind.Enter when news.Enter.Motion != null:
-                    return _own.Contains(news.Enter.Motion.Unit) || news.Enter.Blocks.Count > 0;
+                    return _own.Contains(sceneEvent.Motion.Unit);
+                case Kind.Enter when sceneEvent.Enter.Motion != null:
+                    return _own.Contains(sceneEvent.Enter.Motion.Unit) || sceneEvent.Enter.Blocks.Count > 0;
                 default:
-                    return news.KindCase != Kind.Terrain && news.KindCase != Kind.Message && news.KindCase != Kind.Pong;
+                    return sceneEvent.KindCase != Kind.Terrain && sceneEvent.KindCase != Kind.Message && sceneEvent.KindCase != Kind.Pong;
             }
         }
     }

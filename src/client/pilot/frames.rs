@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Escort, Pilot};
+use super::{PathRequest, Pilot};
 use crate::motion::{Dash, GaitState, Motion, Plan, Route};
 use crate::proto::path_answer::Outcome;
 use crate::proto::scene_event::Kind;
@@ -13,14 +13,14 @@ use crate::terrain::{SpanId, Surface};
 
 impl Pilot {
     /// Takes in what a frame says about this unit.
-    pub fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
+    pub fn handle_frame(&mut self, frame: &ServerFrame, now_ms: u64) {
         // The frame may end the ride, or take the mount away from the client.
         self.mount_pilot = None;
         // Whatever overrules the client comes with the unit's motion, later in the same frame.
         let mut overruled = false;
         for event in frame.events.iter().filter_map(|event| event.kind.as_ref()) {
-            self.note_ground(event, now_ms);
-            self.engine.hear(event, self.unit, now_ms);
+            self.update_obstacles(event, now_ms);
+            self.engine.handle_event(event, self.unit, now_ms);
             match event {
                 Kind::Correction(correction) if correction.unit == self.unit => {
                     (self.epoch, overruled) = (correction.epoch, true);
@@ -28,23 +28,23 @@ impl Pilot {
                 }
                 Kind::Control(control) if control.unit == self.unit => {
                     (self.epoch, overruled) = (control.epoch, true);
-                    self.in_hand = control.mode() == Mode::Client;
+                    self.is_client_controlled = control.mode() == Mode::Client;
                 }
                 Kind::Motion(motion) | Kind::Enter(Enter { motion: Some(motion), .. })
                     if motion.unit == self.unit =>
                 {
                     self.mount = motion.mount;
                     // After a resume, the unit may be in flight, or swimming through shallows.
-                    let is_news = matches!(event, Kind::Enter(_))
+                    let is_new_gait = matches!(event, Kind::Enter(_))
                         && motion.gait() != self.motion.gait()
                         && !self.motion.is_moving();
-                    if overruled || is_news || !self.in_hand {
-                        self.obey(motion, now_ms);
-                    } else if let Some(Escort::Led(trip)) = self.escort {
-                        self.keep_to(motion, trip, now_ms);
+                    if overruled || is_new_gait || !self.is_client_controlled {
+                        self.apply_server_motion(motion, now_ms);
+                    } else if let Some(PathRequest::Found(trip)) = self.path_request {
+                        self.follow_server_route(motion, trip, now_ms);
                     } else if motion.cause() == Cause::Server
                         && matches!(event, Kind::Motion(_))
-                        && self.escort.is_none()
+                        && self.path_request.is_none()
                     {
                         // It met something that the pilot does not know of. A claim settles it.
                         self.report_onward(None, now_ms);
@@ -57,17 +57,19 @@ impl Pilot {
                     self.set_pace(f64::from(pace.per_mille) / 1000.0, now_ms);
                     // The server changed speed a while ago, and has the unit somewhere else by now.
                     if !overruled
-                        && self.escort.is_none()
+                        && self.path_request.is_none()
                         && self.motion.is_moving()
                         && !self.motion.is_dashing()
                     {
                         self.report_onward(None, now_ms);
                     }
                 }
-                Kind::Path(answer) if (answer.unit, answer.id) == (self.unit, self.asked) => {
+                Kind::Path(answer) if (answer.unit, answer.id) == (self.unit, self.path_id) => {
                     let found = answer.outcome() == Outcome::Found;
-                    self.escort =
-                        self.escort.filter(|_| found).map(|_| Escort::Led(metres(answer.length)));
+                    self.path_request = self
+                        .path_request
+                        .filter(|_| found)
+                        .map(|_| PathRequest::Found(metres(answer.length)));
                 }
 
                 Kind::Dash(grant) if grant.unit == self.unit => {
@@ -82,14 +84,14 @@ impl Pilot {
         if pace != self.motion.pace() {
             for motion in self.reported.iter_mut().map(|(_, shown)| shown).chain([&mut self.motion])
             {
-                motion.catch_up(now_ms, self.setting.ground(), |_| ());
-                motion.alter(now_ms, pace, self.setting.ground(), |_| ());
+                motion.catch_up(now_ms, self.environment.ground(), |_| ());
+                motion.alter(now_ms, pace, self.environment.ground(), |_| ());
             }
         }
     }
 
     /// Keeps the terrain in step with the obstacles, and with the buildings in view.
-    fn note_ground(&mut self, event: &Kind, now_ms: u64) {
+    fn update_obstacles(&mut self, event: &Kind, now_ms: u64) {
         let (unit, closed, mut opened): (u32, &[u64], Vec<u64>) = match event {
             Kind::Obstacle(it) if it.closed => (0, &it.spans, Vec::new()),
             Kind::Obstacle(it) => (0, &[], it.spans.clone()),
@@ -111,10 +113,10 @@ impl Pilot {
             buildings.insert(unit, closed.to_vec());
         }
         self.position(now_ms);
-        let terrain = Arc::make_mut(&mut self.setting.terrain);
+        let terrain = Arc::make_mut(&mut self.environment.terrain);
         terrain.reopen(opened.into_iter().map(SpanId));
         terrain.close(closed.iter().copied().map(SpanId));
-        let ground = self.setting.ground();
+        let ground = self.environment.ground();
         if let Some(distance) =
             self.motion.route().stop(self.motion.distance(now_ms), ground.terrain)
         {
@@ -124,23 +126,24 @@ impl Pilot {
     }
 
     /// Takes a route that the server has found as the unit's own.
-    fn keep_to(&mut self, motion: &UnitMotion, trip: f64, now_ms: u64) {
+    fn follow_server_route(&mut self, motion: &UnitMotion, trip: f64, now_ms: u64) {
         let Some(mut route) = Route::of(motion) else { return };
         // A route that is told again, at a change of gait, must not take the unit back to there.
         let here = self.position(now_ms);
         let passed = route.nearest(here, 0.0);
-        if passed > 0.0 && route.position(passed).distance(here) <= self.setting.rules.tolerance {
+        if passed > 0.0 && route.position(passed).distance(here) <= self.environment.rules.tolerance
+        {
             let rest = route.points(passed, route.length()).skip(1);
             route = Route::measured(route.position(passed), rest, route.is_flown());
         }
-        self.owes_stop = true;
-        let (mut gait_state, ground) = (self.gait_state(now_ms), self.setting.ground());
+        self.needs_stop = true;
+        let (mut gait_state, ground) = (self.gait_state(now_ms), self.environment.ground());
         gait_state.set_off(Some(trip), false, ground.rules);
         self.motion = Motion::new(Plan::new(route, gait_state), self.motion.pace(), now_ms, ground);
     }
 
     /// Drops whatever the unit was doing, for a motion of the server's.
-    fn obey(&mut self, motion: &UnitMotion, now_ms: u64) {
+    fn apply_server_motion(&mut self, motion: &UnitMotion, now_ms: u64) {
         let Some(route) = Route::of(motion) else { return };
         let mut gait_state = GaitState::placed(if motion.gait() == Gait::Swim {
             Surface::DEEP
@@ -157,7 +160,7 @@ impl Pilot {
             Plan::new(route, gait_state),
             self.motion.pace(),
             now_ms,
-            self.setting.ground(),
+            self.environment.ground(),
         );
         self.facing = motion.rotation.unwrap_or(self.facing);
         self.forget_orders();

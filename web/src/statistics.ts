@@ -13,7 +13,7 @@ function rate(bytes: number): string {
     : `${(bytes / 1e6).toFixed(1)} MB/s`;
 }
 
-export class Figures {
+export class Statistics {
   private last: Reading | undefined;
   private scene = "";
   private ticks: number[] = [];

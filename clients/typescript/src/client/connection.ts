@@ -7,7 +7,7 @@ import { MAX_SERVER_FRAME, messageOf } from "../wire.js";
 const MAX_FRAMES = 1024;
 const MAX_BYTES = 32 * 2 ** 20;
 
-export class Line {
+export class Connection {
   /** Why it has ended, if it has. That comes after the frames that are waiting. */
   ending: string | undefined;
   #socket: Socket | undefined;

@@ -48,22 +48,24 @@ impl Backlog {
         self.events <= MAX_BACKLOG
     }
 
-    pub fn replay(&self, welcome: &Welcome, terrain: Arc<Terrain>) -> Crew {
+    pub fn replay(&self, welcome: &Welcome, terrain: Arc<Terrain>) -> Pilots {
         let hero = Pilot::new(welcome, terrain, self.since_ms);
-        let mut crew = Crew { hero, companions: BTreeMap::new() };
-        self.frames.iter().for_each(|(frame, heard_ms)| crew.hear(frame, *heard_ms));
-        crew
+        let mut pilots = Pilots { hero, companions: BTreeMap::new() };
+        self.frames
+            .iter()
+            .for_each(|(frame, received_ms)| pilots.handle_frame(frame, *received_ms));
+        pilots
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Crew {
+pub(super) struct Pilots {
     pub hero: Pilot,
     pub companions: BTreeMap<u32, Pilot>,
 }
 
-impl Crew {
-    pub fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
+impl Pilots {
+    pub fn handle_frame(&mut self, frame: &ServerFrame, now_ms: u64) {
         for event in &frame.events {
             match &event.kind {
                 Some(Kind::Control(control)) if control.mode() == Mode::Released => {
@@ -77,13 +79,13 @@ impl Crew {
             }
         }
         for pilot in self.iter_mut() {
-            pilot.hear(frame, now_ms);
+            pilot.handle_frame(frame, now_ms);
         }
     }
 
     /// The pilot of a unit, if this client controls the unit and so predicts it.
     pub fn predicting(&mut self, unit: u32) -> Option<&mut Pilot> {
-        self.get_mut(unit).filter(|pilot| pilot.is_in_hand())
+        self.get_mut(unit).filter(|pilot| pilot.is_client_controlled())
     }
 
     /// A pilot for the game to use. If its unit rides a predicted mount, it knows that mount's present state.

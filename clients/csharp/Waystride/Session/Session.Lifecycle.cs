@@ -21,32 +21,32 @@ namespace Waystride
         };
 
         /// <summary>Takes in a frame from the present connection.</summary>
-        public void Hear(ServerFrame frame, long nowMs)
+        public void HandleFrame(ServerFrame frame, long nowMs)
         {
             if (!IsConnected)
             {
                 return;
             }
-            _pulse.HeardMs = nowMs;
+            _heartbeat.ReceivedMs = nowMs;
             Terrain? terrain = null;
             for (int i = 0; i < frame.Events.Count && IsConnected; i++)
             {
-                HearEvent(frame.Events[i], nowMs, ref terrain);
+                HandleEvent(frame.Events[i], nowMs, ref terrain);
             }
             if (!IsConnected)
             {
                 return;
             }
-            Clock.Hear(frame.TimeMs, nowMs);
+            Clock.AddSample(frame.TimeMs, nowMs);
             // A new connection starts with a fresh view.
-            if ((View.Blend(frame, RenderMs(nowMs)) ?? Brief(frame, terrain, nowMs)) is string problem)
+            if ((View.Blend(frame, RenderMs(nowMs)) ?? PassToPilots(frame, terrain, nowMs)) is string problem)
             {
-                Lose(problem, nowMs);
+                Disconnected(problem, nowMs);
             }
         }
 
         /// <summary>Takes the news that the present connection has ended, or could not be made.</summary>
-        public void Lose(string cause, long nowMs)
+        public void Disconnected(string cause, long nowMs)
         {
             if (IsConnected)
             {
@@ -62,8 +62,8 @@ namespace Waystride
                 _actions.Enqueue(Action.Send(new ClientFrame { Goodbye = new Goodbye() }));
                 _actions.Enqueue(Action.Disconnect);
             }
-            Become(Phase.Ended);
-            (Trouble, Closed) = (null, null);
+            SetPhase(Phase.Ended);
+            (LastError, Closed) = (null, null);
         }
 
         /// <summary>The next thing to do with the socket, if there is one.</summary>
@@ -71,30 +71,30 @@ namespace Waystride
         {
             if (_phase == Phase.Waiting && nowMs >= _untilMs)
             {
-                _actions.Enqueue(Action.Connect(_redial.Address));
-                _actions.Enqueue(Action.Send(new ClientFrame { Hello = _redial.NextHello() }));
-                Become(Phase.Joining, nowMs + JoinMs);
+                _actions.Enqueue(Action.Connect(_reconnect.Address));
+                _actions.Enqueue(Action.Send(new ClientFrame { Hello = _reconnect.NextHello() }));
+                SetPhase(Phase.Joining, nowMs + JoinMs);
             }
             else if (_phase == Phase.Joining && nowMs >= _untilMs)
             {
-                Lose(Invariant($"no Welcome came within {JoinMs / 1000} s"), nowMs);
+                Disconnected(Invariant($"no Welcome came within {JoinMs / 1000} s"), nowMs);
             }
-            else if (IsInScene && _pulse.IsDead(nowMs))
+            else if (IsInScene && _heartbeat.IsDead(nowMs))
             {
-                Lose(Invariant($"the server has been silent for {Pulse.SilenceMs / 1000} s"), nowMs);
+                Disconnected(Invariant($"the server has been silent for {Heartbeat.SilenceMs / 1000} s"), nowMs);
             }
             if (_actions.Count > 0)
             {
                 return _actions.Dequeue();
             }
-            ClientFrame? request = IsInScene ? (_crew != null ? _crew.Poll(nowMs) : _atlas.Poll(nowMs)) ?? _pulse.Poll(nowMs) : null;
+            ClientFrame? request = IsInScene ? (_pilots != null ? _pilots.Poll(nowMs) : _terrainCache.Poll(nowMs)) ?? _heartbeat.Poll(nowMs) : null;
             return request == null ? null : Action.Send(request);
         }
 
         /// <summary>Ends the session with nothing more to send.</summary>
         private protected void Abandon()
         {
-            Become(Phase.Ended);
+            SetPhase(Phase.Ended);
             _actions.Clear();
         }
 
@@ -105,62 +105,62 @@ namespace Waystride
             return $"the server closed the connection ({Reasons.ElementAtOrDefault((int)closed.Reason) ?? Reasons[0]}): {detail}";
         }
 
-        private void HearEvent(SceneEvent news, long nowMs, ref Terrain? terrain)
+        private void HandleEvent(SceneEvent sceneEvent, long nowMs, ref Terrain? terrain)
         {
-            if (news.Closed is Closed closed)
+            if (sceneEvent.Closed is Closed closed)
             {
                 Fail(Describe(closed), closed.Clone(), nowMs);
             }
-            else if (news.Welcome is Welcome welcome)
+            else if (sceneEvent.Welcome is Welcome welcome)
             {
-                _redial.NoteWelcome(welcome.Resume, nowMs);
-                _pulse.Restart();
+                _reconnect.NoteWelcome(welcome.Resume, nowMs);
+                _heartbeat.Restart();
                 Clock.Reset();
-                Become(Phase.Loading);
-                (_backlog, Welcome, Trouble, Closed) = (new Backlog(welcome.Unit, nowMs), welcome.Clone(), null, null);
-                terrain = _atlas.Find(welcome.TerrainHash);
+                SetPhase(Phase.Loading);
+                (_backlog, Welcome, LastError, Closed) = (new Backlog(welcome.Unit, nowMs), welcome.Clone(), null, null);
+                terrain = _terrainCache.Find(welcome.TerrainHash);
             }
-            else if (news.Pong is Pong pong && _pulse.HearPong(pong.Nonce, nowMs) is long takenMs)
+            else if (sceneEvent.Pong is Pong pong && _heartbeat.HandlePong(pong.Nonce, nowMs) is long takenMs)
             {
                 Clock.NoteRoundTrip(takenMs);
             }
-            else if (news.Terrain is TerrainPart part && terrain == null && _phase == Phase.Loading)
+            else if (sceneEvent.Terrain is TerrainPart part && terrain == null && _phase == Phase.Loading)
             {
                 try
                 {
-                    terrain = _atlas.Hear(part);
+                    terrain = _terrainCache.HandlePart(part);
                 }
                 catch (TerrainException error)
                 {
                     // Another download would bring the same bytes.
                     Leave();
-                    Trouble = error.Message;
+                    LastError = error.Message;
                 }
             }
         }
 
         /// <summary>Passes a frame to the pilots, or keeps it for them. Returns what went wrong, if anything did.</summary>
-        private string? Brief(ServerFrame frame, Terrain? terrain, long nowMs)
+        private string? PassToPilots(ServerFrame frame, Terrain? terrain, long nowMs)
         {
             if (!(_backlog is Backlog backlog))
             {
-                return _crew?.Hear(frame, nowMs);
+                return _pilots?.HandleFrame(frame, nowMs);
             }
             bool fits = backlog.Keep(frame, nowMs);
             if (terrain == null)
             {
                 return fits ? null : "too much happened while the terrain was on its way";
             }
-            Become(Phase.Playing);
-            _crew = new Crew(new Pilot(Welcome!, terrain, backlog.SinceMs));
-            return backlog.Replay(_crew);
+            SetPhase(Phase.Playing);
+            _pilots = new Pilots(new Pilot(Welcome!, terrain, backlog.SinceMs));
+            return backlog.Replay(_pilots);
         }
 
         private void Fail(string cause, Closed? closed, long nowMs)
         {
-            long? retryMs = _redial.RetryAt(closed, nowMs);
-            Become(retryMs == null ? Phase.Ended : Phase.Waiting, retryMs ?? 0);
-            (Trouble, Closed) = (cause, closed);
+            long? retryMs = _reconnect.RetryAt(closed, nowMs);
+            SetPhase(retryMs == null ? Phase.Ended : Phase.Waiting, retryMs ?? 0);
+            (LastError, Closed) = (cause, closed);
             _actions.Clear();
             _actions.Enqueue(Action.Disconnect);
         }

@@ -6,7 +6,7 @@ using Kind = Waystride.V1.SceneEvent.KindOneofCase;
 namespace Waystride.Movement
 {
     /// <summary>What the server lets an engine do with one unit: its body, its speed, and any dash or launch.</summary>
-    internal sealed class Abilities
+    internal sealed class EngineState
     {
         private readonly Rules _rules;
         private readonly BodyInMetres? _sceneBody;
@@ -16,7 +16,7 @@ namespace Waystride.Movement
         private (double Speed, long UntilMs)? _dash;
         private (uint Id, Vec3 Velocity, long UntilMs)? _launch;
 
-        public Abilities(Rules rules, BodyInMetres? sceneBody) => (_rules, _sceneBody, Body) = (rules, sceneBody, sceneBody);
+        public EngineState(Rules rules, BodyInMetres? sceneBody) => (_rules, _sceneBody, Body) = (rules, sceneBody, sceneBody);
 
         public BodyInMetres? Body { get; private set; }
 
@@ -24,28 +24,28 @@ namespace Waystride.Movement
         public Gait Gait { get; private set; } = Gait.Run;
 
         /// <summary>Those of another unit in the same scene.</summary>
-        public Abilities ForCompanion() => new Abilities(_rules, _sceneBody);
+        public EngineState ForCompanion() => new EngineState(_rules, _sceneBody);
 
         public double MaxSpeed(Gait gait, long nowMs) => _dash is var (speed, untilMs) && nowMs < untilMs ? speed : _rules.Speed(gait) * _pace;
 
-        public void Hear(SceneEvent news, uint unit, long nowMs)
+        public void HandleEvent(SceneEvent sceneEvent, uint unit, long nowMs)
         {
-            switch (news.KindCase)
+            switch (sceneEvent.KindCase)
             {
-                case Kind.Motion when news.Motion.Unit == unit:
-                    Gait = news.Motion.Gait.Known();
+                case Kind.Motion when sceneEvent.Motion.Unit == unit:
+                    Gait = sceneEvent.Motion.Gait.Known();
                     break;
-                case Kind.Enter when news.Enter.Motion?.Unit == unit:
-                    Gait = news.Enter.Motion.Gait.Known();
+                case Kind.Enter when sceneEvent.Enter.Motion?.Unit == unit:
+                    Gait = sceneEvent.Enter.Motion.Gait.Known();
                     break;
-                case Kind.Pace when news.Pace.Unit == unit:
-                    _pace = news.Pace.PerMille / 1000.0;
+                case Kind.Pace when sceneEvent.Pace.Unit == unit:
+                    _pace = sceneEvent.Pace.PerMille / 1000.0;
                     break;
-                case Kind.Body when news.Body.Unit == unit:
-                    Body = BodyInMetres.Of(news.Body.Body);
+                case Kind.Body when sceneEvent.Body.Unit == unit:
+                    Body = BodyInMetres.Of(sceneEvent.Body.Body);
                     break;
-                case Kind.Launch when news.Launch.Unit == unit:
-                    _launch = (news.Launch.Id, news.Launch.Velocity.ToVec3(), nowMs + news.Launch.ValidMs);
+                case Kind.Launch when sceneEvent.Launch.Unit == unit:
+                    _launch = (sceneEvent.Launch.Id, sceneEvent.Launch.Velocity.ToVec3(), nowMs + sceneEvent.Launch.ValidMs);
                     break;
             }
         }

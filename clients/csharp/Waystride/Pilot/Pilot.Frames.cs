@@ -14,7 +14,7 @@ namespace Waystride
     public sealed partial class Pilot
     {
         /// <summary>Takes in what a frame says about this unit.</summary>
-        public void Hear(ServerFrame frame, long nowMs)
+        public void HandleFrame(ServerFrame frame, long nowMs)
         {
             // The frame may end the ride, or take the mount away from the client.
             _mountPilot = null;
@@ -22,56 +22,56 @@ namespace Waystride
             bool overruled = false;
             for (int i = 0; i < frame.Events.Count; i++)
             {
-                SceneEvent news = frame.Events[i];
-                NoteGround(news, nowMs);
-                _abilities.Hear(news, Unit, nowMs);
-                switch (news.KindCase)
+                SceneEvent sceneEvent = frame.Events[i];
+                UpdateObstacles(sceneEvent, nowMs);
+                _engine.HandleEvent(sceneEvent, Unit, nowMs);
+                switch (sceneEvent.KindCase)
                 {
-                    case Kind.Correction when news.Correction.Unit == Unit:
-                        (Epoch, overruled, _frozenUntilMs) = (news.Correction.Epoch, true, nowMs + news.Correction.FreezeMs);
+                    case Kind.Correction when sceneEvent.Correction.Unit == Unit:
+                        (Epoch, overruled, _frozenUntilMs) = (sceneEvent.Correction.Epoch, true, nowMs + sceneEvent.Correction.FreezeMs);
                         break;
-                    case Kind.Control when news.Control.Unit == Unit:
-                        (Epoch, overruled, IsInHand) = (news.Control.Epoch, true, news.Control.Mode == UnitControl.Types.Mode.Client);
+                    case Kind.Control when sceneEvent.Control.Unit == Unit:
+                        (Epoch, overruled, IsClientControlled) = (sceneEvent.Control.Epoch, true, sceneEvent.Control.Mode == UnitControl.Types.Mode.Client);
                         break;
-                    case Kind.Motion when news.Motion.Unit == Unit:
-                        HearMotion(news.Motion, false, overruled, nowMs);
+                    case Kind.Motion when sceneEvent.Motion.Unit == Unit:
+                        HandleMotion(sceneEvent.Motion, false, overruled, nowMs);
                         break;
-                    case Kind.Enter when news.Enter.Motion?.Unit == Unit:
-                        HearMotion(news.Enter.Motion, true, overruled, nowMs);
+                    case Kind.Enter when sceneEvent.Enter.Motion?.Unit == Unit:
+                        HandleMotion(sceneEvent.Enter.Motion, true, overruled, nowMs);
                         break;
-                    case Kind.Pace when news.Pace.Unit == Unit && _predictsGaits:
-                        SetPace(news.Pace.PerMille / 1000.0, nowMs);
+                    case Kind.Pace when sceneEvent.Pace.Unit == Unit && _predictsGaits:
+                        SetPace(sceneEvent.Pace.PerMille / 1000.0, nowMs);
                         // The server changed speed a while ago, and has the unit somewhere else by now.
-                        if (!overruled && _escort == Escort.None && _motion.IsMoving && !_motion.IsDashing)
+                        if (!overruled && _pathRequest == PathRequest.None && _motion.IsMoving && !_motion.IsDashing)
                         {
                             ReportOnward(null, nowMs);
                         }
                         break;
-                    case Kind.Path when news.Path.Unit == Unit && news.Path.Id == _asked:
-                        bool isLed = _escort != Escort.None && news.Path.Outcome == PathAnswer.Types.Outcome.Found;
-                        (_escort, _ledTrip) = (isLed ? Escort.Led : Escort.None, Wire.Metres(news.Path.Length));
+                    case Kind.Path when sceneEvent.Path.Unit == Unit && sceneEvent.Path.Id == _pathId:
+                        bool isFound = _pathRequest != PathRequest.None && sceneEvent.Path.Outcome == PathAnswer.Types.Outcome.Found;
+                        (_pathRequest, _pathLength) = (isFound ? PathRequest.Found : PathRequest.None, Wire.Metres(sceneEvent.Path.Length));
                         break;
-                    case Kind.Dash when news.Dash.Unit == Unit:
-                        _grant = (news.Dash.Clone(), nowMs + news.Dash.ValidMs);
+                    case Kind.Dash when sceneEvent.Dash.Unit == Unit:
+                        _grant = (sceneEvent.Dash.Clone(), nowMs + sceneEvent.Dash.ValidMs);
                         break;
                 }
             }
         }
 
-        private void HearMotion(UnitMotion motion, bool enters, bool overruled, long nowMs)
+        private void HandleMotion(UnitMotion motion, bool enters, bool overruled, long nowMs)
         {
             _mount = motion.Mount;
             // After a resume, the unit may be in flight, or swimming through shallows.
-            bool isNews = enters && motion.Gait.Known() != _motion.Gait && !_motion.IsMoving;
-            if (overruled || isNews || !IsInHand)
+            bool isNewGait = enters && motion.Gait.Known() != _motion.Gait && !_motion.IsMoving;
+            if (overruled || isNewGait || !IsClientControlled)
             {
-                Obey(motion, nowMs);
+                ApplyServerMotion(motion, nowMs);
             }
-            else if (_escort == Escort.Led)
+            else if (_pathRequest == PathRequest.Found)
             {
-                KeepTo(motion, nowMs);
+                FollowServerRoute(motion, nowMs);
             }
-            else if (motion.Cause == Cause.Server && !enters && _escort == Escort.None)
+            else if (motion.Cause == Cause.Server && !enters && _pathRequest == PathRequest.None)
             {
                 // It met something that the pilot does not know of. A claim settles it.
                 ReportOnward(null, nowMs);
@@ -94,22 +94,22 @@ namespace Waystride
         }
 
         /// <summary>Keeps the terrain in step with the obstacles, and with the buildings in view.</summary>
-        private void NoteGround(SceneEvent news, long nowMs)
+        private void UpdateObstacles(SceneEvent sceneEvent, long nowMs)
         {
             IList<ulong> none = Array.Empty<ulong>();
-            switch (news.KindCase)
+            switch (sceneEvent.KindCase)
             {
                 case Kind.Obstacle:
-                    Replace(news.Obstacle.Closed ? none : news.Obstacle.Spans, news.Obstacle.Closed ? news.Obstacle.Spans : none, nowMs);
+                    ReplaceObstacles(sceneEvent.Obstacle.Closed ? none : sceneEvent.Obstacle.Spans, sceneEvent.Obstacle.Closed ? sceneEvent.Obstacle.Spans : none, nowMs);
                     break;
-                case Kind.Enter when news.Enter.Motion != null:
-                    NoteBuilding(news.Enter.Motion.Unit, news.Enter.Blocks, nowMs);
+                case Kind.Enter when sceneEvent.Enter.Motion != null:
+                    NoteBuilding(sceneEvent.Enter.Motion.Unit, sceneEvent.Enter.Blocks, nowMs);
                     break;
-                case Kind.Update when news.Update.Profile != null:
-                    NoteBuilding(news.Update.Unit, news.Update.Profile.Blocks, nowMs);
+                case Kind.Update when sceneEvent.Update.Profile != null:
+                    NoteBuilding(sceneEvent.Update.Unit, sceneEvent.Update.Profile.Blocks, nowMs);
                     break;
                 case Kind.Leave:
-                    NoteBuilding(news.Leave.Unit, none, nowMs);
+                    NoteBuilding(sceneEvent.Leave.Unit, none, nowMs);
                     break;
             }
         }
@@ -121,10 +121,10 @@ namespace Waystride
             {
                 _buildings[unit] = blocks.ToArray();
             }
-            Replace(old ?? Array.Empty<ulong>(), blocks, nowMs);
+            ReplaceObstacles(old ?? Array.Empty<ulong>(), blocks, nowMs);
         }
 
-        private void Replace(IList<ulong> opened, IList<ulong> closed, long nowMs)
+        private void ReplaceObstacles(IList<ulong> opened, IList<ulong> closed, long nowMs)
         {
             if (opened.Count == 0 && closed.Count == 0)
             {
@@ -141,7 +141,7 @@ namespace Waystride
         }
 
         /// <summary>Takes a route that the server has found as the unit's own.</summary>
-        private void KeepTo(UnitMotion motion, long nowMs)
+        private void FollowServerRoute(UnitMotion motion, long nowMs)
         {
             if (!(Route.Of(motion) is Route route))
             {
@@ -156,26 +156,26 @@ namespace Waystride
                 rest.RemoveAt(0);
                 route = new Route(route.Position(passed), route.IsFlown, rest);
             }
-            _owesStop = true;
-            Stride stride = StrideAt(nowMs);
-            stride.SetOff(_ledTrip, _ground.Rules);
-            _motion = new Motion(route, stride, _motion.Pace, nowMs, _ground);
+            _needsStop = true;
+            GaitState gaitState = GaitStateAt(nowMs);
+            gaitState.SetOff(_pathLength, _ground.Rules);
+            _motion = new Motion(route, gaitState, _motion.Pace, nowMs, _ground);
         }
 
         /// <summary>Drops whatever the unit was doing, for a motion of the server's.</summary>
-        private void Obey(UnitMotion motion, long nowMs)
+        private void ApplyServerMotion(UnitMotion motion, long nowMs)
         {
             if (!(Route.Of(motion) is Route route))
             {
                 return;
             }
-            Stride stride = Stride.Placed(motion.Gait == Gait.Swim ? Surface.Deep : Surface.Dry, motion.Gait == Gait.Fly);
-            stride.Dash = new Dash(double.PositiveInfinity, Wire.Metres(motion.Speed));
-            _motion = new Motion(route, stride, _motion.Pace, nowMs, _ground);
+            GaitState gaitState = GaitState.Placed(motion.Gait == Gait.Swim ? Surface.Deep : Surface.Dry, motion.Gait == Gait.Fly);
+            gaitState.Dash = new Dash(double.PositiveInfinity, Wire.Metres(motion.Speed));
+            _motion = new Motion(route, gaitState, _motion.Pace, nowMs, _ground);
             _facing = motion.HasRotation ? motion.Rotation : _facing;
-            (_reported, _course, _leap, _escort, _owesStop) = (null, null, null, Escort.None, false);
+            (_reported, _course, _leap, _pathRequest, _needsStop) = (null, null, null, PathRequest.None, false);
             _writer = null;
-            _abilities.EndDash();
+            _engine.EndDash();
             _requests.Clear();
             _rest.Clear();
         }

@@ -42,7 +42,7 @@ export function figureOf(id: number, unit: Remote, place: Place, timeMs: number,
   return { id, position, colour: colourOf(unit.profile.kind), name: unit.profile.name, pose };
 }
 
-export class Cast {
+export class UnitLayer {
   readonly figures: { figure: Figure; at: Pixel }[] = [];
   readonly buildings: { id: number; building: Building; shades: Shades }[] = [];
   readonly radius: number;
@@ -113,7 +113,7 @@ export class Cast {
       });
   }
 
-  private drawDots(figures: Cast["figures"]): void {
+  private drawDots(figures: UnitLayer["figures"]): void {
     const [{ pen, density }, radius] = [this.pane, Math.min(this.radius * 0.75, 3)];
     // A square on whole pixels needs no smoothing, which is most of its cost where there is no GPU.
     const snap = (pixels: number): number => Math.round(pixels * density) / density;

@@ -32,7 +32,7 @@ export const passageAt = (passages: Passages, distance: number): Passage =>
   distance < passages.metres ? passages.first : passages.later;
 
 /** A unit's gait, and what it takes to tell where that will change. Copy one before changing another's. */
-export class Stride {
+export class GaitState {
   private onFoot = Gait.RUN;
   /** Unbroken travel towards a sprint. */
   private runUp = 0;
@@ -53,12 +53,12 @@ export class Stride {
     this.flies = flies;
   }
 
-  copy(): Stride {
-    return Object.assign(new Stride(), this);
+  copy(): GaitState {
+    return Object.assign(new GaitState(), this);
   }
 
-  equals(other: Stride): boolean {
-    return (Object.keys(this) as (keyof Stride)[]).every((field) => this[field] === other[field]);
+  equals(other: GaitState): boolean {
+    return (Object.keys(this) as (keyof GaitState)[]).every((field) => this[field] === other[field]);
   }
 
   get gait(): Gait {
@@ -171,9 +171,9 @@ export class Stride {
   }
 
   /** This stride once it has gone along a route from one distance to another, through any changes of gait. */
-  after(route: Route, from: number, to: number, ground: Ground): Stride {
-    const stride = this.copy();
-    for (let at = from; at < to;) at = stride.walk(route, at, to, ground);
-    return stride;
+  after(route: Route, from: number, to: number, ground: Ground): GaitState {
+    const gaitState = this.copy();
+    for (let at = from; at < to;) at = gaitState.walk(route, at, to, ground);
+    return gaitState;
   }
 }

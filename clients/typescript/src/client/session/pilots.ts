@@ -17,7 +17,7 @@ export class Backlog {
   readonly #welcome: Welcome;
   readonly #sinceMs: number;
   readonly #own: Set<number>;
-  readonly #frames: { readonly frame: ServerFrame; readonly heardMs: number }[] = [];
+  readonly #frames: { readonly frame: ServerFrame; readonly receivedMs: number }[] = [];
   #events = 0;
 
   constructor(welcome: Welcome, nowMs: number) {
@@ -30,7 +30,7 @@ export class Backlog {
   keep(frame: ServerFrame, nowMs: number): boolean {
     const events = frame.events.filter(({ kind }) => this.#matters(kind));
     this.#events += events.length;
-    if (events.length > 0) this.#frames.push({ frame: { ...frame, events }, heardMs: nowMs });
+    if (events.length > 0) this.#frames.push({ frame: { ...frame, events }, receivedMs: nowMs });
     return this.#events <= MAX_BACKLOG;
   }
 
@@ -54,33 +54,33 @@ export class Backlog {
     }
   }
 
-  replay(terrain: Terrain): Crew {
-    const crew = new Crew(new Pilot(this.#welcome, terrain, this.#sinceMs));
-    for (const { frame, heardMs } of this.#frames) crew.hear(frame, heardMs);
-    return crew;
+  replay(terrain: Terrain): Pilots {
+    const pilots = new Pilots(new Pilot(this.#welcome, terrain, this.#sinceMs));
+    for (const { frame, receivedMs } of this.#frames) pilots.handleFrame(frame, receivedMs);
+    return pilots;
   }
 }
 
-export class Crew {
+export class Pilots {
   /** The hero's, and then the others in the order of their ids. It is replaced, and never changed. */
-  pilots: readonly Pilot[];
+  all: readonly Pilot[];
 
   constructor(hero: Pilot) {
-    this.pilots = [hero];
+    this.all = [hero];
   }
 
-  hear(frame: ServerFrame, nowMs: number): void {
+  handleFrame(frame: ServerFrame, nowMs: number): void {
     for (const { kind } of frame.events) {
       if (kind.case !== "control") continue;
       const { unit, mode } = kind.value;
-      const [hero, ...companions] = this.pilots;
+      const [hero, ...companions] = this.all;
       if (mode === UnitControl_Mode.RELEASED) {
-        this.pilots = [hero, ...companions.filter((pilot) => pilot.unit !== unit)];
-      } else if (!this.pilots.some((pilot) => pilot.unit === unit)) {
-        this.pilots = [hero, ...[...companions, hero.companion(unit, nowMs)].sort((a, b) => a.unit - b.unit)];
+        this.all = [hero, ...companions.filter((pilot) => pilot.unit !== unit)];
+      } else if (!this.all.some((pilot) => pilot.unit === unit)) {
+        this.all = [hero, ...[...companions, hero.companion(unit, nowMs)].sort((a, b) => a.unit - b.unit)];
       }
     }
-    for (const pilot of this.pilots) pilot.hear(frame, nowMs);
-    for (const pilot of this.pilots) pilot.findMount(this.pilots);
+    for (const pilot of this.all) pilot.handleFrame(frame, nowMs);
+    for (const pilot of this.all) pilot.findMount(this.all);
   }
 }

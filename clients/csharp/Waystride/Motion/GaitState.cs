@@ -30,7 +30,7 @@ namespace Waystride.Movement
     /// A unit's gait, and what it takes to tell where that will change. It all goes by distance and nothing by time,
     /// so the client and the server find each change of gait at the same spot, whenever they get to it.
     /// </summary>
-    internal struct Stride
+    internal struct GaitState
     {
         /// <summary>Less than this is rounding, as when a walk resumes exactly on a border.</summary>
         private const double Negligible = 1e-6;
@@ -66,11 +66,11 @@ namespace Waystride.Movement
         public readonly bool HasMomentum => _runUp > 0 || _gait == Gait.Sprint;
 
         /// <summary>The stride of a unit that has just been put on this surface.</summary>
-        public static Stride Placed(Surface surface, bool flies = false) =>
-            new Stride { _gait = surface.Has(Surface.Deep) ? Gait.Swim : Gait.Run, Flies = flies };
+        public static GaitState Placed(Surface surface, bool flies = false) =>
+            new GaitState { _gait = surface.Has(Surface.Deep) ? Gait.Swim : Gait.Run, Flies = flies };
 
         // Equals on doubles holds NaN equal to itself, which keeps a loop that waits for no change from spinning.
-        public readonly bool Is(in Stride other) =>
+        public readonly bool Is(in GaitState other) =>
             _gait == other._gait && _holdsBack == other._holdsBack && Flies == other.Flies && _airUntilMs == other._airUntilMs
             && _runUp.Equals(other._runUp) && _air.Equals(other._air) && _tookOffY.Equals(other._tookOffY)
             && Dash.Metres.Equals(other.Dash.Metres) && Dash.Speed.Equals(other.Dash.Speed);

@@ -3,7 +3,7 @@
 import type { Vec3 } from "@waystride/client";
 import { find, say } from "../dom";
 import { type Camera, project } from "../draw/camera";
-import { Cast, type Figure, figureOf } from "../draw/cast";
+import { UnitLayer, type Figure, figureOf } from "../draw/units";
 import { arc } from "../draw/lift";
 import { drawObstacles, drawZones } from "../draw/overlays";
 import { COLOURS } from "../draw/palette";
@@ -26,7 +26,7 @@ const FOLLOW_MS = 140;
 
 const gap = (a: Vec3, b: Vec3): number => Math.hypot(a.x - b.x, a.z - b.z);
 
-export class Stage {
+export class WorldPanes {
   readonly panes: Record<World, Pane> = {
     mine: new Pane(find("mine", HTMLCanvasElement)),
     server: new Pane(find("server", HTMLCanvasElement)),
@@ -58,20 +58,20 @@ export class Stage {
       place.tiles.draw(pane, this.cut);
       drawZones(pane, place);
       if (!player) continue;
-      const [{ client }, cast, hero] = [player, new Cast(pane), heroes[world]];
+      const [{ client }, layer, hero] = [player, new UnitLayer(pane), heroes[world]];
       const except = client.welcome?.unit ?? 0;
       if (watch && world === "server")
-        cast.addView(watch.view, place, watch.clock.timeMs(nowMs), { except, exact: true });
+        layer.addView(watch.view, place, watch.clock.timeMs(nowMs), { except, exact: true });
       else if (world === "mine") {
         const heroLift = hero?.pose().lift ?? 0;
         const adjust = (figure: Figure) => predicted(figure, client, client.nowMs, heroLift);
-        cast.addView(client.view, place, client.renderMs(client.nowMs), { except, adjust });
-      } else cast.addView(client.view, place, client.renderMs(client.nowMs), { except });
+        layer.addView(client.view, place, client.renderMs(client.nowMs), { except, adjust });
+      } else layer.addView(client.view, place, client.renderMs(client.nowMs), { except });
       drawObstacles(pane, place, watch && world === "server" ? watch.obstacles : player.obstacles);
-      if (watch) this.drawTraces(world, heroes, cast.radius);
+      if (watch) this.drawTraces(world, heroes, layer.radius);
       if (world === "mine") drawOrders(pane, player);
-      if (hero) cast.add(hero);
-      cast.draw(this.cut);
+      if (hero) layer.add(hero);
+      layer.draw(this.cut);
     }
     for (const world of ["server", "other"] as const) {
       const [mine, its] = [heroes.mine?.position, heroes[world]?.position];
@@ -130,7 +130,7 @@ function findHeroes(
   const server = watch &&
     real && { ...figureOf(id, real, place, watch.clock.timeMs(nowMs), true), colour: COLOURS.server };
   let mine: Figure | undefined = other && { ...other, colour: COLOURS.mine };
-  if (player && mine && pilot?.isInHand) {
+  if (player && mine && pilot?.isClientControlled) {
     const clientMs = player.client.nowMs;
     const lift = pilot.isAirborne ? arc((clientMs - player.jumpedMs) / JUMP_MS) : 0;
     const pose = { rotation: pilot.rotation(clientMs), gait: pilot.gait, lift };
@@ -143,7 +143,7 @@ function findHeroes(
 }
 
 /** The way ahead, the last click, and each pull-back while it is fresh. */
-function drawOrders(pane: Pane, { client: { hero, nowMs }, goal, verdicts }: Player): void {
+function drawOrders(pane: Pane, { client: { hero, nowMs }, goal, recentCorrections }: Player): void {
   const { pen, camera } = pane;
   if (hero?.isMoving) pane.trace([hero.ahead(nowMs)], false).stroke(`${COLOURS.mine}66`, 1.5, [2, 5]);
   if (goal && nowMs < goal.atMs + GOAL_MS) {
@@ -156,7 +156,7 @@ function drawOrders(pane: Pane, { client: { hero, nowMs }, goal, verdicts }: Pla
     correction: { position, freezeMs },
     from,
     atMs,
-  } of verdicts) {
+  } of recentCorrections) {
     if (!position || nowMs > atMs + freezeMs + PULL_BACK_MS) continue;
     const to = { x: position.x / 100, z: position.z / 100 };
     pen.globalAlpha = Math.min(1, 1 - (nowMs - atMs - freezeMs) / PULL_BACK_MS);

@@ -8,27 +8,27 @@ use crate::proto::{self, Closed, Hello};
 const FIRST_WAIT_MS: u64 = 250;
 const LONGEST_WAIT_MS: u64 = 5000;
 /// How many redirects and expired tokens in one run of failures are acted on with no wait.
-const FREE_HOPS: u32 = 4;
+const IMMEDIATE_REROUTES: u32 = 4;
 /// How often an address from a redirect may fail before one that it was given is tried again.
-const MAX_MISSES: u32 = 3;
+const MAX_REDIRECT_FAILURES: u32 = 3;
 /// A connection that ends sooner than this after its Welcome is one more failure in a row.
 const STEADY_MS: u64 = 1000;
 
 /// Where a redirect has sent the player.
 #[derive(Debug)]
-struct Detour {
+struct Redirect {
     address: String,
     ticket: String,
-    misses: u32,
+    failures: u32,
 }
 
 #[derive(Debug)]
-pub(super) struct Redial {
+pub(super) struct Reconnect {
     /// The addresses that it was given, and which of them is next.
-    homes: Vec<String>,
-    turn: usize,
+    addresses: Vec<String>,
+    next_address: usize,
     pub options: Options,
-    detour: Option<Detour>,
+    redirect: Option<Redirect>,
     resume: Vec<u8>,
     /// When the present connection was first welcomed.
     welcomed_ms: Option<u64>,
@@ -36,27 +36,29 @@ pub(super) struct Redial {
     failures: u32,
     failing_since_ms: u64,
     /// How many of them were redirects and expired tokens.
-    hops: u32,
+    reroutes: u32,
 }
 
-impl Redial {
-    pub fn new(homes: &str, options: Options) -> Self {
+impl Reconnect {
+    pub fn new(addresses: &str, options: Options) -> Self {
         let resume = options.hello.resume.clone();
         Self {
-            homes: homes.split(',').map(|home| home.trim().into()).collect(),
-            turn: 0,
+            addresses: addresses.split(',').map(|address| address.trim().into()).collect(),
+            next_address: 0,
             options,
-            detour: None,
+            redirect: None,
             resume,
             welcomed_ms: None,
             failures: 0,
             failing_since_ms: 0,
-            hops: 0,
+            reroutes: 0,
         }
     }
 
     pub fn address(&self) -> &str {
-        self.detour.as_ref().map_or(&self.homes[self.turn], |detour| &detour.address)
+        self.redirect
+            .as_ref()
+            .map_or(&self.addresses[self.next_address], |redirect| &redirect.address)
     }
 
     pub fn hello(&self) -> Hello {
@@ -65,8 +67,10 @@ impl Redial {
             resume: self.resume.clone(),
             ..self.options.hello.clone()
         };
-        if let Some(detour) = self.detour.as_ref().filter(|detour| !detour.ticket.is_empty()) {
-            (hello.ticket, hello.resume) = (detour.ticket.clone(), Vec::new());
+        if let Some(redirect) =
+            self.redirect.as_ref().filter(|redirect| !redirect.ticket.is_empty())
+        {
+            (hello.ticket, hello.resume) = (redirect.ticket.clone(), Vec::new());
         }
         hello
     }
@@ -74,8 +78,8 @@ impl Redial {
     pub fn note_welcome(&mut self, resume: &[u8], now_ms: u64) {
         self.resume = resume.to_vec();
         self.welcomed_ms.get_or_insert(now_ms);
-        if let Some(detour) = &mut self.detour {
-            (detour.ticket, detour.misses) = (String::new(), 0);
+        if let Some(redirect) = &mut self.redirect {
+            (redirect.ticket, redirect.failures) = (String::new(), 0);
         }
     }
 
@@ -85,15 +89,15 @@ impl Redial {
             self.failures = 0;
         }
         if self.failures == 0 {
-            (self.failing_since_ms, self.hops) = (now_ms, 0);
+            (self.failing_since_ms, self.reroutes) = (now_ms, 0);
         }
         self.failures = self.failures.saturating_add(1);
-        let is_hop = self.reroute(closed)?;
-        self.hops = self.hops.saturating_add(is_hop.into());
+        let is_reroute = self.reroute(closed)?;
+        self.reroutes = self.reroutes.saturating_add(is_reroute.into());
         if now_ms.saturating_sub(self.failing_since_ms) > self.options.give_up_ms {
             return None;
         }
-        let usual_ms = if is_hop && self.hops <= FREE_HOPS {
+        let usual_ms = if is_reroute && self.reroutes <= IMMEDIATE_REROUTES {
             0
         } else {
             (FIRST_WAIT_MS << (self.failures - 1).min(8)).min(LONGEST_WAIT_MS)
@@ -109,24 +113,27 @@ impl Redial {
             Some((closed, Reason::Redirect)) => {
                 let address =
                     if closed.address.is_empty() { self.address() } else { &closed.address };
-                self.detour = Some(Detour {
+                self.redirect = Some(Redirect {
                     address: address.into(),
                     ticket: closed.ticket.clone(),
-                    misses: 0,
+                    failures: 0,
                 });
                 // Its token is kept for the case that the ticket fails.
                 if closed.ticket.is_empty() {
                     self.resume.clear();
                 }
             }
-            Some((_, Reason::ResumeExpired)) => (self.detour, self.resume) = (None, Vec::new()),
-            Some((_, Reason::Unauthorized)) if self.detour.is_some() => self.detour = None,
-            Some((closed, reason)) if closed.retry_after_ms == 0 && !passes(reason) => return None,
+            Some((_, Reason::ResumeExpired)) => (self.redirect, self.resume) = (None, Vec::new()),
+            Some((_, Reason::Unauthorized)) if self.redirect.is_some() => self.redirect = None,
+            Some((closed, reason)) if closed.retry_after_ms == 0 && !is_temporary(reason) => {
+                return None;
+            }
             _ => {
-                self.turn = (self.turn + usize::from(self.detour.is_none())) % self.homes.len();
-                self.detour.take_if(|detour| {
-                    detour.misses += 1;
-                    detour.misses > MAX_MISSES
+                self.next_address = (self.next_address + usize::from(self.redirect.is_none()))
+                    % self.addresses.len();
+                self.redirect.take_if(|redirect| {
+                    redirect.failures += 1;
+                    redirect.failures > MAX_REDIRECT_FAILURES
                 });
                 return Some(false);
             }
@@ -135,6 +142,6 @@ impl Redial {
     }
 }
 
-fn passes(reason: Reason) -> bool {
+fn is_temporary(reason: Reason) -> bool {
     matches!(reason, Reason::TooSlow | Reason::Idle | Reason::Shutdown | Reason::Full)
 }

@@ -1,5 +1,5 @@
 /** Turns the times that a game gives into whole milliseconds from 0, which is all that prediction takes. */
-export class Times {
+export class TimeSanitizer {
   #lastMs = 0;
 
   /** For a time that is not finite, it is the last one that was. */

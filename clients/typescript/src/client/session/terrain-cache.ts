@@ -11,15 +11,15 @@ const MAX_TERRAINS = 8;
 /** More than the largest terrain takes. */
 const MAX_BYTES = 2 ** 28;
 /** A request can be lost in a change of scene, and is made again after this. */
-const ASK_AGAIN_MS = 3000;
+const RETRY_MS = 3000;
 
-export class Atlas {
+export class TerrainCache {
   #kept: { readonly hash: string; readonly terrain: Terrain }[] = [];
   /** The hash of the terrain that is coming, and what has come. A new connection goes on with it. */
   #wanted = "";
   #buffer = new Uint8Array();
   #filled = 0;
-  #askMs = 0;
+  #requestMs = 0;
 
   keep(hash: string, terrain: Terrain): void {
     this.#kept = [{ hash, terrain }, ...this.#kept.filter((it) => it.hash !== hash)].slice(0, MAX_TERRAINS);
@@ -29,20 +29,20 @@ export class Atlas {
   find(hash: string): Terrain | undefined {
     if (this.#wanted !== hash) this.#takeBytes();
     this.#wanted = hash;
-    this.#askMs = 0;
+    this.#requestMs = 0;
     const terrain = this.#kept.find((it) => it.hash === hash)?.terrain;
     if (terrain) this.keep(hash, terrain);
     return terrain;
   }
 
   poll(nowMs: number): Request | undefined {
-    if (nowMs < this.#askMs) return undefined;
-    this.#askMs = nowMs + ASK_AGAIN_MS;
+    if (nowMs < this.#requestMs) return undefined;
+    this.#requestMs = nowMs + RETRY_MS;
     return { case: "terrain", value: create(TerrainRequestSchema, { offset: this.#filled }) };
   }
 
   /** The terrain, if this was its last part. It throws if the terrain is no good. */
-  hear({ offset, data, total }: TerrainPart): Terrain | undefined {
+  handlePart({ offset, data, total }: TerrainPart): Terrain | undefined {
     if (offset !== this.#filled) return undefined;
     if (total > MAX_BYTES)
       throw new TerrainError(`a terrain may have ${MAX_BYTES} bytes, and this one has ${total}`);
@@ -54,7 +54,7 @@ export class Atlas {
       this.#buffer = larger;
     }
     this.#buffer.set(data, offset);
-    this.#askMs = 0;
+    this.#requestMs = 0;
     if (data.length > 0 && this.#filled < total) return undefined;
     const terrain = Terrain.import(this.#takeBytes());
     this.keep(this.#wanted, terrain);

@@ -9,18 +9,18 @@ use crate::terrain::{MAX_EXPORT_BYTES, Terrain};
 /// The most terrains kept. The one that has gone unused the longest makes room.
 const MAX_TERRAINS: usize = 8;
 /// A request can be lost in a change of scene, and is made again after this.
-const ASK_AGAIN_MS: u64 = 3000;
+const RETRY_MS: u64 = 3000;
 
 #[derive(Debug, Default)]
-pub(crate) struct Atlas {
+pub(crate) struct TerrainCache {
     kept: VecDeque<(String, Arc<Terrain>)>,
     /// The hash of the terrain that is coming, and what has come. A new connection goes on with it.
     wanted: String,
     bytes: Vec<u8>,
-    ask_ms: u64,
+    request_ms: u64,
 }
 
-impl Atlas {
+impl TerrainCache {
     pub fn keep(&mut self, hash: String, terrain: Arc<Terrain>) {
         self.kept.retain(|(its, _)| *its != hash);
         self.kept.truncate(MAX_TERRAINS - 1);
@@ -32,21 +32,21 @@ impl Atlas {
         if self.wanted != hash {
             (self.wanted, self.bytes) = (hash.into(), Vec::new());
         }
-        self.ask_ms = 0;
+        self.request_ms = 0;
         let (hash, terrain) = self.kept.iter().find(|(its, _)| its == hash)?.clone();
         self.keep(hash, Arc::clone(&terrain));
         Some(terrain)
     }
 
     pub fn poll(&mut self, now_ms: u64) -> Option<TerrainRequest> {
-        (now_ms >= self.ask_ms).then(|| {
-            self.ask_ms = now_ms + ASK_AGAIN_MS;
+        (now_ms >= self.request_ms).then(|| {
+            self.request_ms = now_ms + RETRY_MS;
             TerrainRequest { offset: self.bytes.len() as u32 }
         })
     }
 
     /// The terrain, if this was its last part.
-    pub fn hear(&mut self, part: &TerrainPart) -> Result<Option<Arc<Terrain>>, String> {
+    pub fn handle_part(&mut self, part: &TerrainPart) -> Result<Option<Arc<Terrain>>, String> {
         if part.offset as usize != self.bytes.len() {
             return Ok(None);
         }
@@ -57,7 +57,7 @@ impl Atlas {
             ));
         }
         self.bytes.extend_from_slice(&part.data);
-        self.ask_ms = 0;
+        self.request_ms = 0;
         if !part.data.is_empty() && self.bytes.len() < part.total as usize {
             return Ok(None);
         }

@@ -7,13 +7,13 @@ using Waystride.V1;
 namespace Waystride.Sessions
 {
     /// <summary>The terrains that a session has, and the download of one that it lacks.</summary>
-    internal sealed class Atlas
+    internal sealed class TerrainCache
     {
         /// <summary>The most terrains kept. The one that has gone unused the longest makes room.</summary>
         private const int MaxTerrains = 8;
 
         /// <summary>A request can be lost in a change of scene, and is made again after this.</summary>
-        private const long AskAgainMs = 3000;
+        private const long RetryMs = 3000;
 
         private readonly List<(string Hash, Terrain Terrain)> _kept = new List<(string, Terrain)>();
 
@@ -21,7 +21,7 @@ namespace Waystride.Sessions
         private string _wanted = "";
         private byte[] _bytes = Array.Empty<byte>();
         private int _count;
-        private long _askMs;
+        private long _requestMs;
 
         public void Keep(string hash, Terrain terrain)
         {
@@ -40,7 +40,7 @@ namespace Waystride.Sessions
             {
                 (_wanted, _bytes, _count) = (hash, Array.Empty<byte>(), 0);
             }
-            _askMs = 0;
+            _requestMs = 0;
             Terrain? terrain = _kept.Find(kept => kept.Hash == hash).Terrain;
             if (terrain != null)
             {
@@ -51,17 +51,17 @@ namespace Waystride.Sessions
 
         public ClientFrame? Poll(long nowMs)
         {
-            if (nowMs < _askMs)
+            if (nowMs < _requestMs)
             {
                 return null;
             }
-            _askMs = nowMs + AskAgainMs;
+            _requestMs = nowMs + RetryMs;
             return new ClientFrame { Terrain = new TerrainRequest { Offset = (uint)_count } };
         }
 
         /// <summary>The terrain, if this was its last part.</summary>
         /// <exception cref="TerrainException">It cannot be used.</exception>
-        public Terrain? Hear(TerrainPart part)
+        public Terrain? HandlePart(TerrainPart part)
         {
             if (part.Offset != _count)
             {
@@ -78,7 +78,7 @@ namespace Waystride.Sessions
                 Array.Resize(ref _bytes, Math.Max(count, Math.Min(2 * count, (int)part.Total)));
             }
             part.Data.CopyTo(_bytes, _count);
-            (_count, _askMs) = (count, 0);
+            (_count, _requestMs) = (count, 0);
             if (!part.Data.IsEmpty && count < part.Total)
             {
                 return null;

@@ -1,7 +1,7 @@
 //! A session's side of its connection: what it hears, what it sends, and what it does when that ends.
 
-use super::crew::Backlog;
-use super::{Action, Clock, Phase, Session, pulse};
+use super::pilots::Backlog;
+use super::{Action, Clock, Phase, Session, heartbeat};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 use crate::proto::{Closed, Goodbye, ServerFrame, Welcome};
@@ -11,31 +11,31 @@ const JOIN_MS: u64 = 10_000;
 
 impl Session {
     /// Takes in a frame from the present connection.
-    pub fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
+    pub fn handle_frame(&mut self, frame: &ServerFrame, now_ms: u64) {
         if !self.is_connected() {
             return;
         }
-        self.pulse.heard_ms = now_ms;
+        self.heartbeat.received_ms = now_ms;
         let mut terrain = None;
         for event in frame.events.iter().filter_map(|event| event.kind.as_ref()) {
             match event {
                 Kind::Closed(closed) => return self.fail(closed.to_string(), Some(closed), now_ms),
                 Kind::Welcome(welcome) => {
                     self.enter(welcome, now_ms);
-                    terrain = self.atlas.find(&welcome.terrain_hash);
+                    terrain = self.terrain_cache.find(&welcome.terrain_hash);
                 }
                 Kind::Pong(pong) => {
-                    let taken_ms = self.pulse.hear_pong(pong.nonce, now_ms);
+                    let taken_ms = self.heartbeat.handle_pong(pong.nonce, now_ms);
                     taken_ms.into_iter().for_each(|taken_ms| self.clock.note_round_trip(taken_ms));
                 }
                 Kind::Terrain(part)
                     if terrain.is_none() && matches!(self.phase, Phase::Loading(_)) =>
                 {
-                    match self.atlas.hear(part) {
+                    match self.terrain_cache.handle_part(part) {
                         Ok(whole) => terrain = whole,
                         Err(problem) => {
                             self.leave();
-                            self.trouble = Some(problem);
+                            self.last_error = Some(problem);
                             return;
                         }
                     }
@@ -43,19 +43,19 @@ impl Session {
                 _ => {}
             }
         }
-        self.clock.hear(frame.time_ms, now_ms);
+        self.clock.add_sample(frame.time_ms, now_ms);
         // A new connection starts with a fresh view.
         if let Err(error) = self.view.blend(frame, self.render_ms(now_ms)) {
-            return self.lose(error.to_string(), now_ms);
+            return self.disconnected(error.to_string(), now_ms);
         }
         match &mut self.phase {
-            Phase::Playing(crew) => crew.hear(frame, now_ms),
+            Phase::Playing(pilots) => pilots.handle_frame(frame, now_ms),
             Phase::Loading(backlog) => {
                 let fits = backlog.keep(frame, now_ms);
                 if let Some((welcome, terrain)) = self.welcome.as_ref().zip(terrain) {
                     self.phase = Phase::Playing(Box::new(backlog.replay(welcome, terrain)));
                 } else if !fits {
-                    self.lose("too much happened while the terrain was on its way", now_ms);
+                    self.disconnected("too much happened while the terrain was on its way", now_ms);
                 }
             }
             _ => {}
@@ -63,23 +63,23 @@ impl Session {
     }
 
     fn enter(&mut self, welcome: &Welcome, now_ms: u64) {
-        self.redial.note_welcome(&welcome.resume, now_ms);
-        self.pulse.restart();
+        self.reconnect.note_welcome(&welcome.resume, now_ms);
+        self.heartbeat.restart();
         self.phase = Phase::Loading(Backlog::new(welcome.unit, now_ms));
         (self.welcome, self.clock) = (Some(welcome.clone()), Clock::default());
-        (self.trouble, self.closed) = (None, None);
+        (self.last_error, self.closed) = (None, None);
     }
 
     /// Takes the news that the present connection has ended, or could not be made.
-    pub fn lose(&mut self, cause: impl Into<String>, now_ms: u64) {
+    pub fn disconnected(&mut self, cause: impl Into<String>, now_ms: u64) {
         if self.is_connected() {
             self.fail(cause.into(), None, now_ms);
         }
     }
 
     fn fail(&mut self, cause: String, closed: Option<&Closed>, now_ms: u64) {
-        self.phase = self.redial.retry_at(closed, now_ms).map_or(Phase::Ended, Phase::Waiting);
-        (self.trouble, self.closed) = (Some(cause), closed.cloned());
+        self.phase = self.reconnect.retry_at(closed, now_ms).map_or(Phase::Ended, Phase::Waiting);
+        (self.last_error, self.closed) = (Some(cause), closed.cloned());
         self.actions = [Action::Disconnect].into();
     }
 
@@ -88,24 +88,26 @@ impl Session {
         if self.is_connected() {
             self.actions.extend([Action::Send(Request::Goodbye(Goodbye {})), Action::Disconnect]);
         }
-        (self.phase, self.trouble, self.closed) = (Phase::Ended, None, None);
+        (self.phase, self.last_error, self.closed) = (Phase::Ended, None, None);
     }
 
     /// The next thing to do with the socket, if there is one.
     pub fn poll(&mut self, now_ms: u64) -> Option<Action> {
         match self.phase {
             Phase::Waiting(until_ms) if now_ms >= until_ms => {
-                let hello = Request::Hello(self.redial.hello());
-                self.actions
-                    .extend([Action::Connect(self.redial.address().into()), Action::Send(hello)]);
+                let hello = Request::Hello(self.reconnect.hello());
+                self.actions.extend([
+                    Action::Connect(self.reconnect.address().into()),
+                    Action::Send(hello),
+                ]);
                 self.phase = Phase::Joining(now_ms + JOIN_MS);
             }
             Phase::Joining(until_ms) if now_ms >= until_ms => {
-                self.lose(format!("no Welcome came within {} s", JOIN_MS / 1000), now_ms);
+                self.disconnected(format!("no Welcome came within {} s", JOIN_MS / 1000), now_ms);
             }
-            Phase::Loading(_) | Phase::Playing(_) if self.pulse.is_dead(now_ms) => {
-                self.lose(
-                    format!("the server has been silent for {} s", pulse::SILENCE_MS / 1000),
+            Phase::Loading(_) | Phase::Playing(_) if self.heartbeat.is_dead(now_ms) => {
+                self.disconnected(
+                    format!("the server has been silent for {} s", heartbeat::SILENCE_MS / 1000),
                     now_ms,
                 );
             }
@@ -113,11 +115,11 @@ impl Session {
         }
         self.actions.pop_front().or_else(|| {
             let request = match &mut self.phase {
-                Phase::Loading(_) => self.atlas.poll(now_ms).map(Request::Terrain),
-                Phase::Playing(crew) => crew.iter_mut().find_map(|pilot| pilot.poll(now_ms)),
+                Phase::Loading(_) => self.terrain_cache.poll(now_ms).map(Request::Terrain),
+                Phase::Playing(pilots) => pilots.iter_mut().find_map(|pilot| pilot.poll(now_ms)),
                 _ => return None,
             };
-            request.or_else(|| self.pulse.poll(now_ms).map(Request::Ping)).map(Action::Send)
+            request.or_else(|| self.heartbeat.poll(now_ms).map(Request::Ping)).map(Action::Send)
         })
     }
 }

@@ -15,21 +15,21 @@ import type { Options } from "./types.js";
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 5000;
 /** How many redirects and expired tokens in one run of failures are acted on with no wait. */
-const FREE_HOPS = 4;
+const IMMEDIATE_REROUTES = 4;
 /** How often an address from a redirect may fail before one that it was given is tried again. */
-const MAX_MISSES = 3;
+const MAX_REDIRECT_FAILURES = 3;
 /** A connection that ends sooner than this after its Welcome is one more failure in a row. */
 const STEADY_MS = 1000;
 /** The troubles that pass by themselves. */
-const PASSING = [Reason.TOO_SLOW, Reason.IDLE, Reason.SHUTDOWN, Reason.FULL];
+const TEMPORARY = [Reason.TOO_SLOW, Reason.IDLE, Reason.SHUTDOWN, Reason.FULL];
 
-export class Redial {
+export class Reconnect {
   readonly options: Options;
   /** The addresses that it was given, and which of them is next. */
-  readonly #homes: string[];
-  #turn = 0;
+  readonly #addresses: string[];
+  #nextAddress = 0;
   /** Where a redirect has sent the player. */
-  #detour: { address: string; ticket: string; misses: number } | undefined;
+  #redirect: { address: string; ticket: string; failures: number } | undefined;
   #resume: Uint8Array;
   /** When the present connection was first welcomed. */
   #welcomedMs: number | undefined;
@@ -37,16 +37,16 @@ export class Redial {
   #failures = 0;
   #failingSinceMs = 0;
   /** How many of them were redirects and expired tokens. */
-  #hops = 0;
+  #reroutes = 0;
 
-  constructor(homes: string, options: Options) {
+  constructor(addresses: string, options: Options) {
     this.options = options;
-    this.#homes = homes.split(",").map((home) => home.trim());
+    this.#addresses = addresses.split(",").map((address) => address.trim());
     this.#resume = options.hello.resume ?? new Uint8Array();
   }
 
   get address(): string {
-    return this.#detour?.address ?? this.#homes[this.#turn];
+    return this.#redirect?.address ?? this.#addresses[this.#nextAddress];
   }
 
   hello(): Hello {
@@ -54,48 +54,48 @@ export class Redial {
     return {
       ...hello,
       protocol: VERSION,
-      resume: this.#detour?.ticket ? new Uint8Array() : this.#resume,
-      ticket: this.#detour?.ticket || hello.ticket,
+      resume: this.#redirect?.ticket ? new Uint8Array() : this.#resume,
+      ticket: this.#redirect?.ticket || hello.ticket,
     };
   }
 
   noteWelcome(resume: Uint8Array, nowMs: number): void {
     this.#resume = resume;
     this.#welcomedMs ??= nowMs;
-    this.#detour &&= { address: this.#detour.address, ticket: "", misses: 0 };
+    this.#redirect &&= { address: this.#redirect.address, ticket: "", failures: 0 };
   }
 
   /** When to connect again, if at all, after a connection ended with or without a word. */
   retryAt(closed: Closed | undefined, nowMs: number): number | undefined {
     if (nowMs >= (this.#welcomedMs ?? Infinity) + STEADY_MS) this.#failures = 0;
     this.#welcomedMs = undefined;
-    if (this.#failures++ === 0) [this.#failingSinceMs, this.#hops] = [nowMs, 0];
+    if (this.#failures++ === 0) [this.#failingSinceMs, this.#reroutes] = [nowMs, 0];
     const next = this.#reroute(closed);
     if (next === "never" || nowMs - this.#failingSinceMs > this.options.giveUpMs) return undefined;
-    const isFree = next === "hop" && ++this.#hops <= FREE_HOPS;
-    const usualMs = isFree ? 0 : Math.min(FIRST_WAIT_MS * 2 ** (this.#failures - 1), LONGEST_WAIT_MS);
+    const isImmediate = next === "reroute" && ++this.#reroutes <= IMMEDIATE_REROUTES;
+    const usualMs = isImmediate ? 0 : Math.min(FIRST_WAIT_MS * 2 ** (this.#failures - 1), LONGEST_WAIT_MS);
     const spread = clamp(this.options.spread, 0, 1) || 0;
     return nowMs + toUint32((usualMs * (1 + spread)) / 2) + (closed?.retryAfterMs ?? 0);
   }
 
   /** Whether another try cannot help, is the same again, or is of another kind. */
-  #reroute(closed: Closed | undefined): "never" | "again" | "hop" {
+  #reroute(closed: Closed | undefined): "never" | "again" | "reroute" {
     if (closed?.reason === Reason.REDIRECT) {
-      this.#detour = { address: closed.address || this.address, ticket: closed.ticket, misses: 0 };
+      this.#redirect = { address: closed.address || this.address, ticket: closed.ticket, failures: 0 };
       // Its token is kept for the case that the ticket fails.
       if (!closed.ticket) this.#resume = new Uint8Array();
     } else if (closed?.reason === Reason.RESUME_EXPIRED) {
-      this.#detour = undefined;
+      this.#redirect = undefined;
       this.#resume = new Uint8Array();
-    } else if (closed?.reason === Reason.UNAUTHORIZED && this.#detour) {
-      this.#detour = undefined;
-    } else if (closed?.retryAfterMs === 0 && !PASSING.includes(closed.reason)) {
+    } else if (closed?.reason === Reason.UNAUTHORIZED && this.#redirect) {
+      this.#redirect = undefined;
+    } else if (closed?.retryAfterMs === 0 && !TEMPORARY.includes(closed.reason)) {
       return "never";
     } else {
-      if (!this.#detour) this.#turn = (this.#turn + 1) % this.#homes.length;
-      else if (++this.#detour.misses > MAX_MISSES) this.#detour = undefined;
+      if (!this.#redirect) this.#nextAddress = (this.#nextAddress + 1) % this.#addresses.length;
+      else if (++this.#redirect.failures > MAX_REDIRECT_FAILURES) this.#redirect = undefined;
       return "again";
     }
-    return "hop";
+    return "reroute";
   }
 }
