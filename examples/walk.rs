@@ -18,7 +18,7 @@ fn main() -> Result<(), String> {
             hero.stick(Some(DVec2::X), now_ms);
             frames += 1;
         } else if client.status() == Status::Ended {
-            return Err(client.trouble().unwrap_or_default().into());
+            return Err(client.last_error().unwrap_or_default().into());
         }
     }
     let time_ms = client.render_ms(client.now_ms());

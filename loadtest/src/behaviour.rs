@@ -44,7 +44,7 @@ impl Behaviour {
 
     pub fn handle_frame(&mut self, frame: &ServerFrame, now_ms: u64) {
         match self {
-            Self::Standard(pilot, _) => pilot.hear(frame, now_ms),
+            Self::Standard(pilot, _) => pilot.handle_frame(frame, now_ms),
             Self::Simulated(bot) => bot.hear(frame, now_ms),
         }
     }

@@ -46,7 +46,7 @@ impl Player {
         let pilot = Pilot::new(welcome, Arc::clone(&terrain), now_ms);
         let rules = welcome.rules.unwrap_or_default();
         Self {
-            pilot: if predicts { pilot } else { pilot.at_told_speed(now_ms) },
+            pilot: if predicts { pilot } else { pilot.with_server_speed(now_ms) },
             terrain,
             rng,
             input: Input::Rest,

@@ -79,7 +79,7 @@ impl Bot {
     /// Takes in a frame from the server.
     pub fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
         match &mut self.mind {
-            Some(Mind::Honest(player)) => player.pilot.hear(frame, now_ms),
+            Some(Mind::Honest(player)) => player.pilot.handle_frame(frame, now_ms),
             Some(Mind::Cheating(cheater)) => cheater.hear(frame, now_ms),
             None => {}
         }

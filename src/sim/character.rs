@@ -107,7 +107,7 @@ impl Runner {
     }
 
     pub fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
-        self.pilot.iter_mut().for_each(|pilot| pilot.hear(frame, now_ms));
+        self.pilot.iter_mut().for_each(|pilot| pilot.handle_frame(frame, now_ms));
     }
 
     pub fn act(&mut self, now_ms: u64, actions: &mut Vec<Action>) {

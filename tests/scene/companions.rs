@@ -96,7 +96,8 @@ fn the_sdk_pilots_a_companion() {
     let pet = add_pet(&mut world, client, at(12.0, 10.0));
     let hero = Pilot::new(&world.clients[client].welcome, Arc::clone(world.scene.terrain()), 0);
     let mut pilot = hero.companion(pet.0, 0);
-    split_frames(&world.clients[client].bytes).for_each(|frame| pilot.hear(&frame.unwrap(), 0));
+    split_frames(&world.clients[client].bytes)
+        .for_each(|frame| pilot.handle_frame(&frame.unwrap(), 0));
     pilot.go(&[at(12.0, 30.0)], 0);
     world.send(client, pilot.poll(0).unwrap());
     world.run(1050);

@@ -39,7 +39,7 @@ impl Piloted {
                 .extend(split_frames(&bytes[self.read..]).map(|frame| (due_ms, frame.unwrap())));
             self.read = bytes.len();
             while let Some((_, frame)) = self.down.pop_front_if(|(due_ms, _)| *due_ms <= now_ms) {
-                self.pilot.hear(&frame, now_ms);
+                self.pilot.handle_frame(&frame, now_ms);
             }
             self.up.extend(
                 std::iter::from_fn(|| self.pilot.poll(now_ms)).map(|request| (due_ms, request)),

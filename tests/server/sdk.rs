@@ -106,7 +106,7 @@ async fn it_comes_back_after_a_break_and_a_restart_but_not_a_kick() {
     cut.notify_one();
     reaches(&mut client, Status::Reconnecting).await;
     assert!(
-        client.trouble().is_some()
+        client.last_error().is_some()
             && client.hero().is_none()
             && client.view().unit(first.unit).is_some()
     );
@@ -125,7 +125,7 @@ async fn it_comes_back_after_a_break_and_a_restart_but_not_a_kick() {
     reaches(&mut client, Status::Playing).await;
     order(&next, "", Command::on("ada", Kick { reason: "bye".into() })).await;
     reaches(&mut client, Status::Ended).await;
-    assert_eq!(client.trouble(), Some("the server closed the connection (kicked): bye"));
+    assert_eq!(client.last_error(), Some("the server closed the connection (kicked): bye"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -152,5 +152,5 @@ async fn it_follows_a_redirect_and_says_why_it_cannot_connect() {
     options.give_up_ms = 100;
     let mut lost = Client::new("no port", options);
     reaches(&mut lost, Status::Ended).await;
-    assert!(lost.trouble().unwrap().starts_with("cannot connect to no port: "));
+    assert!(lost.last_error().unwrap().starts_with("cannot connect to no port: "));
 }

@@ -230,7 +230,7 @@ impl Playback<'_> {
             }
             while let Some((client, frame)) = self.down.link.receive(self.now_ms as u64) {
                 if client == self.client {
-                    self.session.hear(&frame, self.client_ms());
+                    self.session.handle_frame(&frame, self.client_ms());
                 }
             }
             if self.now_ms >= end_ms {

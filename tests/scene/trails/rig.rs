@@ -202,7 +202,7 @@ impl Rig {
                 self.pilot =
                     Some(Pilot::new(welcome, Arc::new(self.scene.terrain().bare()), self.now_ms));
             }
-            self.pilot.as_mut().unwrap().hear(&frame, self.now_ms);
+            self.pilot.as_mut().unwrap().handle_frame(&frame, self.now_ms);
             self.view.blend(&frame, self.now_ms as f64 - 100.0).unwrap();
             self.heard.extend(frame.events.into_iter().filter_map(|event| event.kind));
         }

@@ -106,8 +106,8 @@ fn ground_step(terrain: &mut Terrain, name: &str, n: &[f64]) -> Vec<f64> {
 
 fn session_step(session: &mut Session, args: &[&str], n: &[f64], now_ms: u64) -> Vec<String> {
     match args[0] {
-        "hear" => session.hear(&decode::<ServerFrame>(args[1]), now_ms),
-        "lose" => session.lose("the test said so", now_ms),
+        "hear" => session.handle_frame(&decode::<ServerFrame>(args[1]), now_ms),
+        "lose" => session.disconnected("the test said so", now_ms),
         "leave" => session.leave(),
         "send" => {
             return words([flag(session.send(decode::<ClientFrame>(args[1]).request.unwrap()))]);
@@ -124,7 +124,7 @@ fn session_step(session: &mut Session, args: &[&str], n: &[f64], now_ms: u64) ->
         }
         "status" => {
             let reason = session.closed().map_or(-1, |closed| closed.reason);
-            let rest = words([flag(session.trouble().is_some()), reason.into()]);
+            let rest = words([flag(session.last_error().is_some()), reason.into()]);
             return [vec![format!("{:?}", session.status()).to_lowercase()], rest].concat();
         }
         "clock" => {

@@ -53,7 +53,7 @@ async fn run_bot(index: usize, addresses: String, stats: Arc<Stats>) {
                 );
             }
         }
-        assert_ne!(client.status(), Status::Ended, "{:?}", client.trouble());
+        assert_ne!(client.status(), Status::Ended, "{:?}", client.last_error());
         let is_playing = client.status() == Status::Playing;
         if is_in.swap(is_playing, Relaxed) && client.status() == Status::Reconnecting {
             let is_redirect =
