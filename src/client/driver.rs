@@ -10,7 +10,10 @@ use bytes::BytesMut;
 use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::sync::mpsc::{self, error::TryRecvError};
+use tokio::sync::mpsc::{
+    self,
+    error::{TryRecvError, TrySendError},
+};
 use tokio_stream::StreamExt;
 
 use super::framing::read_frames;
@@ -126,13 +129,9 @@ impl Client {
                 Action::Connect(address) => self.connect(address),
                 Action::Send(request) => {
                     // If the socket has ended, the next update finds out why.
-                    let is_full = |socket: &Socket| {
-                        matches!(
-                            socket.requests.try_send(request),
-                            Err(mpsc::error::TrySendError::Full(_))
-                        )
-                    };
-                    if self.socket.as_ref().is_some_and(is_full) {
+                    if let Some(socket) = &self.socket
+                        && let Err(TrySendError::Full(_)) = socket.requests.try_send(request)
+                    {
                         self.socket_failed("the server is not reading".into());
                     }
                 }
@@ -159,7 +158,9 @@ impl Client {
     pub fn close(mut self) {
         self.session.leave();
         self.flush();
-        self.thread.into_iter().for_each(|thread| _ = thread.join());
+        if let Some(thread) = self.thread {
+            _ = thread.join();
+        }
     }
 }
 
@@ -180,9 +181,9 @@ async fn run_socket(
     let write = async {
         let (mut batch, mut bytes) = (Vec::new(), BytesMut::new());
         while requests.recv_many(&mut batch, QUEUE_LENGTH).await > 0 {
-            batch.drain(..).for_each(|request| {
-                crate::proto::framing::put(&crate::proto::ClientFrame::from(request), &mut bytes)
-            });
+            for request in batch.drain(..) {
+                crate::proto::framing::put(&crate::proto::ClientFrame::from(request), &mut bytes);
+            }
             writer.write_all_buf(&mut bytes).await?;
             writer.flush().await?;
         }

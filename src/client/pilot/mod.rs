@@ -178,7 +178,9 @@ impl Pilot {
     /// Stops, and has the server find a way to a goal, off ledges too if `falling`. Returns the id
     /// that its `PathAnswer` will have, unless the order is ignored, as it is in a jump.
     pub fn go_to(&mut self, goal: DVec3, falling: bool, now_ms: u64) -> Option<u32> {
-        (self.leap.is_none() && self.takes_orders(now_ms) && goal.is_finite()).then_some(())?;
+        if self.leap.is_some() || !self.takes_orders(now_ms) || !goal.is_finite() {
+            return None;
+        }
         (self.course, self.trip, self.path_id) = (None, 0, self.path_id.wrapping_add(1));
         let (position, goal) = (Some(self.position(now_ms).into()), Some(goal.into()));
         let request =

@@ -29,7 +29,10 @@ impl Pilot {
             return;
         }
         let Some(direction) = direction.and_then(DVec2::try_normalize) else {
-            return self.course.map_or((), |_| self.stop(now_ms));
+            if self.course.is_some() {
+                self.stop(now_ms);
+            }
+            return;
         };
         let passage = self.passage(now_ms);
         let (course, against_wall) = self.slide(here, direction, passage);

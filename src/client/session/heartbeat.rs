@@ -23,12 +23,13 @@ impl Heartbeat {
     }
 
     pub fn poll(&mut self, now_ms: u64) -> Option<PingRequest> {
-        (now_ms >= self.due_ms).then(|| {
-            // One that other news has kept waiting is replaced, or the server would hear nothing.
-            (self.nonce, self.sent_ms) = (self.nonce.wrapping_add(1), Some(now_ms));
-            self.due_ms = now_ms + 2 * SILENCE_MS;
-            PingRequest { nonce: self.nonce }
-        })
+        if now_ms < self.due_ms {
+            return None;
+        }
+        // One that other news has kept waiting is replaced, or the server would hear nothing.
+        (self.nonce, self.sent_ms) = (self.nonce.wrapping_add(1), Some(now_ms));
+        self.due_ms = now_ms + 2 * SILENCE_MS;
+        Some(PingRequest { nonce: self.nonce })
     }
 
     /// How long the ping took, if this answers the one that is out.

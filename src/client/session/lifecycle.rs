@@ -25,8 +25,9 @@ impl Session {
                     terrain = self.terrain_cache.find(&welcome.terrain_hash);
                 }
                 Kind::Pong(pong) => {
-                    let taken_ms = self.heartbeat.handle_pong(pong.nonce, now_ms);
-                    taken_ms.into_iter().for_each(|taken_ms| self.clock.note_round_trip(taken_ms));
+                    if let Some(taken_ms) = self.heartbeat.handle_pong(pong.nonce, now_ms) {
+                        self.clock.note_round_trip(taken_ms);
+                    }
                 }
                 Kind::Terrain(part)
                     if terrain.is_none() && matches!(self.phase, Phase::Loading(_)) =>

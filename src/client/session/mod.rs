@@ -183,7 +183,9 @@ impl Session {
         let fits = self.is_in_scene()
             && self.actions.len() < MAX_ACTIONS
             && request.encoded_len() <= MAX_CLIENT_FRAME;
-        self.actions.extend(fits.then_some(Action::Send(request)));
+        if fits {
+            self.actions.push_back(Action::Send(request));
+        }
         fits
     }
 

@@ -131,10 +131,12 @@ impl Reconnect {
             _ => {
                 self.next_address = (self.next_address + usize::from(self.redirect.is_none()))
                     % self.addresses.len();
-                self.redirect.take_if(|redirect| {
+                if let Some(redirect) = &mut self.redirect {
                     redirect.failures += 1;
-                    redirect.failures > MAX_REDIRECT_FAILURES
-                });
+                    if redirect.failures > MAX_REDIRECT_FAILURES {
+                        self.redirect = None;
+                    }
+                }
                 return Some(false);
             }
         }

@@ -39,10 +39,11 @@ impl TerrainCache {
     }
 
     pub fn poll(&mut self, now_ms: u64) -> Option<TerrainRequest> {
-        (now_ms >= self.request_ms).then(|| {
-            self.request_ms = now_ms + RETRY_MS;
-            TerrainRequest { offset: self.bytes.len() as u32 }
-        })
+        if now_ms < self.request_ms {
+            return None;
+        }
+        self.request_ms = now_ms + RETRY_MS;
+        Some(TerrainRequest { offset: self.bytes.len() as u32 })
     }
 
     /// The terrain, if this was its last part.
