@@ -1,25 +1,29 @@
-//! The scene's clock, as a client makes it out from its frames.
+//! Estimates the scene's clock from the times in the server's frames.
 
-/// A frame stops counting between one and two of these after it came.
+/// The length of a sampling window. A frame affects the estimate for between one and two windows.
 const WINDOW_MS: u64 = 5000;
-/// How much faster or slower than the client's own clock it runs while it takes up a new estimate.
+/// The clock moves to a new estimate gradually. It runs at most this fraction faster or slower than
+/// the client's clock.
 const SLEW: f64 = 0.1;
-/// An estimate this far ahead is jumped to.
+/// If a new estimate is more than this far ahead, the clock jumps to it at once.
 const JUMP_MS: f64 = 1000.0;
 
-/// The scene's time as news of it arrives over the quickest recent trip. It never goes back.
+/// An estimate of the scene's time, based on the recent frame that arrived with the least delay. It
+/// never goes back.
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
-    /// The scene's time less the client's, at `since_ms`.
+    /// The scene's time minus the client's time, as it was at the client's time `since_ms`.
     offset_ms: f64,
     since_ms: u64,
-    /// The largest offsets of frames in this window and the last, and when this one opened.
+    /// The largest offset of any frame in the current window and in the previous one, and when the
+    /// current window began.
     best: Option<([f64; 2], u64)>,
     round_trip_ms: Option<f64>,
 }
 
 impl Clock {
-    /// Takes in a frame's `time_ms`. A time of 0 is no scene's, and is ignored.
+    /// Updates the estimate with a frame's time. A time of 0 does not come from a scene, and is
+    /// ignored.
     pub fn add_sample(&mut self, time_ms: u64, now_ms: u64) {
         if time_ms == 0 {
             return;
@@ -42,12 +46,12 @@ impl Clock {
         self.offset_ms + (this.max(last) - self.offset_ms).clamp(-most, most)
     }
 
-    /// The scene's time at a time on the client's own clock.
+    /// Converts a time on the client's clock to the scene's clock.
     pub fn time_ms(&self, now_ms: u64) -> f64 {
         now_ms as f64 + self.offset(now_ms)
     }
 
-    /// A running mean of how long pings take, once one has been answered.
+    /// A moving average of the pings' round-trip time. There is none until the first pong arrives.
     pub fn round_trip_ms(&self) -> Option<f64> {
         self.round_trip_ms
     }

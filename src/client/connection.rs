@@ -24,13 +24,13 @@ use crate::terrain::Terrain;
 
 /// How long either side may be silent before the client pings.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
-/// How long it waits for an answer.
+/// How long the client waits for an answer from the server.
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// The most frames kept for a pilot. Beyond it the oldest are dropped.
+/// The most frames that are kept for a pilot. When there are more, the oldest are dropped.
 const MAX_PENDING: usize = 256;
 const MAX_REDIRECTS: usize = 4;
 
-/// Why a [`Connection`] cannot go on.
+/// Why a [`Connection`] failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ConnectionError {
@@ -40,7 +40,7 @@ pub enum ConnectionError {
     /// The server ended the connection, and said why.
     #[error("{0}")]
     Closed(Closed),
-    /// The connection ended without a word.
+    /// The connection ended, and the server gave no reason.
     #[error("the connection ended")]
     Disconnected,
     /// The server did not answer in time.
@@ -52,7 +52,7 @@ pub enum ConnectionError {
     /// The server sent something that is not a frame.
     #[error("the server sent an unreadable frame: {0}")]
     Unreadable(#[from] prost::DecodeError),
-    /// The server broke a promise of the protocol.
+    /// The server broke a rule of the protocol.
     #[error(transparent)]
     View(#[from] ViewError),
     /// The server's terrain cannot be used.
@@ -70,30 +70,32 @@ trait Stream: AsyncRead + AsyncWrite + std::fmt::Debug + Send + Sync + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + std::fmt::Debug + Send + Sync + Unpin> Stream for T {}
 
-/// A player in a scene, for as long as one socket lasts. A game wants a [`Client`](super::Client).
+/// A player's connection to a scene, which ends when its socket does. A game should use a
+/// [`Client`](super::Client) instead.
 #[derive(Debug)]
 pub struct Connection {
     frames: Frames<Box<dyn Stream>>,
     address: Option<std::net::SocketAddr>,
-    /// Kept here, so that a cancelled write does not tear a frame.
+    /// Bytes that are not written yet. They are kept here so that cancelling a write never loses
+    /// part of a frame.
     unsent: BytesMut,
     welcome: Welcome,
     view: View,
-    /// Frames that joining or a download went past, which a pilot still needs to hear.
+    /// Frames that arrived while joining or downloading, and that a pilot still needs.
     pending: VecDeque<ServerFrame>,
     started: Instant,
     last_sent: Instant,
     last_received: Instant,
-    /// When it sent the first ping since it last heard anything.
+    /// When the client sent the first ping that has had no reply. Any frame counts as a reply.
     ping_sent: Option<Instant>,
-    /// Set for no later than the next ping or the end of its patience, and moved on only when it goes off.
+    /// Fires no later than the next ping or the timeout. It is set again only after it has fired.
     timer: Pin<Box<Sleep>>,
     received_bytes: u64,
 }
 
 impl Connection {
-    /// Connects, says Hello with this build's protocol version, and waits to be welcomed. It follows the
-    /// redirects of a cluster until then, but none afterwards.
+    /// Connects, sends a Hello with this build's protocol version, and waits for the Welcome. It
+    /// follows a cluster's redirects before the Welcome, but not after it.
     pub async fn join(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ConnectionError> {
         let mut joined = Self::connect(address, hello.clone()).await;
         for _ in 0..MAX_REDIRECTS {
@@ -115,7 +117,8 @@ impl Connection {
         Ok(Self { address, ..Self::join_over(stream, hello).await? })
     }
 
-    /// As [`join`](Self::join), on a connection that is already made, such as one with TLS.
+    /// Like [`join`](Self::join), but over a stream that is already connected, such as a TLS
+    /// stream.
     pub async fn join_over(
         stream: impl AsyncRead + AsyncWrite + std::fmt::Debug + Send + Sync + Unpin + 'static,
         hello: Hello,
@@ -145,7 +148,7 @@ impl Connection {
         self.address.ok_or_else(|| std::io::ErrorKind::NotConnected.into())
     }
 
-    /// The Welcome to the present scene.
+    /// The Welcome of the current scene.
     pub fn welcome(&self) -> &Welcome {
         &self.welcome
     }
@@ -178,8 +181,8 @@ impl Connection {
         Ok(self.frames.get_mut().flush().await?)
     }
 
-    /// Waits for a frame and applies it to the view, pinging meanwhile if need be. It is safe to
-    /// cancel, so it can be a branch of `select!`.
+    /// Waits for a frame and applies it to the view. While it waits, it sends pings when they are
+    /// due. It is cancel-safe, so it can be a branch of `select!`.
     pub async fn next_frame(&mut self) -> Result<ServerFrame, ConnectionError> {
         match self.pending.pop_front() {
             Some(frame) => Ok(frame),
@@ -188,7 +191,8 @@ impl Connection {
     }
 
     async fn keep_alive(&mut self) -> Result<(), ConnectionError> {
-        // A client that keeps sending pings too, when it hears nothing, to learn if anyone is there.
+        // Even a client that is sending requests must ping when it receives nothing, to check that
+        // the server is still there.
         let quiet_since = if self.ping_sent.is_some() {
             self.last_sent
         } else {
@@ -210,7 +214,8 @@ impl Connection {
         let bytes = loop {
             tokio::select! {
                 biased;
-                // First, or a client that always has a frame waiting would never ping.
+                // The timer comes first. Otherwise a client that always has a frame waiting would
+                // never ping.
                 () = &mut self.timer => self.keep_alive().await?,
                 bytes = self.frames.next() => break bytes.ok_or(ConnectionError::Disconnected)??,
             }
@@ -229,8 +234,8 @@ impl Connection {
         Ok(frame)
     }
 
-    /// Reads frames until `pick` takes one of their events. The others go to the view, and those
-    /// that a pilot needs are kept for [`next_frame`](Self::next_frame).
+    /// Reads frames until `pick` returns a value for one of their events. Every frame is applied to
+    /// the view. Frames that a pilot needs are also kept for [`next_frame`](Self::next_frame).
     pub async fn wait_for<T>(
         &mut self,
         mut pick: impl FnMut(Kind) -> Option<T>,
@@ -264,11 +269,13 @@ impl Connection {
         }
     }
 
-    /// Fetches the scene's ground. Keep it for as long as the Welcome's `terrain_hash` is the same.
+    /// Downloads the scene's terrain. It stays valid for as long as the Welcome's `terrain_hash` is
+    /// the same.
     pub async fn download_terrain(&mut self) -> Result<Terrain, ConnectionError> {
         let mut terrain_cache = TerrainCache::default();
         loop {
-            // After a part or a Welcome alike, it asks for what the present scene's terrain lacks.
+            // A Welcome may have changed the scene, so each request asks for the next missing part
+            // of the current scene's terrain.
             terrain_cache.find(&self.welcome.terrain_hash);
             self.send(Request::Terrain(terrain_cache.poll(0).unwrap_or_default())).await?;
             let answer = self.wait_for(|event| {
@@ -283,7 +290,8 @@ impl Connection {
         }
     }
 
-    /// Leaves the scene at once, where dropping the client would leave its units for a while.
+    /// Leaves the scene at once. If the connection is only dropped, the player's units stay for the
+    /// grace period.
     pub async fn leave(mut self) -> Result<(), ConnectionError> {
         self.send(Request::Goodbye(Goodbye {})).await?;
         // Closing with frames unread would reset the connection, and could lose the Goodbye.

@@ -22,9 +22,10 @@ use crate::proto::ServerFrame;
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 
-/// The most frames waiting each way. Beyond it the socket is not read, or counts as broken.
+/// The most frames that wait in each direction. When the incoming queue is full, the socket is not
+/// read. When the outgoing queue is full, the connection counts as broken.
 const QUEUE_LENGTH: usize = 1024;
-/// How long a connection that is no longer wanted has to send its last requests.
+/// How long a connection that is being closed may take to send its last requests.
 const LINGER: Duration = Duration::from_secs(1);
 
 type Reports = mpsc::Sender<Result<ServerFrame, String>>;
@@ -35,7 +36,8 @@ struct Socket {
     reports: mpsc::Receiver<Result<ServerFrame, String>>,
 }
 
-/// A player, for a game's loop. No call blocks, and all of a [`Session`]'s methods are its own.
+/// A player's client, for use in a game loop. No call blocks. It dereferences to a [`Session`], so
+/// it has all of a session's methods.
 pub struct Client {
     session: Session,
     socket_task: Arc<SocketTask>,
@@ -46,8 +48,8 @@ pub struct Client {
 }
 
 impl Client {
-    /// Starts joining over TCP. The address is `host:port`, with or without `tcp://`, or several of
-    /// those with commas between.
+    /// Starts joining over TCP. The address is `host:port`, with or without `tcp://`. It may be
+    /// several such addresses, separated by commas.
     pub fn new(address: impl Into<String>, options: Options) -> Self {
         Self::with_transport(address, options, async |address: String| {
             let stream = TcpStream::connect(address.trim_start_matches("tcp://")).await?;
@@ -55,8 +57,8 @@ impl Client {
         })
     }
 
-    /// As [`new`](Self::new), over whatever streams `connect` makes from an address, as with TLS. It
-    /// runs in a tokio runtime.
+    /// Like [`new`](Self::new), but `connect` opens the stream for each address, for example with
+    /// TLS. `connect` runs in a tokio runtime.
     pub fn with_transport<S: AsyncRead + AsyncWrite>(
         address: impl Into<String>,
         options: Options,
@@ -80,7 +82,7 @@ impl Client {
                     () = async { reports.closed().await; tokio::time::sleep(LINGER).await } => {}
                 }
             });
-            // Or it would wait for a name that is still being looked up.
+            // Dropping the runtime normally would wait for any DNS lookup that is still running.
             runtime.shutdown_background();
         });
         let (session, started) = (Session::new(address, options), Instant::now());
@@ -90,12 +92,14 @@ impl Client {
         client
     }
 
-    /// The time of the last [`update`](Self::update): the one to give to pilots until the next.
+    /// The time of the last [`update`](Self::update). Pass this time to pilots until the next
+    /// update.
     pub fn now_ms(&self) -> u64 {
         self.now_ms
     }
 
-    /// Takes in what has come, sends what is due, and returns the events. Call it on every frame.
+    /// Handles the frames that have arrived, sends the requests that are due, and returns the
+    /// events. Call it on every frame of the game.
     pub fn update(&mut self) -> Vec<Kind> {
         self.now_ms = self.started.elapsed().as_millis() as u64;
         let mut events = Vec::new();
@@ -122,7 +126,7 @@ impl Client {
         self.session.disconnected(cause, self.now_ms);
     }
 
-    /// Sends the orders given since the last update now, and not with the next.
+    /// Sends the orders given since the last update immediately, instead of with the next update.
     pub fn flush(&mut self) {
         while let Some(action) = self.session.poll(self.now_ms) {
             match action {
@@ -153,8 +157,8 @@ impl Client {
         }
     }
 
-    /// Leaves, and waits up to a second for that to be sent. A client that is only dropped leaves its
-    /// units for the scene's grace period.
+    /// Leaves, and waits up to a second for the Goodbye to be sent. If a client is only dropped,
+    /// its units stay for the scene's grace period.
     pub fn close(mut self) {
         self.session.leave();
         self.flush();
@@ -164,7 +168,7 @@ impl Client {
     }
 }
 
-/// Passes frames both ways until the stream ends.
+/// Reads frames from the stream and writes requests to it, until the stream ends.
 async fn run_socket(
     stream: impl AsyncRead + AsyncWrite,
     mut requests: mpsc::Receiver<Request>,
@@ -189,7 +193,8 @@ async fn run_socket(
         }
         writer.shutdown().await
     };
-    // A write that fails ends nothing, since the server's last word may be still unread.
+    // A failed write does not end the connection, because the server's last frame may not have been
+    // read yet.
     tokio::select! {
         ending = read => ending.unwrap_or_else(|error: ConnectionError| error),
         never = async { _ = write.await; std::future::pending().await } => never,

@@ -1,4 +1,4 @@
-//! Frames on a stream of bytes, each behind its length.
+//! Frames on a stream of bytes. Each frame is preceded by its length.
 
 use prost::Message;
 use tokio::io::AsyncRead;

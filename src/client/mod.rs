@@ -2,11 +2,11 @@
 //!
 //! | Part | Does |
 //! |---|---|
-//! | [`Client`] | Gives a session a socket and a clock. A game calls it once a frame, with no runtime |
+//! | [`Client`] | Gives a session a socket and a clock. A game calls it once a frame, and needs no async runtime |
 //! | [`Session`] | Joins, pings, fetches the terrain, resumes and follows redirects |
-//! | [`Pilot`] | Moves one of the player's units at once, or follows a [`Character`] that an engine moves, and reports it |
+//! | [`Pilot`] | Predicts one of the player's units, or follows a [`Character`] that an engine moves, and reports its movement |
 //! | [`View`] | Knows where the units nearby are, at any time |
-//! | [`Connection`] | One bare async connection, for tools and tests |
+//! | [`Connection`] | A single async connection that does not reconnect, for tools and tests |
 //!
 //! ```no_run
 //! use waystride::client::{Client, Options, Status};

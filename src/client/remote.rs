@@ -7,38 +7,40 @@ use crate::motion::{Ballistic, Route};
 use crate::proto::unit_motion::Cause;
 use crate::proto::{Enter, Gait, Leap, UnitMotion, heading, metres};
 
-/// The most motions kept for one unit, and how long after it has been drawn one is kept.
+/// The most motions that are kept for one unit, and how long a motion is kept after it was last
+/// drawn.
 const MAX_TRACKS: usize = 32;
 const KEEP_MS: f64 = 1000.0;
-/// A gap closes at this part of the unit's speed, so that it neither halts nor turns back to do so.
+/// When a unit is drawn away from its true position, the gap closes at this fraction of the unit's
+/// speed. It is below 1, so the unit never has to stop or move backwards.
 const CATCH_UP: f64 = 0.5;
-/// The least speed at which a gap closes, and the longest that it takes.
+/// The lowest speed at which a gap closes, and the longest time that closing it may take.
 const LEAST_CATCH_UP: f64 = 2.0;
 const MAX_CATCH_UP_MS: f64 = 1000.0;
 
-/// One motion of a unit, just as the server told it.
+/// One motion of a unit, exactly as the server sent it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Track {
-    /// Where it is going.
+    /// The route that the unit follows.
     pub route: Route,
     /// The scene's time when it was at the route's start.
     pub start_ms: u64,
     /// In metres a second.
     pub speed: f64,
-    /// How it travels.
+    /// The unit's gait.
     pub gait: Gait,
-    /// The arc that it is on, if it is in the air.
+    /// The jump that the unit is in, if it is in the air.
     pub leap: Option<Leap>,
-    /// Why it moves so.
+    /// What caused this motion.
     pub cause: Cause,
     /// Whether it is pushing at a wall.
     pub against_wall: bool,
-    /// The skid to play, from a Stop.
+    /// The slide animation to play, as given in a Stop request.
     pub slide: u32,
     /// The unit that it rides, or 0.
     pub mount: u32,
-    /// The game's number for its seat on that.
+    /// The game's own number for the unit's seat on the mount.
     pub seat: u32,
     /// How far up it looks, in degrees.
     pub pitch: i32,
@@ -84,8 +86,9 @@ impl Track {
             .map_or(point, |ballistic| point.with_y(self.route.start().y + ballistic.rise(seconds)))
     }
 
-    /// Whether its positions have the height of its jump or fall in them, as they do for a unit that sends
-    /// trails. If not, the arc of a [`leap`](Self::leap) is the game's to draw.
+    /// Whether the positions already include the height of a jump or a fall. They do for a unit
+    /// that sends trails. If they do not, the game must draw the arc of a [`leap`](Self::leap)
+    /// itself.
     pub fn is_ballistic(&self) -> bool {
         self.ballistic.is_some()
     }
@@ -97,19 +100,20 @@ impl Track {
             .unwrap_or(0)
     }
 
-    /// Whether it is under way at a time on the scene's clock.
+    /// Whether the unit is moving at a time on the scene's clock.
     pub fn is_moving(&self, time_ms: f64) -> bool {
         self.speed > 0.0 && self.distance(time_ms) < self.route.length()
     }
 }
 
-/// A track, and how the unit gets onto it from where it was being drawn.
+/// A track, with the offset that moves the unit smoothly onto it from where it was being drawn.
 #[derive(Clone, Debug)]
 struct Blend {
     track: Track,
     since_ms: f64,
     span_ms: f64,
-    /// At `since_ms`: how far it is behind along the route, and from that point to where it is.
+    /// The offset at the start of the blend, in two parts: a distance back along the route, and a
+    /// vector from that point of the route to the drawn position.
     behind: f64,
     aside: DVec3,
 }
@@ -134,7 +138,7 @@ impl Blend {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Remote {
-    /// Who it is. The motion in here is always `None`.
+    /// The unit's profile, from its Enter or its latest Update. The motion in it is always `None`.
     pub profile: Box<Enter>,
     /// Oldest first, and never empty.
     blends: SmallVec<[Blend; 1]>,
@@ -145,7 +149,7 @@ impl Remote {
         Self { profile, blends: smallvec![Blend::exact(track, 0.0)] }
     }
 
-    /// Takes a new track. Given the time that is being drawn, it changes nothing up to then.
+    /// Adds a new track. If `render_ms` is given, positions up to that time stay as they were.
     pub(super) fn update(&mut self, mut track: Track, render_ms: Option<f64>) {
         let (last, start_ms) = (&self.blends[self.blends.len() - 1], track.start_ms as f64);
         if track.route.length() == 0.0 {
@@ -159,7 +163,7 @@ impl Remote {
         let (shown, mut blend) = (last.position(since_ms), Blend::exact(track, since_ms));
         let track = &blend.track;
         if track.cause != Cause::Snap {
-            // It makes up lost ground along its route, where a straight line could cross a wall.
+            // The unit catches up along its route, because a straight line could cross a wall.
             let due = track.distance(since_ms);
             let joins = track.route.nearest(shown, 0.0).min(due);
             (blend.behind, blend.aside) = (due - joins, shown - track.point(joins, since_ms));
@@ -179,7 +183,7 @@ impl Remote {
         self.blends.iter().rfind(|blend| blend.since_ms <= time_ms).unwrap_or(&self.blends[0])
     }
 
-    /// The last motion that the server told.
+    /// The last motion that the server sent.
     pub fn latest(&self) -> &Track {
         &self.blends[self.blends.len() - 1].track
     }
@@ -199,8 +203,10 @@ impl Remote {
         }
     }
 
-    /// Where to draw it at a time. It jumps only for a teleport, and catches up with any other motion
-    /// within a second of hearing it.
+    /// Where to draw the unit at a time, from the server's motions alone. It jumps only for a
+    /// teleport. It catches up with any other motion within a second of receiving it.
+    ///
+    /// A session's `position` is better for drawing, because it also uses the client's predictions.
     pub fn position(&self, time_ms: f64) -> DVec3 {
         self.blend(time_ms).position(time_ms)
     }

@@ -6,7 +6,7 @@ use super::{Remote, Track};
 use crate::proto::scene_event::Kind;
 use crate::proto::{Enter, ServerFrame, UnitMotion};
 
-/// A promise of the protocol that a frame broke.
+/// A rule of the protocol that a frame broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ViewError {
@@ -29,14 +29,15 @@ pub struct View {
 }
 
 impl View {
-    /// Applies all of a frame that can be, and returns the first promise that it broke. Each unit is
-    /// then exactly on its latest motion, as a bot or a tool wants it.
+    /// Applies as much of a frame as possible, and returns the first rule of the protocol that it
+    /// broke. Each unit is then exactly on its latest motion, with no smoothing, which suits a bot
+    /// or a tool.
     pub fn apply(&mut self, frame: &ServerFrame) -> Result<(), ViewError> {
         self.apply_frame(frame, None)
     }
 
-    /// As [`apply`](Self::apply), for a view that is being drawn at `render_ms` on the scene's clock.
-    /// Units go on from where they are drawn.
+    /// Like [`apply`](Self::apply), for a view that is being drawn at `render_ms` on the scene's
+    /// clock. Units move smoothly from their drawn positions onto their new motions.
     pub fn blend(&mut self, frame: &ServerFrame, render_ms: f64) -> Result<(), ViewError> {
         self.apply_frame(frame, Some(render_ms))
     }

@@ -20,7 +20,7 @@ export const PATIENCE = { timeoutMs: 10_000 };
 export const control = createClient(
   Control,
   createGrpcWebTransport({
-    // Beside the page, which a proxy may serve under any path.
+    // Relative to the page, because a proxy may serve the page under any path.
     baseUrl: new URL(".", location.href).href,
     interceptors: [
       (next) => (request) => {
@@ -50,15 +50,18 @@ export interface Reading {
   readonly atMs: number;
 }
 
-/** Asks the server how it is, once a second. */
+/** Polls the server's status once a second. */
 export class Backend {
   reading: Reading | undefined;
   lastError: string | undefined;
   isLocked = false;
-  /** Goes up each time that the server is found again, since it may have come back with other maps. */
+  /**
+   * Increases each time that the server becomes reachable again, because it may have restarted with other
+   * maps.
+   */
   run = 0;
 
-  async poll(heard: (reading: Reading) => void): Promise<never> {
+  async poll(onReading: (reading: Reading) => void): Promise<never> {
     for (;;) {
       try {
         const quickly = { timeoutMs: 4000 };
@@ -69,7 +72,7 @@ export class Backend {
         if (this.lastError !== undefined) this.run++;
         [this.lastError, this.isLocked] = [undefined, false];
         this.reading = { server, scenes, atMs: performance.now() };
-        heard(this.reading);
+        onReading(this.reading);
       } catch (error) {
         const { code, rawMessage } = ConnectError.from(error);
         this.isLocked = code === Code.Unauthenticated;

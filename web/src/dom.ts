@@ -20,7 +20,7 @@ export function make(tag: string, ...children: (Node | string)[]): HTMLElement {
   return made;
 }
 
-/** Fills a list, but leaves one that is the same alone, so that its text can be selected. */
+/** Fills a list. If the content is the same, the list is not touched, so that its text can be selected. */
 export function fill(id: string, children: HTMLElement[]): void {
   const list = element(id);
   if (list.textContent !== children.map((child) => child.textContent).join(""))

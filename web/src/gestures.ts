@@ -8,7 +8,7 @@ const SLOP = 4;
 export interface Drag {
   readonly from: Pixel;
   readonly to: Pixel;
-  /** Since the last call. */
+  /** The movement since the last call. */
   readonly by: Pixel;
   readonly isMainButton: boolean;
   readonly withShift: boolean;

@@ -34,7 +34,7 @@ function showView(): void {
     link.ariaCurrent = String(link.getAttribute("href") === `#${view}`);
 }
 
-/** Takes the hero to a scene as a backend would, or failing that joins there. */
+/** Transfers the hero to a scene, as a backend would. If that fails, it joins that scene instead. */
 async function travel(scene: string): Promise<void> {
   const hero = play.hero;
   const outcomes =
@@ -79,9 +79,9 @@ function frame(): void {
   clock.frames++;
   play.step();
   const scene = shownScene();
-  // A name may come back with another map.
+  // A scene may be created again with the same name and another map.
   const place = places.get(scene, [backend.run, watch.breaks, play.terrainHash].join());
-  // What is known of the last scene must not be drawn on this one.
+  // Data from the previous scene must not be drawn on this one.
   watch.turnTo(scene);
   if (play.isShown) play.draw(place, watch, nowMs);
   else inspect.draw(place, nowMs);
@@ -108,7 +108,7 @@ onSubmit("token-form", () => {
 });
 setInterval(() => {
   if (performance.now() > clock.frameMs + HIDDEN_PERIOD_MS) play.step();
-  // A browser has only a few connections to a server, for all its tabs.
+  // A browser allows only a few connections to one server, shared by all its tabs.
   if (document.hidden) watch.stop();
 }, HIDDEN_PERIOD_MS);
 showView();

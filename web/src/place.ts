@@ -34,7 +34,7 @@ export class Place {
     }
   }
 
-  /** The floor that shows when all above a y is cut away. */
+  /** The floor that is visible when everything above the height `cut` is removed. */
   floor(cell: Cell, cut: number): Floor | undefined {
     const floors = this.terrain.floors(cell);
     return floors.findLast(({ span }) => span.floorCm <= cut * 100) ?? floors[0];

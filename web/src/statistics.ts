@@ -1,4 +1,4 @@
-/** The live figures in the header. */
+/** The live statistics in the header. */
 
 import type { Reading } from "./backend";
 import { find, say, whole } from "./dom";

@@ -44,9 +44,12 @@ export class Watch {
   clock = new Clock();
   obstacles: Obstacles = new Map();
   lastError: string | undefined;
-  /** How many streams have ended by themselves, as when their scene did. */
+  /** How many streams have ended without being closed here, for example because their scene ended. */
   breaks = 0;
-  /** Whether the last was refused, so that the next asks for no more than is shown. */
+  /**
+   * Whether the last stream was refused as too large. If so, the next one asks only for the area on the
+   * screen.
+   */
   private wasTooLarge = false;
   private scene = "";
   private stream: Stream | undefined;
@@ -62,7 +65,10 @@ export class Watch {
     [this.scene, this.view, this.obstacles] = [scene, new View(), new Map<string, bigint[]>()];
   }
 
-  /** Keeps a stream open that covers what is shown of the scene, which has so many `units`. */
+  /**
+   * Keeps a stream open that covers the visible part of the scene. `units` is the number of units in the
+   * scene.
+   */
   keep(units: number, shown: Bounds, nowMs: number): void {
     const stream = this.stream;
     const isOutgrown = stream?.area && !holds(stream.area, shown) && nowMs > stream.openedMs + 500;

@@ -80,7 +80,7 @@ export function launch(): Promise<Browser> {
     .find(existsSync);
   const executablePath = process.env.CHROMIUM ?? onPath;
   if (!executablePath) throw new Error("put chromium on PATH, or name a browser in CHROMIUM");
-  // A name that a stranger has pointed at loopback.
+  // Simulates DNS rebinding: a foreign host name that resolves to loopback.
   return chromium.launch({
     executablePath,
     args: ["--disable-gpu", "--host-resolver-rules=MAP other.test 127.0.0.1"],

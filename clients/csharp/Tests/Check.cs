@@ -39,7 +39,9 @@ namespace Waystride.Tests
             throw new InvalidOperationException($"there was no {typeof(T).Name}");
         }
 
-        /// <summary>Asks again and again. Its minute is a guard against hanging, and no measure of speed.</summary>
+        /// <summary>
+        /// Checks a condition until it is true. The limit of a minute only prevents a hang. It does not test speed.
+        /// </summary>
         public static void Until(Func<bool> holds, [CallerArgumentExpression(nameof(holds))] string claim = "")
         {
             for (var watch = Stopwatch.StartNew(); !holds(); Thread.Sleep(5))

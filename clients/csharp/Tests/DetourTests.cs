@@ -2,7 +2,10 @@ using Waystride.Movement;
 
 namespace Waystride.Tests
 {
-    /// <summary>The way round a corner to a claim, which the scripts do not tell from no way at all.</summary>
+    /// <summary>
+    /// Tests the path around a corner to a claim. The shared vectors give the same results whether or not that path is
+    /// found.
+    /// </summary>
     internal static class DetourTests
     {
         public static void ADetourRoundsAPillarButNotALongWall()
@@ -24,7 +27,7 @@ namespace Waystride.Tests
 
         private static Vec3 At(double x, double z) => new(x, 0, z);
 
-        /// <summary>Dry ground, walls, deep water and shallows, at a metre to a character.</summary>
+        /// <summary>A terrain of dry ground, walls, deep water and shallow water. Each character is one metre.</summary>
         private static Terrain Drawn(params string[] rows) => new TerrainData
         {
             Version = 1,

@@ -32,7 +32,7 @@ namespace Waystride.Tests
         }
     }
 
-    /// <summary>A small world, and what a server would say of it.</summary>
+    /// <summary>A small terrain, and the messages that a server would send about it.</summary>
     internal static class Fakes
     {
         public static Welcome Welcome => new() { Unit = 1, Epoch = 1, Position = new Vec3(50, 0, 50).ToPoint(), TerrainHash = "map" };
@@ -57,7 +57,10 @@ namespace Waystride.Tests
 
         public static UnitMotion Motion(uint unit, params int[] route) => new() { Unit = unit, Speed = 600, Route = { route } };
 
-        /// <summary>A client that is playing on the first of the transports, to which each new one is added.</summary>
+        /// <summary>
+        /// A client that is playing over the first transport in <c>transports</c>. Each new transport is added to that
+        /// list.
+        /// </summary>
         public static Client Playing(out List<FakeTransport> transports, string address = "home:1")
         {
             List<FakeTransport> made = transports = [];

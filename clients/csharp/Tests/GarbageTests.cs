@@ -23,7 +23,7 @@ namespace Waystride.Tests
                     unit.Rotation(client.RenderMs(nowMs));
                 }
             });
-            // With no ping out, the session cannot find the server silent.
+            // Answer the ping, so that the session does not decide that the server is silent.
             transports[0].Tell(new SceneEvent { Pong = new Pong { Nonce = 1 } });
             client.Update();
             Measure("Update with no news", 0, _ =>
@@ -72,7 +72,7 @@ namespace Waystride.Tests
             That(quiet is > Frames / 2 and < Frames);
         }
 
-        /// <summary>With the requests that it leads to.</summary>
+        /// <summary>The measurement includes the requests that the joystick causes.</summary>
         private static void MeasureStick(string name, double most, Terrain terrain, Func<long, Vec2> push)
         {
             var pilot = new Pilot(Fakes.Welcome, terrain, 0);

@@ -3,7 +3,7 @@ using System.Diagnostics;
 using System.Globalization;
 using Waystride.Tests;
 
-// Whatever reads or writes a number by the current culture goes wrong under this one.
+// With this culture, any code that reads or writes numbers by the current culture gives wrong results.
 var odd = (CultureInfo)CultureInfo.InvariantCulture.Clone();
 (odd.NumberFormat.NumberDecimalSeparator, odd.NumberFormat.NumberGroupSeparator, odd.NumberFormat.NegativeSign) = (",", ".", "\u2212");
 CultureInfo.DefaultThreadCurrentCulture = odd;

@@ -14,15 +14,15 @@ namespace Waystride.Tests
         public static void AFloodWaitsItsTurnAndEndsAfterItsLastFrame()
         {
             byte[][] frames = [.. Enumerable.Range(0, 5 * Pump.MaxFrames).Select(BitConverter.GetBytes)];
-            (List<byte[]> heard, string ending) = Converse("tcp", stream => stream.WriteAsync(Framing.Join(frames)).AsTask());
-            That(heard.SelectMany(frame => frame).SequenceEqual(frames.SelectMany(frame => frame)));
+            (List<byte[]> received, string ending) = Converse("tcp", stream => stream.WriteAsync(Framing.Join(frames)).AsTask());
+            That(received.SelectMany(frame => frame).SequenceEqual(frames.SelectMany(frame => frame)));
             Same(ending, "the connection ended");
         }
 
         public static void OversizedAndTextMessagesAreRefused()
         {
             Mentions(Converse("tcp", stream => stream.WriteAsync(new byte[] { 0, 0x10, 0, 1 }).AsTask()).Ending, "1048576 bytes");
-            (List<byte[]> heard, string ending) = Converse("ws", async stream =>
+            (List<byte[]> received, string ending) = Converse("ws", async stream =>
             {
                 WebSocket socket = await Upgrade(stream);
                 foreach ((int length, bool isLast) in new[] { (0, true), (1 << 19, false), (1 << 19, true), (1 << 20, false), (1, true) })
@@ -30,7 +30,7 @@ namespace Waystride.Tests
                     await socket.SendAsync(new byte[length], WebSocketMessageType.Binary, isLast, default);
                 }
             });
-            Same(string.Join(' ', heard.Select(frame => frame.Length)), "0 1048576");
+            Same(string.Join(' ', received.Select(frame => frame.Length)), "0 1048576");
             Mentions(ending, "1048576 bytes");
             static async Task Chat(NetworkStream stream) =>
                 await (await Upgrade(stream)).SendAsync("hi"u8.ToArray(), WebSocketMessageType.Text, true, default);
@@ -62,8 +62,11 @@ namespace Waystride.Tests
             Until(() => transport.Ending != null);
         }
 
-        /// <summary>All that a transport gives of a server that speaks and then ends its side.</summary>
-        private static (List<byte[]> Heard, string Ending) Converse(string scheme, Func<NetworkStream, Task> speak)
+        /// <summary>
+        /// The frames and the final error that a transport reports, when a server sends some bytes and then closes its
+        /// side.
+        /// </summary>
+        private static (List<byte[]> Received, string Ending) Converse(string scheme, Func<NetworkStream, Task> speak)
         {
             using var listener = new TcpListener(IPAddress.Loopback, 0);
             listener.Start();
@@ -74,15 +77,15 @@ namespace Waystride.Tests
                 await speak(peer.GetStream());
                 peer.Client.Shutdown(SocketShutdown.Send);
             });
-            var heard = new List<byte[]>();
+            var received = new List<byte[]>();
             Until(() =>
             {
                 // Slowly, so that the queue fills.
-                heard.AddRange(Enumerable.Range(0, 50).Select(_ => transport.Receive()).OfType<byte[]>());
+                received.AddRange(Enumerable.Range(0, 50).Select(_ => transport.Receive()).OfType<byte[]>());
                 return transport.Ending != null;
             });
             transport.Close().Wait();
-            return (heard, transport.Ending!);
+            return (received, transport.Ending!);
         }
 
         [SuppressMessage("Security", "CA5350", Justification = "The WebSocket handshake is defined with SHA-1.")]

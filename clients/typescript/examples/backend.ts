@@ -16,7 +16,8 @@ async function order(scene: string, ...commands: MessageInitShape<typeof Command
   }
 }
 
-// An empty name is the first scene. The wolf lives at the map's object "den", or else at the first that has a name.
+// An empty name means the first scene. The wolf's home is the map object "den", or else the first object that
+// has a name.
 const { name: home, places } = await control.describeScene({ scene: "" }, signed);
 const position = (places.find((place) => place.name === "den") ?? places.at(0))?.position ?? {};
 const wolf = byKey("wolf");

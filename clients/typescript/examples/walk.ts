@@ -16,7 +16,7 @@ async function until<T>(goal: () => T | false | undefined): Promise<T> {
 
 const hero = await until(() => client.hero);
 const start = hero.position(client.nowMs);
-hero.click([{ ...start, x: start.x + 3 }], client.nowMs); // It sets off at once.
+hero.click([{ ...start, x: start.x + 3 }], client.nowMs); // It starts moving at once.
 await until(() => !client.hero?.isMoving);
 for (const [id, unit] of client.view.units) {
   console.log(id, unit.profile.name, client.position(id, client.nowMs));

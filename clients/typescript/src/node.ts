@@ -23,8 +23,9 @@ const describe = (error: unknown): string =>
   error instanceof AggregateError ? error.errors.map(messageOf).join(", ") : messageOf(error);
 
 /**
- * TCP, to `host:port`, `tcp://host:port` or `tls://host:port`. TLS checks the server's certificate against
- * Node's authorities, to which `NODE_EXTRA_CA_CERTS` adds. Up to 1 MiB waits to be sent.
+ * A TCP transport, for `host:port`, `tcp://host:port` or `tls://host:port`. TLS checks the server's
+ * certificate against Node's certificate authorities. `NODE_EXTRA_CA_CERTS` can add more. Up to 1 MiB can
+ * wait to be sent.
  */
 export const tcp: Transport = (address, listener) => {
   const socket = open(address).setNoDelay(true);
@@ -61,7 +62,8 @@ export const tcp: Transport = (address, listener) => {
     close() {
       if (!isWanted) return;
       isWanted = false;
-      // It reads on, since closing with unread bytes resets the connection, and can lose what was sent.
+      // Keep reading. Closing a socket with unread bytes resets the connection, which can lose data that was
+      // sent.
       socket.end();
       setTimeout(() => socket.destroy(), LINGER_MS).unref();
     },

@@ -14,7 +14,7 @@ export const max = (a: number, b: number): number => (a > b || Number.isNaN(b) ?
 export const clamp = (value: number, low: number, high: number): number =>
   value < low ? low : value > high ? high : value;
 
-/** Halves go away from zero. */
+/** Rounds to the nearest integer. Halves are rounded away from zero. */
 export const round = (value: number): number => (value < 0 ? -Math.round(-value) : Math.round(value));
 
 /** Truncates and saturates. NaN gives 0. */

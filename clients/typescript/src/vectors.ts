@@ -1,4 +1,5 @@
-// Points and directions. Each operation is done in the server's order, so that it rounds alike.
+// Points and directions. Each operation uses the same order of arithmetic as the server, so that rounding is
+// identical.
 
 import { clamp } from "./numbers.js";
 

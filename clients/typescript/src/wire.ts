@@ -43,7 +43,7 @@ export const toPoint = ({ x, y, z }: Vec3): Point =>
 export const fromPoint = (point: Point | undefined): Vec3 =>
   point ? { x: point.x / 100, y: point.y / 100, z: point.z / 100 } : ZERO;
 
-/** The nearest position that the wire can carry. */
+/** The nearest position in whole centimetres, which the protocol can represent. */
 export const roundToWire = ({ x, y, z }: Vec3): Vec3 => ({
   x: coordinate(x) / 100,
   y: coordinate(y) / 100,
@@ -77,5 +77,5 @@ export function direction(heading: number): Vec2 {
 export const known = <T extends number>(names: Record<number, string>, value: T): T =>
   value in names ? value : (0 as T);
 
-/** The words of whatever was thrown. */
+/** The message of whatever was thrown. */
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

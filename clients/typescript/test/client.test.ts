@@ -1,4 +1,4 @@
-// What a Client adds to a Session, over a transport that the tests play the other end of.
+// Tests what a Client adds to a Session. The tests act as the server, through a fake transport.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -58,7 +58,7 @@ test("frames wait for an update, and a close says Goodbye", () => {
   assert.deepEqual([client.status, calls[0].closes], ["ended", 1]);
 });
 
-test("the server's last word counts, and not the hang-up after it", () => {
+test("the server's Closed is the last error, and not the disconnect after it", () => {
   const { client, calls } = start();
   calls[0].listener.frame(
     bytesOf({ case: "closed", value: { reason: Closed_Reason.KICKED, detail: "a\nb" } }),
@@ -106,7 +106,12 @@ const floods: [string, number, Uint8Array, RegExp][] = [
   ],
   ["a frame that is too long", 1, new Uint8Array(MAX_SERVER_FRAME + 1), /a frame may have/],
   ["a damaged frame", 1, Uint8Array.of(0x1a, 9, 1), /cannot be used/],
-  ["news of a stranger", 1, bytesOf({ case: "leave", value: { unit: 9 } }), /unit 9, which was not in view/],
+  [
+    "an event for an unknown unit",
+    1,
+    bytesOf({ case: "leave", value: { unit: 9 } }),
+    /unit 9, which was not in view/,
+  ],
 ];
 for (const [name, count, frame, lastError] of floods) {
   test(`after ${name}, it resumes`, async () => {
@@ -123,7 +128,7 @@ for (const [name, count, frame, lastError] of floods) {
   });
 }
 
-test("a Hello that cannot be encoded is trouble", () => {
+test("a Hello that cannot be encoded becomes the last error", () => {
   const { client } = start("ws://home", { hello: { position: { x: 0.5 } } });
   assert.match(client.lastError ?? "", /a request cannot be made/);
 });

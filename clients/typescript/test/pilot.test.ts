@@ -1,4 +1,4 @@
-// What the shared vectors cannot say: numbers that Rust's types rule out, and objects that are shared.
+// Tests what the shared vectors cannot express: numbers that Rust's types do not allow, and shared objects.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";

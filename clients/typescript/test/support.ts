@@ -16,13 +16,13 @@ export const frameOf = (...events: Event[]) =>
 
 export const bytesOf = (...events: Event[]) => toBinary(ServerFrameSchema, frameOf(...events));
 
-/** Open ground, 100 m square, but for the changes. */
+/** An open terrain, 100 m square, with `changes` applied. */
 export function terrainBytes(changes: TerrainInit = {}): Uint8Array {
   const usual = { version: 1, cellSize: 1, width: 100, height: 100, maxStep: 50, unitHeight: 180 };
   return toBinary(TerrainDataSchema, create(TerrainDataSchema, { ...usual, ...changes }));
 }
 
-/** Looks every 10 ms until something holds. The deadline only keeps a failure from hanging. */
+/** Checks a condition every 10 ms until it is true. The deadline only keeps a failing test from hanging. */
 export async function until(what: string, holds: () => boolean | Promise<boolean>): Promise<void> {
   const deadlineMs = performance.now() + 90_000;
   while (!(await holds())) {

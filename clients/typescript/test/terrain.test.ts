@@ -38,7 +38,7 @@ test("a terrain that breaks a rule is refused, and says which", () => {
 
 test("damaged bytes are refused", () => {
   const whole = terrainBytes();
-  // A list that is cut short, a number in one that is, and a width of the wrong type.
+  // A truncated list, a truncated number in a list, and a width of the wrong type.
   for (const tail of [
     [0x2a, 5, 1],
     [0x2a, 1, 0x80],

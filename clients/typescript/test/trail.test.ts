@@ -1,4 +1,5 @@
-// What the shared vectors cannot say about trails: bad numbers, extreme frame rates and shared objects.
+// Tests what the shared vectors cannot express about trails: invalid numbers, extreme frame rates and shared
+// objects.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";

@@ -106,7 +106,7 @@ for (const [name, transport] of Object.entries({ tcp, webSocket })) {
   });
 }
 
-test("with no global WebSocket, the trouble points to tcp", (context) => {
+test("with no global WebSocket, the error points to tcp", (context) => {
   const { WebSocket } = globalThis;
   context.after(() => (globalThis.WebSocket = WebSocket));
   Reflect.deleteProperty(globalThis, "WebSocket");

@@ -1,4 +1,4 @@
-//! What a pilot takes from the server's frames.
+//! How a pilot handles the server's frames.
 
 use std::sync::Arc;
 
@@ -12,11 +12,12 @@ use crate::proto::{Enter, Gait, ServerFrame, UnitMotion, Update, metres};
 use crate::terrain::{SpanId, Surface};
 
 impl Pilot {
-    /// Takes in what a frame says about this unit.
+    /// Handles the events of a frame that concern this unit.
     pub fn handle_frame(&mut self, frame: &ServerFrame, now_ms: u64) {
         // The frame may end the ride, or take the mount away from the client.
         self.mount_pilot = None;
-        // Whatever overrules the client comes with the unit's motion, later in the same frame.
+        // A Correction or a UnitControl overrules the client. The unit's new motion follows later
+        // in the same frame.
         let mut overruled = false;
         for event in frame.events.iter().filter_map(|event| event.kind.as_ref()) {
             self.update_obstacles(event, now_ms);
@@ -34,7 +35,8 @@ impl Pilot {
                     if motion.unit == self.unit =>
                 {
                     self.mount = motion.mount;
-                    // After a resume, the unit may be in flight, or swimming through shallows.
+                    // After a resume, the unit may be flying, or swimming in shallow water. The
+                    // pilot cannot tell that from the terrain.
                     let is_new_gait = matches!(event, Kind::Enter(_))
                         && motion.gait() != self.motion.gait()
                         && !self.motion.is_moving();
@@ -46,7 +48,8 @@ impl Pilot {
                         && matches!(event, Kind::Motion(_))
                         && self.path_request.is_none()
                     {
-                        // It met something that the pilot does not know of. A claim settles it.
+                        // The server changed the unit's motion for a reason that the pilot does not
+                        // know. Reporting the position and the route again makes the two agree.
                         self.report_onward(None, now_ms);
                     }
                     if !self.predicts_gaits && motion.cause() != Cause::Forced {
@@ -55,7 +58,8 @@ impl Pilot {
                 }
                 Kind::Pace(pace) if pace.unit == self.unit && self.predicts_gaits => {
                     self.set_pace(f64::from(pace.per_mille) / 1000.0, now_ms);
-                    // The server changed speed a while ago, and has the unit somewhere else by now.
+                    // The server changed the speed some time ago, so its position for the unit now
+                    // differs from the pilot's. Report the position again.
                     if !overruled
                         && self.path_request.is_none()
                         && self.motion.is_moving()
@@ -90,7 +94,8 @@ impl Pilot {
         }
     }
 
-    /// Keeps the terrain in step with the obstacles, and with the buildings in view.
+    /// Updates the terrain when an obstacle changes, or when a building enters the view, changes or
+    /// leaves.
     fn update_obstacles(&mut self, event: &Kind, now_ms: u64) {
         let (unit, closed, mut opened): (u32, &[u64], Vec<u64>) = match event {
             Kind::Obstacle(it) if it.closed => (0, &it.spans, Vec::new()),
@@ -125,10 +130,11 @@ impl Pilot {
         }
     }
 
-    /// Takes a route that the server has found as the unit's own.
+    /// Makes the unit follow a route that the server has found for a GoTo.
     fn follow_server_route(&mut self, motion: &UnitMotion, trip: f64, now_ms: u64) {
         let Some(mut route) = Route::of(motion) else { return };
-        // A route that is told again, at a change of gait, must not take the unit back to there.
+        // The server sends the route again when the gait changes. Skip the part that the unit has
+        // already passed, so that it does not go back.
         let here = self.position(now_ms);
         let passed = route.nearest(here, 0.0);
         if passed > 0.0 && route.position(passed).distance(here) <= self.environment.rules.tolerance
@@ -142,7 +148,7 @@ impl Pilot {
         self.motion = Motion::new(Plan::new(route, gait_state), self.motion.pace(), now_ms, ground);
     }
 
-    /// Drops whatever the unit was doing, for a motion of the server's.
+    /// Cancels whatever the unit was doing, and gives it a motion from the server.
     fn apply_server_motion(&mut self, motion: &UnitMotion, now_ms: u64) {
         let Some(route) = Route::of(motion) else { return };
         let mut gait_state = GaitState::placed(if motion.gait() == Gait::Swim {

@@ -1,4 +1,5 @@
-//! Moves one of the player's units at once, and reports that in as few requests as will do.
+//! Predicts the movement of one of the player's units, and reports it to the server in as few
+//! requests as possible.
 
 mod frames;
 mod report;
@@ -20,13 +21,15 @@ use crate::proto::{
 };
 use crate::terrain::{Passage, Terrain, lift};
 
-/// How long a unit stands at its route's end before the pilot calls it a stop. The server would wait
-/// for `max_lag` to open a portal, and the two clocks could disagree on whether the sprint is over.
+/// How long a unit stands at the end of its route before the pilot sends a Stop. Without the Stop,
+/// the server would wait for `max_lag` before it opens a portal. The client and the server could
+/// also disagree on whether the sprint has ended.
 const LINGER_MS: f64 = 250.0;
-/// The most requests waiting for [`Pilot::poll`]. Beyond it, orders are ignored.
+/// The most requests that can wait for [`Pilot::poll`]. While that many wait, orders are ignored.
 const MAX_REQUESTS: usize = 256;
 
-/// The terrain and the rules, apart from the pilot so that they can be lent while it changes.
+/// The terrain and the rules. They are a separate struct so that they can be borrowed while the
+/// pilot's other fields change.
 #[derive(Clone, Debug)]
 struct Environment {
     terrain: Arc<Terrain>,
@@ -39,30 +42,35 @@ impl Environment {
     }
 }
 
-/// How far a GoTo has got.
+/// The state of a GoTo request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum PathRequest {
     Pending,
-    /// The server's routes for the unit are its own, on a trip of this length.
+    /// The server found a path of this length. The pilot follows the routes that the server sends
+    /// for the unit.
     Found(f64),
 }
 
 /// Predicts one unit with the server's own movement code.
 ///
-/// Times are milliseconds on any clock that never goes back. Give it every frame through
-/// [`hear`](Self::hear), and on each frame of the game send whatever [`poll`](Self::poll) returns.
-/// Orders are ignored while the unit is frozen or the server moves it, and if a number is not finite.
+/// Times are milliseconds on any clock that never goes back. Pass every frame from the server to
+/// [`handle_frame`](Self::handle_frame). On each frame of the game, send whatever
+/// [`poll`](Self::poll) returns.
+///
+/// Orders are ignored while the unit is frozen or the server moves it. An order with a number that
+/// is not finite is also ignored.
 #[derive(Clone, Debug)]
 pub struct Pilot {
     unit: u32,
     epoch: u32,
     environment: Environment,
-    /// What the unit really does.
+    /// The unit's predicted motion.
     motion: Motion,
-    /// Under a joystick, what the server was last told: the gait state that the unit set off in, and
-    /// how it would be moving had it kept to that route.
+    /// During joystick control, what the server knows from the last report: the gait state at the
+    /// start of the reported route, and the motion along that route.
     reported: Option<(GaitState, Motion)>,
-    /// The joystick's course, and whether it is against a wall.
+    /// The direction in which the joystick moves the unit, and whether the unit is pushing against
+    /// a wall.
     course: Option<(DVec2, bool)>,
     /// The points of a long path that did not fit in the last request.
     rest: Vec<DVec3>,
@@ -77,9 +85,9 @@ pub struct Pilot {
     grant: Option<(DashGrant, u64)>,
     frozen_until_ms: u64,
     is_client_controlled: bool,
-    /// Whether the unit has set off since it last said where it stood.
+    /// Whether the unit has started to move since it last reported a standing position.
     needs_stop: bool,
-    /// Where it faces while it has no route.
+    /// The unit's rotation while it has no route.
     facing: u32,
     predicts_gaits: bool,
     requests: VecDeque<Request>,
@@ -126,8 +134,9 @@ impl Pilot {
         }
     }
 
-    /// A pilot for a companion, on the ground as this one knows it. It takes over when it hears the frame
-    /// with that unit's `UnitControl`. Its gait depends on its master, so it goes at the told speed.
+    /// Makes a pilot for a companion, with the terrain and obstacles that this pilot knows. The new
+    /// pilot takes control when it handles the frame with that unit's `UnitControl`. A companion's
+    /// gait depends on its master, so the pilot uses the speed that the server sends.
     pub fn companion(&self, unit: u32, now_ms: u64) -> Self {
         let mut pilot = Self {
             unit,
@@ -144,10 +153,11 @@ impl Pilot {
         pilot.with_server_speed(now_ms)
     }
 
-    /// Makes it go at whatever speed the server last told it, and leave gaits to the server.
+    /// Makes the pilot use the speed that the server last sent, instead of predicting gaits.
     #[must_use]
     pub fn with_server_speed(mut self, now_ms: u64) -> Self {
-        // With every gait at 1 m/s, the pace is the speed.
+        // The pace multiplies the gait's speed. With every gait at 1 m/s, the pace equals the
+        // speed.
         let speed = self.motion.speed();
         let rules = &mut self.environment.rules;
         [rules.run_speed, rules.sprint_speed, rules.swim_speed, rules.fly_speed] = [1.0; 4];
@@ -156,13 +166,14 @@ impl Pilot {
         self
     }
 
-    /// Sets off through some points, off any ledges, as far as the walls allow. A long path is sent
-    /// in parts.
+    /// Moves along a path. The unit drops off ledges, and stops where a wall blocks it. A long path
+    /// is sent in parts.
     pub fn go(&mut self, path: &[DVec3], now_ms: u64) {
         self.set_off(path, 0, now_ms);
     }
 
-    /// As [`go`](Self::go), for a whole trip, which is made without sprinting if it is short.
+    /// Like [`go`](Self::go), but the path is a whole trip. If the trip is short, the unit does not
+    /// sprint.
     pub fn click(&mut self, path: &[DVec3], now_ms: u64) {
         let length = Route::new(self.position(now_ms), path.iter().copied()).length();
         self.set_off(path, centimetres(length), now_ms);
@@ -175,8 +186,9 @@ impl Pilot {
         }
     }
 
-    /// Stops, and has the server find a way to a goal, off ledges too if `falling`. Returns the id
-    /// that its `PathAnswer` will have, unless the order is ignored, as it is in a jump.
+    /// Stops, and asks the server for a path to a goal. If `falling` is true, the path may drop off
+    /// ledges. Returns the id that the `PathAnswer` will have. There is no id if the order is
+    /// ignored, for example during a jump.
     pub fn go_to(&mut self, goal: DVec3, falling: bool, now_ms: u64) -> Option<u32> {
         if self.leap.is_some() || !self.takes_orders(now_ms) || !goal.is_finite() {
             return None;
@@ -190,7 +202,8 @@ impl Pilot {
         Some(self.path_id)
     }
 
-    /// Goes along a heading for a time, or until a wall. In the air it is ignored.
+    /// Moves along a heading for a time, or until it reaches a wall. The order is ignored during a
+    /// jump.
     pub fn steer(&mut self, heading: u32, hold_ms: u32, now_ms: u64) {
         if self.leap.is_none() {
             (self.course, self.trip) = (None, 0);
@@ -229,7 +242,7 @@ impl Pilot {
         );
     }
 
-    /// Leaves the ground, and carries on the way that it was going.
+    /// Starts a jump. The unit continues along its route.
     pub fn jump(&mut self, leap: Leap, now_ms: u64) {
         if self.leap.is_none() && !self.motion.flies() && self.takes_orders(now_ms) {
             self.leap = Some(leap);
@@ -237,19 +250,21 @@ impl Pilot {
         }
     }
 
-    /// Comes down, and carries on the way that it was going.
+    /// Ends a jump. The unit continues along its route.
     pub fn land(&mut self, now_ms: u64) {
         if self.leap.take().is_some() {
             self.report_onward(Some(Phase::Land), now_ms);
-            // A Jump cannot say that the unit is pushing at a wall, which is what keeps its sprint.
+            // A unit that pushes against a wall keeps its sprint. A Jump request cannot report
+            // that, so a Move must follow.
             if self.course.is_some_and(|(_, against_wall)| against_wall) {
                 self.report_onward(None, now_ms);
             }
         }
     }
 
-    /// Dashes in a direction if the server has granted one, and returns whether it did. For a unit that is
-    /// [synced](Self::sync), the game's engine makes the dash, at [`max_speed`](Self::max_speed).
+    /// Dashes in a direction if the server has granted a dash, and returns whether it did. If the
+    /// game uses [`sync`](Self::sync), its engine must perform the dash, at
+    /// [`max_speed`](Self::max_speed).
     pub fn dash(&mut self, direction: DVec2, now_ms: u64) -> bool {
         let is_placed = !self.engine.is_used || self.engine.writer.is_some();
         let able =

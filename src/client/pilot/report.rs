@@ -1,4 +1,4 @@
-//! Turns what the unit is doing into requests, and keeps the pilot in step with their effect.
+//! Turns the unit's movement into requests, and predicts the effect of each request.
 
 use glam::DVec3;
 
@@ -55,8 +55,8 @@ impl Pilot {
         }
     }
 
-    /// Does what the server will do with a request, and queues it. Returns whether the unit set off
-    /// on the whole route.
+    /// Queues a request, and predicts what the server will do with it. Returns true if the unit
+    /// started on the whole route, and false if the route was cut short or the order ignored.
     pub(super) fn order(&mut self, request: Request, dash: Option<Dash>, now_ms: u64) -> bool {
         self.rest.clear();
         let Some(intent) = Intent::read(&request).filter(|_| self.takes_orders(now_ms)) else {
@@ -65,7 +65,8 @@ impl Pilot {
         (self.path_request, self.facing) = (None, self.rotation(now_ms));
         let (position, mut gait_state, ground) =
             (intent.claim.unwrap_or_default(), self.gait_state(now_ms), self.environment.ground());
-        // The server cannot know the curve that the unit took, so its gait is taken as the truth.
+        // The server does not know the exact curve that the joystick steered. Compute the gait from
+        // the reported route as the server will, so that the two agree.
         if let Some((start, shown)) = self.reported.take()
             && let Ok(way) = Way::find(
                 shown.route(),

@@ -19,7 +19,7 @@ impl Pilot {
         self.epoch
     }
 
-    /// Where the unit is. The arc of a [`jump`](Self::jump) is not in it: that is the game's to draw.
+    /// Where the unit is. This does not include the arc of a [`jump`](Self::jump), which the game must draw.
     ///
     /// In a [`Session`](crate::client::Session), a unit that rides another of the player's units is where
     /// that unit's pilot is. A pilot with no session knows only the server's motions, which arrive later.
@@ -51,24 +51,25 @@ impl Pilot {
         self.motion.route().direction(self.motion.distance(now_ms)).map_or(self.facing, heading)
     }
 
-    /// Where it is, and then the points that it has yet to pass.
+    /// The unit's position, followed by the points of its path that it has not passed yet.
     pub fn ahead(&mut self, now_ms: u64) -> Vec<DVec3> {
         self.motion.catch_up(now_ms, self.environment.ground(), |_| ());
         let points = self.motion.route().points(self.motion.distance(now_ms), self.motion.end());
         points.chain(self.rest.iter().copied()).collect()
     }
 
-    /// The ground, with the obstacles that the pilot has heard of.
+    /// The terrain, with the obstacles that the server has reported so far.
     pub fn terrain(&self) -> &Arc<Terrain> {
         &self.environment.terrain
     }
 
-    /// How the unit travelled, when it was last looked at.
+    /// The unit's gait, as of the last call that gave the pilot a time.
     pub fn gait(&self) -> Gait {
         if self.engine.is_used { self.engine.gait() } else { self.motion.gait() }
     }
 
-    /// Its speed then in metres a second, which is 0 if it stood.
+    /// The unit's speed in metres a second, as of the last call that gave the pilot a time. It is 0
+    /// if the unit was standing.
     pub fn speed(&self) -> f64 {
         match &self.engine.writer {
             Some(writer) => writer.velocity().xz().length(),
@@ -77,7 +78,8 @@ impl Pilot {
         }
     }
 
-    /// Whether the unit had some of its route left, when it was last looked at.
+    /// Whether some of the unit's route was left, as of the last call that gave the pilot a time.
+    /// If the game uses [`sync`](Self::sync), it is whether the character moved in the last step.
     pub fn is_moving(&self) -> bool {
         self.engine
             .writer
@@ -85,12 +87,12 @@ impl Pilot {
             .map_or(self.motion.is_moving(), |writer| writer.velocity() != DVec3::ZERO)
     }
 
-    /// Whether the player moves the unit, and not the server.
+    /// Whether this client controls the unit. If not, the server moves it.
     pub fn is_client_controlled(&self) -> bool {
         self.is_client_controlled
     }
 
-    /// Whether the unit takes orders.
+    /// Whether the unit accepts orders now.
     pub fn is_free(&self, now_ms: u64) -> bool {
         self.is_client_controlled
             && now_ms >= self.frozen_until_ms

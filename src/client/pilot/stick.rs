@@ -1,5 +1,5 @@
-//! Joystick control. The unit turns on every frame, and the server hears of it only when the
-//! route that it was last given has stopped being a fair account.
+//! Joystick control. The unit can turn on every frame. The pilot sends a new route only when the
+//! last one no longer matches the unit's real movement closely enough.
 
 use glam::{DVec2, DVec3};
 use smallvec::SmallVec;
@@ -9,20 +9,22 @@ use crate::motion::{Motion, Plan, Route};
 use crate::proto::round_to_wire;
 use crate::terrain::{Passage, ground_distance, lift};
 
-/// How far ahead a route goes, in seconds at the top speed.
+/// The length of a reported route, in seconds at the top speed.
 const LOOK_AHEAD: f64 = 2.0;
-/// A route with fewer seconds left than this is renewed, so that observers see no pause.
+/// A new route is sent when fewer than this many seconds of the old one are left, so that observers
+/// see no pause.
 const RENEW_AT: f64 = 0.5;
-/// How far the unit may get from the route, leaving a frame's worth of the protocol's 0.5 m.
+/// How far the unit may move away from the reported route, in metres. The protocol allows 0.5 m,
+/// and the rest is a margin for one frame.
 const MAX_STRAY: f64 = 0.35;
 /// The cosine of a turn that is reported at once: 30°.
 const SHARP_TURN: f64 = 0.866;
-/// A wall nearer than this is being touched.
+/// The unit touches a wall if the wall is nearer than this, in metres.
 const TOUCH: f64 = 0.05;
 
 impl Pilot {
-    /// Holds the joystick in a direction, or lets go of it. Call it on every frame of the game.
-    /// A unit that meets a wall slides along it at full speed.
+    /// Sets the joystick's direction, or releases it with `None`. Call it on every frame of the
+    /// game. A unit that meets a wall slides along it at full speed.
     pub fn stick(&mut self, direction: Option<DVec2>, now_ms: u64) {
         let here = self.position(now_ms);
         if !self.takes_orders(now_ms) || self.motion.is_dashing() {
@@ -53,9 +55,11 @@ impl Pilot {
         }
     }
 
-    /// The way that a push takes the unit, which is zero in a corner, and whether it is at a wall.
+    /// The direction in which the unit really moves when it is pushed in a direction, and whether
+    /// it is against a wall. In a corner, the direction is zero.
     fn slide(&self, here: DVec3, direction: DVec2, passage: Passage) -> (DVec2, bool) {
-        // A unit rests a centimetre from a wall, and must feel it at however shallow an angle.
+        // A unit stops 1 cm from a wall. Probe 1 cm further on each axis, to detect the wall even
+        // at a very shallow angle.
         let feeler = |way: DVec2| {
             way * TOUCH + DVec2::select(way.cmpeq(DVec2::ZERO), way, way.signum()) * 0.01
         };
@@ -70,7 +74,7 @@ impl Pilot {
         let walls = self.environment.terrain.grid().edge_directions();
         let mut axes: SmallVec<[DVec2; 3]> = walls.map(|wall| wall * wall.dot(direction)).collect();
         axes.sort_by(|a, b| b.length_squared().total_cmp(&a.length_squared()));
-        // Nearly head on, it runs on the spot.
+        // A unit that faces the wall almost directly does not slide. It runs without moving.
         let along = axes
             .into_iter()
             .filter(|axis| axis.length() > 0.1)
@@ -79,7 +83,7 @@ impl Pilot {
         (along.unwrap_or_default(), true)
     }
 
-    /// Whether the unit is too far from where the server, by the last report, would have it.
+    /// Whether the unit is too far from the position that the server computes from the last report.
     pub(super) fn has_strayed(&mut self, now_ms: u64) -> bool {
         self.reported.as_mut().is_some_and(|(_, shown)| {
             shown.catch_up(now_ms, self.environment.ground(), |_| ());

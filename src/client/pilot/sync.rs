@@ -1,4 +1,5 @@
-//! A unit that the game's own engine moves. The pilot only reports it, and says when it must be elsewhere.
+//! Support for a unit that the game's own engine moves. The pilot only reports the movement, and
+//! tells the game when the character must be put somewhere else.
 
 use glam::DVec3;
 
@@ -11,23 +12,24 @@ use crate::proto::scene_event::Kind;
 use crate::proto::{DashGrant, Enter, Gait, LaunchGrant, Trail, Welcome, metres};
 use crate::terrain::Surface;
 
-/// The longest step of physics that is believed.
+/// A longer step of physics counts as this long.
 const MAX_DELTA_MS: f64 = 1000.0;
 
-/// What a pilot knows for the sake of an engine.
+/// The state that a pilot needs when the game's engine moves the unit.
 #[derive(Clone, Debug)]
 pub(super) struct EngineState {
-    /// Whether the game has ever synced a character. From then on the pilot takes no other orders.
+    /// Whether the game has ever called `sync`. After the first call, the pilot ignores orders to
+    /// move.
     pub is_used: bool,
     /// `None` until the game has been told where to put its character.
     pub writer: Option<TrailWriter>,
     rules: Rules,
     scene_body: Option<CharacterBody>,
     body: Option<CharacterBody>,
-    /// As the server last told them.
+    /// The gait and the pace that the server last sent.
     gait: Gait,
     pace: f64,
-    /// The speed of the dash that it is in, and when that ends.
+    /// The speed of the current dash, and the time when it ends.
     dash: Option<(f64, u64)>,
     launch: Option<(LaunchGrant, u64)>,
 }
@@ -52,12 +54,12 @@ impl EngineState {
         }
     }
 
-    /// That of another unit in the same scene.
+    /// A fresh state for another unit in the same scene.
     pub fn for_companion(&self) -> Self {
         Self::under(self.rules.clone(), self.scene_body)
     }
 
-    /// The server has moved the unit.
+    /// Ends the trail and any dash, because the server has moved the unit.
     pub fn interrupt(&mut self) {
         (self.writer, self.dash) = (None, None);
     }
@@ -86,11 +88,13 @@ impl EngineState {
 }
 
 impl Pilot {
-    /// Says where the game's engine has the unit, after a step of physics that covered `delta_ms`. Call it after
-    /// every step. The pilot does all the reporting, and from the first call it ignores orders to move.
+    /// Tells the pilot where the game's engine has put the character, after a step of physics that
+    /// lasted `delta_ms`. Call it after every step. The pilot does all the reporting. After the
+    /// first call, it ignores orders to move.
     ///
-    /// If it returns a position, put the character there and clear its velocity. That happens at the first
-    /// call, after a correction or a teleport, and at every call while the unit is frozen or the server moves it.
+    /// Usually it returns no position. If it returns one, put the character there and clear its
+    /// velocity. That happens at the first call, after a correction or a teleport, and at every
+    /// call while the unit is frozen or the server moves it.
     pub fn sync(&mut self, character: &Character, delta_ms: f64, now_ms: u64) -> Option<DVec3> {
         (self.engine.is_used, self.leap) = (true, None);
         let is_free = self.is_client_controlled && now_ms >= self.frozen_until_ms;
@@ -134,14 +138,16 @@ impl Pilot {
         Some(grant.velocity.unwrap_or_default().into())
     }
 
-    /// The fastest that the game's engine may move the unit over the ground, in metres a second. It follows
-    /// the gait, slows, hastes and dashes.
+    /// The highest speed at which the game's engine may move the unit over the ground, in metres a
+    /// second. It depends on the gait, on effects that change the speed, and on dashes.
     pub fn max_speed(&self, now_ms: u64) -> f64 {
         let EngineState { rules, gait, pace, dash, writer, .. } = &self.engine;
         if let Some((speed, _)) = dash.filter(|&(_, until_ms)| now_ms < until_ms) {
             return speed;
         }
-        // The server's word on deep water comes a round trip late, and what is gained meanwhile is owed.
+        // The server reports swimming a round trip late. If the unit kept its land speed until
+        // then, the server would count the extra distance against it. So the pilot checks for deep
+        // water itself.
         let is_in_water = |feet: DVec3| {
             let floor = self.environment.terrain.floor_at(feet);
             floor.is_some_and(|floor| {
@@ -153,7 +159,7 @@ impl Pilot {
         rules.speed(if swims { Gait::Swim } else { *gait }) * pace
     }
 
-    /// The body that the unit's trails are judged by, if the scene has one.
+    /// The body that the server uses to check the unit's trails, if the scene has one.
     pub fn body(&self) -> Option<CharacterBody> {
         self.engine.body
     }

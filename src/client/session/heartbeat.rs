@@ -1,23 +1,23 @@
-//! Pings, which keep a connection open, time it, and show when it is dead.
+//! Pings, which keep a connection open, measure its round-trip time, and detect when it is dead.
 
 use crate::proto::PingRequest;
 
-/// From a pong to the next ping.
+/// The time from a pong to the next ping.
 const PERIOD_MS: u64 = 5000;
-/// How long nothing at all may come while a ping is out.
+/// The connection is dead if no frame arrives for this long while a ping is unanswered.
 pub(super) const SILENCE_MS: u64 = 5000;
 
 #[derive(Debug, Default)]
 pub(super) struct Heartbeat {
     nonce: u32,
     due_ms: u64,
-    /// When the ping that is out was sent.
+    /// When the unanswered ping was sent.
     sent_ms: Option<u64>,
     pub received_ms: u64,
 }
 
 impl Heartbeat {
-    /// Has the next ping go at once, since one that is out may never be answered.
+    /// Makes the next ping due at once, because a ping that was already sent may never be answered.
     pub fn restart(&mut self) {
         (self.due_ms, self.sent_ms) = (0, None);
     }
@@ -26,13 +26,14 @@ impl Heartbeat {
         if now_ms < self.due_ms {
             return None;
         }
-        // One that other news has kept waiting is replaced, or the server would hear nothing.
+        // If other frames keep arriving but the pong does not, send a new ping anyway. Otherwise
+        // the server might receive nothing from this client.
         (self.nonce, self.sent_ms) = (self.nonce.wrapping_add(1), Some(now_ms));
         self.due_ms = now_ms + 2 * SILENCE_MS;
         Some(PingRequest { nonce: self.nonce })
     }
 
-    /// How long the ping took, if this answers the one that is out.
+    /// Returns the round-trip time, if this pong answers the latest ping.
     pub fn handle_pong(&mut self, nonce: u32, now_ms: u64) -> Option<u64> {
         let sent_ms = self.sent_ms.take_if(|_| nonce == self.nonce)?;
         self.due_ms = now_ms + PERIOD_MS;

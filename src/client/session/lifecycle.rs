@@ -1,4 +1,4 @@
-//! A session's side of its connection: what it hears, what it sends, and what it does when that ends.
+//! How a session handles frames, decides what to send, and reacts when its connection ends.
 
 use super::pilots::Backlog;
 use super::{Action, Clock, Phase, Session, heartbeat};
@@ -6,11 +6,11 @@ use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
 use crate::proto::{Closed, Goodbye, ServerFrame, Welcome};
 
-/// From connecting to the Welcome.
+/// The longest time from connecting to the Welcome.
 const JOIN_MS: u64 = 10_000;
 
 impl Session {
-    /// Takes in a frame from the present connection.
+    /// Handles a frame from the current connection.
     pub fn handle_frame(&mut self, frame: &ServerFrame, now_ms: u64) {
         if !self.is_connected() {
             return;
@@ -45,7 +45,8 @@ impl Session {
             }
         }
         self.clock.add_sample(frame.time_ms, now_ms);
-        // A new connection starts with a fresh view.
+        // If the view cannot apply a frame, reconnect. The new connection starts with an empty
+        // view.
         if let Err(error) = self.view.blend(frame, self.render_ms(now_ms)) {
             return self.disconnected(error.to_string(), now_ms);
         }
@@ -71,7 +72,7 @@ impl Session {
         (self.last_error, self.closed) = (None, None);
     }
 
-    /// Takes the news that the present connection has ended, or could not be made.
+    /// Tells the session that the current connection has ended, or could not be opened.
     pub fn disconnected(&mut self, cause: impl Into<String>, now_ms: u64) {
         if self.is_connected() {
             self.fail(cause.into(), None, now_ms);

@@ -1,4 +1,4 @@
-//! A player's whole stay, over as many connections and scenes as it takes.
+//! A player's session, which can last through many connections and scenes.
 
 mod heartbeat;
 mod lifecycle;
@@ -26,9 +26,9 @@ const MAX_ACTIONS: usize = 256;
 
 #[derive(Debug)]
 enum Phase {
-    /// Until it is time to connect.
+    /// Waiting to connect at this time.
     Waiting(u64),
-    /// Until it is too late for a Welcome.
+    /// Waiting for the Welcome, until this deadline.
     Joining(u64),
     Loading(Backlog),
     Playing(Box<Pilots>),
@@ -41,11 +41,12 @@ impl Phase {
     }
 }
 
-/// Everything that a client does, but with no socket and no clock.
+/// All the logic of a client, without a socket or a clock.
 ///
-/// Times are milliseconds on any clock that never goes back. On each frame of the game, pass on what
-/// has come with [`hear`](Self::hear) and [`lose`](Self::lose), and then do all that
-/// [`poll`](Self::poll) asks. A [`Client`](super::Client) does just that.
+/// Times are milliseconds on any clock that never goes back. On each frame of the game, pass the
+/// frames that have arrived to [`handle_frame`](Self::handle_frame), and report a lost connection
+/// with [`disconnected`](Self::disconnected). Then perform every action that [`poll`](Self::poll)
+/// returns. A [`Client`](super::Client) does all of this for you.
 #[derive(Debug)]
 pub struct Session {
     phase: Phase,
@@ -61,7 +62,8 @@ pub struct Session {
 }
 
 impl Session {
-    /// A session that connects when it is first polled. Several addresses, with commas between, are tried in turn.
+    /// A session that connects when it is first polled. If there are several addresses, separated
+    /// by commas, it tries them in turn.
     pub fn new(address: impl Into<String>, options: Options) -> Self {
         Self {
             phase: Phase::Waiting(0),
@@ -77,7 +79,7 @@ impl Session {
         }
     }
 
-    /// How far it has got.
+    /// The session's current status.
     pub fn status(&self) -> Status {
         match self.phase {
             Phase::Waiting(_) | Phase::Joining(_) if self.last_error.is_none() => {
@@ -90,12 +92,12 @@ impl Session {
         }
     }
 
-    /// Why it is reconnecting, or why it gave up, in English.
+    /// Why the session is reconnecting, or why it gave up, in English.
     pub fn last_error(&self) -> Option<&str> {
         self.last_error.as_deref()
     }
 
-    /// The server's word on that, if it gave one.
+    /// The server's Closed message for the last error, if it sent one.
     pub fn closed(&self) -> Option<&Closed> {
         self.closed.as_ref()
     }
@@ -105,23 +107,25 @@ impl Session {
         self.welcome.as_ref()
     }
 
-    /// Its options. A game that outlasts its ticket puts a new one in the Hello here.
+    /// The session's options. If the game runs longer than its ticket is valid, put a new ticket in
+    /// the Hello here.
     pub fn options(&mut self) -> &mut Options {
         &mut self.reconnect.options
     }
 
-    /// Spares the download of a terrain that the game ships or has stored. Eight are kept.
+    /// Adds a terrain that the game ships or has stored, so that it need not be downloaded. The
+    /// session keeps up to eight terrains.
     pub fn keep_terrain(&mut self, hash: impl Into<String>, terrain: &Terrain) {
         self.terrain_cache.keep(hash.into(), terrain.bare().into());
     }
 
-    /// The hero's pilot, while it is playing. Each Welcome brings a new one.
+    /// The hero's pilot, while the session is playing. Each Welcome creates a new one.
     pub fn hero(&mut self) -> Option<&mut Pilot> {
         let pilots = self.phase.pilots()?;
         pilots.lend(pilots.hero.unit())
     }
 
-    /// The pilots of the hero and then of its companions, while it is playing.
+    /// The hero's pilot and then the companions' pilots, while the session is playing.
     pub fn pilots(&mut self) -> impl Iterator<Item = &mut Pilot> {
         self.phase.pilots().into_iter().flat_map(Pilots::lend_all)
     }
@@ -131,7 +135,7 @@ impl Session {
         self.phase.pilots()?.lend(unit)
     }
 
-    /// The units nearby. The player's own are in it too, as other players see them.
+    /// The units nearby. The player's own units are included, as other players see them.
     pub fn view(&self) -> &View {
         &self.view
     }
@@ -177,8 +181,9 @@ impl Session {
         }
     }
 
-    /// Queues a request of the game's own, such as a message, Ready or Look. It returns `false` outside
-    /// a scene, for one that is too long for a frame, and when 256 are waiting.
+    /// Queues one of the game's own requests, such as a message, Ready or Look. Returns `false` if
+    /// the session is not in a scene, if the request is too long for a frame, or if 256 requests
+    /// are already waiting.
     pub fn send(&mut self, request: Request) -> bool {
         let fits = self.is_in_scene()
             && self.actions.len() < MAX_ACTIONS

@@ -12,7 +12,8 @@ use crate::terrain::Terrain;
 /// The most events kept for pilots that are waiting for the terrain.
 const MAX_BACKLOG: usize = 1 << 16;
 
-/// What the pilots will have missed by the time that the terrain is there.
+/// The events that arrive while the terrain is downloading. The pilots handle them once it is
+/// complete.
 #[derive(Debug)]
 pub(super) struct Backlog {
     since_ms: u64,
@@ -26,7 +27,8 @@ impl Backlog {
         Self { since_ms: now_ms, own: [hero].into(), frames: Vec::new(), events: 0 }
     }
 
-    /// Returns whether there was room.
+    /// Stores the events of a frame that the pilots will need. Returns false if the backlog is too
+    /// long.
     pub fn keep(&mut self, frame: &ServerFrame, now_ms: u64) -> bool {
         let mut matters = |event: &&SceneEvent| match &event.kind {
             Some(Kind::Control(control)) => {
@@ -51,9 +53,9 @@ impl Backlog {
     pub fn replay(&self, welcome: &Welcome, terrain: Arc<Terrain>) -> Pilots {
         let hero = Pilot::new(welcome, terrain, self.since_ms);
         let mut pilots = Pilots { hero, companions: BTreeMap::new() };
-        self.frames
-            .iter()
-            .for_each(|(frame, received_ms)| pilots.handle_frame(frame, *received_ms));
+        for (frame, received_ms) in &self.frames {
+            pilots.handle_frame(frame, *received_ms);
+        }
         pilots
     }
 }
@@ -110,7 +112,7 @@ impl Pilots {
         if unit == self.hero.unit() { Some(&mut self.hero) } else { self.companions.get_mut(&unit) }
     }
 
-    /// The hero's, and then the others in the order of their ids.
+    /// The hero's pilot, followed by the companions' pilots in the order of their ids.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Pilot> {
         std::iter::once(&mut self.hero).chain(self.companions.values_mut())
     }

@@ -1,17 +1,21 @@
-//! Where a session connects next, when, and as whom.
+//! Decides which address a session connects to next, when, and with which ticket or resume token.
 
 use super::Options;
 use crate::proto::closed::Reason;
 use crate::proto::{self, Closed, Hello};
 
-/// The wait after a first failure, which doubles up to the longest. Each is cut by up to half.
+/// The wait after the first failure. It doubles with each failure, up to the longest wait. Jitter
+/// shortens each wait by up to half.
 const FIRST_WAIT_MS: u64 = 250;
 const LONGEST_WAIT_MS: u64 = 5000;
-/// How many redirects and expired tokens in one run of failures are acted on with no wait.
+/// In one series of failures, this many redirects and expired resume tokens are retried without a
+/// wait.
 const IMMEDIATE_REROUTES: u32 = 4;
-/// How often an address from a redirect may fail before one that it was given is tried again.
+/// How many times the address from a redirect may fail. After one more failure, the session returns
+/// to its original addresses.
 const MAX_REDIRECT_FAILURES: u32 = 3;
-/// A connection that ends sooner than this after its Welcome is one more failure in a row.
+/// If a connection ends sooner than this after its Welcome, the series of failures continues
+/// instead of starting again.
 const STEADY_MS: u64 = 1000;
 
 /// Where a redirect has sent the player.
@@ -24,18 +28,18 @@ struct Redirect {
 
 #[derive(Debug)]
 pub(super) struct Reconnect {
-    /// The addresses that it was given, and which of them is next.
+    /// The addresses that the game gave, and the index of the next one to try.
     addresses: Vec<String>,
     next_address: usize,
     pub options: Options,
     redirect: Option<Redirect>,
     resume: Vec<u8>,
-    /// When the present connection was first welcomed.
+    /// When the current connection received its first Welcome.
     welcomed_ms: Option<u64>,
-    /// Those in a row, and when the first of them was.
+    /// The number of failures in a row, and the time of the first one.
     failures: u32,
     failing_since_ms: u64,
-    /// How many of them were redirects and expired tokens.
+    /// How many of those failures were redirects or expired resume tokens.
     reroutes: u32,
 }
 
@@ -83,7 +87,8 @@ impl Reconnect {
         }
     }
 
-    /// When to connect again, if at all, after a connection ended with or without a word.
+    /// Returns when to connect again, or nothing if the session should give up. `closed` is the
+    /// server's Closed message, if it sent one.
     pub fn retry_at(&mut self, closed: Option<&Closed>, now_ms: u64) -> Option<u64> {
         if self.welcomed_ms.take().is_some_and(|since_ms| now_ms >= since_ms + STEADY_MS) {
             self.failures = 0;
@@ -107,7 +112,9 @@ impl Reconnect {
         Some(now_ms + spread_ms + closed.map_or(0, |closed| closed.retry_after_ms.into()))
     }
 
-    /// `None` if another try cannot help, and `true` if the next one is of another kind.
+    /// Chooses the next address and credentials. Returns `None` if retrying cannot help, `true` if
+    /// a redirect or a rejected credential changed how to connect, and `false` for an ordinary
+    /// retry.
     fn reroute(&mut self, closed: Option<&Closed>) -> Option<bool> {
         match closed.map(|closed| (closed, closed.reason())) {
             Some((closed, Reason::Redirect)) => {
@@ -118,7 +125,8 @@ impl Reconnect {
                     ticket: closed.ticket.clone(),
                     failures: 0,
                 });
-                // Its token is kept for the case that the ticket fails.
+                // If the redirect has a ticket, keep the resume token in case the ticket is
+                // rejected.
                 if closed.ticket.is_empty() {
                     self.resume.clear();
                 }

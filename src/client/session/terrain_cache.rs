@@ -1,4 +1,4 @@
-//! The terrains that a session has, and the download of one that it lacks.
+//! A session's cache of terrains, and the download of a terrain that is not in it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -6,15 +6,16 @@ use std::sync::Arc;
 use crate::proto::{TerrainPart, TerrainRequest};
 use crate::terrain::{MAX_EXPORT_BYTES, Terrain};
 
-/// The most terrains kept. The one that has gone unused the longest makes room.
+/// The most terrains in the cache. When it is full, the least recently used one is removed.
 const MAX_TERRAINS: usize = 8;
-/// A request can be lost in a change of scene, and is made again after this.
+/// A request can be lost during a change of scene, so it is repeated after this time.
 const RETRY_MS: u64 = 3000;
 
 #[derive(Debug, Default)]
 pub(crate) struct TerrainCache {
     kept: VecDeque<(String, Arc<Terrain>)>,
-    /// The hash of the terrain that is coming, and what has come. A new connection goes on with it.
+    /// The hash of the terrain that is being downloaded, and the bytes received so far. The
+    /// download continues after a reconnection.
     wanted: String,
     bytes: Vec<u8>,
     request_ms: u64,
@@ -27,7 +28,8 @@ impl TerrainCache {
         self.kept.push_front((hash, terrain));
     }
 
-    /// The terrain with a hash. If there is none, it is the one to download.
+    /// Looks up a terrain by its hash. If it is not in the cache, it becomes the terrain to
+    /// download.
     pub fn find(&mut self, hash: &str) -> Option<Arc<Terrain>> {
         if self.wanted != hash {
             (self.wanted, self.bytes) = (hash.into(), Vec::new());
@@ -46,7 +48,7 @@ impl TerrainCache {
         Some(TerrainRequest { offset: self.bytes.len() as u32 })
     }
 
-    /// The terrain, if this was its last part.
+    /// Adds a part to the download. Returns the terrain if that was the last part.
     pub fn handle_part(&mut self, part: &TerrainPart) -> Result<Option<Arc<Terrain>>, String> {
         if part.offset as usize != self.bytes.len() {
             return Ok(None);

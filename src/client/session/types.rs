@@ -1,42 +1,46 @@
-//! What a session is given, and what it gives back.
+//! A session's options, status and actions.
 
 use crate::proto::Hello;
 use crate::proto::client_frame::Request;
 
-/// How a [`Session`](super::Session) joins and keeps going.
+/// The settings of a [`Session`](super::Session).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// Who joins. The protocol's version is filled in.
+    /// The Hello to join with. The session fills in the protocol version.
     pub hello: Hello,
-    /// How far in the past other units are drawn, so that their news is usually there in time.
+    /// How far in the past other units are drawn, so that their motions usually arrive before they
+    /// are needed.
     pub delay_ms: f64,
-    /// How long it goes on trying to connect.
+    /// How long the session keeps trying to connect.
     pub give_up_ms: u64,
-    /// From 0 to 1, and random by default. It keeps clients from all coming back at one moment.
+    /// The jitter of the waits between retries, from 0 (half the wait) to 1 (the whole wait). It is
+    /// random by default, so that clients do not all reconnect at the same moment.
     pub spread: f64,
 }
 
 impl Options {
-    /// A delay of 100 ms, and a minute of trying.
+    /// The default options: other units are drawn 100 ms in the past, and the session gives up
+    /// after a minute.
     pub fn new(hello: Hello) -> Self {
         Self { hello, delay_ms: 100.0, give_up_ms: 60_000, spread: fastrand::f64() }
     }
 }
 
-/// How far a [`Session`](super::Session) has got.
+/// The status of a [`Session`](super::Session).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Status {
-    /// It is on its first try.
+    /// The session is making its first attempt to connect.
     Connecting,
-    /// It is in a scene, and fetching the terrain. The view works, and there are no pilots yet.
+    /// The session is in a scene, and is downloading the terrain. The view works, but there are no
+    /// pilots yet.
     Loading,
     /// There is a hero to move.
     Playing,
-    /// A connection has failed, and it is trying again. The view stays as it was.
+    /// A connection has failed, and the session is trying again. The view stays as it was.
     Reconnecting,
-    /// It has left, or has given up.
+    /// The player has left, or the session has given up.
     Ended,
 }
 
@@ -47,6 +51,7 @@ pub enum Action {
     Connect(String),
     /// Send this.
     Send(Request),
-    /// Close the connection once its requests have gone, and report nothing more of it.
+    /// Close the connection after its requests have been sent. Do not report any more of its frames
+    /// or errors to the session.
     Disconnect,
 }

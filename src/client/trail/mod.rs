@@ -8,29 +8,31 @@ use crate::motion::CharacterBody;
 use crate::proto::{MAX_TRAIL_POINTS, Point, Trail, centimetres};
 use stairs::Stairs;
 
-/// How far a trail may be from the true way.
+/// How far a trail may be from the character's true path, in metres.
 const TOLERANCE: f64 = 0.07;
-/// How far the character may get from where observers draw it, across or in height.
+/// How far the character may be from where observers draw it, horizontally or vertically, in
+/// metres.
 const MAX_ERROR: f64 = 0.2;
-/// The longest and the shortest time between two trails. The longest is no multiple of a tick, so that some
-/// trails arrive just before one, which is how the server dates them.
+/// The longest and the shortest time between two trails. The server dates a trail by the tick that
+/// receives it. The longest time is not a multiple of a tick, so some trails arrive just before a
+/// tick and get an accurate date.
 const MAX_GAP_MS: f64 = 230.0;
 const MIN_GAP_MS: f64 = 30.0;
 /// A turn of this many degrees is reported after `TURN_GAP_MS`, and a smaller one with the next trail.
 const SHARP_TURN: u32 = 30;
 const TURN_GAP_MS: f64 = 115.0;
-/// Slower than this, the character stands.
+/// Below this speed, the character counts as standing.
 const LEAST_SPEED: f64 = 0.05;
-/// A character that stands may wobble by this much without moving.
+/// A standing character may shift by this distance and still count as standing.
 const WOBBLE: f64 = 0.02;
-/// How far the engine's clock may be from the real one before it is put right.
+/// How far the engine's clock may differ from real time before it is corrected.
 const MAX_CLOCK_ERROR_MS: f64 = 100.0;
-/// A rise steeper than this, for each metre across, is a step and not a slope.
+/// A rise of more than this for each horizontal metre is a step, not a slope.
 const MAX_GRADIENT: f64 = 1.5;
 /// The most frames between two points.
 const MAX_FRAMES: usize = 64;
 
-/// A character, as its engine has it after one step of physics.
+/// The state of a character after one step of the engine's physics.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Character {
@@ -38,14 +40,15 @@ pub struct Character {
     pub position: DVec3,
     /// Whether it stands on something. In a 2D game it always does.
     pub on_floor: bool,
-    /// Where it faces, in degrees from +z towards +x. With `None`, it faces the way that it goes.
+    /// Where it faces, in degrees from +z towards +x. With `None`, it faces its direction of
+    /// movement.
     pub rotation: Option<f64>,
     /// How far up it looks, from -90 to 90 degrees.
     pub pitch: f64,
 }
 
 impl Character {
-    /// One that faces the way that it goes.
+    /// A character that faces its direction of movement.
     pub fn new(position: DVec3, on_floor: bool) -> Self {
         Self { position, on_floor, rotation: None, pitch: 0.0 }
     }
@@ -70,7 +73,7 @@ struct Sample {
     time_ms: f64,
 }
 
-/// How the character was at one frame.
+/// The character's state at one frame.
 #[derive(Clone, Copy, Debug)]
 struct State {
     sample: Sample,
@@ -86,13 +89,14 @@ impl State {
         self.velocity == DVec3::ZERO && self.gravity == 0.0
     }
 
-    /// Where observers who were told this draw the character at a time.
+    /// Where observers draw the character at a time, if this state is the last one that they
+    /// received.
     fn forecast(&self, time_ms: f64) -> DVec3 {
         let seconds = (time_ms - self.sample.time_ms) / 1000.0;
         self.sample.position + (self.velocity - DVec3::Y * self.gravity * seconds / 2.0) * seconds
     }
 
-    /// By how many degrees it looks another way.
+    /// The larger of the differences in rotation and in pitch between two states, in degrees.
     fn turn(&self, other: &Self) -> u32 {
         let yaw = match (self.rotation, other.rotation) {
             (Some(a), Some(b)) => a.abs_diff(b).min(360 - a.abs_diff(b)),
@@ -102,13 +106,13 @@ impl State {
     }
 }
 
-/// The trail of one epoch.
+/// Writes the trails of one epoch.
 #[derive(Clone, Debug)]
 pub(super) struct TrailWriter {
     /// The client's time when the trail's clock was at 0.
     started_ms: u64,
     now: State,
-    /// What the last trail said, and when the character first differed from that.
+    /// The state that the last trail sent, and the time when the character first differed from it.
     sent: State,
     changed_ms: f64,
     /// The last point that was kept, and the frames since.
@@ -155,7 +159,8 @@ impl TrailWriter {
         self.now.rotation
     }
 
-    /// Takes in a frame, and returns whether a trail is due. One that `floats` is in water or in flight.
+    /// Adds a frame, and returns whether a trail should be sent now. `floats` means that the
+    /// character is swimming or flying.
     pub fn add(
         &mut self,
         character: &Character,
@@ -167,7 +172,9 @@ impl TrailWriter {
         let (before, step) = (self.now, character.position - self.now.sample.position);
         let mut time_ms = before.sample.time_ms + delta_ms;
         if floats || (character.on_floor && before.on_floor) {
-            // An engine skips time when a frame is very long. In the air, the arc needs the engine's own time.
+            // An engine skips time when a frame is very long, so keep its clock close to real time.
+            // Do not do that during a jump or a fall, because the arc only fits the engine's own
+            // time.
             let real_ms = now_ms.saturating_sub(self.started_ms) as f64;
             time_ms = time_ms
                 .clamp(real_ms - MAX_CLOCK_ERROR_MS, real_ms + MAX_CLOCK_ERROR_MS)
@@ -180,7 +187,8 @@ impl TrailWriter {
             && velocity.y < 0.0
             && before.velocity.y - velocity.y < body.gravity * delta_ms / 4000.0;
         let gravity = if character.on_floor || floats || is_gliding { 0.0 } else { body.gravity };
-        // That was the mean speed over the frame.
+        // So far this is the mean velocity over the frame. A trail needs the velocity at the end of
+        // the frame.
         velocity.y -= gravity * delta_ms / 2000.0;
         if character.on_floor && before.on_floor && !floats {
             let steepest = velocity.xz().length() * MAX_GRADIENT;
@@ -193,7 +201,7 @@ impl TrailWriter {
             };
         } else {
             self.stairs = Stairs::default();
-            // The frame of a landing says nothing of the slope.
+            // The vertical movement in a landing frame comes from the fall, not from the slope.
             velocity.y = if character.on_floor && !floats { 0.0 } else { velocity.y };
         }
         self.now = State {
@@ -217,7 +225,8 @@ impl TrailWriter {
             && state.turn(&self.sent) == 0
     }
 
-    /// Keeps the frame before this one as a point, if a straight line cannot stand in for it.
+    /// Keeps the previous frame as a point of the trail, if a straight line would pass too far from
+    /// any frame.
     fn note_frame(&mut self, before: &State) {
         let (anchor, now) = (self.anchor, self.now.sample);
         if self.matches_sent(&self.now) {
@@ -259,11 +268,11 @@ impl TrailWriter {
 
     fn is_due(&self, delta_ms: f64) -> bool {
         let (now, sent) = (&self.now, &self.sent);
-        // The next chance to send is a frame away, so it is the error then that counts.
+        // The next chance to send is one frame later, so use the error at that time.
         let (gap_ms, next_ms) =
             (now.sample.time_ms - sent.sample.time_ms, now.sample.time_ms + delta_ms);
         let error = now.forecast(next_ms) - sent.forecast(next_ms);
-        // On stairs, observers draw a ramp.
+        // On stairs, observers draw a smooth ramp, so allow an extra error of one step's height.
         let step_height = self.stairs.at(now.sample.time_ms).map_or(0.0, |(_, height)| height);
         let is_misdrawn =
             error.xz().length() > MAX_ERROR || error.y.abs() > MAX_ERROR + step_height;

@@ -1,11 +1,13 @@
-//! Many controllers lift a character onto a step within one frame. Its speed from frame to frame then says
-//! nothing of how fast it climbs, but the time between two steps does.
+//! Detects stairs. Many character controllers lift a character onto a step within one frame. The
+//! speed between two frames then does not show how fast it climbs, but the time between two steps
+//! does.
 
-/// A rise in one frame is a step if it is this high, and either too steep for a slope or sudden.
+/// A rise within one frame is a step if it is at least this high, and is either too steep for a
+/// slope or follows a level frame.
 const LEAST_STEP: f64 = 0.05;
 /// A frame with less rise than this is level.
 const LEVEL: f64 = 0.005;
-/// Two steps that are further apart than this are no stairs.
+/// Two steps that are further apart in time than this do not count as stairs.
 const MAX_INTERVAL_MS: f64 = 300.0;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,14 +15,14 @@ pub(super) struct Stairs {
     was_level: bool,
     /// The time and the y after the last step.
     last_step: Option<(f64, f64)>,
-    /// How fast the character climbs, how high a step is, and until when that holds.
+    /// The climbing speed, the height of a step, and the time until which these are valid.
     speed: f64,
     step_height: f64,
     until_ms: f64,
 }
 
 impl Stairs {
-    /// Takes in a frame on the floor, in which the character rose to a y.
+    /// Adds a frame on the floor, in which the character rose by `rise` to the height `y`.
     pub fn add(&mut self, rise: f64, y: f64, is_slope: bool, time_ms: f64) {
         let is_sudden = std::mem::replace(&mut self.was_level, rise.abs() < LEVEL);
         if rise.abs() < LEAST_STEP || (is_slope && !is_sudden) {

@@ -17,7 +17,7 @@ export const SHADES = {
   unknown: ["#93a3b488", "#6b7a8a88", "#4d596688"],
 } satisfies Record<string, Shades>;
 
-/** Below this many pixels a cell, a box would be a smudge. */
+/** Below this many pixels per cell, a box would be too small to recognise. */
 const BOX_PIXELS = 4;
 
 export class Building {
@@ -73,7 +73,7 @@ export class Building {
   }
 }
 
-/** A building that moves gets a new profile. */
+/** The cache is keyed by profile. That is safe, because a building that moves gets a new profile. */
 const known = new WeakMap<Enter, Building>();
 
 export function buildingOf(profile: Enter, place: Place): Building | undefined {

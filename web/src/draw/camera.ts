@@ -1,4 +1,6 @@
-/** Between the ground and the screen. A diamond map is turned by 45°, and squashed to half its height. */
+/**
+ * Converts between the ground and the screen. A diamond map is rotated by 45°, and scaled to half its height.
+ */
 
 import type { Vec2 } from "@waystride/client";
 
@@ -9,7 +11,7 @@ export interface Pixel {
 
 const TURN = Math.SQRT1_2;
 
-/** The picture of the ground, at one pixel a metre. */
+/** Projects a point on the ground into the picture, at one pixel per metre. */
 export function project({ x, z }: Vec2, isDiamond: boolean): Pixel {
   return isDiamond ? { x: (x - z) * TURN, y: ((x + z) * TURN) / 2 } : { x, y: z };
 }
@@ -80,7 +82,7 @@ export class Camera {
     this.centre = { x: this.centre.x - by.x / this.scale, y: this.centre.y - by.y / this.scale };
   }
 
-  /** Keeps what is under a pixel there. */
+  /** Zooms, and keeps the point under the pixel `at` in the same place. */
   zoom(factor: number, at: Pixel = { x: this.width / 2, y: this.height / 2 }): void {
     const before = this.toPicture(at);
     this.scale = Math.min(Math.max(this.scale * factor, this.limits[0]), this.limits[1]);

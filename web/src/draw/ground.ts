@@ -6,7 +6,9 @@ import { enclose, type Pixel, project, unproject } from "./camera";
 import { COLOURS } from "./palette";
 
 export const TILE = 256;
-/** Cells are drawn as shapes from this many pixels across, and with their borders from this many. */
+/**
+ * The cell sizes in pixels from which cells are drawn as shapes, and from which their borders are drawn too.
+ */
 const SHAPE_PIXELS = 7;
 const BORDER_PIXELS = 14;
 

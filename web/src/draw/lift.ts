@@ -8,7 +8,10 @@ const MAX_LIFT_METRES = 3;
 
 export const arc = (part: number): number => 4 * JUMP_METRES * Math.max(0, part * (1 - part));
 
-/** When each unit in the air was first drawn there, since a redirect starts its track anew. */
+/**
+ * When each unit in the air was first drawn there. This is stored because a change of direction in the air
+ * starts a new track.
+ */
 const tookOff = new WeakMap<Remote, number>();
 
 /** In metres, for a unit that is on a track at a time. */

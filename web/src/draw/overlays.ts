@@ -7,10 +7,16 @@ import { enclose, rectangle } from "./camera";
 import { ZONE_COLOURS } from "./palette";
 import type { Pane } from "./pane";
 
-/** Lines closer than this many pixels would only grey the map. */
+/**
+ * Lines that are closer together than this many pixels are not drawn, because they would only make the map
+ * grey.
+ */
 const LEAST_GAP = 6;
 const MAX_ROUTES = 2000;
-/** The density map's squares are the first power of two of metres that is this many pixels across. */
+/**
+ * The side of a density square is the smallest power of two, in metres, that is at least this many pixels
+ * across.
+ */
 const DENSITY_PIXELS = 22;
 const HEAT = ["#3b4cc055", "#5f5fd066", "#9a55c877", "#d4509688", "#f4695c99", "#fb9b3aaa", "#fdd835bb"];
 
@@ -64,7 +70,7 @@ export function drawTowers(pane: Pane, { details: { towerSize }, terrain }: Plac
   pane.trace(lines, false).stroke("#93c5fd66");
 }
 
-/** The circle that a hero is promised, and the nine towers around it. */
+/** The circle within which a hero is guaranteed to see units, and the nine towers around the hero. */
 export function drawRange(
   pane: Pane,
   { details: { towerSize, viewRange }, terrain }: Place,

@@ -17,7 +17,7 @@ export const ZONE_COLOURS: Record<string, string | undefined> = {
 };
 
 const KIND_COLOURS = ["#cbb18e", "#b9c2cc", "#d99a7c", "#bcc983", "#dcd0a0", "#cf9aa5", "#a9a5cf"];
-/** Kinds are the game's own words, so this many at most are remembered. */
+/** A game can use any number of kinds, so at most this many are remembered. */
 const MAX_KINDS = 256;
 const byKind = new Map<string, string>([["player", COLOURS.player]]);
 

@@ -18,7 +18,7 @@ export class Pane {
     this.pen = pen;
   }
 
-  /** Takes up the canvas's present size, and clears it. */
+  /** Adopts the canvas's current size, and clears it. */
   begin(): void {
     const { canvas, camera, pen } = this;
     [camera.width, camera.height] = [Math.max(canvas.clientWidth, 1), Math.max(canvas.clientHeight, 1)];

@@ -1,6 +1,7 @@
 /**
- * The order of things on a diamond map. No one number sorts whole buildings: a long wall is in front of
- * one neighbour and behind another. Upright slices do sort by their depth, and units sort in among them.
+ * The drawing order on a diamond map. Whole buildings cannot be sorted by one number, because a long wall can
+ * be in front of one neighbour and behind another. Vertical slices of buildings can be sorted by depth,
+ * together with the units.
  */
 
 import type { Vec2 } from "@waystride/client";
@@ -14,7 +15,7 @@ export interface Slice {
   readonly back: [number, number];
   /** Whether its wall faces left. */
   readonly isLeft: boolean;
-  /** Draw the lowest first. That of a unit is its y. */
+  /** Lower depths are drawn first. A unit's depth is its y in the picture. */
   readonly depth: number;
 }
 

@@ -4,9 +4,11 @@ import type { Place } from "../place";
 import { paint, TILE } from "./ground";
 import type { Pane } from "./pane";
 
-/** Each takes 256 KiB. The one that has gone unshown the longest makes room. */
+/** Each tile takes 256 KiB. When the cache is full, the least recently shown tile is removed. */
 const MAX_TILES = 512;
-/** How long one pane may spend on new tiles in a frame. Coarser or older ones stand in meanwhile. */
+/**
+ * How long one pane may spend on new tiles in a frame. Coarser or older tiles are shown until they are ready.
+ */
 const BUDGET_MS = 6;
 const STAND_IN_LEVELS = 5;
 

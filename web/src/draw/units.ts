@@ -8,7 +8,9 @@ import { liftOf } from "./lift";
 import { colourOf, COLOURS } from "./palette";
 import type { Pane } from "./pane";
 
-/** With more units on the screen, each is a plain dot; with more names, none is shown. */
+/**
+ * With more units than this on the screen, each is a plain dot. With more names than this, no name is shown.
+ */
 const MAX_DETAILED = 500;
 const MAX_NAMES = 60;
 
@@ -17,7 +19,7 @@ export interface Figure {
   readonly position: Vec3;
   readonly colour: string;
   readonly name: string;
-  /** It is not asked for in a crowd. */
+  /** It is a function so that it is not computed when a crowd is drawn as dots. */
   readonly pose: () => Pose;
 }
 
@@ -28,7 +30,7 @@ interface Pose {
   readonly lift: number;
 }
 
-/** A unit as a client draws it, or if it is to be `exact`, just as the server has it. */
+/** A unit as a client draws it. With `exact`, it is exactly where the server has it, with no smoothing. */
 export function figureOf(id: number, unit: Remote, place: Place, timeMs: number, exact: boolean): Figure {
   const pose = (): Pose => {
     const track = exact ? unit.latest : unit.track(timeMs);
@@ -146,7 +148,7 @@ export class UnitLayer {
       pen.lineTo(at.x - Math.cos(angle) * radius * 4.5, at.y - Math.sin(angle) * radius * 4.5);
       pane.fill(`${colour}55`);
     }
-    // A drop that points where the unit faces.
+    // A teardrop shape that points where the unit faces.
     pen.beginPath();
     pen.arc(at.x, at.y, radius, angle + 0.8, angle - 0.8);
     pen.lineTo(at.x + Math.cos(angle) * radius * 1.45, at.y + Math.sin(angle) * radius * 1.45);

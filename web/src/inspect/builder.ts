@@ -1,4 +1,4 @@
-/** Places buildings. The server judges each site, so the preview cannot disagree with it. */
+/** Places buildings. The server checks each site, so the preview always agrees with it. */
 
 import type { Cell, Vec2 } from "@waystride/client";
 import { type Command, describe, execute } from "../backend";
@@ -6,7 +6,7 @@ import { element, input, say } from "../dom";
 import { Building, SHADES, type Shades } from "../draw/buildings";
 import type { Place } from "../place";
 
-/** A verdict is asked for again after this, since others build too. */
+/** The site is checked again after this time, because other clients can build too. */
 const FRESH_MS = 1000;
 
 interface Site {
@@ -32,7 +32,7 @@ function siteAt(place: Place, point: Vec2): Site {
 const nameOf = ({ place, anchor, width, depth, spacing }: Site): string =>
   [place.details.name, anchor.col, anchor.row, width, depth, spacing].join();
 
-/** Why the server refuses it, or nothing. */
+/** Returns why the server refuses the order. It is empty if the server accepts it. */
 async function order({ place, spacing, ...site }: Site, checkOnly: boolean): Promise<string> {
   const profile = { kind: "building", key: `page-${crypto.getRandomValues(new Uint32Array(2)).join("-")}` };
   const command: Command = { action: { case: "build", value: { profile, site, spacing, checkOnly } } };

@@ -1,4 +1,4 @@
-/** NPCs to try a crowd with. They are not stored, so a restart removes them too. */
+/** NPCs for testing a crowd. They are not stored, so a restart also removes them. */
 
 import { type Vec3, Surface } from "@waystride/client";
 import { type Command, execute } from "../backend";

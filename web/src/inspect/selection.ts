@@ -1,4 +1,4 @@
-/** Which units are selected, and what is said of them. */
+/** Which units are selected, and the text that describes them. */
 
 import { Gait, type Remote, type View } from "@waystride/client";
 import { element, listFacts, say, tenths, whole } from "../dom";
@@ -20,7 +20,8 @@ export class Selection {
       const gap = Math.hypot(its.x - at.x, its.y - at.y);
       if (gap < best) [best, id] = [gap, figure.id];
     }
-    // A box is under a pixel if its ground is, anywhere from there down by its height.
+    // A building's box covers a pixel if its footprint is at that pixel, or below it by at most the box's
+    // height.
     const tallest = camera.isDiamond
       ? layer.buildings.reduce((most, { building }) => Math.max(most, building.height), 0)
       : 0;

@@ -161,7 +161,7 @@ export class InspectView {
     }
   }
 
-  /** Those of a few selected units, or else of a few players. */
+  /** Draws the view ranges of a few selected units, or else of a few players. */
   private drawRanges(place: Place, timeMs: number): void {
     const { ids } = this.selection;
     const units =

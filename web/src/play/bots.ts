@@ -1,4 +1,4 @@
-/** Other players, each a client of its own in this tab, who stroll about the visitor. */
+/** Other players that walk around near the visitor. Each is a separate client in this tab. */
 
 import { Client, type Vec3 } from "@waystride/client";
 

@@ -1,4 +1,4 @@
-/** Cheats work as they do in a hacked client: the pilot is fed news that the server never sent. */
+/** Cheats work as they do in a hacked client: the pilot is given events that the server never sent. */
 
 import { create, type MessageInitShape } from "@bufbuild/protobuf";
 import {
@@ -27,7 +27,7 @@ function tell(pilot: Pilot, nowMs: number, ...events: MessageInitShape<typeof Sc
 }
 
 export class Cheater {
-  /** What the server last said, and what the pilot believes. */
+  /** The pace that the server last sent, and the pace that the pilot believes. */
   toldPerMille = 1000;
   private perMille = 1000;
   private hopAtMs = 0;
@@ -39,7 +39,7 @@ export class Cheater {
 
   step(cheat: string, hero: Pilot, stick: Vec2 | undefined, nowMs: number): void {
     const perMille = cheat === "speed" ? FAST_PER_MILLE : this.toldPerMille;
-    // A pilot claims its position whenever it hears of its pace.
+    // A pilot reports its position whenever it receives a new pace.
     const claims = cheat === "speed" && nowMs >= this.claimAtMs;
     if (claims) this.claimAtMs = nowMs + CLAIM_PERIOD_MS;
     if (claims || perMille !== this.perMille)

@@ -1,4 +1,4 @@
-/** The keyboard as a joystick. Keys go by their place, so they work in any layout. */
+/** The keyboard as a joystick. Keys are identified by physical position, so they work in any layout. */
 
 import type { Pixel } from "../draw/camera";
 
@@ -35,7 +35,8 @@ export class Keys {
     addEventListener("blur", () => {
       this.held.clear();
     });
-    // A slider or a button that the mouse has used gives the arrows and the space bar back.
+    // After a click on a slider or a button, remove its focus, so that the arrows and the space bar move the
+    // hero again.
     addEventListener("click", ({ target, detail }) => {
       if (
         detail > 0 &&
@@ -46,7 +47,7 @@ export class Keys {
     });
   }
 
-  /** On the screen. */
+  /** The direction on the screen. */
   direction(): Pixel | undefined {
     let [x, y] = [0, 0];
     for (const code of this.held) {

@@ -8,7 +8,7 @@ const MAX_IN_FLIGHT = 4096;
 type Lane = { dueMs: number; arrive: () => void }[];
 
 export class Link {
-  /** There and back. */
+  /** The round-trip delay. */
   lagMs = 0;
   /** The mean of an exponential extra delay each way. */
   jitterMs = 0;

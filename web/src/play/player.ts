@@ -33,7 +33,7 @@ export class Player {
   recentCorrections: CorrectionRecord[] = [];
   corrections = 0;
   jumpedMs = 0;
-  /** The last click, and whether there turned out to be no way to it. */
+  /** The last click, and whether the server found no path to it. */
   goal: { point: Vec3; atMs: number; isRefused: boolean } | undefined;
 
   constructor(address: string, hello: Options["hello"]) {
@@ -58,7 +58,7 @@ export class Player {
     client.flush();
   }
 
-  /** Sets off at once if the way is straight, and otherwise has the server find one. */
+  /** Starts moving at once if the straight line is clear. Otherwise it asks the server for a path. */
   goTo(point: Vec3): void {
     const { hero, nowMs } = this.client;
     if (!hero) return;

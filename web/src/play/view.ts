@@ -15,7 +15,7 @@ import { WorldPanes } from "./worlds";
 
 const STALL_MS = 1500;
 
-/** A listener on all addresses is reached at the one that the page came from. */
+/** If the server listens on all addresses, use the host that the page came from. */
 function reachable(address: string): string {
   return address.replace(/\/\/(0\.0\.0\.0|\[::\])/, () => `//${location.hostname}`);
 }

@@ -21,7 +21,7 @@ const TRAIL_MS = 2500;
 const LEAP_METRES = 2;
 const PULL_BACK_MS = 2500;
 const GOAL_MS = 700;
-/** The camera closes most of a gap in this time, and jumps one that is wider than the screen. */
+/** The camera closes most of a gap in this time. It jumps if the gap is wider than the screen. */
 const FOLLOW_MS = 140;
 
 const gap = (a: Vec3, b: Vec3): number => Math.hypot(a.x - b.x, a.z - b.z);
@@ -115,7 +115,9 @@ export class WorldPanes {
   }
 }
 
-/** A client hears its own hero in the very bytes that its neighbours do, so its view of that is theirs. */
+/**
+ * A client receives the same bytes about its hero as its neighbours do. So its own view shows what they see.
+ */
 function findHeroes(
   place: Place,
   player: Player | undefined,
@@ -142,7 +144,7 @@ function findHeroes(
   return { mine, server, other };
 }
 
-/** The way ahead, the last click, and each pull-back while it is fresh. */
+/** Draws the path ahead, the last click, and each recent correction. */
 function drawOrders(pane: Pane, { client: { hero, nowMs }, goal, recentCorrections }: Player): void {
   const { pen, camera } = pane;
   if (hero?.isMoving) pane.trace([hero.ahead(nowMs)], false).stroke(`${COLOURS.mine}66`, 1.5, [2, 5]);

@@ -104,7 +104,9 @@ namespace Waystride.Tests
             }
         }
 
-        /// <summary>For 25 s, and on a slow machine for as much of two minutes as it takes for everything to have happened.</summary>
+        /// <summary>
+        /// Plays for 25 s. On a slow machine it continues, for up to two minutes, until every expected event has happened.
+        /// </summary>
         private static void Play(List<Player> players, List<Player> cut)
         {
             var watch = Stopwatch.StartNew();
@@ -122,7 +124,7 @@ namespace Waystride.Tests
                     }
                 }
             }
-            // Each has then heard all that its requests led to, any Correction included.
+            // After this, each player has received every result of its requests, including any Correction.
             players.ForEach(player => player.Rest());
             Until(() =>
             {

@@ -5,7 +5,7 @@ namespace Waystride.Tests
     {
         public static void AJumpIsSeenAndHoveringIsCorrected()
         {
-            // The long max_lag keeps a stall of this machine from counting as silence in the air.
+            // The long max_lag keeps a pause of a busy test machine from counting against the player.
             using var server = new Server("""
                 [movement]
                 max_lag = "30s"

@@ -16,7 +16,7 @@ namespace Waystride.Tests
         public Lane(int seed)
         {
             (_stalls, _jitter) = (new Random(2 * seed), new Random(2 * seed + 1));
-            // The first is always of the longest.
+            // The first stall always has the maximum length.
             double startMs = 3000 + 4000 * _stalls.NextDouble();
             _stall = (startMs, startMs + StallMs);
         }
@@ -49,7 +49,7 @@ namespace Waystride.Tests
         private static double Exponential(Random random) => -Math.Log(1 - random.NextDouble());
     }
 
-    /// <summary>A real transport behind a lane each way. The client's own calls move the frames along.</summary>
+    /// <summary>A real transport, with a delaying lane in each direction. Frames advance only when the client calls it.</summary>
     internal sealed class MobileLink(ITransport inner, int seed) : ITransport
     {
         private readonly Stopwatch _clock = Stopwatch.StartNew();

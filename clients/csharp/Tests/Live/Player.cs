@@ -1,6 +1,6 @@
 namespace Waystride.Tests
 {
-    /// <summary>An honest player on a mobile link, who takes each kind of input in turn and notes what comes of it.</summary>
+    /// <summary>An honest player on a mobile link. It uses each kind of input in turn, and records the results.</summary>
     internal sealed class Player : IDisposable
     {
         private const long BoutMs = 2500, JumpMs = 600;
@@ -51,7 +51,7 @@ namespace Waystride.Tests
 
         public bool ServerSawJump { get; private set; }
 
-        /// <summary>Whether it stands, and the server last had it standing on the same centimetre.</summary>
+        /// <summary>Whether it is standing, and the server last reported it standing at the same centimetre.</summary>
         public bool IsSettled =>
             Client.Hero is { IsMoving: false } hero
                 && Client.View.Unit(hero.Unit)?.Latest.Route is { Length: 0 } told && told.End == hero.Position(Client.NowMs);
@@ -136,7 +136,7 @@ namespace Waystride.Tests
             (_angle, _turn) = (_random.NextDouble() * Math.Tau, _random.NextDouble() * 2 - 1);
             if (kind == 0)
             {
-                // To the water, if there is any about. The answer may be a stall or two away.
+                // Go to the water, if there is any nearby. Stalls may delay the answer.
                 Vec3[] open = [.. Enumerable.Range(0, 100).Select(_ => Nearby()).Where(hero.Terrain.IsOpen)];
                 hero.GoTo(open.FirstOrDefault(point => hero.Terrain.SurfaceAt(point).Has(Surface.Deep), open.FirstOrDefault(here)), true, nowMs);
                 _boutEndsMs += BoutMs;

@@ -3,10 +3,10 @@ using System;
 
 namespace Waystride.Net
 {
-    /// <summary>Exceptions as <see cref="Session.Trouble"/>.</summary>
+    /// <summary>Converts exceptions into text for <see cref="Session.LastError"/>.</summary>
     internal static class Causes
     {
-        /// <summary>The innermost message, since those around it often say only to look there.</summary>
+        /// <summary>The innermost exception's message. The outer ones often only refer to it.</summary>
         public static string Of(Exception error) => error.GetBaseException().Message;
 
         public static string CannotConnect(string address, Exception error) => $"cannot connect to {address}: {Of(error)}";

@@ -8,17 +8,17 @@ using Waystride.V1;
 
 namespace Waystride
 {
-    /// <summary>A player, for a game's loop: a <see cref="Session"/> with a socket and a clock.</summary>
+    /// <summary>A player's client, for use in a game loop: a <see cref="Session"/> with a socket and a clock.</summary>
     /// <remarks>
-    /// No call but <see cref="Close"/> blocks, and everything that the game sees happens inside <see cref="Update"/>.
-    /// Whatever goes wrong with the address, the connection or the server becomes <see cref="Session.Trouble"/>.
+    /// Only <see cref="Close"/> blocks. Everything that the game sees happens inside <see cref="Update"/>. Any problem with
+    /// the address, the connection or the server appears in <see cref="Session.LastError"/>.
     /// </remarks>
     public sealed class Client : Session, IDisposable
     {
-        /// <summary>The most frames taken in by one update, and the most actions done by one flush. The rest wait.</summary>
+        /// <summary>The most frames that one update handles, and the most actions that one flush performs. The rest wait.</summary>
         private const int MaxBatch = 1024;
 
-        /// <summary>An update takes in no further frame once it has this many events.</summary>
+        /// <summary>Once an update has this many events, it handles no more frames.</summary>
         private const int MaxEvents = 1 << 16;
 
         private static readonly MessageParser<ServerFrame> Parser = ServerFrame.Parser.WithDiscardUnknownFields(true);
@@ -28,7 +28,7 @@ namespace Waystride
         private ITransport? _transport;
         private Task _closing = Task.CompletedTask;
 
-        /// <summary>That of the last address, with its <c>://</c>, or empty.</summary>
+        /// <summary>The scheme of the last address, including its <c>://</c>, or empty.</summary>
         private string _scheme = "";
         private SceneEvent[] _events = new SceneEvent[16];
         private int _eventCount;
@@ -40,8 +40,8 @@ namespace Waystride
         }
 
         /// <summary>
-        /// Starts joining over whatever transports <paramref name="connect"/> makes from an address. A redirect's address
-        /// with no scheme is given that of the connection that it came on.
+        /// Starts joining, and calls <c>connect</c> to make a transport for each address. If a redirect's address has no
+        /// scheme, it gets the scheme of the connection that received the redirect.
         /// </summary>
         public Client(string address, Options options, Func<string, ITransport> connect)
             : base(address, options)
@@ -50,11 +50,13 @@ namespace Waystride
             Flush();
         }
 
-        /// <summary>The time of the last <see cref="Update"/>: the one to give to pilots until the next.</summary>
+        /// <summary>The time of the last <see cref="Update"/>. Pass this time to pilots until the next update.</summary>
         public long NowMs { get; private set; }
 
-        /// <summary>Takes in what has come, and sends what is due. Call it on every frame.</summary>
-        /// <returns>The events that came, in a buffer that the next update uses again.</returns>
+        /// <summary>
+        /// Handles the frames that have arrived, and sends the requests that are due. Call it on every frame of the game.
+        /// Returns the events, in a buffer that the next update reuses.
+        /// </summary>
         public ArraySegment<SceneEvent> Update()
         {
             NowMs = _started.ElapsedMilliseconds;
@@ -68,13 +70,13 @@ namespace Waystride
             }
             catch (Exception error)
             {
-                Disconnected("the server's news could not be taken in: " + Causes.Of(error), NowMs);
+                Disconnected("the server's frames could not be handled: " + Causes.Of(error), NowMs);
             }
             Flush();
             return new ArraySegment<SceneEvent>(_events, 0, _eventCount);
         }
 
-        /// <summary>Sends the orders given since the last update now, and not with the next.</summary>
+        /// <summary>Sends the orders given since the last update immediately, instead of with the next update.</summary>
         public void Flush()
         {
             for (int i = 0; i < MaxBatch; i++)
@@ -94,12 +96,12 @@ namespace Waystride
             }
         }
 
-        /// <summary>Leaves, and waits up to a second for that to be sent.</summary>
+        /// <summary>Leaves, and waits up to a second for the Goodbye to be sent.</summary>
         public void Close()
         {
             Leave();
             Flush();
-            // Unlike Wait, it does not throw for a task that failed, about which nothing can be done now.
+            // Unlike Wait, WaitAny does not throw if the task failed. Nothing could be done about a failure at this point.
             Task.WaitAny(new[] { _closing }, Pump.LingerMs);
         }
 
@@ -118,7 +120,7 @@ namespace Waystride
             Disconnect();
         }
 
-        /// <summary>Returns whether there may be more.</summary>
+        /// <summary>Handles one frame. Returns whether there may be more.</summary>
         private bool TakeFrame()
         {
             if (!(_transport?.Receive() is byte[] bytes))

@@ -8,7 +8,7 @@ using System.Threading.Tasks;
 
 namespace Waystride.Net
 {
-    /// <summary>Frames on a stream of bytes, each behind its length as four big-endian bytes.</summary>
+    /// <summary>Frames on a stream of bytes. Each frame is preceded by its length, as four big-endian bytes.</summary>
     internal static class Framing
     {
         private const int HeaderBytes = 4;

@@ -4,9 +4,10 @@ using System.Threading.Tasks;
 namespace Waystride
 {
     /// <summary>
-    /// One connection, which carries whole encoded frames in order. A game brings its own where <see cref="Transport"/>
-    /// cannot work, as in a browser. A <see cref="Client"/> calls it only on the game's thread, and no call may block.
+    /// One connection, which carries whole encoded frames in order. A game supplies its own where <see cref="Transport"/>
+    /// cannot work, for example in a browser.
     /// </summary>
+    /// <remarks>A <see cref="Client"/> calls it only on the game's thread, and no call may block.</remarks>
     public interface ITransport
     {
         /// <summary>
@@ -15,15 +16,19 @@ namespace Waystride
         /// </summary>
         string? Ending { get; }
 
-        /// <summary>Queues a frame, also while the connection is still being made. The array is the transport's to keep.</summary>
-        /// <returns>False if too many are waiting, which makes the client give the connection up.</returns>
+        /// <summary>
+        /// Queues a frame, even while the connection is still being opened. The transport may keep the array. Returns false
+        /// if too many frames are waiting, and the client then closes the connection.
+        /// </summary>
         bool Send(byte[] frame);
 
         /// <summary>The next frame that has come, or null if none has.</summary>
         byte[]? Receive();
 
-        /// <summary>Ends the connection once its frames have gone, or after about a second. It is the last call.</summary>
-        /// <returns>A task for that, which <see cref="Client.Close"/> blocks on. With no threads, return a completed one.</returns>
+        /// <summary>
+        /// Ends the connection after its frames have been sent, or after about a second. No other call follows it.
+        /// <see cref="Client.Close"/> blocks on the returned task, so return a completed task if there are no threads.
+        /// </summary>
         Task Close();
     }
 }

@@ -21,17 +21,20 @@ namespace Waystride.Net
         Task Finish(CancellationToken cancel);
     }
 
-    /// <summary>Runs a channel on the thread pool, behind a bounded queue each way.</summary>
+    /// <summary>Runs a channel on the thread pool, with a bounded queue in each direction.</summary>
     [SuppressMessage("Design", "CA1001", Justification = "With no wait handle or timer, the fields hold nothing to release.")]
     internal sealed class Pump : ITransport
     {
-        /// <summary>How long a connection that is no longer wanted has to send its last requests.</summary>
+        /// <summary>How long a connection that is being closed may take to send its last requests.</summary>
         public const int LingerMs = 1000;
 
-        /// <summary>The most frames waiting each way. Beyond it the socket is not read, or counts as broken.</summary>
+        /// <summary>
+        /// The most frames that wait in each direction. When the incoming queue is full, the socket is not read. When the
+        /// outgoing queue is full, the connection counts as broken.
+        /// </summary>
         public const int MaxFrames = 1024;
 
-        /// <summary>Nor is the socket read while this many bytes are waiting.</summary>
+        /// <summary>The socket is also not read while this many bytes are waiting.</summary>
         private const int MaxBytes = 16 << 20;
 
         private readonly object _gate = new object();
@@ -43,7 +46,7 @@ namespace Waystride.Net
         private bool _isClosing;
         private string? _ending;
 
-        // Even making a socket can be slow, so that too is off the game's thread.
+        // Even creating a socket can be slow, so that is not done on the game's thread either.
         public Pump(string address, Func<IChannel> make) => _running = Task.Run(() => Run(address, make));
 
         public string? Ending
@@ -134,7 +137,10 @@ namespace Waystride.Net
             _cancel.Cancel();
         }
 
-        /// <summary>It reads on while closing, since a socket that is closed with bytes unread may lose what it has yet to send.</summary>
+        /// <summary>
+        /// Keeps reading while closing, because closing a socket with unread bytes can lose the data that it has not sent
+        /// yet.
+        /// </summary>
         private async Task ReadAll(IChannel channel, CancellationToken cancel)
         {
             while (await channel.Read(cancel).ConfigureAwait(false) is byte[] frame)
@@ -182,7 +188,8 @@ namespace Waystride.Net
             }
             catch (Exception)
             {
-                // A write that fails ends nothing, since the server's last word may be still unread. The reader reports the end.
+                // A failed write does not end the connection, because the server's last frame may not have been read yet.
+                // The reader reports the end.
             }
         }
     }

@@ -12,7 +12,7 @@ namespace Waystride.Net
     /// <summary>Frames over TCP, with or without TLS.</summary>
     internal sealed class StreamChannel : IChannel
     {
-        /// <summary>How long one of a name's addresses may take while there are others to try.</summary>
+        /// <summary>The timeout for connecting to one of a host's addresses, when there are others to try.</summary>
         private const int TryMs = 3000;
 
         private readonly string _host;
@@ -27,7 +27,7 @@ namespace Waystride.Net
 
         public async Task Connect(CancellationToken cancel)
         {
-            // A socket for each address's own family, since Mono's default one speaks only IPv4.
+            // Create a socket for each address's own family, because Mono's default socket supports only IPv4.
             IPAddress[] addresses = await Dns.GetHostAddressesAsync(_host).ConfigureAwait(false);
             for (int i = 0; _stream == Stream.Null; i++)
             {

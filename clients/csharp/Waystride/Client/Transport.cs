@@ -34,7 +34,9 @@ namespace Waystride
             }
         }
 
-        /// <summary>In lower case and with its <c>://</c>, or empty if the address has none.</summary>
+        /// <summary>
+        /// The address's scheme, in lower case and including its <c>://</c>. It is empty if the address has none.
+        /// </summary>
         internal static string SchemeOf(string address)
         {
             int end = address.IndexOf("://", StringComparison.Ordinal);

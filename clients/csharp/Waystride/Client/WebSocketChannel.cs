@@ -24,7 +24,7 @@ namespace Waystride.Net
             _socket.Options.KeepAliveInterval = TimeSpan.Zero;
             if (uri.IsLoopback)
             {
-                // A proxy's loopback is another machine's.
+                // Do not use a proxy for a loopback address. On the proxy, that address would mean another machine.
                 _socket.Options.Proxy = null;
             }
             if (trust != null)
@@ -74,7 +74,7 @@ namespace Waystride.Net
 
         public void Dispose() => _socket.Dispose();
 
-        // Apart from the constructor, so that a runtime without this option fails only for a game that asks for it.
+        // This is separate from the constructor, so that a runtime without this option fails only if a game uses it.
         private void Trust(RemoteCertificateValidationCallback trust) => _socket.Options.RemoteCertificateValidationCallback = trust;
     }
 }

@@ -6,8 +6,8 @@ namespace Waystride.Maps
     public sealed partial class Grid
     {
         /// <summary>
-        /// Every cell that a segment crosses. Each shares an edge with the one before, so a diagonal never skips
-        /// a corner. It is a struct so that a sweep makes no garbage.
+        /// Every cell that a segment crosses. Each cell shares an edge with the previous one, so a diagonal never skips a
+        /// corner. It is a struct so that a sweep does not allocate.
         /// </summary>
         internal struct Crossings
         {
@@ -17,7 +17,10 @@ namespace Waystride.Maps
             private Int2 _at;
             private bool _hasBegun;
 
-            /// <summary>It ends after more cells than any line across the map has, since the rest are all off it.</summary>
+            /// <summary>
+            /// The iteration stops after more cells than any line across the map has, because all later cells are off the
+            /// map.
+            /// </summary>
             private int _stepsLeft;
 
             public Crossings(Grid grid, Vec2 from, Vec2 to)
@@ -51,8 +54,8 @@ namespace Waystride.Maps
                 return true;
             }
 
-            // Counting the steps that are left on each axis, and not the fraction, makes the walk end in the
-            // right cell whatever the rounding.
+            // This counts the remaining steps on each axis instead of comparing fractions. So it ends in the right cell
+            // even with rounding errors.
             private double LeaveSquare()
             {
                 int stepX = Math.Sign(_last.X - _at.X), stepY = Math.Sign(_last.Y - _at.Y);
@@ -81,7 +84,7 @@ namespace Waystride.Maps
                         }
                     }
                 }
-                // A segment that ends on a border may be counted in any of the cells there, which all touch.
+                // A segment that ends on a border may end in any of the cells at that border. They all touch each other.
                 bool leaves = first < 1.0 - 1e-12;
                 _at = leaves ? _at + exit : _last;
                 return leaves ? first : 1;

@@ -7,16 +7,18 @@ namespace Waystride.Maps
     // Cells as shapes on the ground: squares along the axes, or regular hexagons.
     public sealed partial class Grid
     {
-        /// <summary>The distance between two lines of hexagons, and a hexagon's side, for cells one across.</summary>
+        /// <summary>For hexagons that are one unit wide: the distance between two rows, and the length of a side.</summary>
         private const double Line = 0.866_025_403_784_438_6, Side = 0.577_350_269_189_625_8;
 
         /// <summary>Rounding to centimetres moves a point by less than this.</summary>
         private const double Inset = 0.01;
 
-        /// <summary>The furthest that <see cref="CellsNear"/> looks, in cells, whatever tolerance a server names.</summary>
+        /// <summary>
+        /// The furthest that <see cref="CellsNear"/> searches, in cells, even if a server sends a larger tolerance.
+        /// </summary>
         private const int MaxReach = 128;
 
-        /// <summary>One doubled step each way on hexagonal ground.</summary>
+        /// <summary>The size on the ground of one step in doubled coordinates, along each axis of a hexagonal grid.</summary>
         private readonly Vec2 _hexStep;
 
         /// <summary>The directions in which the cells' edges run, one for each pair of opposite edges.</summary>
@@ -43,7 +45,7 @@ namespace Waystride.Maps
         /// <summary>The middle of a cell.</summary>
         public Vec2 Centre(Cell cell) => Offset(_numbering.Lattice(cell)).Plus(CellSize / 2.0);
 
-        /// <summary>A cell's four or six corners, in turn around it.</summary>
+        /// <summary>A cell's four or six corners, in order around it.</summary>
         public Vec2[] Corners(Cell cell)
         {
             var corners = new Vec2[Sides];
@@ -65,7 +67,10 @@ namespace Waystride.Maps
             return Offset(_numbering.Lattice(cell) + new Int2(n == 1 || n == 2 ? 1 : 0, n / 2));
         }
 
-        /// <summary>The point of a cell nearest to a point that stays inside when rounded to centimetres.</summary>
+        /// <summary>
+        /// The point of a cell that is nearest to a given point, and that stays inside the cell when it is rounded to
+        /// centimetres.
+        /// </summary>
         internal Vec2 NearestInside(Cell cell, Vec2 point)
         {
             if (!IsHexagonal)
@@ -92,7 +97,10 @@ namespace Waystride.Maps
             return nearest;
         }
 
-        /// <summary>The cells, on the map or off it, within reach of a point, with the squares in that range's corners.</summary>
+        /// <summary>
+        /// The cells within <c>reach</c> of a point, on the map or off it. On a square grid the range is a square, so its
+        /// corners are included.
+        /// </summary>
         internal IEnumerable<Cell> CellsNear(Vec2 point, double reach)
         {
             reach = Num.Min(reach, MaxReach * CellSize);

@@ -17,7 +17,7 @@ namespace Waystride.Maps
 
         internal Grid(Numbering numbering, Cell first, uint width, uint height, double cellSize)
         {
-            // A cell must hold whole-centimetre points that are clear of its borders.
+            // A cell must be large enough to contain whole-centimetre points that are not on its borders.
             if (!(cellSize >= 0.05 && cellSize <= 10_000))
             {
                 throw new TerrainException(FormattableString.Invariant($"a cell must be from 0.05 to 10,000 m wide, not {cellSize}"));
@@ -89,7 +89,7 @@ namespace Waystride.Maps
 
         private (Vec2, Vec2) FindBounds()
         {
-            // Two at each end, since every other row or column may stick out.
+            // Check two rows or columns at each end, because every second one may be offset outwards.
             static int[] Ends(int first, int last) => new[] { first, Math.Min(last, first + 1), Math.Max(first, last - 1), last };
             Vec2 low = Vec2.Zero.Plus(double.PositiveInfinity), high = Vec2.Zero.Plus(double.NegativeInfinity);
             foreach (int col in Ends(First.Col, Last.Col))

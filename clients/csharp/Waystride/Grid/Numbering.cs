@@ -3,7 +3,7 @@ using System;
 
 namespace Waystride.Maps
 {
-    /// <summary>A pair of lattice numbers or doubled numbers.</summary>
+    /// <summary>A pair of lattice coordinates or doubled coordinates.</summary>
     internal readonly struct Int2
     {
         public readonly int X;
@@ -21,12 +21,15 @@ namespace Waystride.Maps
     }
 
     /// <summary>
-    /// How a kind of grid numbers its cells. On the lattice, the cells that share a cell's edges are the same
-    /// steps away wherever it is. Doubled numbers count half cells along offset rows or columns.
+    /// How a kind of grid numbers its cells. In lattice coordinates, the steps from a cell to its edge neighbours are the
+    /// same everywhere on the grid. Doubled coordinates count half cells along the offset rows or columns.
     /// </summary>
     internal readonly struct Numbering
     {
-        /// <summary>Cells are numbered within this, far off any map, so that sums of their numbers cannot overflow.</summary>
+        /// <summary>
+        /// The limit of a cell's coordinates. It is far outside any map, and small enough that sums of coordinates fit in
+        /// 32 bits.
+        /// </summary>
         public const int Limit = 1 << 27;
 
         private static readonly Int2[] SquareSteps = { new Int2(1, 0), new Int2(0, 1), new Int2(-1, 0), new Int2(0, -1) };
@@ -47,13 +50,16 @@ namespace Waystride.Maps
             _pushesEven = pushesEven;
         }
 
-        /// <summary>The lattice steps to the cells that share an edge, in turn around a cell.</summary>
+        /// <summary>The lattice steps to the cells that share an edge with a cell, in order around it.</summary>
         public Int2[] EdgeSteps => Layout == Layout.Hexagonal ? HexagonSteps : SquareSteps;
 
         public static Int2 WithinLimit(Int2 numbers) =>
             new Int2(Math.Clamp(numbers.X, -Limit, Limit), Math.Clamp(numbers.Y, -Limit, Limit));
 
-        /// <summary>Swaps the two if need be, so that the offset lines are rows. It undoes itself.</summary>
+        /// <summary>
+        /// Swaps the two coordinates if necessary, so that the offset lines are rows. Applying it twice gives the original
+        /// pair.
+        /// </summary>
         public Vec2 Orient(Vec2 pair) => _offsetsColumns ? new Vec2(pair.Z, pair.X) : pair;
 
         public Int2 Lattice(Cell cell)

@@ -4,7 +4,10 @@ using Waystride.V1;
 
 namespace Waystride.Movement
 {
-    /// <summary>Travel at a speed of its own: a dash, a knock-back or a pull. The default is none.</summary>
+    /// <summary>
+    /// Movement at a fixed speed that does not depend on the gait: a dash, a knock-back or a pull. The default value means
+    /// no dash.
+    /// </summary>
     internal struct Dash
     {
         public double Metres;
@@ -13,7 +16,7 @@ namespace Waystride.Movement
         public Dash(double metres, double speed) => (Metres, Speed) = (metres, speed);
     }
 
-    /// <summary>How a route gets from cell to cell: one way for its first metres, and another after them.</summary>
+    /// <summary>How a route gets from cell to cell: with one passage for its first metres, and with another after them.</summary>
     internal readonly struct Passages
     {
         public readonly Passage First, Then;
@@ -27,33 +30,38 @@ namespace Waystride.Movement
     }
 
     /// <summary>
-    /// A unit's gait, and what it takes to tell where that will change. It all goes by distance and nothing by time,
-    /// so the client and the server find each change of gait at the same spot, whenever they get to it.
+    /// A unit's gait, and the state needed to find where it will change. Gaits change with distance, never with time. So
+    /// the client and the server find each change at the same place, even if they compute it at different times.
     /// </summary>
     internal struct GaitState
     {
-        /// <summary>Less than this is rounding, as when a walk resumes exactly on a border.</summary>
+        /// <summary>
+        /// A distance below this is a rounding error, for example when a walk continues from exactly on a border.
+        /// </summary>
         private const double Negligible = 1e-6;
 
-        /// <summary>The most steps of one walk: the longest usual route at 2 mm each. The gait holds after them.</summary>
+        /// <summary>
+        /// The most steps in one walk. It is enough for the longest usual route at 2 mm a step. After that, the gait no
+        /// longer changes.
+        /// </summary>
         private const int MaxSteps = 1 << 20;
 
         public Dash Dash;
         private Gait _gait;
 
-        /// <summary>Unbroken travel towards a sprint.</summary>
+        /// <summary>The distance travelled without stopping, which counts towards a sprint.</summary>
         private double _runUp;
 
-        /// <summary>Set for a short trip.</summary>
+        /// <summary>Set for a short trip, on which the unit does not sprint.</summary>
         private bool _holdsBack;
 
         /// <summary>The distance for which a jump still keeps the unit off the ground.</summary>
         private double _air;
 
-        /// <summary>The y of the floor that its last jump left.</summary>
+        /// <summary>The y of the floor where the last jump started.</summary>
         private double _tookOffY;
 
-        /// <summary>When no late request can be part of that jump.</summary>
+        /// <summary>The time after which no late request can belong to that jump.</summary>
         private long _airUntilMs;
 
         public bool Flies { readonly get; private set; }
@@ -62,14 +70,15 @@ namespace Waystride.Movement
 
         public readonly bool IsDashing => Dash.Metres > 0;
 
-        /// <summary>Whether standing still would lose it anything.</summary>
+        /// <summary>Whether stopping would cost the unit its sprint, or its progress towards one.</summary>
         public readonly bool HasMomentum => _runUp > 0 || _gait == Gait.Sprint;
 
-        /// <summary>The stride of a unit that has just been put on this surface.</summary>
+        /// <summary>The gait state of a unit that has just been placed on this surface.</summary>
         public static GaitState Placed(Surface surface, bool flies = false) =>
             new GaitState { _gait = surface.Has(Surface.Deep) ? Gait.Swim : Gait.Run, Flies = flies };
 
-        // Equals on doubles holds NaN equal to itself, which keeps a loop that waits for no change from spinning.
+        // Equals treats NaN as equal to itself, unlike ==. Otherwise a loop that runs until nothing changes would never
+        // end.
         public readonly bool Is(in GaitState other) =>
             _gait == other._gait && _holdsBack == other._holdsBack && Flies == other.Flies && _airUntilMs == other._airUntilMs
             && _runUp.Equals(other._runUp) && _air.Equals(other._air) && _tookOffY.Equals(other._tookOffY)
@@ -81,11 +90,11 @@ namespace Waystride.Movement
         /// <summary>How it travels in its last jump.</summary>
         public readonly Passage Jump(Rules rules) => Passage.Jump(_tookOffY + rules.JumpMaxHeight);
 
-        /// <summary>The most that it can do from here: what is left of a jump, and then falls.</summary>
+        /// <summary>The most permissive passages from here: the rest of a jump, and after that drops off ledges.</summary>
         public readonly Passages PassagesAt(long nowMs, Rules rules) =>
             _air > 0 && nowMs <= _airUntilMs ? new Passages(Jump(rules), _air, Passage.Drop) : Passages.All(PassageOr(Passage.Drop));
 
-        /// <summary>Ends a sprint, and the run-up to one.</summary>
+        /// <summary>Ends a sprint, and resets the progress towards one.</summary>
         public void Halt()
         {
             _runUp = 0;
@@ -102,21 +111,26 @@ namespace Waystride.Movement
             }
         }
 
-        /// <summary>Keeps the gait, whatever lies below, until a landing or for as far as a jump can carry.</summary>
+        /// <summary>
+        /// Starts a jump. The unit keeps its gait over any surface, until it lands or has gone as far as a jump can go.
+        /// </summary>
         public void TakeOff(double floor, double multiplier, long nowMs, Rules rules)
         {
             (_tookOffY, _airUntilMs) = (floor, nowMs + rules.JumpMaxMs + rules.MaxLagMs);
             _air = rules.Speed(Gait) * multiplier * rules.JumpMaxMs / 1000.0;
         }
 
-        /// <summary>Puts its feet on a surface, whether or not any of a jump was left.</summary>
+        /// <summary>Lands on a surface, even if some of the jump's distance was left.</summary>
         public void Land(Surface surface)
         {
             _air = 0;
             Tread(surface);
         }
 
-        /// <summary>Walks a route from one distance until the speed changes, or to the other. Returns where that is.</summary>
+        /// <summary>
+        /// Moves along a route from the distance <c>from</c>, until the speed changes or it reaches <c>to</c>. Returns the
+        /// distance reached.
+        /// </summary>
         public double Walk(Route route, double from, double to, Ground ground)
         {
             (Gait gait, bool dashing, int steps) = (Gait, IsDashing, 0);
@@ -150,7 +164,8 @@ namespace Waystride.Movement
         /// <summary>Walks a route from one distance to another, through any changes of gait.</summary>
         public void Cover(Route route, double from, double to, Ground ground)
         {
-            // Each walk gets further or changes the gait, and one spot has one change.
+            // The loop ends, because each walk either advances or changes the gait, and the gait changes at most once at
+            // one point.
             while (from < to)
             {
                 from = Walk(route, from, to, ground);
@@ -161,7 +176,7 @@ namespace Waystride.Movement
 
         private static double Less(double left, double step) => left - step > Negligible ? left - step : 0;
 
-        /// <summary>Starts or ends a swim, and ends a sprint, as a surface calls for.</summary>
+        /// <summary>Starts or ends swimming, and ends a sprint, as the surface requires.</summary>
         private void Tread(Surface surface)
         {
             if (surface.Has(Surface.Deep))
@@ -178,7 +193,7 @@ namespace Waystride.Movement
             }
         }
 
-        /// <summary>Takes the gait for going on over a surface.</summary>
+        /// <summary>Sets the gait for moving on over a surface.</summary>
         private void Touch(Surface surface, Rules rules)
         {
             if (_air > 0)
@@ -194,7 +209,10 @@ namespace Waystride.Movement
 
         private readonly bool BuildsUp(Surface surface) => Gait != Gait.Swim && Gait != Gait.Fly && !_holdsBack && !surface.Has(Surface.NoSprint);
 
-        /// <summary>Goes up to some metres over one surface, but not past a point where <see cref="Touch"/> has news.</summary>
+        /// <summary>
+        /// Moves up to <c>most</c> metres over one surface. It stops early at a point where <see cref="Touch"/> could
+        /// change the gait.
+        /// </summary>
         private double Step(double most, Surface surface, Rules rules)
         {
             double step = Within(Within(Within(most, _air), Dash.Metres), BuildsUp(surface) ? rules.SprintDistance - _runUp : 0);

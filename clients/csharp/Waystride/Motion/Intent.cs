@@ -8,7 +8,7 @@ using Phase = Waystride.V1.Jump.Types.Phase;
 
 namespace Waystride.Movement
 {
-    /// <summary>What one of a pilot's requests asks for, read back from the wire's numbers as the server will read it.</summary>
+    /// <summary>One of a pilot's requests, decoded from its rounded numbers exactly as the server will decode it.</summary>
     internal readonly struct Intent
     {
         private const uint DefaultHoldMs = 500, MaxHoldMs = 10_000;
@@ -30,10 +30,10 @@ namespace Waystride.Movement
         public bool IsInJump => _request.Jump?.Phase == Phase.Redirect;
 
         /// <summary>The trip that the request starts.</summary>
-        /// <param name="stride">The unit's stride as the request finds it, and then as it sets off.</param>
+        /// <param name="gaitState">The unit's gait state before the request. It is changed to the state at the start of the trip.</param>
         /// <param name="airborne">Whether it is in the air once the request is made.</param>
-        /// <param name="pace">The factor on its gaits.</param>
-        /// <param name="nowMs">When it sets off.</param>
+        /// <param name="pace">The multiplier for its gaits' speeds.</param>
+        /// <param name="nowMs">When the trip starts.</param>
         /// <param name="ground">What it travels on.</param>
         /// <param name="whole">Whether the trip has all of the route that was asked for.</param>
         public Motion Plan(ref GaitState gaitState, bool airborne, double pace, long nowMs, Ground ground, out bool whole)
@@ -44,7 +44,8 @@ namespace Waystride.Movement
             {
                 ahead.Add(_route!.PointAt(i));
             }
-            // A redirect that a stall has held until after the landing still crosses its gap.
+            // A network stall can delay a jump's redirect until after the landing. The route may still cross the gap that
+            // was jumped.
             Passages passages = gaitState.PassagesAt(nowMs, rules);
             if (!airborne)
             {
@@ -61,7 +62,8 @@ namespace Waystride.Movement
             }
             else if (_request.Steer is Steer steer)
             {
-                // The ray goes on past the hold, as the server's does, so that the two round alike at a corner.
+                // The ray extends beyond the hold time, as the server's does, so that both round in the same way at a
+                // corner.
                 long holdMs = steer.HoldMs == 0 ? DefaultHoldMs : Math.Min(steer.HoldMs, MaxHoldMs);
                 double seconds = (holdMs + rules.MaxLagMs) / 1000.0;
                 ahead.Add(Claim + Wire.Direction(steer.Heading).Lift(0) * seconds * rules.TopSpeed * Num.Max(pace, 2));

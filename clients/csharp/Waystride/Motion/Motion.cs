@@ -5,15 +5,15 @@ using Waystride.V1;
 namespace Waystride.Movement
 {
     /// <summary>
-    /// A trip under way, as a series of stretches at one speed each. Each stretch begins at the exact moment that
-    /// the one before it ends, so it does not matter how often, or how late, anyone looks.
+    /// A trip in progress, as a series of stretches that each have one speed. Each stretch begins at the exact moment when
+    /// the previous one ends. So the result does not depend on how often or how late it is queried.
     /// </summary>
     internal sealed class Motion
     {
-        /// <summary>The time at which the unit stands, wherever it has got to.</summary>
+        /// <summary>The time at which the unit stops, wherever it is on the route.</summary>
         private readonly double _haltMs;
 
-        /// <summary>Where along the route this stretch begins and ends, and the stride at each.</summary>
+        /// <summary>The distances at which this stretch begins and ends, and the gait state at each.</summary>
         private double _from, _until;
         private GaitState _gaitState, _next;
 
@@ -25,15 +25,15 @@ namespace Waystride.Movement
 
         public Route Route { get; private set; }
 
-        /// <summary>The factor on the gaits' speeds.</summary>
+        /// <summary>The multiplier for the gaits' speeds.</summary>
         public double Pace { get; private set; }
 
         public double Speed { get; private set; }
 
-        /// <summary>When the present speed was taken up, or when the unit arrived.</summary>
+        /// <summary>When the current speed began. For a standing unit, when it arrived.</summary>
         public double SinceMs { get; private set; }
 
-        /// <summary>The distance at which the unit will stand if its speed stays as it is.</summary>
+        /// <summary>The distance at which the unit will stop, if its speed does not change.</summary>
         public double End { get; private set; }
 
         /// <summary>Whether some of the route is still ahead, even if the speed is 0 for now.</summary>
@@ -47,7 +47,10 @@ namespace Waystride.Movement
 
         public Motion Clone() => (Motion)MemberwiseClone();
 
-        /// <summary>Passes every stretch that is over by now. Each ends further along the route.</summary>
+        /// <summary>
+        /// Advances past every stretch that has ended by now. The loop ends, because each stretch ends further along the
+        /// route.
+        /// </summary>
         public void CatchUp(long nowMs, Ground ground)
         {
             while (IsMoving && Speed > 0)
@@ -62,7 +65,7 @@ namespace Waystride.Movement
             }
         }
 
-        /// <summary>Changes the pace from now on, on the same route. It must have caught up.</summary>
+        /// <summary>Changes the pace from now on, and keeps the route. Call <see cref="CatchUp"/> first.</summary>
         public void Alter(long nowMs, double pace, Ground ground)
         {
             if (IsMoving)
@@ -79,7 +82,10 @@ namespace Waystride.Movement
             LookAhead(ground);
         }
 
-        /// <summary>Ends the route at a distance, or where the unit is if it is past that. It must have caught up.</summary>
+        /// <summary>
+        /// Ends the route at a distance, or at the unit's position if it has already passed that distance. Call
+        /// <see cref="CatchUp"/> first.
+        /// </summary>
         public void Cut(double distance, long nowMs, Ground ground)
         {
             Alter(nowMs, Pace, ground);
@@ -93,7 +99,7 @@ namespace Waystride.Movement
 
         public Vec3 Position(long timeMs) => Route.Position(Distance(timeMs));
 
-        /// <summary>The stride at a time in this stretch.</summary>
+        /// <summary>The gait state at a time in this stretch.</summary>
         public GaitState GaitStateAt(long timeMs, Ground ground)
         {
             GaitState gaitState = _gaitState;
@@ -101,12 +107,16 @@ namespace Waystride.Movement
             return gaitState;
         }
 
-        /// <summary>Works out the stretch that begins here. It goes round again only for a change of stride on the spot.</summary>
+        /// <summary>
+        /// Computes the stretch that begins at <c>from</c>. The loop repeats only if the gait state changes without any
+        /// movement.
+        /// </summary>
         private void LookAhead(Ground ground)
         {
             while (true)
             {
-                // Whole centimetres a second, as observers are told, and never more than is allowed.
+                // Round down to whole centimetres a second. That is what observers receive, and it never exceeds the
+                // allowed speed.
                 double speed = _gaitState.IsDashing ? _gaitState.Dash.Speed : ground.Rules.Speed(Gait) * Pace;
                 Speed = Math.Floor(speed * 100.0 + 1e-6) / 100.0;
                 End = Route.Length;

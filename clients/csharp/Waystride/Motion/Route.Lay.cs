@@ -6,20 +6,26 @@ using Waystride.Movement;
 
 namespace Waystride
 {
-    // Routes against the terrain: laying them as the server does, and ending them at obstacles.
+    // Fits routes to the terrain as the server does, and ends them at obstacles.
     public sealed partial class Route
     {
-        /// <summary>The most points that the terrain's heights may give a route. It is cut after them.</summary>
+        /// <summary>The most points that a route may have after the terrain's heights are added. The rest is cut off.</summary>
         private const int MaxLaidPoints = 1024;
 
-        /// <summary>How far short of an obstacle a route is cut.</summary>
+        /// <summary>How far before an obstacle a route ends, in metres.</summary>
         private const double Clearance = 0.05;
 
-        /// <summary>Kept from call to call, since a joystick drapes on every frame. It holds the points of one line.</summary>
+        /// <summary>
+        /// A buffer that is reused between calls, because joystick control computes heights on every frame. It holds the
+        /// points of one line.
+        /// </summary>
         [ThreadStatic]
         private static List<Vec3>? _draped;
 
-        /// <summary>A straight route at the terrain's heights. It goes nowhere unless the strict sweep joins its ends.</summary>
+        /// <summary>
+        /// A straight route at the terrain's heights. If the strict sweep does not reach the end, the route has only its
+        /// start point.
+        /// </summary>
         internal static Route Draped(Vec3 start, Vec3 end, Passage passage, Terrain terrain)
         {
             List<Vec3> way = _draped ??= new List<Vec3>();
@@ -35,7 +41,9 @@ namespace Waystride
             return new Route(start, passage.IsFly, way);
         }
 
-        /// <summary>As much of a route as the terrain and the rules' limits allow, and whether that is all of it.</summary>
+        /// <summary>
+        /// The part of a route that the terrain and the rules' limits allow, and whether that is the whole route.
+        /// </summary>
         internal static Route Lay(Vec3 start, List<Vec3> rest, Passages passages, Ground ground, out bool whole)
         {
             var route = new Route(start, passages.First.IsFly);
@@ -54,7 +62,9 @@ namespace Waystride
             return route;
         }
 
-        /// <summary>Where the route must end, if it meets an obstacle after a distance.</summary>
+        /// <summary>
+        /// The distance at which a route must end because of an obstacle. Only the part after <c>from</c> is checked.
+        /// </summary>
         internal double? Stop(double from, Terrain terrain)
         {
             for (var legs = new Legs(this, from, double.PositiveInfinity); terrain.HasObstacles && legs.MoveNext(out Leg leg);)
@@ -67,14 +77,15 @@ namespace Waystride
             return null;
         }
 
-        /// <summary>Extends the route towards a point, and says whether it may go on from there.</summary>
+        /// <summary>Extends the route towards a point. Returns whether more points may be added after it.</summary>
         private bool LayTo(Vec3 to, Passages passages, Tracer tracer, Terrain terrain, out bool asAsked)
         {
             double room = passages.Metres - Length, length = End.GroundDistance(to);
             bool reached = room > 0 && room < length
                 ? Trace(tracer, Wire.Round(Vec3.Between(End, to, room / length)), passages.First) && Trace(tracer, to, passages.Then)
                 : Trace(tracer, to, passages.At(Length));
-            // The line decides which storey a unit gets to, and no line leads straight up to one.
+            // The storey that a unit reaches depends on the floors along the line. It cannot go straight up to another
+            // storey.
             asAsked = !terrain.HasStoreys || terrain.OnOneFloor(End, End.WithY(to.Y));
             return reached && (asAsked || length > 0.02) && _count <= MaxLaidPoints;
         }

@@ -5,7 +5,10 @@ using Waystride.V1;
 
 namespace Waystride
 {
-    /// <summary>A line through one or more points. Distances along it are metres on the ground plane, unless it is flown.</summary>
+    /// <summary>
+    /// A line through one or more points. Distances along it are in metres. They are measured on the ground plane, unless
+    /// the route is flown.
+    /// </summary>
     public sealed partial class Route
     {
         // Only the code that makes a route extends it, so a finished one can be shared.
@@ -43,14 +46,17 @@ namespace Waystride
                 : End;
         }
 
-        /// <summary>The direction of travel at a distance; at the end, that of the last leg. Null if there is none.</summary>
+        /// <summary>
+        /// The direction of travel at a distance, or null if there is none. At the end, it is the direction of the last
+        /// leg.
+        /// </summary>
         public Vec2? Direction(double distance)
         {
             int index = Math.Min(Passed(distance), _count - 2);
             return index < 0 ? null : (_points[index + 1].Position - _points[index].Position).XZ.TryNormalize();
         }
 
-        /// <summary>The points of the part between two distances, which are at least the one at the first.</summary>
+        /// <summary>The points of the part between two distances. The result always includes the point at <c>from</c>.</summary>
         public List<Vec3> Points(double from, double to)
         {
             var points = new List<Vec3> { Position(from) };
@@ -65,7 +71,7 @@ namespace Waystride
             return points;
         }
 
-        /// <summary>The whole triples of a motion's route, or null if it has none.</summary>
+        /// <summary>The route of a motion, from its complete x, y, z triples. Null if it has none.</summary>
         internal static Route? Of(UnitMotion motion)
         {
             if (motion.Route.Count < 3)
@@ -94,7 +100,10 @@ namespace Waystride
             return cut;
         }
 
-        /// <summary>The distance at which the route passes closest to a point. Of passes that are about as close, the first.</summary>
+        /// <summary>
+        /// The distance at which the route passes closest to a point. If several passes are about equally close, it is the
+        /// first.
+        /// </summary>
         internal double Nearest(Vec3 point)
         {
             double nearest = 0, least = double.PositiveInfinity;
@@ -110,7 +119,9 @@ namespace Waystride
             return nearest;
         }
 
-        /// <summary>The part of a difference between two positions that counts as distance.</summary>
+        /// <summary>
+        /// The part of an offset that counts as distance: all of it for a flown route, and otherwise only x and z.
+        /// </summary>
         internal static Vec3 Measure(Vec3 offset, bool flown) => flown ? offset : offset.WithY(0);
 
         private void Extend(IReadOnlyList<Vec3> points)
@@ -121,7 +132,9 @@ namespace Waystride
             }
         }
 
-        /// <summary>A point that goes nowhere is dropped, but the drop off a ledge is kept, and takes no distance.</summary>
+        /// <summary>
+        /// Adds a point, unless it repeats the previous one. A vertical drop off a ledge is kept, and adds no distance.
+        /// </summary>
         private void Extend(Vec3 position)
         {
             double step = Measure(position - End, IsFlown).Length;

@@ -41,10 +41,10 @@ namespace Waystride.Movement
             (MaxLagMs, JumpMaxMs, JumpMaxHeight) = (wire.MaxLagMs, wire.JumpMaxMs, Wire.Metres(wire.JumpMaxHeight));
         }
 
-        /// <summary>The speed of the fastest gait, before any multiplier.</summary>
+        /// <summary>The speed of the fastest gait, before it is multiplied by the pace.</summary>
         public double TopSpeed => Math.Max(Math.Max(_run, _sprint), Math.Max(_swim, _fly));
 
-        /// <summary>The speed of a gait, before any multiplier.</summary>
+        /// <summary>The speed of a gait, before it is multiplied by the pace.</summary>
         public double Speed(Gait gait) => gait switch
         {
             Gait.Sprint => _sprint,
@@ -53,7 +53,7 @@ namespace Waystride.Movement
             _ => _run,
         };
 
-        /// <summary>A copy with every gait at 1 m/s, under which the pace is the speed.</summary>
+        /// <summary>A copy with every gait at 1 m/s, so that the pace equals the speed.</summary>
         public Rules WithUnitSpeeds()
         {
             var rules = (Rules)MemberwiseClone();

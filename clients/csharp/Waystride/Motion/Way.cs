@@ -5,21 +5,24 @@ using Waystride.Maps;
 
 namespace Waystride.Movement
 {
-    /// <summary>The way that the server takes a unit to have gone: along its route for some distance, then off it to a claim.</summary>
+    /// <summary>
+    /// The path that the server assumes a unit took: along its route for some distance, and then off the route to a claimed
+    /// position.
+    /// </summary>
     internal sealed class Way
     {
         /// <summary>The longest way around a corner, from the route to a claim.</summary>
         private const double MaxDetour = 4.0;
 
-        /// <summary>A claim this close is on the route, and was only rounded.</summary>
+        /// <summary>A claim this close to the route counts as on it. The difference is only rounding.</summary>
         private const double Rounding = 0.02;
 
-        /// <summary>The most legs from which one claim is tried.</summary>
+        /// <summary>The most legs that are tried as the starting point for one claim.</summary>
         private const int MaxTries = 8;
 
         private readonly double _along;
 
-        /// <summary>Ends at the claim, nudged out of any wall.</summary>
+        /// <summary>The part after the route. It ends at the claim, moved out of any wall.</summary>
         private readonly Route _tail;
 
         private Way(double along, Route tail) => (_along, _tail) = (along, tail);
@@ -29,7 +32,7 @@ namespace Waystride.Movement
         {
             (Terrain terrain, Rules rules, bool flown) = (ground.Terrain, ground.Rules, passages.First.IsFly);
             List<Pass> passes = PassesBy(route, claim, flown, rules.Tolerance, out Pass nearest);
-            // A jump can end a little further on than the point of its route that the claim is nearest.
+            // A jump can end a little beyond the point of its route that is nearest to the claim.
             Passage PassageAt(Pass pass) => passages.At(pass.Distance - rules.Tolerance);
             if (passes.Count == 0 || !(terrain.Nudge(claim, inJump || flown, rules.WallTolerance, nearest.Point, PassageAt(nearest)) is Vec3 goal))
             {
@@ -57,11 +60,11 @@ namespace Waystride.Movement
                     return direct;
                 }
             }
-            // The unit may have parted from its route well back: it kept to a ledge, or landed on one.
+            // The unit may have left its route much earlier, if it stayed on a ledge or landed on one.
             return (terrain.IsFlat ? null : Straight(0, route.Position(0), passes[0])) ?? Detour(passes[0], goal, flown, terrain);
         }
 
-        /// <summary>Takes a stride from the start of the route to the claim.</summary>
+        /// <summary>Advances a gait state from the start of the route to the claim.</summary>
         public void Cover(Route route, ref GaitState gaitState, Ground ground)
         {
             gaitState.Cover(route, 0, _along, ground);
@@ -87,22 +90,23 @@ namespace Waystride.Movement
             }
             passes.RemoveAll(pass => !(pass.Gap <= tolerance));
 
-            // A route may double back, so the earliest pass counts, as the cheapest. But the legs on both sides of
-            // a waypoint are one pass, and there the nearer leg is the one that the unit was on.
+            // A route may pass the same place twice. Prefer the earliest pass, which charges the least distance. But the
+            // legs on both sides of a waypoint count as one pass, and of those the nearer leg is the one that the unit was
+            // on.
             int same = 0;
             while (same < passes.Count && passes[same].Distance <= passes[0].Distance + 2.0 * tolerance)
             {
                 same++;
             }
             Num.SortBy(passes, same, pass => Num.ToUInt(pass.Gap / Rounding));
-            // And a claim exactly on a leg that the unit has got to is believed.
+            // Also prefer a leg that the claim is exactly on, if the unit has reached it.
             Num.SortBy(passes, passes.Count, pass => pass.Gap > Rounding || pass.Distance > 2.0 * tolerance ? 1 : 0);
             return passes;
         }
 
         /// <summary>
-        /// Around whatever is between a leg and the claim. A unit that passed a pillar on the other side left the
-        /// leg before it, so the way from further back comes first.
+        /// A path around whatever is between a leg and the claim. A unit that passed a pillar on the other side left the
+        /// leg before the pillar, so a path from further back is tried first.
         /// </summary>
         private static Way? Detour(Pass pass, Vec3 claim, bool flown, Terrain terrain)
         {

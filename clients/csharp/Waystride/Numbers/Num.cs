@@ -16,7 +16,10 @@ namespace Waystride
         /// <summary>NaN stays NaN.</summary>
         public static double Clamp(double value, double low, double high) => value < low ? low : value > high ? high : value;
 
-        /// <summary>Halves go away from zero. Runtimes differ on the number just under a half, so it is done here.</summary>
+        /// <summary>
+        /// Rounds halves away from zero. It is implemented here because runtimes disagree about the largest number below
+        /// one half.
+        /// </summary>
         public static double Round(double value)
         {
             double whole = Math.Truncate(value);

@@ -20,7 +20,7 @@ namespace Waystride
         /// <summary>The most points in a <see cref="Trail"/>.</summary>
         public const int MaxTrailPoints = 32;
 
-        /// <summary>The nearest point that the wire can carry.</summary>
+        /// <summary>The nearest point in whole centimetres, which the protocol can represent.</summary>
         public static Point ToPoint(this Vec3 metres) => new Point { X = Pack(metres.X), Y = Pack(metres.Y), Z = Pack(metres.Z) };
 
         /// <summary>A point in metres. One that is absent is the origin.</summary>

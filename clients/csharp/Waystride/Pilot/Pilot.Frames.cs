@@ -10,15 +10,15 @@ using Kind = Waystride.V1.SceneEvent.KindOneofCase;
 
 namespace Waystride
 {
-    // What a pilot takes from the server's frames.
+    // How a pilot handles the server's frames.
     public sealed partial class Pilot
     {
-        /// <summary>Takes in what a frame says about this unit.</summary>
+        /// <summary>Handles the events of a frame that concern this unit.</summary>
         public void HandleFrame(ServerFrame frame, long nowMs)
         {
             // The frame may end the ride, or take the mount away from the client.
             _mountPilot = null;
-            // Whatever overrules the client comes with the unit's motion, later in the same frame.
+            // A Correction or a UnitControl overrules the client. The unit's new motion follows later in the same frame.
             bool overruled = false;
             for (int i = 0; i < frame.Events.Count; i++)
             {
@@ -41,7 +41,8 @@ namespace Waystride
                         break;
                     case Kind.Pace when sceneEvent.Pace.Unit == Unit && _predictsGaits:
                         SetPace(sceneEvent.Pace.PerMille / 1000.0, nowMs);
-                        // The server changed speed a while ago, and has the unit somewhere else by now.
+                        // The server changed the speed some time ago, so its position for the unit now differs from the
+                        // pilot's. Report the position again.
                         if (!overruled && _pathRequest == PathRequest.None && _motion.IsMoving && !_motion.IsDashing)
                         {
                             ReportOnward(null, nowMs);
@@ -61,7 +62,8 @@ namespace Waystride
         private void HandleMotion(UnitMotion motion, bool enters, bool overruled, long nowMs)
         {
             _mount = motion.Mount;
-            // After a resume, the unit may be in flight, or swimming through shallows.
+            // After a resume, the unit may be flying, or swimming in shallow water. The pilot cannot tell that from the
+            // terrain.
             bool isNewGait = enters && motion.Gait.Known() != _motion.Gait && !_motion.IsMoving;
             if (overruled || isNewGait || !IsClientControlled)
             {
@@ -73,7 +75,8 @@ namespace Waystride
             }
             else if (motion.Cause == Cause.Server && !enters && _pathRequest == PathRequest.None)
             {
-                // It met something that the pilot does not know of. A claim settles it.
+                // The server changed the unit's motion for a reason that the pilot does not know. Reporting the position
+                // and the route again makes the two agree.
                 ReportOnward(null, nowMs);
             }
             if (!_predictsGaits && motion.Cause != Cause.Forced)
@@ -93,7 +96,7 @@ namespace Waystride
             }
         }
 
-        /// <summary>Keeps the terrain in step with the obstacles, and with the buildings in view.</summary>
+        /// <summary>Updates the terrain when an obstacle changes, or when a building enters the view, changes or leaves.</summary>
         private void UpdateObstacles(SceneEvent sceneEvent, long nowMs)
         {
             IList<ulong> none = Array.Empty<ulong>();
@@ -140,14 +143,15 @@ namespace Waystride
             }
         }
 
-        /// <summary>Takes a route that the server has found as the unit's own.</summary>
+        /// <summary>Makes the unit follow a route that the server has found for a GoTo.</summary>
         private void FollowServerRoute(UnitMotion motion, long nowMs)
         {
             if (!(Route.Of(motion) is Route route))
             {
                 return;
             }
-            // A route that is told again, at a change of gait, must not take the unit back to there.
+            // The server sends the route again when the gait changes. Skip the part that the unit has already passed, so
+            // that it does not go back.
             Vec3 here = Position(nowMs);
             double passed = route.Nearest(here);
             if (passed > 0 && route.Position(passed).Distance(here) <= _ground.Rules.Tolerance)
@@ -162,7 +166,7 @@ namespace Waystride
             _motion = new Motion(route, gaitState, _motion.Pace, nowMs, _ground);
         }
 
-        /// <summary>Drops whatever the unit was doing, for a motion of the server's.</summary>
+        /// <summary>Cancels whatever the unit was doing, and gives it a motion from the server.</summary>
         private void ApplyServerMotion(UnitMotion motion, long nowMs)
         {
             if (!(Route.Of(motion) is Route route))

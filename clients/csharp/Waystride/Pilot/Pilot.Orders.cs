@@ -10,7 +10,9 @@ namespace Waystride
     // What a game can tell its unit to do, apart from following a joystick.
     public sealed partial class Pilot
     {
-        /// <summary>Sets off through some points, off any ledges, as far as the walls allow. A long path is sent in parts.</summary>
+        /// <summary>
+        /// Moves along a path. The unit drops off ledges, and stops where a wall blocks it. A long path is sent in parts.
+        /// </summary>
         public void Go(IReadOnlyList<Vec3> path, long nowMs)
         {
             if (IsFinite(path))
@@ -20,7 +22,7 @@ namespace Waystride
             }
         }
 
-        /// <summary>As <see cref="Go"/>, for a whole trip, which is made without sprinting if it is short.</summary>
+        /// <summary>Like <see cref="Go"/>, but the path is a whole trip. If the trip is short, the unit does not sprint.</summary>
         public void Click(IReadOnlyList<Vec3> path, long nowMs)
         {
             if (IsFinite(path))
@@ -30,8 +32,11 @@ namespace Waystride
             }
         }
 
-        /// <summary>Stops, and has the server find a way to a goal, off ledges too if <paramref name="falling"/>.</summary>
-        /// <returns>The id that its <see cref="PathAnswer"/> will have, or null if the order is ignored, as it is in a jump.</returns>
+        /// <summary>
+        /// Stops, and asks the server for a path to a goal. If <c>falling</c> is true, the path may drop off ledges.
+        /// Returns the id that the <c>PathAnswer</c> will have. There is no id if the order is ignored, for example during
+        /// a jump.
+        /// </summary>
         public uint? GoTo(Vec3 goal, bool falling, long nowMs)
         {
             if (IsAirborne || !TakesOrders(nowMs) || !goal.IsFinite)
@@ -46,7 +51,7 @@ namespace Waystride
             return _pathId;
         }
 
-        /// <summary>Goes along a heading for a time, or until a wall. In the air it is ignored.</summary>
+        /// <summary>Moves along a heading for a time, or until it reaches a wall. The order is ignored during a jump.</summary>
         public void Steer(uint heading, uint holdMs, long nowMs)
         {
             if (!IsAirborne)
@@ -70,7 +75,7 @@ namespace Waystride
             Order(new ClientFrame { Stop = request }, nowMs);
         }
 
-        /// <summary>Leaves the ground, and carries on the way that it was going.</summary>
+        /// <summary>Starts a jump. The unit continues along its route.</summary>
         public void Jump(Leap leap, long nowMs)
         {
             if (!IsAirborne && !_motion.Flies && TakesOrders(nowMs))
@@ -80,7 +85,7 @@ namespace Waystride
             }
         }
 
-        /// <summary>Comes down, and carries on the way that it was going.</summary>
+        /// <summary>Ends a jump. The unit continues along its route.</summary>
         public void Land(long nowMs)
         {
             if (!IsAirborne)
@@ -89,15 +94,17 @@ namespace Waystride
             }
             _leap = null;
             ReportOnward(Phase.Land, nowMs);
-            // A Jump cannot say that the unit is pushing at a wall, which is what keeps its sprint.
+            // A unit that pushes against a wall keeps its sprint. A Jump request cannot report that, so a Move must follow.
             if (_course is { AgainstWall: true })
             {
                 ReportOnward(null, nowMs);
             }
         }
 
-        /// <summary>Dashes in a direction if the server has granted one, and returns whether it did.</summary>
-        /// <remarks>For a unit that uses <see cref="Sync"/>, the game's engine makes the dash, at <see cref="MaxSpeed"/>.</remarks>
+        /// <summary>
+        /// Dashes in a direction if the server has granted a dash, and returns whether it did. If the game uses
+        /// <see cref="Sync"/>, its engine must perform the dash, at <see cref="MaxSpeed"/>.
+        /// </summary>
         public bool Dash(Vec2 direction, long nowMs)
         {
             bool isPlaced = !_isSynced || _writer != null;

@@ -7,12 +7,13 @@ using Phase = Waystride.V1.Jump.Types.Phase;
 
 namespace Waystride
 {
-    // Turns what the unit is doing into requests, and keeps the pilot in step with their effect.
+    // Turns the unit's movement into requests, and predicts the effect of each request.
     public sealed partial class Pilot
     {
         /// <summary>
-        /// How long a unit stands at its route's end before the pilot calls it a stop. The server would wait for its
-        /// longest lag to open a portal, and the two clocks could disagree on whether the sprint is over.
+        /// How long a unit stands at the end of its route before the pilot sends a Stop. Without the Stop, the server would
+        /// wait for <c>max_lag</c> before it opens a portal. The client and the server could also disagree on whether the
+        /// sprint has ended.
         /// </summary>
         private const double LingerMs = 250;
 
@@ -23,7 +24,8 @@ namespace Waystride
             bool idle = !_motion.IsMoving && _course == null && !IsAirborne && _pathRequest != PathRequest.Pending;
             if (_isSynced)
             {
-                // Orders from before the first Sync would otherwise be built and then ignored, on every frame.
+                // Drop the path from before the first Sync. Otherwise its requests would be built and then ignored on every
+                // frame.
                 _rest.Clear();
             }
             else if (idle && nowMs >= _motion.SinceMs + LingerMs && (_needsStop || GaitStateAt(nowMs).HasMomentum))
@@ -59,7 +61,8 @@ namespace Waystride
                 request.Move = new Move { Unit = Unit, Epoch = Epoch, TripDistance = _trip, AgainstWall = _course is { AgainstWall: true } };
             }
 
-            // A part with no point ahead would never use up the rest, whatever limit the server names.
+            // Send at least one point ahead, whatever limit the server sets. Otherwise the rest of the path would never get
+            // shorter.
             int sent = (int)Math.Min(ahead.Count, Math.Max(_ground.Rules.MaxRoutePoints - 1, 1));
             var route = request.Move?.Route ?? request.Jump.Route;
             route.AddPoint(last);
@@ -80,7 +83,10 @@ namespace Waystride
             }
         }
 
-        /// <summary>Does what the server will do with a request, and queues it. Returns whether the unit set off on the whole route.</summary>
+        /// <summary>
+        /// Queues a request, and predicts what the server will do with it. Returns true if the unit started on the whole
+        /// route, and false if the route was cut short or the order ignored.
+        /// </summary>
         private bool Order(ClientFrame request, long nowMs, Dash dash = default)
         {
             _rest.Clear();
@@ -91,7 +97,8 @@ namespace Waystride
             (_pathRequest, _facing) = (PathRequest.None, Rotation(nowMs));
             var intent = new Intent(request);
             GaitState gaitState = GaitStateAt(nowMs);
-            // The server cannot know the curve that the unit took, so its gait is taken as the truth.
+            // The server does not know the exact curve that the joystick steered. Compute the gait from the reported route
+            // as the server will, so that the two agree.
             if (_reported is var (start, shown)
                 && Way.Find(shown.Route, intent.Claim, intent.IsInJump, start.PassagesAt(nowMs, _ground.Rules), _ground) is Way way)
             {

@@ -5,28 +5,33 @@ using Waystride.Movement;
 
 namespace Waystride
 {
-    // Joystick control. The unit turns on every frame, and the server hears of it only when the route that it was
-    // last given has stopped being a fair account.
+    // Joystick control. The unit can turn on every frame. The pilot sends a new route only when the last one no longer
+    // matches the unit's real movement closely enough.
     public sealed partial class Pilot
     {
-        /// <summary>How far ahead a route goes, in seconds at the top speed.</summary>
+        /// <summary>The length of a reported route, in seconds at the top speed.</summary>
         private const double LookAhead = 2.0;
 
-        /// <summary>A route with fewer seconds left than this is renewed, so that observers see no pause.</summary>
+        /// <summary>
+        /// A new route is sent when fewer than this many seconds of the old one are left, so that observers see no pause.
+        /// </summary>
         private const double RenewAt = 0.5;
 
-        /// <summary>How far the unit may get from the route, leaving a frame's worth of the protocol's 0.5 m.</summary>
+        /// <summary>
+        /// How far the unit may move away from the reported route, in metres. The protocol allows 0.5 m, and the rest is a
+        /// margin for one frame.
+        /// </summary>
         private const double MaxStray = 0.35;
 
         /// <summary>The cosine of a turn that is reported at once: 30 degrees.</summary>
         private const double SharpTurn = 0.866;
 
-        /// <summary>A wall nearer than this is being touched.</summary>
+        /// <summary>The unit touches a wall if the wall is nearer than this, in metres.</summary>
         private const double Touch = 0.05;
 
         /// <summary>
-        /// Holds the joystick in a direction, or lets go of it for one that is null, zero or not finite. Call it on
-        /// every frame of the game. A unit that meets a wall slides along it at full speed.
+        /// Sets the joystick's direction. A direction that is null, zero or not finite releases it. Call it on every frame
+        /// of the game. A unit that meets a wall slides along it at full speed.
         /// </summary>
         public void Stick(Vec2? direction, long nowMs)
         {
@@ -62,21 +67,25 @@ namespace Waystride
             }
         }
 
-        /// <summary>A unit rests a centimetre from a wall, and must feel it at however shallow an angle.</summary>
+        /// <summary>
+        /// A unit stops 1 cm from a wall. Probe 1 cm further on each axis, to detect the wall even at a very shallow angle.
+        /// </summary>
         private static double Feeler(double part) => part * Touch + Math.Sign(part) * 0.01;
 
         private bool IsUnblocked(Vec3 here, Vec2 way, Passage passage) =>
             Terrain.Cross(here, here + (way * Touch).Lift(0), passage) != null
             && Terrain.Cross(here, here + new Vec3(Feeler(way.X), 0, Feeler(way.Z)), passage) != null;
 
-        /// <summary>The open way along a wall that is nearest to a push, which is zero in a corner.</summary>
+        /// <summary>
+        /// The unblocked direction along a wall that is closest to the joystick's direction. In a corner, it is zero.
+        /// </summary>
         private Vec2 Slide(Vec3 here, Vec2 push, Passage passage)
         {
             (Vec2 best, double most) = (Vec2.Zero, 0);
             foreach (Vec2 wall in Terrain.Grid.EdgeDirections)
             {
                 Vec2 axis = wall * wall.Dot(push);
-                // Nearly head on, it runs on the spot.
+                // A unit that faces the wall almost directly does not slide. It runs without moving.
                 if (axis.LengthSquared > most && axis.Length > 0.1 && IsUnblocked(here, axis.Normalize(), passage))
                 {
                     (best, most) = (axis.Normalize(), axis.LengthSquared);
@@ -85,7 +94,7 @@ namespace Waystride
             return best;
         }
 
-        /// <summary>Whether the unit is too far from where the server, by the last report, would have it.</summary>
+        /// <summary>Whether the unit is too far from the position that the server computes from the last report.</summary>
         private bool HasStrayed(long nowMs)
         {
             Motion? shown = _reported?.Shown;

@@ -5,7 +5,8 @@ using Waystride.V1;
 
 namespace Waystride
 {
-    // A unit that the game's own engine moves. The pilot only reports it, and says when it must be elsewhere.
+    // Support for a unit that the game's own engine moves. The pilot only reports the movement, and tells the game when the
+    // character must be put somewhere else.
     public sealed partial class Pilot
     {
         /// <summary>A longer step of physics counts as this long.</summary>
@@ -13,23 +14,25 @@ namespace Waystride
 
         private readonly EngineState _engine;
 
-        /// <summary>Whether the game has ever synced a character. From then on the pilot takes no other orders.</summary>
+        /// <summary>Whether the game has ever called <c>Sync</c>. After the first call, the pilot ignores orders to move.</summary>
         private bool _isSynced;
 
         /// <summary>Null until the game has been told where to put its character.</summary>
         private TrailWriter? _writer;
 
-        /// <summary>The body that the unit's trails are judged by, if the scene has one.</summary>
+        /// <summary>The body that the server uses to check the unit's trails, if the scene has one.</summary>
         public BodyInMetres? Body => _engine.Body;
 
         /// <summary>
-        /// Says where the game's engine has the unit, after a step of physics that covered <paramref name="deltaMs"/>. Call it
-        /// after every step. The pilot does all the reporting, and from the first call it ignores orders to move.
+        /// Tells the pilot where the game's engine has put the character, after a step of physics that lasted
+        /// <c>deltaMs</c>. Call it after every step. The pilot does all the reporting. After the first call, it ignores
+        /// orders to move.
         /// </summary>
-        /// <returns>
-        /// Usually null. If it is a position, put the character there and clear its velocity. That happens at the first
-        /// call, after a correction or a teleport, and at every call while the unit is frozen or the server moves it.
-        /// </returns>
+        /// <remarks>
+        /// Usually it returns no position. If it returns one, put the character there and clear its velocity. That happens
+        /// at the first call, after a correction or a teleport, and at every call while the unit is frozen or the server
+        /// moves it.
+        /// </remarks>
         public Vec3? Sync(Character character, double deltaMs, long nowMs)
         {
             (_isSynced, _leap) = (true, null);
@@ -62,12 +65,13 @@ namespace Waystride
         }
 
         /// <summary>
-        /// The fastest that the game's engine may move the unit over the ground, in metres a second. It follows the gait,
-        /// slows, hastes and dashes.
+        /// The highest speed at which the game's engine may move the unit over the ground, in metres a second. It depends
+        /// on the gait, on effects that change the speed, and on dashes.
         /// </summary>
         public double MaxSpeed(long nowMs)
         {
-            // The server reports deep water a round trip late, and would count the extra distance against the unit.
+            // The server reports swimming a round trip late. If the unit kept its land speed until then, the server would
+            // count the extra distance against it. So the pilot checks for deep water itself.
             bool swims = _engine.Gait != Gait.Fly && _writer != null && IsInWater(_writer.Position);
             return _engine.MaxSpeed(swims ? Gait.Swim : _engine.Gait, nowMs);
         }

@@ -6,15 +6,19 @@ using Waystride.V1;
 
 namespace Waystride
 {
-    /// <summary>Moves one of the player's units at once, as the server will, and reports that in as few requests as will do.</summary>
+    /// <summary>
+    /// Predicts one of the player's units by the server's own rules, and reports its movement in as few requests as
+    /// possible.
+    /// </summary>
     /// <remarks>
-    /// Times are milliseconds from 0 up, on any clock that never goes back. Orders are ignored while the unit is frozen
-    /// or the server moves it, and so is one with a point that is not finite. Outside a <see cref="Session"/>, give it
-    /// every frame through <see cref="Hear"/>, and on each frame of the game send whatever <see cref="Poll"/> returns.
+    /// Times are milliseconds from 0 up, on any clock that never goes back. Orders are ignored while the unit is frozen or
+    /// the server moves it. An order with a point that is not finite is also ignored. If you use a pilot without a
+    /// <see cref="Session"/>, pass every frame from the server to <see cref="HandleFrame"/>. On each frame of the game,
+    /// send whatever <see cref="Poll"/> returns.
     /// </remarks>
     public sealed partial class Pilot
     {
-        /// <summary>The most requests waiting for <see cref="Poll"/>. Beyond it, orders are ignored.</summary>
+        /// <summary>The most requests that can wait to be polled. While that many wait, orders are ignored.</summary>
         private const int MaxRequests = 256;
 
         private readonly Queue<ClientFrame> _requests = new Queue<ClientFrame>();
@@ -27,19 +31,22 @@ namespace Waystride
 
         private Ground _ground;
 
-        /// <summary>What the unit really does.</summary>
+        /// <summary>The unit's predicted motion.</summary>
         private Motion _motion;
 
-        /// <summary>Under a joystick: the stride that the unit set off in, and how it would move on the route that it reported.</summary>
+        /// <summary>
+        /// During joystick control, what the server knows from the last report: the gait state at the start of the reported
+        /// route, and the motion along that route.
+        /// </summary>
         private (GaitState Start, Motion Shown)? _reported;
 
-        /// <summary>The joystick's course, and whether it is against a wall.</summary>
+        /// <summary>The direction in which the joystick moves the unit, and whether the unit is pushing against a wall.</summary>
         private (Vec2 Direction, bool AgainstWall)? _course;
 
         /// <summary>The length of a clicked trip in centimetres, or 0.</summary>
         private uint _trip;
 
-        /// <summary>How far the last GoTo has got, its id, and the length of the path that was found.</summary>
+        /// <summary>The state of the last GoTo request, its id, and the length of the path that was found.</summary>
         private PathRequest _pathRequest;
         private uint _pathId;
         private double _pathLength;
@@ -48,10 +55,10 @@ namespace Waystride
         private (DashGrant Grant, long UntilMs)? _grant;
         private long _frozenUntilMs;
 
-        /// <summary>Whether the unit has set off since it last said where it stood.</summary>
+        /// <summary>Whether the unit has started to move since it last reported a standing position.</summary>
         private bool _needsStop;
 
-        /// <summary>Where it faces while it has no route.</summary>
+        /// <summary>The unit's rotation while it has no route.</summary>
         private uint _facing;
         private bool _predictsGaits = true;
 
@@ -64,7 +71,10 @@ namespace Waystride
         /// </summary>
         private Pilot? _mountPilot;
 
-        /// <summary>A pilot for the hero of a Welcome. It puts obstacles on a copy of the terrain, and never on this one.</summary>
+        /// <summary>
+        /// A pilot for the hero of a Welcome. It puts obstacles on its own copy of the terrain, and never changes the given
+        /// one.
+        /// </summary>
         public Pilot(Welcome welcome, Terrain terrain, long nowMs)
         {
             (Unit, Epoch, IsClientControlled) = (welcome.Unit, welcome.Epoch, true);
@@ -89,7 +99,7 @@ namespace Waystride
             None,
             Pending,
 
-            /// <summary>The server's routes for the unit are its own.</summary>
+            /// <summary>The server found a path. The pilot follows the routes that the server sends for the unit.</summary>
             Found,
         }
 
@@ -99,28 +109,34 @@ namespace Waystride
         /// <summary>The epoch that its requests carry.</summary>
         public uint Epoch { get; private set; }
 
-        /// <summary>Whether the player moves the unit, and not the server.</summary>
+        /// <summary>Whether this client controls the unit. If not, the server moves it.</summary>
         public bool IsClientControlled { get; private set; }
 
-        /// <summary>Its own copy of the ground, with the obstacles that it has heard of.</summary>
+        /// <summary>The pilot's own copy of the terrain, with the obstacles that the server has reported so far.</summary>
         public Terrain Terrain => _ground.Terrain;
 
-        /// <summary>How the unit travelled, when it was last looked at.</summary>
+        /// <summary>The unit's gait, as of the last call that gave the pilot a time.</summary>
         public Gait Gait => _isSynced ? _engine.Gait : _motion.Gait;
 
-        /// <summary>Its speed then in metres a second, which is 0 if it stood.</summary>
+        /// <summary>
+        /// The unit's speed in metres a second, as of the last call that gave the pilot a time. It is 0 if the unit was
+        /// standing.
+        /// </summary>
         public double Speed => _writer?.Velocity.XZ.Length ?? (_motion.IsMoving ? _motion.Speed : 0);
 
-        /// <summary>Whether the unit had some of its route left, when it was last looked at. For a synced unit, whether it moved.</summary>
+        /// <summary>
+        /// Whether some of the unit's route was left, as of the last call that gave the pilot a time. If the game uses
+        /// <see cref="Sync"/>, it is whether the character moved in the last step.
+        /// </summary>
         public bool IsMoving => _writer != null ? _writer.Velocity != Vec3.Zero : _motion.IsMoving;
 
         /// <summary>Whether the unit is between <see cref="Jump"/> and <see cref="Land"/>.</summary>
         public bool IsAirborne => _leap != null;
 
-        /// <summary>Whether the unit takes orders.</summary>
+        /// <summary>Whether the unit accepts orders now.</summary>
         public bool IsFree(long nowMs) => IsClientControlled && nowMs >= _frozenUntilMs && _requests.Count < MaxRequests;
 
-        /// <summary>Where the unit is. The arc of a <see cref="Jump"/> is not in it: that is the game's to draw.</summary>
+        /// <summary>Where the unit is. This does not include the arc of a <see cref="Jump"/>, which the game must draw.</summary>
         /// <remarks>
         /// In a <see cref="Session"/>, a unit that rides another of the player's units is where that unit's pilot is. A
         /// pilot with no session knows only the server's motions, which arrive later.
@@ -155,7 +171,7 @@ namespace Waystride
             return _motion.Route.Direction(_motion.Distance(nowMs)) is Vec2 direction ? Wire.Heading(direction) : _facing;
         }
 
-        /// <summary>Where it is, and then the points that it has yet to pass, in a new list.</summary>
+        /// <summary>A new list with the unit's position, followed by the points of its path that it has not passed yet.</summary>
         public List<Vec3> Ahead(long nowMs)
         {
             _motion.CatchUp(nowMs, _ground);
@@ -165,13 +181,15 @@ namespace Waystride
         }
 
         /// <summary>
-        /// A pilot for a companion, on the ground as this one knows it. It takes over when it hears the frame with that
-        /// unit's <see cref="UnitControl"/>. Its gait depends on its master, so it goes at the told speed.
+        /// Makes a pilot for a companion, with the terrain and obstacles that this pilot knows. The new pilot takes control
+        /// when it handles the frame with that unit's <c>UnitControl</c>. A companion's gait depends on its master, so the
+        /// pilot uses the speed that the server sends.
         /// </summary>
         public Pilot Companion(uint unit, long nowMs) => new Pilot(this, unit, nowMs).WithServerSpeed(nowMs);
 
-        /// <summary>Makes it go at whatever speed the server last told it, and leave gaits to the server.</summary>
-        /// <returns>This pilot.</returns>
+        /// <summary>
+        /// Makes the pilot use the speed that the server last sent, instead of predicting gaits. Returns this pilot.
+        /// </summary>
         public Pilot WithServerSpeed(long nowMs)
         {
             _ground = new Ground(Terrain, _ground.Rules.WithUnitSpeeds());

@@ -4,24 +4,24 @@ using Waystride.V1;
 
 namespace Waystride.Sessions
 {
-    /// <summary>Pings, which keep a connection open, time it, and show when it is dead.</summary>
+    /// <summary>Pings, which keep a connection open, measure its round-trip time, and detect when it is dead.</summary>
     internal sealed class Heartbeat
     {
-        /// <summary>How long nothing at all may come while a ping is out.</summary>
+        /// <summary>The connection is dead if no frame arrives for this long while a ping is unanswered.</summary>
         public const long SilenceMs = 5000;
 
-        /// <summary>From a pong to the next ping.</summary>
+        /// <summary>The time from a pong to the next ping.</summary>
         private const long PeriodMs = 5000;
 
         private uint _nonce;
         private long _dueMs;
 
-        /// <summary>When the ping that is out was sent.</summary>
+        /// <summary>When the unanswered ping was sent.</summary>
         private long? _sentMs;
 
         public long ReceivedMs { get; set; }
 
-        /// <summary>Has the next ping go at once, since one that is out may never be answered.</summary>
+        /// <summary>Makes the next ping due at once, because a ping that was already sent may never be answered.</summary>
         public void Restart() => (_dueMs, _sentMs) = (0, null);
 
         public ClientFrame? Poll(long nowMs)
@@ -30,12 +30,13 @@ namespace Waystride.Sessions
             {
                 return null;
             }
-            // One that other news has kept waiting is replaced, or the server would hear nothing.
+            // If other frames keep arriving but the pong does not, send a new ping anyway. Otherwise the server might
+            // receive nothing from this client.
             (_nonce, _sentMs, _dueMs) = (unchecked(_nonce + 1), nowMs, nowMs + 2 * SilenceMs);
             return new ClientFrame { Ping = new PingRequest { Nonce = _nonce } };
         }
 
-        /// <summary>How long the ping took, if this answers the one that is out.</summary>
+        /// <summary>Returns the round-trip time, if this pong answers the latest ping.</summary>
         public long? HandlePong(uint nonce, long nowMs)
         {
             if (nonce != _nonce || !(_sentMs is long sentMs))

@@ -10,7 +10,9 @@ namespace Waystride.Sessions
     /// <summary>The pilots of a player's units in one scene.</summary>
     internal sealed class Pilots
     {
-        /// <summary>The most companions, and the most spans under obstacles. Beyond either, the connection is given up.</summary>
+        /// <summary>
+        /// The most companions, and the most spans that obstacles may close. Above either limit, the connection is closed.
+        /// </summary>
         private const int MaxCompanions = 4096, MaxClosedSpans = 1 << 24;
 
         private readonly SortedList<uint, Pilot> _companions = new SortedList<uint, Pilot>();
@@ -19,10 +21,13 @@ namespace Waystride.Sessions
 
         public Pilot Hero => All[0];
 
-        /// <summary>The hero's, and then the others in the order of their ids. A change makes a new array.</summary>
+        /// <summary>
+        /// The hero's pilot, followed by the companions' pilots in the order of their ids. The array never changes: a new
+        /// one replaces it.
+        /// </summary>
         public Pilot[] All { get; private set; }
 
-        /// <summary>Returns the limit that the frame broke, if it broke one.</summary>
+        /// <summary>Passes a frame to every pilot. If the frame exceeded a limit, returns a description of that.</summary>
         public string? HandleFrame(ServerFrame frame, long nowMs)
         {
             bool changed = false;
@@ -78,7 +83,7 @@ namespace Waystride.Sessions
         }
     }
 
-    /// <summary>What the pilots will have missed by the time that the terrain is there.</summary>
+    /// <summary>The events that arrive while the terrain is downloading. The pilots handle them once it is complete.</summary>
     internal sealed class Backlog
     {
         /// <summary>The most events kept.</summary>
@@ -92,7 +97,7 @@ namespace Waystride.Sessions
 
         public long SinceMs { get; }
 
-        /// <summary>Returns whether there was room.</summary>
+        /// <summary>Stores the events of a frame that the pilots will need. Returns false if the backlog is too long.</summary>
         public bool Keep(ServerFrame frame, long nowMs)
         {
             // Copies, since the game gets the same events and may change them.
@@ -105,7 +110,7 @@ namespace Waystride.Sessions
             return _events <= MaxEvents;
         }
 
-        /// <summary>Returns the first limit that a frame broke, if one did.</summary>
+        /// <summary>Passes the stored frames to the pilots. If a frame exceeded a limit, returns a description of that.</summary>
         public string? Replay(Pilots pilots)
         {
             string? problem = null;

@@ -6,40 +6,49 @@ using Reason = Waystride.V1.Closed.Types.Reason;
 
 namespace Waystride.Sessions
 {
-    /// <summary>Where a session connects next, when, and as whom.</summary>
+    /// <summary>Decides which address a session connects to next, when, and with which ticket or resume token.</summary>
     internal sealed class Reconnect
     {
-        /// <summary>The wait after a first failure, which doubles up to the longest. Each is cut by up to half.</summary>
+        /// <summary>
+        /// The wait after the first failure. It doubles with each failure, up to the longest wait. Jitter shortens each
+        /// wait by up to half.
+        /// </summary>
         private const long FirstWaitMs = 250, LongestWaitMs = 5000;
 
-        /// <summary>How many redirects and expired tokens in one run of failures are acted on with no wait.</summary>
+        /// <summary>In one series of failures, this many redirects and expired resume tokens are retried without a wait.</summary>
         private const int ImmediateReroutes = 4;
 
-        /// <summary>How often an address from a redirect may fail before one that it was given is tried again.</summary>
+        /// <summary>
+        /// How many times the address from a redirect may fail. After one more failure, the session returns to its original
+        /// addresses.
+        /// </summary>
         private const int MaxRedirectFailures = 3;
 
-        /// <summary>The addresses that it was given, and which of them is next.</summary>
+        /// <summary>The addresses that the game gave, and the index of the next one to try.</summary>
         private readonly string[] _addresses;
         private int _nextAddress;
 
         private readonly Options _options;
         private ByteString _resume;
 
-        /// <summary>Where a redirect has sent the player, with what ticket, and how often that has failed.</summary>
+        /// <summary>The address and the ticket from a redirect, and how many times that address has failed.</summary>
         private string? _redirect;
         private string _ticket = "";
         private int _redirectFailures;
 
-        /// <summary>A connection that ends sooner than this after its Welcome is one more failure in a row.</summary>
+        /// <summary>
+        /// If a connection ends sooner than this after its Welcome, the series of failures continues instead of starting
+        /// again.
+        /// </summary>
         private const long SteadyMs = 1000;
 
-        /// <summary>When the present connection was first welcomed.</summary>
+        /// <summary>When the current connection received its first Welcome.</summary>
         private long? _welcomedMs;
 
-        /// <summary>Those in a row, and when the first of them was.</summary>
+        /// <summary>The number of failures in a row, and the time of the first one.</summary>
         private long _failures, _failingSinceMs;
 
-        /// <summary>How many of them were redirects and expired tokens.</summary>
+        /// <summary>How many of those failures were redirects or expired resume tokens.</summary>
         private long _reroutes;
 
         public Reconnect(string addresses, Options options) =>
@@ -62,7 +71,10 @@ namespace Waystride.Sessions
 
         public void NoteWelcome(ByteString resume, long nowMs) => (_resume, _welcomedMs, _ticket, _redirectFailures) = (resume, _welcomedMs ?? nowMs, "", 0);
 
-        /// <summary>When to connect again, if at all, after a connection ended with or without a word.</summary>
+        /// <summary>
+        /// Returns when to connect again, or nothing if the session should give up. <c>closed</c> is the server's Closed
+        /// message, if it sent one.
+        /// </summary>
         public long? RetryAt(Closed? closed, long nowMs)
         {
             (_failures, _welcomedMs) = (nowMs >= _welcomedMs + SteadyMs ? 0 : _failures, null);
@@ -81,13 +93,16 @@ namespace Waystride.Sessions
         private static bool IsTemporary(Reason reason) =>
             reason == Reason.TooSlow || reason == Reason.Idle || reason == Reason.Shutdown || reason == Reason.Full;
 
-        /// <summary>Null if another try cannot help, and true if the next one is of another kind.</summary>
+        /// <summary>
+        /// Chooses the next address and credentials. Returns null if retrying cannot help, true if a redirect or a rejected
+        /// credential changed how to connect, and false for an ordinary retry.
+        /// </summary>
         private bool? Reroute(Closed? closed)
         {
             if (closed?.Reason == Reason.Redirect)
             {
                 (_redirect, _ticket, _redirectFailures) = (closed.Address.Length > 0 ? closed.Address : Address, closed.Ticket, 0);
-                // Its token is kept for the case that the ticket fails.
+                // If the redirect has a ticket, keep the resume token in case the ticket is rejected.
                 _resume = _ticket.Length > 0 ? _resume : ByteString.Empty;
             }
             else if (closed?.Reason == Reason.ResumeExpired)

@@ -12,7 +12,10 @@ namespace Waystride
         /// <summary>Send the request.</summary>
         Send,
 
-        /// <summary>Close the connection once its requests have gone, and report nothing more of it.</summary>
+        /// <summary>
+        /// Close the connection after its requests have been sent. Do not report any more of its frames or errors to the
+        /// session.
+        /// </summary>
         Disconnect,
     }
 

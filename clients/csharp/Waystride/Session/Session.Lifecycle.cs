@@ -7,20 +7,20 @@ using static System.FormattableString;
 
 namespace Waystride
 {
-    // A session's side of its connection: what it hears, what it sends, and what it does when that ends.
+    // How a session handles frames, decides what to send, and reacts when its connection ends.
     public partial class Session
     {
-        /// <summary>From connecting to the Welcome.</summary>
+        /// <summary>The longest time from connecting to the Welcome.</summary>
         private const long JoinMs = 10_000;
 
-        /// <summary>By number, as the server's logs and metrics have them.</summary>
+        /// <summary>The names of the reasons, indexed by number. They match the server's logs and metrics.</summary>
         private static readonly string[] Reasons =
         {
             "unspecified", "protocol", "unauthorized", "refused", "too_slow", "flooding", "idle", "replaced", "kicked",
             "shutdown", "redirect", "full", "resume_expired",
         };
 
-        /// <summary>Takes in a frame from the present connection.</summary>
+        /// <summary>Handles a frame from the current connection.</summary>
         public void HandleFrame(ServerFrame frame, long nowMs)
         {
             if (!IsConnected)
@@ -38,14 +38,14 @@ namespace Waystride
                 return;
             }
             Clock.AddSample(frame.TimeMs, nowMs);
-            // A new connection starts with a fresh view.
+            // If the view cannot apply a frame, reconnect. The new connection starts with an empty view.
             if ((View.Blend(frame, RenderMs(nowMs)) ?? PassToPilots(frame, terrain, nowMs)) is string problem)
             {
                 Disconnected(problem, nowMs);
             }
         }
 
-        /// <summary>Takes the news that the present connection has ended, or could not be made.</summary>
+        /// <summary>Tells the session that the current connection has ended, or could not be opened.</summary>
         public void Disconnected(string cause, long nowMs)
         {
             if (IsConnected)
@@ -100,7 +100,7 @@ namespace Waystride
 
         private static string Describe(Closed closed)
         {
-            // The detail goes into logs, where a line break could pass for another entry.
+            // Escape control characters, because the detail goes into logs, where a line break could fake another entry.
             string detail = string.Concat(closed.Detail.Select(c => char.IsControl(c) ? Invariant($"\\u{(int)c:x4}") : c.ToString()));
             return $"the server closed the connection ({Reasons.ElementAtOrDefault((int)closed.Reason) ?? Reasons[0]}): {detail}";
         }
@@ -132,7 +132,7 @@ namespace Waystride
                 }
                 catch (TerrainException error)
                 {
-                    // Another download would bring the same bytes.
+                    // Do not retry, because another download would bring the same bytes.
                     Leave();
                     LastError = error.Message;
                 }

@@ -7,11 +7,14 @@ using Waystride.V1;
 
 namespace Waystride
 {
-    /// <summary>A player's whole stay, over as many connections and scenes as it takes, but with no socket and no clock.</summary>
+    /// <summary>
+    /// All the logic of a client, without a socket or a clock. A session can last through many connections and scenes.
+    /// </summary>
     /// <remarks>
-    /// Times are milliseconds from 0 up, on any clock that never goes back. On each frame of the game, pass on what has
-    /// come with <see cref="Hear"/> and <see cref="Lose"/>, and then do all that <see cref="Poll"/> asks. A
-    /// <see cref="Client"/> does just that. Use a session, its pilots and its view from one thread at a time.
+    /// Times are milliseconds from 0 up, on any clock that never goes back. On each frame of the game, pass the frames that
+    /// have arrived to <see cref="HandleFrame"/>, and report a lost connection with <see cref="Disconnected"/>. Then
+    /// perform every action that <see cref="Poll"/> returns. A <see cref="Client"/> does all of this for you. Use a
+    /// session, its pilots and its view from one thread at a time.
     /// </remarks>
     public partial class Session
     {
@@ -24,7 +27,7 @@ namespace Waystride
         private readonly TerrainCache _terrainCache = new TerrainCache();
         private Phase _phase;
 
-        /// <summary>While waiting, when to connect. While joining, when it is too late for a Welcome.</summary>
+        /// <summary>While waiting, the time to connect. While joining, the deadline for the Welcome.</summary>
         private long _untilMs;
 
         /// <summary>Set while loading, and only then.</summary>
@@ -49,7 +52,7 @@ namespace Waystride
             Ended,
         }
 
-        /// <summary>How far it has got.</summary>
+        /// <summary>The session's current status.</summary>
         public Status Status => _phase switch
         {
             Phase.Loading => Status.Loading,
@@ -58,25 +61,27 @@ namespace Waystride
             _ => LastError == null ? Status.Connecting : Status.Reconnecting,
         };
 
-        /// <summary>Why it is reconnecting, or why it gave up, in English.</summary>
+        /// <summary>Why the session is reconnecting, or why it gave up, in English.</summary>
         public string? LastError { get; private set; }
 
-        /// <summary>The server's word on that, if it gave one.</summary>
+        /// <summary>The server's Closed message for the last error, if it sent one.</summary>
         public Closed? Closed { get; private set; }
 
         /// <summary>The latest Welcome.</summary>
         public Welcome? Welcome { get; private set; }
 
-        /// <summary>Its options. A game that outlasts its ticket puts a new one in the Hello here.</summary>
+        /// <summary>
+        /// The session's options. If the game runs longer than its ticket is valid, put a new ticket in the Hello here.
+        /// </summary>
         public Options Options { get; }
 
-        /// <summary>The hero's pilot, while it is playing. Each Welcome brings a new one.</summary>
+        /// <summary>The hero's pilot, while the session is playing. Each Welcome creates a new one.</summary>
         public Pilot? Hero => _pilots?.Hero;
 
-        /// <summary>The pilots of the hero and then of its companions, while it is playing.</summary>
+        /// <summary>The hero's pilot and then the companions' pilots, while the session is playing.</summary>
         public ArraySegment<Pilot> Pilots => _pilots?.All ?? Array.Empty<Pilot>();
 
-        /// <summary>The units nearby. The player's own are in it too, as other players see them.</summary>
+        /// <summary>The units nearby. The player's own units are included, as other players see them.</summary>
         public View View { get; } = new View();
 
         /// <summary>The scene's clock.</summary>
@@ -89,7 +94,10 @@ namespace Waystride
 
         private bool IsInScene => _phase == Phase.Loading || _phase == Phase.Playing;
 
-        /// <summary>Spares the download of a terrain that the game ships or has stored. Eight are kept.</summary>
+        /// <summary>
+        /// Adds a terrain that the game ships or has stored, so that it need not be downloaded. The session keeps up to
+        /// eight terrains.
+        /// </summary>
         public void KeepTerrain(string hash, Terrain terrain) => _terrainCache.Keep(hash, terrain.Bare());
 
         /// <summary>The pilot of one of the player's units.</summary>
@@ -121,8 +129,10 @@ namespace Waystride
         public uint? Rotation(uint unit, long nowMs) =>
             PredictingPilot(unit, nowMs)?.Rotation(nowMs) ?? View.Unit(unit)?.Rotation(RenderMs(nowMs));
 
-        /// <summary>Queues a copy of a request of the game's own, such as a message, Ready or Look.</summary>
-        /// <returns>False outside a scene, for one that is empty or too long for a frame, and when 256 are waiting.</returns>
+        /// <summary>
+        /// Queues a copy of one of the game's own requests, such as a message, Ready or Look. Returns false if the session
+        /// is not in a scene, if the request is empty or too long for a frame, or if 256 requests are already waiting.
+        /// </summary>
         public bool Send(ClientFrame request)
         {
             bool fits = IsInScene && _actions.Count < MaxActions

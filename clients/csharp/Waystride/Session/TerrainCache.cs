@@ -6,18 +6,21 @@ using Waystride.V1;
 
 namespace Waystride.Sessions
 {
-    /// <summary>The terrains that a session has, and the download of one that it lacks.</summary>
+    /// <summary>A session's cache of terrains, and the download of a terrain that is not in it.</summary>
     internal sealed class TerrainCache
     {
-        /// <summary>The most terrains kept. The one that has gone unused the longest makes room.</summary>
+        /// <summary>The most terrains in the cache. When it is full, the least recently used one is removed.</summary>
         private const int MaxTerrains = 8;
 
-        /// <summary>A request can be lost in a change of scene, and is made again after this.</summary>
+        /// <summary>A request can be lost during a change of scene, so it is repeated after this time.</summary>
         private const long RetryMs = 3000;
 
         private readonly List<(string Hash, Terrain Terrain)> _kept = new List<(string, Terrain)>();
 
-        /// <summary>The hash of the terrain that is coming, and what has come. A new connection goes on with it.</summary>
+        /// <summary>
+        /// The hash of the terrain that is being downloaded, and the bytes received so far. The download continues after a
+        /// reconnection.
+        /// </summary>
         private string _wanted = "";
         private byte[] _bytes = Array.Empty<byte>();
         private int _count;
@@ -33,7 +36,7 @@ namespace Waystride.Sessions
             _kept.Add((hash, terrain));
         }
 
-        /// <summary>The terrain with a hash. If there is none, it is the one to download.</summary>
+        /// <summary>Looks up a terrain by its hash. If it is not in the cache, it becomes the terrain to download.</summary>
         public Terrain? Find(string hash)
         {
             if (_wanted != hash)
@@ -59,8 +62,8 @@ namespace Waystride.Sessions
             return new ClientFrame { Terrain = new TerrainRequest { Offset = (uint)_count } };
         }
 
-        /// <summary>The terrain, if this was its last part.</summary>
-        /// <exception cref="TerrainException">It cannot be used.</exception>
+        /// <summary>Adds a part to the download. Returns the terrain if that was the last part.</summary>
+        /// <exception cref="TerrainException">The terrain is invalid.</exception>
         public Terrain? HandlePart(TerrainPart part)
         {
             if (part.Offset != _count)
@@ -71,7 +74,7 @@ namespace Waystride.Sessions
             {
                 throw new TerrainException(Map.TooLong(part.Total));
             }
-            // It grows with what has come, and not with what is promised.
+            // The buffer grows with the bytes received, because the total that the server announces cannot be trusted.
             int count = _count + part.Data.Length;
             if (count > _bytes.Length)
             {

@@ -26,7 +26,7 @@ namespace Waystride.Maps
     /// <summary>Tests on a <see cref="Surface"/>.</summary>
     public static class Surfaces
     {
-        /// <summary>Whether any of these flags is set. Unlike <c>HasFlag</c>, it makes no garbage on any runtime.</summary>
+        /// <summary>Whether any of these flags is set. Unlike <c>HasFlag</c>, it does not allocate on any runtime.</summary>
         public static bool Has(this Surface surface, Surface flags) => (surface & flags) != 0;
     }
 
@@ -72,7 +72,7 @@ namespace Waystride.Maps
         /// <summary>The cell that it is in.</summary>
         public Cell Cell { get; }
 
-        /// <summary>What obstacles know it by: 64 times the cell's id, plus the number of spans below it.</summary>
+        /// <summary>The id that obstacles use for it: 64 times the cell's id, plus the number of spans below it.</summary>
         public ulong Id { get; }
 
         /// <summary>Its surface is blocked while an obstacle stands on it.</summary>

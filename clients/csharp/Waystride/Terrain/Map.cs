@@ -13,7 +13,7 @@ namespace Waystride.Maps
         /// <summary>The most spans in one cell.</summary>
         public const int MaxStoreys = 64;
 
-        /// <summary>More than the largest terrain takes when it is encoded.</summary>
+        /// <summary>This is more than the encoded size of the largest terrain.</summary>
         public const int MaxBytes = 1 << 28;
 
         private const uint Version = 1;
@@ -46,7 +46,7 @@ namespace Waystride.Maps
             var numbering = new Numbering(LayoutOf(data.Layout), data.StaggerX, data.StaggerEven);
             Grid = new Grid(numbering, new Cell(data.FirstCol, data.FirstRow), data.Width, data.Height, data.CellSize);
 
-            // These hold a terrain to what the sweep relies on: a y picks out one span, and a step leads to one.
+            // These rules guarantee what the sweep needs: a y identifies one span, and a step leads to one span.
             TerrainException.Unless(data.UnitHeight >= 10 && data.UnitHeight <= 10_000, "unit_height must be from 0.1 to 100 m");
             TerrainException.Unless(data.MaxStep <= 1_000_000, "max_step must be from 0 to 10,000 m");
             Body = new Body((int)data.MaxStep, (int)data.UnitHeight);
@@ -89,7 +89,9 @@ namespace Waystride.Maps
 
         private static bool IsNearGround(int floorCm) => Math.Abs((long)floorCm) <= Span.MaxFloorCm;
 
-        /// <summary>The number of cells, which a list must match before anything of that size is made.</summary>
+        /// <summary>
+        /// Returns the number of cells. It checks that a list has that many, before memory of that size is allocated.
+        /// </summary>
         private int Match(long listed)
         {
             long cells = (long)Grid.Width * Grid.Height;
@@ -126,7 +128,7 @@ namespace Waystride.Maps
 
         private (Surface[], int[], Span[]) ReadColumns(RepeatedField<int> numbers)
         {
-            // They are counted before any is repeated, since a few numbers can stand for gigabytes.
+            // The runs are counted before they are expanded, because a few numbers can expand to gigabytes.
             long listed = 0, total = 0;
             for (int i = 0; i < numbers.Count; i += 2 + 3 * numbers[i + 1])
             {

@@ -21,7 +21,7 @@ namespace Waystride.Maps
             Fly,
         }
 
-        /// <summary>Up or down by a step at most. A ledge is as good as a wall.</summary>
+        /// <summary>Up or down by one step at most. A ledge blocks the unit as a wall does.</summary>
         public static Passage Walk => default;
 
         /// <summary>As a walk, and also down off a ledge of any height.</summary>

@@ -5,7 +5,7 @@ using System.Linq;
 
 namespace Waystride.Maps
 {
-    // Short ways around corners, for a unit that rounded one between two reports.
+    // Finds short paths around corners, for a unit that went around one between two reports.
     public sealed partial class Terrain
     {
         /// <summary>The most corners that a search considers.</summary>
@@ -14,7 +14,7 @@ namespace Waystride.Maps
         /// <summary>The shortest clear way between two positions, if one is at most <paramref name="limit"/> metres long.</summary>
         internal List<Vec3>? Detour(Vec3 from, Vec3 to, double limit, Passage passage)
         {
-            // Dijkstra's search, on so few points that a scan serves as the queue.
+            // Dijkstra's algorithm. There are so few points that a linear scan replaces the priority queue.
             var waiting = new List<(Vec3 Point, double Best, List<Vec3>? Before)>();
             foreach (Vec3 point in CornersBetween(from, to, limit).Append(to))
             {
@@ -34,7 +34,7 @@ namespace Waystride.Maps
                     nearest = waiting[i].Best < waiting[nearest].Best ? i : nearest;
                 }
                 (Vec3 next, double best, List<Vec3>? before) = waiting[nearest];
-                // The last takes its place, as on the server, since the order settles ties.
+                // Remove it by moving the last item into its place, as the server does, because the order decides ties.
                 waiting[nearest] = waiting[^1];
                 waiting.RemoveAt(waiting.Count - 1);
                 if (before == null || !Drape(before.Count > 0 ? before[^1] : from, next, passage, before))
@@ -50,7 +50,7 @@ namespace Waystride.Maps
             return null;
         }
 
-        /// <summary>Points just outside the jutting corners that a way of at most <paramref name="limit"/> metres could touch.</summary>
+        /// <summary>Points just outside the convex corners that a path of at most <c>limit</c> metres could touch.</summary>
         private IEnumerable<Vec3> CornersBetween(Vec3 from, Vec3 to, double limit)
         {
             var points = new List<Vec3>();
@@ -80,7 +80,10 @@ namespace Waystride.Maps
         private bool StandsAlone(Cell wall, Vec2 corner, double y, int? top) =>
             Grid.CellsNear(corner, 0.01).All(cell => cell == wall || StandsClear(cell, y, top));
 
-        /// <summary>Whether a cell is open beside a wall. The corner of a ledge, whose floor is at a top, is gone round like one.</summary>
+        /// <summary>
+        /// Whether a cell beside a wall is open. The corner of a ledge, whose floor is at the height <c>top</c>, is treated
+        /// like the corner of a wall.
+        /// </summary>
         private bool StandsClear(Cell cell, double y, int? top) =>
             IfOpen(FloorIn(cell, y)) is Floor floor && (top == null || Math.Abs(top.Value - floor.Span.FloorCm) > Body.MaxStepCm);
     }

@@ -4,14 +4,17 @@ using System.Collections.Generic;
 
 namespace Waystride.Maps
 {
-    // Gives a straight line the heights of the floors under it. The result stays within half a unit's height of the
-    // floor that a walk is on, so any point of a route tells its storey by its y alone.
+    // Gives a straight line the heights of the floors under it. The result stays within half a unit's height of the floor
+    // that the unit walks on, so the y of any point of a route identifies its storey.
     public sealed partial class Terrain
     {
         /// <summary>How far from a ledge, on its low side, a route goes straight down or up.</summary>
         private const double OffTheEdge = 0.03;
 
-        /// <summary>Kept from call to call, since a joystick drapes on every frame. It holds one line across the map at most.</summary>
+        /// <summary>
+        /// A buffer that is reused between calls, because joystick control computes heights on every frame. It holds at
+        /// most one line across the map.
+        /// </summary>
         [ThreadStatic]
         private static List<(Span Span, double Entered)>? _swept;
 
@@ -48,17 +51,20 @@ namespace Waystride.Maps
             return true;
         }
 
-        /// <summary>Leaves out the points of a line, straight when seen from above, whose heights the others give.</summary>
+        /// <summary>
+        /// Simplifies a line that is straight when seen from above. It omits each point whose height can be interpolated
+        /// from the others.
+        /// </summary>
         private struct Simplifier
         {
             private readonly List<Vec3> _kept;
             private readonly double _tolerance;
             private Vec3 _anchor;
 
-            /// <summary>The latest point, which is kept if the next one cannot stand in for it.</summary>
+            /// <summary>The latest point. It is kept only if a line to the next point would not pass close enough.</summary>
             private Vec3? _last;
 
-            /// <summary>The slopes from the anchor that pass close enough to every point since.</summary>
+            /// <summary>The range of slopes from the anchor that pass close enough to every later point.</summary>
             private double _least, _most;
 
             public Simplifier(Vec3 anchor, double tolerance, List<Vec3> kept)

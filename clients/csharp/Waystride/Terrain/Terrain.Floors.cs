@@ -7,8 +7,9 @@ namespace Waystride.Maps
     public sealed partial class Terrain
     {
         /// <summary>
-        /// The floor that a position is on or over: the highest that is at most half a unit's height above it. From
-        /// inside the ground or under water, it is the next one up. So y matters only where a cell has several.
+        /// The floor that a position is on or above. That is the highest floor that is at most half a unit's height above
+        /// the position. For a position inside the ground or under water, it is the next floor up. So y matters only in a
+        /// cell with several floors.
         /// </summary>
         public Floor? FloorAt(Vec3 position) => position.IsFinite ? FloorIn(Grid.CellAt(position.XZ), position.Y) : null;
 
@@ -42,7 +43,10 @@ namespace Waystride.Maps
             return picked;
         }
 
-        /// <summary>Where a step from a span into a neighbouring cell leads. The y decides for a unit in the air.</summary>
+        /// <summary>
+        /// The floor that a unit reaches when it steps from a span into a neighbouring cell. For a unit in the air,
+        /// <c>y</c> decides which floor that is.
+        /// </summary>
         private Floor? Step(Span from, Cell into, Passage passage, double y)
         {
             Floor? picked = null;
@@ -73,7 +77,7 @@ namespace Waystride.Maps
             return IfOpen(picked);
         }
 
-        /// <summary>A cell off the map has none, and nor has a hole in a level.</summary>
+        /// <summary>The number of floors in a cell. There are none for a cell off the map, or for a hole in a level.</summary>
         private int Storeys(Cell cell, out long id)
         {
             id = Grid.Id(cell) ?? -1;

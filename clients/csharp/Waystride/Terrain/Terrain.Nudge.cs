@@ -4,10 +4,10 @@ using System.Collections.Generic;
 
 namespace Waystride.Maps
 {
-    // Positions that are a little off, by rounding or by a client's physics, and where they belong.
+    // Corrects positions that are slightly wrong because of rounding or a game's physics.
     public sealed partial class Terrain
     {
-        /// <summary>How far a nudged point ends up clear of the wall, on the diagonal.</summary>
+        /// <summary>How far from the wall a corrected point ends up, measured diagonally.</summary>
         private const double Clearance = 0.015;
 
         /// <summary>How far past a ledge a body with some width can still stand on it.</summary>
@@ -16,14 +16,15 @@ namespace Waystride.Maps
         /// <summary>How far rounding moves a point.</summary>
         private const double Rounding = 0.02;
 
-        /// <summary>A position rounded for the wire, without the rounding taking it into another cell.</summary>
+        /// <summary>Rounds a position to centimetres, and keeps it in the same cell.</summary>
         public Vec3 Snap(Vec3 position) => SnapBy(position, Passage.Fly);
 
-        /// <summary>As <see cref="Snap"/>, for a point of a route that is gone along by a passage.</summary>
+        /// <summary>Like <see cref="Snap"/>, for a point of a route. <c>passage</c> is how the route is travelled.</summary>
         internal Vec3 SnapBy(Vec3 position, Passage passage)
         {
             Floor? own = OpenFloorAt(position);
-            // A route may pass exactly through the corner of a wall, or on foot through that of a ledge.
+            // A route may pass exactly through the corner of a wall. On foot, it may also pass through the corner of a
+            // ledge.
             bool inAir = !passage.IsOnFoot || IsFlat;
             if (!Suits(own, position.Y, inAir))
             {
@@ -60,9 +61,9 @@ namespace Waystride.Maps
         }
 
         /// <summary>
-        /// What a client means by a position: the position itself, or one beside it if it is within a tolerance
-        /// inside a wall, or if a unit on foot hangs just over a ledge there. For choice, that is one to which the
-        /// passage leads straight from <paramref name="from"/>.
+        /// The position that a client most likely means. Usually that is the position itself. It is a nearby point in two
+        /// cases: the position is inside a wall by at most <c>tolerance</c>, or the unit is not <c>inAir</c> and hangs just
+        /// over a ledge. A point that <c>passage</c> can reach in a straight line from <c>from</c> is preferred.
         /// </summary>
         internal Vec3? Nudge(Vec3 position, bool inAir, double tolerance, Vec3 from, Passage passage)
         {
@@ -96,15 +97,15 @@ namespace Waystride.Maps
             return false;
         }
 
-        /// <summary>The point of a cell nearest to a position, as the wire can carry it.</summary>
+        /// <summary>The point of a cell that is nearest to a position, in whole centimetres.</summary>
         private Vec3 Inside(Cell cell, Vec3 position) => Wire.Round(Grid.NearestInside(cell, position.XZ).Lift(position.Y));
 
-        /// <summary>How far a y is from one that a unit on a floor would have.</summary>
+        /// <summary>How far a y is from the height that a unit on a floor would have.</summary>
         private double Misfit(Floor floor, double y, bool inAir) => IsFlat ? 0 : inAir ? floor.Span.Floor - y : Math.Abs(floor.Span.Floor - y);
 
         private bool Suits(Floor? floor, double y, bool inAir) => floor is Floor there && Misfit(there, y, inAir) <= Body.MaxStep + Rounding;
 
-        /// <summary>The nudges whose floors match a position's y more closely than its own does.</summary>
+        /// <summary>The nearby points whose floors match a position's y better than the position's <c>own</c> floor does.</summary>
         private List<Vec3> Better(Vec3 position, Floor? own, double tolerance, bool inAir)
         {
             double y = position.Y;

@@ -18,30 +18,34 @@ namespace Waystride.Maps
         }
     }
 
-    // Straight lines against walls, ledges and ceilings. The sweep is strict, and everything that moves a unit goes by it.
+    // Tests straight lines against walls, ledges and ceilings. The sweep is strict: it has no tolerance. All code that
+    // moves a unit uses it.
     public sealed partial class Terrain
     {
         private static readonly double[] Shorter = { 0.999, 0.99, 0.9, 0.7, 0.4 };
 
-        /// <summary>Whether a unit can walk straight from one position to the other, and be on its floor.</summary>
+        /// <summary>Whether a unit can walk straight from one position to the other, and arrive on that position's floor.</summary>
         public bool IsClear(Vec3 from, Vec3 to) => Leads(from, to, Passage.Walk);
 
         /// <summary>As <see cref="IsClear"/>, for any passage.</summary>
         public bool Leads(Vec3 from, Vec3 to, Passage passage) => Cross(from, to, passage) is Vec3 end && (IsFlat || OnOneFloor(end, to));
 
         /// <summary>
-        /// Where a unit that goes straight at a point ends up, or null if something stops it. That is on whichever
-        /// floor the way leads to, which need not be the one that the point is on.
+        /// Where a unit that moves straight towards <c>to</c> arrives, or null if something stops it. It arrives on the
+        /// floor that the line leads to, which may not be the floor of <c>to</c>.
         /// </summary>
         public Vec3? Cross(Vec3 from, Vec3 to, Passage passage) => Sweep(from, to, passage, out Vec3 end) == null ? end : (Vec3?)null;
 
-        /// <summary>How far a unit gets going straight at a point: all the way, or to just before what stops it.</summary>
+        /// <summary>
+        /// The furthest point that a unit reaches when it moves straight towards <c>to</c>: the end of the line, or a point
+        /// just before whatever stops it.
+        /// </summary>
         public Vec3 Reach(Vec3 from, Vec3 to, Passage passage) =>
             Sweep(from, to, passage, out Vec3 end) is Hit hit ? StopBefore(from, to, passage, hit) : end;
 
         /// <summary>
-        /// What stops a line, or null and where it ends. Unless the terrain is flat, <paramref name="visited"/> gets
-        /// each span on the way and the fraction at which it is entered.
+        /// Returns what stops a line. If nothing does, it returns null and gives the line's end. Unless the terrain is
+        /// flat, <c>visited</c> receives each span on the line, and the fraction at which the line enters it.
         /// </summary>
         internal Hit? Sweep(Vec3 from, Vec3 to, Passage passage, out Vec3 end, List<(Span Span, double Entered)>? visited = null)
         {
@@ -104,7 +108,10 @@ namespace Waystride.Maps
             return stop ?? from;
         }
 
-        /// <summary>A slope is a flight of steps here, so a line that skims it dips into each. The same goes for a roof.</summary>
+        /// <summary>
+        /// The terrain stores a slope as steps, so a line that flies just above the slope cuts slightly into each step. The
+        /// same is true under a sloped roof.
+        /// </summary>
         private bool HoldsFlier(Span span, double y) => y >= span.Floor - Body.MaxStep && y <= Body.Highest(span) + Body.Height / 4.0;
 
         /// <summary>The fraction at which a flight meets the floor or the ceiling of a span, if it does before it leaves.</summary>

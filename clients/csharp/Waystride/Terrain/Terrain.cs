@@ -44,7 +44,7 @@ namespace Waystride.Maps
         /// <summary>A copy that shares the map, and has obstacles of its own.</summary>
         public Terrain Clone() => new Terrain(_map, new Dictionary<ulong, long>(_closed));
 
-        /// <summary>The map alone, with no obstacles.</summary>
+        /// <summary>A copy of the terrain without any obstacles.</summary>
         public Terrain Bare() => new Terrain(_map, new Dictionary<ulong, long>());
 
         /// <summary>What a cell's lowest floor is made of.</summary>

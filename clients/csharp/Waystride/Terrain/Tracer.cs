@@ -22,14 +22,17 @@ namespace Waystride.Maps
             _tolerance = tolerance;
         }
 
-        /// <summary>Whether a segment gets to its end, and the way along it at the terrain's heights, which stops at any wall.</summary>
+        /// <summary>
+        /// Returns whether a segment reaches its end. It also gives the path along the segment at the terrain's heights,
+        /// which stops at any wall.
+        /// </summary>
         public bool Trace(Vec3 from, Vec3 to, Passage passage, out List<Vec3> way)
         {
             if (_terrain.IsFlat)
             {
                 return Follow(from, to, passage, out way);
             }
-            // A unit that may drop does not do so just because its line clips the corner of a ledge.
+            // Try walking first, so that a unit does not drop just because its line clips the corner of a ledge.
             List<Vec3> bends = null!;
             bool walks = passage.IsDrop && Follow(from, to, Passage.Walk, out bends) && _terrain.OnOneFloor(bends[^1], bends[^1].WithY(to.Y));
             bool reached = walks || Follow(from, to, passage, out bends);
@@ -48,7 +51,7 @@ namespace Waystride.Maps
         {
             Vec3 goal = _terrain.Nudge(to, !passage.IsOnFoot, _tolerance, from, passage) ?? to;
             way = new List<Vec3>();
-            // The best place to give up at so far, and how many bends lead to it.
+            // The best place to stop so far if the end cannot be reached, and the number of bends that lead to it.
             (Vec3 best, int bends) = (default, -1);
             for (Vec3 at = from; ; at = way[^1])
             {
@@ -74,7 +77,10 @@ namespace Waystride.Maps
             }
         }
 
-        /// <summary>The furthest new point beside a corner of a wall that the segment passes within tolerance.</summary>
+        /// <summary>
+        /// Finds the next bend: a point beside a corner of the wall, within tolerance of the segment. Of the points that
+        /// are not used yet, it takes the furthest.
+        /// </summary>
         private Vec3? Bend(Vec3 from, Vec3 to, Passage passage, List<Vec3> way, Cell wall)
         {
             if (_bendsLeft == 0)
@@ -106,7 +112,7 @@ namespace Waystride.Maps
             return best;
         }
 
-        /// <summary>Drops the bends that the way can do without, as those along a flat wall.</summary>
+        /// <summary>Removes unnecessary bends, such as those along a flat wall.</summary>
         private void Straighten(Vec3 from, List<Vec3> way, Passage passage)
         {
             int kept = 0;

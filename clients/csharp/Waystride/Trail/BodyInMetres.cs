@@ -3,10 +3,10 @@ using Waystride.V1;
 
 namespace Waystride
 {
-    /// <summary>The size and the abilities that a character's trails are judged by, in metres and seconds.</summary>
+    /// <summary>The size and the abilities that the server uses to check a character's trails, in metres and seconds.</summary>
     /// <remarks>
-    /// The wire's <see cref="CharacterBody"/> has the same in centimetres. The names differ so that a program can use both
-    /// namespaces without an alias.
+    /// The protocol's <see cref="CharacterBody"/> has the same values in centimetres. The names differ so that a program
+    /// can use both namespaces without an alias.
     /// </remarks>
     public sealed class BodyInMetres
     {

@@ -2,10 +2,10 @@
 
 namespace Waystride
 {
-    /// <summary>A character, as its engine has it after one step of physics. Give it to <see cref="Pilot.Sync"/>.</summary>
+    /// <summary>The state of a character after one step of the engine's physics. Pass it to <see cref="Pilot.Sync"/>.</summary>
     public readonly struct Character
     {
-        /// <summary>A character at a position. With no rotation, it faces the way that it goes.</summary>
+        /// <summary>A character at a position. With no rotation, it faces its direction of movement.</summary>
         public Character(Vec3 position, bool onFloor, double? rotation = null, double pitch = 0) =>
             (Position, OnFloor, Rotation, Pitch) = (position, onFloor, rotation, pitch);
 
@@ -15,7 +15,7 @@ namespace Waystride
         /// <summary>Whether it stands on something. In a 2D game it always does.</summary>
         public bool OnFloor { get; }
 
-        /// <summary>Where it faces, in degrees from +z towards +x. With null, it faces the way that it goes.</summary>
+        /// <summary>Where it faces, in degrees from +z towards +x. With null, it faces its direction of movement.</summary>
         public double? Rotation { get; }
 
         /// <summary>How far up it looks, from -90 to 90 degrees.</summary>

@@ -3,7 +3,7 @@ using System;
 
 namespace Waystride.Movement
 {
-    /// <summary>How a character was at one frame. Its time is on the trail's clock.</summary>
+    /// <summary>The character's state at one frame. Its time is on the trail's clock.</summary>
     internal struct CharacterState
     {
         public Vec3 Position, Velocity;
@@ -14,14 +14,14 @@ namespace Waystride.Movement
 
         public readonly bool IsStill => Velocity == Vec3.Zero && Gravity == 0;
 
-        /// <summary>Where observers who were told this draw the character at a time.</summary>
+        /// <summary>Where observers draw the character at a time, if this state is the last one that they received.</summary>
         public readonly Vec3 Forecast(double timeMs)
         {
             double seconds = (timeMs - TimeMs) / 1000.0;
             return Position + Velocity.WithY(Velocity.Y - Gravity * seconds / 2.0) * seconds;
         }
 
-        /// <summary>By how many degrees it looks another way.</summary>
+        /// <summary>The larger of the differences in rotation and in pitch between two states, in degrees.</summary>
         public readonly int Turn(in CharacterState other)
         {
             int yaw = Rotation == other.Rotation ? 0 : 1;

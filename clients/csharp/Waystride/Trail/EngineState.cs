@@ -12,7 +12,7 @@ namespace Waystride.Movement
         private readonly BodyInMetres? _sceneBody;
         private double _pace = 1;
 
-        /// <summary>The speed of the dash that it is in, and when that ends.</summary>
+        /// <summary>The speed of the current dash, and the time when it ends.</summary>
         private (double Speed, long UntilMs)? _dash;
         private (uint Id, Vec3 Velocity, long UntilMs)? _launch;
 
@@ -20,10 +20,10 @@ namespace Waystride.Movement
 
         public BodyInMetres? Body { get; private set; }
 
-        /// <summary>As the server last told it.</summary>
+        /// <summary>The gait that the server last sent.</summary>
         public Gait Gait { get; private set; } = Gait.Run;
 
-        /// <summary>Those of another unit in the same scene.</summary>
+        /// <summary>A fresh state for another unit in the same scene.</summary>
         public EngineState ForCompanion() => new EngineState(_rules, _sceneBody);
 
         public double MaxSpeed(Gait gait, long nowMs) => _dash is var (speed, untilMs) && nowMs < untilMs ? speed : _rules.Speed(gait) * _pace;
@@ -55,7 +55,7 @@ namespace Waystride.Movement
 
         public void EndDash() => _dash = null;
 
-        /// <summary>Uses up the launch that was granted, unless it is too late.</summary>
+        /// <summary>Takes the launch that was granted, unless it has expired.</summary>
         public (uint Id, Vec3 Velocity)? TakeLaunch(long nowMs)
         {
             if (!(_launch is var (id, velocity, untilMs)) || nowMs > untilMs)

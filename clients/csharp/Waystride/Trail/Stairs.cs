@@ -4,27 +4,30 @@ using System;
 namespace Waystride.Movement
 {
     /// <summary>
-    /// Many controllers lift a character onto a step within one frame. Its speed from frame to frame then says nothing
-    /// of how fast it climbs, but the time between two steps does.
+    /// Detects stairs. Many character controllers lift a character onto a step within one frame. The speed between two
+    /// frames then does not show how fast it climbs, but the time between two steps does.
     /// </summary>
     internal struct Stairs
     {
-        /// <summary>A rise in one frame is a step if it is this high, and either too steep for a slope or sudden.</summary>
+        /// <summary>
+        /// A rise within one frame is a step if it is at least this high, and is either too steep for a slope or follows a
+        /// level frame.
+        /// </summary>
         private const double LeastStep = 0.05;
 
         /// <summary>A frame with less rise than this is level.</summary>
         private const double Level = 0.005;
 
-        /// <summary>Two steps that are further apart than this are no stairs.</summary>
+        /// <summary>Two steps that are further apart in time than this do not count as stairs.</summary>
         private const double MaxIntervalMs = 300;
 
         private bool _wasLevel;
         private (double TimeMs, double Y)? _lastStep;
 
-        /// <summary>How fast the character climbs, how high a step is, and until when that holds.</summary>
+        /// <summary>The climbing speed, the height of a step, and the time until which these are valid.</summary>
         private double _speed, _stepHeight, _untilMs;
 
-        /// <summary>Takes in a frame on the floor, in which the character rose to a y.</summary>
+        /// <summary>Adds a frame on the floor, in which the character rose by <c>rise</c> to the height <c>y</c>.</summary>
         public void Add(double rise, double y, bool isSlope, double timeMs)
         {
             bool isSudden = _wasLevel;

@@ -8,15 +8,15 @@ namespace Waystride.Movement
     /// <summary>Turns the frames of a character that an engine moves into the trails of one epoch.</summary>
     internal sealed class TrailWriter
     {
-        /// <summary>How far a trail may be from the true way.</summary>
+        /// <summary>How far a trail may be from the character's true path, in metres.</summary>
         private const double Tolerance = 0.07;
 
-        /// <summary>How far the character may get from where observers draw it, across or in height.</summary>
+        /// <summary>How far the character may be from where observers draw it, horizontally or vertically, in metres.</summary>
         private const double MaxError = 0.2;
 
         /// <summary>
-        /// The longest and the shortest time between two trails. The longest is no multiple of a tick, so that some
-        /// trails arrive just before one, which is how the server dates them.
+        /// The longest and the shortest time between two trails. The server dates a trail by the tick that receives it. The
+        /// longest time is not a multiple of a tick, so some trails arrive just before a tick and get an accurate date.
         /// </summary>
         private const double MaxGapMs = 230, MinGapMs = 30;
 
@@ -24,16 +24,16 @@ namespace Waystride.Movement
         private const int SharpTurn = 30;
         private const double TurnGapMs = 115;
 
-        /// <summary>Slower than this, the character stands.</summary>
+        /// <summary>Below this speed, the character counts as standing.</summary>
         private const double LeastSpeed = 0.05;
 
-        /// <summary>A character that stands may wobble by this much without moving.</summary>
+        /// <summary>A standing character may shift by this distance and still count as standing.</summary>
         private const double Wobble = 0.02;
 
-        /// <summary>How far the engine's clock may be from the real one before it is put right.</summary>
+        /// <summary>How far the engine's clock may differ from real time before it is corrected.</summary>
         private const double MaxClockErrorMs = 100;
 
-        /// <summary>A rise steeper than this, for each metre across, is a step and not a slope.</summary>
+        /// <summary>A rise of more than this for each horizontal metre is a step, not a slope.</summary>
         private const double MaxGradient = 1.5;
 
         /// <summary>The most frames between two points.</summary>
@@ -52,7 +52,7 @@ namespace Waystride.Movement
         private CharacterState _now;
         private Stairs _stairs;
 
-        /// <summary>What the last trail said, and when the character first differed from that.</summary>
+        /// <summary>The state that the last trail sent, and the time when the character first differed from it.</summary>
         private CharacterState _sent;
         private double _changedMs;
 
@@ -69,14 +69,18 @@ namespace Waystride.Movement
 
         public uint? Rotation => _now.Rotation;
 
-        /// <summary>Takes in a frame, and returns whether a trail is due. A character that <paramref name="floats"/> is in water or in flight.</summary>
+        /// <summary>
+        /// Adds a frame, and returns whether a trail should be sent now. <c>floats</c> means that the character is swimming
+        /// or flying.
+        /// </summary>
         public bool Add(in Character character, double deltaMs, BodyInMetres body, bool floats, long nowMs)
         {
             CharacterState before = _now;
             double timeMs = before.TimeMs + deltaMs;
             if (floats || (character.OnFloor && before.OnFloor))
             {
-                // An engine skips time when a frame is very long. In the air, the arc needs the engine's own time.
+                // An engine skips time when a frame is very long, so keep its clock close to real time. Do not do that
+                // during a jump or a fall, because the arc only fits the engine's own time.
                 double realMs = Math.Max(nowMs - _startedMs, 0);
                 timeMs = Num.Max(Num.Clamp(timeMs, realMs - MaxClockErrorMs, realMs + MaxClockErrorMs), before.TimeMs);
             }
@@ -85,7 +89,7 @@ namespace Waystride.Movement
             bool isGliding = body.GlideSpeed > 0 && velocity.Y < 0
                 && before.Velocity.Y - velocity.Y < body.Gravity * deltaMs / 4000.0;
             double gravity = character.OnFloor || floats || isGliding ? 0 : body.Gravity;
-            // That was the mean speed over the frame, and a trail needs the speed at its end.
+            // So far this is the mean velocity over the frame. A trail needs the velocity at the end of the frame.
             velocity = velocity.WithY(velocity.Y - gravity * deltaMs / 2000.0);
             if (character.OnFloor && before.OnFloor && !floats)
             {
@@ -98,7 +102,7 @@ namespace Waystride.Movement
             else
             {
                 _stairs = default;
-                // The frame of a landing says nothing of the slope.
+                // The vertical movement in a landing frame comes from the fall, not from the slope.
                 velocity = character.OnFloor && !floats ? velocity.WithY(0) : velocity;
             }
             _now = new CharacterState
@@ -144,7 +148,9 @@ namespace Waystride.Movement
             return _sent.IsStill && _points.Count == 0 && state.Gravity == 0 && !hasMoved && state.Turn(_sent) == 0;
         }
 
-        /// <summary>Keeps the frame before this one as a point, if a straight line would pass too far from any frame.</summary>
+        /// <summary>
+        /// Keeps the previous frame as a point of the trail, if a straight line would pass too far from any frame.
+        /// </summary>
         private void NoteFrame(in CharacterState before)
         {
             if (MatchesSent(_now))
@@ -193,10 +199,10 @@ namespace Waystride.Movement
 
         private bool IsDue(double deltaMs)
         {
-            // The next chance to send is a frame away, so it is the error then that counts.
+            // The next chance to send is one frame later, so use the error at that time.
             (double gapMs, double nextMs) = (_now.TimeMs - _sent.TimeMs, _now.TimeMs + deltaMs);
             Vec3 error = _now.Forecast(nextMs) - _sent.Forecast(nextMs);
-            // On stairs, observers draw a ramp.
+            // On stairs, observers draw a smooth ramp, so allow an extra error of one step's height.
             double stepHeight = _stairs.At(_now.TimeMs)?.StepHeight ?? 0;
             bool isMisdrawn = error.XZ.Length > MaxError || Math.Abs(error.Y) > MaxError + stepHeight;
             // One frame can add two points, and sending adds a third.

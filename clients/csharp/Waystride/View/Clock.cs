@@ -3,30 +3,39 @@ using System;
 
 namespace Waystride
 {
-    /// <summary>The scene's time as news of it arrives over the quickest recent trip. It never goes back within a scene.</summary>
+    /// <summary>
+    /// An estimate of the scene's time, based on the recent frame that arrived with the least delay. It never goes back
+    /// within a scene.
+    /// </summary>
     public sealed partial class Clock
     {
-        /// <summary>A frame stops counting between one and two of these after it came.</summary>
+        /// <summary>The length of a sampling window. A frame affects the estimate for between one and two windows.</summary>
         private const long WindowMs = 5000;
 
-        /// <summary>How much faster or slower than the client's own clock it runs while it takes up a new estimate.</summary>
+        /// <summary>
+        /// The clock moves to a new estimate gradually. It runs at most this fraction faster or slower than the client's
+        /// clock.
+        /// </summary>
         private const double Slew = 0.1;
 
-        /// <summary>An estimate this far ahead is jumped to.</summary>
+        /// <summary>If a new estimate is more than this far ahead, the clock jumps to it at once.</summary>
         private const double JumpMs = 1000;
 
-        /// <summary>The scene's time less the client's, and when that was so.</summary>
+        /// <summary>The scene's time minus the client's time, as it was at the client's time <c>_sinceMs</c>.</summary>
         private double _offsetMs;
         private long _sinceMs;
 
-        /// <summary>The largest offsets of frames in this window and the last, and when this one opened.</summary>
+        /// <summary>
+        /// The largest offset of any frame in the current window and in the previous one, and when the current window
+        /// began.
+        /// </summary>
         private double _best, _lastBest;
         private long? _openedMs;
 
-        /// <summary>A running mean of how long pings take, once one has been answered.</summary>
+        /// <summary>A moving average of the pings' round-trip time. There is none until the first pong arrives.</summary>
         public double? RoundTripMs { get; private set; }
 
-        /// <summary>Takes in a frame's time. A time of 0 is no scene's, and is ignored.</summary>
+        /// <summary>Updates the estimate with a frame's time. A time of 0 does not come from a scene, and is ignored.</summary>
         public void AddSample(ulong timeMs, long nowMs)
         {
             if (timeMs == 0)
@@ -42,12 +51,12 @@ namespace Waystride
             _best = Math.Max(_best, sample);
         }
 
-        /// <summary>The scene's time at a time on the client's own clock.</summary>
+        /// <summary>Converts a time on the client's clock to the scene's clock.</summary>
         public double TimeMs(long nowMs) => nowMs + Offset(nowMs);
 
         internal void NoteRoundTrip(long takenMs) => RoundTripMs = RoundTripMs + (takenMs - RoundTripMs) / 4.0 ?? takenMs;
 
-        /// <summary>Starts afresh in place, since a game may hold on to the clock.</summary>
+        /// <summary>Resets this object instead of replacing it, because a game may keep a reference to the clock.</summary>
         internal void Reset() => (_openedMs, RoundTripMs) = (null, null);
 
         private double Offset(long nowMs)

@@ -10,13 +10,16 @@ namespace Waystride
         /// <summary>The most motions kept for one unit.</summary>
         private const int MaxTracks = 32;
 
-        /// <summary>How long after it has been drawn a motion is kept.</summary>
+        /// <summary>How long a motion is kept after it was last drawn.</summary>
         private const double KeepMs = 1000;
 
-        /// <summary>A gap closes at this part of the unit's speed, so that it neither halts nor turns back to do so.</summary>
+        /// <summary>
+        /// When a unit is drawn away from its true position, the gap closes at this fraction of the unit's speed. It is
+        /// below 1, so the unit never has to stop or move backwards.
+        /// </summary>
         private const double CatchUp = 0.5;
 
-        /// <summary>The least speed at which a gap closes, and the longest that it takes.</summary>
+        /// <summary>The lowest speed at which a gap closes, and the longest time that closing it may take.</summary>
         private const double LeastCatchUp = 2, MaxCatchUpMs = 1000;
 
         /// <summary>Oldest first, and never empty.</summary>
@@ -28,19 +31,20 @@ namespace Waystride
             _blends.Add(new Blend(track, 0));
         }
 
-        /// <summary>Who it is. The motion in here is always null.</summary>
+        /// <summary>The unit's profile, from its Enter or its latest Update. The motion in it is always null.</summary>
         public Enter Profile { get; internal set; }
 
-        /// <summary>The last motion that the server told.</summary>
+        /// <summary>The last motion that the server sent.</summary>
         public Track Latest => _blends[^1].Track;
 
         /// <summary>The motion to animate at a time.</summary>
         public Track Track(double timeMs) => BlendAt(timeMs).Track;
 
         /// <summary>
-        /// Where to draw it at a time. It jumps only for a teleport, and catches up with any other motion within a
-        /// second of hearing it.
+        /// Where to draw the unit at a time, from the server's motions alone. It jumps only for a teleport. It catches up
+        /// with any other motion within a second of receiving it.
         /// </summary>
+        /// <remarks>A session's <c>Position</c> is better for drawing, because it also uses the client's predictions.</remarks>
         public Vec3 Position(double timeMs) => BlendAt(timeMs).Position(timeMs);
 
         /// <summary>Where it faces at a time, in degrees from +z towards +x.</summary>
@@ -53,7 +57,7 @@ namespace Waystride
         /// </summary>
         internal uint Mount(double timeMs) => Latest.Mount != 0 ? Latest.Mount : Track(timeMs).Mount;
 
-        /// <summary>Takes a new track. Given the time that is being drawn, it changes nothing up to then.</summary>
+        /// <summary>Adds a new track. If <c>renderMs</c> is given, positions up to that time stay as they were.</summary>
         internal void Update(Track track, double? renderMs)
         {
             Blend last = _blends[^1];
@@ -67,7 +71,7 @@ namespace Waystride
             var blend = new Blend(track, Num.Max(Num.Max(drawnMs, track.StartMs), last.SinceMs));
             if (track.Cause != UnitMotion.Types.Cause.Snap)
             {
-                // It makes up lost ground along its route, where a straight line could cross a wall.
+                // The unit catches up along its route, because a straight line could cross a wall.
                 Vec3 shown = last.Position(blend.SinceMs);
                 double due = track.Distance(blend.SinceMs), joins = Num.Min(track.Route.Nearest(shown), due);
                 (blend.Behind, blend.Aside) = (due - joins, shown - track.PointAt(joins, blend.SinceMs));
@@ -91,14 +95,17 @@ namespace Waystride
             return _blends[index];
         }
 
-        /// <summary>A track, and how the unit gets onto it from where it was being drawn.</summary>
+        /// <summary>A track, with the offset that moves the unit smoothly onto it from where it was being drawn.</summary>
         private struct Blend
         {
             public readonly Track Track;
             public readonly double SinceMs;
             public double SpanMs;
 
-            /// <summary>At first: how far it is behind along the route, and from that point to where it is.</summary>
+            /// <summary>
+            /// The offset at the start of the blend, in two parts: a distance back along the route, and a vector from that
+            /// point of the route to the drawn position.
+            /// </summary>
             public double Behind;
             public Vec3 Aside;
 

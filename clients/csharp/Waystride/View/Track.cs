@@ -4,7 +4,7 @@ using Cause = Waystride.V1.UnitMotion.Types.Cause;
 
 namespace Waystride
 {
-    /// <summary>One motion of a unit, just as the server told it. Times are on the scene's clock.</summary>
+    /// <summary>One motion of a unit, exactly as the server sent it. Times are on the scene's clock.</summary>
     public sealed class Track
     {
         /// <summary>If set, it gives the height in place of the route.</summary>
@@ -24,7 +24,7 @@ namespace Waystride
             _rotation = motion.HasRotation ? motion.Rotation : (uint?)null;
         }
 
-        /// <summary>Where it is going.</summary>
+        /// <summary>The route that the unit follows.</summary>
         public Route Route { get; }
 
         /// <summary>When it was at the route's start.</summary>
@@ -33,34 +33,34 @@ namespace Waystride
         /// <summary>In metres a second.</summary>
         public double Speed { get; }
 
-        /// <summary>How it travels.</summary>
+        /// <summary>The unit's gait.</summary>
         public Gait Gait { get; }
 
         /// <summary>The arc that it is on, if it is in the air.</summary>
         /// <remarks>Do not add it to the position if <see cref="IsBallistic"/> is true, or the arc is drawn twice.</remarks>
         public Leap? Leap { get; }
 
-        /// <summary>Why it moves so.</summary>
+        /// <summary>What caused this motion.</summary>
         public Cause Cause { get; }
 
         /// <summary>Whether it is pushing at a wall.</summary>
         public bool AgainstWall { get; }
 
-        /// <summary>The skid to play, from a Stop.</summary>
+        /// <summary>The slide animation to play, as given in a Stop request.</summary>
         public uint Slide { get; }
 
         /// <summary>The unit that it rides, or 0.</summary>
         public uint Mount { get; }
 
-        /// <summary>The game's number for its seat on that.</summary>
+        /// <summary>The game's own number for the unit's seat on the mount.</summary>
         public uint Seat { get; }
 
         /// <summary>How far up it looks, in degrees.</summary>
         public int Pitch { get; }
 
         /// <summary>
-        /// Whether its positions have the height of its jump or fall in them, as they do for a unit that sends trails.
-        /// If not, the arc of a <see cref="Leap"/> is the game's to draw.
+        /// Whether the positions already include the height of a jump or a fall. They do for a unit that sends trails. If
+        /// they do not, the game must draw the arc of a <see cref="Leap"/> itself.
         /// </summary>
         public bool IsBallistic => _ballistic != null;
 
@@ -73,7 +73,7 @@ namespace Waystride
         /// <summary>Where it faces at a time, in degrees from +z towards +x.</summary>
         public uint Rotation(double timeMs) => _rotation ?? (Route.Direction(Distance(timeMs)) is Vec2 direction ? Wire.Heading(direction) : 0);
 
-        /// <summary>Whether it is under way at a time.</summary>
+        /// <summary>Whether the unit is moving at a time.</summary>
         public bool IsMoving(double timeMs) => Speed > 0 && Distance(timeMs) < Route.Length;
 
         /// <summary>The point at a distance along its route, at the height that it has at a time.</summary>
@@ -89,7 +89,7 @@ namespace Waystride
             return point.WithY(Route.Start.Y + rise);
         }
 
-        /// <summary>A unit that stands, and is not told where to face, stays as it was.</summary>
+        /// <summary>If the unit stands and the motion has no rotation, it keeps its rotation from the last track.</summary>
         internal void Follow(Track last)
         {
             if (Route.Length == 0)

@@ -26,12 +26,15 @@ namespace Waystride
         /// <summary>A unit, if it is in view.</summary>
         public Remote? Unit(uint id) => _units.TryGetValue(id, out Remote? unit) ? unit : null;
 
-        /// <summary>Applies all of a frame that can be. Each unit is then exactly on its latest motion, as a bot or a tool wants it.</summary>
-        /// <returns>The first promise of the protocol that the frame broke, in English, or null.</returns>
+        /// <summary>
+        /// Applies as much of a frame as possible. Each unit is then exactly on its latest motion, with no smoothing, which
+        /// suits a bot or a tool. Returns the first rule of the protocol that the frame broke, in English, or null.
+        /// </summary>
         public string? Apply(ServerFrame frame) => ApplyFrame(frame, null);
 
         /// <summary>
-        /// As <see cref="Apply"/>, for a view that is being drawn at a time on the scene's clock. Units go on from where they are drawn.
+        /// Like <see cref="Apply"/>, for a view that is being drawn at <c>renderMs</c> on the scene's clock. Units move
+        /// smoothly from their drawn positions onto their new motions.
         /// </summary>
         public string? Blend(ServerFrame frame, double renderMs) => ApplyFrame(frame, renderMs);
 
@@ -114,7 +117,7 @@ namespace Waystride
         }
     }
 
-    /// <summary>The units of a <see cref="View"/>, each with its id. A <c>foreach</c> over it makes no garbage.</summary>
+    /// <summary>The units of a <see cref="View"/>, each with its id. A <c>foreach</c> over it does not allocate.</summary>
     public sealed class UnitCollection : IReadOnlyCollection<KeyValuePair<uint, Remote>>
     {
         private readonly Dictionary<uint, Remote> _units;
@@ -124,7 +127,7 @@ namespace Waystride
         /// <inheritdoc/>
         public int Count => _units.Count;
 
-        /// <summary>Goes through the units. It is good until the view's next frame.</summary>
+        /// <summary>Enumerates the units. The enumerator is valid until the view applies its next frame.</summary>
         public Dictionary<uint, Remote>.Enumerator GetEnumerator() => _units.GetEnumerator();
 
         IEnumerator<KeyValuePair<uint, Remote>> IEnumerable<KeyValuePair<uint, Remote>>.GetEnumerator() => GetEnumerator();

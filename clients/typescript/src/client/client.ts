@@ -10,8 +10,8 @@ import { Session } from "./session/session.js";
 import type { Options } from "./session/types.js";
 
 /**
- * A player, for a game's loop. Nothing changes between calls: what its socket brings waits for
- * {@link update}. No failure of the socket or the server is thrown: it becomes `trouble`.
+ * A player's client, for use in a game loop. Its state changes only during calls: frames from the socket wait
+ * for {@link update}. Failures of the socket or the server are never thrown. They appear in `lastError`.
  */
 export class Client extends Session {
   readonly #address: string;
@@ -19,7 +19,7 @@ export class Client extends Session {
   readonly #startedMs = performance.now();
   #nowMs = 0;
   #connection: Connection | undefined;
-  /** That of the latest connection, such as `wss://`. */
+  /** The scheme of the latest connection, such as `wss://`. */
   #scheme = "";
 
   /** Starts joining, by default over a WebSocket. */
@@ -30,14 +30,18 @@ export class Client extends Session {
     this.flush();
   }
 
-  /** The time of the last {@link update}, in whole milliseconds: the one to give to pilots until the next. */
+  /**
+   * The time of the last {@link update}, in whole milliseconds. Pass this time to pilots until the next
+   * update.
+   */
   get nowMs(): number {
     return this.#nowMs;
   }
 
   /**
-   * Takes in what has come, sends what is due, and returns the events. Call it on every frame of the game.
-   * If over 1,024 frames or 32 MiB come between two calls, the connection counts as lost, and is resumed.
+   * Handles the frames that have arrived, sends the requests that are due, and returns the events. Call it on
+   * every frame of the game. If more than 1,024 frames or 32 MiB arrive between two calls, the connection
+   * counts as lost, and the session resumes.
    */
   update(): SceneEvent["kind"][] {
     this.#nowMs = Math.floor(performance.now() - this.#startedMs);
@@ -57,9 +61,10 @@ export class Client extends Session {
     return events;
   }
 
-  /** Sends the orders given since the last update now, and not with the next. */
+  /** Sends the orders given since the last update immediately, instead of with the next update. */
   flush(): void {
-    // A failure leaves a disconnect and then a wait, so the loop ends with the session's own queues.
+    // After a failure the session asks for a disconnect and then waits. So this loop always ends when the
+    // session's queues are empty.
     for (;;) {
       try {
         const action = this.poll(this.#nowMs);
@@ -77,14 +82,14 @@ export class Client extends Session {
   }
 
   #connect(given: string): Connection {
-    // A redirect need not know how the player is connected.
+    // A redirect's address may have no scheme. It then uses the scheme of the previous connection.
     const address = given === this.#address || schemeOf(given) ? given : this.#scheme + given;
     this.#scheme = schemeOf(address);
     return new Connection(this.#transport, address);
   }
 
   /**
-   * Leaves, and gives the socket a second to send that. A client that is only dropped leaves its units in
+   * Leaves, and gives the socket a second to send the Goodbye. If a client is only dropped, its units stay in
    * the scene until the server finds it idle, and then for the grace period.
    */
   close(): void {

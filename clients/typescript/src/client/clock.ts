@@ -1,24 +1,33 @@
-// The scene's clock, as a client makes it out from its frames.
+// Estimates the scene's clock from the times in the server's frames.
 
 import { clamp, max } from "../numbers.js";
 
-/** A frame stops counting between one and two of these after it came. */
+/** The length of a sampling window. A frame affects the estimate for between one and two windows. */
 const WINDOW_MS = 5000;
-/** How much faster or slower than the client's own clock it runs while it takes up a new estimate. */
+/**
+ * The clock moves to a new estimate gradually. It runs at most this fraction faster or slower than the
+ * client's clock.
+ */
 const SLEW = 0.1;
-/** An estimate this far ahead is jumped to. */
+/** If a new estimate is more than this far ahead, the clock jumps to it at once. */
 const JUMP_MS = 1000;
 
-/** The scene's time as news of it arrives over the quickest recent trip. It never goes back. */
+/**
+ * An estimate of the scene's time, based on the recent frame that arrived with the least delay. It never goes
+ * back.
+ */
 export class Clock {
-  /** The scene's time less the client's, at `sinceMs`. */
+  /** The scene's time minus the client's time, as it was at the client's time `sinceMs`. */
   #offsetMs = 0;
   #sinceMs = 0;
-  /** The largest offsets of frames in this window and the last, and when this one opened. */
+  /**
+   * The largest offset of any frame in the current window and in the previous one, and when the current
+   * window began.
+   */
   #best: { present: number; last: number; openedMs: number } | undefined;
   #roundTripMs: number | undefined;
 
-  /** Takes in a frame's time. A time of 0 is no scene's, and is ignored. */
+  /** Updates the estimate with a frame's time. A time of 0 does not come from a scene, and is ignored. */
   addSample(timeMs: number, nowMs: number): void {
     const sample = timeMs - nowMs;
     if (timeMs === 0 || !Number.isFinite(sample)) return;
@@ -36,12 +45,12 @@ export class Clock {
     return this.#offsetMs + clamp(max(this.#best.present, this.#best.last) - this.#offsetMs, -most, most);
   }
 
-  /** The scene's time at a time on the client's own clock. */
+  /** Converts a time on the client's clock to the scene's clock. */
   timeMs(nowMs: number): number {
     return nowMs + this.#offset(nowMs);
   }
 
-  /** A running mean of how long pings take, once one has been answered. */
+  /** A moving average of the pings' round-trip time. There is none until the first pong arrives. */
   get roundTripMs(): number | undefined {
     return this.#roundTripMs;
   }

@@ -1,20 +1,23 @@
-// One connection of a client, and what has come on it since the last update.
+// One connection of a client, with the frames that have arrived since the last update.
 
 import type { Listener, Socket, Transport } from "../transport/transport.js";
 import { MAX_SERVER_FRAME, messageOf } from "../wire.js";
 
-/** The most that waits for an update. A browser cannot stop reading, so beyond it the connection is lost. */
+/**
+ * The most frames and bytes that can wait for an update. A browser cannot pause reading, so above these
+ * limits the connection is closed.
+ */
 const MAX_FRAMES = 1024;
 const MAX_BYTES = 32 * 2 ** 20;
 
 export class Connection {
-  /** Why it has ended, if it has. That comes after the frames that are waiting. */
+  /** Why the connection ended, if it has. Handle the waiting frames before this. */
   ending: string | undefined;
   #socket: Socket | undefined;
   #frames: Uint8Array[] = [];
   #bytes = 0;
 
-  /** A transport that throws, here or later, ends the line. */
+  /** If the transport throws, here or later, the connection ends. */
   constructor(transport: Transport, address: string) {
     const listener: Listener = { frame: (bytes) => this.#receive(bytes), closed: (cause) => this.end(cause) };
     try {
@@ -50,7 +53,7 @@ export class Connection {
     }
   }
 
-  /** Gives the socket up. The first cause stands, and whatever the socket says later is ignored. */
+  /** Closes the socket. Only the first cause is kept, and later events from the socket are ignored. */
   end(cause: string): void {
     const socket = this.#socket;
     this.ending ??= cause;
@@ -58,7 +61,7 @@ export class Connection {
     try {
       socket?.close();
     } catch {
-      // Nothing more is wanted of it, and the cause that matters is known.
+      // Ignore the error. The socket is no longer needed, and the first cause is already stored.
     }
   }
 }

@@ -14,42 +14,48 @@ import { max, min } from "../numbers.js";
 import { length, lift, sub, type Vec3, ZERO } from "../vectors.js";
 import { heading, known, metres } from "../wire.js";
 
-/** The most motions kept for one unit, and how long after it has been drawn one is kept. */
+/** The most motions that are kept for one unit, and how long a motion is kept after it was last drawn. */
 const MAX_TRACKS = 32;
 const KEEP_MS = 1000;
-/** A gap closes at this part of the unit's speed, so that it neither halts nor turns back to do so. */
+/**
+ * When a unit is drawn away from its true position, the gap closes at this fraction of the unit's speed. It
+ * is below 1, so the unit never has to stop or move backwards.
+ */
 const CATCH_UP = 0.5;
-/** The least speed at which a gap closes, and the longest that it takes. */
+/** The lowest speed at which a gap closes, and the longest time that closing it may take. */
 const LEAST_CATCH_UP = 2;
 const MAX_CATCH_UP_MS = 1000;
 
-/** One motion of a unit, just as the server told it. Times are on the scene's clock. */
+/** One motion of a unit, exactly as the server sent it. Times are on the scene's clock. */
 export class Track {
-  /** Where it is going. */
+  /** The route that the unit follows. */
   readonly route: Route;
   /** When it was at the route's start. */
   readonly startMs: number;
   /** In metres a second. */
   readonly speed: number;
   readonly gait: Gait;
-  /** The arc that it is on, if it is in the air. */
+  /** The jump that the unit is in, if it is in the air. */
   readonly leap: Leap | undefined;
-  /** Why it moves so. */
+  /** What caused this motion. */
   readonly cause: UnitMotion_Cause;
   /** Whether it is pushing at a wall. */
   readonly againstWall: boolean;
-  /** The skid to play, from a Stop. */
+  /** The slide animation to play, as given in a Stop request. */
   readonly slide: number;
   /** The unit that it rides, or 0. */
   readonly mount: number;
-  /** The game's number for its seat on that. */
+  /** The game's own number for the unit's seat on the mount. */
   readonly seat: number;
   /** How far up it looks, in degrees. */
   readonly pitch: number;
   readonly #rotation: number | undefined;
   readonly #ballistic: Ballistic | undefined;
 
-  /** @internal A unit that stands faces as it did on the track `before`, unless it is told otherwise. */
+  /**
+   * @internal If the unit stands and the motion has no rotation, it keeps its rotation from the track
+   * `before`.
+   */
   constructor(motion: UnitMotion, route: Route, timeMs: number, before?: Track) {
     this.route = route;
     this.startMs = Number(motion.startMs ?? timeMs);
@@ -94,18 +100,21 @@ export class Track {
     return direction ? heading(direction) : 0;
   }
 
-  /** Whether it is under way. */
+  /** Whether the unit is moving at a time. */
   isMoving(timeMs: number): boolean {
     return this.speed > 0 && this.distance(timeMs) < this.route.length;
   }
 }
 
-/** A track, and how the unit gets onto it from where it was being drawn. */
+/** A track, with the offset that moves the unit smoothly onto it from where it was being drawn. */
 interface Blend {
   readonly track: Track;
   readonly sinceMs: number;
   readonly spanMs: number;
-  /** At `sinceMs`: how far it is behind along the route, and from that point to where it is. */
+  /**
+   * The offset at the start of the blend, in two parts: a distance back along the route, and a vector from
+   * that point of the route to the drawn position.
+   */
   readonly behind: number;
   readonly aside: Vec3;
 }
@@ -118,7 +127,7 @@ const exact = (track: Track, sinceMs: number): Blend => ({
   aside: ZERO,
 });
 
-/** It makes up lost ground along its route, where a straight line could cross a wall. */
+/** The unit catches up along its route, because a straight line could cross a wall. */
 function gradual(track: Track, sinceMs: number, shown: Vec3): Blend {
   const due = track.distance(sinceMs);
   const joins = min(track.route.nearest(shown), due);
@@ -144,7 +153,7 @@ function positionOn({ track, sinceMs, spanMs, behind, aside }: Blend, timeMs: nu
 
 /** A unit in view. Times are on the scene's clock. */
 export class Remote {
-  /** Who it is. The motion in here is always absent. */
+  /** The unit's profile, from its Enter or its latest Update. The motion in it is always absent. */
   profile: Enter;
   /** Oldest first, and never empty. */
   #blends: Blend[];
@@ -155,7 +164,7 @@ export class Remote {
     this.#blends = [exact(track, 0)];
   }
 
-  /** @internal Takes a new track. Given the time that is being drawn, it changes nothing up to then. */
+  /** @internal Adds a new track. If `renderMs` is given, positions up to that time stay as they were. */
   update(track: Track, renderMs: number | undefined): void {
     if (renderMs === undefined) {
       this.#blends = [exact(track, 0)];
@@ -178,7 +187,7 @@ export class Remote {
     return blends[index];
   }
 
-  /** The last motion that the server told. */
+  /** The last motion that the server sent. */
   get latest(): Track {
     return this.#blends[this.#blends.length - 1].track;
   }
@@ -197,7 +206,12 @@ export class Remote {
     return this.latest.mount || this.track(timeMs).mount;
   }
 
-  /** Where to draw it. It jumps only for a teleport, and catches up with any other motion within a second. */
+  /**
+   * Where to draw the unit at a time, from the server's motions alone. It jumps only for a teleport. It
+   * catches up with any other motion within a second of receiving it.
+   *
+   * A session's `position` is better for drawing, because it also uses the client's predictions.
+   */
   position(timeMs: number): Vec3 {
     return positionOn(this.#blend(timeMs), timeMs);
   }

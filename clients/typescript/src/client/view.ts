@@ -5,10 +5,13 @@ import { type Enter, EnterSchema, type SceneEvent, type ServerFrame } from "../g
 import { Route } from "../motion/route.js";
 import { Remote, Track } from "./remote.js";
 
-/** A promise of the protocol that a frame broke. */
+/** A rule of the protocol that a frame broke. */
 export class ViewError extends Error {
   override readonly name = "ViewError";
-  /** An Enter for a unit in view, other news of one that is not, or a motion with no position. */
+  /**
+   * The cause: an Enter for a unit that is in view, another event for a unit that is not, or a motion with no
+   * position.
+   */
   readonly kind: "alreadyKnown" | "unknown" | "noRoute";
   readonly unit: number;
 
@@ -25,7 +28,7 @@ export class ViewError extends Error {
   }
 }
 
-/** An Error takes long to make, so one is made only for a frame's first broken promise. */
+/** Creating an Error is slow, so one is created only for the first violation in a frame. */
 type Violation = readonly [ViewError["kind"], number];
 
 const profileOf = (enter: Enter = create(EnterSchema)): Enter => ({ ...enter, motion: undefined });
@@ -51,16 +54,16 @@ export class View {
   }
 
   /**
-   * Applies all of a frame that can be, and returns the first promise that it broke. Each unit is then
-   * exactly on its latest motion, as a bot or a tool wants it.
+   * Applies as much of a frame as possible, and returns the first rule of the protocol that it broke. Each
+   * unit is then exactly on its latest motion, with no smoothing, which suits a bot or a tool.
    */
   apply(frame: ServerFrame): ViewError | undefined {
     return this.#applyFrame(frame, undefined);
   }
 
   /**
-   * As {@link apply}, for a view that is being drawn at `renderMs` on the scene's clock. Units go on from
-   * where they are drawn.
+   * Like {@link apply}, for a view that is being drawn at `renderMs` on the scene's clock. Units move
+   * smoothly from their drawn positions onto their new motions.
    */
   blend(frame: ServerFrame, renderMs: number): ViewError | undefined {
     return this.#applyFrame(frame, Number.isFinite(renderMs) ? renderMs : undefined);

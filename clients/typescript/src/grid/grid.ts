@@ -8,7 +8,7 @@ import { type Cell, type Layout, LIMIT, Numbering, type Stagger } from "./layout
 const EXTENT = 1e6;
 /** The most cells in one list. */
 const MAX_LISTED = 2 ** 24;
-/** The distance between two lines of hexagons, and a hexagon's side, for cells one across. */
+/** For hexagons that are one unit wide: the distance between two rows, and the length of a side. */
 export const LINE = 0.8660254037844386;
 export const SIDE = 0.5773502691896258;
 
@@ -41,7 +41,7 @@ export class Grid {
   readonly last: Cell;
   /** @internal */
   readonly numbering: Numbering;
-  /** One doubled step each way on hexagonal ground. */
+  /** The size on the ground of one step in doubled coordinates, along each axis of a hexagonal grid. */
   readonly #hexStep: Vec2;
 
   /** @internal */
@@ -53,7 +53,7 @@ export class Grid {
     height: number,
     cellSize: number,
   ) {
-    // A cell must hold whole-centimetre points that are clear of its borders.
+    // A cell must be large enough to contain whole-centimetre points that are not on its borders.
     if (!(cellSize >= 0.05 && cellSize <= 10_000)) {
       throw new RangeError(`a cell must be from 0.05 to 10,000 m wide, not ${cellSize}`);
     }
@@ -77,7 +77,7 @@ export class Grid {
 
   /** The low and high corners of the smallest rectangle of ground that holds every cell. */
   bounds(): [Vec2, Vec2] {
-    // Two at each end, since every other row or column may stick out.
+    // Check two rows or columns at each end, because every second one may be offset outwards.
     const ends = (first: number, last: number) => [
       first,
       Math.min(last, first + 1),
@@ -90,7 +90,7 @@ export class Grid {
     );
   }
 
-  /** The sides of {@link bounds}. */
+  /** The width and depth of {@link bounds}. */
   size(): Vec2 {
     const [low, high] = this.bounds();
     return sub2(high, low);
@@ -129,7 +129,7 @@ export class Grid {
     return shift2(this.offset(this.numbering.lattice(cell)), this.cellSize / 2);
   }
 
-  /** A cell's four or six corners, in turn around it. */
+  /** A cell's four or six corners, in order around it. */
   corners(cell: Cell): Vec2[] {
     if (this.layout !== "hexagonal") {
       const lattice = this.numbering.lattice(cell);
@@ -142,7 +142,7 @@ export class Grid {
     );
   }
 
-  /** The cells on the map that share an edge with one. */
+  /** The cells on the map that share an edge with a cell. */
   edgeNeighbours(cell: Cell): Cell[] {
     const at = this.numbering.lattice(cell);
     const around = this.numbering.edgeSteps.map((step) => this.numbering.cell(add2(at, step)));

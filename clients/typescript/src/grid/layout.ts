@@ -1,8 +1,8 @@
-// The kinds of grid, and how each numbers its cells.
+// The kinds of grid, and how each one numbers its cells.
 //
-// Besides its column and row, a cell has two other pairs of whole numbers:
-// - On the lattice, the cells that share its edges are the same steps away wherever it is.
-// - Doubled numbers count half cells along offset rows or columns.
+// Besides its column and row, a cell has two other pairs of integer coordinates. In lattice coordinates, the
+// steps from a cell to its edge neighbours are the same everywhere on the grid. Doubled coordinates count
+// half cells along the offset rows or columns.
 
 import { clamp, max, toInt32 } from "../numbers.js";
 import { type Vec2, vec2 } from "../vectors.js";
@@ -13,7 +13,7 @@ export interface Cell {
   readonly row: number;
 }
 
-/** A kind of grid. On the ground, all but the last are squares along the axes. */
+/** A kind of grid. On the ground, all except "hexagonal" have square cells that are aligned with the axes. */
 export type Layout = "square" | "diamond" | "staggered" | "hexagonal";
 
 /** How a staggered or hexagonal grid is offset. */
@@ -24,7 +24,10 @@ export interface Stagger {
   readonly index: "odd" | "even";
 }
 
-/** Cells are numbered within this, far off any map, so that sums of their numbers fit in 32 bits. */
+/**
+ * The limit of a cell's coordinates. It is far outside any map, and small enough that sums of coordinates fit
+ * in 32 bits.
+ */
 export const LIMIT = 2 ** 27;
 
 const SQUARE_STEPS = [vec2(1, 0), vec2(0, 1), vec2(-1, 0), vec2(0, -1)];
@@ -38,7 +41,7 @@ export const withinLimit = (x: number, z: number): Vec2 =>
 /** Converts between a layout's three ways to number a cell. */
 export class Numbering {
   readonly layout: Layout;
-  /** The lattice steps to the cells that share an edge, in turn around a cell. */
+  /** The lattice steps to the cells that share an edge with a cell, in order around it. */
   readonly edgeSteps: readonly Vec2[];
   readonly #stagger: Stagger;
 
@@ -48,7 +51,10 @@ export class Numbering {
     this.#stagger = stagger;
   }
 
-  /** Swaps the two numbers if need be, so that the offset lines are rows. It undoes itself. */
+  /**
+   * Swaps the two coordinates if necessary, so that the offset lines are rows. Applying it twice gives the
+   * original pair.
+   */
   orient(pair: Vec2): Vec2 {
     return this.#stagger.axis === "y" ? pair : vec2(pair.z, pair.x);
   }
@@ -91,8 +97,8 @@ export class Numbering {
   }
 
   /**
-   * The hexagon around a point that is measured from the middle of cell (0, 0). `hexStep` is one
-   * doubled step each way, and `side` the length of the sides that join two lines.
+   * The hexagon that contains a point. The point is measured from the middle of cell (0, 0). `hexStep` is one
+   * step in doubled coordinates along each axis. `side` is the length of the sides that join two rows.
    */
   pick(offset: Vec2, hexStep: Vec2, side: number): Cell {
     const point = this.orient(offset);

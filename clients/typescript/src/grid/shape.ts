@@ -37,7 +37,10 @@ export function edgeDirections(grid: Grid): Vec2[] {
   return normals.reverse().map(({ x, z }) => vec2(-z, x));
 }
 
-/** The point of a cell nearest to `point` that stays inside when rounded to centimetres. */
+/**
+ * The point of a cell that is nearest to a given point, and that stays inside the cell when it is rounded to
+ * centimetres.
+ */
 export function nearestInside(grid: Grid, cell: Cell, point: Vec2): Vec2 {
   if (grid.layout !== "hexagonal") {
     const low = grid.offset(grid.numbering.lattice(cell));
@@ -56,8 +59,8 @@ export function nearestInside(grid: Grid, cell: Cell, point: Vec2): Vec2 {
 }
 
 /**
- * The cells, on the map or off it, that come within `reach` of a point. Squares in the corners of that
- * range are included.
+ * The cells within `reach` of a point, on the map or off it. On a square grid the range is a square, so its
+ * corners are included.
  */
 export function cellsNear(grid: Grid, point: Vec2, reach: number): Cell[] {
   if (grid.layout !== "hexagonal") {
@@ -71,8 +74,8 @@ export function cellsNear(grid: Grid, point: Vec2, reach: number): Cell[] {
 }
 
 /**
- * Every cell that a segment crosses. Each shares an edge with the one before, so a diagonal never skips
- * a corner. Every step is towards the last cell, which bounds the walk.
+ * Every cell that a segment crosses. Each cell shares an edge with the previous one, so a diagonal never
+ * skips a corner. Every step moves towards the last cell, so the loop always ends.
  */
 export function* crossings(grid: Grid, from: Vec2, to: Vec2): Generator<Crossing, void> {
   const [first, last] = [from, to].map((point) => {
@@ -92,8 +95,8 @@ export function* crossings(grid: Grid, from: Vec2, to: Vec2): Generator<Crossing
 }
 
 /**
- * Counting the steps that are left on each axis, and not the fraction, makes the walk end in the right
- * cell whatever the rounding.
+ * This counts the remaining steps on each axis instead of comparing fractions. So it ends in the right cell
+ * even with rounding errors.
  */
 function leaveSquare(grid: Grid, at: Vec2, last: Vec2, from: Vec2, to: Vec2): Exit {
   const stepX = Math.sign(last.x - at.x);
@@ -116,7 +119,7 @@ function leaveHexagon(grid: Grid, at: Vec2, last: Vec2, from: Vec2, to: Vec2): E
       exits.push([add2(at, step), dot2(sub2(border, from), outwards) / closing]);
     }
   }
-  // A segment that ends on a border may be counted in any of the cells there, which all touch.
+  // A segment that ends on a border may end in any of the cells at that border. They all touch each other.
   const exit = minBy(exits, ([, fraction]) => fraction);
   return exit && exit[1] < 1 - 1e-12 ? exit : [last, 1];
 }

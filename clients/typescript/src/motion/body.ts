@@ -3,7 +3,7 @@
 import type { CharacterBody as CharacterBodyMessage } from "../gen/waystride/v1/client_pb.js";
 import { metres } from "../wire.js";
 
-/** What a character's trails are judged by, in metres and seconds. */
+/** The body that the server uses to check a character's trails, in metres and seconds. */
 export interface CharacterBody {
   /** The radius of its capsule. */
   readonly radius: number;

@@ -1,7 +1,7 @@
-// Gaits: how the ground that a unit covers decides its speed.
+// Gaits: how the ground that a unit crosses decides its speed.
 //
-// Everything here goes by distance and nothing by time, so the client and the server find each change
-// of gait at the same spot, whenever they get to it.
+// Gaits change with distance, never with time. So the client and the server find each change at the same
+// place, even if they compute it at different times.
 
 import { Gait } from "../gen/waystride/v1/client_pb.js";
 import { min } from "../numbers.js";
@@ -10,16 +10,16 @@ import { stretches } from "../terrain/sweep.js";
 import type { Route } from "./route.js";
 import type { Ground, Rules } from "./rules.js";
 
-/** Less than this is rounding, as when a walk resumes exactly on a border. */
+/** A distance below this is a rounding error, for example when a walk continues from exactly on a border. */
 const NEGLIGIBLE = 1e-6;
 
-/** Travel at a speed of its own: a dash, a knock-back or a pull. */
+/** Movement at a fixed speed that does not depend on the gait: a dash, a knock-back or a pull. */
 export interface Dash {
   readonly metres: number;
   readonly speed: number;
 }
 
-/** How a route gets from cell to cell: one way for its first metres, and another after them. */
+/** How a route gets from cell to cell: with one passage for its first metres, and with another after them. */
 export interface Passages {
   readonly first: Passage;
   readonly metres: number;
@@ -31,23 +31,29 @@ export const allBy = (passage: Passage): Passages => ({ first: passage, metres: 
 export const passageAt = (passages: Passages, distance: number): Passage =>
   distance < passages.metres ? passages.first : passages.later;
 
-/** A unit's gait, and what it takes to tell where that will change. Copy one before changing another's. */
+/**
+ * A unit's gait, and the state needed to find where it will change. Copy it before you change it, if other
+ * code shares it.
+ */
 export class GaitState {
   private onFoot = Gait.RUN;
-  /** Unbroken travel towards a sprint. */
+  /** The distance travelled without stopping, which counts towards a sprint. */
   private runUp = 0;
-  /** Set for a short trip. */
+  /** Set for a short trip, on which the unit does not sprint. */
   private holdsBack = false;
   /** The distance for which a jump still keeps the unit off the ground. */
   private air = 0;
-  /** The y of the floor that its last jump left, and when no late request can be part of that. */
+  /**
+   * The y of the floor where the last jump started, and the time after which no late request can belong to
+   * that jump.
+   */
   private tookOffY = 0;
   private airUntilMs = 0;
   private dashMetres = 0;
   private dashSpeed = 0;
   readonly flies: boolean;
 
-  /** The stride of a unit that has just been put on a surface, or in the sky. */
+  /** The gait state of a unit that has just been placed on a surface, or in the air if it flies. */
   constructor(surface: Surface = Surface.DRY, flies = false) {
     if (has(surface, Surface.DEEP)) this.onFoot = Gait.SWIM;
     this.flies = flies;
@@ -69,7 +75,7 @@ export class GaitState {
     return this.dashMetres > 0;
   }
 
-  /** Whether standing still would lose it anything. */
+  /** Whether stopping would cost the unit its sprint, or its progress towards one. */
   get hasMomentum(): boolean {
     return this.runUp > 0 || this.onFoot === Gait.SPRINT;
   }
@@ -88,7 +94,7 @@ export class GaitState {
     return { top: this.tookOffY + rules.jumpMaxHeight };
   }
 
-  /** The most that it can do from here: what is left of a jump, and then falls. */
+  /** The most permissive passages from here: the rest of a jump, and after that drops off ledges. */
   passages(nowMs: number, rules: Rules): Passages {
     return this.air > 0 && nowMs <= this.airUntilMs
       ? { first: this.jump(rules), metres: this.air, later: "drop" }
@@ -100,7 +106,7 @@ export class GaitState {
     this.dashSpeed = dash?.speed ?? 0;
   }
 
-  /** Ends a sprint, and the run-up to one. */
+  /** Ends a sprint, and resets the progress towards one. */
   halt(): void {
     this.runUp = 0;
     if (this.onFoot === Gait.SPRINT) this.onFoot = Gait.RUN;
@@ -112,14 +118,17 @@ export class GaitState {
     if (this.holdsBack) this.halt();
   }
 
-  /** Keeps the gait, whatever lies below, until a landing or for as far as a jump can carry. */
+  /**
+   * Starts a jump. The unit keeps its gait over any surface, until it lands or has gone as far as a jump can
+   * go.
+   */
   takeOff(floorY: number, multiplier: number, nowMs: number, rules: Rules): void {
     this.tookOffY = floorY;
     this.airUntilMs = nowMs + rules.jumpMaxMs + rules.maxLagMs;
     this.air = (rules.speeds[this.gait] * multiplier * rules.jumpMaxMs) / 1000;
   }
 
-  /** Puts its feet on a surface, which may start or end a swim, or end a sprint. */
+  /** Lands on a surface. That may start or end swimming, or end a sprint. */
   land(surface: Surface): void {
     this.air = 0;
     if (has(surface, Surface.DEEP)) this.onFoot = Gait.SWIM;
@@ -127,7 +136,7 @@ export class GaitState {
     if (!this.buildsUp(surface)) this.halt();
   }
 
-  /** Takes the gait for going on over a surface. */
+  /** Sets the gait for moving on over a surface. */
   private touch(surface: Surface, rules: Rules): void {
     if (this.air > 0) return;
     this.land(surface);
@@ -139,7 +148,10 @@ export class GaitState {
     return !this.flies && this.onFoot !== Gait.SWIM && !this.holdsBack && !has(surface, Surface.NO_SPRINT);
   }
 
-  /** Goes up to `most` metres over one surface, but not past a point where `touch` has news. */
+  /**
+   * Moves up to `most` metres over one surface. It stops early at a point where `touch` could change the
+   * gait.
+   */
   private step(most: number, surface: Surface, rules: Rules): number {
     let step = most;
     const toSprint = this.buildsUp(surface) ? rules.sprintDistance - this.runUp : 0;
@@ -153,7 +165,10 @@ export class GaitState {
     return step;
   }
 
-  /** Walks a route from one distance until the speed changes, or to `to`. Returns where that is. */
+  /**
+   * Moves along a route from the distance `from`, until the speed changes or it reaches `to`. Returns the
+   * distance reached.
+   */
   walk(route: Route, from: number, to: number, { terrain, rules }: Ground): number {
     const { gait, isDashing } = this;
     for (const leg of route.legs(from, to)) {
@@ -170,7 +185,9 @@ export class GaitState {
     return to;
   }
 
-  /** This stride once it has gone along a route from one distance to another, through any changes of gait. */
+  /**
+   * The gait state after moving along a route from one distance to another, including any changes of gait.
+   */
   after(route: Route, from: number, to: number, ground: Ground): GaitState {
     const gaitState = this.copy();
     for (let at = from; at < to;) at = gaitState.walk(route, at, to, ground);

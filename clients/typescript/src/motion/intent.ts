@@ -1,4 +1,4 @@
-// What the server makes of a movement request.
+// How the server interprets a movement request.
 
 import { Jump_Phase } from "../gen/waystride/v1/client_pb.js";
 import { max } from "../numbers.js";
@@ -15,7 +15,7 @@ const MAX_HOLD_MS = 10_000;
 /** A request that is about movement. */
 export type Intent = Extract<Request, { case: "move" | "goTo" | "steer" | "stop" | "jump" }>;
 
-/** A unit as a request finds it. */
+/** The state of a unit when a request is made. */
 export interface Outset {
   readonly gaitState: GaitState;
   readonly nowMs: number;
@@ -40,14 +40,15 @@ export const claimOf = (intent: Intent): Vec3 => pointsOf(intent).at(0) ?? ZERO;
 export const isInJump = (intent: Intent): boolean =>
   intent.case === "jump" && intent.value.phase === Jump_Phase.REDIRECT;
 
-/** The trip that a request starts, and whether its route is whole. */
+/** The plan that a request starts, and whether the plan has the whole route that was requested. */
 export function planOf(intent: Intent, outset: Outset, ground: Ground): { plan: Plan; whole: boolean } {
   const { nowMs, airborne, pace } = outset;
   const { terrain, rules } = ground;
   const [position = ZERO, ...ahead] = pointsOf(intent);
   const gaitState = outset.gaitState.copy();
   gaitState.setDash(outset.dash);
-  // A redirect that a stall has held until after the landing still crosses its gap.
+  // A network stall can delay a jump's redirect until after the landing. The route may still cross the gap
+  // that was jumped.
   let passages = gaitState.passages(nowMs, rules);
   if (!airborne) gaitState.land(terrain.surfaceAt(position));
   let haltMs: number | undefined;
@@ -60,7 +61,8 @@ export function planOf(intent: Intent, outset: Outset, ground: Ground): { plan: 
     }
     case "steer": {
       const holdMs = Math.min(intent.value.holdMs || DEFAULT_HOLD_MS, MAX_HOLD_MS);
-      // The ray goes on past the hold, as it does on the server, whose rounding at a corner it must share.
+      // The ray extends beyond the hold time, as the server's does, so that both round in the same way at a
+      // corner.
       const factors = [(holdMs + rules.maxLagMs) / 1000, topSpeed(rules), max(pace, 2)];
       ahead.push(add(position, factors.reduce(scale, lift(direction(intent.value.heading), 0))));
       haltMs = nowMs + holdMs;

@@ -1,4 +1,4 @@
-// Routes as the terrain allows them.
+// Fits routes to the terrain.
 
 import { findMap, max } from "../numbers.js";
 import { drape } from "../terrain/drape.js";
@@ -13,12 +13,15 @@ import { measure, Route } from "./route.js";
 import type { Ground } from "./rules.js";
 import { passageAt, type Passages } from "./gait-state.js";
 
-/** The most points that the terrain's heights may give a route. It is cut after them. */
+/** The most points that a route may have after the terrain's heights are added. The rest is cut off. */
 const MAX_LAID_POINTS = 1024;
-/** How far short of an obstacle a route is cut. */
+/** How far before an obstacle a route ends, in metres. */
 const CLEARANCE = 0.05;
 
-/** A straight route at the terrain's heights. It goes nowhere if the strict sweep is stopped. */
+/**
+ * A straight route at the terrain's heights. If the strict sweep does not reach the end, the route has only
+ * its start point.
+ */
 export function draped(start: Vec3, end: Vec3, passage: Passage, terrain: Terrain): Route {
   const way: Vec3[] = [];
   if (terrain.isFlat) way.push(end);
@@ -26,7 +29,7 @@ export function draped(start: Vec3, end: Vec3, passage: Passage, terrain: Terrai
   return new Route(start, way, passage === "fly");
 }
 
-/** As much of a route as the terrain and the rules' limits allow, and whether that is all of it. */
+/** The part of a route that the terrain and the rules' limits allow, and whether that is the whole route. */
 export function lay(
   start: Vec3,
   rest: readonly Vec3[],
@@ -48,7 +51,8 @@ export function lay(
       room > 0 && room < span
         ? trace(roundToWire(between(route.end, to, room / span)), passages.first) && trace(to, passages.later)
         : trace(to, passageAt(passages, route.length));
-    // The line decides which storey a unit gets to, and no line leads straight up to one.
+    // The storey that a unit reaches depends on the floors along the line. It cannot go straight up to
+    // another storey.
     asAsked = !terrain.hasStoreys || onOneFloor(terrain, route.end, lift(route.end, to.y));
     return reached && (asAsked || span > 0.02) && route.pointCount <= MAX_LAID_POINTS;
   };
@@ -62,7 +66,7 @@ export function lay(
   return { route, whole: whole && asAsked };
 }
 
-/** Where a route must end, if it meets an obstacle after a distance. */
+/** The distance at which a route must end because of an obstacle. Only the part after `from` is checked. */
 export function obstacleStop(route: Route, from: number, terrain: Terrain): number | undefined {
   if (!terrain.hasObstacles) return undefined;
   return findMap(route.legs(from, Infinity), (leg) => {

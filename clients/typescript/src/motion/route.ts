@@ -25,17 +25,20 @@ export interface Leg {
   readonly length: number;
 }
 
-/** The part of a difference between two positions that counts as distance. */
+/** The part of an offset that counts as distance: all of it for a flown route, and otherwise only x and z. */
 export const measure = (offset: Vec3, flown: boolean): Vec3 => (flown ? offset : lift(offset, 0));
 
-/** A line through one or more points. Distances along it are metres on the ground plane, unless it is flown. */
+/**
+ * A line through one or more points. Distances along it are in metres. They are measured on the ground plane,
+ * unless the route is flown.
+ */
 export class Route {
   /** Whether it is measured in all three dimensions. */
   readonly isFlown: boolean;
   readonly #points: Vec3[];
   readonly #distances = [0];
 
-  /** A route from `start` through `rest`. A point that goes nowhere is dropped. */
+  /** A route from `start` through `rest`. A point that repeats the previous one is dropped. */
   constructor(start: Vec3, rest: Iterable<Vec3> = [], flown = false) {
     this.isFlown = flown;
     this.#points = [start];
@@ -77,13 +80,15 @@ export class Route {
     );
   }
 
-  /** The direction of travel at a distance, if it has one; at the end, that of the last leg. */
+  /**
+   * The direction of travel at a distance, if there is one. At the end, it is the direction of the last leg.
+   */
   direction(distance: number): Vec2 | undefined {
     const index = Math.min(this.#passed(distance), this.#points.length - 2);
     return index < 0 ? undefined : tryNormalize(sub2(this.#points[index + 1], this.#points[index]));
   }
 
-  /** The points of the part between two distances, which are at least the one at `from`. */
+  /** The points of the part between two distances. The result always includes the point at `from`. */
   points(from: number, to: number): Vec3[] {
     const distances = this.#distances;
     const points = [this.position(from)];
@@ -111,11 +116,11 @@ export class Route {
     return this.#points.length;
   }
 
-  /** @internal Only for a route that is being laid: motions share theirs. */
+  /** @internal Use this only while building a route, because motions share their finished routes. */
   extend(points: Iterable<Vec3>): void {
     for (const point of points) {
       const step = length(measure(sub(point, this.end), this.isFlown));
-      // The drop off a ledge takes no distance.
+      // A vertical drop off a ledge is kept, and adds no distance.
       if (step > 1e-6 || (this.#points.length > 1 && Math.abs(point.y - this.end.y) > 0.005)) {
         this.#distances.push(this.length + (step > 1e-6 ? step : 0));
         this.#points.push(point);
@@ -144,7 +149,10 @@ export class Route {
     }
   }
 
-  /** @internal The distance at which it passes closest to a point. Of passes about as close, the first. */
+  /**
+   * @internal The distance at which the route passes closest to a point. If several passes are about equally
+   * close, it is the first.
+   */
   nearest(point: Vec3): number {
     const passes = Array.from(
       this.legs(0, Infinity),

@@ -1,4 +1,4 @@
-// The numbers behind gaits and routes.
+// The settings for gaits and routes.
 
 import { Gait, type MovementRules } from "../gen/waystride/v1/client_pb.js";
 import type { Terrain } from "../terrain/terrain.js";
@@ -6,9 +6,9 @@ import { metres } from "../wire.js";
 
 /** The movement settings that prediction needs, in metres and metres a second. */
 export interface Rules {
-  /** Before any pace. */
+  /** The speed of each gait, before it is multiplied by the pace. */
   readonly speeds: Readonly<Record<Gait, number>>;
-  /** The unbroken travel after which a unit sprints. */
+  /** How far a unit must travel without stopping before it sprints. */
   readonly sprintDistance: number;
   /** A trip known to be shorter than this is made without sprinting. */
   readonly sprintMinTrip: number;
@@ -16,7 +16,7 @@ export interface Rules {
   readonly maxLagMs: number;
   /** How far from its route a claim may lie. */
   readonly tolerance: number;
-  /** How deep a claim or a route may graze a wall. */
+  /** How far into a wall a claim or a route may go and still be accepted. */
   readonly wallTolerance: number;
   readonly maxRoutePoints: number;
   readonly maxRouteLength: number;
@@ -37,7 +37,7 @@ export const speeds = (run: number, sprint: number, swim: number, fly: number): 
   [Gait.FLY]: fly,
 });
 
-/** The speed of the fastest gait, before any pace. */
+/** The speed of the fastest gait, before it is multiplied by the pace. */
 export const topSpeed = (rules: Rules): number => Math.max(...Object.values(rules.speeds));
 
 /** A Welcome's rules, or the server's defaults if it has none. */

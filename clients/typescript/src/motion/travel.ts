@@ -11,31 +11,31 @@ import type { GaitState } from "./gait-state.js";
 export interface Plan {
   readonly route: Route;
   readonly gaitState: GaitState;
-  /** The time at which the unit stands, wherever it has got to. */
+  /** The time at which the unit stops, wherever it is on the route. */
   readonly haltMs?: number;
 }
 
 /**
- * A plan under way, as a series of stretches at one speed each.
+ * A plan in progress, as a series of stretches that each have one speed.
  *
- * Each stretch begins at the exact moment that the one before it ends, and a position is worked out
- * from that moment. So it does not matter how often, or how late, anyone looks. It changes no route
- * and no stride in place, so several motions may come from one plan.
+ * Each stretch begins at the exact moment when the previous one ends, and positions are computed from that
+ * moment. So the result does not depend on how often or how late it is queried. A motion never changes a
+ * route or a gait state in place, so several motions can be made from one plan.
  */
 export class Motion {
   route: Route;
-  /** The factor on the gaits' speeds. */
+  /** The multiplier for the gaits' speeds. */
   pace: number;
   speed = 0;
   /** When this stretch began. For a unit that stands, when it arrived. */
   sinceMs: number;
-  /** The distance at which the unit will stand if its speed stays as it is. */
+  /** The distance at which the unit will stop, if its speed does not change. */
   end = 0;
   readonly #haltMs: number | undefined;
-  /** Where along the route this stretch began, and the stride there. */
+  /** The distance at which this stretch began, and the gait state there. */
   #from = 0;
   #gaitState: GaitState;
-  /** Where this stretch ends, and the stride from there on. */
+  /** The distance at which this stretch ends, and the gait state after it. */
   #until = 0;
   #next: GaitState;
 
@@ -48,10 +48,14 @@ export class Motion {
     this.#lookAhead(ground);
   }
 
-  /** Works out the stretch that begins at `from`. It goes round again only for a change on the spot. */
+  /**
+   * Computes the stretch that begins at `from`. The loop repeats only if the gait state changes without any
+   * movement.
+   */
   #lookAhead(ground: Ground): void {
     for (;;) {
-      // Whole centimetres a second, as observers are told, and never more than is allowed.
+      // Round down to whole centimetres a second. That is what observers receive, and it never exceeds the
+      // allowed speed.
       this.speed = Math.floor(this.#gaitState.speed(ground.rules, this.pace) * 100 + 1e-6) / 100;
       this.end = this.route.length;
       if (this.#haltMs !== undefined) {
@@ -70,7 +74,7 @@ export class Motion {
     }
   }
 
-  /** Passes every stretch that is over by now. */
+  /** Advances past every stretch that has ended by now. */
   catchUp(nowMs: number, ground: Ground): void {
     while (this.isMoving && this.speed > 0) {
       const endMs = this.sinceMs + ((this.#until - this.#from) / this.speed) * 1000;
@@ -82,7 +86,7 @@ export class Motion {
     }
   }
 
-  /** Changes the pace from now on, on the same route. It must have caught up. */
+  /** Changes the pace from now on, and keeps the route. Call {@link catchUp} first. */
   alter(nowMs: number, pace: number, ground: Ground): void {
     if (this.isMoving) {
       this.#gaitState = this.gaitState(nowMs, ground);
@@ -95,7 +99,10 @@ export class Motion {
     this.#lookAhead(ground);
   }
 
-  /** Ends the route at a distance, or where the unit is if it is past that. It must have caught up. */
+  /**
+   * Ends the route at a distance, or at the unit's position if it has already passed that distance. Call
+   * {@link catchUp} first.
+   */
   cut(distance: number, nowMs: number, ground: Ground): void {
     this.alter(nowMs, this.pace, ground);
     this.route = this.route.cut(max(distance, this.#from));
@@ -129,7 +136,7 @@ export class Motion {
     return this.route.position(this.distance(timeMs));
   }
 
-  /** The stride at a time in this stretch, for the caller to keep. */
+  /** The gait state at a time in this stretch. The result is a copy, which the caller may keep. */
   gaitState(timeMs: number, ground: Ground): GaitState {
     return this.#gaitState.after(this.route, this.#from, this.distance(timeMs), ground);
   }

@@ -1,4 +1,4 @@
-// The way that the server takes a unit to have gone from its route to a claim.
+// Reconstructs, as the server does, the path that a unit took from its route to a claimed position.
 
 import { clamp, findMap, max, minBy, sortedBy } from "../numbers.js";
 import { detour } from "../terrain/detour.js";
@@ -13,15 +13,15 @@ import { passageAt, type Passages } from "./gait-state.js";
 
 /** The longest way around a corner, from the route to a claim. */
 const MAX_DETOUR = 4;
-/** A claim this close is on the route, and was only rounded. */
+/** A claim this close to the route counts as on it. The difference is only rounding. */
 const ROUNDING = 0.02;
-/** The most legs from which one claim is tried. */
+/** The most legs that are tried as the starting point for one claim. */
 const MAX_TRIES = 8;
 
-/** Along a route for some distance, then off it to a claim. */
+/** A path that follows a route for some distance, and then leaves it to reach a claim. */
 export interface Way {
   readonly along: number;
-  /** Ends at the claim, nudged out of any wall. */
+  /** The part after the route. It ends at the claim, moved out of any wall. */
   readonly tail: Route;
 }
 
@@ -50,7 +50,7 @@ export function findWay(
   if (!nearest) return undefined;
   const passes = rank(near, rules.tolerance);
 
-  // A jump can end a little further on than the point of its route that the claim is nearest.
+  // A jump can end a little beyond the point of its route that is nearest to the claim.
   const passageFrom = (pass: Pass) => passageAt(passages, pass.distance - rules.tolerance);
   const claim = nudge(
     terrain,
@@ -76,7 +76,7 @@ export function findWay(
     straight(pass.distance, snapBy(terrain, pass.point, passageAt(passages, pass.distance)), pass);
   return (
     findMap(passes, direct) ??
-    // The unit may have parted from its route well back: it kept to a ledge, or landed on one.
+    // The unit may have left its route much earlier, if it stayed on a ledge or landed on one.
     (terrain.isFlat ? undefined : straight(0, here, passes[0])) ??
     around(passes[0], claim, flown, terrain)
   );
@@ -95,16 +95,17 @@ function passOf(leg: Leg, claim: Vec3, flown: boolean): Pass {
   };
 }
 
-/** The passes to try, best first. They come in the order of the route. */
+/** Sorts the passes so that the best is tried first. They are given in the order of the route. */
 function rank(passes: readonly Pass[], tolerance: number): Pass[] {
-  // A route may double back, so the earliest pass counts, as the cheapest. But the legs on both sides
-  // of a waypoint are one pass, and there the nearer leg is the one that the unit was on.
+  // A route may pass the same place twice. Prefer the earliest pass, which charges the least distance. But
+  // the legs on both sides of a waypoint count as one pass, and of those the nearer leg is the one that the
+  // unit was on.
   const samePass = passes[0].distance + 2 * tolerance;
   const byGap = sortedBy(passes, (pass) =>
     pass.distance <= samePass ? Math.trunc(pass.gap / ROUNDING) : Infinity,
   );
-  // And a claim exactly on a leg that the unit has got to is believed: a short cut to it could cross
-  // other ground, and leave the unit in another gait.
+  // Also prefer a leg that the claim is exactly on, if the unit has reached it. A short cut to the claim
+  // could cross other ground, and give the unit a different gait.
   return sortedBy(byGap, (pass) => Number(pass.gap > ROUNDING || pass.distance > 2 * tolerance)).slice(
     0,
     MAX_TRIES,
@@ -112,9 +113,9 @@ function rank(passes: readonly Pass[], tolerance: number): Pass[] {
 }
 
 /**
- * Around whatever is between the leg and the claim. A unit that passed a pillar on the other side left
- * the leg before it, so the way from further back comes first. It is never a jump or a fall, which would
- * be a way off a bridge and back under it.
+ * A path around whatever is between the leg and the claim. A unit that passed a pillar on the other side left
+ * the leg before the pillar, so a path from further back is tried first. The path never jumps or falls,
+ * because that would let a unit leave a bridge and go back under it.
  */
 function around(
   { leg, distance, point }: Pass,

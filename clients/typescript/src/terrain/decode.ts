@@ -6,7 +6,7 @@ import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
 import { type TerrainData, TerrainDataSchema } from "../gen/waystride/v1/terrain_pb.js";
 
 export interface Decoded {
-  /** Its own lists are empty. */
+  /** The scalar fields. The lists in this message are left empty. */
   readonly header: TerrainData;
   readonly runs: Uint32Array;
   readonly floors: Int32Array;

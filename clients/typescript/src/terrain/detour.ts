@@ -1,4 +1,4 @@
-// Short ways around corners, for a unit that rounded one between two reports.
+// Finds short paths around corners, for a unit that went around one between two reports.
 
 import { type Cell, sameCell } from "../grid/layout.js";
 import { cellsNear } from "../grid/shape.js";
@@ -21,7 +21,7 @@ export function detour(
   limit: number,
   passage: Passage,
 ): Vec3[] | undefined {
-  // Dijkstra's search, on so few points that a scan serves as the queue.
+  // Dijkstra's algorithm. There are so few points that a linear scan replaces the priority queue.
   const points = [...cornersBetween(terrain, from, to, limit), to];
   const waiting = points.map((point) => ({ point, best: Infinity, before: [] as Vec3[] }));
   let walked = 0;
@@ -37,7 +37,7 @@ export function detour(
     }
     const nearest = minBy(waiting, ({ best }) => best);
     if (!nearest || nearest.best > limit) return undefined;
-    // The last takes its place, as on the server, since the order breaks ties.
+    // Remove it by moving the last item into its place, as the server does, because the order decides ties.
     waiting[waiting.indexOf(nearest)] = waiting[waiting.length - 1];
     waiting.pop();
     walked = nearest.best;
@@ -47,14 +47,14 @@ export function detour(
   }
 }
 
-/** Points just outside the jutting corners that a way of at most `limit` metres could touch. */
+/** Points just outside the convex corners that a path of at most `limit` metres could touch. */
 function cornersBetween(terrain: Terrain, from: Vec3, to: Vec3, limit: number): Vec3[] {
   const { grid, body } = terrain;
   const floorCm = (cell: Cell) => ifOpen(floorIn(terrain, cell, to.y))?.span.floorCm;
   const points: Vec3[] = [];
   for (const wall of cellsNear(grid, scale2(add2(from, to), 0.5), limit / 2)) {
     const top = floorCm(wall);
-    // The corner of a ledge is gone round like that of a wall.
+    // A path goes around the corner of a ledge as it does around the corner of a wall.
     const standsClear = (cell: Cell) => {
       const floor = floorCm(cell);
       return floor !== undefined && (top === undefined || Math.abs(top - floor) > body.maxStepCm);

@@ -1,7 +1,7 @@
 // Gives a straight line the heights of the floors under it.
 //
-// The result stays within half a unit's height of the floor that a walk is on. So any point of a route
-// tells its storey by its y alone, and observers need no terrain to draw it.
+// The result stays within half a unit's height of the floor that the unit walks on. So the y of any point of
+// a route identifies its storey, and observers can draw the route without the terrain.
 
 import { max, min } from "../numbers.js";
 import { between, groundDistance, lift, type Vec3 } from "../vectors.js";
@@ -45,14 +45,17 @@ export function drape(terrain: Terrain, from: Vec3, to: Vec3, passage: Passage, 
   return true;
 }
 
-/** Leaves out the points of a line, straight when seen from above, whose heights the others give. */
+/**
+ * Simplifies a line that is straight when seen from above. It omits each point whose height can be
+ * interpolated from the others.
+ */
 class Simplifier {
   readonly #kept: Vec3[];
   readonly #tolerance: number;
   #anchor: Vec3;
-  /** The latest point, which is kept if the next one cannot stand in for it. */
+  /** The latest point. It is kept only if a line to the next point would not pass close enough. */
   #last: Vec3 | undefined;
-  /** The slopes from the anchor that pass close enough to every point since. */
+  /** The range of slopes from the anchor that pass close enough to every later point. */
   #least = -Infinity;
   #most = Infinity;
 

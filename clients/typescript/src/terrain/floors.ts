@@ -32,7 +32,10 @@ export const floorIn = (terrain: Terrain, cell: Cell, y: number): Floor | undefi
 export const onOneFloor = (terrain: Terrain, a: Vec3, b: Vec3): boolean =>
   terrain.floorAt(a)?.id === terrain.floorAt(b)?.id;
 
-/** Where a step from a span into a neighbouring cell leads. `y` decides for a unit in the air. */
+/**
+ * The floor that a unit reaches when it steps from a span into a neighbouring cell. For a unit in the air,
+ * `y` decides which floor that is.
+ */
 export function step(
   terrain: Terrain,
   from: Span,

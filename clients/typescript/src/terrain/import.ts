@@ -1,5 +1,5 @@
-// Checks a downloaded terrain and builds its map. Everything is counted before any of it is repeated,
-// since a few numbers can stand for gigabytes.
+// Checks a downloaded terrain and builds its map. All run lengths are counted before they are expanded,
+// because a few numbers can expand to gigabytes.
 
 import { type TerrainData, TerrainData_Layout } from "../gen/waystride/v1/terrain_pb.js";
 import { Grid } from "../grid/grid.js";
@@ -28,7 +28,7 @@ const LAYOUTS: Partial<Record<number, Layout>> = {
   [TerrainData_Layout.HEXAGONAL]: "hexagonal",
 };
 
-/** Why some bytes are no terrain. */
+/** Why some bytes are not a valid terrain. */
 export class TerrainError extends Error {
   override readonly name = "TerrainError";
 }
@@ -53,7 +53,7 @@ export function readRelief(bytes: Uint8Array): Relief {
   );
   const grid = readGrid(header);
   const body = { maxStepCm: header.maxStep, heightCm: header.unitHeight };
-  // These hold a terrain to what the sweep relies on: a y picks out one span, and a step leads to one.
+  // These rules guarantee what the sweep needs: a y identifies one span, and a step leads to one span.
   rule(body.heightCm >= 10 && body.heightCm <= 10_000, "unit_height must be from 0.1 to 100 m");
   rule(body.maxStepCm <= 1_000_000, "max_step must be from 0 to 10,000 m");
   if (columns.length > 0) {
@@ -89,7 +89,7 @@ function readRuns(grid: Grid, runs: Uint32Array): Uint8Array {
   return surfaces;
 }
 
-/** Sums the rises where they lie. */
+/** Converts the differences between floors into heights, in place. */
 function readFloors(grid: Grid, rises: Int32Array): Int32Array {
   checkCount(grid, rises.length);
   for (let at = 0, floorCm = 0; at < rises.length; at++) {
@@ -100,7 +100,7 @@ function readFloors(grid: Grid, rises: Int32Array): Int32Array {
   return rises;
 }
 
-/** Each run of cells that are alike: how many they are, and the spans of each. */
+/** Each run of identical cells: the number of cells, and the spans that each one has. */
 function* columnRuns(numbers: Int32Array): Generator<[number, Span[]], void> {
   for (let at = 0, floorCm = 0; at < numbers.length;) {
     const repeats = numbers[at];

@@ -1,4 +1,4 @@
-// Positions that are a little off, by rounding or by a game's physics, and where they belong.
+// Corrects positions that are slightly wrong because of rounding or a game's physics.
 
 import { type Cell, sameCell } from "../grid/layout.js";
 import { cellsNear, nearestInside } from "../grid/shape.js";
@@ -8,17 +8,21 @@ import { roundToWire } from "../wire.js";
 import { fits, type Floor, floorY, height, ifOpen, isOnFoot, maxStep, type Passage } from "./relief.js";
 import type { Terrain } from "./terrain.js";
 
-/** How far a nudged point ends up clear of the wall, on the diagonal. */
+/** How far from the wall a corrected point ends up, measured diagonally. */
 const CLEARANCE = 0.015;
 /** How far past a ledge a body with some width can still stand on it. */
 const OVERHANG = 0.5;
 /** How far rounding moves a point. */
 const ROUNDING = 0.02;
 
-/** A point of a route that is gone along by `passage`, rounded for the wire but kept in its cell. */
+/**
+ * Rounds a point of a route to centimetres, and keeps it in its cell. `passage` is how the route is
+ * travelled.
+ */
 export function snapBy(terrain: Terrain, position: Vec3, passage: Passage): Vec3 {
   const own = ifOpen(terrain.floorAt(position));
-  // A route may pass exactly through the corner of a wall, or on foot through that of a ledge.
+  // A route may pass exactly through the corner of a wall. On foot, it may also pass through the corner of a
+  // ledge.
   const inAir = !isOnFoot(passage) || terrain.isFlat;
   if (!suits(terrain, own, position.y, inAir)) {
     const beside = better(terrain, position, own, ROUNDING, inAir).find((point) => {
@@ -41,7 +45,7 @@ export const settle = (terrain: Terrain, position: Vec3, passage: Passage): Vec3
 const isAtCorner = ({ grid }: Terrain, position: Vec3): boolean =>
   grid.corners(grid.cellAt(position)).some((corner) => groundDistance(corner, position) < 1e-6);
 
-/** The point of `cell` nearest to `position`, as the wire can carry it. */
+/** The point of a cell that is nearest to a position, in whole centimetres. */
 export const inside = (terrain: Terrain, cell: Cell, position: Vec3): Vec3 =>
   roundToWire(lift(nearestInside(terrain.grid, cell, position), position.y));
 
@@ -54,7 +58,7 @@ export function nudges(terrain: Terrain, position: Vec3, tolerance: number): Vec
   return sortedBy(points, gap);
 }
 
-/** How far a y is from one that a unit on a floor would have. */
+/** How far a y is from the height that a unit on a floor would have. */
 function misfit(terrain: Terrain, floor: Floor | undefined, y: number, inAir: boolean): number {
   if (!floor) return Infinity;
   if (terrain.isFlat) return 0;
@@ -65,7 +69,7 @@ function misfit(terrain: Terrain, floor: Floor | undefined, y: number, inAir: bo
 const suits = (terrain: Terrain, floor: Floor | undefined, y: number, inAir: boolean): boolean =>
   misfit(terrain, floor, y, inAir) <= maxStep(terrain.body) + ROUNDING;
 
-/** The nudges whose floors match a position's y more closely than its `own` does. */
+/** The nearby points whose floors match a position's y better than the position's `own` floor does. */
 function better(
   terrain: Terrain,
   position: Vec3,
@@ -85,9 +89,9 @@ function better(
 }
 
 /**
- * What is meant by a position: the position itself, or one beside it if it is within `tolerance` inside
- * a wall, or if a unit that is not `inAir` hangs just over a ledge there. For choice, that is one to
- * which `passage` leads straight from `from`.
+ * The position that a client most likely means. Usually that is the position itself. It is a nearby point in
+ * two cases: the position is inside a wall by at most `tolerance`, or the unit is not `inAir` and hangs just
+ * over a ledge. A point that `passage` can reach in a straight line from `from` is preferred.
  */
 export function nudge(
   terrain: Terrain,

@@ -42,7 +42,7 @@ export interface Span {
 /** A span, and where it is. */
 export interface Floor {
   readonly cell: Cell;
-  /** What obstacles know it by: 64 times the cell's id, plus the number of spans below it. */
+  /** The id that obstacles use for it: 64 times the cell's id, plus the number of spans below it. */
   readonly id: number;
   /** Its surface is blocked while an obstacle stands on it. */
   readonly span: Span;
@@ -58,18 +58,21 @@ export interface Body {
 
 /**
  * How a unit gets from one cell to the next.
- * - `"walk"`: up or down by a step at most. A ledge is as good as a wall.
+ * - `"walk"`: up or down by a step at most. A ledge blocks the unit as a wall does.
  * - `"drop"`: as a walk, and also down off a ledge of any height.
  * - `{ top }`: in a jump, over or onto any floor up to that y.
  * - `"fly"`: along the line itself, wherever it has headroom.
  */
 export type Passage = "walk" | "drop" | "fly" | { readonly top: number };
 
-/** A map, which never changes. Its arrays go by span, and a cell has one span unless there are `starts`. */
+/**
+ * The part of a terrain that never changes. Its arrays are indexed by span. If there are no `starts`, each
+ * cell has one span.
+ */
 export interface Relief {
   readonly grid: Grid;
   readonly body: Body;
-  /** Absent for ground that is all dry, which then takes no memory at any size if it is flat. */
+  /** Absent if all the ground is dry. Such ground needs no memory at any size, if it is also flat. */
   readonly surfaces?: Uint8Array;
   /** Absent for ground at y = 0. */
   readonly floorsCm?: Int32Array;

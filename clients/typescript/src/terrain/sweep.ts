@@ -1,5 +1,5 @@
-// Straight lines against walls, ledges and ceilings. The sweep is strict, and everything that moves a
-// unit goes by it.
+// Tests straight lines against walls, ledges and ceilings. The sweep is strict: it has no tolerance. All code
+// that moves a unit uses it.
 
 import type { Cell } from "../grid/layout.js";
 import { crossings } from "../grid/shape.js";
@@ -34,8 +34,8 @@ export type Stretch = readonly [surface: Surface, start: number, end: number];
 export const isHit = (end: Vec3 | Hit): end is Hit => "wall" in end;
 
 /**
- * Where a line ends, or what stops it, which is the map's edge at the latest. Unless the terrain is
- * flat, `visit` gets each span on the way and the fraction at which it is entered.
+ * Returns where a line ends, or what stops it. The map's edge always stops it. Unless the terrain is flat,
+ * `visit` receives each span on the line, and the fraction at which the line enters it.
  */
 export function sweep(
   terrain: Terrain,
@@ -79,7 +79,7 @@ export function sweep(
 }
 
 function firstWall(terrain: Terrain, from: Vec3, to: Vec3): Hit | undefined {
-  // A map with offset lines has ragged edges, so a line between two points on it can leave it.
+  // A map with offset rows or columns has uneven edges, so a line between two points on the map can leave it.
   const isFeatureless = terrain.isPlain && !terrain.hasObstacles && !terrain.grid.stagger;
   if (isFeatureless && terrain.isOpen(from) && terrain.isOpen(to)) return undefined;
   let before = terrain.grid.cellAt(from);
@@ -90,7 +90,10 @@ function firstWall(terrain: Terrain, from: Vec3, to: Vec3): Hit | undefined {
   return undefined;
 }
 
-/** A slope is a flight of steps here, so a line that skims it dips into each. The same goes for a roof. */
+/**
+ * The terrain stores a slope as steps, so a line that flies just above the slope cuts slightly into each
+ * step. The same is true under a sloped roof.
+ */
 const holdsFlier = (body: Body, span: Span, y: number): boolean =>
   y >= floorY(span) - maxStep(body) && y <= highest(body, span) + height(body) / 4;
 

@@ -60,12 +60,12 @@ export class Terrain {
     return new Terrain(this.#relief, new Map(this.#closed));
   }
 
-  /** The map alone, with no obstacles. */
+  /** A copy of the terrain without any obstacles. */
   bare(): Terrain {
     return new Terrain(this.#relief, new Map());
   }
 
-  /** A cell's floors, lowest first. A cell off the map has none, and nor has a hole in a level. */
+  /** A cell's floors, lowest first. There are none for a cell off the map, or for a hole in a level. */
   floors(cell: Cell): Floor[] {
     const floors: Floor[] = [];
     const cellId = this.grid.id(cell);
@@ -91,8 +91,9 @@ export class Terrain {
   }
 
   /**
-   * The floor that a position is on or over: the highest that is at most half a unit's height above it.
-   * From inside the ground, it is the next one up. So y matters only where a cell has several.
+   * The floor that a position is on or above. That is the highest floor that is at most half a unit's height
+   * above the position. For a position inside the ground, it is the next floor up. So y matters only in a
+   * cell with several floors.
    */
   floorAt(position: Vec3): Floor | undefined {
     return isFinitePoint(position) ? floorIn(this, this.grid.cellAt(position), position.y) : undefined;
@@ -124,7 +125,7 @@ export class Terrain {
     return span ? levelIn(this.body, span, position, passage) : position;
   }
 
-  /** Whether a unit can walk straight from one position to the other, and be on its floor. */
+  /** Whether a unit can walk straight from one position to the other, and arrive on that position's floor. */
   isClear(from: Vec3, to: Vec3): boolean {
     return this.leads(from, to, "walk");
   }
@@ -136,26 +137,32 @@ export class Terrain {
   }
 
   /**
-   * Where a unit that goes straight at `to` ends up, if nothing stops it. That is on whichever floor the
-   * way leads to, which need not be the one that `to` is on.
+   * Where a unit that moves straight towards `to` arrives, or undefined if something stops it. It arrives on
+   * the floor that the line leads to, which may not be the floor of `to`.
    */
   cross(from: Vec3, to: Vec3, passage: Passage = "walk"): Vec3 | undefined {
     const end = sweep(this, from, to, passage);
     return isHit(end) ? undefined : end;
   }
 
-  /** How far a unit gets going straight at `to`: all the way, or to just before what stops it. */
+  /**
+   * The furthest point that a unit reaches when it moves straight towards `to`: the end of the line, or a
+   * point just before whatever stops it.
+   */
   reach(from: Vec3, to: Vec3, passage: Passage = "walk"): Vec3 {
     const end = sweep(this, from, to, passage);
     return isHit(end) ? stopBefore(this, from, to, passage, end) : end;
   }
 
-  /** A position rounded for the wire, without the rounding taking it into another cell. */
+  /** Rounds a position to centimetres, and keeps it in the same cell. */
   snap(position: Vec3): Vec3 {
     return snapBy(this, position, "fly");
   }
 
-  /** Puts an obstacle on some spans, whose ids may be as the wire has them. Obstacles may overlap. */
+  /**
+   * Puts an obstacle on some spans. The ids may be numbers, or bigints as in the protocol's messages.
+   * Obstacles may overlap.
+   */
   close(spans: Iterable<number | bigint>): void {
     for (const span of spans) this.#closed.set(Number(span), (this.#closed.get(Number(span)) ?? 0) + 1);
   }

@@ -1,4 +1,5 @@
-// Tracing forgives a graze by bending a line around it, so whatever it returns passes the strict sweep.
+// Tracing accepts a line that only grazes a wall, by bending the line around it. So every result passes the
+// strict sweep.
 
 import type { Cell } from "../grid/layout.js";
 import { minBy } from "../numbers.js";
@@ -13,7 +14,10 @@ import type { Terrain } from "./terrain.js";
 /** The most grazed corners that one Tracer bends around. */
 const MAX_BENDS = 256;
 
-/** The points of a way after its start, and whether it gets to the end. If not, it stops at the wall. */
+/**
+ * The points of a path after its start, and whether the path reaches the end. If it does not, it stops at the
+ * wall.
+ */
 export interface Traced {
   readonly way: Vec3[];
   readonly reached: boolean;
@@ -34,7 +38,7 @@ export class Tracer {
   trace(from: Vec3, to: Vec3, passage: Passage): Traced {
     const terrain = this.#terrain;
     if (terrain.isFlat) return this.#follow(from, to, passage);
-    // A unit that may drop does not do so just because its line clips the corner of a ledge.
+    // Try walking first, so that a unit does not drop just because its line clips the corner of a ledge.
     const walked = passage === "drop" ? this.#follow(from, to, "walk") : undefined;
     const end = walked?.way.at(-1);
     const arrives = walked?.reached && end && onOneFloor(terrain, end, lift(end, to.y));
@@ -48,7 +52,7 @@ export class Tracer {
     const terrain = this.#terrain;
     const goal = nudge(terrain, to, !isOnFoot(passage), this.#tolerance, from, passage) ?? to;
     const way: Vec3[] = [];
-    // The best place to give up at so far, and how many bends lead to it.
+    // The best place to stop so far if the end cannot be reached, and the number of bends that lead to it.
     let fallback: { stop: Vec3; bends: number } | undefined;
     for (;;) {
       const at = way.at(-1) ?? from;
@@ -67,7 +71,10 @@ export class Tracer {
     }
   }
 
-  /** The furthest new point beside a corner of `wall` that the segment passes within tolerance. */
+  /**
+   * Finds the next bend: a point beside a corner of the wall, within tolerance of the segment. Of the points
+   * that are not used yet, it takes the furthest.
+   */
   #bend(from: Vec3, to: Vec3, passage: Passage, way: readonly Vec3[], wall: Cell): Vec3 | undefined {
     if (this.#bendsLeft === 0) return undefined;
     this.#bendsLeft--;
@@ -88,7 +95,7 @@ export class Tracer {
     return minBy(points, (point) => groundDistance(point, to));
   }
 
-  /** Drops the bends that the way can do without, as those along a flat wall. */
+  /** Removes unnecessary bends, such as those along a flat wall. */
   #straighten(from: Vec3, way: readonly Vec3[], passage: Passage): Vec3[] {
     const kept: Vec3[] = [];
     for (const [index, point] of way.entries()) {

@@ -1,4 +1,4 @@
-// Frames on a stream of bytes, each behind its length as four big-endian bytes.
+// Frames on a stream of bytes. Each frame is preceded by its length, as four big-endian bytes.
 
 import { MAX_SERVER_FRAME } from "../wire.js";
 
@@ -11,14 +11,17 @@ export function withLength(frame: Uint8Array): Uint8Array {
   return bytes;
 }
 
-/** Puts frames together from whatever pieces the stream comes in. It holds one frame at most. */
+/** Reassembles frames from the chunks of a stream. It holds at most one frame. */
 export class Splitter {
   readonly #header = new Uint8Array(HEADER);
-  /** The header, or the frame after it. */
+  /** The buffer that is being filled: the header, or the frame after it. */
   #filling = this.#header;
   #filled = 0;
 
-  /** The frames that a piece completes. It throws at one that is too long, before allocating for it. */
+  /**
+   * Yields the frames that a chunk completes. If a frame is too long, it throws before allocating memory for
+   * it.
+   */
   *split(piece: Uint8Array): Generator<Uint8Array, void> {
     for (let at = 0; ;) {
       const part = piece.subarray(at, at + this.#filling.length - this.#filled);

@@ -21,12 +21,12 @@ export const webSocket: Transport = (address, listener) => {
     const tells = isWanted;
     isWanted = false;
     clearTimeout(linger);
-    // Node fires an error from within `close`, which would come back here.
+    // Node fires an error event from inside `close`, which would call this function again.
     socket.onopen = socket.onmessage = socket.onerror = socket.onclose = null;
     socket.close();
     if (tells) listener.closed(cause);
   };
-  // A browser keeps the reason for a failure from the page, so the address may be all there is to tell.
+  // A browser does not tell the page why a connection failed, so the address may be the only detail.
   const fail = (detail: string) =>
     end(
       (wasOpen ? `the WebSocket to ${address} has closed` : `cannot connect to ${address}`) +

@@ -41,7 +41,7 @@ test("honest players on mobile links are never corrected", async (context) => {
     });
   const metresSeen = (watcher: Player, mover: Player) => watcher.seen.get(mover.heroes[0])?.metres ?? 0;
 
-  // One on each transport, and one in each scene.
+  // These two players cover both transports and both scenes.
   const unlucky = [players[0], players[5]];
   await playUntil("all were playing", ({ client }) => client.status === "playing" && client.nowMs >= CUT_MS);
   for (const { link } of unlucky) link.cut();
@@ -91,7 +91,7 @@ test("a liar is corrected, and its pilot takes the correction", async (context) 
   await until("that was counted", async () => (await server.metric(CORRECTIONS)) === before + 1);
 });
 
-test("a refusal ends the session with the server's word", async () => {
+test("a refusal ends the session with the server's reason", async () => {
   for (const [address, transport] of [
     [server.websocket, webSocket],
     [`tcp://${server.tcp}`, tcp],

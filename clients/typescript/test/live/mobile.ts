@@ -36,7 +36,7 @@ class Direction {
 
   send(deliver: () => void): void {
     const nowMs = performance.now();
-    // The first stall is early, is of the longest kind, and waits for traffic, so every test meets one.
+    // The first stall comes early, has the maximum length, and waits for traffic, so that every test has one.
     if (this.stalled === 0 && nowMs >= this.#stall.startMs)
       this.#stall = { startMs: nowMs, endMs: nowMs + STALL_MS };
     while (this.#stall.endMs <= nowMs) {
@@ -66,7 +66,7 @@ export class MobileLink {
   readonly up: Direction;
   readonly down: Direction;
   readonly transport: Transport;
-  /** Breaks the present connection, with no word to the server. */
+  /** Breaks the current connection without telling the server. */
   cut: () => void = () => undefined;
 
   constructor(inner: Transport, seed: number) {

@@ -24,9 +24,9 @@ export class Player {
   readonly corrections: Correction[] = [];
   /** The hero of each Welcome. */
   readonly heroes: number[] = [];
-  /** How far it has seen each unit go, in metres. Its own is among them, as the server tells it. */
+  /** How far it has seen each unit move, in metres. This includes its own hero, as the server reports it. */
   readonly seen = new Map<number, { at: Vec3; metres: number }>();
-  /** What the server has told it that its hero did. */
+  /** What its hero has done, according to the server. */
   readonly did = { swim: false, jump: false, goTo: false };
   readonly #random: () => number;
   #pastime: (typeof PASTIMES)[number] | "swim" = "swim";

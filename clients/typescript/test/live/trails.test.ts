@@ -7,7 +7,7 @@ import { until } from "../support.ts";
 import { startServer } from "./server.ts";
 import { Walker } from "./walker.ts";
 
-// The long `max_lag` keeps a stall of a busy machine from counting against the player.
+// The long `max_lag` keeps a pause of a busy test machine from counting against the player.
 const server = await startServer(`
 [movement]
 max_lag = "30s"

@@ -10,12 +10,12 @@ import type { Vec3 } from "../../vectors.js";
 import type { TrailWriter } from "../trail/writer.js";
 
 export class EngineState {
-  /** Whether the game has ever synced a character. From then on the pilot takes no other orders. */
+  /** Whether the game has ever called `sync`. After the first call, the pilot ignores orders to move. */
   isUsed = false;
   /** Undefined until the game has been told where to put its character. */
   writer: TrailWriter | undefined;
   body: CharacterBody | undefined;
-  /** As the server last told it. */
+  /** The gait that the server last sent. */
   gait = Gait.RUN;
   dash: { readonly speed: number; readonly untilMs: number } | undefined;
   launch: { readonly grant: LaunchGrant; readonly untilMs: number } | undefined;
@@ -28,12 +28,12 @@ export class EngineState {
     this.body = this.#sceneBody = sceneBody;
   }
 
-  /** That of another unit in the same scene. */
+  /** A fresh state for another unit in the same scene. */
   forCompanion(): EngineState {
     return new EngineState(this.#rules, this.#sceneBody);
   }
 
-  /** The server has moved the unit. */
+  /** Ends the trail and any dash, because the server has moved the unit. */
   interrupt(): void {
     this.writer = this.dash = undefined;
   }
@@ -54,7 +54,8 @@ export class EngineState {
   maxSpeed(terrain: Terrain, nowMs: number): number {
     const { dash } = this;
     if (dash && nowMs < dash.untilMs) return dash.speed;
-    // The server's word on deep water comes a round trip late, and what is gained meanwhile is owed.
+    // The server reports swimming a round trip late. If the unit kept its land speed until then, the server
+    // would count the extra distance against it. So the pilot checks for deep water itself.
     const swims = this.gait !== Gait.FLY && this.writer && isInWater(terrain, this.writer.now.position);
     return this.#rules.speeds[swims ? Gait.SWIM : this.gait] * this.#pace;
   }

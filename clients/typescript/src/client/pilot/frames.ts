@@ -1,4 +1,4 @@
-// What a pilot takes from the server's frames.
+// How a pilot handles the server's frames.
 
 import {
   Gait,
@@ -23,7 +23,8 @@ const NO_SPANS: readonly bigint[] = [];
 export function handleFrame(state: PilotState, frame: ServerFrame, nowMs: number): void {
   // The frame may end the ride, or take the mount away from the client.
   state.mountState = undefined;
-  // Whatever overrules the client comes with the unit's motion, later in the same frame.
+  // A Correction or a UnitControl overrules the client. The unit's new motion follows later in the same
+  // frame.
   let overruled = false;
   for (const { kind: event } of frame.events) {
     updateObstacles(state, event, nowMs);
@@ -51,7 +52,8 @@ export function handleFrame(state: PilotState, frame: ServerFrame, nowMs: number
       case "pace":
         if (!state.predictsGaits) break;
         setPace(state, event.value.perMille / 1000, nowMs);
-        // The server changed speed a while ago, and has the unit somewhere else by now.
+        // The server changed the speed some time ago, so its position for the unit now differs from the
+        // pilot's. Report the position again.
         if (!overruled && !state.pathRequest && state.motion.isMoving && !state.motion.isDashing)
           reportOnward(state, nowMs);
         break;
@@ -76,14 +78,16 @@ function handleMotion(
   nowMs: number,
 ): void {
   state.mount = motion.mount;
-  // After a resume, the unit may be in flight, or swimming through shallows.
+  // After a resume, the unit may be flying, or swimming in shallow water. The pilot cannot tell that from the
+  // terrain.
   const isNewGait = enters && known(Gait, motion.gait) !== state.motion.gait && !state.motion.isMoving;
   if (overruled || isNewGait || !state.isClientControlled) {
     applyServerMotion(state, motion, nowMs);
   } else if (typeof state.pathRequest === "object") {
     followServerRoute(state, motion, state.pathRequest.trip, nowMs);
   } else if (motion.cause === UnitMotion_Cause.SERVER && !enters && !state.pathRequest) {
-    // It met something that the pilot does not know of. A claim settles it.
+    // The server changed the unit's motion for a reason that the pilot does not know. Reporting the position
+    // and the route again makes the two agree.
     reportOnward(state, nowMs);
   }
   if (!state.predictsGaits && motion.cause !== UnitMotion_Cause.FORCED)
@@ -98,7 +102,7 @@ function setPace(state: PilotState, pace: number, nowMs: number): void {
   }
 }
 
-/** Keeps the terrain in step with the obstacles, and with the buildings in view. */
+/** Updates the terrain when an obstacle changes, or when a building enters the view, changes or leaves. */
 function updateObstacles(state: PilotState, event: SceneEvent["kind"], nowMs: number): void {
   const build = (unit: number, blocks: readonly bigint[]) => {
     const before = state.buildings.get(unit) ?? NO_SPANS;
@@ -138,11 +142,12 @@ function replaceObstacles(
   }
 }
 
-/** Takes a route that the server has found as the unit's own. */
+/** Makes the unit follow a route that the server has found for a GoTo. */
 function followServerRoute(state: PilotState, motion: UnitMotion, trip: number, nowMs: number): void {
   let route = Route.of(motion);
   if (!route) return;
-  // A route that is told again, at a change of gait, must not take the unit back to there.
+  // The server sends the route again when the gait changes. Skip the part that the unit has already passed,
+  // so that it does not go back.
   const here = state.position(nowMs);
   const passed = route.nearest(here);
   if (passed > 0 && length(sub(route.position(passed), here)) <= state.rules.tolerance) {
@@ -155,7 +160,7 @@ function followServerRoute(state: PilotState, motion: UnitMotion, trip: number, 
   state.begin({ route, gaitState }, nowMs);
 }
 
-/** Drops whatever the unit was doing, for a motion of the server's. */
+/** Cancels whatever the unit was doing, and gives it a motion from the server. */
 function applyServerMotion(state: PilotState, motion: UnitMotion, nowMs: number): void {
   const route = Route.of(motion);
   if (!route) return;

@@ -1,4 +1,4 @@
-// The orders other than the joystick's, and the reports that fall due with time.
+// All orders except the joystick's, and the reports that become due as time passes.
 
 import { create } from "@bufbuild/protobuf";
 import {
@@ -16,8 +16,9 @@ import { hasStrayed } from "./stick.js";
 import { startDash } from "./sync.js";
 
 /**
- * How long a unit stands at its route's end before the pilot calls it a stop. The server would wait for
- * `max_lag` to open a portal, and the two clocks could disagree on whether the sprint is over.
+ * How long a unit stands at the end of its route before the pilot sends a Stop. Without the Stop, the server
+ * would wait for `max_lag` before it opens a portal. The client and the server could also disagree on whether
+ * the sprint has ended.
  */
 const LINGER_MS = 250;
 
@@ -66,7 +67,8 @@ export function land(state: PilotState, nowMs: number): void {
   if (!state.leap) return;
   state.leap = undefined;
   reportOnward(state, nowMs, Jump_Phase.LAND);
-  // A Jump cannot say that the unit is pushing at a wall, which is what keeps its sprint.
+  // A unit that pushes against a wall keeps its sprint. A Jump request cannot report that, so a Move must
+  // follow.
   if (state.course?.againstWall) reportOnward(state, nowMs);
 }
 

@@ -1,4 +1,5 @@
-// A pilot as a game sees it. Every argument is checked here, since a JavaScript number can be anything.
+// The public interface of a pilot. Every argument is checked here, because a JavaScript number can be NaN,
+// infinite or fractional.
 
 import { create } from "@bufbuild/protobuf";
 import {
@@ -24,17 +25,24 @@ import { reportStop } from "./report.js";
 import { holdStick } from "./stick.js";
 import { launch, sync } from "./sync.js";
 
-/** Engines reuse their vectors, and the pilot keeps the points of a long path for later. */
+/**
+ * Copies a point. Engines reuse their vector objects, and the pilot keeps the points of a long path for
+ * later.
+ */
 const copy = ({ x, y, z }: Vec3): Vec3 => ({ x, y, z });
 
 /**
- * Moves one of the player's units at once, by the server's own rules, and reports that in as few
- * requests as will do. If a game engine moves the unit, call {@link sync} and give no orders.
+ * Predicts one of the player's units by the server's own rules, and reports its movement in as few requests
+ * as possible. If a game engine moves the unit, call {@link sync} and give no orders.
  *
- * Times are milliseconds on any clock that never goes back; a fraction is dropped, and a time that is not
- * finite counts as the last one that was. Orders are ignored while the unit is frozen or the server
- * moves it, and so is one with a number that is not finite. Outside a session, give it every frame
- * through {@link hear}, and on each frame of the game send whatever {@link poll} returns.
+ * Times are milliseconds on any clock that never goes back. Fractions are dropped. A time that is not finite
+ * is replaced by the last finite one.
+ *
+ * Orders are ignored while the unit is frozen or the server moves it. An order with a number that is not
+ * finite is also ignored.
+ *
+ * If you use a pilot without a session, pass every frame from the server to {@link handleFrame}. On each
+ * frame of the game, send whatever {@link poll} returns.
  */
 export class Pilot {
   readonly #state: PilotState;
@@ -46,8 +54,9 @@ export class Pilot {
   }
 
   /**
-   * A pilot for a companion, on the ground as this one knows it. It takes over when it hears the frame
-   * with that unit's UnitControl. Its gait depends on its master, so it goes at the told speed.
+   * Makes a pilot for a companion, with the terrain and obstacles that this pilot knows. The new pilot takes
+   * control when it handles the frame with that unit's `UnitControl`. A companion's gait depends on its
+   * master, so the pilot uses the speed that the server sends.
    */
   companion(unit: number, nowMs: number): Pilot {
     const now = this.#times.read(nowMs);
@@ -60,7 +69,7 @@ export class Pilot {
     return pilot.withServerSpeed(now);
   }
 
-  /** Makes it go at whatever speed the server last told it, and leave gaits to the server. */
+  /** Makes the pilot use the speed that the server last sent, instead of predicting gaits. */
   withServerSpeed(nowMs: number): this {
     this.#state.useServerSpeed(this.#times.read(nowMs));
     return this;
@@ -76,32 +85,41 @@ export class Pilot {
     return this.#state.epoch;
   }
 
-  /** The ground, with the obstacles heard of so far. After the next one, it is another object. */
+  /**
+   * The terrain, with the obstacles that the server has reported so far. The object does not change: after
+   * the next obstacle, this returns a new one.
+   */
   get terrain(): Terrain {
     this.#state.ownsTerrain = false;
     return this.#state.terrain;
   }
 
-  /** How the unit travelled, when it was last looked at. */
+  /** The unit's gait, as of the last call that gave the pilot a time. */
   get gait(): Gait {
     const { engine, motion } = this.#state;
     return engine.isUsed ? engine.gait : motion.gait;
   }
 
-  /** Its speed then in metres a second, which is 0 if it stood. */
+  /**
+   * The unit's speed in metres a second, as of the last call that gave the pilot a time. It is 0 if the unit
+   * was standing.
+   */
   get speed(): number {
     const { engine, motion } = this.#state;
     if (engine.writer) return length2(engine.writer.now.velocity);
     return motion.isMoving ? motion.speed : 0;
   }
 
-  /** Whether the unit had some of its route left when it was last looked at, or moved in the last sync. */
+  /**
+   * Whether some of the unit's route was left, as of the last call that gave the pilot a time. If the game
+   * uses {@link sync}, it is whether the character moved in the last step.
+   */
   get isMoving(): boolean {
     const { engine, motion } = this.#state;
     return engine.writer ? !equal(engine.writer.now.velocity, ZERO) : motion.isMoving;
   }
 
-  /** Whether the player moves the unit, and not the server. */
+  /** Whether this client controls the unit. If not, the server moves it. */
   get isClientControlled(): boolean {
     return this.#state.isClientControlled;
   }
@@ -111,26 +129,26 @@ export class Pilot {
     return this.#state.leap !== undefined;
   }
 
-  /** The body that the unit's trails are judged by, if the scene has one. */
+  /** The body that the server uses to check the unit's trails, if the scene has one. */
   get body(): CharacterBody | undefined {
     return this.#state.engine.body;
   }
 
   /**
-   * The fastest that the game's engine may move the unit over the ground, in metres a second. It follows
-   * the gait, slows, hastes and dashes.
+   * The highest speed at which the game's engine may move the unit over the ground, in metres a second. It
+   * depends on the gait, on effects that change the speed, and on dashes.
    */
   maxSpeed(nowMs: number): number {
     return this.#state.engine.maxSpeed(this.#state.terrain, this.#times.read(nowMs));
   }
 
-  /** Whether the unit takes orders. */
+  /** Whether the unit accepts orders now. */
   isFree(nowMs: number): boolean {
     return this.#state.isFree(this.#times.read(nowMs));
   }
 
   /**
-   * Where the unit is. The arc of a {@link jump} is not in it: that is the game's to draw.
+   * Where the unit is. This does not include the arc of a {@link jump}, which the game must draw.
    *
    * In a Session, a unit that rides another of the player's units is where that unit's pilot is. A pilot
    * with no session knows only the server's motions, which arrive later.
@@ -144,25 +162,28 @@ export class Pilot {
     return this.#state.rotation(this.#times.read(nowMs));
   }
 
-  /** Where it is, and then the points that it has yet to pass. */
+  /** The unit's position, followed by the points of its path that it has not passed yet. */
   ahead(nowMs: number): Vec3[] {
     return this.#state.ahead(this.#times.read(nowMs));
   }
 
   /**
-   * Holds the joystick in a direction. With none, or one of no finite length, it lets go. Call it on
+   * Sets the joystick's direction. A direction that is undefined, zero or not finite releases it. Call it on
    * every frame of the game. A unit that meets a wall slides along it at full speed.
    */
   stick(direction: Vec2 | undefined, nowMs: number): void {
     holdStick(this.#state, direction, this.#times.read(nowMs));
   }
 
-  /** Sets off through some points, off any ledges, as far as the walls allow. A long path is sent in parts. */
+  /**
+   * Moves along a path. The unit drops off ledges, and stops where a wall blocks it. A long path is sent in
+   * parts.
+   */
   go(path: readonly Vec3[], nowMs: number): void {
     if (path.every(isFinitePoint)) orders.go(this.#state, path.map(copy), 0, this.#times.read(nowMs));
   }
 
-  /** As {@link go}, for a whole trip, which is made without sprinting if it is short. */
+  /** Like {@link go}, but the path is a whole trip. If the trip is short, the unit does not sprint. */
   click(path: readonly Vec3[], nowMs: number): void {
     if (!path.every(isFinitePoint)) return;
     const trip = centimetres(new Route(this.position(nowMs), path).length);
@@ -170,16 +191,17 @@ export class Pilot {
   }
 
   /**
-   * Stops, and has the server find a way to a goal, off ledges too if `falling`. Returns the id that its
-   * PathAnswer will have, unless the order is ignored, as it is in a jump.
+   * Stops, and asks the server for a path to a goal. If `falling` is true, the path may drop off ledges.
+   * Returns the id that the `PathAnswer` will have. There is no id if the order is ignored, for example
+   * during a jump.
    */
   goTo(goal: Vec3, falling: boolean, nowMs: number): number | undefined {
     return isFinitePoint(goal) ? orders.goTo(this.#state, goal, falling, this.#times.read(nowMs)) : undefined;
   }
 
   /**
-   * Goes along a heading, in degrees from +z towards +x, for a time or until a wall. A hold of 0 is 500 ms,
-   * and one over 10 s is cut to that. In the air it is ignored, and so is a hold below 0.
+   * Moves along a heading, in degrees from +z towards +x, for a time or until it reaches a wall. A `holdMs`
+   * of 0 means 500 ms, and the limit is 10 s. The order is ignored during a jump, or if `holdMs` is negative.
    */
   steer(heading: number, holdMs: number, nowMs: number): void {
     if (!Number.isFinite(heading) || !Number.isFinite(holdMs) || holdMs < 0) return;
@@ -193,7 +215,7 @@ export class Pilot {
     reportStop(this.#state, this.#times.read(nowMs));
   }
 
-  /** Leaves the ground, and carries on the way that it was going. `verticalSpeed` is in centimetres a second. */
+  /** Starts a jump. The unit continues along its route. `verticalSpeed` is in centimetres a second. */
   jump(leap: Partial<Pick<Leap, "style" | "verticalSpeed" | "part" | "remainingMs">>, nowMs: number): void {
     const numbers = [leap.verticalSpeed, leap.style, leap.part, leap.remainingMs].map((it) => round(it ?? 0));
     if (!numbers.every(Number.isFinite)) return;
@@ -202,14 +224,14 @@ export class Pilot {
     orders.jump(this.#state, whole, this.#times.read(nowMs));
   }
 
-  /** Comes down, and carries on the way that it was going. */
+  /** Ends a jump. The unit continues along its route. */
   land(nowMs: number): void {
     orders.land(this.#state, this.#times.read(nowMs));
   }
 
   /**
-   * Dashes in a direction if the server has granted one, and returns whether it did. For a unit that is
-   * synced, the game's engine makes the dash, at {@link maxSpeed}.
+   * Dashes in a direction if the server has granted a dash, and returns whether it did. If the game uses
+   * {@link sync}, its engine must perform the dash, at {@link maxSpeed}.
    */
   dash(direction: Vec2, nowMs: number): boolean {
     const isFinite = Number.isFinite(direction.x) && Number.isFinite(direction.z);
@@ -217,11 +239,13 @@ export class Pilot {
   }
 
   /**
-   * Says where the game's engine has the unit, after a step of physics that covered `deltaMs`. Call it after
-   * every step. The pilot does all the reporting, and from the first call it ignores orders to move.
+   * Tells the pilot where the game's engine has put the character, after a step of physics that lasted
+   * `deltaMs`. Call it after every step. The pilot does all the reporting. After the first call, it ignores
+   * orders to move.
    *
-   * If it returns a position, put the character there and clear its velocity. That happens at the first
-   * call, after a correction or a teleport, and at every call while the unit is frozen or the server moves it.
+   * Usually it returns no position. If it returns one, put the character there and clear its velocity. That
+   * happens at the first call, after a correction or a teleport, and at every call while the unit is frozen
+   * or the server moves it.
    */
   sync(character: Character, deltaMs: number, nowMs: number): Vec3 | undefined {
     return sync(this.#state, character, deltaMs, this.#times.read(nowMs));
@@ -232,7 +256,7 @@ export class Pilot {
     return launch(this.#state, this.#times.read(nowMs));
   }
 
-  /** Takes in what a frame says about this unit. */
+  /** Handles the events of a frame that concern this unit. */
   handleFrame(frame: ServerFrame, nowMs: number): void {
     handleFrame(this.#state, frame, this.#times.read(nowMs));
   }

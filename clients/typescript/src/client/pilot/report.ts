@@ -1,4 +1,4 @@
-// Turns what the unit is doing into requests, and keeps the pilot in step with their effect.
+// Turns the unit's movement into requests, and predicts the effect of each request.
 
 import { create } from "@bufbuild/protobuf";
 import { Jump_Phase, JumpSchema, MoveSchema, StopSchema } from "../../gen/waystride/v1/client_pb.js";
@@ -59,8 +59,8 @@ export function reportStop(state: PilotState, nowMs: number): void {
 }
 
 /**
- * Does what the server will do with a request, and queues it. Returns whether the unit set off on the
- * whole route.
+ * Queues a request, and predicts what the server will do with it. Returns true if the unit started on the
+ * whole route, and false if the route was cut short or the order ignored.
  */
 export function order(state: PilotState, intent: Intent, nowMs: number, dash?: Dash): boolean {
   state.rest = [];
@@ -77,7 +77,10 @@ export function order(state: PilotState, intent: Intent, nowMs: number, dash?: D
   return whole;
 }
 
-/** The server cannot know the curve that a joystick took, so the gait that it finds is taken as the truth. */
+/**
+ * The server does not know the exact curve that the joystick steered. Compute the gait from the reported
+ * route as the server will, so that the two agree.
+ */
 function refereedGaitState(state: PilotState, intent: Intent, nowMs: number): GaitState | undefined {
   if (!state.reported) return undefined;
   const { start, shown } = state.reported;

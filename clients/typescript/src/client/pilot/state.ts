@@ -1,4 +1,4 @@
-// All that a pilot knows. The other files here work on it, and trust their arguments.
+// The state of a pilot. The other files in this folder work on it, and do not check their arguments.
 
 import type { DashGrant, Leap, Welcome } from "../../gen/waystride/v1/client_pb.js";
 import { readBody } from "../../motion/body.js";
@@ -12,24 +12,24 @@ import { tryNormalize, type Vec2, type Vec3 } from "../../vectors.js";
 import { fromPoint, heading, type Request } from "../../wire.js";
 import { EngineState } from "./engine.js";
 
-/** The most requests waiting to be polled. Beyond it, orders are ignored. */
+/** The most requests that can wait to be polled. While that many wait, orders are ignored. */
 const MAX_REQUESTS = 256;
 
 export class PilotState implements Ground {
   readonly unit: number;
   epoch: number;
   terrain: Terrain;
-  /** Whether nobody else has the terrain, so that it may be changed in place. */
+  /** Whether only this pilot has a reference to the terrain, so that it can be changed without copying. */
   ownsTerrain = false;
   rules: Rules;
-  /** What the unit really does. */
+  /** The unit's predicted motion. */
   motion: Motion;
   /**
-   * Under a joystick, what the server was last told: the stride that the unit set off in, and how it
-   * would be moving had it kept to that route.
+   * During joystick control, what the server knows from the last report: the gait state at the start of the
+   * reported route, and the motion along that route.
    */
   reported: { readonly start: GaitState; readonly shown: Motion } | undefined;
-  /** The joystick's course, and whether it is against a wall. */
+  /** The direction in which the joystick moves the unit, and whether the unit is pushing against a wall. */
   course: { readonly way: Vec2; readonly againstWall: boolean } | undefined;
   /** The points of a long path that did not fit in the last request. */
   rest: readonly Vec3[] = [];
@@ -37,7 +37,9 @@ export class PilotState implements Ground {
   trip = 0;
   /** The spans that each building in view blocks. */
   buildings = new Map<number, readonly bigint[]>();
-  /** How far a GoTo has got. Once it is answered, the server's routes are the unit's own. */
+  /**
+   * The state of a GoTo request. Once a path is found, the pilot follows the routes that the server sends.
+   */
   pathRequest: "pending" | { readonly trip: number } | undefined;
   /** The id of the last GoTo. */
   pathId = 0;
@@ -45,9 +47,9 @@ export class PilotState implements Ground {
   grant: { readonly dash: DashGrant; readonly untilMs: number } | undefined;
   frozenUntilMs = 0;
   isClientControlled = true;
-  /** Whether the unit has set off since it last said where it stood. */
+  /** Whether the unit has started to move since it last reported a standing position. */
   needsStop = false;
-  /** Where it faces while it has no route. */
+  /** The unit's rotation while it has no route. */
   facing = 0;
   predictsGaits = true;
   requests: Request[] = [];
@@ -71,7 +73,9 @@ export class PilotState implements Ground {
     this.motion = new Motion(plan, 1, nowMs, this);
   }
 
-  /** Takes on what a master's pilot knows, and waits to be handed the unit. */
+  /**
+   * Copies what the master's pilot knows. The unit is not controlled until the server gives it to the client.
+   */
   follow(master: PilotState, nowMs: number): void {
     this.rules = master.rules;
     this.engine = master.engine.forCompanion();
@@ -85,13 +89,13 @@ export class PilotState implements Ground {
   }
 
   useServerSpeed(nowMs: number): void {
-    // With every gait at 1 m/s, the pace is the speed.
+    // The pace multiplies the gait's speed. With every gait at 1 m/s, the pace equals the speed.
     this.rules = { ...this.rules, speeds: speeds(1, 1, 1, 1) };
     this.predictsGaits = false;
     this.motion.alter(nowMs, this.motion.speed, this);
   }
 
-  /** Puts the unit on a plan, at the pace that it has. */
+  /** Starts a new plan, at the unit's current pace. */
   begin(plan: Plan, nowMs: number): void {
     this.motion = new Motion(plan, this.motion.pace, nowMs, this);
   }

@@ -1,5 +1,5 @@
-// Joystick control. The unit turns on every frame, and the server hears of it only when the route that
-// it was last given has stopped being a fair account.
+// Joystick control. The unit can turn on every frame. The pilot sends a new route only when the last one no
+// longer matches the unit's real movement closely enough.
 
 import { edgeDirections } from "../../grid/shape.js";
 import { draped } from "../../motion/lay.js";
@@ -13,15 +13,21 @@ import { roundToWire } from "../../wire.js";
 import type { PilotState } from "./state.js";
 import { report, reportStop } from "./report.js";
 
-/** How far ahead a route goes, in seconds at the top speed. */
+/** The length of a reported route, in seconds at the top speed. */
 const LOOK_AHEAD = 2;
-/** A route with fewer seconds left than this is renewed, so that observers see no pause. */
+/**
+ * A new route is sent when fewer than this many seconds of the old one are left, so that observers see no
+ * pause.
+ */
 const RENEW_AT = 0.5;
-/** How far the unit may get from the route, leaving a frame's worth of the protocol's 0.5 m. */
+/**
+ * How far the unit may move away from the reported route, in metres. The protocol allows 0.5 m, and the rest
+ * is a margin for one frame.
+ */
 const MAX_STRAY = 0.35;
 /** The cosine of a turn that is reported at once: 30°. */
 const SHARP_TURN = 0.866;
-/** A wall nearer than this is being touched. */
+/** The unit touches a wall if the wall is nearer than this, in metres. */
 const TOUCH = 0.05;
 
 export function holdStick(state: PilotState, push: Vec2 | undefined, nowMs: number): void {
@@ -50,17 +56,21 @@ export function holdStick(state: PilotState, push: Vec2 | undefined, nowMs: numb
   }
 }
 
-/** The way that a push takes the unit, which is zero in a corner, and whether it is at a wall. */
+/**
+ * The direction in which the unit really moves when it is pushed in a direction, and whether it is against a
+ * wall. In a corner, the direction is zero.
+ */
 function slide(terrain: Terrain, here: Vec3, direction: Vec2, passage: Passage) {
   const isOpen = (step: Vec2) => terrain.cross(here, v.add(here, v.lift(step, 0)), passage) !== undefined;
   const isFree = (way: Vec2) => {
     const step = v.scale2(way, TOUCH);
-    // A unit rests a centimetre from a wall, and must feel it at however shallow an angle.
+    // A unit stops 1 cm from a wall. Probe 1 cm further on each axis, to detect the wall even at a very
+    // shallow angle.
     return isOpen(step) && isOpen(v.add2(step, v.vec2(Math.sign(way.x) * 0.01, Math.sign(way.z) * 0.01)));
   };
   if (isFree(direction)) return { way: direction, againstWall: false };
   const axes = edgeDirections(terrain.grid).map((wall) => v.scale2(wall, v.dot2(wall, direction)));
-  // Nearly head on, it runs on the spot.
+  // A unit that faces the wall almost directly does not slide. It runs without moving.
   const along = sortedBy(axes, (axis) => -v.squared2(axis))
     .filter((axis) => v.length2(axis) > 0.1)
     .map(v.normalize)
@@ -68,7 +78,7 @@ function slide(terrain: Terrain, here: Vec3, direction: Vec2, passage: Passage) 
   return { way: along ?? v.ZERO2, againstWall: true };
 }
 
-/** Whether the unit is too far from where the server, by the last report, would have it. */
+/** Whether the unit is too far from the position that the server computes from the last report. */
 export function hasStrayed(state: PilotState, nowMs: number): boolean {
   const shown = state.reported?.shown;
   if (!shown) return false;

@@ -1,4 +1,5 @@
-// A unit that the game's own engine moves. The pilot only reports it, and says when it must be elsewhere.
+// Support for a unit that the game's own engine moves. The pilot only reports the movement, and tells the
+// game when the character must be put somewhere else.
 
 import { type DashGrant, Gait } from "../../gen/waystride/v1/client_pb.js";
 import { DEFAULT_BODY } from "../../motion/body.js";
@@ -8,7 +9,7 @@ import { type Character, isFiniteCharacter } from "../trail/character.js";
 import { TrailWriter } from "../trail/writer.js";
 import type { PilotState } from "./state.js";
 
-/** The longest step of physics that is believed. */
+/** A longer step of physics counts as this long. */
 const MAX_DELTA_MS = 1000;
 
 export function sync(
@@ -28,7 +29,8 @@ export function sync(
     // A game may take this object as its character's position and change it, so it gets a copy.
     return lift(position, position.y);
   }
-  // A bad frame is checked only here, since the game must learn where to put its character in any case.
+  // The character is checked only after the code above, because the game must learn where to put it even if
+  // its numbers are invalid.
   if (!isFiniteCharacter(character) || !(deltaMs >= 0) || state.isFull) return undefined;
   const step = {
     character,
@@ -53,7 +55,8 @@ export function launch(state: PilotState, nowMs: number): Vec3 | undefined {
   const { id, velocity } = engine.launch.grant;
   engine.launch = undefined;
   sendTrail(state, { launch: id });
-  // With no velocity this is a shared constant, which a game must not be able to change.
+  // If the grant has no velocity, `fromPoint` returns a shared constant. Copy it so that a game cannot change
+  // it.
   return { ...fromPoint(velocity) };
 }
 

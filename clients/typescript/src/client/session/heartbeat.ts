@@ -1,22 +1,22 @@
-// Pings, which keep a connection open, time it, and show when it is dead.
+// Pings, which keep a connection open, measure its round-trip time, and detect when it is dead.
 
 import { create } from "@bufbuild/protobuf";
 import { PingRequestSchema } from "../../gen/waystride/v1/client_pb.js";
 import type { Request } from "../../wire.js";
 
-/** From a pong to the next ping. */
+/** The time from a pong to the next ping. */
 const PERIOD_MS = 5000;
-/** How long nothing at all may come while a ping is out. */
+/** The connection is dead if no frame arrives for this long while a ping is unanswered. */
 export const SILENCE_MS = 5000;
 
 export class Heartbeat {
   receivedMs = 0;
   #nonce = 0;
   #dueMs = 0;
-  /** When the ping that is out was sent. */
+  /** When the unanswered ping was sent. */
   #sentMs: number | undefined;
 
-  /** Has the next ping go at once, since one that is out may never be answered. */
+  /** Makes the next ping due at once, because a ping that was already sent may never be answered. */
   restart(): void {
     this.#dueMs = 0;
     this.#sentMs = undefined;
@@ -24,14 +24,15 @@ export class Heartbeat {
 
   poll(nowMs: number): Request | undefined {
     if (nowMs < this.#dueMs) return undefined;
-    // One that other news has kept waiting is replaced, or the server would hear nothing.
+    // If other frames keep arriving but the pong does not, send a new ping anyway. Otherwise the server might
+    // receive nothing from this client.
     this.#nonce = (this.#nonce + 1) >>> 0;
     this.#sentMs = nowMs;
     this.#dueMs = nowMs + 2 * SILENCE_MS;
     return { case: "ping", value: create(PingRequestSchema, { nonce: this.#nonce }) };
   }
 
-  /** How long the ping took, if this answers the one that is out. */
+  /** Returns the round-trip time, if this pong answers the latest ping. */
   handlePong(nonce: number, nowMs: number): number | undefined {
     const sentMs = this.#sentMs;
     if (sentMs === undefined || nonce !== this.#nonce) return undefined;

@@ -1,4 +1,4 @@
-// A session's side of its connection: what it hears, what it sends, and what it does when that ends.
+// How a session handles frames, decides what to send, and reacts when its connection ends.
 
 import { create } from "@bufbuild/protobuf";
 import {
@@ -19,11 +19,11 @@ import { Heartbeat, SILENCE_MS } from "./heartbeat.js";
 import type { Reconnect } from "./reconnect.js";
 import type { Action } from "./types.js";
 
-/** From connecting to the Welcome. */
+/** The longest time from connecting to the Welcome. */
 const JOIN_MS = 10_000;
 
 type Phase =
-  /** Until it is time to connect, and then until it is too late for a Welcome. */
+  /** While waiting, `untilMs` is the time to connect. While joining, it is the deadline for the Welcome. */
   | { readonly name: "waiting" | "joining"; readonly untilMs: number }
   | { readonly name: "loading"; readonly backlog: Backlog }
   | { readonly name: "playing"; readonly pilots: Pilots }
@@ -91,7 +91,7 @@ export class Lifecycle {
     const error = this.view.blend(frame, this.renderMs(nowMs));
     const { phase } = this;
     if (error) {
-      // A new connection starts with a fresh view.
+      // If the view cannot apply a frame, reconnect. The new connection starts with an empty view.
       this.disconnected(error.message, nowMs);
     } else if (phase.name === "playing") {
       phase.pilots.handleFrame(frame, nowMs);

@@ -12,7 +12,7 @@ import { Pilot } from "../pilot/pilot.js";
 /** The most events kept for pilots that are waiting for the terrain. */
 const MAX_BACKLOG = 2 ** 16;
 
-/** What the pilots will have missed by the time that the terrain is there. */
+/** The events that arrive while the terrain is downloading. The pilots handle them once it is complete. */
 export class Backlog {
   readonly #welcome: Welcome;
   readonly #sinceMs: number;
@@ -26,7 +26,7 @@ export class Backlog {
     this.#own = new Set([welcome.unit]);
   }
 
-  /** Returns whether there was room. */
+  /** Stores the events of a frame that the pilots will need. Returns false if the backlog is too long. */
   keep(frame: ServerFrame, nowMs: number): boolean {
     const events = frame.events.filter(({ kind }) => this.#matters(kind));
     this.#events += events.length;
@@ -62,7 +62,10 @@ export class Backlog {
 }
 
 export class Pilots {
-  /** The hero's, and then the others in the order of their ids. It is replaced, and never changed. */
+  /**
+   * The hero's pilot, followed by the companions' pilots in the order of their ids. The array never changes:
+   * a new one replaces it.
+   */
   all: readonly Pilot[];
 
   constructor(hero: Pilot) {

@@ -1,4 +1,4 @@
-// Where a session connects next, when, and as whom.
+// Decides which address a session connects to next, when, and with which ticket or resume token.
 
 import { create } from "@bufbuild/protobuf";
 import {
@@ -11,32 +11,41 @@ import { clamp, toUint32 } from "../../numbers.js";
 import { VERSION } from "../../wire.js";
 import type { Options } from "./types.js";
 
-/** The wait after a first failure, which doubles up to the longest. Each is cut by up to half. */
+/**
+ * The wait after the first failure. It doubles with each failure, up to the longest wait. Jitter shortens
+ * each wait by up to half.
+ */
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 5000;
-/** How many redirects and expired tokens in one run of failures are acted on with no wait. */
+/** In one series of failures, this many redirects and expired resume tokens are retried without a wait. */
 const IMMEDIATE_REROUTES = 4;
-/** How often an address from a redirect may fail before one that it was given is tried again. */
+/**
+ * How many times the address from a redirect may fail. After one more failure, the session returns to its
+ * original addresses.
+ */
 const MAX_REDIRECT_FAILURES = 3;
-/** A connection that ends sooner than this after its Welcome is one more failure in a row. */
+/**
+ * If a connection ends sooner than this after its Welcome, the series of failures continues instead of
+ * starting again.
+ */
 const STEADY_MS = 1000;
-/** The troubles that pass by themselves. */
+/** The reasons for closing that are temporary, so that a retry can succeed. */
 const TEMPORARY = [Reason.TOO_SLOW, Reason.IDLE, Reason.SHUTDOWN, Reason.FULL];
 
 export class Reconnect {
   readonly options: Options;
-  /** The addresses that it was given, and which of them is next. */
+  /** The addresses that the game gave, and the index of the next one to try. */
   readonly #addresses: string[];
   #nextAddress = 0;
   /** Where a redirect has sent the player. */
   #redirect: { address: string; ticket: string; failures: number } | undefined;
   #resume: Uint8Array;
-  /** When the present connection was first welcomed. */
+  /** When the current connection received its first Welcome. */
   #welcomedMs: number | undefined;
-  /** Those in a row, and when the first of them was. */
+  /** The number of failures in a row, and the time of the first one. */
   #failures = 0;
   #failingSinceMs = 0;
-  /** How many of them were redirects and expired tokens. */
+  /** How many of those failures were redirects or expired resume tokens. */
   #reroutes = 0;
 
   constructor(addresses: string, options: Options) {
@@ -65,7 +74,10 @@ export class Reconnect {
     this.#redirect &&= { address: this.#redirect.address, ticket: "", failures: 0 };
   }
 
-  /** When to connect again, if at all, after a connection ended with or without a word. */
+  /**
+   * Returns when to connect again, or nothing if the session should give up. `closed` is the server's Closed
+   * message, if it sent one.
+   */
   retryAt(closed: Closed | undefined, nowMs: number): number | undefined {
     if (nowMs >= (this.#welcomedMs ?? Infinity) + STEADY_MS) this.#failures = 0;
     this.#welcomedMs = undefined;
@@ -78,11 +90,14 @@ export class Reconnect {
     return nowMs + toUint32((usualMs * (1 + spread)) / 2) + (closed?.retryAfterMs ?? 0);
   }
 
-  /** Whether another try cannot help, is the same again, or is of another kind. */
+  /**
+   * Chooses the next address and credentials. Returns "never" if retrying cannot help, "reroute" if a
+   * redirect or a rejected credential changed how to connect, and "again" for an ordinary retry.
+   */
   #reroute(closed: Closed | undefined): "never" | "again" | "reroute" {
     if (closed?.reason === Reason.REDIRECT) {
       this.#redirect = { address: closed.address || this.address, ticket: closed.ticket, failures: 0 };
-      // Its token is kept for the case that the ticket fails.
+      // If the redirect has a ticket, keep the resume token in case the ticket is rejected.
       if (!closed.ticket) this.#resume = new Uint8Array();
     } else if (closed?.reason === Reason.RESUME_EXPIRED) {
       this.#redirect = undefined;

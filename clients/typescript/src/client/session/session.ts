@@ -1,4 +1,4 @@
-// A player's whole stay, over as many connections and scenes as it takes.
+// A player's session, which can last through many connections and scenes.
 
 import { fromBinary } from "@bufbuild/protobuf";
 import {
@@ -22,11 +22,12 @@ import type { Action, Options, Status } from "./types.js";
 const MAX_ACTIONS = 256;
 
 /**
- * Everything that a client does, but with no socket and no clock: it joins, pings, fetches the terrain,
- * resumes and follows redirects.
+ * All the logic of a client, without a socket or a clock. It joins, pings, downloads the terrain, resumes and
+ * follows redirects.
  *
- * Times are milliseconds on any clock that never goes back. On each frame of the game, pass on what has
- * come with {@link hear} and {@link lose}, and then do all that {@link poll} asks. A Client does just that.
+ * Times are milliseconds on any clock that never goes back. On each frame of the game, pass the frames that
+ * have arrived to {@link handleFrame}, and report a lost connection with {@link disconnected}. Then perform
+ * every action that {@link poll} returns. A Client does all of this for you.
  */
 export class Session {
   readonly #lifecycle: Lifecycle;
@@ -38,19 +39,19 @@ export class Session {
     this.#lifecycle = new Lifecycle(new Reconnect(address, { hello, delayMs, giveUpMs, spread }));
   }
 
-  /** How far it has got. */
+  /** The session's current status. */
   get status(): Status {
     const { name } = this.#lifecycle.phase;
     if (name !== "waiting" && name !== "joining") return name;
     return this.lastError === undefined ? "connecting" : "reconnecting";
   }
 
-  /** Why it is reconnecting, or why it gave up, in English. */
+  /** Why the session is reconnecting, or why it gave up, in English. */
   get lastError(): string | undefined {
     return this.#lifecycle.lastError;
   }
 
-  /** The server's word on that, if it gave one. */
+  /** The server's Closed message for the last error, if it sent one. */
   get closed(): Closed | undefined {
     return this.#lifecycle.closed;
   }
@@ -60,27 +61,30 @@ export class Session {
     return this.#lifecycle.welcome;
   }
 
-  /** Its options. A game that outlasts its ticket puts a new one in the Hello here. */
+  /**
+   * The session's options. If the game runs longer than its ticket is valid, put a new ticket in the Hello
+   * here.
+   */
   get options(): Options {
     return this.#lifecycle.reconnect.options;
   }
 
-  /** The hero's pilot, while it is playing. Each Welcome brings a new one. */
+  /** The hero's pilot, while the session is playing. Each Welcome creates a new one. */
   get hero(): Pilot | undefined {
     return this.pilots().at(0);
   }
 
-  /** The units nearby. The player's own are in it too, as other players see them. */
+  /** The units nearby. The player's own units are included, as other players see them. */
   get view(): View {
     return this.#lifecycle.view;
   }
 
-  /** The scene's clock. Each Welcome brings a new one. */
+  /** The scene's clock. Each Welcome creates a new one. */
   get clock(): Clock {
     return this.#lifecycle.clock;
   }
 
-  /** The pilots of the hero and then of its companions, while it is playing. */
+  /** The hero's pilot and then the companions' pilots, while the session is playing. */
   pilots(): readonly Pilot[] {
     const { phase } = this.#lifecycle;
     return phase.name === "playing" ? phase.pilots.all : [];
@@ -91,7 +95,10 @@ export class Session {
     return this.pilots().find((pilot) => pilot.unit === unit);
   }
 
-  /** Spares the download of a terrain that the game ships or has stored. Eight are kept. */
+  /**
+   * Adds a terrain that the game ships or has stored, so that it need not be downloaded. The session keeps up
+   * to eight terrains.
+   */
   keepTerrain(hash: string, terrain: Terrain): void {
     this.#lifecycle.terrainCache.keep(hash, terrain.bare());
   }
@@ -129,9 +136,9 @@ export class Session {
   }
 
   /**
-   * Queues a request of the game's own, such as `{ case: "ready", value: {} }`. It returns false outside a
-   * scene, when 256 are waiting, and for one that does not fit in a frame or has a value that its field
-   * cannot hold.
+   * Queues one of the game's own requests, such as `{ case: "ready", value: {} }`. Returns false if the
+   * session is not in a scene, if 256 requests are already waiting, if the request is too long for a frame,
+   * or if a field has a value that it cannot hold.
    */
   send(request: RequestInit): boolean {
     const lifecycle = this.#lifecycle;
@@ -142,19 +149,22 @@ export class Session {
     } catch {
       return false;
     }
-    // The copy is what was checked, whatever the game goes on to do with its own.
+    // Queue a copy, so that later changes by the game cannot affect the request that was checked.
     const copy = fromBinary(ClientFrameSchema, bytes).request;
     if (bytes.length > MAX_CLIENT_FRAME || copy.case === undefined) return false;
     lifecycle.actions.push({ kind: "send", request: copy });
     return true;
   }
 
-  /** Takes in a frame from the present connection. It may keep parts of it, so do not change it later. */
+  /**
+   * Handles a frame from the current connection. The session may keep parts of the frame, so do not change it
+   * afterwards.
+   */
   handleFrame(frame: ServerFrame, nowMs: number): void {
     this.#lifecycle.handleFrame(frame, this.#times.read(nowMs));
   }
 
-  /** Takes the news that the present connection has ended, or could not be made. */
+  /** Tells the session that the current connection has ended, or could not be opened. */
   disconnected(cause: string, nowMs: number): void {
     this.#lifecycle.disconnected(cause, this.#times.read(nowMs));
   }

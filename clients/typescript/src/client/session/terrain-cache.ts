@@ -1,4 +1,4 @@
-// The terrains that a session has, and the download of one that it lacks.
+// A session's cache of terrains, and the download of a terrain that is not in it.
 
 import { create } from "@bufbuild/protobuf";
 import { type TerrainPart, TerrainRequestSchema } from "../../gen/waystride/v1/client_pb.js";
@@ -6,16 +6,19 @@ import { TerrainError } from "../../terrain/import.js";
 import { Terrain } from "../../terrain/terrain.js";
 import type { Request } from "../../wire.js";
 
-/** The most terrains kept. The one that has gone unused the longest makes room. */
+/** The most terrains in the cache. When it is full, the least recently used one is removed. */
 const MAX_TERRAINS = 8;
-/** More than the largest terrain takes. */
+/** This is more than the size of the largest terrain. */
 const MAX_BYTES = 2 ** 28;
-/** A request can be lost in a change of scene, and is made again after this. */
+/** A request can be lost during a change of scene, so it is repeated after this time. */
 const RETRY_MS = 3000;
 
 export class TerrainCache {
   #kept: { readonly hash: string; readonly terrain: Terrain }[] = [];
-  /** The hash of the terrain that is coming, and what has come. A new connection goes on with it. */
+  /**
+   * The hash of the terrain that is being downloaded, and the bytes received so far. The download continues
+   * after a reconnection.
+   */
   #wanted = "";
   #buffer = new Uint8Array();
   #filled = 0;
@@ -25,7 +28,7 @@ export class TerrainCache {
     this.#kept = [{ hash, terrain }, ...this.#kept.filter((it) => it.hash !== hash)].slice(0, MAX_TERRAINS);
   }
 
-  /** The terrain with a hash. If there is none, it is the one to download. */
+  /** Looks up a terrain by its hash. If it is not in the cache, it becomes the terrain to download. */
   find(hash: string): Terrain | undefined {
     if (this.#wanted !== hash) this.#takeBytes();
     this.#wanted = hash;
@@ -41,14 +44,18 @@ export class TerrainCache {
     return { case: "terrain", value: create(TerrainRequestSchema, { offset: this.#filled }) };
   }
 
-  /** The terrain, if this was its last part. It throws if the terrain is no good. */
+  /**
+   * Adds a part to the download. Returns the terrain if that was the last part. Throws if the terrain is
+   * invalid.
+   */
   handlePart({ offset, data, total }: TerrainPart): Terrain | undefined {
     if (offset !== this.#filled) return undefined;
     if (total > MAX_BYTES)
       throw new TerrainError(`a terrain may have ${MAX_BYTES} bytes, and this one has ${total}`);
     this.#filled += data.length;
     if (this.#filled > this.#buffer.length) {
-      // It grows with what has come, since `total` is only the server's word.
+      // The buffer grows with the bytes received, because the total that the server announces cannot be
+      // trusted.
       const larger = new Uint8Array(Math.max(this.#filled, Math.min(2 * this.#filled, total)));
       larger.set(this.#buffer);
       this.#buffer = larger;

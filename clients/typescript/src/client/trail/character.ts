@@ -2,13 +2,13 @@
 
 import { isFinitePoint, type Vec3 } from "../../vectors.js";
 
-/** A character, as its engine has it after one step of physics. */
+/** The state of a character after one step of the engine's physics. */
 export interface Character {
   /** Where its feet are. */
   readonly position: Vec3;
   /** Whether it stands on something. In a 2D game it always does. */
   readonly onFloor: boolean;
-  /** Where it faces, in degrees from +z towards +x. By default it faces the way that it goes. */
+  /** Where it faces, in degrees from +z towards +x. By default it faces its direction of movement. */
   readonly rotation?: number | undefined;
   /** How far up it looks, from -90 to 90 degrees; 0 by default. */
   readonly pitch?: number | undefined;

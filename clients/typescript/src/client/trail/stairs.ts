@@ -1,17 +1,20 @@
-// Many controllers lift a character onto a step within one frame. Its speed from frame to frame then says
-// nothing of how fast it climbs, but the time between two steps does.
+// Detects stairs. Many character controllers lift a character onto a step within one frame. The speed between
+// two frames then does not show how fast it climbs, but the time between two steps does.
 
-/** A rise in one frame is a step if it is this high, and either too steep for a slope or sudden. */
+/**
+ * A rise within one frame is a step if it is at least this high, and is either too steep for a slope or
+ * follows a level frame.
+ */
 const LEAST_STEP = 0.05;
 /** A frame with less rise than this is level. */
 const LEVEL = 0.005;
-/** Two steps that are further apart than this are no stairs. */
+/** Two steps that are further apart in time than this do not count as stairs. */
 const MAX_INTERVAL_MS = 300;
 
 export interface Stairs {
   readonly wasLevel: boolean;
   readonly lastStep: { readonly timeMs: number; readonly y: number } | undefined;
-  /** How fast the character climbs, how high a step is, and until when that holds. */
+  /** The climbing speed, the height of a step, and the time until which these are valid. */
   readonly speed: number;
   readonly stepHeight: number;
   readonly untilMs: number;
@@ -25,7 +28,7 @@ export const NO_STAIRS: Stairs = {
   untilMs: 0,
 };
 
-/** Takes in a frame on the floor, in which the character rose to a y. */
+/** Adds a frame on the floor, in which the character rose by `rise` to the height `y`. */
 export function climb(before: Stairs, rise: number, y: number, isSlope: boolean, timeMs: number): Stairs {
   const { lastStep, wasLevel: isSudden } = before;
   const stairs = { ...before, wasLevel: Math.abs(rise) < LEVEL };

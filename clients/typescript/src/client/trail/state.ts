@@ -6,9 +6,9 @@ import { add, equal, length, length2, lift, scale, sub, type Vec3, ZERO } from "
 import type { Character } from "./character.js";
 import { climb, NO_STAIRS, type Stairs } from "./stairs.js";
 
-/** Slower than this, the character stands. */
+/** Below this speed, the character counts as standing. */
 const LEAST_SPEED = 0.05;
-/** A rise steeper than this, for each metre across, is a step and not a slope. */
+/** A rise of more than this for each horizontal metre is a step, not a slope. */
 const MAX_GRADIENT = 1.5;
 
 /** A position at a time on the trail's clock. */
@@ -17,7 +17,7 @@ export interface Sample {
   readonly timeMs: number;
 }
 
-/** How the character was at one frame. */
+/** The character's state at one frame. */
 export interface State extends Sample {
   readonly velocity: Vec3;
   readonly gravity: number;
@@ -61,7 +61,7 @@ export function advance(before: State, { character, deltaMs, body, floats }: Ste
   // Observers need the speed at the end of the frame, and not the mean over it.
   const upward = mean.y - (gravity * deltaMs) / 2000;
   let stairs = NO_STAIRS;
-  // The frame of a landing says nothing of the slope.
+  // The vertical movement in a landing frame comes from the fall, not from the slope.
   let climbing = onFloor && !floats ? 0 : upward;
   if (onFloor && before.onFloor && !floats) {
     const steepest = length2(mean) * MAX_GRADIENT;
@@ -85,14 +85,14 @@ export function advance(before: State, { character, deltaMs, body, floats }: Ste
 
 export const isStill = ({ velocity, gravity }: State): boolean => equal(velocity, ZERO) && gravity === 0;
 
-/** Where observers who were told a state draw the character at a time. */
+/** Where observers draw the character at a time, if this state is the last one that they received. */
 export function forecast(state: State, timeMs: number): Vec3 {
   const { position, velocity, gravity } = state;
   const seconds = (timeMs - state.timeMs) / 1000;
   return add(position, scale(lift(velocity, velocity.y - (gravity * seconds) / 2), seconds));
 }
 
-/** By how many degrees the character looks another way. */
+/** The larger of the differences in rotation and in pitch between two states, in degrees. */
 export function turn(a: State, b: State): number {
   const apart =
     a.rotation === undefined || b.rotation === undefined

@@ -7,32 +7,33 @@ import { add, length, length2, scale, sub, type Vec3 } from "../../vectors.js";
 import { centimetres, MAX_TRAIL_POINTS, packRoute, toPoint } from "../../wire.js";
 import { advance, forecast, isStill, placedAt, type Sample, type State, type Step, turn } from "./state.js";
 
-/** How far a trail may be from the true way. */
+/** How far a trail may be from the character's true path, in metres. */
 const TOLERANCE = 0.07;
-/** How far the character may get from where observers draw it, across or in height. */
+/** How far the character may be from where observers draw it, horizontally or vertically, in metres. */
 const MAX_ERROR = 0.2;
 /**
- * The longest and the shortest time between two trails. The longest is no multiple of a tick, so that some
- * trails arrive just before one, which is how the server dates them.
+ * The longest and the shortest time between two trails. The server dates a trail by the tick that receives
+ * it. The longest time is not a multiple of a tick, so some trails arrive just before a tick and get an
+ * accurate date.
  */
 const MAX_GAP_MS = 230;
 const MIN_GAP_MS = 30;
 /** A turn of this many degrees is reported after `TURN_GAP_MS`, and a smaller one with the next trail. */
 const SHARP_TURN = 30;
 const TURN_GAP_MS = 115;
-/** A character that stands may wobble by this much without moving. */
+/** A standing character may shift by this distance and still count as standing. */
 const WOBBLE = 0.02;
-/** How far the engine's clock may be from the real one before it is put right. */
+/** How far the engine's clock may differ from real time before it is corrected. */
 const MAX_CLOCK_ERROR_MS = 100;
 /** The most frames between two points. */
 const MAX_FRAMES = 64;
 
-/** The trail of one epoch. */
+/** Writes the trails of one epoch. */
 export class TrailWriter {
   /** The client's time when the trail's clock was at 0. */
   readonly #startedMs: number;
   #now: State;
-  /** What the last trail said, and when the character first differed from that. */
+  /** The state that the last trail sent, and the time when the character first differed from it. */
   #sent: State;
   #changedMs = 0;
   /** The last point that was kept, and the frames since. */
@@ -52,12 +53,13 @@ export class TrailWriter {
     return this.#now;
   }
 
-  /** Takes in a frame, and returns whether a trail is due. */
+  /** Adds a frame, and returns whether a trail should be sent now. */
   add(step: Step, nowMs: number): boolean {
     const before = this.#now;
     let timeMs = before.timeMs + step.deltaMs;
     if (step.floats || (step.character.onFloor && before.onFloor)) {
-      // An engine skips time when a frame is very long. In the air, the arc needs the engine's own time.
+      // An engine skips time when a frame is very long, so keep its clock close to real time. Do not do that
+      // during a jump or a fall, because the arc only fits the engine's own time.
       const realMs = max(nowMs - this.#startedMs, 0);
       timeMs = max(clamp(timeMs, realMs - MAX_CLOCK_ERROR_MS, realMs + MAX_CLOCK_ERROR_MS), before.timeMs);
     }
@@ -97,7 +99,9 @@ export class TrailWriter {
     );
   }
 
-  /** Keeps the frame before this one as a point, if a straight line cannot replace it. */
+  /**
+   * Keeps the previous frame as a point of the trail, if a straight line would pass too far from any frame.
+   */
   #noteFrame(before: State): void {
     const now = this.#now;
     if (this.#matchesSent(now)) {
@@ -131,10 +135,10 @@ export class TrailWriter {
   #isDue(deltaMs: number): boolean {
     const [now, sent] = [this.#now, this.#sent];
     const gapMs = now.timeMs - sent.timeMs;
-    // The next chance to send is a frame away, so it is the error then that counts.
+    // The next chance to send is one frame later, so use the error at that time.
     const nextMs = now.timeMs + deltaMs;
     const error = sub(forecast(now, nextMs), forecast(sent, nextMs));
-    // On stairs, observers draw a ramp.
+    // On stairs, observers draw a smooth ramp, so allow an extra error of one step's height.
     const stepHeight = now.timeMs < now.stairs.untilMs ? now.stairs.stepHeight : 0;
     const isMisdrawn = length2(error) > MAX_ERROR || Math.abs(error.y) > MAX_ERROR + stepHeight;
     return (
