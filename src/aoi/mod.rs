@@ -3,13 +3,13 @@
 //!
 //! The members of a tower are units, identified by dense slot numbers, so every lookup is an array index.
 
-mod roster;
+mod tower_lists;
 
 use crate::table::Table;
 use glam::DVec2;
 
 pub use crate::table::UnitSlot;
-pub(crate) use roster::Roster;
+pub(crate) use tower_lists::TowerLists;
 
 /// How far a member may go past its tower's border before it changes tower, as a fraction of the view range. A tower is
 /// two margins wider than the view range, so that everything within that range is in view. The far edge of the view is
@@ -84,10 +84,10 @@ pub struct Towers {
     origin: DVec2,
     side: f64,
     /// The distance from a tower's centre to the outer edge of its margin.
-    grip: f64,
+    half_extent: f64,
     /// The highest column and row that lie on the scene. The lowest are 1.
     last: Tower,
-    members: Roster<UnitSlot>,
+    members: TowerLists<UnitSlot>,
     places: Table<UnitSlot, Place>,
     crossings: Vec<UnitSlot>,
 }
@@ -108,9 +108,9 @@ impl Towers {
         Ok(Self {
             origin: DVec2::ZERO,
             side,
-            grip: side / 2.0 + view_range * MARGIN,
+            half_extent: side / 2.0 + view_range * MARGIN,
             last: Tower { col: count.x as u16, row: count.y as u16 },
-            members: Roster::new((count + 2.0).element_product() as usize),
+            members: TowerLists::new((count + 2.0).element_product() as usize),
             places: Table::default(),
             crossings: Vec::new(),
         })
@@ -135,8 +135,9 @@ impl Towers {
     /// margin.
     #[inline]
     pub(crate) fn follow(&self, tower: Option<Tower>, position: DVec2) -> Tower {
-        let holds =
-            |&tower: &Tower| (position - self.middle(tower)).abs().max_element() <= self.grip;
+        let holds = |&tower: &Tower| {
+            (position - self.middle(tower)).abs().max_element() <= self.half_extent
+        };
         tower.filter(holds).unwrap_or_else(|| {
             let position = position - self.origin;
             let index =
@@ -147,7 +148,7 @@ impl Towers {
 
     /// All members within a distance of a point along x and z, and possibly some that are further away.
     pub(crate) fn near(&self, point: DVec2, distance: f64) -> impl Iterator<Item = UnitSlot> {
-        let reach = distance + self.grip - self.side / 2.0;
+        let reach = distance + self.half_extent - self.side / 2.0;
         self.within(self.block(point - reach, point + reach))
     }
 
@@ -246,7 +247,7 @@ impl Towers {
 
     /// The rectangle that a member must leave before it changes tower.
     pub(crate) fn bounds(&self, tower: Tower) -> (DVec2, DVec2) {
-        (self.middle(tower) - self.grip, self.middle(tower) + self.grip)
+        (self.middle(tower) - self.half_extent, self.middle(tower) + self.half_extent)
     }
 
     #[inline]

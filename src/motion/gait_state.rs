@@ -60,7 +60,7 @@ pub(crate) struct GaitState {
     /// The metres travelled without a stop. A sprint starts when this reaches `sprint_distance`.
     run_up: f64,
     /// Set if the unit must not sprint, because its trip is short or it is walking slowly.
-    holds_back: bool,
+    avoids_sprint: bool,
     /// The remaining distance for which a jump keeps the unit in the air.
     air: f64,
     /// The y of the floor where its last jump started, and the time after which no delayed request can belong to that
@@ -169,8 +169,8 @@ impl GaitState {
 
     /// Begins a trip on the ground. `trip` is its whole length if known, and `slow` marks a walk.
     pub fn set_off(&mut self, trip: Option<f64>, slow: bool, rules: &Rules) {
-        self.holds_back = slow || trip.is_some_and(|trip| trip < rules.sprint_min_trip);
-        if self.holds_back {
+        self.avoids_sprint = slow || trip.is_some_and(|trip| trip < rules.sprint_min_trip);
+        if self.avoids_sprint {
             self.halt();
         }
     }
@@ -215,7 +215,7 @@ impl GaitState {
 
     fn builds_up(&self, surface: Surface) -> bool {
         !matches!(self.gait(), Gait::Swim | Gait::Fly)
-            && !self.holds_back
+            && !self.avoids_sprint
             && !surface.has(Surface::NO_SPRINT)
     }
 

@@ -12,7 +12,7 @@ const MAX_HOLD_MS: u32 = 10_000;
 
 /// The kinds of request, each with the fields that only that kind has.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Manner {
+pub(crate) enum RequestKind {
     Move { trip: Option<f64>, speed: Option<f64>, against_wall: bool, falling: bool, dash: u32 },
     GoTo { goal: DVec3, id: u32, falling: bool },
     Steer { heading: u32, hold_ms: u32 },
@@ -22,7 +22,7 @@ pub(crate) enum Manner {
 
 /// The state of a unit at the start of a request.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Outset {
+pub(crate) struct StartState {
     pub position: DVec3,
     pub gait_state: GaitState,
     pub now_ms: u64,
@@ -42,7 +42,7 @@ pub(crate) struct Intent<'a> {
     /// Where the client says that the unit is. `None` if the request is malformed.
     pub claim: Option<DVec3>,
     pub rotation: Option<u32>,
-    pub manner: Manner,
+    pub kind: RequestKind,
     /// The route after the claim.
     ahead: &'a [i32],
 }
@@ -54,40 +54,41 @@ impl<'a> Intent<'a> {
             &[x, y, z, ref ahead @ ..] if ahead.len() % 3 == 0 => (Some(Point { x, y, z }), ahead),
             _ => (None, &[][..]),
         };
-        let (unit, epoch, (claim, ahead), rotation, manner) = match request {
+        let (unit, epoch, (claim, ahead), rotation, kind) = match request {
             Request::Move(it) => {
                 let trip = (it.trip_distance > 0).then(|| metres(it.trip_distance));
-                let manner = Manner::Move {
+                let kind = RequestKind::Move {
                     trip,
                     speed: it.speed.map(metres),
                     against_wall: it.against_wall,
                     falling: it.falling,
                     dash: it.dash,
                 };
-                (it.unit, it.epoch, split(&it.route), it.rotation, manner)
+                (it.unit, it.epoch, split(&it.route), it.rotation, kind)
             }
             Request::GoTo(it) => {
                 let goal = it.goal.unwrap_or_default().into();
-                let manner = Manner::GoTo { goal, id: it.id, falling: it.falling };
-                (it.unit, it.epoch, (it.goal.and(it.position), &[][..]), None, manner)
+                let kind = RequestKind::GoTo { goal, id: it.id, falling: it.falling };
+                (it.unit, it.epoch, (it.goal.and(it.position), &[][..]), None, kind)
             }
             Request::Steer(it) => {
                 let hold_ms =
                     if it.hold_ms == 0 { DEFAULT_HOLD_MS } else { it.hold_ms.min(MAX_HOLD_MS) };
-                let manner = Manner::Steer { heading: it.heading, hold_ms };
-                (it.unit, it.epoch, (it.position, &[][..]), Some(it.heading), manner)
+                let kind = RequestKind::Steer { heading: it.heading, hold_ms };
+                (it.unit, it.epoch, (it.position, &[][..]), Some(it.heading), kind)
             }
             Request::Stop(it) => (
                 it.unit,
                 it.epoch,
                 (it.position, &[][..]),
                 Some(it.rotation),
-                Manner::Stop { slide: it.slide },
+                RequestKind::Stop { slide: it.slide },
             ),
             Request::Jump(it) => {
-                let manner = Manner::Jump { phase: it.phase(), leap: it.leap.unwrap_or_default() };
+                let kind =
+                    RequestKind::Jump { phase: it.phase(), leap: it.leap.unwrap_or_default() };
                 let route = if it.phase() == Phase::Unspecified { &[][..] } else { &it.route };
-                (it.unit, it.epoch, split(route), Some(it.rotation), manner)
+                (it.unit, it.epoch, split(route), Some(it.rotation), kind)
             }
             _ => return None,
         };
@@ -96,23 +97,23 @@ impl<'a> Intent<'a> {
             epoch,
             claim: claim.map(DVec3::from),
             rotation: rotation.map(|angle| angle % 360),
-            manner,
+            kind,
             ahead,
         })
     }
 
     /// Whether the claim is in the middle of a jump, and not at either end.
     pub fn is_in_jump(&self) -> bool {
-        matches!(self.manner, Manner::Jump { phase: Phase::Redirect, .. })
+        matches!(self.kind, RequestKind::Jump { phase: Phase::Redirect, .. })
     }
 
     /// The jump arc that the unit is on after this request. A redirect after the landing is an ordinary move, and so is
     /// any jump by a unit that flies.
     pub fn leap(&self, was_airborne: bool, flies: bool) -> Option<Leap> {
-        match self.manner {
+        match self.kind {
             _ if flies => None,
-            Manner::Jump { phase: Phase::Start, leap } => Some(leap),
-            Manner::Jump { phase: Phase::Redirect, leap } if was_airborne => Some(leap),
+            RequestKind::Jump { phase: Phase::Start, leap } => Some(leap),
+            RequestKind::Jump { phase: Phase::Redirect, leap } if was_airborne => Some(leap),
             _ => None,
         }
     }
@@ -121,12 +122,12 @@ impl<'a> Intent<'a> {
     /// route from its start, the requested points, and the way that the unit may move between them.
     pub fn plan(
         &self,
-        outset: Outset,
+        start_state: StartState,
         ground: Ground,
         lay: impl FnOnce(DVec3, &mut dyn Iterator<Item = DVec3>, Passages) -> (Route, bool),
     ) -> (Plan, bool) {
-        let Outset { position, mut gait_state, now_ms, airborne, pace, .. } = outset;
-        gait_state.set_dash(outset.dash);
+        let StartState { position, mut gait_state, now_ms, airborne, pace, .. } = start_state;
+        gait_state.set_dash(start_state.dash);
         let Ground { terrain, rules } = ground;
         // A stall may delay a redirect until after the landing. Its route must still be able to cross the gap that the
         // unit jumped over.
@@ -135,13 +136,15 @@ impl<'a> Intent<'a> {
             gait_state.land(terrain.surface_at(position));
         }
         let (mut speed_cap, mut halt_ms, mut ray) = (f64::INFINITY, f64::INFINITY, None);
-        match self.manner {
-            Manner::Move { against_wall: false, .. } if self.ahead.is_empty() => gait_state.halt(),
-            Manner::Move { trip, speed, .. } => {
+        match self.kind {
+            RequestKind::Move { against_wall: false, .. } if self.ahead.is_empty() => {
+                gait_state.halt()
+            }
+            RequestKind::Move { trip, speed, .. } => {
                 speed_cap = speed.unwrap_or(speed_cap);
                 gait_state.set_off(trip, speed_cap <= rules.run_speed * pace, rules);
             }
-            Manner::Steer { heading, hold_ms } => {
+            RequestKind::Steer { heading, hold_ms } => {
                 // The ray continues past the hold time, because the client may really be further along it. Its length is
                 // the same for any pace up to 2, so an ordinary speed boost does not change how it is rounded at a
                 // corner.
@@ -156,10 +159,10 @@ impl<'a> Intent<'a> {
                 halt_ms = (now_ms + u64::from(hold_ms)) as f64;
                 gait_state.set_off(None, false, rules);
             }
-            Manner::GoTo { .. } => {}
-            Manner::Stop { .. } => gait_state.halt(),
-            Manner::Jump { phase, .. } => {
-                speed_cap = outset.speed_cap;
+            RequestKind::GoTo { .. } => {}
+            RequestKind::Stop { .. } => gait_state.halt(),
+            RequestKind::Jump { phase, .. } => {
+                speed_cap = start_state.speed_cap;
                 if phase == Phase::Start && airborne {
                     gait_state.land(terrain.surface_at(position));
                     gait_state.take_off(
@@ -173,10 +176,10 @@ impl<'a> Intent<'a> {
         }
         let posture =
             if airborne { gait_state.jump(rules) } else { gait_state.passage(Passage::Walk) };
-        match self.manner {
+        match self.kind {
             _ if terrain.is_flat() => passages = Passages::all(posture),
-            Manner::Move { falling: false, .. } => passages = Passages::all(posture),
-            Manner::Jump { phase: Phase::Redirect, .. } => {}
+            RequestKind::Move { falling: false, .. } => passages = Passages::all(posture),
+            RequestKind::Jump { phase: Phase::Redirect, .. } => {}
             _ => passages = gait_state.passages(now_ms, rules),
         }
         let start = terrain.level(position, posture);

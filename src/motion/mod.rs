@@ -16,7 +16,7 @@ mod way;
 pub use body::CharacterBody;
 pub(crate) use forecast::{Ballistic, Forecast};
 pub(crate) use gait_state::{Cost, Dash, GaitState, Passages};
-pub(crate) use intent::{Intent, Manner, Outset};
+pub(crate) use intent::{Intent, RequestKind, StartState};
 pub use route::Route;
 pub use rules::Rules;
 pub(crate) use travel::{Motion, Plan};

@@ -11,7 +11,7 @@ use crate::terrain::{
 
 /// A long route is sent to observers in parts of twice this many points. The next part is sent each time that the unit
 /// has passed this many.
-const INSTALMENT: usize = 128;
+const PART_POINTS: usize = 128;
 /// Following the terrain's heights adds points to a client's route. The route is cut when it has more than this many.
 const MAX_LAID_POINTS: usize = 1024;
 /// How far short of an obstacle a route is cut.
@@ -240,11 +240,11 @@ impl Route {
     /// For a unit at `distance`, returns two distances: the end of the part that observers have been sent, and the point
     /// at which they are sent the next part. Both are infinite if they have the whole rest of the route.
     pub(crate) fn horizon(&self, distance: f64) -> (f64, f64) {
-        if self.points.len() <= 2 * INSTALMENT + 1 {
+        if self.points.len() <= 2 * PART_POINTS + 1 {
             return (f64::INFINITY, f64::INFINITY);
         }
-        let next = (self.passed(distance) / INSTALMENT + 1) * INSTALMENT;
-        match self.points.get(next + INSTALMENT) {
+        let next = (self.passed(distance) / PART_POINTS + 1) * PART_POINTS;
+        match self.points.get(next + PART_POINTS) {
             Some(last) => (last.distance, self.points[next].distance),
             None => (f64::INFINITY, f64::INFINITY),
         }

@@ -101,7 +101,7 @@ impl Level<'_> {
     }
 
     /// Whether a character has fallen well below any ground that it could land on.
-    pub fn has_lost(&self, feet: DVec3) -> bool {
+    pub fn is_out_of_world(&self, feet: DVec3) -> bool {
         let cell = self.terrain.grid().cell_at(feet.xz());
         match self.terrain.mesh() {
             Some(mesh) => feet.y < mesh.lowest_y() - LOST_DEPTH,

@@ -10,7 +10,7 @@ use super::{Capsule, Faces, MARGIN, to_parry};
 /// How far above or below a floor the feet may be, and still stand on it.
 const FLOOR_TOLERANCE: f64 = 0.2;
 /// The highest point on its round bottom at which a capsule can rest on an edge, as a fraction of its radius.
-const HIGHEST_PERCH: f64 = 0.65;
+const MAX_EDGE_CONTACT: f64 = 0.65;
 /// A face is a wall if the y of its normal is below this. A wall cannot slow a fall, alone or together with another wall.
 const MIN_SLOPE_NORMAL: f64 = 0.03;
 /// A character cannot stand on a ledge that sticks out of a wall by less than this.
@@ -69,7 +69,7 @@ impl Faces {
             let Contact { face, point, normal, .. } = contact;
             (capsule.is_floor(face.normal) || capsule.is_floor(*normal))
                 && point.xz().distance(feet.xz()) <= radius + MARGIN
-                && (-FLOOR_TOLERANCE..=radius * HIGHEST_PERCH).contains(&(point.y - feet.y))
+                && (-FLOOR_TOLERANCE..=radius * MAX_EDGE_CONTACT).contains(&(point.y - feet.y))
         };
         if let Some(contact) = contacts.iter().find(is_underfoot) {
             return Footing::Floor { y: feet.y.min(contact.point.y), is_firm: false };

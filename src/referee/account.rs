@@ -135,7 +135,7 @@ impl Account {
         self.start_route(f64::INFINITY, f64::INFINITY, context);
     }
 
-    pub fn fine(&mut self, cost: Cost) {
+    pub fn add_debt(&mut self, cost: Cost) {
         self.credit -= cost.seconds;
         self.reach -= cost.metres;
     }
@@ -150,7 +150,7 @@ impl Account {
         (shown.seconds - self.credit).max(0.0)
     }
 
-    pub fn forgive(&mut self, shown: Cost, now_ms: u64) {
+    pub fn clear_debt(&mut self, shown: Cost, now_ms: u64) {
         self.earn(now_ms);
         (self.credit, self.reach) = (self.credit.max(shown.seconds), self.reach.max(shown.metres));
     }

@@ -8,7 +8,7 @@ pub(crate) mod trail;
 
 use glam::DVec3;
 
-use crate::motion::{Cost, GaitState, Ground, Intent, Manner, Miss, Motion, Plan, Route, Way};
+use crate::motion::{Cost, GaitState, Ground, Intent, Miss, Motion, Plan, RequestKind, Route, Way};
 use crate::proto::Leap;
 use crate::proto::jump::Phase;
 use account::Account;
@@ -212,12 +212,12 @@ impl Referee {
 
     /// Called when the companion's hero has left the water. That happened at a known time, but not at a known point of
     /// the companion's route. So the whole current route is charged as if the hero had not been swimming.
-    pub fn stop_leading(&mut self) {
+    pub fn forget_hero_swimming(&mut self) {
         self.gait_state.lead_to_swim(false);
     }
 
     /// Accepts a claim that broke a rule which is not enforced.
-    pub fn pardon(
+    pub fn accept_unenforced(
         &mut self,
         position: DVec3,
         gait_state: GaitState,
@@ -238,9 +238,9 @@ impl Referee {
     /// drifted distance.
     pub fn freeze_ms(&mut self, fault: &Fault, context: RefereeContext) -> u64 {
         match *fault {
-            Fault::Drift { metres } => {
-                self.account.fine(Cost { seconds: metres / context.ground.rules.run_speed, metres })
-            }
+            Fault::Drift { metres } => self
+                .account
+                .add_debt(Cost { seconds: metres / context.ground.rules.run_speed, metres }),
             Fault::TooFast { .. } => {}
             _ => return 0,
         }
@@ -254,13 +254,15 @@ impl Referee {
 
     /// Charges a new unit with the debt that its player already had.
     pub fn bring_debt(&mut self, seconds: f64, context: RefereeContext) {
-        self.account
-            .fine(Cost { seconds, metres: seconds * context.shown.allowed_speed(context.ground) });
+        self.account.add_debt(Cost {
+            seconds,
+            metres: seconds * context.shown.allowed_speed(context.ground),
+        });
     }
 
     /// Clears any debt and drift.
-    pub fn forgive(&mut self, context: RefereeContext) {
-        self.account.forgive(context.spent(), context.now_ms);
+    pub fn clear_debt(&mut self, context: RefereeContext) {
+        self.account.clear_debt(context.spent(), context.now_ms);
         self.drift = DVec3::ZERO;
     }
 
@@ -286,7 +288,7 @@ pub(crate) fn slowdown(debt: f64, before: f64, context: RefereeContext) -> f64 {
 
 fn check_leap(intent: &Intent, leap: Leap, airborne: bool, ground: Ground) -> Result<(), Fault> {
     let speed = f64::from(leap.vertical_speed) / 100.0;
-    if airborne && matches!(intent.manner, Manner::Jump { phase: Phase::Start, .. }) {
+    if airborne && matches!(intent.kind, RequestKind::Jump { phase: Phase::Start, .. }) {
         Err(Fault::AirJump)
     } else if speed > ground.rules.jump_max_speed {
         Err(Fault::JumpSpeed { speed })

@@ -52,7 +52,7 @@ impl Scene {
     #[doc(hidden)]
     pub fn retune(&mut self, rules: &Rules, validation: Validation) {
         if self.context.retune(rules, validation) {
-            requests::forgive_all(&mut self.parts().movement);
+            requests::clear_all_debts(&mut self.parts().movement);
         }
     }
 

@@ -56,7 +56,7 @@ impl Game {
     }
 
     /// Runs the commands that are due. Returns whether it teleported the unit.
-    pub fn meddle(
+    pub fn run_due_commands(
         &mut self,
         scene: &mut Scene,
         unit: UnitId,

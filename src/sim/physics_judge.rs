@@ -12,7 +12,7 @@ use crate::terrain::{Surface, ground_distance, lift};
 
 const STEP: f64 = 0.25;
 /// How far above and below the feet a ray finds a floor.
-const FEEL: f64 = 0.6;
+const RAY_REACH: f64 = 0.6;
 /// The height and the time that a jump may have beyond the true arc.
 const SPARE_HEIGHT: f64 = 0.7;
 const SPARE_SECONDS: f64 = 0.3;
@@ -105,7 +105,7 @@ impl<'a> PhysicsJudge<'a> {
             .terrain
             .floor_at(feet)
             .filter(|floor| floor.span.surface.has(Surface::DEEP));
-        if water.is_some_and(|floor| feet.y < floor.span.floor() + FEEL) {
+        if water.is_some_and(|floor| feet.y < floor.span.floor() + RAY_REACH) {
             return Some(1.0);
         }
         let ring = (0..12).map(|index| {
@@ -113,9 +113,9 @@ impl<'a> PhysicsJudge<'a> {
         });
         let rays = std::iter::once(DVec2::ZERO).chain(ring).map(|offset| feet + lift(offset, 0.0));
         let mut flattest = None;
-        for normal_y in rays
-            .filter_map(|point| self.geometry.hit(point + DVec3::Y * FEEL, point - DVec3::Y * FEEL))
-        {
+        for normal_y in rays.filter_map(|point| {
+            self.geometry.hit(point + DVec3::Y * RAY_REACH, point - DVec3::Y * RAY_REACH)
+        }) {
             flattest = Some(normal_y.max(flattest.unwrap_or(0.0)));
             if normal_y > 0.9 {
                 break;

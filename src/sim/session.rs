@@ -24,12 +24,12 @@ use crate::terrain::ground_distance;
 const HASTE_MEMORY_MS: u64 = 10_000;
 
 /// The client, of either kind.
-enum Mind {
+enum Client {
     Routes(Bot),
     Trails(Box<Runner>),
 }
 
-impl Mind {
+impl Client {
     fn hear(&mut self, frame: &ServerFrame, now_ms: u64) {
         if let Some(Kind::Welcome(welcome)) =
             frame.events.first().and_then(|event| event.kind.as_ref())
@@ -117,9 +117,9 @@ pub(super) fn play(
         scene.settings().body.unwrap_or_default(),
     );
     let mut bot = match trial.player {
-        Player::Routes(style) => Mind::Routes(Bot::new(style, terrain, rng.u64(..))),
+        Player::Routes(style) => Client::Routes(Bot::new(style, terrain, rng.u64(..))),
         Player::Trails(cheat) => {
-            Mind::Trails(Box::new(Runner::new(cheat, terrain, body, rng.u64(..))))
+            Client::Trails(Box::new(Runner::new(cheat, terrain, body, rng.u64(..))))
         }
     };
     let (clock_rate, mut frame_ms) =
@@ -235,7 +235,7 @@ impl Session<'_> {
                 Action::Reconnect => self.reconnect(),
             }
         }
-        if self.game.meddle(&mut self.scene, self.wire.hero, now_ms) == Ok(true) {
+        if self.game.run_due_commands(&mut self.scene, self.wire.hero, now_ms) == Ok(true) {
             self.moved_by_server();
         }
         self.scene.publish(&mut self.wire);

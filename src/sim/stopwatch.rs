@@ -23,7 +23,7 @@ pub(super) struct Stopwatch {
     /// The distance that the last legal jump can still carry.
     air: f64,
     /// The seconds that the claims take, and the seconds that the player has had, at its multiplier.
-    priced: f64,
+    needed_seconds: f64,
     earned: f64,
     /// `earned` when the last claim arrived.
     earned_at_claim: f64,
@@ -73,7 +73,7 @@ impl Stopwatch {
             }
         }
         (self.run_up, self.air) = (self.run_up + metres, self.air - metres);
-        self.priced += metres / self.speed(rules);
+        self.needed_seconds += metres / self.speed(rules);
     }
 
     fn speed(&self, rules: &Rules) -> f64 {
@@ -101,6 +101,6 @@ impl Stopwatch {
     }
 
     pub fn gain(&self) -> f64 {
-        if self.earned > 0.0 { self.priced / self.earned - 1.0 } else { 0.0 }
+        if self.earned > 0.0 { self.needed_seconds / self.earned - 1.0 } else { 0.0 }
     }
 }

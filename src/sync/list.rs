@@ -27,17 +27,18 @@ struct Entry {
     is_known: bool,
     is_building: bool,
     /// For how many ticks its Enter, or a newer motion, has been waiting to be sent. 0 if nothing is waiting.
-    owed: u32,
+    ticks_waiting: u32,
 }
 
 impl Entry {
     fn new(slot: UnitSlot, is_known: bool) -> Self {
-        Self { slot, distance: 0.0, is_known, is_building: false, owed: 0 }
+        Self { slot, distance: 0.0, is_known, is_building: false, ticks_waiting: 0 }
     }
 
     fn priority(&self) -> f32 {
-        let is_at_hand = !self.is_known && f64::from(self.distance) <= NEAR;
-        (self.owed as f32 + if is_at_hand { HEAD_START } else { 0.0 }) / (self.distance + NEARNESS)
+        let is_near = !self.is_known && f64::from(self.distance) <= NEAR;
+        (self.ticks_waiting as f32 + if is_near { HEAD_START } else { 0.0 })
+            / (self.distance + NEARNESS)
     }
 }
 
@@ -53,17 +54,17 @@ pub(super) struct ViewUpdate<'a, U> {
 }
 
 impl<U: Units> ViewUpdate<'_, U> {
-    pub fn tell(&mut self, slot: UnitSlot, knew: bool, knows: bool) {
-        self.news.tell(slot, knew, knows, self.units, self.out);
+    pub fn write_unit(&mut self, slot: UnitSlot, knew: bool, knows: bool) {
+        self.news.write_unit(slot, knew, knows, self.units, self.out);
     }
 
     /// Sends any delayed update about a unit, and its updates from this tick.
     fn settle(&mut self, entry: &mut Entry) {
-        if entry.is_known && entry.owed > 0 && !self.news.has_moved(entry.slot) {
+        if entry.is_known && entry.ticks_waiting > 0 && !self.news.has_moved(entry.slot) {
             self.news.resend(entry.slot, self.units, self.out);
         }
-        self.tell(entry.slot, entry.is_known, true);
-        (entry.is_known, entry.owed) = (true, 0);
+        self.write_unit(entry.slot, entry.is_known, true);
+        (entry.is_known, entry.ticks_waiting) = (true, 0);
     }
 }
 
@@ -90,12 +91,12 @@ impl Watcher {
         let list = self.list.get_or_insert_with(|| List::new(update, &self.pins).into());
         let is_stale =
             list.settle_pins(&mut self.pins, update) || is_new || update.change.has_changed();
-        let from = |units: &U| self.camera.map_or_else(|| units.position(self.eye), |(_, at)| at);
+        let from = |units: &U| self.camera.map_or_else(|| units.position(self.hero), |(_, at)| at);
         // A new unit is shown at once if the list has room for every unit, or if the new unit is near.
         let has_newcomer = if list.is_full {
-            let eye = if newcomers.is_empty() { DVec2::ZERO } else { from(update.units) };
+            let hero = if newcomers.is_empty() { DVec2::ZERO } else { from(update.units) };
             newcomers.iter().any(|&(at, phases)| {
-                phases & update.change.phases[0] != 0 && at.distance_squared(eye) <= NEAR * NEAR
+                phases & update.change.phases[0] != 0 && at.distance_squared(hero) <= NEAR * NEAR
             })
         } else {
             update.news.has_crossings_around(update.change.to, update.towers)
@@ -129,17 +130,17 @@ impl List {
         pins.retain_mut(|pin| {
             let (place, mut entry) = (self.place(pin.slot), Entry::new(pin.slot, pin.known));
             match place {
-                Ok(place) if pin.hold.is_some() => entry = self.entries.remove(place),
-                Err(place) if pin.hold.is_none() && pin.known => self.entries.insert(place, entry),
+                Ok(place) if pin.kind.is_some() => entry = self.entries.remove(place),
+                Err(place) if pin.kind.is_none() && pin.known => self.entries.insert(place, entry),
                 _ => {}
             }
-            if pin.hold.is_some() {
+            if pin.kind.is_some() {
                 match pin.settle(update.change, update.towers) {
                     (_, true) => update.settle(&mut entry),
-                    (_, false) => update.tell(pin.slot, entry.is_known, false),
+                    (_, false) => update.write_unit(pin.slot, entry.is_known, false),
                 }
             }
-            pin.hold.is_some()
+            pin.kind.is_some()
         });
         before != (self.entries.len(), pins.len())
     }
@@ -178,8 +179,10 @@ impl List {
         for old in &self.entries {
             while new.next_if(|entry| entry.slot < old.slot).is_some() {}
             match new.next_if(|entry| entry.slot == old.slot) {
-                Some(entry) => (entry.is_known, entry.owed) = (old.is_known, old.owed),
-                None => update.tell(old.slot, old.is_known, false),
+                Some(entry) => {
+                    (entry.is_known, entry.ticks_waiting) = (old.is_known, old.ticks_waiting)
+                }
+                None => update.write_unit(old.slot, old.is_known, false),
             }
         }
         self.entries = entries;
@@ -188,43 +191,44 @@ impl List {
     /// Writes updates until `out` has `room` bytes. If `must` is set, it writes at least one waiting update even if there
     /// is no room. Returns true if no update is still waiting and no unit is left out.
     pub fn write(&mut self, room: f64, must: bool, update: &mut ViewUpdate<impl Units>) -> bool {
-        let mut owing = 0;
+        let mut pending_count = 0;
         self.entries.retain_mut(|entry| {
             let slot = entry.slot;
             if !update.change.knows(slot, update.towers) {
-                update.tell(slot, entry.is_known, false);
+                update.write_unit(slot, entry.is_known, false);
                 return false;
             }
             let (moved, has_message) = update.news.of(slot);
-            if moved || has_message || !entry.is_known || entry.owed > 0 {
+            if moved || has_message || !entry.is_known || entry.ticks_waiting > 0 {
                 // A later motion cannot replace a message, a teleport or a knock-back, so these are never delayed.
-                let is_pressing = || {
+                let is_urgent = || {
                     has_message
                         || entry.is_building
                         || (entry.is_known && moved && update.units.is_abrupt(slot))
                 };
-                if room.is_infinite() || slot == update.hero || is_pressing() {
+                if room.is_infinite() || slot == update.hero || is_urgent() {
                     update.settle(entry);
                 } else {
-                    (entry.owed, owing) = (entry.owed.saturating_add(1), owing + 1);
+                    (entry.ticks_waiting, pending_count) =
+                        (entry.ticks_waiting.saturating_add(1), pending_count + 1);
                 }
             }
             true
         });
-        if owing == 0 || (!must && update.out.len() as f64 >= room) {
-            return owing == 0 && !self.is_full;
+        if pending_count == 0 || (!must && update.out.len() as f64 >= room) {
+            return pending_count == 0 && !self.is_full;
         }
-        let mut debts: Vec<&mut Entry> =
-            self.entries.iter_mut().filter(|entry| entry.owed > 0).collect();
+        let mut pending: Vec<&mut Entry> =
+            self.entries.iter_mut().filter(|entry| entry.ticks_waiting > 0).collect();
 
-        debts.sort_by(|a, b| b.priority().total_cmp(&a.priority()));
-        for entry in debts {
+        pending.sort_by(|a, b| b.priority().total_cmp(&a.priority()));
+        for entry in pending {
             update.settle(entry);
-            owing -= 1;
+            pending_count -= 1;
             if update.out.len() as f64 >= room {
                 break;
             }
         }
-        owing == 0 && !self.is_full
+        pending_count == 0 && !self.is_full
     }
 }

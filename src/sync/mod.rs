@@ -5,7 +5,7 @@
 //! tower, before and after the tick. So all watchers that stayed in the same tower, and that have no private events, are
 //! sent exactly the same bytes.
 
-mod allowance;
+mod budget;
 pub(crate) mod frame;
 mod list;
 mod nearest;
@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use crate::aoi::{Tower, Towers, USUAL_PHASE};
 use crate::proto::scene_event::Kind;
 use crate::table::{PlayerKey, Table, UnitSlot};
-use allowance::Allowance;
+use budget::ByteBudget;
 use news::News;
 pub use pacing::Pacing;
 use pacing::{HeldFrames, Pacer};
@@ -58,7 +58,7 @@ pub(crate) struct Limits {
 #[derive(Debug)]
 struct Watcher {
     /// The unit at the centre of the view, unless the watcher has a camera.
-    eye: UnitSlot,
+    hero: UnitSlot,
     camera: Option<(Tower, DVec2)>,
     tower: Option<Tower>,
     /// The phases that it sees: now, and at the end of the last tick.
@@ -68,7 +68,7 @@ struct Watcher {
     /// Encoded events for this watcher only: those to send before the tick's updates, and those to send after them.
     private: Option<Box<(Vec<u8>, Vec<u8>)>>,
     list: Option<Box<list::List>>,
-    allowance: Allowance,
+    budget: ByteBudget,
     waiting: HeldFrames,
     /// Whether it needs its own frame in this tick, instead of its tower's shared frame.
     is_separate: bool,
@@ -83,7 +83,7 @@ pub(crate) struct Fanout {
     news: News,
     watchers: Table<PlayerKey, Option<Watcher>>,
     watcher_index: watcher_index::WatcherIndex,
-    /// For each unit: the watcher that has it as its `eye`, and the watchers that have pinned it.
+    /// For each unit: the watcher that has it as its `hero`, and the watchers that have pinned it.
     watcher_of: Table<UnitSlot, Option<(PlayerKey, Option<urgency::LastSeen>)>>,
     pinned_by: FxHashMap<UnitSlot, Vec<PlayerKey>>,
     separate: Vec<PlayerKey>,
@@ -124,20 +124,20 @@ impl Fanout {
     }
 
     /// Adds a watcher that knows nothing yet.
-    pub fn watch(&mut self, key: PlayerKey, eye: UnitSlot) {
+    pub fn watch(&mut self, key: PlayerKey, hero: UnitSlot) {
         *self.watchers.entry(key) = Some(Watcher {
-            eye,
+            hero,
             camera: None,
             tower: None,
             phases: [USUAL_PHASE; 2],
             pins: Vec::new(),
             private: None,
             list: None,
-            allowance: Allowance::FULL,
+            budget: ByteBudget::FULL,
             waiting: HeldFrames::default(),
             is_separate: false,
         });
-        *self.watcher_of.entry(eye) = Some((key, None));
+        *self.watcher_of.entry(hero) = Some((key, None));
         self.separate(key);
     }
 
@@ -146,7 +146,7 @@ impl Fanout {
         self.set_pins(key, Vec::new());
         let Some(watcher) = self.watchers.entry(key).take() else { return };
         self.watcher_index.transfer(key, [watcher.tower, None], towers);
-        self.watcher_of[watcher.eye] = None;
+        self.watcher_of[watcher.hero] = None;
     }
 
     /// Takes the unsent frames of a watcher that is leaving: the held frames, and this tick's answers and messages.
@@ -171,7 +171,7 @@ impl Fanout {
         self.separate(key).into_iter().for_each(|watcher| watcher.phases[0] = phases);
     }
 
-    /// Centres a watcher's view on a point, or on its `eye` again if the point is `None`.
+    /// Centres a watcher's view on a point, or on its `hero` again if the point is `None`.
     pub fn set_camera(&mut self, key: PlayerKey, point: Option<DVec2>, towers: &Towers) {
         if let Some(watcher) = self.separate(key) {
             watcher.camera = point

@@ -81,21 +81,21 @@ pub(super) struct News {
     notes: Table<UnitSlot, Note>,
     noted: Vec<UnitSlot>,
     entries: Vec<(u32, Role, UnitSlot, Tower)>,
-    pages: Vec<TowerNews>,
-    /// By tower: its index in `pages` plus one, or 0.
-    page_of: Vec<u32>,
+    changed_towers: Vec<TowerNews>,
+    /// By tower: its index in `changed_towers` plus one, or 0.
+    index_of: Vec<u32>,
 }
 
 impl News {
     pub fn new(towers: &Towers) -> Self {
-        let page_of = vec![0; towers.count()];
+        let index_of = vec![0; towers.count()];
         Self {
             bytes: Vec::new(),
             notes: Table::default(),
             noted: Vec::new(),
             entries: Vec::new(),
-            pages: Vec::new(),
-            page_of,
+            changed_towers: Vec::new(),
+            index_of,
         }
     }
 
@@ -142,7 +142,7 @@ impl News {
 
     /// Groups the changes by tower. Call it after all of the tick's moves. Motions in a tower that nobody was watching
     /// are left out, because a watcher that starts to see a tower gets an Enter for every unit in it.
-    pub fn file(&mut self, towers: &Towers, is_watched: impl Fn(Tower) -> bool) {
+    pub fn group_by_tower(&mut self, towers: &Towers, is_watched: impl Fn(Tower) -> bool) {
         let mut add = |tower: Option<Tower>, role, slot| {
             self.entries.extend(tower.map(|tower| (towers.index(tower) as u32, role, slot, tower)));
         };
@@ -161,7 +161,7 @@ impl News {
                 start + entries.partition_point(|entry| entry.1 == Role::Stayed),
                 start + entries.len(),
             );
-            self.pages.push(TowerNews {
+            self.changed_towers.push(TowerNews {
                 tower,
                 stayed: start..middle,
                 crossed: middle..end,
@@ -170,19 +170,19 @@ impl News {
                     .iter()
                     .fold(u32::MAX, |all, entry| all & towers.phases(entry.2)[0]),
             });
-            self.page_of[index as usize] = self.pages.len() as u32;
+            self.index_of[index as usize] = self.changed_towers.len() as u32;
             start = end;
         }
     }
 
     pub fn towers(&self) -> impl Iterator<Item = Tower> {
-        self.pages.iter().map(|page| page.tower)
+        self.changed_towers.iter().map(|changed| changed.tower)
     }
 
     /// The entries of the units that came to a tower or left it.
     fn crossed(&self, tower: Tower, towers: &Towers) -> &[(u32, Role, UnitSlot, Tower)] {
-        let page = (self.page_of[towers.index(tower)] as usize).checked_sub(1);
-        page.map_or(&[], |page| &self.entries[self.pages[page].crossed.clone()])
+        let changed = (self.index_of[towers.index(tower)] as usize).checked_sub(1);
+        changed.map_or(&[], |changed| &self.entries[self.changed_towers[changed].crossed.clone()])
     }
 
     pub fn has_crossings_around(&self, tower: Tower, towers: &Towers) -> bool {
@@ -219,10 +219,10 @@ impl News {
         for tower in change.to.around().chain(lost.filter(|&tower| !change.to.sees(tower))) {
             let (saw, sees) =
                 (change.from.is_some_and(|from| from.sees(tower)), change.to.sees(tower));
-            let page = (self.page_of[towers.index(tower)] as usize).checked_sub(1);
-            let mut tell = |news: &mut Self, slot: UnitSlot, out: &mut Vec<u8>| {
+            let changed = (self.index_of[towers.index(tower)] as usize).checked_sub(1);
+            let mut write_unit = |news: &mut Self, slot: UnitSlot, out: &mut Vec<u8>| {
                 if skip.binary_search(&slot).is_err() {
-                    news.tell(
+                    news.write_unit(
                         slot,
                         change.knew(slot, towers),
                         change.knows(slot, towers),
@@ -233,27 +233,29 @@ impl News {
             };
             // A unit that changed tower has two entries, and only one may produce an event. Use the arrival if its new
             // tower is in view, and otherwise the departure.
-            for index in page.map_or(0..0, |page| self.pages[page].crossed.clone()) {
+            for index in
+                changed.map_or(0..0, |changed| self.changed_towers[changed].crossed.clone())
+            {
                 let (_, role, slot, _) = self.entries[index];
-                let speaks =
+                let emits =
                     if role == Role::Arrived { sees } else { saw && !change.is_near(slot, towers) };
-                if speaks {
-                    tell(self, slot, out);
+                if emits {
+                    write_unit(self, slot, out);
                 }
             }
             if saw != sees || change.phases[0] != change.phases[1] {
                 for &slot in towers.members(tower).iter().filter(|&&slot| !towers.has_crossed(slot))
                 {
-                    tell(self, slot, out);
+                    write_unit(self, slot, out);
                 }
-            } else if let Some(page) = page {
-                if skip.is_empty() && self.pages[page].phases & change.phases[0] != 0 {
-                    self.write_block(page, units, out);
+            } else if let Some(changed) = changed {
+                if skip.is_empty() && self.changed_towers[changed].phases & change.phases[0] != 0 {
+                    self.write_block(changed, units, out);
                 } else {
-                    self.pages[page]
+                    self.changed_towers[changed]
                         .stayed
                         .clone()
-                        .for_each(|index| tell(self, self.entries[index].2, out));
+                        .for_each(|index| write_unit(self, self.entries[index].2, out));
                 }
             }
         }
@@ -272,14 +274,14 @@ impl News {
             let [knew, knows] = [towers.committed(slot), towers.tower(slot)]
                 .map(|at| at.is_some_and(|at| block.holds(at)));
             if block.holds(tower) && !(role == Role::Departed && knows) {
-                self.tell(slot, knew, knows, units, out);
+                self.write_unit(slot, knew, knows, units, out);
             }
         }
     }
 
     /// Appends a unit's Enter, Leave or updates, depending on whether the watcher `knew` it before the tick and `knows`
     /// it now. This is the only place that makes that decision.
-    pub fn tell(
+    pub fn write_unit(
         &mut self,
         slot: UnitSlot,
         knew: bool,
@@ -316,22 +318,26 @@ impl News {
     }
 
     /// Appends the motions of all the units that stayed in a tower, as one copy.
-    fn write_block(&mut self, page: usize, units: &mut impl Units, out: &mut Vec<u8>) {
-        let TowerNews { stayed, block, .. } = &self.pages[page];
+    fn write_block(&mut self, changed: usize, units: &mut impl Units, out: &mut Vec<u8>) {
+        let TowerNews { stayed, block, .. } = &self.changed_towers[changed];
         if !block.is_empty() {
             return out.extend_from_slice(&self.bytes[block.clone()]);
         }
         let first = out.len();
-        stayed.clone().for_each(|index| self.tell(self.entries[index].2, true, true, units, out));
+        stayed
+            .clone()
+            .for_each(|index| self.write_unit(self.entries[index].2, true, true, units, out));
         let start = self.bytes.len();
         self.bytes.extend_from_slice(&out[first..]);
-        self.pages[page].block = start..self.bytes.len();
+        self.changed_towers[changed].block = start..self.bytes.len();
     }
 
     /// Clears everything for the next tick, but keeps the allocated memory.
     pub fn clear(&mut self, towers: &Towers) {
         self.noted.drain(..).for_each(|slot| self.notes[slot] = Note::default());
-        self.pages.drain(..).for_each(|page| self.page_of[towers.index(page.tower)] = 0);
+        self.changed_towers
+            .drain(..)
+            .for_each(|changed| self.index_of[towers.index(changed.tower)] = 0);
         self.entries.clear();
         self.bytes.clear();
     }

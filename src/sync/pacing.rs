@@ -96,11 +96,11 @@ impl Pacer {
 
     /// Takes the watcher that has waited longest, if it has reached its deadline or the tick has made fewer than `share`
     /// writes.
-    pub fn next_due(&mut self, share: usize, patience_ms: u64) -> Option<(PlayerKey, u64)> {
+    pub fn next_due(&mut self, share: usize, max_hold_ms: u64) -> Option<(PlayerKey, u64)> {
         let (has_room, now_ms) = (self.last.writes < share, self.now_ms);
         let due = self
             .waiting
-            .pop_front_if(|(_, since_ms)| has_room || *since_ms + patience_ms <= now_ms);
+            .pop_front_if(|(_, since_ms)| has_room || *since_ms + max_hold_ms <= now_ms);
         self.last.is_holding = !self.waiting.is_empty();
         due
     }

@@ -18,7 +18,7 @@ pub(crate) enum PinKind {
 pub(super) struct Pin {
     pub slot: UnitSlot,
     /// `None` during the tick in which the unit is unpinned.
-    pub hold: Option<PinKind>,
+    pub kind: Option<PinKind>,
     /// Whether the watcher knew the unit at the end of the last tick, if it was pinned then.
     pub known: bool,
 }
@@ -31,7 +31,7 @@ impl Pin {
     /// Updates `known`. Returns whether the watcher knew the unit before this tick, and whether it knows it now.
     pub fn settle(&mut self, change: ViewChange, towers: &Towers) -> (bool, bool) {
         let knew = self.known || change.knew(self.slot, towers);
-        self.known = match self.hold {
+        self.known = match self.kind {
             Some(PinKind::Always) => true,
             Some(PinKind::InPhase) => change.shares_phase(self.slot, towers),
             None => change.knows(self.slot, towers),
@@ -46,19 +46,19 @@ impl Fanout {
         let Some(Some(watcher)) = self.watchers.get_mut(key) else { return };
         wanted.sort_unstable();
         wanted.dedup_by_key(|&mut (slot, _)| slot);
-        let held = watcher.pins.iter().filter_map(|pin| Some((pin.slot, pin.hold?)));
+        let held = watcher.pins.iter().filter_map(|pin| Some((pin.slot, pin.kind?)));
         if held.eq(wanted.iter().copied()) {
             return;
         }
         for &(slot, _) in &wanted {
             if let Err(place) = watcher.pins.binary_search_by_key(&slot, |pin| pin.slot) {
-                watcher.pins.insert(place, Pin { slot, hold: None, known: false });
+                watcher.pins.insert(place, Pin { slot, kind: None, known: false });
             }
         }
         for pin in &mut watcher.pins {
             let place = wanted.binary_search_by_key(&pin.slot, |&(slot, _)| slot);
-            let hold = place.ok().map(|place| wanted[place].1);
-            match (std::mem::replace(&mut pin.hold, hold), hold) {
+            let kind = place.ok().map(|place| wanted[place].1);
+            match (std::mem::replace(&mut pin.kind, kind), kind) {
                 (None, Some(_)) => self.pinned_by.entry(pin.slot).or_default().push(key),
                 (Some(_), None) => {
                     let keys = self.pinned_by.entry(pin.slot).or_default();
@@ -80,14 +80,14 @@ impl Fanout {
             .get(key)
             .and_then(Option::as_ref)
             .map_or(&[][..], |watcher| &watcher.pins);
-        Pin::find(pins, slot).is_some_and(|pin| pin.hold.is_some())
+        Pin::find(pins, slot).is_some_and(|pin| pin.kind.is_some())
     }
 
     /// Unpins a unit for every watcher, because the unit is leaving the scene.
     pub fn unpin(&mut self, slot: UnitSlot) {
         for key in self.pinned_by.remove(&slot).unwrap_or_default() {
             let pins = self.separate(key).into_iter().flat_map(|watcher| &mut watcher.pins);
-            pins.filter(|pin| pin.slot == slot).for_each(|pin| pin.hold = None);
+            pins.filter(|pin| pin.slot == slot).for_each(|pin| pin.kind = None);
         }
     }
 }

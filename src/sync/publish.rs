@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::allowance::Rate;
+use super::budget::Rate;
 use super::list::ViewUpdate;
 use super::news::ViewChange;
 use super::pins::PinKind;
@@ -35,7 +35,7 @@ impl Fanout {
             now_ms: tick.time_ms as f64,
         });
         self.pacer.begin(tick.time_ms);
-        self.news.file(towers, |tower| {
+        self.news.group_by_tower(towers, |tower| {
             self.spectators.count() > 0 || self.watcher_index.is_watched(tower, towers)
         });
         if self.pacer.quota.is_some() {
@@ -54,9 +54,9 @@ impl Fanout {
         }
         let ticks_to_wait = self.limits.far_delay_ms / tick.period_ms.max(1);
         // Subtract half a period, because ticks do not come exactly on time.
-        let patience_ms = (ticks_to_wait * tick.period_ms).saturating_sub(tick.period_ms / 2);
+        let max_hold_ms = (ticks_to_wait * tick.period_ms).saturating_sub(tick.period_ms / 2);
         let share = self.pacer.share(ticks_to_wait);
-        while let Some((key, since_ms)) = self.pacer.next_due(share, patience_ms) {
+        while let Some((key, since_ms)) = self.pacer.next_due(share, max_hold_ms) {
             let waiting = self.watchers[key].as_mut().map(|watcher| &mut watcher.waiting);
             waiting
                 .filter(|waiting| waiting.has_waited_since(since_ms))
@@ -87,7 +87,7 @@ impl Fanout {
             let Some(watcher) = &mut self.watchers[key] else { return };
             if pinned
                 .and_then(|slot| super::Pin::find(&watcher.pins, slot))
-                .is_some_and(|pin| pin.hold == Some(PinKind::Always))
+                .is_some_and(|pin| pin.kind == Some(PinKind::Always))
             {
                 watcher.waiting.urgent_ms = time_ms;
             }
@@ -149,8 +149,8 @@ impl Fanout {
                 self.news.write(change, &[], towers, units, &mut self.events);
                 frame::write_frames(tick.number, tick.time_ms, &self.events, &mut self.frames);
             }
-            if shares && self.frames.len() as f64 <= watcher.allowance.bytes(rate) {
-                watcher.allowance.spend(self.frames.len(), rate);
+            if shares && self.frames.len() as f64 <= watcher.budget.bytes(rate) {
+                watcher.budget.spend(self.frames.len(), rate);
                 self.pacer.deliver(key, &mut watcher.waiting, &self.frames, send);
             } else {
                 watcher.is_separate = true;
@@ -159,7 +159,7 @@ impl Fanout {
         }
     }
 
-    /// Writes the frames of a separate watcher, and moves the watcher to the tower of its camera or its `eye`.
+    /// Writes the frames of a separate watcher, and moves the watcher to the tower of its camera or its `hero`.
     fn write_own(
         &mut self,
         key: PlayerKey,
@@ -172,7 +172,7 @@ impl Fanout {
         else {
             return;
         };
-        let Some(to) = watcher.camera.map(|(tower, _)| tower).or(towers.tower(watcher.eye)) else {
+        let Some(to) = watcher.camera.map(|(tower, _)| tower).or(towers.tower(watcher.hero)) else {
             return;
         };
         let change = ViewChange { from: watcher.tower.replace(to), to, phases: watcher.phases };
@@ -192,12 +192,12 @@ impl Fanout {
             watcher.waiting.urgent_ms = tick.time_ms;
         }
         self.events.clone_from(&first);
-        let room = first.len() as f64 + watcher.allowance.bytes(rate);
+        let room = first.len() as f64 + watcher.budget.bytes(rate);
         let (most, population) =
             self.limits.max_visible.map_or((usize::MAX, 0), |most| (most, towers.population(to)));
         let mut update = ViewUpdate {
             change,
-            hero: watcher.eye,
+            hero: watcher.hero,
             news: &mut self.news,
             towers,
             units,
@@ -213,8 +213,8 @@ impl Fanout {
         if shares {
             watcher.pins.retain_mut(|pin| {
                 let (knew, knows) = pin.settle(change, towers);
-                update.tell(pin.slot, knew, knows);
-                pin.hold.is_some()
+                update.write_unit(pin.slot, knew, knows);
+                pin.kind.is_some()
             });
         } else {
             update.out.truncate(first.len());
@@ -222,10 +222,10 @@ impl Fanout {
                 .number
                 .wrapping_add(key.0)
                 .is_multiple_of((REVIEW_MS / tick.period_ms.max(1)).max(1) as u32);
-            let is_square = watcher
+            let is_up_to_date = watcher
                 .reviewed_list((most, is_due), &self.newcomers, &mut self.nearest, &mut update)
                 .write(room, is_due, &mut update);
-            if is_square && population <= most - most / 8 && watcher.allowance.is_half_full(rate) {
+            if is_up_to_date && population <= most - most / 8 && watcher.budget.is_half_full(rate) {
                 watcher.list = None;
             } else {
                 self.listed.push(key);
@@ -234,7 +234,7 @@ impl Fanout {
         self.events.extend(last);
         self.frames.clear();
         frame::write_frames(tick.number, tick.time_ms, &self.events, &mut self.frames);
-        watcher.allowance.spend(self.frames.len() - private, rate);
+        watcher.budget.spend(self.frames.len() - private, rate);
         self.pacer.deliver(key, &mut watcher.waiting, &self.frames, send);
     }
 }

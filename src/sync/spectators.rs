@@ -49,7 +49,9 @@ impl Spectators {
     pub(super) fn publish(&mut self, news: &mut News, towers: &Towers, units: &mut impl Units) {
         for (_, Spectator { block, is_new, events }) in &mut self.0 {
             if std::mem::take(is_new) {
-                towers.within(*block).for_each(|slot| news.tell(slot, false, true, units, events));
+                towers
+                    .within(*block)
+                    .for_each(|slot| news.write_unit(slot, false, true, units, events));
             } else {
                 news.write_within(*block, towers, units, events);
             }

@@ -34,7 +34,7 @@ impl LastSeen {
 
 /// The units that were added, removed, hidden or shown in this tick. A unit that only walked into another tower is not
 /// included, because the watchers near it already know it.
-fn comers_and_goers(towers: &Towers) -> impl Iterator<Item = UnitSlot> {
+fn appeared_or_vanished(towers: &Towers) -> impl Iterator<Item = UnitSlot> {
     towers.crossings().filter(|&slot| {
         towers.phases(slot)[0] != towers.phases(slot)[1]
             || towers.committed(slot).and(towers.tower(slot)).is_none()
@@ -55,7 +55,7 @@ impl Fanout {
         self.newcomers.clear();
         if !self.listed.is_empty() {
             let slots =
-                comers_and_goers(towers).chain(self.teleported.iter().map(|&(slot, _)| slot));
+                appeared_or_vanished(towers).chain(self.teleported.iter().map(|&(slot, _)| slot));
             let seen = slots.filter(|&slot| {
                 towers.tower(slot).is_some_and(|tower| self.watcher_index.is_watched(tower, towers))
             });
@@ -66,7 +66,7 @@ impl Fanout {
     }
 
     pub(super) fn find_urgent(&mut self, time_ms: u64, towers: &Towers, units: &impl Units) {
-        let changed = self.news.moved().iter().copied().chain(comers_and_goers(towers));
+        let changed = self.news.moved().iter().copied().chain(appeared_or_vanished(towers));
         let is_seen = |&slot: &UnitSlot| {
             towers.tower(slot).is_none_or(|tower| self.watcher_index.is_watched(tower, towers))
         };

@@ -1,22 +1,22 @@
 //! Which watchers are in each tower, and which towers any of them see.
 
-use crate::aoi::{Roster, Tower, Towers};
+use crate::aoi::{Tower, TowerLists, Towers};
 use crate::table::PlayerKey;
 
 #[derive(Debug)]
 pub(super) struct WatcherIndex {
-    roster: Roster<PlayerKey>,
+    tower_lists: TowerLists<PlayerKey>,
     /// By tower, how many of the nine around it have a watcher.
     watched_from: Vec<u8>,
 }
 
 impl WatcherIndex {
     pub fn new(towers: &Towers) -> Self {
-        Self { roster: Roster::new(towers.count()), watched_from: vec![0; towers.count()] }
+        Self { tower_lists: TowerLists::new(towers.count()), watched_from: vec![0; towers.count()] }
     }
 
     pub fn list(&self, tower: Tower, towers: &Towers) -> &[PlayerKey] {
-        self.roster.list(towers.index(tower))
+        self.tower_lists.list(towers.index(tower))
     }
 
     #[inline]
@@ -26,7 +26,7 @@ impl WatcherIndex {
 
     /// Moves a watcher between two different towers, either of which may be none.
     pub fn transfer(&mut self, key: PlayerKey, [from, to]: [Option<Tower>; 2], towers: &Towers) {
-        self.roster.transfer(
+        self.tower_lists.transfer(
             key,
             from.map(|from| towers.index(from)),
             to.map(|to| towers.index(to)),

@@ -73,7 +73,7 @@ impl Terrain {
     }
 
     /// How far `y` is from a height that a unit on this floor could have.
-    fn misfit(&self, floor: Floor, y: f64, in_air: bool) -> f64 {
+    fn height_error(&self, floor: Floor, y: f64, in_air: bool) -> f64 {
         match floor.span.floor() - y {
             _ if self.is_flat() => 0.0,
             depth if in_air => depth,
@@ -82,7 +82,7 @@ impl Terrain {
     }
 
     fn suits(&self, floor: Floor, y: f64, in_air: bool) -> bool {
-        self.misfit(floor, y, in_air) <= self.fixed.body.max_step() + ROUNDING
+        self.height_error(floor, y, in_air) <= self.fixed.body.max_step() + ROUNDING
     }
 
     /// The nearby open points whose floors match the position's y better than its `own` floor does.
@@ -93,13 +93,14 @@ impl Terrain {
         tolerance: f64,
         in_air: bool,
     ) -> impl Iterator<Item = DVec3> {
-        let misfit = move |floor| self.misfit(floor, position.y, in_air);
+        let height_error = move |floor| self.height_error(floor, position.y, in_air);
         let body = self.fixed.body;
         let most = own.map_or(f64::INFINITY, |own| {
-            misfit(own).min(body.max_step().max(body.height() / 2.0) + ROUNDING)
+            height_error(own).min(body.max_step().max(body.height() / 2.0) + ROUNDING)
         });
         let mut points = self.nudges(position, tolerance);
-        points.retain(|point| self.floor_at(*point).is_some_and(|floor| misfit(floor) < most));
+        points
+            .retain(|point| self.floor_at(*point).is_some_and(|floor| height_error(floor) < most));
         points.sort_by_key(|&point| {
             !self.floor_at(point).is_some_and(|floor| self.suits(floor, position.y, in_air))
         });

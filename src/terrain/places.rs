@@ -18,7 +18,7 @@ impl Terrain {
             (floor.span.surface.has(Surface::DEEP), distance as u64)
         };
         let floors = self.grid.cells().flat_map(|cell| self.floors(cell));
-        let floor = floors.filter(|&floor| self.suits_newcomers(floor)).min_by_key(rank)?;
+        let floor = floors.filter(|&floor| self.is_spawnable(floor)).min_by_key(rank)?;
         Some(self.snap(lift(self.grid.centre(floor.cell), floor.span.floor())))
     }
 
@@ -63,7 +63,7 @@ impl Terrain {
         }
     }
 
-    fn suits_newcomers(&self, floor: Floor) -> bool {
+    fn is_spawnable(&self, floor: Floor) -> bool {
         if self.is_flat() { floor.is_open() } else { self.is_mainland(floor) }
     }
 
@@ -80,7 +80,7 @@ impl Terrain {
         let point = round_to_wire(lift(point, 0.0));
         let floors = || {
             let floors = self.floors(self.grid.cell_at(point.xz()));
-            floors.filter(|&floor| !floor.span.surface.has(avoid) && self.suits_newcomers(floor))
+            floors.filter(|&floor| !floor.span.surface.has(avoid) && self.is_spawnable(floor))
         };
         let storey = match floors().count() {
             count @ 2.. => rng.usize(..count),

@@ -12,7 +12,7 @@ use crate::bots::Network;
 use crate::cli::Outcome;
 use crate::scene::Scene;
 use crate::sim::on_all_cores;
-use crate::sim::traces::{self, Corrected, Errors, Venue};
+use crate::sim::traces::{self, Corrected, Errors, TraceScene};
 
 /// The most corrections that are listed for each link, in the table and in JSON.
 const MAX_LISTED: [usize; 2] = [20, 1000];
@@ -30,7 +30,7 @@ pub(super) fn run(
     networks: &[Network],
     options: &Options,
 ) -> Outcome {
-    let (files, venues): (_, Vec<OnceLock<Venue>>) =
+    let (files, venues): (_, Vec<OnceLock<TraceScene>>) =
         (traces::find(folder)?, scenes.iter().map(|_| OnceLock::new()).collect());
     let played = on_all_cores(files.len(), |number| {
         let file = &files[number];
@@ -40,7 +40,7 @@ pub(super) fn run(
             .position(|scene| parent.is_some_and(|name| *name == *scene.settings().name))
             .unwrap_or(chosen);
         let venue = venues[index]
-            .get_or_init(|| Venue::new(&enforced(&scenes[index]), scenes[index].terrain()));
+            .get_or_init(|| TraceScene::new(&enforced(&scenes[index]), scenes[index].terrain()));
         let name =
             file.strip_prefix(folder).ok().filter(|name| *name != Path::new("")).unwrap_or(file);
         let play = |frames: Vec<_>| {

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::Pilot;
-use crate::motion::{Dash, Intent, Motion, Outset, Route, Way};
+use crate::motion::{Dash, Intent, Motion, Route, StartState, Way};
 use crate::proto::client_frame::Request;
 use crate::proto::jump::Phase;
 use crate::proto::{Jump, Move, pack_route};
@@ -80,9 +80,16 @@ impl Pilot {
             way.cover(shown.route(), &mut gait_state, ground);
         }
         let (airborne, pace) = (self.leap.is_some(), self.motion.pace());
-        let outset =
-            Outset { position, gait_state, now_ms, airborne, pace, speed_cap: f64::INFINITY, dash };
-        let (plan, whole) = intent.plan(outset, ground, |start, rest, passages| {
+        let start_state = StartState {
+            position,
+            gait_state,
+            now_ms,
+            airborne,
+            pace,
+            speed_cap: f64::INFINITY,
+            dash,
+        };
+        let (plan, whole) = intent.plan(start_state, ground, |start, rest, passages| {
             Route::lay(start, rest, passages, ground)
         });
         let start = plan.gait_state;

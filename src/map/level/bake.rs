@@ -17,7 +17,7 @@ const MAX_PIECES: f64 = (1 << 27) as f64;
 /// The most pieces in one row, which bounds the memory.
 const MAX_PIECES_A_ROW: f64 = (1 << 20) as f64;
 /// A face on the border between two cells belongs to the one behind it.
-const HAIR: f64 = 0.001;
+const EPSILON: f64 = 0.001;
 
 type Polygon = SmallVec<[DVec3; 8]>;
 
@@ -36,7 +36,7 @@ pub(super) fn bake(mut triangles: Vec<Triangle>, options: &Options) -> Result<Te
     triangles.retain_mut(|Triangle { corners, surface }| {
         let [a, b, c] = *corners;
         let Some(outwards) = (b - a).cross(c - a).try_normalize() else { return false };
-        *corners = corners.map(|corner| corner - outwards.with_y(0.0) * HAIR / 2.0);
+        *corners = corners.map(|corner| corner - outwards.with_y(0.0) * EPSILON / 2.0);
         if outwards.y < -0.01 && *surface == Surface::DRY {
             *surface = Surface::BLOCKED;
         }
@@ -134,7 +134,7 @@ fn range(polygon: &[DVec3], axis: usize) -> (f64, f64) {
 /// is the one that the polygon lies in.
 fn cells(polygon: &[DVec3], axis: usize, size: f64) -> std::ops::RangeInclusive<i32> {
     let (low, high) = range(polygon, axis);
-    let inset = HAIR.min((high - low) / 2.0).max(0.0);
+    let inset = EPSILON.min((high - low) / 2.0).max(0.0);
     ((low + inset) / size).floor() as i32..=((high - inset) / size).floor() as i32
 }
 

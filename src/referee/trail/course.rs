@@ -101,8 +101,8 @@ impl<'a> Course<'a> {
         }
     }
 
-    pub fn has_lost(&self, feet: DVec3) -> bool {
-        matches!(self, Self::Level(level, _) if level.has_lost(feet))
+    pub fn is_out_of_world(&self, feet: DVec3) -> bool {
+        matches!(self, Self::Level(level, _) if level.is_out_of_world(feet))
     }
 
     /// For a forecast: the fraction of a line at which something stops the unit. The flag is true if only the horizontal

@@ -32,7 +32,7 @@ impl Tracker {
         top_speed: f64,
         trail: &TrailContext,
     ) -> Plan {
-        let (mut velocity, gravity) = self.believable(report, &gait_state, top_speed, trail);
+        let (mut velocity, gravity) = self.clamped_velocity(report, &gait_state, top_speed, trail);
         let (start, flies, start_ms) =
             (self.position, gait_state.flies(), self.clock.last_point_ms());
         if velocity.xz().length() < LEAST_SPEED {
@@ -102,7 +102,7 @@ impl Tracker {
     }
 
     /// The velocity and the gravity to show: the reported ones, limited to what is possible.
-    fn believable(
+    fn clamped_velocity(
         &self,
         report: &Report,
         gait_state: &GaitState,

@@ -20,7 +20,7 @@ use course::Course;
 pub(crate) use limits::Limits;
 pub(crate) use report::Report;
 pub(crate) use tracker::Tracker;
-pub(crate) use walk::Passed;
+pub(crate) use walk::TrailResult;
 use walk::Walk;
 
 /// What the referee needs from the scene to judge a trail.
@@ -82,13 +82,17 @@ impl Referee {
     }
 
     /// Judges a trail, and charges for it if it is accepted. A rejected trail changes nothing.
-    pub fn judge_trail(&mut self, report: &Report, trail: &TrailContext) -> Result<Passed, Fault> {
+    pub fn judge_trail(
+        &mut self,
+        report: &Report,
+        trail: &TrailContext,
+    ) -> Result<TrailResult, Fault> {
         let context = trail.context;
         let mut tracker = self.tracker().cloned().ok_or(Fault::Malformed)?;
         if let Some(fault) = tracker.timed_out {
             return Err(fault);
         }
-        tracker.clock.hear(report.elapsed_ms(), context)?;
+        tracker.clock.receive(report.elapsed_ms(), context)?;
         let told = (self.account.top_speed(), self.account.top_multiplier(context.now_ms));
         let (mut walk, most_seconds) =
             (Walk::new(tracker, self.gait_state, told, trail), self.account.most_seconds(context));
@@ -102,7 +106,7 @@ impl Referee {
         }
         let Walk { tracker, gait_state, passed, .. } = walk;
         if passed.left_ground {
-            tracker.clock.check_punctual(context)?;
+            tracker.clock.check_not_slow(context)?;
         }
         let spending =
             self.account.spend(passed.cost, gait_state.speed(context.ground.rules), context);
@@ -118,7 +122,7 @@ impl Referee {
     }
 
     /// Accepts a trail that broke a rule which is not enforced, and continues from its end.
-    pub fn pardon_trail(&mut self, position: DVec3, trail: &TrailContext) {
+    pub fn accept_trail_unenforced(&mut self, position: DVec3, trail: &TrailContext) {
         self.start_afresh(trail.context);
         self.route = Route::standing(position);
         self.start_tracking(position, trail.context.now_ms, true, trail);

@@ -79,11 +79,11 @@ impl Tracker {
 
     /// Whether the unit would be left floating if its client sent no more trails.
     pub fn is_falling(&self) -> bool {
-        self.footing == Footing::Air || (!self.stands() && self.clock.has_heard())
+        self.footing == Footing::Air || (!self.stands() && self.clock.has_received())
     }
 
     /// The fault to report if the unit stays where it is and no trail arrives.
-    pub fn silence(&self) -> Fault {
+    pub fn timeout_fault(&self) -> Fault {
         if self.footing == Footing::Air {
             Fault::Silent
         } else {

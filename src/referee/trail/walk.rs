@@ -20,7 +20,7 @@ const MAX_AIR_LEAD: f64 = 1.0;
 const BEND_PART: f64 = 0.25;
 
 /// The result of checking one trail.
-pub(crate) struct Passed {
+pub(crate) struct TrailResult {
     /// The way that the unit came, measured in all three dimensions.
     pub route: Route,
     /// Where it landed, and from what height.
@@ -35,7 +35,7 @@ pub(crate) struct Passed {
 pub(super) struct Walk<'a> {
     pub tracker: Tracker,
     pub gait_state: GaitState,
-    pub passed: Passed,
+    pub passed: TrailResult,
     /// The highest speed and the highest multiplier that the client may believe that it has.
     told: (f64, f64),
     trail: &'a TrailContext<'a>,
@@ -49,7 +49,7 @@ impl<'a> Walk<'a> {
         told: (f64, f64),
         trail: &'a TrailContext<'a>,
     ) -> Self {
-        let passed = Passed {
+        let passed = TrailResult {
             route: Route::measured(tracker.position, [], true),
             landings: SmallVec::new(),
             is_lost: false,
@@ -113,14 +113,14 @@ impl<'a> Walk<'a> {
         } else {
             self.check_height(to, footing, seconds)?;
             self.charge(to, footing, seconds)?;
-            self.set_foot(to, footing);
+            self.update_footing(to, footing);
         }
         self.tracker.position = to;
         self.tracker.dash_seconds -= seconds;
         if self.tracker.dash_seconds <= 0.0 {
             self.gait_state.set_dash(None);
         }
-        self.passed.is_lost = self.course.has_lost(to);
+        self.passed.is_lost = self.course.is_out_of_world(to);
         Ok(())
     }
 
@@ -177,7 +177,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn set_foot(&mut self, to: DVec3, footing: Footing) {
+    fn update_footing(&mut self, to: DVec3, footing: Footing) {
         let (tracker, limits) = (&mut self.tracker, &self.trail.limits);
         if let Footing::Floor { y, is_firm } = footing {
             self.passed.landings.extend(tracker.fall_height(y, limits).map(|height| (to, height)));

@@ -152,8 +152,8 @@ impl ClientControl {
     }
 
     /// Clears the unit's debt, and ends any slowdown.
-    pub fn forgive(&mut self, referee_context: RefereeContext) {
-        self.referee.forgive(referee_context);
+    pub fn clear_debt(&mut self, referee_context: RefereeContext) {
+        self.referee.clear_debt(referee_context);
         self.slowdown = 1.0;
     }
 
@@ -171,7 +171,7 @@ impl ClientControl {
 
     pub fn set_led_to_swim(&mut self, is_led: bool) {
         self.is_led_to_swim = is_led;
-        self.referee.stop_leading();
+        self.referee.forget_hero_swimming();
     }
 
     pub fn took_off_ms(&self) -> u64 {

@@ -66,12 +66,12 @@ pub(super) fn onto_map(point: DVec3, terrain: &Terrain) -> DVec3 {
 
 /// For a change of the validation. It clears the debt from violations that were not enforced, and moves units
 /// out of the walls that they were allowed into.
-pub(in crate::scene) fn forgive_all(movement: &mut Movement) {
+pub(in crate::scene) fn clear_all_debts(movement: &mut Movement) {
     let slots: Vec<_> =
         movement.players.keys().flat_map(|key| movement.players.units(key)).collect();
     for slot in slots {
         if let Some((client, referee_context)) = movement.client(slot) {
-            client.forgive(referee_context);
+            client.clear_debt(referee_context);
         }
         movement.update_pace(slot);
     }

@@ -19,7 +19,7 @@ use crate::proto::control::event::Cause;
 use crate::proto::scene_event::Kind;
 use crate::proto::{Closed, Pong};
 use crate::table::PlayerKey;
-pub(super) use faults::forgive_all;
+pub(super) use faults::clear_all_debts;
 
 const TERRAIN_PART_BYTES: usize = 32 << 10;
 

@@ -3,7 +3,7 @@
 
 use super::faults::{self, Ruling, onto_map};
 use super::timers;
-use crate::motion::{GaitState, Ground, Intent, Manner, Outset, Plan, Route};
+use crate::motion::{GaitState, Ground, Intent, Plan, RequestKind, Route, StartState};
 use crate::proto::unit_motion::Cause;
 use crate::referee::{Accepted, Fault};
 use crate::scene::collision::bumping;
@@ -28,7 +28,7 @@ pub(super) fn handle(
     loading::finish(player, movement);
     let Some(accepted) = judge(slot, intent, movement) else { return };
     set_off(slot, intent, accepted, movement);
-    if let Manner::GoTo { goal, id, falling } = intent.manner {
+    if let RequestKind::GoTo { goal, id, falling } = intent.kind {
         orders.go_to(slot, goal, id, falling, movement);
     }
     timers::visit(slot, movement);
@@ -60,7 +60,7 @@ fn judge(slot: UnitSlot, intent: &Intent, movement: &mut Movement) -> Option<Acc
         _ => referee_context.shown.gait_state(referee_context.now_ms, referee_context.ground),
     };
     gait_state.set_flying(referee_context.shown.flies());
-    Some(client.referee_mut().pardon(position, gait_state, referee_context))
+    Some(client.referee_mut().accept_unenforced(position, gait_state, referee_context))
 }
 
 /// Starts a unit on the route that follows an accepted claim.
@@ -78,8 +78,8 @@ fn set_off(slot: UnitSlot, intent: &Intent, accepted: Accepted, movement: &mut M
     let Some(client) = movement.controls.client_mut(slot) else { return };
     let (motion, was_airborne) =
         (movement.world.motion(slot), movement.world.pose(slot).leap.is_some());
-    let dash = match intent.manner {
-        Manner::Move { dash, .. } => client.take_dash(dash, multiplier, context),
+    let dash = match intent.kind {
+        RequestKind::Move { dash, .. } => client.take_dash(dash, multiplier, context),
         _ => None,
     };
     let leap = intent.leap(was_airborne, gait_state.flies());
@@ -88,19 +88,20 @@ fn set_off(slot: UnitSlot, intent: &Intent, accepted: Accepted, movement: &mut M
     }
     gait_state.lead_to_swim(motion.is_led_to_swim());
     let (airborne, pace, speed_cap) = (leap.is_some(), motion.pace(), motion.speed_cap());
-    let outset = Outset { position, gait_state, now_ms, airborne, pace, speed_cap, dash };
-    let (mut plan, mut is_whole) = intent
-        .plan(outset, ground, |start, rest, passages| Route::lay(start, rest, passages, ground));
+    let start_state = StartState { position, gait_state, now_ms, airborne, pace, speed_cap, dash };
+    let (mut plan, mut is_whole) = intent.plan(start_state, ground, |start, rest, passages| {
+        Route::lay(start, rest, passages, ground)
+    });
     // The referee always has the route that stops at walls, even if the unit is shown to go through them.
     client.referee_mut().begin(accepted, &plan);
     if !context.is_enforced() {
-        (plan, is_whole) = plan_through_walls(intent, outset, ground);
+        (plan, is_whole) = plan_through_walls(intent, start_state, ground);
     }
     let pose = Pose {
         facing: intent.rotation.unwrap_or_default() as u16,
         strafing: intent.rotation.is_some(),
-        against_wall: matches!(intent.manner, Manner::Move { against_wall: true, .. }),
-        slide: if let Manner::Stop { slide } = intent.manner { slide } else { 0 },
+        against_wall: matches!(intent.kind, RequestKind::Move { against_wall: true, .. }),
+        slide: if let RequestKind::Stop { slide } = intent.kind { slide } else { 0 },
         leap,
         ..Pose::default()
     };
@@ -108,8 +109,8 @@ fn set_off(slot: UnitSlot, intent: &Intent, accepted: Accepted, movement: &mut M
 }
 
 /// The plan just as the client asks for it, up to the edge of the map. Also returns whether that is all of it.
-fn plan_through_walls(intent: &Intent, outset: Outset, ground: Ground) -> (Plan, bool) {
-    intent.plan(outset, ground, |start, rest, passages| {
+fn plan_through_walls(intent: &Intent, start_state: StartState, ground: Ground) -> (Plan, bool) {
+    intent.plan(start_state, ground, |start, rest, passages| {
         Route::lay_with(start, rest, passages, ground, |route, to| {
             let to = ground.terrain.level(to, passages.first);
             let leg = Route::new(route.end(), [to]);

@@ -68,7 +68,7 @@ fn end_forecast(slot: UnitSlot, movement: &mut Movement) {
     let Some(tracker) = client.referee().tracker() else { return };
     let is_guessed =
         motion.forecast().is_some_and(|it| it.ballistic.is_some() || motion.route().length() > 0.0);
-    let (is_falling, fault) = (tracker.is_falling(), tracker.silence());
+    let (is_falling, fault) = (tracker.is_falling(), tracker.timeout_fault());
     let (last_point, now_ms) = (round_to_wire(tracker.position()), context.now_ms());
     let due_ms =
         tracker.overdue_ms(context.lag_ms()).max(client.frozen_until_ms() + context.lag_ms());

@@ -7,7 +7,7 @@ use crate::proto::client_frame::Request;
 use crate::proto::correction::Reason;
 use crate::proto::unit_motion::Cause;
 use crate::proto::{self, Leap, Stop, Trail};
-use crate::referee::trail::{Boosts, Passed, Report};
+use crate::referee::trail::{Boosts, Report, TrailResult};
 use crate::scene::collision::bumping;
 use crate::scene::events::Fact;
 use crate::scene::movement::Movement;
@@ -51,7 +51,9 @@ pub(super) fn handle(
             if faults::rule_on(slot, fault.blocked_at(), &fault, movement) == Ruling::Tolerated =>
         {
             let position = onto_map(report.last, movement.context.terrain());
-            movement.with_referee(slot, |referee, trail| referee.pardon_trail(position, trail));
+            movement.with_referee(slot, |referee, trail| {
+                referee.accept_trail_unenforced(position, trail)
+            });
             true
         }
         _ => false,
@@ -95,7 +97,7 @@ fn start_tracking(slot: UnitSlot, movement: &mut Movement) {
 }
 
 /// Acts on what a unit has passed. Returns whether it goes on from the end of the trail.
-fn accept(slot: UnitSlot, passed: &Passed, movement: &mut Movement) -> bool {
+fn accept(slot: UnitSlot, passed: &TrailResult, movement: &mut Movement) -> bool {
     if bumping::check_trail(slot, &passed.route, movement) {
         return false;
     }

@@ -66,12 +66,12 @@ impl Outcome {
 
 /// A scene to play traces in. Each trace gets its own copy.
 #[derive(Debug)]
-pub struct Venue {
+pub struct TraceScene {
     settings: Settings,
     terrain: Arc<Terrain>,
 }
 
-impl Venue {
+impl TraceScene {
     /// With a scene's settings and ground.
     pub fn new(settings: &Settings, terrain: &Terrain) -> Self {
         Self {

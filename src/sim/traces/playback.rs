@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use glam::DVec3;
 
-use super::{Corrected, Frame, Outcome, Venue};
+use super::{Corrected, Frame, Outcome, TraceScene};
 use crate::bots::{Link, Network};
 use crate::client::{Action, Character, Options, Session, Status, split_frames};
 use crate::physics::{Capsule, Footing, Level};
@@ -73,7 +73,7 @@ struct Playback<'a> {
 }
 
 pub(super) fn play(
-    venue: &Venue,
+    venue: &TraceScene,
     name: &str,
     frames: &[Frame],
     network: Network,
@@ -131,7 +131,7 @@ pub(super) fn play(
 }
 
 /// Whether an engine would say that the character is on the floor. It is for a trace with no `on_floor` value.
-fn stands(Venue { settings, terrain }: &Venue, feet: DVec3) -> bool {
+fn stands(TraceScene { settings, terrain }: &TraceScene, feet: DVec3) -> bool {
     let Some(body) = &settings.body else {
         let step =
             if terrain.is_flat() { 0.02 } else { f64::from(terrain.body().max_step_cm) / 100.0 };

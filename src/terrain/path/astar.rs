@@ -11,9 +11,9 @@ use super::{MAX_PATH_CELLS, PathError, PathOptions, moves};
 use crate::terrain::{Floor, Passage, SpanId, Surface, Terrain};
 
 /// A trip of up to `EXACT_CELLS` gets the shortest path through the centres of the cells. A longer one uses weighted A*:
-/// the estimate is multiplied by `LEANING`, which saves most of the work.
+/// the estimate is multiplied by `HEURISTIC_WEIGHT`, which saves most of the work.
 const EXACT_CELLS: f32 = 100.0;
-const LEANING: f32 = 1.2;
+const HEURISTIC_WEIGHT: f32 = 1.2;
 /// One step in this many also advances the backward search, which checks whether the goal is enclosed.
 const BACKWARD_EVERY: usize = 4;
 /// The nodes are split over this many hash tables, so that no single step has to resize one large table.
@@ -79,7 +79,7 @@ impl AStar {
             pruned: false,
         };
         if search.estimate(terrain, start) > EXACT_CELLS {
-            search.leaning = LEANING;
+            search.leaning = HEURISTIC_WEIGHT;
         }
         search.nodes[table(start.id)]
             .insert(start.id, Node { before: start.id, cost: 0.0, done: false });

@@ -55,13 +55,13 @@ pub(super) struct Smoother {
 
 impl Smoother {
     pub fn new(terrain: &Terrain, line: Vec<DVec3>, options: PathOptions) -> Self {
-        let dearness = |point| {
+        let cost_factor = |point| {
             if terrain.surface_at(point).has(Surface::DEEP) { options.water_cost } else { 1.0 }
         };
         let mut before = (line[0], 0.0);
         let line = line.into_iter().map(|point| {
-            let dearness = dearness(before.0).midpoint(dearness(point));
-            before = (point, before.1 + length(before.0, point, options) * dearness);
+            let cost_factor = cost_factor(before.0).midpoint(cost_factor(point));
+            before = (point, before.1 + length(before.0, point, options) * cost_factor);
             before
         });
         Self {
@@ -89,7 +89,7 @@ impl Smoother {
             *steps -= 1;
             let last = self.turns[self.turns.len() - 1];
             if last + 1 < self.line.len() {
-                self.look_on(terrain, last, steps);
+                self.find_next_turn(terrain, last, steps);
             } else if self.moving + 1 < self.turns.len() {
                 self.move_turn(terrain, steps);
             } else if self.pass + 1 < PASSES {
@@ -103,7 +103,7 @@ impl Smoother {
 
     /// One step of the search for the next turn. It doubles the distance from the last turn until a short cut fails, and
     /// then does a binary search.
-    fn look_on(&mut self, terrain: &Terrain, turn: usize, steps: &mut i64) {
+    fn find_next_turn(&mut self, terrain: &Terrain, turn: usize, steps: &mut i64) {
         let next = match self.hidden {
             Some(hidden) => self.seen.midpoint(hidden),
             None => (2 * self.seen - turn).min(self.line.len() - 1),
@@ -133,11 +133,11 @@ impl Smoother {
             )
         };
         let now = through(turn).unwrap_or(f64::INFINITY);
-        let strides =
-            std::iter::successors(Some((turn - before) / 2), |gait_state| Some(gait_state / 2));
-        let better = strides
-            .take_while(|&gait_state| gait_state > 0)
-            .map(|gait_state| turn - gait_state)
+        let steps_back =
+            std::iter::successors(Some((turn - before) / 2), |step_back| Some(step_back / 2));
+        let better = steps_back
+            .take_while(|&step_back| step_back > 0)
+            .map(|step_back| turn - step_back)
             .find(|&turn| through(turn).is_some_and(|cost| cost < now - 1e-6));
         match better {
             Some(turn) => self.turns[self.moving] = turn,

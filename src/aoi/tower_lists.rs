@@ -3,13 +3,13 @@
 use crate::table::{Key, Table};
 
 #[derive(Debug)]
-pub(crate) struct Roster<K> {
+pub(crate) struct TowerLists<K> {
     lists: Vec<Vec<K>>,
     /// Each member's index within its list.
     indices: Table<K, u32>,
 }
 
-impl<K: Key> Roster<K> {
+impl<K: Key> TowerLists<K> {
     pub fn new(lists: usize) -> Self {
         Self { lists: vec![Vec::new(); lists], indices: Table::default() }
     }

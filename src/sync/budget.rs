@@ -11,12 +11,12 @@ pub(super) struct Rate {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Allowance {
+pub(super) struct ByteBudget {
     /// The time at which the budget will have covered everything that was sent so far.
     paid_ms: f64,
 }
 
-impl Allowance {
+impl ByteBudget {
     pub const FULL: Self = Self { paid_ms: f64::NEG_INFINITY };
 
     /// The bytes that may be sent now. It is negative if the client has overspent, and infinite if there is no budget.
