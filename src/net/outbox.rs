@@ -126,16 +126,6 @@ impl Outbox {
         }
     }
 
-    /// Loads the memory that a write will need into the CPU's cache. When this is done for several
-    /// outboxes in a row, their cache misses overlap.
-    pub(super) fn prefetch(&self) {
-        std::hint::black_box((self.queue.is_poisoned(), self.limit));
-        #[cfg(unix)]
-        if let Transport::Socket(socket) = &self.transport {
-            std::hint::black_box(std::os::fd::AsRawFd::as_raw_fd(socket.as_ref()));
-        }
-    }
-
     fn drop_slow(&self, limit: &str, detail: String) {
         self.metrics.hit(limit);
         self.close(Some(Closed::new(Reason::TooSlow, detail)));

@@ -28,9 +28,6 @@ impl Batch {
         while let Some(chunk) =
             self.writes.chunks(CHUNK).nth(self.taken.fetch_add(1, Ordering::Relaxed))
         {
-            for (link, _) in chunk {
-                link.outbox.prefetch();
-            }
             for (link, range) in chunk {
                 link.outbox.send(&self.bytes[range.clone()]);
             }

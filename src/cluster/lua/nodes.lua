@@ -47,7 +47,9 @@ local function renew(node, players, draining)
   local key = W.key('node', node)
   local lease = W.number(key, 'lease')
   W.call('ZADD', W.key('leases'), W.now + lease, node)
-  W.call('HSET', key, 'late_at', W.now + math.floor(lease / 4), 'players', players, 'draining', draining)
+  W.call('HSET', key, 'late_at', W.now + math.floor(lease / 4), 'players', players)
+  -- A node that has been told to drain may send a heartbeat before it reads that message.
+  W.call(draining == '1' and 'HSET' or 'HSETNX', key, 'draining', draining)
 end
 
 function anyone.list_nodes()

@@ -133,29 +133,25 @@ impl Orders {
 
     pub(super) fn advance_standing_order(&mut self, slot: UnitSlot, movement: &mut Movement) {
         match self.units[slot].standing.as_deref() {
-            Some(&StandingOrder::Patrol { ref points, next, set_off_ms, .. }) => {
-                if movement.controls.path(slot).is_none() && movement.world.is_due(slot, set_off_ms)
-                {
-                    self.start_game_path(
-                        slot,
-                        PathOrder::for_game(points[next], false, 0.0),
-                        movement,
-                    );
+            Some(&StandingOrder::Patrol { ref points, next, set_off_ms, .. })
+                if movement.controls.path(slot).is_none()
+                    && movement.world.is_due(slot, set_off_ms) =>
+            {
+                let path = PathOrder::for_game(points[next], false, 0.0);
+                self.start_game_path(slot, path, movement);
+            }
+            Some(&StandingOrder::Chase(chase))
+                if movement.world.is_due(slot, chase.look_ms.unwrap_or(0)) =>
+            {
+                let aim = self.pursue(slot, chase, movement);
+                let look_ms = movement.context.now_ms() + LOOK_MS;
+                // It may have given up.
+                if let Some(order) = &mut self.units[slot].standing {
+                    **order = StandingOrder::Chase(Chase { aim, look_ms: Some(look_ms), ..chase });
+                    movement.world.wake_by(slot, look_ms);
                 }
             }
-            Some(&StandingOrder::Chase(chase)) => {
-                if movement.world.is_due(slot, chase.look_ms.unwrap_or(0)) {
-                    let aim = self.pursue(slot, chase, movement);
-                    let look_ms = movement.context.now_ms() + LOOK_MS;
-                    // It may have given up.
-                    if let Some(order) = &mut self.units[slot].standing {
-                        **order =
-                            StandingOrder::Chase(Chase { aim, look_ms: Some(look_ms), ..chase });
-                        movement.world.wake_by(slot, look_ms);
-                    }
-                }
-            }
-            None => {}
+            _ => {}
         }
     }
 

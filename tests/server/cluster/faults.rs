@@ -136,6 +136,25 @@ async fn a_long_outage_refuses_work_with_its_cause_and_passes_by_itself() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs valkey-server"]
+async fn a_heartbeat_does_not_undo_a_drain_that_its_node_has_not_heard_of() {
+    let valkey = super::valkey::Valkey::start();
+    let _node = Node::start("a", &valkey, "").await;
+    let id = valkey.run::<Vec<String>>(&["ZRANGE", "{waystride}:leases", "0", "0"]).remove(0);
+    let key = format!("{{waystride}}:node:{id}");
+    let field = |name| valkey.run::<u64>(&["HGET", &key, name]);
+    valkey.run::<()>(&["HSET", &key, "draining", "1"]);
+    let late_at = field("late_at");
+    for _ in 0..600 {
+        if field("late_at") > late_at {
+            return assert_eq!(field("draining"), 1);
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    panic!("the node sent no heartbeat");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs valkey-server"]
 async fn a_rolling_upgrade_drops_nobody() {
     let mut world = World::start("").await;
     let mut crowd = Crowd::start(&world).await;
