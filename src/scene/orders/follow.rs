@@ -59,6 +59,11 @@ pub(in crate::scene) fn visit(slot: UnitSlot, movement: &mut Movement) {
     let Some(leader) = movement.followers.leader(slot) else { return };
     let is_airborne = movement.world.pose(slot).leap.is_some();
     let is_moving = movement.world.motion(slot).is_moving();
+    // At a speed of 0, another route would change nothing. It goes on when its speed is above 0 again.
+    let is_stalled = is_moving && movement.world.motion(slot).pace() == 0.0;
+    if is_stalled && movement.followers.breadcrumbs_mut(slot).is_some() {
+        return;
+    }
     // It finishes a jump or a step before it starts the next.
     let step_ends_ms = movement.followers.step_ends_ms(slot);
     if (is_airborne && is_moving)

@@ -129,6 +129,22 @@ fn a_wolf_reaches_a_hero_that_flies_low_and_gives_up_on_one_that_flies_high() {
 }
 
 #[test]
+fn a_follower_with_no_speed_is_silent_and_catches_up_later() {
+    let mut world = World::plain();
+    let (client, dog) = (world.login("ada", at(20.0, 5.0)), world.npc("dog", at(10.0, 5.0)));
+    world.tick_with(|scene| scene.set_speed(dog, 0.0)).unwrap();
+    world.order(Command::on("dog", Follow { leader: Some("ada".into()), gap: 1.0 }));
+    world.run(500);
+    let motions = world.clients[client].motions(dog).len();
+    world.go(client, &[at(20.0, 5.0), at(20.0, 15.0)]);
+    world.run(3000);
+    assert_eq!(world.clients[client].motions(dog).len(), motions);
+    world.tick_with(|scene| scene.set_speed(dog, 1.0)).unwrap();
+    world.run(4000);
+    assert_near(world.scene.position(dog).unwrap(), at(20.0, 14.0), 0.05);
+}
+
+#[test]
 fn a_solid_unit_that_a_hero_cannot_see_does_not_stop_it() {
     let hidden = SetVisibility { hidden: Some(true), ..SetVisibility::default() };
     let elsewhere = SetVisibility { phases: Some(2), ..SetVisibility::default() };

@@ -447,25 +447,29 @@ impl Game {
     }
 }
 
+fn play(seed: u64) {
+    let mut game = Game::new(seed);
+    for _ in 0..4 {
+        for _ in 0..150 {
+            if game.rng.u8(..5) == 0 {
+                game.random_request();
+            }
+            let count = [0, 0, 0, 0, 0, 1, 1, 3][game.rng.usize(..8)];
+            let commands: Vec<Command> =
+                (0..count).map(|_| script::command(&mut game.rng)).collect();
+            game.tick(&commands);
+        }
+        game.run(130);
+    }
+    game.undo();
+    game.assert_plain();
+}
+
 /// Set `WAYSTRIDE_SEEDS` to play more games.
 #[test]
 fn random_commands_and_requests_keep_every_promise_and_can_all_be_undone() {
     let seeds = std::env::var("WAYSTRIDE_SEEDS").map_or(100, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
-        let mut game = Game::new(seed);
-        for _ in 0..4 {
-            for _ in 0..150 {
-                if game.rng.u8(..5) == 0 {
-                    game.random_request();
-                }
-                let count = [0, 0, 0, 0, 0, 1, 1, 3][game.rng.usize(..8)];
-                let commands: Vec<Command> =
-                    (0..count).map(|_| script::command(&mut game.rng)).collect();
-                game.tick(&commands);
-            }
-            game.run(130);
-        }
-        game.undo();
-        game.assert_plain();
-    }
+    let failed: Vec<u64> =
+        (0..seeds).filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()).collect();
+    assert_eq!(failed, [0; 0]);
 }

@@ -29,7 +29,8 @@ fn route(rig: &mut Rig, points: [DVec3; 2]) -> Request {
 
 #[test]
 fn a_malformed_or_oversized_trail_is_corrected_with_its_cause() {
-    let flaws: [(fn(&mut Trail), Reason, &str); 6] = [
+    type Flaw = fn(&mut Trail);
+    let flaws: [(Flaw, Reason, &str); 6] = [
         (|it| it.points.push(1), Reason::Malformed, "triples"),
         (|it| it.elapsed_ms.push(1), Reason::Malformed, "one elapsed_ms for each point"),
         (
