@@ -35,6 +35,17 @@ impl Core {
         Self { bottom: feet + DVec3::Y * bottom, top: feet + DVec3::Y * top, radius }
     }
 
+    fn middle(&self) -> DVec3 {
+        self.bottom.midpoint(self.top)
+    }
+
+    /// Whether the core's axis, from its lowest point to its highest, goes through a face that points downwards.
+    fn is_pierced_by(&self, face: &Face) -> bool {
+        let [low, high] = [self.bottom - DVec3::Y * self.radius, self.top + DVec3::Y * self.radius];
+        let depth = DVec3::Y * 2.0 * TOUCH;
+        face.normal.y < 0.0 && face.crossing(low + depth, high - depth).is_some()
+    }
+
     /// Whether a face reaches into the box that the core passes through between two offsets.
     fn may_touch(&self, face: &Face, first: DVec3, last: DVec3) -> bool {
         let [a, b, c] = face.triangle.vertices().map(from_parry);
@@ -46,7 +57,7 @@ impl Core {
 
     /// Where a face stops the core. A hit after the fraction `limit` may be left out.
     fn hit(&self, face: &Face, way: DVec3, limit: f64) -> Option<Hit> {
-        let (approach, middle) = (face.normal.dot(way), self.bottom.midpoint(self.top));
+        let (approach, middle) = (face.normal.dot(way), self.middle());
         let [bottom, top] = [self.bottom, self.top].map(|end| face.clearance(end));
         let is_behind = bottom.max(top) < 0.0;
         if !face.is_certain || approach >= 0.0 || is_behind {
@@ -108,10 +119,24 @@ impl Faces {
             let fraction = self.landing(knee, feet + DVec3::Y * TOUCH, capsule)?;
             Some(knee.lerp(feet + DVec3::Y * TOUCH, fraction))
         };
-        self.sweep(from, to, capsule).or_else(|| {
+        let hit = self.sweep(from, to, capsule).or_else(|| {
             let end = lifted(to)?;
             self.sweep(lifted(from).unwrap_or(from), end, capsule)
-        })
+        })?;
+        // An engine pushes a capsule that has fallen through the back of a ceiling out in any direction, and often
+        // into the faces next to that one. So for such a capsule, only its middle must stay clear.
+        if !self.is_in_ceiling(from.lerp(to, hit.fraction), capsule) {
+            return Some(hit);
+        }
+        let middle = Core::new(capsule, from).middle();
+        self.cast_ray(middle, middle + (to - from))
+            .map(|(fraction, normal)| Hit { fraction, normal })
+    }
+
+    /// Whether a capsule is part of the way through a ceiling. It can get there only through the ceiling's back.
+    pub fn is_in_ceiling(&self, feet: DVec3, capsule: &Capsule) -> bool {
+        let core = Core::new(capsule, feet);
+        self.0.iter().any(|face| core.is_pierced_by(face))
     }
 
     /// The fraction of a segment at which the feet come down on a floor.

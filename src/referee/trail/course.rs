@@ -94,6 +94,11 @@ impl<'a> Course<'a> {
         }
     }
 
+    /// Whether a point of the line that was last passed is in a ceiling, where an engine may push a unit aside.
+    pub fn is_in_ceiling(&self, feet: DVec3, limits: &Limits) -> bool {
+        matches!(self, Self::Level(_, faces) if faces.is_in_ceiling(feet, &limits.capsule))
+    }
+
     pub fn surface(&self, feet: DVec3) -> Surface {
         match self {
             Self::Level(level, _) => level.surface(feet),

@@ -30,6 +30,8 @@ pub(crate) struct Tracker {
     pub(super) firm: DVec3,
     /// The metres that it has travelled in the air beyond what its speed allows, since it last stood.
     pub(super) air_lead: f64,
+    /// Whether it has fallen through the back of a ceiling since it last stood.
+    pub(super) was_in_ceiling: bool,
     /// The seconds that remain of its dash.
     pub(super) dash_seconds: f64,
     /// Set if the server has landed the unit because no trail arrived, and its client has not been corrected yet.
@@ -62,6 +64,7 @@ impl Tracker {
                 .filter(|_| !matches!(footing, Footing::Floor { is_firm: true, .. }))
                 .unwrap_or(position),
             air_lead: 0.0,
+            was_in_ceiling: false,
             dash_seconds: 0.0,
             timed_out: None,
         }

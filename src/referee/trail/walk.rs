@@ -16,6 +16,8 @@ const MAX_LEG: f64 = 100.0;
 const MAX_PIECE_HEIGHT: f64 = 2.0;
 /// How many metres a unit in the air may travel beyond what its speed allows, measured with the trail's own times.
 const MAX_AIR_LEAD: f64 = 1.0;
+/// The same, after an engine may have pushed it out of a ceiling.
+const MAX_AIR_LEAD_AFTER_CEILING: f64 = 3.0;
 /// How far a line may be bent to get around a corner, as a fraction of its length.
 const BEND_PART: f64 = 0.25;
 
@@ -171,7 +173,10 @@ impl<'a> Walk<'a> {
         // The account uses real time. Without this check, a client could report a long glide with the duration of a jump.
         let speed = self.told.0.max(speed_before.max(self.gait_state.speed(rules)) * self.told.1);
         tracker.air_lead = (tracker.air_lead + cost.metres - speed * seconds).max(0.0);
-        if tracker.air_lead > MAX_AIR_LEAD {
+        tracker.was_in_ceiling |=
+            [tracker.position, to].iter().any(|&it| self.course.is_in_ceiling(it, limits));
+        let most = if tracker.was_in_ceiling { MAX_AIR_LEAD_AFTER_CEILING } else { MAX_AIR_LEAD };
+        if tracker.air_lead > most {
             return Err(Fault::AirSpeed { claim: to, lead: tracker.air_lead, speed });
         }
         Ok(())
@@ -182,7 +187,7 @@ impl<'a> Walk<'a> {
         if let Footing::Floor { y, is_firm } = footing {
             self.passed.landings.extend(tracker.fall_height(y, limits).map(|height| (to, height)));
             tracker.airtime.stand(y, limits);
-            (tracker.stood, tracker.air_lead) = (Some(to), 0.0);
+            (tracker.stood, tracker.air_lead, tracker.was_in_ceiling) = (Some(to), 0.0, false);
             if is_firm {
                 tracker.firm = to;
             }

@@ -116,6 +116,26 @@ fn the_back_of_a_face_stops_nothing_unless_the_level_is_two_sided() {
 }
 
 #[test]
+fn a_character_that_falls_through_the_back_of_a_vault_may_be_pushed_aside() {
+    let vault = |[x1, y1, x2, y2]: [f64; 4]| {
+        format!("v {x1} {y1} 0\nv {x2} {y2} 0\nv {x2} {y2} 10\nv {x1} {y1} 10\nf -4 -3 -2 -1\n")
+    };
+    let parts = [
+        ground(),
+        slab([0.0, 10.0], [0.0, 6.0]),
+        vault([10.0, 4.5, 11.5, 4.0]),
+        vault([11.5, 4.0, 13.0, 2.8]),
+    ];
+    let mut rig = Rig::on(&parts, p(9.0, 6.0, 5.0));
+    assert!(rig.run_to(p(11.15, 6.0, 5.0)) && rig.arc(p(0.0, 0.0, 0.0), 0.55));
+    for push in [p(0.3, -0.11, 0.0), p(0.0, -0.11, 0.8), p(0.0, -0.11, -0.8)] {
+        assert!(rig.frame(rig.position() + push, false));
+    }
+    assert!(rig.leap(p(0.0, -11.0, 0.0), 0.0));
+    rig.assert_accepted();
+}
+
+#[test]
 fn a_fall_takes_time_and_observers_draw_it_where_it_is() {
     for speed in [0.0, 6.0] {
         let mut rig = Rig::on(&[ground(), slab([0.0, 10.0], [0.0, 30.0])], p(9.0, 30.0, 5.0));
