@@ -47,7 +47,8 @@ pub(super) struct Chase {
 /// What a chaser's present path is for.
 #[derive(Clone, Copy, Debug)]
 struct Aim {
-    /// Where the target was when the path was asked for.
+    /// Where the chaser and the target were when the path was asked for.
+    from: DVec3,
     position: DVec3,
     /// False if the path stops short of that.
     goes_all_the_way: bool,
@@ -188,19 +189,20 @@ impl Orders {
             Some(_) if !has_moved => return chase.aim,
             _ => {}
         }
-        // Its last path has ended where it was meant to, and that has not brought it within reach.
-        let fell_short = chase.look_ms.is_none() && !has_moved;
+        // Its last path has not moved it, and the target has not moved either.
+        let is_stuck = chase.look_ms.is_none()
+            && chase.aim.is_some_and(|aim| aim.from == here && aim.position == there);
         if height >= chase.distance
-            || (fell_short && chase.aim.is_some_and(|aim| aim.goes_all_the_way))
+            || (is_stuck && chase.aim.is_some_and(|aim| aim.goes_all_the_way))
         {
             self.give_up(slot, PathError::Unreachable, movement);
             return None;
         }
         // If the target is near but round a corner, a chaser that stopped short would never see it.
-        let goes_all_the_way = is_near || fell_short;
+        let goes_all_the_way = is_near || is_stuck;
         let reach = (chase.distance.powi(2) - height.powi(2)).sqrt();
         let stop_short = if goes_all_the_way { 0.0 } else { AIM_PART * reach };
         self.start_game_path(slot, PathOrder::for_game(there, true, stop_short), movement);
-        Some(Aim { position: there, goes_all_the_way })
+        Some(Aim { from: here, position: there, goes_all_the_way })
     }
 }
