@@ -268,7 +268,7 @@ impl Orders {
         movement.controls.set_path(slot, Some(PathProgress::Walking));
         *steps -= (length / movement.context.terrain().grid().cell_size() / CELLS_A_STEP) as i64;
         answer_client(slot, path.requester, Outcome::Found, length, movement);
-        set_off(slot, &points, (path.on_foot, path.stop_short), trip, movement);
+        walk_path(slot, &points, (path.on_foot, path.stop_short), trip, movement);
         // A path may have no length.
         if !movement.world.motion(slot).is_moving() {
             movement.world.wake_next_tick(slot);
@@ -309,7 +309,7 @@ impl Orders {
 
 /// Starts a unit along some points, to stop a distance short of the last. `trip` is the length of the whole way,
 /// by which it decides whether to sprint. With none, it never does.
-pub(super) fn set_off(
+pub(super) fn walk_path(
     slot: UnitSlot,
     points: &[DVec3],
     (on_foot, stop_short): (Passage, f64),

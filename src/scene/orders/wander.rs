@@ -78,7 +78,7 @@ impl Orders {
         // Most walks are straight and need no search. A scene may have more of them than the queue could serve.
         let (from, gait_state) = movement.view().halted(slot);
         match movement.context.terrain().cross(from, goal, gait_state.passage(Passage::Walk)) {
-            Some(to) => paths::set_off(slot, &[from, to], (Passage::Walk, 0.0), None, movement),
+            Some(to) => paths::walk_path(slot, &[from, to], (Passage::Walk, 0.0), None, movement),
             None => {
                 let max_length = 3.0 * roam + from.distance(home);
                 let path =
