@@ -10,6 +10,8 @@ use super::{Capsule, Faces, MARGIN, from_parry, to_parry};
 
 /// A capsule that goes into a face by no more than this counts as only touching it.
 const TOUCH: f64 = 0.02;
+/// A contact comes from behind a face if it is further behind the face's plane than the angle with this sine.
+const BEHIND: f64 = 0.05;
 
 /// Where a sweep was stopped.
 #[derive(Clone, Copy, Debug)]
@@ -84,21 +86,29 @@ impl Core {
             &shape,
             options,
         );
+        // An edge that is touched from behind its face stops nothing. On a closed solid, the face next to it is
+        // touched from the front at the same time, and that one stops the core.
+        let is_from_front = |hit: &Hit| hit.normal.dot(face.normal) > -BEHIND;
         if let Some(hit) = hit.filter(|hit| hit.time_of_impact > 0.0) {
-            return Some(Hit { fraction: hit.time_of_impact, normal: from_parry(hit.normal1) });
+            let hit = Hit { fraction: hit.time_of_impact, normal: from_parry(hit.normal1) };
+            return Some(hit).filter(is_from_front).or_else(|| crossing(face, middle, way));
         }
         let nearest = hit.and_then(|_| face.nearest(self.bottom, self.top, self.radius + TOUCH));
         match nearest.filter(|nearest| nearest.distance > (self.radius - TOUCH).max(0.0)) {
-            Some(Nearest { normal, .. }) => {
-                (normal.dot(way) < 0.0).then_some(Hit { fraction: 0.0, normal })
-            }
+            Some(Nearest { normal, .. }) if normal.dot(way) >= 0.0 => None,
+            Some(Nearest { normal, .. }) => Some(Hit { fraction: 0.0, normal })
+                .filter(is_from_front)
+                .or_else(|| crossing(face, middle, way)),
             // A capsule can start inside a face, if it came through the back of the face or was placed there. It may then
             // move freely, as long as its centre does not pass through the face.
-            None => face
-                .crossing(middle, middle + way)
-                .map(|fraction| Hit { fraction, normal: face.normal }),
+            None => crossing(face, middle, way),
         }
     }
+}
+
+/// Where a moving point passes through a face.
+fn crossing(face: &Face, from: DVec3, way: DVec3) -> Option<Hit> {
+    face.crossing(from, from + way).map(|fraction| Hit { fraction, normal: face.normal })
 }
 
 impl Faces {

@@ -136,6 +136,18 @@ fn a_character_that_falls_through_the_back_of_a_vault_may_be_pushed_aside() {
 }
 
 #[test]
+fn a_character_that_passes_the_back_of_a_wall_is_not_stopped_by_the_edge_of_a_ledge_on_its_front() {
+    let face = |[x1, y1, x2, y2]: [f64; 4]| {
+        format!("v {x1} {y1} 0\nv {x1} {y1} 10\nv {x2} {y2} 10\nv {x2} {y2} 0\nf -4 -3 -2 -1\n")
+    };
+    let (wall, ledge) = (face([10.0, 9.0, 10.0, 4.9]), face([10.0, 4.9, 10.5, 4.72]));
+    let parts = [ground(), solid([5.0, 15.0], [6.0, 7.0], [0.0, 10.0], -7.0), wall, ledge];
+    let mut rig = Rig::on(&parts, p(6.0, 6.3, 5.0));
+    assert!(rig.run_to(p(14.0, 0.7, 5.0)));
+    rig.assert_accepted();
+}
+
+#[test]
 fn a_fall_takes_time_and_observers_draw_it_where_it_is() {
     for speed in [0.0, 6.0] {
         let mut rig = Rig::on(&[ground(), slab([0.0, 10.0], [0.0, 30.0])], p(9.0, 30.0, 5.0));
