@@ -52,6 +52,7 @@ pub mod map;
 mod net;
 #[cfg(feature = "server")]
 mod physics;
+#[cfg(feature = "server")]
 mod prefetch;
 #[cfg(feature = "server")]
 pub mod record;

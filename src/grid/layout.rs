@@ -84,6 +84,7 @@ impl Stagger {
     /// The doubled coordinates of the hexagon that contains a point. The point is measured from the centre of cell (0,
     /// 0). `step` is the size of one doubled step along each axis, and `side` is the length of the sides that join two
     /// lines.
+    #[inline(never)] // This keeps `Grid::cell_at` small enough to be inlined for squares.
     pub(super) fn pick(self, point: DVec2, step: DVec2, side: f64) -> IVec2 {
         let (point, step) = (self.orient::<_, f64>(point), self.orient::<_, f64>(step));
         // From a hexagon's side to its tip, and from its middle to its tip.

@@ -191,11 +191,13 @@ impl Route {
     }
 
     /// The index of the last waypoint at or before a distance.
+    #[inline]
     fn passed(&self, distance: f64) -> usize {
         self.points.partition_point(|point| point.distance <= distance).saturating_sub(1)
     }
 
     /// The position at a distance along the route, or the nearer end if it is beyond either.
+    #[inline]
     pub fn position(&self, distance: f64) -> DVec3 {
         match self.points[self.passed(distance)..] {
             [from, to, ..] => {

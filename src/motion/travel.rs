@@ -220,10 +220,11 @@ impl Motion {
         spent
     }
 
-    /// Loads each of the motion's cache lines into the CPU cache.
-    pub fn prefetch(&self) {
+    /// A field from each of the motion's cache lines, for a prefetch.
+    #[inline]
+    pub fn sample_fields(&self) -> impl Sized {
         let Plan { route, gait_state, speed_cap, .. } = &self.plan;
-        crate::prefetch::prefetch((
+        (
             route.start().x,
             route.length(),
             gait_state.gait(),
@@ -232,7 +233,7 @@ impl Motion {
             self.end,
             self.next.took_off_y(),
             self.spent.metres,
-        ));
+        )
     }
 
     pub fn route(&self) -> &Route {

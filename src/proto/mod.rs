@@ -37,8 +37,11 @@ pub const MAX_TRAIL_POINTS: usize = 32;
 pub const MAX_SERVER_FRAME: usize = 1 << 20;
 
 impl From<DVec3> for Point {
+    #[inline]
     fn from(metres: DVec3) -> Self {
-        let [x, y, z] = (metres * 100.0).round().as_ivec3().to_array();
+        // This equals `round`, which is a slow library call on x86-64. Every change of a motion converts several points.
+        let round = |value: f64| (value + 0.5_f64.next_down().copysign(value)) as i32;
+        let [x, y, z] = (metres * 100.0).to_array().map(round);
         Self { x, y, z }
     }
 }
@@ -122,6 +125,15 @@ mod tests {
     fn angles_turn_from_z_towards_x() {
         assert_eq!([DVec2::Y, DVec2::X, -DVec2::Y, -DVec2::X].map(heading), [0, 90, 180, 270]);
         assert!((0..360).all(|angle| heading(direction(angle)) == angle));
+    }
+
+    #[test]
+    fn a_point_is_rounded_to_the_nearest_centimetre_and_a_half_away_from_zero() {
+        let halves = (-2000..2000).map(|halves| f64::from(halves) / 200.0);
+        let near = halves.flat_map(|metres| [metres.next_down(), metres, metres.next_up()]);
+        for metres in near.chain([1e6 + 0.005, 1e300, f64::NEG_INFINITY, f64::NAN]) {
+            assert_eq!(Point::from(DVec3::splat(metres)).x, (metres * 100.0).round() as i32);
+        }
     }
 
     #[test]

@@ -39,6 +39,8 @@ impl Parts<'_> {
             }
         }
         for batch in slots.chunks(PREFETCH_BATCH) {
+            self.orders.prefetch(batch);
+            self.movement.events.prefetch(batch);
             self.prefetch(batch);
             let Self { movement, orders, ranges, .. } = self;
             for &slot in batch {
@@ -57,12 +59,10 @@ impl Parts<'_> {
         }
     }
 
+    /// Prefetches what every change of a motion uses.
     fn prefetch(&self, slots: &[UnitSlot]) {
-        for &slot in slots {
-            self.movement.controls.prefetch(slot);
-            self.movement.replication.prefetch(slot);
-            self.orders.prefetch(slot);
-        }
+        self.movement.controls.prefetch(slots);
+        self.movement.replication.prefetch(slots);
         self.movement.world.prefetch(slots);
     }
 

@@ -127,15 +127,6 @@ impl Fanout {
         self.in_audience[towers.index(tower)] = false;
         let (is_crowded, mut written) =
             (self.limits.max_visible.is_some_and(|most| towers.population(tower) > most), false);
-        for watcher in
-            self.watcher_index.list(tower, towers).iter().flat_map(|&key| &self.watchers[key])
-        {
-            crate::prefetch::prefetch((
-                watcher.is_separate,
-                watcher.pins.len(),
-                watcher.waiting.held.last().copied(),
-            ));
-        }
         for &key in self.watcher_index.list(tower, towers) {
             let Some(watcher) = self.watchers[key].as_mut().filter(|watcher| !watcher.is_separate)
             else {

@@ -295,9 +295,11 @@ impl Controls {
         }
     }
 
-    pub fn prefetch(&self, slot: UnitSlot) {
-        let unit = &self.units[slot];
-        prefetch((unit.task == Task::None, unit.is_rooted, unit.client.is_some()));
+    pub fn prefetch(&self, slots: &[UnitSlot]) {
+        prefetch(slots, |slot| {
+            let unit = &self.units[slot];
+            (std::mem::discriminant(&unit.task), unit.is_rooted, unit.client.is_some())
+        });
     }
 
     pub fn check_invariants(&self, slot: UnitSlot) {

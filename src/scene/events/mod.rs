@@ -4,6 +4,7 @@ mod for_game;
 mod occurrence;
 
 use super::view::SceneView;
+use crate::prefetch::prefetch;
 use crate::proto::control::Event;
 use crate::table::{Table, UnitSlot};
 pub use occurrence::{Fact, Finding, Occurrence};
@@ -63,6 +64,10 @@ impl Events {
 
     pub fn is_reported_moving(&self, slot: UnitSlot) -> bool {
         self.is_reported_moving.get(slot) == Some(&true)
+    }
+
+    pub fn prefetch(&self, slots: &[UnitSlot]) {
+        prefetch(slots, |slot| self.is_reported_moving(slot));
     }
 
     pub fn set_reported_moving(&mut self, slot: UnitSlot, is_moving: bool) {

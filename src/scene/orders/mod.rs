@@ -87,8 +87,10 @@ impl Orders {
         !self.searches.is_empty()
     }
 
-    pub fn prefetch(&self, slot: UnitSlot) {
-        prefetch(self.units.get(slot).map(|unit| (unit.path.is_some(), unit.wanderer.is_some())));
+    pub fn prefetch(&self, slots: &[UnitSlot]) {
+        prefetch(slots, |slot| {
+            self.units.get(slot).map(|unit| (unit.path.is_some(), unit.wanderer.is_some()))
+        });
     }
 
     pub fn check_invariants(&self, slot: UnitSlot, movement: &Movement) {

@@ -214,7 +214,7 @@ impl Replication {
         self.fanout.pacing()
     }
 
-    pub fn prefetch(&self, slot: UnitSlot) {
-        prefetch((self.has_moved(slot), self.cause(slot)));
+    pub fn prefetch(&self, slots: &[UnitSlot]) {
+        prefetch(slots, |slot| (self.has_moved(slot), self.cause(slot)));
     }
 }

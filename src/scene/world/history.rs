@@ -7,7 +7,6 @@ use glam::DVec3;
 use rustc_hash::FxHashSet;
 
 use crate::motion::Motion;
-use crate::prefetch::prefetch;
 use crate::proto::Point;
 use crate::table::UnitSlot;
 
@@ -79,8 +78,9 @@ impl History {
         self.0.len()
     }
 
-    pub fn prefetch(&self) {
-        prefetch([self.0.front(), self.0.back()].map(|point| point.map(|point| point.0)));
+    /// The times of its first and last points.
+    pub fn time_range(&self) -> [Option<u32>; 2] {
+        [self.0.front(), self.0.back()].map(|point| point.map(|point| point.0))
     }
 }
 

@@ -297,16 +297,14 @@ impl World {
     }
 
     pub fn prefetch(&self, slots: &[UnitSlot]) {
-        for &slot in slots {
+        prefetch(slots, |slot| {
             let unit = &self.units[slot];
-            unit.motion.prefetch();
-            prefetch((unit.pose.facing, unit.history.len(), self.towers.tower(slot)));
-            self.timers.prefetch(slot);
-        }
-        // The address of a history's points is known only once the first loop has loaded its unit.
-        for &slot in slots {
-            self.units[slot].history.prefetch();
-        }
+            (unit.motion.sample_fields(), unit.pose.facing, unit.history.len())
+        });
+        prefetch(slots, |slot| self.towers.tower(slot));
+        self.timers.prefetch(slots);
+        // The address of a history's points is known only once its unit has been loaded.
+        prefetch(slots, |slot| self.units[slot].history.time_range());
     }
 
     pub fn check_invariants(&self, slot: UnitSlot, context: &SceneContext) {

@@ -51,8 +51,8 @@ impl TimerWheel {
         self.pending == 0
     }
 
-    pub fn prefetch(&self, slot: UnitSlot) {
-        prefetch(self.due_ms.get(slot).copied());
+    pub fn prefetch(&self, slots: &[UnitSlot]) {
+        prefetch(slots, |slot| self.due_ms.get(slot).copied());
     }
 
     /// Appends the slots that are due by now.
