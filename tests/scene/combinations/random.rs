@@ -357,7 +357,8 @@ impl Game {
         };
         if unit.gait() == Gait::Fly {
             return;
-        } else if is_in(Surface::DEEP) == [true; 2] {
+        }
+        if is_in(Surface::DEEP) == [true; 2] {
             assert_eq!(unit.gait(), Gait::Swim, "{unit:?}");
         } else if is_in(Surface::DEEP | Surface::SHALLOW) == [false; 2] && unit.gait() == Gait::Swim
         {
