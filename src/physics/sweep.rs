@@ -86,29 +86,31 @@ impl Core {
             &shape,
             options,
         );
+        let contact = match hit {
+            Some(hit) if hit.time_of_impact > 0.0 => {
+                Some(Hit { fraction: hit.time_of_impact, normal: from_parry(hit.normal1) })
+            }
+            _ => {
+                let nearest =
+                    hit.and_then(|_| face.nearest(self.bottom, self.top, self.radius + TOUCH));
+                match nearest.filter(|nearest| nearest.distance > (self.radius - TOUCH).max(0.0)) {
+                    Some(Nearest { normal, .. }) if normal.dot(way) >= 0.0 => return None,
+                    touching => {
+                        touching.map(|Nearest { normal, .. }| Hit { fraction: 0.0, normal })
+                    }
+                }
+            }
+        };
         // An edge that is touched from behind its face stops nothing. On a closed solid, the face next to it is
         // touched from the front at the same time, and that one stops the core.
-        let is_from_front = |hit: &Hit| hit.normal.dot(face.normal) > -BEHIND;
-        if let Some(hit) = hit.filter(|hit| hit.time_of_impact > 0.0) {
-            let hit = Hit { fraction: hit.time_of_impact, normal: from_parry(hit.normal1) };
-            return Some(hit).filter(is_from_front).or_else(|| crossing(face, middle, way));
-        }
-        let nearest = hit.and_then(|_| face.nearest(self.bottom, self.top, self.radius + TOUCH));
-        match nearest.filter(|nearest| nearest.distance > (self.radius - TOUCH).max(0.0)) {
-            Some(Nearest { normal, .. }) if normal.dot(way) >= 0.0 => None,
-            Some(Nearest { normal, .. }) => Some(Hit { fraction: 0.0, normal })
-                .filter(is_from_front)
-                .or_else(|| crossing(face, middle, way)),
-            // A capsule can start inside a face, if it came through the back of the face or was placed there. It may then
-            // move freely, as long as its centre does not pass through the face.
-            None => crossing(face, middle, way),
-        }
+        //
+        // There is also no contact if the capsule starts inside the face, because it came through the back or was
+        // placed there. In both cases it may move freely, as long as its centre does not pass through the face.
+        contact.filter(|hit| hit.normal.dot(face.normal) > -BEHIND).or_else(|| {
+            let fraction = face.crossing(middle, middle + way)?;
+            Some(Hit { fraction, normal: face.normal })
+        })
     }
-}
-
-/// Where a moving point passes through a face.
-fn crossing(face: &Face, from: DVec3, way: DVec3) -> Option<Hit> {
-    face.crossing(from, from + way).map(|fraction| Hit { fraction, normal: face.normal })
 }
 
 impl Faces {

@@ -30,7 +30,7 @@ pub(super) fn run(
     networks: &[Network],
     options: &Options,
 ) -> Outcome {
-    let (files, venues): (_, Vec<OnceLock<TraceScene>>) =
+    let (files, trace_scenes): (_, Vec<OnceLock<TraceScene>>) =
         (traces::find(folder)?, scenes.iter().map(|_| OnceLock::new()).collect());
     let played = on_all_cores(files.len(), |number| {
         let file = &files[number];
@@ -39,13 +39,13 @@ pub(super) fn run(
             .iter()
             .position(|scene| parent.is_some_and(|name| *name == *scene.settings().name))
             .unwrap_or(chosen);
-        let venue = venues[index]
+        let trace_scene = trace_scenes[index]
             .get_or_init(|| TraceScene::new(&enforced(&scenes[index]), scenes[index].terrain()));
         let name =
             file.strip_prefix(folder).ok().filter(|name| *name != Path::new("")).unwrap_or(file);
         let play = |frames: Vec<_>| {
             let outcomes = networks.iter().map(|&network| {
-                venue.play(&name.to_string_lossy(), &frames, network, options.seed)
+                trace_scene.play(&name.to_string_lossy(), &frames, network, options.seed)
             });
             outcomes.collect::<Result<Vec<_>, _>>()
         };
@@ -63,7 +63,8 @@ pub(super) fn run(
             total.add(outcome);
         }
     }
-    let used = scenes.iter().zip(&venues).filter(|(_, venue)| venue.get().is_some());
+    let used =
+        scenes.iter().zip(&trace_scenes).filter(|(_, trace_scene)| trace_scene.get().is_some());
     for (scene, _) in
         used.filter(|(scene, _)| scene.settings().body.is_none() && !scene.terrain().is_flat())
     {

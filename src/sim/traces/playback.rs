@@ -73,19 +73,20 @@ struct Playback<'a> {
 }
 
 pub(super) fn play(
-    venue: &TraceScene,
+    trace_scene: &TraceScene,
     name: &str,
     frames: &[Frame],
     network: Network,
     seed: u64,
 ) -> Result<Outcome, String> {
-    let scene = Scene::new(venue.settings.clone(), Arc::clone(&venue.terrain))
+    let scene = Scene::new(trace_scene.settings.clone(), Arc::clone(&trace_scene.terrain))
         .map_err(|error| error.to_string())?;
     let mut rng = Rng::with_seed(seed);
     let mut session =
         Session::new("", Options { spread: rng.f64(), ..Options::new(Hello::default()) });
-    session.keep_terrain(venue.terrain.hash(), &venue.terrain);
-    let on_floor = |frame: &Frame| frame.on_floor.unwrap_or_else(|| stands(venue, frame.position));
+    session.keep_terrain(trace_scene.terrain.hash(), &trace_scene.terrain);
+    let on_floor =
+        |frame: &Frame| frame.on_floor.unwrap_or_else(|| stands(trace_scene, frame.position));
     // The server starts a unit on the ground, and an engine may start one in the air.
     let mut rest = &frames[frames.iter().position(on_floor).unwrap_or(0)..];
     let Some(&frame) = rest.first() else { return Ok(Outcome::default()) };

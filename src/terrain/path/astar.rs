@@ -41,7 +41,7 @@ pub(super) struct AStar {
     goal: Floor,
     /// For a unit that flies, climbing up to this height costs nothing.
     cruise: f64,
-    leaning: f32,
+    heuristic_weight: f32,
     nodes: [FxHashMap<SpanId, Node>; TABLES],
     count: usize,
     /// Ordered by the estimated total cost, and then by the estimated remaining cost. Both are in 1/256 of a cell.
@@ -70,7 +70,7 @@ impl AStar {
             options,
             goal,
             cruise: from.y.max(to.y),
-            leaning: 1.0,
+            heuristic_weight: 1.0,
             nodes: Default::default(),
             count: 1,
             open: [Reverse((0, 0, start.id))].into(),
@@ -79,7 +79,7 @@ impl AStar {
             pruned: false,
         };
         if search.estimate(terrain, start) > EXACT_CELLS {
-            search.leaning = HEURISTIC_WEIGHT;
+            search.heuristic_weight = HEURISTIC_WEIGHT;
         }
         search.nodes[table(start.id)]
             .insert(start.id, Node { before: start.id, cost: 0.0, done: false });
@@ -158,7 +158,11 @@ impl AStar {
                 }
             }
             let fixed = |cells: f32| (cells * 256.0).round() as u32;
-            self.open.push(Reverse((fixed(cost + rest * self.leaning), fixed(rest), next.id)));
+            self.open.push(Reverse((
+                fixed(cost + rest * self.heuristic_weight),
+                fixed(rest),
+                next.id,
+            )));
         });
     }
 

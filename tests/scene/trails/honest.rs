@@ -6,7 +6,7 @@ use waystride::proto::control::event::Kind;
 use waystride::proto::correction::Reason;
 use waystride::terrain::{Body, Terrain};
 
-use super::rig::{Rig, ground, level, p, settings, shape, slab, solid};
+use super::rig::{Rig, face, ground, level, p, settings, shape, slab, solid};
 use crate::commands::Commands;
 use crate::world::{assert_near, field};
 
@@ -117,14 +117,11 @@ fn the_back_of_a_face_stops_nothing_unless_the_level_is_two_sided() {
 
 #[test]
 fn a_character_that_falls_through_the_back_of_a_vault_may_be_pushed_aside() {
-    let vault = |[x1, y1, x2, y2]: [f64; 4]| {
-        format!("v {x1} {y1} 0\nv {x2} {y2} 0\nv {x2} {y2} 10\nv {x1} {y1} 10\nf -4 -3 -2 -1\n")
-    };
     let parts = [
         ground(),
         slab([0.0, 10.0], [0.0, 6.0]),
-        vault([10.0, 4.5, 11.5, 4.0]),
-        vault([11.5, 4.0, 13.0, 2.8]),
+        face([10.0, 4.5, 11.5, 4.0]),
+        face([11.5, 4.0, 13.0, 2.8]),
     ];
     let mut rig = Rig::on(&parts, p(9.0, 6.0, 5.0));
     assert!(rig.run_to(p(11.15, 6.0, 5.0)) && rig.arc(p(0.0, 0.0, 0.0), 0.55));
@@ -137,10 +134,7 @@ fn a_character_that_falls_through_the_back_of_a_vault_may_be_pushed_aside() {
 
 #[test]
 fn a_character_that_passes_the_back_of_a_wall_is_not_stopped_by_the_edge_of_a_ledge_on_its_front() {
-    let face = |[x1, y1, x2, y2]: [f64; 4]| {
-        format!("v {x1} {y1} 0\nv {x1} {y1} 10\nv {x2} {y2} 10\nv {x2} {y2} 0\nf -4 -3 -2 -1\n")
-    };
-    let (wall, ledge) = (face([10.0, 9.0, 10.0, 4.9]), face([10.0, 4.9, 10.5, 4.72]));
+    let (wall, ledge) = (face([10.0, 4.9, 10.0, 9.0]), face([10.5, 4.72, 10.0, 4.9]));
     let parts = [ground(), solid([5.0, 15.0], [6.0, 7.0], [0.0, 10.0], -7.0), wall, ledge];
     let mut rig = Rig::on(&parts, p(6.0, 6.3, 5.0));
     assert!(rig.run_to(p(14.0, 0.7, 5.0)));

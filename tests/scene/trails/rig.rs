@@ -46,6 +46,11 @@ pub fn shape(corner: impl Fn([usize; 3]) -> DVec3) -> String {
     corners.chain(faces).collect()
 }
 
+/// One face from one x and y to another, and from z = 0 to 10. If it goes towards higher x, its front is underneath.
+pub fn face([x1, y1, x2, y2]: [f64; 4]) -> String {
+    format!("v {x1} {y1} 0\nv {x2} {y2} 0\nv {x2} {y2} 10\nv {x1} {y1} 10\nf -4 -3 -2 -1\n")
+}
+
 pub fn ground() -> String {
     slab([0.0, 80.0], [-1.0, 0.0])
 }
