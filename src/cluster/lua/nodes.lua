@@ -2,6 +2,8 @@
 
 -- How long players can still resume after their node is gone.
 local PLAYER_LEASE_LIFE = 120000
+-- For how many milliseconds the count of a removed node is kept.
+local LAST_COUNT_LIFE = 3600 * 1000
 
 -- For `span` milliseconds, no expired node is removed and no scene without a node is assigned.
 local function pause_failover(span)
@@ -17,6 +19,8 @@ local function remove_node(node, why)
   for _, number in ipairs(W.call('SMEMBERS', W.key('seated', node))) do
     W.call('PEXPIRE', W.key('seat', number), PLAYER_LEASE_LIFE)
   end
+  -- The node may join again after another has removed it. Its count then shows whether Valkey has lost data.
+  W.call('SET', W.key('last_count', node), W.number(W.key('node', node), 'count'), 'PX', LAST_COUNT_LIFE)
   for _, kind in ipairs({ 'node', 'templates', 'seated', 'mail' }) do
     W.call('DEL', W.key(kind, node))
   end
@@ -88,7 +92,9 @@ function anyone.join()
   end
 
   local is_new = W.call('HSETNX', W.world, 'format', W.FORMAT)
-  local is_behind = W.describe(before) and W.number(W.key('node', before), 'count') < seen
+  local count = W.describe(before) and W.number(W.key('node', before), 'count')
+    or tonumber(W.call('GET', W.key('last_count', before)))
+  local is_behind = count and count < seen
   if was_valid or is_behind or tonumber(before) > W.number(W.world, 'counter') then
     handle_data_loss(lease)
   elseif W.number(W.world, 'run') == 0 then

@@ -245,6 +245,8 @@ async fn cursors_end_when_valkey_comes_back_older_after_every_lease_has_run_out(
     // A node stops its scenes when a seventh of its lease is still left.
     pause(1000).await;
     tokio::task::block_in_place(|| world.valkey.revive_from(&snapshot));
+    // Only this node knows of the lost write, and the others may run every scene before it has joined again.
+    eventually(async || is_ready(node).await).await;
     node.sees_all_running("").await;
     assert!(world.valkey.units("north").is_empty());
     let again = node.control().subscribe(Subscription { after, ..Subscription::default() }).await;
