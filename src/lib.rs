@@ -51,6 +51,8 @@ mod cluster;
 #[cfg(feature = "server")]
 pub mod config;
 #[cfg(feature = "server")]
+mod copy_on_write;
+#[cfg(feature = "server")]
 pub mod map;
 #[cfg(feature = "server")]
 mod net;
@@ -82,4 +84,10 @@ mod text;
 #[cfg(feature = "server")]
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// The time of day, in milliseconds since 1970.
+#[cfg(feature = "server")]
+fn unix_ms() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }

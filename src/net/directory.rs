@@ -21,6 +21,7 @@ use crate::lock;
 use crate::proto::Closed;
 use crate::proto::closed::Reason;
 use crate::scene::{Absentee, Identity, Login, ResumeToken};
+use crate::store::Store;
 
 struct Entry {
     scene: Arc<Inbox>,
@@ -83,9 +84,22 @@ pub(super) fn number_for(login: &Login) -> Result<u64, Closed> {
 pub(crate) struct Directory {
     tables: Mutex<Tables>,
     scene_started: Notify,
+    /// A single server with snapshots stores who is here, so that a crash brings back nobody who has left.
+    session_store: Option<Arc<Store>>,
 }
 
 impl Directory {
+    pub fn new(session_store: Option<Arc<Store>>) -> Self {
+        Self { session_store, ..Self::default() }
+    }
+
+    /// Call it with the tables locked, so that the writes for one player are in order.
+    fn store_session(&self, number: u64, tokens: impl IntoIterator<Item = ResumeToken>) {
+        if let Some(store) = &self.session_store {
+            store.write_session(number, tokens.into_iter().collect());
+        }
+    }
+
     pub fn open(&self, scene: &Arc<Inbox>) {
         lock(&self.tables).scenes.insert(scene.name.clone(), Arc::clone(scene));
     }
@@ -244,16 +258,18 @@ impl Directory {
     /// Records the tokens that can resume a player after a login: the new one, and the `old` one if
     /// it is still valid.
     pub fn note_tokens(&self, token: ResumeToken, old: Option<ResumeToken>) {
-        if let Some(Entry { player_lease: Some(player_lease), .. }) =
-            lock(&self.tables).players.get(&number(token))
-        {
-            player_lease.set_tokens([token].into_iter().chain(old));
+        let (tables, tokens) = (lock(&self.tables), [token].into_iter().chain(old));
+        match tables.players.get(&number(token)).and_then(|entry| entry.player_lease.as_ref()) {
+            Some(player_lease) => player_lease.set_tokens(tokens),
+            None => self.store_session(number(token), tokens),
         }
     }
 
     /// Forgets a player whose session has ended.
     pub fn release(&self, token: ResumeToken) {
-        lock(&self.tables).players.remove(&number(token));
+        let mut tables = lock(&self.tables);
+        tables.players.remove(&number(token));
+        self.store_session(number(token), []);
     }
 
     /// Forgets a player who is going to another node, and returns its lease.
@@ -287,6 +303,9 @@ impl Directory {
                 return true;
             }
             entry.in_transit |= kept.contains(number);
+            if !entry.in_transit {
+                self.store_session(*number, []);
+            }
             entry.in_transit
         });
     }

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use prost::Message;
 
@@ -28,13 +27,11 @@ pub(crate) struct Recorder {
 }
 
 fn head(scene: &Scene, last_id: Option<u32>) -> Head {
-    let now_ms =
-        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
     Head {
         start: start::write(
             scene.settings(),
             last_id.unwrap_or(0),
-            now_ms.saturating_sub(scene.now_ms()),
+            crate::unix_ms().saturating_sub(scene.now_ms()),
         ),
         snapshot: last_id.is_none().then(|| scene.snapshot()),
     }

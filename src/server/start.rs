@@ -31,7 +31,7 @@ use super::workers::Workers;
 use super::{Server, admin, listeners, watchdog};
 use crate::cluster::{Cluster, NodeLease, Profile, ValkeyStore};
 use crate::config::Config;
-use crate::net::{Admission, ConnectionLimiter, Framing, Gateway, Placement};
+use crate::net::{Admission, ConnectionLimiter, Directory, Framing, Gateway, Placement};
 use crate::proto::control::{NodeInfo, ServerInfo};
 use crate::record::Archive;
 use crate::scene::Scene;
@@ -66,13 +66,16 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
         registry.expect(&scene.settings().name);
     }
     let archive = open_archive(&config, &registry)?.map(Arc::new);
-    let table = Arc::new(SceneTable::new(&config.scenes));
+    let mut table = SceneTable::new(&config.scenes);
     let first_scene = config.scenes.first().map(|scene| scene.settings().name.clone());
     let deployment = match join_cluster(&config, addresses, &registry)? {
         Some(deployment) => deployment,
         None => open_store(&mut config)?,
     };
-    let storage = deployment.storage();
+    if let (Deployment::Alone(store, _), Some(_)) = (&deployment, config.snapshot_period) {
+        table.directory = Directory::new(store.clone()).into();
+    }
+    let (table, storage) = (Arc::new(table), deployment.storage());
     let info = ServerInfo {
         first_scene: first_scene.unwrap_or_default(),
         ..server_info(&config, addresses, storage.cluster.as_deref())

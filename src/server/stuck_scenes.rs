@@ -52,7 +52,10 @@ impl StuckScenes {
     fn abandon(&self, handle: &Arc<SceneHandle>) {
         let lease = handle.scene_lease.as_ref().filter(|it| it.node_lease.is_valid());
         let Some(SceneLease { node_lease, fence, abandoned }) = lease else { return };
-        tracing::error!(scene = &*fence.scene, "a scene is stuck, so it is given to another node");
+        tracing::error!(
+            scene = &*fence.scene,
+            "a scene is stuck, so it is given to another node; the third time in a row, it stops until a node starts"
+        );
         self.counter.increment(1);
         abandoned.cancel();
         self.table.close(handle);

@@ -6,7 +6,6 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use rusqlite::{Connection, OpenFlags};
 
@@ -44,7 +43,7 @@ pub(crate) fn restore(copy: &Path, store: &Path) -> Outcome<Option<PathBuf>> {
     let partial = write_copy(copy, store)?;
     give_to(&owner, &partial)?;
 
-    let stamp = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis();
+    let stamp = crate::unix_ms();
     let kept = store.exists().then(|| beside(store, &format!(".replaced-{stamp}")));
     if let Some(kept) = &kept {
         for suffix in ["-wal", ""].into_iter().filter(|suffix| beside(store, suffix).exists()) {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Fence;
 use crate::grid::Cell;
 use crate::proto::control::Command;
-use crate::scene::Record;
+use crate::scene::{Record, ResumeToken};
 
 /// The change to one stored unit.
 #[derive(Default)]
@@ -65,15 +65,19 @@ impl std::ops::AddAssign for Weights {
 pub(crate) struct Changes {
     pub players: HashMap<String, (Fence, DVec3)>,
     pub scenes: HashMap<Fence, SceneChanges>,
+    /// By player number, the tokens that can resume it. It has none if it has left. A cluster has these in its leases.
+    pub sessions: HashMap<u64, Vec<ResumeToken>>,
+    /// The unit ids that each scene has reserved. A cluster has these in its catalogue.
+    pub last_ids: HashMap<Arc<str>, u32>,
 }
 
 impl Changes {
     pub(super) fn is_empty(&self) -> bool {
-        self.scenes.is_empty()
+        self.scenes.is_empty() && self.sessions.is_empty() && self.last_ids.is_empty()
     }
 
     pub(super) fn is_urgent(&self) -> bool {
-        self.scenes.values().any(|scene| scene.weights.by_command > 0)
+        !self.last_ids.is_empty() || self.scenes.values().any(|scene| scene.weights.by_command > 0)
     }
 
     /// Returns the weights that the records have added.
@@ -110,6 +114,8 @@ impl Changes {
             return;
         }
         self.players.extend(later.players);
+        self.sessions.extend(later.sessions);
+        self.last_ids.extend(later.last_ids);
         for (fence, SceneChanges { units, owners, weights }) in later.scenes {
             let scene = self.scenes.entry(fence).or_default();
             for (key, change) in units {

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use crate::lock;
-use crate::scene::{Record, StoredScene};
+use crate::scene::{Record, ResumeToken, StoredScene};
 pub(crate) use backend::{
     Backend, Contents, Fence, Place, SavedSnapshot, encode_progress, encode_unit,
 };
@@ -103,6 +103,16 @@ impl Store {
             let weights = work.changes.add(fence, records);
             lock(&self.0.backlogs).add(&fence.scene, weights);
         });
+    }
+
+    /// For a single server: stores the tokens that can resume a player, or with none, that it has left.
+    pub fn write_session(&self, number: u64, tokens: Vec<ResumeToken>) {
+        self.add(|work| _ = work.changes.sessions.insert(number, tokens));
+    }
+
+    /// For a single server: stores that a scene may use unit ids up to `last_id`.
+    pub fn reserve_ids(&self, scene: &Arc<str>, last_id: u32) {
+        self.add(|work| _ = work.changes.last_ids.insert(Arc::clone(scene), last_id));
     }
 
     pub fn backlog(&self, scene: &str) -> Backlog {

@@ -1,5 +1,6 @@
 //! The store backend of a single server: a SQLite file, with its tables and migrations.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,7 @@ use super::{
     encode_unit,
 };
 use crate::grid::Cell;
+use crate::scene::ResumeToken;
 
 /// Identifies the file as a Waystride database.
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"WAYS");
@@ -29,6 +31,10 @@ const MIGRATIONS: [&str; 3] = ["
     -- A snapshot's bytes are its parts, in order. SQLite limits the size of one value.
     CREATE TABLE snapshots (scene TEXT NOT NULL, part INTEGER NOT NULL, template TEXT NOT NULL, unix_ms INTEGER NOT NULL,
         bytes BLOB NOT NULL, PRIMARY KEY (scene, part)) STRICT;
+    -- No unit of the scene has had an id above this.
+    CREATE TABLE last_ids (scene TEXT PRIMARY KEY, last_id INTEGER NOT NULL) STRICT;
+    -- The players who are on the server, each with its resume tokens, the newest first.
+    CREATE TABLE sessions (number INTEGER PRIMARY KEY, tokens BLOB NOT NULL) STRICT;
 "];
 const SNAPSHOT_PART_BYTES: usize = 16 << 20;
 
@@ -113,6 +119,9 @@ impl Backend for Sqlite {
         let mut write = || {
             let (transaction, scene) = (self.connection.transaction()?, &*fence.scene);
             transaction.execute("DELETE FROM snapshots WHERE scene = ?", [scene])?;
+            if snapshot.is_none() {
+                transaction.execute("DELETE FROM last_ids WHERE scene = ?", [scene])?;
+            }
             for SavedSnapshot { template, unix_ms, bytes } in snapshot.into_iter() {
                 for (part, bytes) in (0..).zip(bytes.chunks(SNAPSHOT_PART_BYTES)) {
                     let values = params![scene, part, template, *unix_ms as i64, bytes];
@@ -182,6 +191,26 @@ impl Sqlite {
         self.select(query, [], |row| row.get(0))
     }
 
+    /// No unit of a scene that has snapshots has had an id above this.
+    pub fn last_id(&self, scene: &str) -> Result<u32, String> {
+        let query = "SELECT coalesce(max(last_id), 0) FROM last_ids WHERE scene = ?";
+        self.connection.query_row(query, [scene], |row| row.get(0)).map_err(text)
+    }
+
+    /// The resume tokens of the players who were on the server when it ended, by their numbers.
+    pub fn sessions(&self) -> Result<HashMap<u64, Vec<ResumeToken>>, String> {
+        self.select("SELECT number, tokens FROM sessions", [], |row| {
+            let tokens: Vec<u8> = row.get(1)?;
+            let tokens = tokens.as_chunks().0.iter().copied().map(ResumeToken).collect();
+            Ok((row.get::<_, i64>(0)? as u64, tokens))
+        })
+    }
+
+    pub fn end_sessions(&mut self, numbers: impl Iterator<Item = u64>) -> Result<(), String> {
+        let sessions = numbers.map(|number| (number, Vec::new())).collect();
+        self.commit(&Changes { sessions, ..Changes::default() }).map_err(text)
+    }
+
     /// The last positions of up to `count` players whose keys come after `after`, in key order.
     pub fn players(&self, after: &str, count: usize) -> Result<Vec<(String, Place)>, String> {
         let query = "SELECT scene, x, y, z, key FROM players WHERE key > ? ORDER BY key LIMIT ?";
@@ -195,6 +224,16 @@ impl Sqlite {
         };
         for (key, (Fence { scene, .. }, DVec3 { x, y, z })) in &changes.players {
             run("REPLACE INTO players VALUES (?, ?, ?, ?, ?)", params![key, &**scene, x, y, z])?;
+        }
+        for (&number, tokens) in &changes.sessions {
+            let (number, tokens) = (number as i64, tokens.iter().flat_map(|token| token.0));
+            match &tokens.collect::<Vec<u8>>()[..] {
+                [] => run("DELETE FROM sessions WHERE number = ?", params![number])?,
+                tokens => run("REPLACE INTO sessions VALUES (?, ?)", params![number, tokens])?,
+            }
+        }
+        for (scene, last_id) in &changes.last_ids {
+            run("REPLACE INTO last_ids VALUES (?, ?)", params![&**scene, last_id])?;
         }
         let units = changes.scenes.iter().flat_map(|(fence, changes)| {
             changes.units.iter().map(|(key, change)| (&*fence.scene, key, change))

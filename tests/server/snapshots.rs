@@ -292,6 +292,34 @@ async fn after_a_crash_all_that_was_acknowledged_is_on_top_of_the_snapshot() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn after_a_crash_a_kicked_player_stays_out_and_a_resumed_one_keeps_its_new_token() {
+    let more = format!("{STORE}\nsnapshots.every = \"24h\"");
+    let (mut serve, folder) = waystride(Some(&format!("{CONFIG}{more}")), &[]);
+    let server = crate::start(&more, folder.path());
+    let (ada, bo) = (join(&server, ticket("ada", |_| ())).await, join(&server, hello()).await);
+    server.shutdown().await;
+    let resume = |old: &Connection| Hello { resume: old.welcome().resume.clone(), ..hello() };
+
+    let (process, address, mut control) = launch(&mut serve).await;
+    let bo = Connection::join(&address, resume(&bo)).await.unwrap();
+    let far = Teleport { position: Some(DVec3::new(70.0, 0.0, 70.0).into()) };
+    // The answer to the second batch shows that all before it has been stored.
+    for commands in
+        [vec![Command::on("ada", far), Command::on("ada", Kick::default())], vec![hut("a", 1)]]
+    {
+        control.execute(Batch { commands, ..Batch::default() }).await.unwrap();
+    }
+    drop(process);
+
+    let (_process, address, _) = launch(&mut serve).await;
+    let back = Connection::join(&address, resume(&bo)).await.unwrap();
+    assert_eq!(back.welcome().unit, bo.welcome().unit);
+    assert!(Connection::join(&address, resume(&ada)).await.is_err());
+    let ada = Connection::join(&address, ticket("ada", |_| ())).await.unwrap();
+    assert_eq!(ada.welcome().position.map(DVec3::from), far.position.map(DVec3::from));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_damaged_snapshot_gives_way_to_the_store() {
     let (folder, config) = (tempfile::tempdir().unwrap(), format!("{STORE}\nsnapshots = {{}}"));
     let server = start(&config, folder.path(), 1).await;
@@ -349,6 +377,9 @@ async fn a_reload_takes_up_an_edited_map_while_players_stay() {
     let mut ada: Connection = crate::rig::attach(&server, login).await;
     run(&server, "raid", fight()).await;
     let (before, old) = (state(&server, "raid").await, ada.welcome().clone());
+    let watch = WatchRequest { scene: "raid".into(), ..WatchRequest::default() };
+    let mut watcher = server.control().watch(watch).await.unwrap();
+    watcher.next().await.unwrap();
 
     save(r#"<object id="2" x="4" y="4" width="3" height="3"/>"#);
     let reloaded = server.control().reload().await.unwrap();
@@ -365,6 +396,8 @@ async fn a_reload_takes_up_an_edited_map_while_players_stay() {
         new.terrain_hash
     );
     sync(&mut ada).await;
+    // A watcher has the old terrain, so its stream ends.
+    while watcher.next().await.is_ok() {}
 
     bo.wait_for(|it| matches!(it, Kind::Welcome(_)).then_some(())).await.unwrap();
     let goal = Some((DVec3::from(bo.welcome().position.unwrap()) + DVec3::X).into());

@@ -115,6 +115,9 @@ function anyone.join()
     W.call('SADD', W.key('templates', node), template)
     W.add_scene(template, template, 'it has been started')
   end
+  if before == '0' then
+    W.retry_stopped_scenes()
+  end
   return { node, is_new }
 end
 

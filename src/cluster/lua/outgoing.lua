@@ -48,8 +48,7 @@ end
 function handlers.abandon_scene(node)
   local name, fence, players = W.take(), W.take(), W.take()
   if W.owns(node, name, fence) then
-    W.orphan(name, 'it was stuck on its node', players)
-    W.reassign(name, node, '')
+    W.abandon_scene(name, node, players)
   end
 end
 

@@ -2,6 +2,8 @@
 
 -- The load of an empty scene, counted in players.
 local SCENE_LOAD = 10
+-- A scene is stopped if it is stuck this many times, each within `STUCK_MEMORY` milliseconds of the last.
+local MOST_TIMES_STUCK, STUCK_MEMORY = 3, 3600 * 1000
 
 local candidates, has_silent
 
@@ -94,6 +96,31 @@ function W.reassign(name, from, to)
   if candidate then
     W.assign(name, candidate)
   end
+end
+
+-- Takes a stuck scene from its node. Each time blocks one thread of a node, so it is not passed on for ever.
+function W.abandon_scene(name, node, players)
+  local key = W.key('scene', name)
+  local times = W.now - W.number(key, 'stuck_at') < STUCK_MEMORY and W.number(key, 'stuck') + 1 or 1
+  W.call('HSET', key, 'stuck', times, 'stuck_at', W.now)
+  W.orphan(name, 'it was stuck on its node', players)
+  if times > 1 then
+    -- The snapshot may be the cause.
+    W.call('DEL', W.key('snapshot', name))
+  end
+  if times < MOST_TIMES_STUCK then
+    W.reassign(name, node, '')
+  elseif W.call('HGET', key, 'template') == name then
+    W.call('SMOVE', W.key('orphans'), W.key('stopped'), name)
+  else
+    W.forget_scene(name)
+  end
+end
+
+-- A node that has just started may have a fix, so the scenes that kept getting stuck are tried again.
+function W.retry_stopped_scenes()
+  W.call('SUNIONSTORE', W.key('orphans'), W.key('orphans'), W.key('stopped'))
+  W.call('DEL', W.key('stopped'))
 end
 
 local function is_known(template)

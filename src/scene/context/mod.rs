@@ -182,12 +182,6 @@ impl SceneContext {
         self.spawn = spawn;
     }
 
-    /// Works the spawn point out again for settings that may have changed. `map` has no shut doors or obstacles.
-    pub fn take_spawn_from(&mut self, map: &Terrain) {
-        let spawn = self.settings.spawn.map(|spawn| map.snap(map.on_ground(spawn)));
-        self.spawn = spawn.or_else(|| map.default_spawn()).unwrap_or(self.spawn);
-    }
-
     /// The open place nearest to a position, or else the spawn point.
     pub fn open_place(&self, position: Option<DVec3>) -> DVec3 {
         let open = |position| self.terrain.nearest_open(position);

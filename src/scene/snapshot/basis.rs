@@ -1,5 +1,6 @@
 //! What a scene's state depends on, of its settings and its map.
 
+use glam::DVec3;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh64::Xxh64;
 
@@ -26,6 +27,7 @@ pub(super) struct Basis {
     /// Without their properties.
     zones: Vec<Zone>,
     npcs: Vec<Npcs>,
+    spawn: Option<DVec3>,
 }
 
 impl Basis {
@@ -51,12 +53,13 @@ impl Basis {
             body: settings.body,
             zones: settings.zones.iter().map(bare).collect(),
             npcs: settings.npcs.clone(),
+            spawn: settings.spawn,
         }
     }
 
     /// As much of the old settings as it takes to describe the old units.
     pub fn settings(&self) -> Settings {
-        let Self { name, rules, body, zones, npcs, .. } = self.clone();
-        Settings { rules, body, zones, npcs, ..Settings::new(name) }
+        let Self { name, rules, body, zones, npcs, spawn, .. } = self.clone();
+        Settings { rules, body, zones, npcs, spawn, ..Settings::new(name) }
     }
 }

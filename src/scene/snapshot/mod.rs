@@ -58,10 +58,9 @@ impl Snapshot {
         Ok(Self { scene, basis: Some(basis) })
     }
 
-    /// Makes sure that no new unit gets an id up to `last_id`, or one of the next `count` after the snapshot's own.
-    pub(crate) fn skip_ids(&mut self, last_id: u32, count: u32) {
-        let last_id = last_id.max(self.scene.last_id().saturating_add(count));
-        self.scene.units.set_last_id(last_id);
+    /// Makes sure that no new unit gets an id up to `last_id`.
+    pub(crate) fn skip_ids(&mut self, last_id: u32) {
+        self.scene.units.set_last_id(last_id.max(self.scene.last_id()));
     }
 
     fn basis(&self) -> Basis {
@@ -79,12 +78,19 @@ impl Snapshot {
     /// If not, it is fitted to the new map and settings. Units keep their ids and all that commands have set on them, and
     /// start from the nearest open ground. Each client is sent a new Welcome. Projectiles end.
     pub fn restore(self, settings: Settings, map: Arc<Terrain>) -> Result<Scene, SceneError> {
+        self.restore_or_fit(settings, map).map(|(scene, _)| scene)
+    }
+
+    /// As [`restore`](Self::restore). Also returns whether it had to be fitted.
+    pub(crate) fn restore_or_fit(
+        self,
+        settings: Settings,
+        map: Arc<Terrain>,
+    ) -> Result<(Scene, bool), SceneError> {
         if self.matches(&settings, &map) {
-            let mut scene = self.restore_exactly(settings, &map)?;
-            scene.context.take_spawn_from(&map);
-            Ok(scene)
+            Ok((self.restore_exactly(settings, &map)?, false))
         } else {
-            fitting::fit(*self.scene, settings, map)
+            Ok((fitting::fit(*self.scene, settings, map)?, true))
         }
     }
 
@@ -92,7 +98,7 @@ impl Snapshot {
     pub(crate) fn restore_recorded(self, mut settings: Settings, map: &Terrain) -> Option<Scene> {
         let mut exact = self.basis().settings();
         exact.rules.retune(&settings.rules);
-        (settings.rules, settings.body) = (exact.rules, exact.body);
+        (settings.rules, settings.body, settings.spawn) = (exact.rules, exact.body, exact.spawn);
         self.matches(&settings, map).then(|| self.restore_exactly(settings, map).ok())?
     }
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{CommandError, require};
 use super::io::UnitId;
+use crate::copy_on_write::CopyOnWrite;
 use crate::proto::Enter;
 use crate::proto::control::UnitRef;
 use crate::table::{Key, Slots, UnitSlot};
@@ -29,10 +30,10 @@ struct Unit {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Units {
-    all: Slots<Unit>,
-    slots: FxHashMap<UnitId, UnitSlot>,
-    keys: Labels,
-    lists: UnitLists,
+    all: CopyOnWrite<Slots<Unit>>,
+    slots: CopyOnWrite<FxHashMap<UnitId, UnitSlot>>,
+    keys: CopyOnWrite<Labels>,
+    lists: CopyOnWrite<UnitLists>,
     last_id: u32,
     /// Units that were removed in this tick. They keep their slots until their Leave has been sent.
     removed: Vec<UnitSlot>,
@@ -67,8 +68,9 @@ impl Units {
 
     pub fn remove(&mut self, slot: UnitSlot) {
         self.keys.set(slot, "");
-        self.slots.remove(&self.id(slot));
-        self.lists.remove(self.id(slot), &self.profile(slot).names().kind);
+        let (id, kind) = (self.id(slot), self.profile(slot).names().kind);
+        self.slots.remove(&id);
+        self.lists.remove(id, &kind);
         self.all[slot.index()].is_removed = true;
         self.removed.push(slot);
     }
@@ -152,7 +154,8 @@ impl Units {
     /// Also takes it out of the lists, so that no query finds it.
     pub fn mark_projectile(&mut self, slot: UnitSlot) {
         self.all[slot.index()].is_projectile = true;
-        self.lists.remove(self.id(slot), &self.profile(slot).names().kind);
+        let (id, kind) = (self.id(slot), self.profile(slot).names().kind);
+        self.lists.remove(id, &kind);
     }
 
     /// How the game can name a unit: by its key, or else by its id.
@@ -181,8 +184,9 @@ impl Units {
         }
         let old =
             std::mem::replace(&mut self.all[slot.index()].profile, EncodedProfile::new(profile)?);
-        self.lists.remove(self.id(slot), &old.names().kind);
-        self.lists.add(self.id(slot), &profile.kind);
+        let id = self.id(slot);
+        self.lists.remove(id, &old.names().kind);
+        self.lists.add(id, &profile.kind);
         if is_new_key {
             self.keys.set(slot, &profile.key);
         }

@@ -21,10 +21,11 @@ use serde::{Deserialize, Serialize};
 
 use super::context::SceneContext;
 use crate::aoi::{Block, Bounds, Tower, Towers};
+use crate::copy_on_write::PagedTable;
 use crate::motion::{GaitState, Motion, Plan, Route};
 use crate::prefetch::prefetch;
 use crate::proto::Gait;
-use crate::table::{Table, UnitSlot};
+use crate::table::UnitSlot;
 pub(super) use decks::{Aboard, DeckUnit};
 use history::{History, RewindBounds};
 pub(super) use kinematics::{Kinematics, Pose};
@@ -45,7 +46,7 @@ pub(super) struct MotionChange {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct World {
-    units: Table<UnitSlot, Kinematics>,
+    units: PagedTable<UnitSlot, Kinematics>,
     towers: Towers,
     timers: TimerWheel,
     rewind_bounds: RewindBounds,
@@ -58,7 +59,7 @@ pub(super) struct World {
 impl World {
     pub fn new(towers: Towers) -> Self {
         Self {
-            units: Table::default(),
+            units: PagedTable::default(),
             towers,
             timers: TimerWheel::new(),
             rewind_bounds: RewindBounds::default(),
@@ -433,7 +434,8 @@ impl World {
     pub fn prefetch(&self, slots: &[UnitSlot]) {
         prefetch(slots, |slot| {
             let unit = &self.units[slot];
-            (unit.motion.sample_fields(), unit.pose.facing, unit.history.len())
+            let is_shared = self.units.is_shared(slot);
+            (unit.motion.sample_fields(), unit.pose.facing, unit.history.len(), is_shared)
         });
         prefetch(slots, |slot| self.towers.tower(slot));
         self.timers.prefetch(slots);

@@ -1,9 +1,9 @@
 //! Reads the scenes of a single server from its store, before any client can connect.
 
 use crate::scene::{Scene, Settings};
-use crate::server::task::recovery::{Recovered, UsedIds};
+use crate::server::task::recovery::Recovered;
 use crate::server::task::spawner::{Source, StartParams};
-use crate::store::{Backend, Fence, SavedSnapshot, Sqlite};
+use crate::store::{Backend, Fence, Sqlite};
 
 /// The scenes to start, in order: the `configured` ones, and the instances that have snapshots.
 ///
@@ -14,7 +14,7 @@ pub(in crate::server) fn load(
     configured: Vec<Scene>,
     has_snapshots: bool,
 ) -> Result<Vec<(Scene, StartParams)>, String> {
-    let mut recovered = Vec::new();
+    let (mut recovered, mut sessions) = (Vec::new(), file.sessions()?);
     for name in file.scenes_with_snapshots()? {
         let saved = if has_snapshots { file.snapshot(&name)? } else { None };
         let fence = Fence { scene: name.as_str().into(), number: 0 };
@@ -29,7 +29,7 @@ pub(in crate::server) fn load(
                 let scene = Recovered::new(
                     &saved,
                     stored,
-                    UsedIds::Unknown,
+                    file.last_id(&name)?,
                     settings.clone(),
                     template.map(),
                 );
@@ -40,20 +40,16 @@ pub(in crate::server) fn load(
             }
             _ => None,
         };
-        if let Some(((empty, scene), saved)) = found {
-            // Another crash must not go back to before the skipped ids.
-            let saved = SavedSnapshot { bytes: scene.encode(), ..saved };
-            if let Err(error) = file.write_snapshot(&fence, Some(&saved)) {
-                tracing::warn!(scene = name, error, "cannot save a snapshot");
-            }
-            let (last_id, template) = (scene.last_id(), saved.template);
+        if let Some(((empty, mut scene), saved)) = found {
+            scene.claim_sessions(&mut sessions);
             let source = Source::Snapshot(scene.into());
-            recovered.push((empty, StartParams { source, last_id, ..StartParams::new(&template) }));
+            recovered.push((empty, StartParams { source, ..StartParams::new(&saved.template) }));
         } else {
             tracing::warn!(scene = name, "a snapshot is not used, and is removed");
             file.write_snapshot(&fence, None)?;
         }
     }
+    file.end_sessions(sessions.into_keys())?;
     let mut fresh = Vec::new();
     for scene in configured {
         let name = &scene.settings().name;

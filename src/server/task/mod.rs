@@ -59,8 +59,7 @@ const FEW_INPUTS: usize = 8;
 const LAST_COMMANDS: Duration = Duration::from_secs(2);
 /// The most logins that a scene takes in a second. The rest wait for their turn.
 const LOGINS_A_SECOND: usize = 2560;
-/// In a cluster, this many unit ids are reserved before they are used. If the node dies, the
-/// scene's next node then reuses none.
+/// This many unit ids are reserved before they are used, so that a scene reuses none after a crash.
 const SPARE_IDS: u32 = 1024;
 
 /// The embedding program's hook, and the events for its next call.
@@ -316,8 +315,8 @@ impl SceneTask {
     /// Another scene or node may take over this scene or its players. It must find everything saved, and
     /// a scene that moves must reach its new node before its players do.
     fn save_and_hand_over(&mut self, transfers: PublishedTransfers, players: usize) {
-        self.save(self.is_moving());
         self.reserve_ids();
+        self.save(self.is_moving());
         self.release_lease(players);
         self.connections.release_ended_sessions(&mut self.scene);
         self.connections.finish_transfers(transfers);
@@ -325,11 +324,13 @@ impl SceneTask {
 
     fn reserve_ids(&mut self) {
         let needed = self.scene.last_id().saturating_add(SPARE_IDS);
-        if let Some(SceneLease { node_lease, fence, .. }) =
-            self.handle.scene_lease.as_ref().filter(|_| needed > self.reserved_id)
-        {
+        if needed > self.reserved_id {
             self.reserved_id = needed.saturating_add(SPARE_IDS);
-            node_lease.reserve_ids(fence, self.reserved_id);
+            if let Some(SceneLease { node_lease, fence, .. }) = &self.handle.scene_lease {
+                node_lease.reserve_ids(fence, self.reserved_id);
+            } else if let Some(saver) = self.snapshots.as_ref().filter(|it| it.is_periodic()) {
+                saver.reserve_ids(self.reserved_id);
+            }
         }
     }
 

@@ -11,20 +11,9 @@ use crate::cluster::{Adopted, TICKET_LIFE};
 use crate::net::number;
 use crate::proto::control::RestorePoint;
 use crate::record::LiveScene;
-use crate::scene::{Absentee, Scene, Settings, Snapshot, StoredScene};
+use crate::scene::{Absentee, ResumeToken, Scene, Settings, Snapshot, StoredScene};
 use crate::store::SavedSnapshot;
 use crate::terrain::Terrain;
-
-/// The game may hold the ids of units that came after a snapshot, so no new unit gets those.
-#[derive(Clone, Copy)]
-pub(in crate::server) enum UsedIds {
-    UpTo(u32),
-    /// A single server keeps no count of them.
-    Unknown,
-}
-
-/// This many ids are skipped if the used ones are not known.
-const SKIPPED_IDS: u32 = 100_000;
 
 /// A scene that has been made from a snapshot, and that has not run yet.
 pub(in crate::server) struct Recovered {
@@ -35,10 +24,12 @@ pub(in crate::server) struct Recovered {
 
 impl Recovered {
     /// Makes the scene, with what has been `stored` since on top. It may take long. A snapshot that cannot be used is logged.
+    ///
+    /// The game may hold the ids of units that came after the snapshot, so no new unit gets one up to `last_id`.
     pub fn new(
         saved: &SavedSnapshot,
         stored: Option<StoredScene>,
-        used_ids: UsedIds,
+        last_id: u32,
         settings: Settings,
         map: Arc<Terrain>,
     ) -> Option<Self> {
@@ -46,18 +37,16 @@ impl Recovered {
             (settings.name.clone(), settings.grace_ms.max(2 * TICKET_LIFE.as_millis() as u64));
         let recover = || {
             let mut snapshot = Snapshot::decode(&saved.bytes).map_err(|error| error.to_string())?;
-            match used_ids {
-                UsedIds::UpTo(last_id) => snapshot.skip_ids(last_id, 0),
-                UsedIds::Unknown => snapshot.skip_ids(0, SKIPPED_IDS),
-            }
+            snapshot.skip_ids(last_id);
             let point = RestorePoint { time_ms: snapshot.time_ms(), unix_ms: saved.unix_ms };
-            if !snapshot.matches(&settings, &map) {
+            let (mut scene, is_fitted) =
+                snapshot.restore_or_fit(settings, map).map_err(|error| error.to_string())?;
+            if is_fitted {
                 tracing::info!(
                     scene = name,
                     "the map or the settings have changed, so the snapshot is fitted to them"
                 );
             }
-            let mut scene = snapshot.restore(settings, map).map_err(|error| error.to_string())?;
             let players = scene.await_clients(grace_ms);
             if let Some(stored) = stored {
                 scene.set_store_error(None);
@@ -78,12 +67,16 @@ impl Recovered {
             .ok()
     }
 
-    pub fn encode(&self) -> Vec<u8> {
-        self.scene.snapshot().encode()
-    }
-
-    pub fn last_id(&self) -> u32 {
-        self.scene.last_id()
+    /// For a single server. Keeps the players whose `sessions` have not ended, and takes those sessions.
+    pub fn claim_sessions(&mut self, sessions: &mut HashMap<u64, Vec<ResumeToken>>) {
+        self.players.retain(|player| {
+            let tokens = sessions.remove(&number(player.token));
+            match &tokens {
+                Some(tokens) => self.scene.set_tokens(player.hero, tokens),
+                None => self.scene.forget_player(player.hero),
+            }
+            tokens.is_some()
+        });
     }
 }
 
@@ -108,8 +101,8 @@ impl SceneTask {
             // A scene that is carried has stored nothing since.
             let stored = if cause == Cause::Carried { None } else { self.load_stored().await? };
             let (settings, map) = self.template_for_scene();
-            let used_ids = UsedIds::UpTo(if cause == Cause::Carried { 0 } else { last_id });
-            let recover = move || Recovered::new(&saved, stored, used_ids, settings, map);
+            let last_id = if cause == Cause::Carried { 0 } else { last_id };
+            let recover = move || Recovered::new(&saved, stored, last_id, settings, map);
             recovered =
                 tokio::task::spawn_blocking(recover).await.map_err(|error| error.to_string())?;
         }

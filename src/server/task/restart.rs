@@ -164,6 +164,8 @@ impl SceneTask {
             let may_have_one = saver.is_periodic() || first.is_some();
             if may_have_one && !(is_recovered && saver.is_periodic()) {
                 let discarded = saver.discard().await;
+                // A single server's store has now forgotten the reserved ids too.
+                self.reserved_id = 0;
                 discarded.or_else(|error| if is_recovered { Ok(()) } else { Err(error) })?;
             }
         }

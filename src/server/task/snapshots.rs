@@ -1,7 +1,7 @@
 //! Saves a scene's snapshots. Only the copying is done between its ticks.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use metrics::Counter;
 use tokio::task::JoinHandle;
@@ -38,6 +38,10 @@ impl SnapshotSaver {
 
     pub fn is_periodic(&self) -> bool {
         self.period.is_some()
+    }
+
+    pub fn reserve_ids(&self, last_id: u32) {
+        self.store.reserve_ids(&self.fence.scene, last_id);
     }
 
     /// The scene's latest snapshot.
@@ -79,8 +83,7 @@ impl SnapshotSaver {
     }
 
     fn begin(&mut self, scene: &Scene) {
-        let unix_ms =
-            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        let unix_ms = crate::unix_ms();
         let (store, fence, template) =
             (Arc::clone(&self.store), self.fence.clone(), self.template.clone());
         let (snapshot, counters) = (scene.snapshot(), self.counters.clone());

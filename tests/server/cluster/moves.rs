@@ -1,8 +1,8 @@
 //! Scenes that go on from their snapshots on other nodes, and a cluster that looks after itself.
 
 use std::net::TcpListener;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use waystride::client::{Client, Connection, Options};
@@ -265,6 +265,38 @@ async fn a_stuck_scene_is_taken_over_with_its_players_and_has_no_effect_when_it_
     assert!(late.await.unwrap().is_err() && valkey.units("field").is_empty());
     assert_eq!(crate::order(&a, "field", Command::on("wolf", Describe {})).await.units[0].id, wolf);
     assert_eq!(crate::rig::metric(&a, "waystride_stuck_scenes_total"), 1.0);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 5)]
+#[ignore = "needs valkey-server"]
+async fn a_scene_that_keeps_getting_stuck_loses_its_snapshot_and_then_waits_for_a_new_node() {
+    let (valkey, is_stuck) = (Valkey::start(), Arc::new(AtomicBool::new(false)));
+    let (flag, had_wolf) = (Arc::clone(&is_stuck), Arc::new(Mutex::new(Vec::new())));
+    let noted = Arc::clone(&had_wolf);
+    let a = node_with_hook(&valkey, "a", "stuck_after = 2", move |scene| {
+        if scene.settings().name == "field" && flag.load(Relaxed) {
+            noted.lock().unwrap().push(scene.find("wolf").is_some());
+            while flag.load(Relaxed) {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        }
+    });
+    eventually(async || nodes_of_scenes(&a).await == ["a", "a"]).await;
+    crate::order(&a, "field", Command::new(spawn("wolf", 1.0))).await;
+    let count = |name| crate::rig::metric(&a, name);
+    let before = count("waystride_snapshots_total{outcome=\"done\"}");
+    eventually(async || count("waystride_snapshots_total{outcome=\"done\"}") > before + 3.0).await;
+
+    is_stuck.store(true, Relaxed);
+    for times in [1.0, 2.0, 3.0] {
+        eventually(async || count("waystride_stuck_scenes_total") >= times).await;
+    }
+    pause(1500).await;
+    is_stuck.store(false, Relaxed);
+    assert_eq!(*had_wolf.lock().unwrap(), [true, true, false]);
+    assert_eq!(nodes_of_scenes(&a).await, ["a"]);
+    let b = node_with_hook(&valkey, "b", "stuck_after = 60", |_| ());
+    eventually(async || nodes_of_scenes(&b).await.len() == 2).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 3)]
