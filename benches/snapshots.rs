@@ -23,6 +23,10 @@ use waystride::scene::{
 use waystride::server::Server;
 use waystride::terrain::{Terrain, lift};
 
+/// As in the `waystride` command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const MOVES: usize = 50;
 const BOTS: usize = 1000;
 const CHASERS_A_BOT: usize = 10;

@@ -1,16 +1,25 @@
 //! Times tower upkeep and the whole tick, spread out and crowded, with no sockets.
+//!
+//! With the argument `cores`, it times a scene of 50,000 players on one thread and on two instead.
 
 mod support;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, SamplingMode};
 use support::{Crowd, Upkeep};
 use waystride::grid::Grid;
 use waystride::proto::{Closed, Move, client_frame::Request, pack_route};
-use waystride::scene::{ClientId, Input, Login, Occurrence, Output, ResumeToken, Scene, Settings};
+use waystride::scene::{
+    ClientId, Input, Login, Occurrence, Output, ResumeToken, Scene, Settings, TickFrames,
+};
 use waystride::terrain::{Terrain, lift};
+
+/// As in the `waystride` command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const TICK_MS: u64 = 50;
 
@@ -19,11 +28,21 @@ fn spread(players: usize) -> f64 {
     (players as f64 * 420.0).sqrt().ceil()
 }
 
-struct Discard;
+/// Reads all the bytes, in place of a socket.
+#[derive(Default)]
+struct Checksum(AtomicU64);
 
-impl Output for Discard {
-    fn send(&mut self, _: ClientId, frames: &[u8]) {
-        std::hint::black_box(frames);
+impl Output for Checksum {
+    fn send(&mut self, client: ClientId, _: &[u8]) {
+        panic!("{client:?} has left");
+    }
+
+    fn send_all(&mut self, frames: &TickFrames) {
+        frames.in_parallel(|part| {
+            let hashes =
+                part.iter().map(|(client, frames)| xxhash_rust::xxh64::xxh64(frames, client.0));
+            self.0.fetch_add(hashes.fold(0, u64::wrapping_add), Relaxed);
+        });
     }
 
     fn close(&mut self, _: ClientId, closed: Option<Closed>) {
@@ -35,29 +54,32 @@ struct Game {
     scene: Scene,
     crowd: Crowd,
     now_ms: u64,
+    sent: Checksum,
 }
 
 impl Game {
-    fn new(players: usize, side: f64) -> Self {
+    fn new(players: usize, side: f64, threads: usize) -> Self {
         let mut settings = Settings::new("bench");
+        settings.threads = threads;
         settings.rules.sprint_distance = f64::MAX;
         let terrain = Terrain::open(Grid::new(side as u32, side as u32, 1.0).unwrap());
         let (mut scene, crowd) =
             (Scene::new(settings, Arc::new(terrain)).unwrap(), Crowd::new(players, side));
         scene.advance(TICK_MS);
         for (client, &position) in (0_u64..).zip(&crowd.positions) {
-            let login = Login::guest(format!("bot {client}")).at(lift(position, 0.0));
+            let mut login = Login::guest(format!("bot {client}")).at(lift(position, 0.0));
+            login.compact = true;
             let token = ResumeToken(std::array::from_fn(|index| client.to_le_bytes()[index % 8]));
             scene.apply(ClientId(client), Input::Join(login, token));
         }
-        scene.publish(&mut Discard);
-        let mut game = Self { scene, crowd, now_ms: TICK_MS };
+        scene.publish(&mut Checksum::default());
+        let mut game = Self { scene, crowd, now_ms: TICK_MS, sent: Checksum::default() };
         (0..100).for_each(|_| _ = game.tick());
         game
     }
 
-    /// Returns the time that the scene took, which leaves out making up the requests.
-    fn tick(&mut self) -> Duration {
+    /// Returns the time that the scene took before `publish`, and in all. That leaves out making up the requests.
+    fn tick(&mut self) -> [Duration; 2] {
         let mut requests = Vec::new();
         self.crowd.step(|index, from, to| {
             let route = pack_route([lift(from, 0.0), lift(to, 0.0)]).collect();
@@ -69,8 +91,9 @@ impl Game {
         let started = Instant::now();
         self.scene.advance(self.now_ms);
         requests.into_iter().for_each(|(client, input)| self.scene.apply(client, input));
-        self.scene.publish(&mut Discard);
-        let elapsed = started.elapsed();
+        let before_publish = started.elapsed();
+        self.scene.publish(&mut self.sent);
+        let elapsed = [before_publish, started.elapsed()];
         assert!(
             !self
                 .scene
@@ -89,7 +112,33 @@ impl Game {
     }
 }
 
+/// The two scenes take turns. It prints a line of JSON for each round, with mean times in milliseconds.
+fn cores() {
+    const TICKS: u32 = 100;
+    let mut games = [1, 2].map(|threads| Game::new(50_000, spread(50_000), threads));
+    for _ in 0..5 {
+        let [[before_publish, one], [before_publish_on_two, two]] = games.each_mut().map(|game| {
+            let ticks: Vec<_> = (0..TICKS).map(|_| game.tick()).collect();
+            [0, 1].map(|part| {
+                (ticks.iter().map(|it| it[part]).sum::<Duration>() / TICKS).as_secs_f64() * 1000.0
+            })
+        });
+        // Two threads halve the part of `publish` that they share. Any cost of sharing counts as not shared.
+        let publish = [one - before_publish, two - before_publish_on_two];
+        let serial = before_publish + (2.0 * publish[1] - publish[0]).clamp(0.0, publish[0]);
+        println!(
+            "{}",
+            serde_json::json!({ "one_ms": one, "two_ms": two, "requests_ms": before_publish, "serial_ms": serial })
+        );
+    }
+    games.iter().for_each(Game::assert_in_step);
+    assert_eq!(games[0].sent.0.load(Relaxed), games[1].sent.0.load(Relaxed), "the bytes differ");
+}
+
 fn main() {
+    if std::env::args().any(|word| word == "cores") {
+        return cores();
+    }
     let mut criterion = Criterion::default().configure_from_args();
     let mut group = criterion.benchmark_group("towers");
     for (name, watchers, side) in [
@@ -118,9 +167,9 @@ fn main() {
         ("10000 spread", 10_000, spread(10_000)),
         ("2000 on 150 m", 2000, 150.0),
     ] {
-        let mut game = Game::new(players, side);
+        let mut game = Game::new(players, side, 1);
         group.bench_function(name, |bencher| {
-            bencher.iter_custom(|ticks| (0..ticks).map(|_| game.tick()).sum())
+            bencher.iter_custom(|ticks| (0..ticks).map(|_| game.tick()[1]).sum())
         });
         game.assert_in_step();
     }

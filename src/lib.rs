@@ -57,6 +57,8 @@ pub mod map;
 #[cfg(feature = "server")]
 mod net;
 #[cfg(feature = "server")]
+mod parallel;
+#[cfg(feature = "server")]
 mod physics;
 #[cfg(feature = "server")]
 mod prefetch;
@@ -90,4 +92,10 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 #[cfg(feature = "server")]
 fn unix_ms() -> u64 {
     std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
+
+/// How many cores this process may use.
+#[cfg(feature = "server")]
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }

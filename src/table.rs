@@ -64,6 +64,24 @@ impl<K: Key, T> Table<K, T> {
         &mut self.0[key.index()]
     }
 
+    /// How many keys it has values for.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Adds default values until it has at least `len`.
+    pub fn grow(&mut self, len: usize)
+    where
+        T: Default,
+    {
+        self.0.resize_with(len.max(self.0.len()), T::default);
+    }
+
+    /// The values, in the order of their keys and in parts of a size.
+    pub fn chunks_mut(&mut self, size: usize) -> std::slice::ChunksMut<'_, T> {
+        self.0.chunks_mut(size)
+    }
+
     /// Sets the value for a key that has been used before, or for the lowest key that has not.
     pub fn put(&mut self, key: K, value: T) {
         if key.index() == self.0.len() {

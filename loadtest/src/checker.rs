@@ -17,6 +17,7 @@ use waystride::terrain::ground_distance;
 
 use crate::audit::ViewSample;
 use crate::history::Sent;
+use crate::stalls::Stalls;
 use crate::swarm::Swarm;
 use crate::util::lock;
 
@@ -46,6 +47,7 @@ pub struct BotChecker {
     unechoed: VecDeque<(DVec3, Instant)>,
     last_sample: u64,
     counted_bytes: u64,
+    stalls: Stalls,
 }
 
 impl BotChecker {
@@ -67,6 +69,7 @@ impl BotChecker {
             unechoed: VecDeque::new(),
             last_sample: 0,
             counted_bytes: 0,
+            stalls: Stalls::default(),
         };
         checker.note_own_motion(client);
         checker
@@ -126,7 +129,13 @@ impl BotChecker {
 
         let counted = std::mem::replace(&mut self.counted_bytes, client.received_bytes());
         if measuring {
-            lock(&self.swarm.stats).received_bytes += self.counted_bytes - counted;
+            lock(&self.swarm.stats).received_bytes += (self.counted_bytes - counted) as i64;
+        }
+        if let Some(stall) = self.stalls.note(frame.time_ms, client.clock_ms())
+            && measuring
+            && self.swarm.options.decodes_everything(self.number)
+        {
+            lock(&self.swarm.stats).stalls.record(stall);
         }
         // With `max_visible`, a new unit takes a moment to appear in views. So views are not
         // checked while bots are joining.

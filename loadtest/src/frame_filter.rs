@@ -1,24 +1,22 @@
 //! Reads the sockets of the bots that `--witnesses` leaves out, and wakes each bot only for events
 //! about its own unit.
 //!
-//! Every byte is still read within about a millisecond, so the server does the same work as for any
+//! Every byte is still read as soon as it has come, so the server does the same work as for any
 //! client. But a bot's move no longer waits while other bots decode a whole tick's frames. That
 //! wait would be measured as the server's delay.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use mio::{Events, Interest, Registry, Token};
-use prost::Message;
 use slab::Slab;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use waystride::proto::scene_event::Kind;
-use waystride::proto::{MAX_SERVER_FRAME, ServerFrame};
+use waystride::proto::{MAX_SERVER_FRAME, framing};
 
 use crate::own_events;
 use crate::util::{connect_socket, lock};
@@ -26,9 +24,6 @@ use crate::util::{connect_socket, lock};
 /// How often a bot gets a frame that has only the time, so that the audit knows up to when its
 /// history is complete.
 const TIME_PERIOD: Duration = Duration::from_secs(1);
-/// The pause between polls. On loopback, the writer pays the cost of waking the reader. A reader
-/// that waited to be woken for every write would add that cost to the server's.
-const POLL_PAUSE: Duration = Duration::from_millis(1);
 const EVENTS_A_TURN: usize = 64;
 const READ_BYTES: usize = 64 << 10;
 
@@ -48,8 +43,9 @@ struct SocketState {
 }
 
 impl SocketState {
-    /// Reads what the socket has, and returns how many of those bytes were filtered out.
-    fn read(&mut self, buffer: &mut [u8], to_the_end: bool, now: Instant) -> usize {
+    /// Reads what the socket has, and returns how many more bytes that is than the bot will get. A compact frame
+    /// grows when it is expanded, so this can be negative.
+    fn read(&mut self, buffer: &mut [u8], to_the_end: bool, now: Instant) -> i64 {
         let mut skipped = 0;
         while !self.has_ended {
             match self.socket.read(buffer) {
@@ -67,7 +63,7 @@ impl SocketState {
         skipped
     }
 
-    fn filter(&mut self, bytes: &[u8], now: Instant) -> usize {
+    fn filter(&mut self, bytes: &[u8], now: Instant) -> i64 {
         let mut joined = std::mem::take(&mut self.partial);
         let mut rest = if joined.is_empty() {
             bytes
@@ -84,26 +80,18 @@ impl SocketState {
             rest = after;
         }
         self.partial = rest.into();
-        before - rest.len() - self.kept.len()
+        before as i64 - (rest.len() + self.kept.len()) as i64
     }
 
     fn keep_own_part(&mut self, frame: &[u8], now: Instant) {
-        let start = self.kept.len();
-        self.kept.extend([0; 4]);
-        match own_events::own_part(frame, self.hero, &mut self.kept) {
-            Some(false) if now < self.kept_at + TIME_PERIOD => return self.kept.truncate(start),
-            Some(_) => {}
-            None => {
-                self.kept.splice(start + 4.., frame.iter().copied());
-                for event in ServerFrame::decode(frame).unwrap_or_default().events {
-                    if let Some(Kind::Welcome(welcome)) = event.kind {
-                        self.hero = welcome.unit;
-                    }
-                }
-            }
+        if now < self.kept_at + TIME_PERIOD && !own_events::may_concern(frame, self.hero) {
+            return;
         }
-        let length = (self.kept.len() - start - 4) as u32;
-        self.kept[start..start + 4].copy_from_slice(&length.to_be_bytes());
+        match own_events::own_part(frame, &mut self.hero) {
+            Some(own) => framing::put(&own, &mut self.kept),
+            // The bot will report what is wrong with it.
+            None => self.kept.extend((frame.len() as u32).to_be_bytes().iter().chain(frame)),
+        }
         self.kept_at = now;
     }
 }
@@ -113,7 +101,7 @@ impl SocketState {
 pub struct FrameFilter {
     registry: Registry,
     sockets: Mutex<Slab<Arc<Mutex<SocketState>>>>,
-    skipped_bytes: AtomicU64,
+    skipped_bytes: AtomicI64,
 }
 
 impl FrameFilter {
@@ -143,7 +131,7 @@ impl FrameFilter {
             let (now, mut skipped) = (Instant::now(), 0);
             for (state, is_closed) in ready.drain(..) {
                 let mut state = lock(&state);
-                skipped += state.read(&mut buffer, is_closed, now) as u64;
+                skipped += state.read(&mut buffer, is_closed, now);
                 if std::mem::take(&mut state.is_blocked)
                     || state.has_ended
                     || !state.kept.is_empty()
@@ -155,14 +143,11 @@ impl FrameFilter {
             for waker in wakers.drain(..) {
                 waker.wake();
             }
-            if events.iter().count() < EVENTS_A_TURN {
-                std::thread::sleep(POLL_PAUSE);
-            }
         }
     }
 
     /// The bytes that were read and that no bot saw, since the last call.
-    pub fn take_skipped_bytes(&self) -> u64 {
+    pub fn take_skipped_bytes(&self) -> i64 {
         self.skipped_bytes.swap(0, Ordering::Relaxed)
     }
 

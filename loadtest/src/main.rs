@@ -12,8 +12,10 @@ mod own_events;
 mod play_area;
 mod report;
 mod run;
+mod stalls;
 mod stats;
 mod swarm;
+mod transport;
 mod util;
 
 use std::io::Write;

@@ -8,7 +8,7 @@ use waystride::bots::{Cheat, Network};
 #[derive(Debug, clap::Parser)]
 #[command(version)]
 pub struct Options {
-    /// The server's TCP listener
+    /// The server's listener: HOST:PORT for TCP, or that after tls://, ws:// or wss://
     #[arg(long, default_value = "127.0.0.1:7450")]
     pub addr: String,
     /// The scene to join [default: the server's first]
@@ -65,6 +65,9 @@ pub struct Options {
     /// At the end, have every bot drop its connection and resume at once, and time that
     #[arg(long)]
     pub storm: bool,
+    /// Do not ask for compact frames, as a client of the first release
+    #[arg(long)]
+    pub plain_frames: bool,
     /// Decides where the bots start and go
     #[arg(long, default_value_t = 1)]
     pub seed: u64,

@@ -1,10 +1,14 @@
-//! Removes the events about other units from an encoded frame.
+//! Removes the events about other units from an encoded frame. Most frames have no others, and are not even decoded.
+
+use prost::Message;
+use waystride::proto::scene_event::Kind;
+use waystride::proto::{CompactFrame, Enter, Leave, ServerFrame, UnitMotion, Update};
 
 const EVENTS: u8 = 3 << 3 | 2;
+const RECORDS: u8 = 4 << 3 | 2;
 const MOTION: u8 = 1 << 3 | 2;
 const ENTER: u8 = 2 << 3 | 2;
 const LEAVE: u8 = 3 << 3 | 2;
-const WELCOME: u8 = 5 << 3 | 2;
 const UPDATE: u8 = 15 << 3 | 2;
 const UNIT: u8 = 1 << 3;
 
@@ -28,39 +32,59 @@ fn field<'a>(bytes: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
     Some((key, bytes.split_off(..if key & 7 == 2 { value } else { 0 })?))
 }
 
-/// Appends the frame to `own`, without the Enter, motion, Update and Leave events of units other
-/// than `unit`. Returns whether any event is left. Returns `None` if the frame has an unexpected
-/// layout, or has a Welcome.
-pub fn own_part(mut frame: &[u8], unit: u32, own: &mut Vec<u8>) -> Option<bool> {
-    let mut has_events = false;
+/// False if the frame has only Enter, motion, Update and Leave events, and none of them is about `unit`.
+pub fn may_concern(mut frame: &[u8], unit: u32) -> bool {
+    let is_unit = |bytes: &mut &[u8]| number(bytes).map(|number| number == unit as usize);
+    // A compact frame's events name no unit, since its records do.
+    let names_unit = |mut message: &[u8]| {
+        message.split_off_first() == Some(&UNIT) && is_unit(&mut message) != Some(false)
+    };
     while !frame.is_empty() {
-        let (before, (key, mut event)) = (frame, field(&mut frame)?);
-        let mut about = match (key == EVENTS).then(|| field(&mut event)).flatten() {
-            Some((MOTION | LEAVE | UPDATE, message)) => Some(message),
-            Some((ENTER, mut enter)) => {
-                Some(field(&mut enter).filter(|&(key, _)| key == MOTION)?.1)
+        let may_concern = match field(&mut frame) {
+            Some((EVENTS, mut event)) => match field(&mut event) {
+                Some((MOTION | LEAVE | UPDATE, message)) => names_unit(message),
+                Some((ENTER, mut enter)) => {
+                    matches!(field(&mut enter), Some((MOTION, it)) if names_unit(it))
+                }
+                _ => true,
+            },
+            // A coordinate may equal the id too, which costs only time.
+            Some((RECORDS, mut numbers)) => {
+                std::iter::from_fn(|| is_unit(&mut numbers)).any(|it| it)
             }
-            Some((WELCOME, _)) => return None,
-            _ => None,
+            Some(_) => false,
+            None => true,
         };
-        if let Some(message) = &mut about {
-            message.split_off_first().filter(|&&key| key == UNIT)?;
-        }
-        if about.is_none_or(|mut id| number(&mut id) == Some(unit as usize)) {
-            own.extend_from_slice(&before[..before.len() - frame.len()]);
-            has_events |= key == EVENTS;
+        if may_concern {
+            return true;
         }
     }
-    Some(has_events)
+    false
+}
+
+/// The frame without those events of other units than the `hero`, which a Welcome changes. `None` if it cannot be read.
+pub fn own_part(frame: &[u8], hero: &mut u32) -> Option<ServerFrame> {
+    let mut frame = CompactFrame::decode(frame).ok()?.expand().ok()?;
+    frame.events.retain(|event| match &event.kind {
+        Some(Kind::Welcome(welcome)) => {
+            *hero = welcome.unit;
+            true
+        }
+        Some(
+            Kind::Motion(UnitMotion { unit, .. })
+            | Kind::Enter(Enter { motion: Some(UnitMotion { unit, .. }), .. })
+            | Kind::Update(Update { unit, .. })
+            | Kind::Leave(Leave { unit }),
+        ) => unit == hero,
+        _ => true,
+    });
+    Some(frame)
 }
 
 #[cfg(test)]
 mod tests {
-    use prost::Message;
-
     use super::*;
-    use waystride::proto::scene_event::Kind;
-    use waystride::proto::{Correction, Enter, Leave, ServerFrame, UnitMotion, Update};
+    use waystride::proto::Correction;
 
     #[test]
     fn only_the_events_of_other_units_are_removed() {
@@ -78,13 +102,10 @@ mod tests {
                 Kind::Leave(Leave { unit }),
             ]
         };
-        let frame = |events: Vec<Kind>| {
-            ServerFrame {
-                tick: 7,
-                time_ms: 1 << 40,
-                events: events.into_iter().map(Into::into).collect(),
-            }
-            .encode_to_vec()
+        let frame = |events: Vec<Kind>| ServerFrame {
+            tick: 7,
+            time_ms: 1 << 40,
+            events: events.into_iter().map(Into::into).collect(),
         };
         let own = [
             events_of(300),
@@ -92,9 +113,16 @@ mod tests {
         ]
         .concat();
         let all = frame([events_of(44), own.clone(), events_of(301)].concat());
-        let mut part = Vec::new();
-        assert_eq!((own_part(&all, 300, &mut part), part), (Some(true), frame(own)));
-        assert_eq!(own_part(&frame(events_of(9)), 300, &mut Vec::new()), Some(false));
-        assert_eq!(own_part(&all[..all.len() - 1], 300, &mut Vec::new()), None);
+        let all = all.encode_to_vec();
+        assert_eq!(own_part(&all, &mut 300), Some(frame(own)));
+        assert_eq!(own_part(&all[..all.len() - 1], &mut 300), None);
+        for event in events_of(9) {
+            let bytes = frame(vec![event]).encode_to_vec();
+            assert_eq!([9, 300].map(|unit| may_concern(&bytes, unit)), [true, false]);
+        }
+        let leave =
+            CompactFrame { records: vec![1, 300], ..CompactFrame::default() }.encode_to_vec();
+        assert_eq!([9, 300].map(|unit| may_concern(&leave, unit)), [false, true]);
+        assert!(may_concern(&all, 9) && may_concern(&leave[..leave.len() - 1], 9));
     }
 }

@@ -38,6 +38,8 @@ pub struct Report {
     delivery_max_ms: Option<f64>,
     near_p99_ms: Option<f64>,
     far_p99_ms: Option<f64>,
+    stalls: u64,
+    stall_p99_ms: Option<f64>,
     received_bytes: u64,
     bytes_per_bot_second: f64,
     swarm_cores: f64,
@@ -91,7 +93,9 @@ impl Report {
             delivery_max_ms: stats.delivery.quantile_ms(1.0),
             near_p99_ms: stats.near.quantile_ms(0.99),
             far_p99_ms: stats.far.quantile_ms(0.99),
-            received_bytes: stats.received_bytes,
+            stalls: stats.stalls.count(),
+            stall_p99_ms: stats.stalls.quantile_ms(0.99),
+            received_bytes: stats.received_bytes.max(0) as u64,
             bytes_per_bot_second: ratio(
                 stats.received_bytes as f64,
                 f64::from(stats.connected) * seconds,
@@ -168,6 +172,9 @@ impl fmt::Display for Report {
                     "cheaters",
                     format!("{} bots, corrected {} times", self.cheaters, self.cheat_corrections),
                 )
+            }),
+            (self.stalls > 0).then(|| {
+                ("stalls", format!("{}, with a p99 of {}", self.stalls, ms(self.stall_p99_ms)))
             }),
             (self.rejoins > 0).then(|| ("rejoins", self.rejoins.to_string())),
             self.storm_seconds.map(|seconds| ("storm", format!("over in {seconds} s"))),

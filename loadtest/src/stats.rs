@@ -54,10 +54,11 @@ pub struct Stats {
     pub views_checked: u64,
     pub units_seen: u64,
     pub requests: u64,
-    pub received_bytes: u64,
+    pub received_bytes: i64,
     pub delivery: Times,
     pub near: Times,
     pub far: Times,
+    pub stalls: Times,
     /// The delay from when a move was due to when the load test sent it.
     pub send_delay: Times,
 }

@@ -16,6 +16,7 @@ use crate::history::History;
 use crate::options::Options;
 use crate::play_area::PlayArea;
 use crate::stats::Stats;
+use crate::transport::Transport;
 use crate::util::{Error, lock};
 
 /// The most seconds of view samples that can wait for the audit. Any more are dropped without a
@@ -26,6 +27,7 @@ const AUDIT_BACKLOG: usize = 8;
 pub struct Swarm {
     pub options: Options,
     pub address: SocketAddr,
+    transport: Transport,
     pub scene: String,
     pub play_area: PlayArea,
     pub history: History,
@@ -46,18 +48,29 @@ impl Swarm {
             name: "scout".into(),
             ..Hello::default()
         };
-        let mut client =
-            Connection::join(&options.addr, hello).await.map_err(|error| match error {
-                ConnectionError::Io(error) => {
-                    format!(
-                        "cannot connect to {}: {error}; is the server running there?",
-                        options.addr
-                    )
+        let (transport, addr) = (Transport::new(&options.addr)?, &options.addr);
+        if !transport.is_plain_tcp() && !options.nuisance.is_empty() {
+            return Err("--nuisance needs a plain TCP address".into());
+        }
+        let join = async {
+            let mut joined = Err(ConnectionError::Io(std::io::ErrorKind::NotFound.into()));
+            for address in tokio::net::lookup_host(&transport.authority).await? {
+                joined = transport.join(address, hello.clone()).await.map(|it| (it, address));
+                if !matches!(joined, Err(ConnectionError::Io(_))) {
+                    break;
                 }
-                error => format!("cannot join at {}: {error}", options.addr),
-            })?;
+            }
+            joined
+        };
+        let (mut client, address) = join.await.map_err(|error| match error {
+            ConnectionError::Io(error) => {
+                format!("cannot connect to {addr}: {error}; is the server running there?")
+            }
+            error => format!("cannot join at {addr}: {error}"),
+        })?;
         let terrain = client.download_terrain().await?;
-        let (welcome, address) = (client.welcome().clone(), client.server_address()?);
+        let (welcome, address) =
+            (client.welcome().clone(), client.server_address().unwrap_or(address));
         client.leave().await?;
         let threads =
             std::thread::available_parallelism().map_or(1, usize::from).div_ceil(2).min(8);
@@ -65,6 +78,7 @@ impl Swarm {
             storm: CancellationToken::new(),
             frame_filters: (0..threads).map(|_| FrameFilter::start()).collect::<Result<_, _>>()?,
             address,
+            transport,
             scene: welcome.scene,
             play_area: PlayArea::new(terrain, options.area_per_bot * f64::from(options.bots)),
             history: History::new(options.bots as usize),
@@ -83,15 +97,16 @@ impl Swarm {
     }
 
     pub async fn connect(&self, bot: usize, hello: Hello) -> Result<Connection, ConnectionError> {
-        if self.options.decodes_everything(bot) {
-            return Connection::join(self.address, hello).await;
+        let hello = Hello { compact: Some(!self.options.plain_frames), ..hello };
+        if self.options.decodes_everything(bot) || !self.transport.is_plain_tcp() {
+            return self.transport.join(self.address, hello).await;
         }
         let frame_filter = &self.frame_filters[bot % self.frame_filters.len()];
         Connection::join_over(frame_filter.connect(self.address).await?, hello).await
     }
 
     /// The bytes that the frame filters have dropped since the last call.
-    pub fn take_skipped_bytes(&self) -> u64 {
+    pub fn take_skipped_bytes(&self) -> i64 {
         self.frame_filters.iter().map(|frame_filter| frame_filter.take_skipped_bytes()).sum()
     }
 

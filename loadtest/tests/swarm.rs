@@ -154,3 +154,48 @@ fn a_bot_that_walks_into_a_portal_comes_back() {
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert!(output.status.success() && report["rejoins"].as_u64() > Some(0), "{report}");
 }
+
+#[test]
+fn compact_frames_have_far_fewer_bytes_and_give_the_same_views() {
+    let bytes = ["", " --plain-frames"].map(|more| {
+        let arguments =
+            format!("--bots 100 --witnesses 20 --move-every 200ms --duration 2s --json{more}");
+        let output = swarm("size = [60, 60]", &arguments);
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert!(output.status.success(), "{report}");
+        report["received_bytes"].as_f64().unwrap() / report["requests"].as_f64().unwrap()
+    });
+    assert!(bytes[0] < 0.7 * bytes[1], "{bytes:?}");
+}
+
+#[test]
+fn bots_play_over_tls_and_secure_websockets_that_they_trust() {
+    let (folder, made) = (
+        tempfile::tempdir().unwrap(),
+        rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap(),
+    );
+    let certificate = folder.path().join("own.crt");
+    std::fs::write(&certificate, made.cert.pem()).unwrap();
+    std::fs::write(folder.path().join("own.key"), made.signing_key.serialize_pem()).unwrap();
+    let text = r#"listen = { tcp = "127.0.0.1:0", websocket = "127.0.0.1:0" }
+        tls = { certificate = "own.crt", key = "own.key" }
+        scene = [{ name = "a", size = [99, 99] }]"#;
+    let config = Config::parse(text, folder.path().join("test.toml")).unwrap();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let server = runtime.block_on(async { Server::start(config).unwrap() });
+    for (scheme, address) in [("tls", server.tcp_address()), ("wss", server.websocket_address())] {
+        let mut command = Command::new(SWARM);
+        command.args([
+            "--addr",
+            &format!("{scheme}://{}", address.unwrap()),
+            "--bots",
+            "300",
+            "--duration",
+            "2s",
+        ]);
+        let refused = command.output().unwrap();
+        assert!(String::from_utf8_lossy(&refused.stderr).contains("certificate"), "{refused:?}");
+        let output = command.env("SSL_CERT_FILE", &certificate).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+}

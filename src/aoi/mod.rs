@@ -275,6 +275,11 @@ impl Towers {
         usize::from(tower.row) * (usize::from(self.last.col) + 2) + usize::from(tower.col)
     }
 
+    /// One more than the highest slot that any member has had.
+    pub(crate) fn slot_count(&self) -> usize {
+        self.places.len()
+    }
+
     pub(crate) fn count(&self) -> usize {
         (usize::from(self.last.col) + 2) * (usize::from(self.last.row) + 2)
     }

@@ -52,6 +52,9 @@ pub enum ConnectionError {
     /// The server sent something that is not a frame.
     #[error("the server sent an unreadable frame: {0}")]
     Unreadable(#[from] prost::DecodeError),
+    /// The server sent a frame whose compact records cannot be read.
+    #[error(transparent)]
+    Compact(#[from] proto::CompactError),
     /// The server broke a rule of the protocol.
     #[error(transparent)]
     View(#[from] ViewError),
@@ -96,6 +99,8 @@ pub struct Connection {
 impl Connection {
     /// Connects, sends a Hello with this build's protocol version, and waits for the Welcome. It
     /// follows a cluster's redirects before the Welcome, but not after it.
+    ///
+    /// It asks for compact frames unless the Hello says otherwise, and [expands](proto::CompactFrame::expand) them.
     pub async fn join(address: impl ToSocketAddrs, hello: Hello) -> Result<Self, ConnectionError> {
         let mut joined = Self::connect(address, hello.clone()).await;
         for _ in 0..MAX_REDIRECTS {
@@ -138,7 +143,8 @@ impl Connection {
             timer: Box::pin(sleep(KEEP_ALIVE)),
             received_bytes: 0,
         };
-        client.send(Request::Hello(Hello { protocol: proto::VERSION, ..hello })).await?;
+        let compact = hello.compact.or(Some(true));
+        client.send(Request::Hello(Hello { protocol: proto::VERSION, compact, ..hello })).await?;
         client.wait_for(|event| matches!(event, Kind::Welcome(_)).then_some(())).await?;
         Ok(client)
     }
@@ -222,7 +228,7 @@ impl Connection {
         };
         (self.last_received, self.ping_sent) = (Instant::now(), None);
         self.received_bytes += 4 + bytes.len() as u64;
-        let frame = ServerFrame::decode(&bytes[..])?;
+        let frame = proto::CompactFrame::decode(&bytes[..])?.expand()?;
         for event in &frame.events {
             match &event.kind {
                 Some(Kind::Welcome(welcome)) => self.welcome.clone_from(welcome),

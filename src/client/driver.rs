@@ -18,9 +18,9 @@ use tokio_stream::StreamExt;
 
 use super::framing::read_frames;
 use super::{Action, ConnectionError, Options, Session};
-use crate::proto::ServerFrame;
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
+use crate::proto::{self, ServerFrame};
 
 /// The most frames that wait in each direction. When the incoming queue is full, the socket is not
 /// read. When the outgoing queue is full, the connection counts as broken.
@@ -61,7 +61,7 @@ impl Client {
     /// TLS. `connect` runs in a tokio runtime.
     pub fn with_transport<S: AsyncRead + AsyncWrite>(
         address: impl Into<String>,
-        options: Options,
+        mut options: Options,
         connect: impl AsyncFn(String) -> io::Result<S> + Send + Sync + 'static,
     ) -> Self {
         let socket_task = Arc::new(move |address: String, requests, reports: Reports| {
@@ -85,6 +85,7 @@ impl Client {
             // Dropping the runtime normally would wait for any DNS lookup that is still running.
             runtime.shutdown_background();
         });
+        options.hello.compact.get_or_insert(true);
         let (session, started) = (Session::new(address, options), Instant::now());
         let mut client =
             Self { session, socket_task, socket: None, thread: None, started, now_ms: 0 };
@@ -178,7 +179,7 @@ async fn run_socket(
     let read = async {
         let mut frames = read_frames(reader);
         while let Some(bytes) = frames.next().await {
-            _ = reports.send(Ok(ServerFrame::decode(bytes?)?)).await;
+            _ = reports.send(Ok(proto::CompactFrame::decode(bytes?)?.expand()?)).await;
         }
         Ok(ConnectionError::Disconnected)
     };
@@ -186,7 +187,7 @@ async fn run_socket(
         let (mut batch, mut bytes) = (Vec::new(), BytesMut::new());
         while requests.recv_many(&mut batch, QUEUE_LENGTH).await > 0 {
             for request in batch.drain(..) {
-                crate::proto::framing::put(&crate::proto::ClientFrame::from(request), &mut bytes);
+                proto::framing::put(&proto::ClientFrame::from(request), &mut bytes);
             }
             writer.write_all_buf(&mut bytes).await?;
             writer.flush().await?;

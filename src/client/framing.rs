@@ -15,7 +15,7 @@ pub(super) fn read_frames<R: AsyncRead>(reader: R) -> Frames<R> {
     FramedRead::new(reader, codec)
 }
 
-/// Decodes a run of length-prefixed frames, such as a scene's output for one client.
+/// Decodes and [expands](proto::CompactFrame::expand) a run of length-prefixed frames, such as a scene's output for one client.
 pub fn split_frames(
     mut bytes: &[u8],
 ) -> impl Iterator<Item = Result<ServerFrame, ConnectionError>> {
@@ -25,6 +25,10 @@ pub fn split_frames(
             return (!all.is_empty()).then_some(Err(ConnectionError::Disconnected));
         };
         bytes = rest;
-        Some(ServerFrame::decode(frame).map_err(ConnectionError::from))
+        Some(
+            proto::CompactFrame::decode(frame)
+                .map_err(Into::into)
+                .and_then(|frame| Ok(frame.expand()?)),
+        )
     })
 }

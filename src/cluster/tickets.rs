@@ -51,10 +51,9 @@ impl Cluster {
 
     /// Uses up a ticket, and returns its login. Returns `None` if it is unknown, used or expired.
     pub async fn redeem_ticket(&self, ticket: &str) -> Result<Option<Entrant>, ClusterError> {
-        let entrant: Option<Vec<u8>> = self
-            .connection
-            .query(self.connection.valkey.operation("redeem_ticket").arg(ticket))
-            .await?;
+        // All of a scene's players may do this at once, and a plain command takes far less time than the script.
+        let key = self.connection.valkey.key(&format!("ticket:{ticket}"));
+        let entrant: Option<Vec<u8>> = self.connection.query(redis::cmd("GETDEL").arg(key)).await?;
         Ok(entrant.and_then(|bytes| Entrant::decode(&bytes[..]).ok()))
     }
 }

@@ -140,6 +140,7 @@ impl Table {
                 ranges::PATH_STEPS,
                 defaults.path_steps,
             )?,
+            threads: whole("threads", self.threads, 1..=1024, crate::cores() as u32)? as usize,
             body: self.body()?,
             two_sided: self.body.as_ref().is_some_and(|body| body.two_sided),
             trails_only: self.body.as_ref().is_some_and(|body| body.trails_only),

@@ -35,6 +35,7 @@ pub(super) struct Table {
     pub links: Vec<LinkTable>,
     pub body: Option<super::body::BodyTable>,
     pub path_steps: Option<Number>,
+    pub threads: Option<Number>,
     pub spawn: Option<Place>,
     pub spawn_objects: Option<bool>,
     pub portals: Option<PortalsTable>,

@@ -46,6 +46,7 @@ impl Admission {
             );
             return Err(Closed::new(Reason::Protocol, detail));
         }
+        let compact = hello.compact();
         let (wait_for_ready, login_router) = (
             hello.wait_for_ready,
             self.cluster.as_ref().map(|cluster| LoginRouter {
@@ -66,7 +67,7 @@ impl Admission {
         for _ in 0..MAX_ROUTINGS {
             let (mut settled, (retry, is_to_retry)) = (entrant.clone(), oneshot::channel());
             let permit = self.route(&mut settled, number, login_router.as_ref()).await?;
-            let login = Login { wait_for_ready, ..login(&settled)? };
+            let login = Login { wait_for_ready, compact, ..login(&settled)? };
             let scene = entrant.key.as_ref().and(entrant.scene.clone());
             let join = Join { link: Arc::clone(link), login, scene, number, permit, retry };
             self.placement.directory.send(join, self.placement.scene_of(&settled))?;

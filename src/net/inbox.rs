@@ -150,8 +150,8 @@ impl Inbox {
         self.is_paused.store(is_paused, Relaxed);
     }
 
-    pub fn has_messages(&self) -> bool {
-        !lock(&self.messages).is_empty()
+    pub fn message_count(&self) -> usize {
+        lock(&self.messages).len()
     }
 
     pub fn take_messages(&self) -> Vec<InboxMessage> {

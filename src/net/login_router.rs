@@ -102,6 +102,12 @@ impl LoginRouter<'_> {
             return Ok(Some(Permit::None));
         }
         let (node_lease, login) = (self.node_lease()?, login(entrant)?);
+        // A resume names a scene only if it has come here with that scene. Many do at once, and they must leave Valkey free
+        // for loading it.
+        let is_loading = |scene: &str| directory.has(scene) && !directory.is_running(scene);
+        if login.token().is_some() && asked.scene.as_deref().is_some_and(is_loading) {
+            return Ok(None);
+        }
         let player_lease = match login.identity {
             Identity::Guest => None,
             _ => self.cluster.find_player(number).await?,

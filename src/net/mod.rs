@@ -17,7 +17,6 @@ mod rate_limit;
 mod refusals;
 mod session;
 mod websocket;
-mod write_batcher;
 
 pub(crate) use admission::Admission;
 pub(crate) use directory::{Directory, LoginGrant, number};
@@ -32,4 +31,3 @@ pub(crate) use login_router::redirect;
 pub(crate) use metrics::NetMetrics;
 pub(crate) use placement::Placement;
 pub(crate) use refusals::no_scene;
-pub(crate) use write_batcher::WriteBatcher;

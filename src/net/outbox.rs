@@ -2,25 +2,27 @@
 //!
 //! A scene writes directly to the socket. It does not block, and does not wake the connection's
 //! task. Only the bytes that the kernel does not accept are queued here, and the connection's task
-//! sends them later. With TLS everything is queued, which also keeps encryption out of the scene's
-//! tick.
+//! sends them later. With TLS, the scene's thread encrypts them too.
 
 use std::borrow::Cow;
 use std::io::{self, ErrorKind};
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
+use futures_util::FutureExt;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::net::tcp::OwnedWriteHalf;
 use tokio::sync::Notify;
+use tokio::task::coop::unconstrained;
 
 use super::framing::{CLOSE, Framing, reframe};
 use super::metrics::NetMetrics;
 use crate::proto::closed::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed};
-use crate::sync::frame;
+use crate::sync::frame::{self, Form};
 
 /// The most bytes that are copied out of the queue for one write to a stream.
 const PART_BYTES: usize = 16 << 10;
@@ -32,12 +34,18 @@ struct Queue {
     /// events of a crowd. This amount does not count against the limit. Otherwise a client on a
     /// slow link could never join a crowd.
     burst: usize,
+    /// Set if a stream has taken bytes that it could not pass on yet.
+    needs_flush: bool,
     closed: bool,
     /// Whether its last frame is a `Closed`.
     has_reason: bool,
 }
 
 impl Queue {
+    fn is_done(&self) -> bool {
+        self.bytes.is_empty() && !self.needs_flush
+    }
+
     fn advance(&mut self, written: usize) {
         self.bytes.advance(written);
         if self.bytes.is_empty() {
@@ -72,6 +80,15 @@ fn send_now(socket: &OwnedWriteHalf, bytes: &[u8]) -> io::Result<usize> {
     socket.try_write(bytes)
 }
 
+/// Writes without blocking. Returns how many bytes the stream has taken, and whether it has passed them all on.
+fn write_now(mut stream: Pin<&mut (dyn AsyncWrite + Send + Unpin)>, bytes: &[u8]) -> (usize, bool) {
+    // tokio would otherwise refuse to let one task write to more than about a hundred sockets.
+    let Some(Ok(written)) = unconstrained(stream.write(bytes)).now_or_never() else {
+        return (0, true);
+    };
+    (written, matches!(unconstrained(stream.flush()).now_or_never(), Some(Ok(()))))
+}
+
 impl Outbox {
     pub(super) fn new(
         (transport, framing): (Transport, Framing),
@@ -83,6 +100,17 @@ impl Outbox {
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
         crate::lock(&self.queue)
+    }
+
+    /// A field from each of the cache lines that a write reads, for a prefetch.
+    #[inline]
+    pub fn sample_fields(&self) -> impl Sized {
+        let socket = match &self.transport {
+            #[cfg(unix)]
+            Transport::Socket(socket) => std::os::fd::AsRawFd::as_raw_fd(socket.as_ref()),
+            _ => 0,
+        };
+        (socket, self.framing, self.limit, self.queue.is_poisoned())
     }
 
     pub fn is_closed(&self) -> bool {
@@ -116,12 +144,17 @@ impl Outbox {
         // After an error, everything is queued. The connection's task then gets the same error, and
         // handles it.
         let written = match &self.transport {
-            Transport::Socket(socket) if queue.bytes.is_empty() => {
+            _ if !queue.is_done() => 0,
+            Transport::Socket(socket) => {
                 send_now(socket, &bytes).map_or(0, |written| self.count(written))
             }
-            _ => 0,
+            Transport::Stream(stream) => stream.try_lock().map_or(0, |mut stream| {
+                let (written, is_flushed) = write_now(Pin::new(&mut **stream), &bytes);
+                queue.needs_flush = !is_flushed;
+                self.count(written)
+            }),
         };
-        if written < bytes.len() {
+        if written < bytes.len() || queue.needs_flush {
             queue.bytes.extend_from_slice(&bytes[written..]);
             queue.burst = queue.burst.max(bytes.len() - written);
             self.changed.notify_one();
@@ -146,7 +179,7 @@ impl Outbox {
             tracing::debug!(reason = proto::label(closed.reason().as_str_name()), detail = ?closed.detail, "closing a connection");
             let (mut event, mut frames) = (Vec::new(), Vec::new());
             frame::write_event(Kind::Closed(closed), &mut event);
-            frame::write_frames(0, 0, &event, &mut frames);
+            Form::Plain.write_frames(0, 0, &event, &mut frames);
             queue.bytes.extend_from_slice(&self.encode(&frames));
             queue.has_reason = true;
         }
@@ -163,7 +196,7 @@ impl Outbox {
     }
 
     fn count(&self, written: usize) -> usize {
-        self.metrics.socket_writes.increment(1);
+        self.metrics.socket_writes.increment((written > 0).into());
         self.metrics.sent_bytes.increment(written as u64);
         written
     }
@@ -174,11 +207,18 @@ impl Outbox {
             Transport::Socket(socket) => socket.writable().await.and_then(|()| self.write_queued()),
             Transport::Stream(stream) => {
                 let (mut stream, part) = (stream.lock().await, self.next_part());
-                match stream.write(&part).await? {
-                    0 => return Err(ErrorKind::WriteZero.into()),
-                    written => self.queue().advance(self.count(written)),
+                if !part.is_empty() {
+                    let written = stream.write(&part).await?;
+                    if written == 0 {
+                        return Err(ErrorKind::WriteZero.into());
+                    }
+                    let mut queue = self.queue();
+                    queue.advance(self.count(written));
+                    queue.needs_flush = true;
                 }
-                stream.flush().await
+                stream.flush().await?;
+                self.queue().needs_flush = false;
+                Ok(())
             }
         }
     }
@@ -203,7 +243,7 @@ impl Outbox {
         loop {
             let (is_queued, is_closed) = {
                 let queue = self.queue();
-                (!queue.bytes.is_empty(), queue.closed)
+                (!queue.is_done(), queue.closed)
             };
             if is_closed {
                 return Ok(());
@@ -231,7 +271,7 @@ impl Outbox {
     }
 
     async fn flush(&self) -> io::Result<()> {
-        while self.queued_bytes() > 0 {
+        while !self.queue().is_done() {
             self.write_some().await?;
         }
         Ok(())
@@ -275,5 +315,43 @@ impl Outbox {
             limit_hits: Default::default(),
         };
         Self::new((transport, Framing::Lengths), usize::MAX, Arc::new(metrics))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, BufWriter};
+    use tokio::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    /// A `BufWriter` takes bytes that it cannot pass on yet, as TLS does.
+    #[tokio::test]
+    async fn writes_that_do_not_fit_arrive_whole_and_in_order_with_no_later_write() {
+        for is_buffered in [false, true] {
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let mut far = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+            let near = listener.accept().await.unwrap().0;
+            socket2::SockRef::from(&near).set_send_buffer_size(16 << 10).unwrap();
+            near.writable().await.unwrap();
+            let outbox = Outbox::over(if is_buffered {
+                let stream = BufWriter::with_capacity(1 << 20, near);
+                Transport::Stream(tokio::sync::Mutex::new(Box::new(stream)))
+            } else {
+                Transport::Socket(near.into_split().1)
+            });
+            for lengths in [&[40][..], &[900_000], &[40, 3_000_000, 50, 60]] {
+                let sent: Vec<_> = lengths.iter().map(|&it| vec![it as u8; it]).collect();
+                for bytes in &sent {
+                    outbox.send(bytes);
+                }
+                let mut received = vec![0; lengths.iter().sum()];
+                tokio::select! {
+                    _ = outbox.write_until_closed(Duration::from_secs(60)) => panic!("it has closed"),
+                    read = far.read_exact(&mut received) => assert!(read.is_ok()),
+                }
+                assert!(received == sent.concat());
+            }
+        }
     }
 }

@@ -8,6 +8,8 @@ mod generated {
 }
 pub use generated::*;
 
+pub(crate) mod compact;
+pub use compact::CompactError;
 #[cfg(feature = "server")]
 pub mod control;
 #[doc(hidden)]

@@ -4,7 +4,7 @@ use prost::Message;
 use xxhash_rust::xxh64::Xxh64;
 
 use crate::proto::Closed;
-use crate::scene::{ClientId, Output, Scene};
+use crate::scene::{ClientId, Output, Scene, TickFrames};
 
 struct Digest<'a, O> {
     output: &'a mut O,
@@ -24,6 +24,13 @@ impl<O: Output> Output for Digest<'_, O> {
     fn send(&mut self, client: ClientId, frames: &[u8]) {
         self.add(client, false, frames);
         self.output.send(client, frames);
+    }
+
+    fn send_all(&mut self, frames: &TickFrames) {
+        self.output.send_all(frames);
+        for (client, frames) in frames.iter() {
+            self.add(client, false, frames);
+        }
     }
 
     fn close(&mut self, client: ClientId, closed: Option<Closed>) {

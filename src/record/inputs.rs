@@ -28,6 +28,7 @@ pub(super) fn write(ClientId(client): ClientId, input: &Input) -> Kind {
         client,
         token: token.0.into(),
         wait_for_ready: login.wait_for_ready,
+        compact: login.compact,
         key: login.key().map(Into::into),
         resume: login.token().map(|old| old.0.into()),
         name: login.name.clone(),
@@ -48,6 +49,7 @@ pub(super) fn read_join(join: &Join) -> Result<Input, RecordingError> {
     };
     let login = Login {
         wait_for_ready: join.wait_for_ready,
+        compact: join.compact,
         hidden: join.hidden,
         phases: join.phases,
         ..login.at(read_position(join.position)?)

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
+use smallvec::SmallVec;
 
 use super::collision::clearing;
 use super::commands::queries::PathQuery;
@@ -20,6 +21,7 @@ use super::saving::{Change, Phase, Record, SaveScope};
 use super::view::SceneView;
 use super::{Scene, requests};
 use crate::motion::Rules;
+use crate::prefetch::prefetch;
 use crate::proto::control::command::Action;
 use crate::proto::control::event::Cause;
 use crate::proto::control::{Command, FindPath, SceneDetails, SetCellOwner};
@@ -31,6 +33,21 @@ use crate::terrain::Terrain;
 
 /// Running it.
 impl Scene {
+    /// Says that some clients' requests are about to be applied.
+    pub(crate) fn prefetch_clients(&self, clients: impl Iterator<Item = ClientId>) {
+        let players: SmallVec<[_; 16]> =
+            clients.filter_map(|it| self.players.by_client(it)).collect();
+        let heroes: SmallVec<[_; 16]> = players.iter().map(|&it| self.players.hero(it)).collect();
+        for &player in &players {
+            std::hint::black_box(self.sessions.token(player));
+        }
+        self.world.prefetch(&heroes);
+        self.controls.prefetch(&heroes);
+        self.replication.prefetch(&heroes);
+        prefetch(&heroes, |slot| self.units.slot(self.units.id(slot)).is_ok());
+        prefetch(&heroes, |slot| self.controls.client(slot).map(|client| client.epoch()));
+    }
+
     /// What has happened since this tick began. The list is complete after [`publish`](Self::publish).
     #[doc(hidden)]
     pub fn occurrences(&self) -> &[Occurrence] {

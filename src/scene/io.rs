@@ -3,6 +3,7 @@
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
+use super::tick_frames::TickFrames;
 use crate::proto::Closed;
 use crate::proto::client_frame::Request;
 
@@ -42,6 +43,8 @@ pub struct Login {
     pub hidden: bool,
     /// The phases that its hero starts in, if not the usual one.
     pub phases: Option<u32>,
+    /// Whether it is sent [`CompactFrame`](crate::proto::CompactFrame)s.
+    pub compact: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +64,7 @@ impl Login {
             wait_for_ready: false,
             hidden: false,
             phases: None,
+            compact: false,
         }
     }
 
@@ -107,6 +111,14 @@ pub enum Input {
 pub trait Output {
     /// One or more frames, each behind its length. Called at most once a tick for each client.
     fn send(&mut self, client: ClientId, frames: &[u8]);
+
+    /// Takes the frames of all the clients that are in the scene, once a tick. By default, it calls [`send`](Self::send) for
+    /// each. An output that several threads can write to should use [`TickFrames::in_parallel`] here.
+    fn send_all(&mut self, frames: &TickFrames) {
+        for (client, frames) in frames.iter() {
+            self.send(client, frames);
+        }
+    }
 
     /// The scene is done with a client. There is a reason, unless the client itself asked to leave.
     fn close(&mut self, client: ClientId, closed: Option<Closed>);

@@ -32,6 +32,7 @@ mod error;
 mod io;
 pub(crate) mod setting_ranges;
 mod settings;
+mod tick_frames;
 
 // The parts. Each owns its state.
 mod collision;
@@ -109,6 +110,7 @@ pub(crate) use saving::{Record, SaveScope, StoredScene, StoredUnit};
 pub use settings::{Npcs, Settings};
 pub(crate) use snapshot::players::Absentee;
 pub use snapshot::{Snapshot, SnapshotError};
+pub use tick_frames::TickFrames;
 use timed_effects::TimedEffects;
 use triggers::ranges::Ranges;
 use triggers::zones::Zones;

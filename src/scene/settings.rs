@@ -50,6 +50,8 @@ pub struct Settings {
     pub places: Vec<(String, DVec3)>,
     /// The most work that a tick gives to finding paths. A step is one span looked at.
     pub path_steps: u32,
+    /// The most threads that a tick uses for building frames, sending them and searching for paths. It changes no result.
+    pub threads: usize,
     /// With a body, trails are judged on the level's triangles, and not on its grid. A 3D level must have
     /// been loaded with [`keep_triangles`](crate::map::Options::keep_triangles).
     pub body: Option<CharacterBody>,
@@ -88,6 +90,7 @@ impl Settings {
             zones: Vec::new(),
             places: Vec::new(),
             path_steps: 10_000,
+            threads: 1,
             body: None,
             two_sided: false,
             trails_only: false,

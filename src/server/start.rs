@@ -82,7 +82,7 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
     };
     let (runtime, shutdown) = (tokio::runtime::Handle::current(), Shutdown::new());
     let stop = shutdown.stop.clone().drop_guard();
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = crate::cores();
     let (workers, scene_tasks) = (Workers::new(cores), TaskTracker::new());
     let log = Arc::new(EventLog::new(config.limits.event_bytes));
     let drain_timeout = config.limits.drain_timeout;
@@ -91,7 +91,6 @@ pub(super) fn start(mut config: Config, hooks: Arc<Hooks>) -> Result<Server, Str
         runtime: runtime.clone(),
         tasks: scene_tasks.clone(),
         last_tick: shutdown.last_tick.clone(),
-        cores,
         schedule: TickSchedule::new(),
         bulk_pool: BulkPool::new(config.limits.bulk_bytes_per_second),
         node_name: info.node.clone(),

@@ -107,20 +107,25 @@ impl Bulk {
         None
     }
 
-    /// The bytes that a client which is not waiting may be sent out of turn, because the turns have left them over.
+    /// One of some equal parts of what the turns have left over.
+    pub fn leftover(&self, parts: usize) -> i64 {
+        self.left / parts.max(1) as i64
+    }
+
+    /// How much of a `leftover` a client may be sent out of turn.
     #[inline]
-    pub fn spare(&self, key: PlayerKey) -> usize {
+    pub fn spare(&self, key: PlayerKey, leftover: i64) -> usize {
         let has_to_wait = self.clients.get(key).is_some_and(|it| it.is_waiting || it.is_congested);
-        if has_to_wait { 0 } else { (self.left.max(0) as usize).min(MOST_PORTION) }
+        if has_to_wait { 0 } else { (leftover.max(0) as usize).min(MOST_PORTION) }
     }
 
     pub fn spend(&mut self, bytes: usize) {
         self.left -= bytes as i64;
     }
 
-    /// Gives back bytes that were set aside with [`spend`](Self::spend).
-    pub fn refund(&mut self, bytes: usize) {
-        self.left += bytes as i64;
+    /// Takes account of the leftovers. `bytes` is negative if they gave back more than they spent.
+    pub fn spend_leftover(&mut self, bytes: i64) {
+        self.left -= bytes;
     }
 
     /// Whether the last tick's allowance was too small for the clients that could take more.

@@ -10,7 +10,7 @@ use glam::DVec2;
 use rustc_hash::FxHashSet;
 
 use super::Units;
-use super::news::News;
+use super::news_writer::NewsWriter;
 use crate::table::UnitSlot;
 
 /// This many bytes of Enters in a tick are not bulk data. It is enough for the view of an ordinary join.
@@ -70,27 +70,26 @@ impl EnterGate {
         self.spent < self.room
     }
 
-    /// As [`News::write_unit`], for a unit that was in view and is in view. A unit that `is_own` is never withheld.
+    /// As [`NewsWriter::write_unit`], for a unit that was in view and is in view. A unit that `is_own` is never withheld.
     #[inline]
     pub fn write(
         &mut self,
         (slot, is_own): (UnitSlot, bool),
         (was_in_view, is_in_view): (bool, bool),
-        news: &mut News,
-        units: &mut impl Units,
+        news: &NewsWriter<impl Units>,
         out: &mut Vec<u8>,
     ) {
         let is_own = is_own || Some(slot) == self.hero;
         if was_in_view && !self.was_complete() && self.withheld.contains(&slot) {
             if is_own || !is_in_view {
                 self.removed.push(slot);
-                news.write_unit(slot, false, is_in_view, units, out);
+                news.write_unit(slot, false, is_in_view, out);
             }
         } else if was_in_view || !is_in_view || is_own {
-            news.write_unit(slot, was_in_view, is_in_view, units, out);
+            news.write_unit(slot, was_in_view, is_in_view, out);
         } else if self.has_room() {
             let start = out.len();
-            news.write_unit(slot, false, true, units, out);
+            news.write_unit(slot, false, true, out);
             self.spent += out.len() - start;
         } else {
             self.added.push(slot);
@@ -110,14 +109,13 @@ impl EnterGate {
     pub fn write_nearest(
         &mut self,
         (from, room): (DVec2, usize),
-        news: &mut News,
-        units: &mut impl Units,
+        news: &NewsWriter<impl Units>,
         out: &mut Vec<u8>,
     ) {
         crate::work::count(self.withheld.len());
         self.ranked = self.withheld.len();
         // A float that is not negative sorts as its bits do.
-        let rank = |slot| (units.position(slot).distance_squared(from) as f32).to_bits();
+        let rank = |slot| (news.units.position(slot).distance_squared(from) as f32).to_bits();
         let mut nearest: BinaryHeap<_> =
             self.withheld.iter().map(|&slot| Reverse((rank(slot), slot))).collect();
         self.room = room;
@@ -125,7 +123,7 @@ impl EnterGate {
             && let Some(Reverse((_, slot))) = nearest.pop()
         {
             self.withheld.remove(&slot);
-            self.write((slot, false), (false, true), news, units, out);
+            self.write((slot, false), (false, true), news, out);
         }
         if self.withheld.is_empty() {
             self.withheld.shrink_to_fit();

@@ -6,12 +6,13 @@ use glam::DVec2;
 use serde::{Deserialize, Serialize};
 
 use super::enters::EnterGate;
-use super::nearest::{Nearest, Query};
-use super::news::{News, ViewChange};
+use super::nearest::{Nearest, Query, Standing};
+use super::news::ViewChange;
+use super::news_writer::NewsWriter;
 use super::pins::Pin;
+use super::positions::Positions;
 use super::urgency::NEAR;
 use super::{Units, Watcher};
-use crate::aoi::Towers;
 use crate::table::UnitSlot;
 
 /// The priority of a delayed update is `age / (distance + NEARNESS)`. The age has no limit, so every update is sent in
@@ -49,22 +50,21 @@ pub(super) struct ViewUpdate<'a, U> {
     pub change: ViewChange,
     /// The watcher's hero, to which no limit applies.
     pub hero: UnitSlot,
-    pub news: &'a mut News,
-    pub towers: &'a Towers,
-    pub units: &'a mut U,
+    pub writer: NewsWriter<'a, U>,
+    pub positions: &'a Positions,
     pub out: &'a mut Vec<u8>,
     pub gate: EnterGate,
 }
 
 impl<U: Units> ViewUpdate<'_, U> {
     pub fn write_unit(&mut self, slot: UnitSlot, knew: bool, knows: bool) {
-        self.news.write_unit(slot, knew, knows, self.units, self.out);
+        self.writer.write_unit(slot, knew, knows, self.out);
     }
 
     /// Sends any delayed update about a unit, and its updates from this tick.
     fn settle(&mut self, entry: &mut Entry) {
-        if entry.is_known && entry.ticks_waiting > 0 && !self.news.has_moved(entry.slot) {
-            self.news.resend(entry.slot, self.units, self.out);
+        if entry.is_known && entry.ticks_waiting > 0 && !self.writer.news.has_moved(entry.slot) {
+            self.writer.resend(entry.slot, self.out);
         }
         let start = self.out.len();
         self.write_unit(entry.slot, entry.is_known, true);
@@ -99,15 +99,15 @@ impl Watcher {
         let from = |units: &U| self.camera.map_or_else(|| units.position(self.hero), |(_, at)| at);
         // A new unit is shown at once if the list has room for every unit, or if the new unit is near.
         let has_newcomer = if list.is_full {
-            let hero = if newcomers.is_empty() { DVec2::ZERO } else { from(update.units) };
+            let hero = if newcomers.is_empty() { DVec2::ZERO } else { from(update.writer.units) };
             newcomers.iter().any(|&(at, phases)| {
                 phases & update.change.phases[0] != 0 && at.distance_squared(hero) <= NEAR * NEAR
             })
         } else {
-            update.news.has_crossings_around(update.change.to, update.towers)
+            update.writer.news.has_crossings_around(update.change.to, update.writer.towers)
         };
         if is_due || is_stale || has_newcomer {
-            list.review((from(update.units).as_vec2(), most), &self.pins, nearest, update);
+            list.review((from(update.writer.units).as_vec2(), most), &self.pins, nearest, update);
         }
         list
     }
@@ -121,8 +121,11 @@ impl List {
             pin.known &= !withheld.contains(&pin.slot);
         }
         let is_pinned = |slot| Pin::find(pins, slot).is_some_and(|pin| pin.known);
-        let known =
-            update.news.known(update.change, update.towers).filter(|&slot| !is_pinned(slot));
+        let known = update
+            .writer
+            .news
+            .known(update.change, update.writer.towers)
+            .filter(|&slot| !is_pinned(slot));
         let mut entries: Vec<_> =
             known.map(|slot| Entry::new(slot, !withheld.contains(&slot))).collect();
         entries.sort_unstable_by_key(|entry| entry.slot);
@@ -155,7 +158,7 @@ impl List {
                 _ => {}
             }
             if pin.kind.is_some() {
-                match pin.settle(update.change, update.towers) {
+                match pin.settle(update.change, update.writer.towers) {
                     (_, true) => update.settle(&mut entry),
                     (_, false) => update.write_unit(pin.slot, entry.is_known, false),
                 }
@@ -173,22 +176,21 @@ impl List {
         nearest: &mut Nearest,
         update: &mut ViewUpdate<impl Units>,
     ) {
-        let standing = |slot| {
-            (slot != update.hero && Pin::find(pins, slot).is_none())
-                .then(|| self.place(slot).is_ok())
-        };
-        let query = Query { change: update.change, from, count, reach: self.reach, standing };
-        self.is_full = nearest.pick(&query, update.towers, update.units);
-        let farthest = nearest.picks.iter().map(|pick| pick.distance).fold(0.0, f32::max);
+        let listed = self.entries.iter().map(|entry| (entry.slot, Standing::Listed));
+        let ignored = pins.iter().map(|pin| pin.slot).chain([update.hero]);
+        let standings = listed.chain(ignored.map(|slot| (slot, Standing::Ignored)));
+        let query = Query { change: update.change, from, count, reach: self.reach };
+        self.is_full = nearest.pick(&query, standings, update.positions, &update.writer);
+        let farthest = nearest.picks().iter().map(|pick| pick.distance).fold(0.0, f32::max);
         self.reach = if self.is_full { farthest } else { f32::INFINITY };
 
         let hero = (Pin::find(pins, update.hero).is_none()
-            && update.change.knows(update.hero, update.towers))
+            && update.change.knows(update.hero, update.writer.towers))
         .then(|| Entry::new(update.hero, false));
         let picks = nearest
-            .picks
+            .picks()
             .iter()
-            .map(|pick| Entry { distance: pick.distance, ..Entry::new(pick.slot, false) });
+            .map(|pick| Entry { distance: pick.distance, ..Entry::new(pick.slot(), false) });
         let buildings = nearest
             .buildings
             .iter()
@@ -214,17 +216,20 @@ impl List {
         let mut pending_count = 0;
         self.entries.retain_mut(|entry| {
             let slot = entry.slot;
-            if !update.change.knows(slot, update.towers) {
+            // A review follows any change to the view itself, so a unit that has not changed is still in it.
+            if update.writer.news.is_unchanged(slot) && entry.is_known && entry.ticks_waiting == 0 {
+                return true;
+            } else if !update.change.knows(slot, update.writer.towers) {
                 update.write_unit(slot, entry.is_known, false);
                 return false;
             }
-            let (moved, has_message) = update.news.of(slot);
+            let (moved, has_message) = update.writer.news.of(slot);
             if moved || has_message || !entry.is_known || entry.ticks_waiting > 0 {
                 // A later motion cannot replace a message, a teleport or a knock-back, so these are never delayed.
                 let is_urgent = || {
                     has_message
                         || entry.is_building
-                        || (entry.is_known && moved && update.units.is_abrupt(slot))
+                        || (entry.is_known && moved && update.writer.units.is_abrupt(slot))
                 };
                 let fits = entry.is_known || (entry.ticks_waiting == 0 && update.gate.has_room());
                 if (room.is_infinite() && fits) || slot == update.hero || is_urgent() {

@@ -5,16 +5,23 @@
 //! tower, before and after the tick. So all watchers that stayed in the same tower, and that have no private events, are
 //! sent exactly the same bytes.
 
+mod audience;
 mod budget;
 pub(crate) mod bulk;
+mod compact;
+mod encodings;
 mod enters;
 pub(crate) mod frame;
+mod frame_builder;
 mod list;
 mod nearest;
 mod news;
+mod news_writer;
 mod pacing;
 mod pins;
+mod positions;
 mod publish;
+mod scratch;
 mod spectators;
 mod urgency;
 mod watcher_index;
@@ -29,29 +36,28 @@ use crate::table::{PlayerKey, Table, UnitSlot};
 use budget::ByteBudget;
 use bulk::Bulk;
 use enters::Withheld;
+use frame::Form;
 use news::News;
 pub use pacing::Pacing;
 use pacing::{HeldFrames, Pacer};
 use pins::Pin;
 pub(crate) use pins::PinKind;
-pub(crate) use publish::TickInfo;
+pub(crate) use publish::{Outgoing, TickInfo};
+use scratch::Scratch;
 use spectators::Spectators;
 
-/// The scene's units, by slot.
-pub(crate) trait Units {
+/// The scene's units, by slot, as they are at the end of a tick.
+pub(crate) trait Units: Sync {
     fn id(&self, slot: UnitSlot) -> u32;
     /// Writes the unit's motion if it `moved`, and its other events of this tick.
-    fn write_news(&mut self, slot: UnitSlot, moved: bool, out: &mut Vec<u8>);
-    fn write_enter(&mut self, slot: UnitSlot, out: &mut Vec<u8>);
+    fn write_news(&self, slot: UnitSlot, moved: bool, form: Form, out: &mut Vec<u8>);
+    fn write_enter(&self, slot: UnitSlot, form: Form, out: &mut Vec<u8>);
     /// Writes the remaining part of the unit's motion, for a client that has missed a motion.
-    fn write_motion(&mut self, slot: UnitSlot, out: &mut Vec<u8>);
+    fn write_motion(&self, slot: UnitSlot, form: Form, out: &mut Vec<u8>);
     /// Writes what only one watcher may read of the units that it `knows`, now that it has had the rest of its news.
-    fn write_private(
-        &mut self,
-        key: PlayerKey,
-        knows: impl Fn(UnitSlot) -> bool,
-        out: &mut Vec<u8>,
-    );
+    fn write_private(&self, key: PlayerKey, knows: impl Fn(UnitSlot) -> bool, out: &mut Vec<u8>);
+    /// Says that the Enters of some units are about to be written.
+    fn prefetch(&self, slots: &[UnitSlot]);
     fn position(&self, slot: UnitSlot) -> DVec2;
     /// Whether the unit's motion in this tick is a sudden one, such as a teleport or a knock-back.
     fn is_abrupt(&self, slot: UnitSlot) -> bool;
@@ -92,6 +98,9 @@ struct Watcher {
     hero: UnitSlot,
     camera: Option<(Tower, DVec2)>,
     tower: Option<Tower>,
+    /// The tower in which the index has it. That differs only while the frames are being built.
+    indexed_tower: Option<Tower>,
+    form: Form,
     /// The phases that it sees: now, and at the end of the last tick.
     phases: [u32; 2],
     /// The units that it knows at any distance, sorted by slot.
@@ -112,8 +121,6 @@ pub(crate) struct Fanout {
     pub bulk: Bulk,
     limits: Limits,
     pacer: Pacer,
-    #[serde(skip)]
-    nearest: nearest::Nearest,
     news: News,
     watchers: Table<PlayerKey, Option<Watcher>>,
     watcher_index: watcher_index::WatcherIndex,
@@ -127,11 +134,12 @@ pub(crate) struct Fanout {
     teleported: Vec<(UnitSlot, DVec2)>,
     /// The position and phases of each unit that appeared in this tick. Filled only if some watcher has a list.
     newcomers: Vec<(DVec2, u32)>,
-    /// The towers whose watchers have updates, as a list and as a flag for each tower.
-    audience: Vec<Tower>,
-    in_audience: Vec<bool>,
-    events: Vec<u8>,
-    frames: Vec<u8>,
+    #[serde(skip)]
+    alerts: Scratch<urgency::Alerts>,
+    #[serde(skip)]
+    positions: Scratch<positions::Positions>,
+    #[serde(skip)]
+    round: Scratch<publish::Round>,
 }
 
 impl Fanout {
@@ -139,31 +147,31 @@ impl Fanout {
         Self {
             limits,
             pacer: Pacer::default(),
-            nearest: Default::default(),
             listed: Vec::new(),
             teleported: Vec::new(),
             newcomers: Vec::new(),
             spectators: Spectators::default(),
             bulk: Bulk::new(),
-            news: News::new(towers),
+            news: News::default(),
             watchers: Table::default(),
             watcher_index: watcher_index::WatcherIndex::new(towers),
             watcher_of: Table::default(),
             pinned_by: FxHashMap::default(),
             separate: Vec::new(),
-            audience: Vec::new(),
-            in_audience: vec![false; towers.count()],
-            events: Vec::new(),
-            frames: Vec::new(),
+            alerts: Scratch::default(),
+            positions: Scratch::default(),
+            round: Scratch::default(),
         }
     }
 
     /// Adds a watcher that knows nothing yet.
-    pub fn watch(&mut self, key: PlayerKey, hero: UnitSlot) {
+    pub fn watch(&mut self, key: PlayerKey, hero: UnitSlot, form: Form) {
         *self.watchers.entry(key) = Some(Watcher {
             hero,
             camera: None,
             tower: None,
+            indexed_tower: None,
+            form,
             phases: [USUAL_PHASE; 2],
             pins: Vec::new(),
             private: None,
@@ -194,7 +202,7 @@ impl Fanout {
             return Vec::new();
         };
         let mut frames = std::mem::take(&mut watcher.waiting.held);
-        frame::write_frames(
+        watcher.form.write_frames(
             tick,
             time_ms,
             &watcher.private.take().unwrap_or_default().last,

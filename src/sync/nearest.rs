@@ -1,126 +1,131 @@
 //! Chooses which units in a crowd a client sees.
 
-use std::ops::Range;
-
 use glam::Vec2;
-use rustc_hash::FxHashMap;
 
 use super::Units;
 use super::news::ViewChange;
-use crate::aoi::Towers;
-use crate::table::UnitSlot;
+use super::news_writer::NewsWriter;
+use super::positions::{Positions, Spot};
+use crate::table::{Table, UnitSlot};
 
 /// A unit that the client already knows counts as nearer by this fraction of its distance, and by at least
 /// `LEAST_HYSTERESIS` metres. So two units at about the same distance do not keep replacing each other.
 const HYSTERESIS: f32 = 0.2;
 const LEAST_HYSTERESIS: f32 = 2.0;
 
-#[derive(Clone, Copy, Debug)]
-struct Spot {
-    at: Vec2,
-    phases: u32,
-    slot: UnitSlot,
-    is_building: bool,
+/// What a unit is to one watcher.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Standing {
+    #[default]
+    Unlisted,
+    Listed,
+    /// It is in view anyway, and does not count.
+    Ignored,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Pick {
-    pub slot: UnitSlot,
+    /// Its rank and then its slot, so that one comparison of whole numbers orders two picks.
+    order: u64,
     pub distance: f32,
-    rank: f32,
+}
+
+impl Pick {
+    #[inline]
+    fn new(slot: UnitSlot, distance: f32, standing: Standing) -> Self {
+        let head_start = (HYSTERESIS * distance).max(LEAST_HYSTERESIS);
+        let rank = (distance - head_start * f32::from(standing == Standing::Listed)).to_bits();
+        // This is the order of `f32::total_cmp`.
+        let rank = rank ^ ((rank as i32 >> 31) as u32 | 1 << 31);
+        Self { order: u64::from(rank) << 32 | u64::from(slot.0), distance }
+    }
+
+    pub fn slot(self) -> UnitSlot {
+        UnitSlot(self.order as u32)
+    }
 }
 
 /// A request for the `count` units that are nearest to `from`.
-pub(super) struct Query<F> {
+pub(super) struct Query {
     pub change: ViewChange,
     pub from: Vec2,
     pub count: usize,
     /// The distance of the farthest unit that was chosen last time.
     pub reach: f32,
-    /// Returns `None` for a unit that must be ignored, and otherwise whether the watcher knows the unit.
-    pub standing: F,
 }
 
-/// Chooses the nearest units. It caches the positions of this tick, which are calculated once for each tower that a query
-/// needs.
-#[derive(Clone, Debug, Default)]
+/// Chooses the nearest units. Each thread has one.
+#[derive(Debug, Default)]
 pub(super) struct Nearest {
-    towers: FxHashMap<usize, Range<usize>>,
-    spots: Vec<Spot>,
-    pub picks: Vec<Pick>,
+    standings: Table<UnitSlot, Standing>,
+    /// Only the first `count` are in use.
+    picks: Vec<Pick>,
+    count: usize,
     /// The buildings in view. The client knows all of them, and they do not count towards the limit.
     pub buildings: Vec<UnitSlot>,
 }
 
 impl Nearest {
-    pub fn clear(&mut self) {
-        self.towers.clear();
-        self.spots.clear();
+    /// What the last query has chosen, in no order.
+    pub fn picks(&self) -> &[Pick] {
+        &self.picks[..self.count]
     }
 
-    /// Fills `picks`, and returns whether any unit was left out.
+    /// Runs a query, and returns whether any unit was left out. `standings` has the units that are not unlisted.
     pub fn pick(
         &mut self,
-        query: &Query<impl Fn(UnitSlot) -> Option<bool>>,
-        towers: &Towers,
-        units: &impl Units,
+        query: &Query,
+        standings: impl Iterator<Item = (UnitSlot, Standing)> + Clone,
+        positions: &Positions,
+        news: &NewsWriter<impl Units>,
     ) -> bool {
-        // Most of a crowd is much further away than the units chosen last time, so first try a limited radius.
-        for reach in [1.3 * query.reach + 2.0 * LEAST_HYSTERESIS, f32::INFINITY] {
-            self.gather(query, reach, towers, units);
-            if self.picks.len() > query.count {
-                self.picks.select_nth_unstable_by(query.count, |a, b| {
-                    a.rank.total_cmp(&b.rank).then(a.slot.cmp(&b.slot))
-                });
-                self.picks.truncate(query.count);
-                return true;
-            } else if reach.is_infinite() {
-                break;
-            }
+        self.standings.grow(news.towers.slot_count());
+        for (slot, standing) in standings.clone() {
+            self.standings[slot] = standing;
         }
-        false
+        // Most of a crowd is much further away than the units chosen last time, so first try a limited radius.
+        let reach = 1.3 * query.reach + 2.0 * LEAST_HYSTERESIS;
+        self.gather(query, reach, positions, news);
+        if self.count <= query.count && reach.is_finite() {
+            self.gather(query, f32::INFINITY, positions, news);
+        }
+        for (slot, _) in standings {
+            self.standings[slot] = Standing::Unlisted;
+        }
+        let is_full = self.count > query.count;
+        if is_full {
+            self.picks[..self.count].select_nth_unstable_by_key(query.count, |pick| pick.order);
+            self.count = query.count;
+        }
+        is_full
     }
 
     fn gather(
         &mut self,
-        query: &Query<impl Fn(UnitSlot) -> Option<bool>>,
+        query: &Query,
         reach: f32,
-        towers: &Towers,
-        units: &impl Units,
+        positions: &Positions,
+        news: &NewsWriter<impl Units>,
     ) {
-        self.picks.clear();
-        self.buildings.clear();
-        for tower in query.change.to.around() {
-            let range = self.towers.entry(towers.index(tower)).or_insert_with(|| {
-                let (start, members) = (self.spots.len(), towers.members(tower).iter());
-                self.spots.extend(members.map(|&slot| Spot {
-                    at: units.position(slot).as_vec2(),
-                    phases: towers.phases(slot)[0],
-                    slot,
-                    is_building: units.is_building(slot),
-                }));
-                start..self.spots.len()
-            });
-            for &Spot { at, phases, slot, is_building } in &self.spots[range.clone()] {
-                let squared = at.distance_squared(query.from);
-                if (squared <= reach * reach || is_building)
-                    && phases & query.change.phases[0] != 0
-                    && let Some(is_known) = (query.standing)(slot)
-                {
-                    if is_building {
-                        self.buildings.push(slot);
-                        continue;
-                    }
-                    let distance = squared.sqrt();
-                    let rank = distance
-                        - if is_known {
-                            (HYSTERESIS * distance).max(LEAST_HYSTERESIS)
-                        } else {
-                            0.0
-                        };
-                    self.picks.push(Pick { slot, distance, rank });
+        let Self { standings, picks, buildings, .. } = self;
+        let (mut count, phases) = (0, query.change.phases[0]);
+        buildings.clear();
+        for tower in query.change.to.around().filter(|&it| !news.towers.members(it).is_empty()) {
+            let tower = positions.of(tower, news);
+            let counts = |spot: &Spot| {
+                (spot.phases & phases != 0) & (standings[spot.slot] != Standing::Ignored)
+            };
+            buildings.extend(tower.buildings.iter().filter(|it| counts(it)).map(|it| it.slot));
+            for row in tower.rows_near(query.from, reach) {
+                picks.resize(picks.len().max(count + row.len()), Pick::default());
+                // Which units pass cannot be predicted, so this has no branch: one that fails is overwritten by the next.
+                for spot in row {
+                    let squared = spot.at.distance_squared(query.from);
+                    picks[count] = Pick::new(spot.slot, squared.sqrt(), standings[spot.slot]);
+                    count += usize::from((squared <= reach * reach) & counts(spot));
                 }
             }
         }
+        self.count = count;
     }
 }

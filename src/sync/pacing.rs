@@ -2,10 +2,12 @@
 //!
 //! Holding does not change the frames. Each still has the time of its own tick.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
+use super::frame::Form;
 use crate::table::PlayerKey;
-use std::collections::VecDeque;
 
 /// Frames are not held beyond this many bytes, because that is already enough for an efficient write.
 const MAX_HELD_BYTES: usize = 16 << 10;
@@ -30,6 +32,23 @@ pub(super) struct HeldFrames {
     since_ms: u64,
     /// The time of the last tick in which the client had an update that must not be held.
     pub urgent_ms: u64,
+    /// Set while the frames are on their way out, at the end of a tick.
+    #[serde(skip)]
+    is_released: bool,
+}
+
+/// What becomes of a watcher's frames in one tick.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Delivery {
+    /// It has none, or they have joined others that wait.
+    #[default]
+    None,
+    /// They are the first to wait.
+    Held,
+    /// It is sent all that is in its [`HeldFrames`].
+    Released,
+    /// It is sent its tower's frames, in this form, and nothing was waiting.
+    Shared(Form),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -48,43 +67,15 @@ impl Pacer {
         (self.now_ms, self.last) = (now_ms, Pacing::default());
     }
 
-    #[inline]
-    pub fn deliver(
-        &mut self,
-        key: PlayerKey,
-        waiting: &mut HeldFrames,
-        frames: &[u8],
-        send: &mut impl FnMut(PlayerKey, &[u8]),
-    ) {
-        if frames.is_empty() {
-            return;
-        }
-        let waits = self.quota.is_some()
-            && waiting.urgent_ms != self.now_ms
-            && waiting.held.len() + frames.len() <= MAX_HELD_BYTES;
-        if waiting.held.is_empty() {
-            if !waits {
-                self.last.writes += 1;
-                return send(key, frames);
-            }
-            waiting.since_ms = self.now_ms;
-            self.waiting.push_back((key, self.now_ms));
-        }
-        waiting.held.extend_from_slice(frames);
-        if !waits {
-            self.release(key, waiting, send);
-        }
+    /// Notes that a watcher's frames have begun to wait.
+    pub fn hold(&mut self, key: PlayerKey) {
+        self.waiting.push_back((key, self.now_ms));
     }
 
-    pub fn release(
-        &mut self,
-        key: PlayerKey,
-        waiting: &mut HeldFrames,
-        send: &mut impl FnMut(PlayerKey, &[u8]),
-    ) {
-        send(key, &waiting.held);
-        self.last.writes += 1;
+    /// Empties frames that have been sent.
+    pub fn finish(&mut self, waiting: &mut HeldFrames) {
         self.last.delay_ms = self.last.delay_ms.max(self.now_ms - waiting.since_ms);
+        waiting.is_released = false;
         waiting.held.clear();
         waiting.held.shrink_to(if self.quota.is_some() { MAX_HELD_BYTES } else { 0 });
     }
@@ -109,7 +100,30 @@ impl Pacer {
 }
 
 impl HeldFrames {
-    pub fn has_waited_since(&self, since_ms: u64) -> bool {
-        !self.held.is_empty() && self.since_ms == since_ms
+    /// Whether they could wait with `more` bytes added, unless something near has changed.
+    #[inline]
+    pub fn can_wait(&self, more: usize, now_ms: u64) -> bool {
+        self.urgent_ms != now_ms && self.held.len() + more <= MAX_HELD_BYTES
+    }
+
+    /// Call it after this tick's frames have been added.
+    #[inline]
+    pub fn settle(&mut self, was_empty: bool, waits: bool, now_ms: u64) -> Delivery {
+        if was_empty {
+            self.since_ms = now_ms;
+        }
+        self.is_released = !waits;
+        match (waits, was_empty) {
+            (false, _) => Delivery::Released,
+            (true, true) => Delivery::Held,
+            (true, false) => Delivery::None,
+        }
+    }
+
+    /// Releases the frames if they are still those that began to wait at a time. Returns whether they are.
+    pub fn release(&mut self, since_ms: u64) -> bool {
+        let is_due = !self.held.is_empty() && self.since_ms == since_ms && !self.is_released;
+        self.is_released |= is_due;
+        is_due
     }
 }

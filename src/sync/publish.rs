@@ -1,18 +1,25 @@
-//! The end of a tick: finds the watchers that have updates, builds their frames, and decides which are sent now.
+//! The end of a tick: finds the watchers that have updates, has their frames built, and decides which are sent now.
+//!
+//! The frames are built on several threads. All that the watchers have in common is changed before or after that, on one
+//! thread and in a fixed order. So the result does not depend on the number of threads.
 
-use smallvec::SmallVec;
-
+use super::audience::Audience;
 use super::budget::Rate;
-use super::enters::{self, EnterGate};
-use super::list::ViewUpdate;
-use super::news::ViewChange;
+use super::frame::Form;
+use super::frame_builder::{FrameBuilder, Progress, Step, Worker};
+use super::news_writer::NewsWriter;
+use super::pacing::Delivery;
 use super::pins::PinKind;
-use super::{EnterBacklog, Fanout, Private, Units, Watcher, frame};
-use crate::aoi::{Tower, Towers, USUAL_PHASE};
-use crate::table::{PlayerKey, UnitSlot};
+use super::{Fanout, Units, Watcher};
+use crate::aoi::{Tower, Towers};
+use crate::parallel;
+use crate::table::{PlayerKey, Table, UnitSlot};
 
-/// How often the visible units are chosen again for a client in a crowd.
-const REVIEW_MS: u64 = 250;
+/// A thread takes this many watchers at a time, in the order of their keys.
+const SHARD: usize = 128;
+/// The least work for a thread, counted in watchers that share their frames, and what one with frames of its own counts for.
+const WORK_A_THREAD: usize = 2000;
+const WORK_OF_OWN_FRAMES: usize = 16;
 
 /// A tick's number, its time, and the normal time between two ticks.
 #[derive(Clone, Copy)]
@@ -22,68 +29,87 @@ pub(crate) struct TickInfo {
     pub period_ms: u64,
 }
 
+/// A watcher that is sent something: its tower's frames, or else those that it holds.
+type Recipient = (PlayerKey, Option<(Tower, Form)>);
+
+/// What is needed while the frames of one tick are built.
+#[derive(Debug, Default)]
+pub(super) struct Round {
+    audience: Audience,
+    steps: Table<PlayerKey, Step>,
+    /// By shard, whether any of its watchers is due.
+    shards: Vec<bool>,
+    workers: Vec<Worker>,
+    recipients: Vec<Recipient>,
+}
+
+/// The length-prefixed frames of one tick, the most urgent first. A watcher is in it once at most.
+pub(crate) struct Outgoing<'a> {
+    round: &'a Round,
+    watchers: &'a Table<PlayerKey, Option<Watcher>>,
+    towers: &'a Towers,
+}
+
+impl<'a> Outgoing<'a> {
+    pub fn count(&self) -> usize {
+        self.round.recipients.len()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<(PlayerKey, &'a [u8])> {
+        let (key, shared) = self.round.recipients[index];
+        let frames = match shared {
+            Some((tower, form)) => self.round.audience.built(tower, form, self.towers)?,
+            None => &self.watchers[key].as_ref()?.waiting.held,
+        };
+        Some((key, frames))
+    }
+}
+
 impl Fanout {
-    /// Calls `send` at most once for each watcher, with its length-prefixed frames, the most urgent first.
+    /// Builds the tick's frames on up to `threads` threads, and gives them to `send`.
     pub fn publish(
         &mut self,
-        tick: TickInfo,
+        (tick, threads): (TickInfo, usize),
         towers: &Towers,
-        units: &mut impl Units,
-        mut send: impl FnMut(PlayerKey, &[u8]),
+        units: &impl Units,
+        send: impl FnOnce(Outgoing),
     ) {
-        let rate = self.limits.byte_budget.map(|bytes| Rate {
-            bytes_a_ms: f64::from(bytes) / 1000.0,
-            now_ms: tick.time_ms as f64,
-        });
         self.pacer.begin(tick.time_ms);
         self.news.group_by_tower(towers, |tower| {
             self.spectators.count() > 0 || self.watcher_index.is_watched(tower, towers)
         });
         if self.pacer.quota.is_some() {
-            self.find_urgent(tick.time_ms, towers, units);
+            self.find_alerts(towers, units);
         }
         self.find_newcomers(towers, units);
         self.teleported.clear();
         self.find_audience(tick.time_ms, towers);
-        // Handle neighbouring towers one after another, because they read the same data.
-        self.audience.sort_unstable_by_key(|&tower| towers.index(tower));
-        while let Some(tower) = self.audience.pop() {
-            self.write_shared(tower, (tick, rate), towers, units, &mut send);
+        self.build_frames(tick, threads, towers, units);
+        self.collect_frames(towers);
+        self.release_held_frames(tick);
+        send(Outgoing { round: &self.round, watchers: &self.watchers, towers });
+
+        for (key, shared) in self.round.recipients.drain(..) {
+            if shared.is_none()
+                && let Some(watcher) = &mut self.watchers[key]
+            {
+                self.pacer.finish(&mut watcher.waiting);
+            }
         }
-        while let Some(key) = self.separate.pop() {
-            self.write_own(key, (tick, rate), towers, units, &mut send);
-        }
-        let ticks_to_wait = self.limits.far_delay_ms / tick.period_ms.max(1);
-        // Subtract half a period, because ticks do not come exactly on time.
-        let max_hold_ms = (ticks_to_wait * tick.period_ms).saturating_sub(tick.period_ms / 2);
-        let share = self.pacer.share(ticks_to_wait);
-        while let Some((key, since_ms)) = self.pacer.next_due(share, max_hold_ms) {
-            let waiting = self.watchers[key].as_mut().map(|watcher| &mut watcher.waiting);
-            waiting
-                .filter(|waiting| waiting.has_waited_since(since_ms))
-                .into_iter()
-                .for_each(|waiting| self.pacer.release(key, waiting, &mut send));
-        }
-        self.spectators.publish(&mut self.news, towers, units);
-        self.nearest.clear();
+        self.spectators.publish(&NewsWriter { news: &self.news, towers, units, form: Form::Plain });
+        self.round.audience.clear(towers);
+        self.positions.clear();
+        self.alerts.clear(towers);
         self.news.clear(towers);
     }
 
     /// Lists the towers whose watchers can see a change, and marks the watchers that need separate frames.
     fn find_audience(&mut self, time_ms: u64, towers: &Towers) {
-        for tower in self
-            .news
-            .towers()
-            .filter(|&tower| self.watcher_index.is_watched(tower, towers))
-            .flat_map(Tower::around)
-        {
-            let index = towers.index(tower);
-            if !self.watcher_index.list(tower, towers).is_empty()
-                && !std::mem::replace(&mut self.in_audience[index], true)
-            {
-                self.audience.push(tower);
-            }
-        }
+        let index = &self.watcher_index;
+        let changed = self.news.towers().filter(|&tower| index.is_watched(tower, towers));
+        let around = changed.flat_map(Tower::around);
+        self.round.audience.fill(around, |tower| !index.list(tower, towers).is_empty(), towers);
         let mut separate = |key: PlayerKey, pinned: Option<UnitSlot>| {
             let Some(watcher) = &mut self.watchers[key] else { return };
             if pinned
@@ -116,189 +142,103 @@ impl Fanout {
         }
     }
 
-    /// Sends the same frames to all the watchers in a tower that can share them, and marks the others as separate.
-    fn write_shared(
+    fn build_frames(
         &mut self,
-        tower: Tower,
-        (tick, rate): (TickInfo, Option<Rate>),
+        tick: TickInfo,
+        threads: usize,
         towers: &Towers,
-        units: &mut impl Units,
-        send: &mut impl FnMut(PlayerKey, &[u8]),
+        units: &impl Units,
     ) {
-        self.in_audience[towers.index(tower)] = false;
-        let (is_crowded, mut written) =
-            (self.limits.max_visible.is_some_and(|most| towers.population(tower) > most), false);
-        let mut gate = EnterGate::new(Default::default(), None, enters::FREE_BYTES);
-        for &key in self.watcher_index.list(tower, towers) {
-            let Some(watcher) = self.watchers[key].as_mut().filter(|watcher| !watcher.is_separate)
-            else {
-                continue;
-            };
-            let shares = !is_crowded
-                && watcher.pins.is_empty()
-                && watcher.backlog.is_none()
-                && watcher.phases[0] == USUAL_PHASE;
-            if shares && !std::mem::replace(&mut written, true) {
-                let change = ViewChange { from: Some(tower), to: tower, phases: [USUAL_PHASE; 2] };
-                self.events.clear();
-                self.frames.clear();
-                self.news.write(change, (&[], &mut gate), towers, units, &mut self.events);
-                frame::write_frames(tick.number, tick.time_ms, &self.events, &mut self.frames);
-            }
-            if shares
-                && !gate.has_overflowed()
-                && self.frames.len() as f64 <= watcher.budget.bytes(rate)
-            {
-                watcher.budget.spend(self.frames.len(), rate);
-                self.pacer.deliver(key, &mut watcher.waiting, &self.frames, send);
-            } else {
-                watcher.is_separate = true;
-                self.separate.push(key);
+        let Round { audience, steps, shards, workers, .. } = &mut *self.round;
+        steps.grow(self.watchers.len());
+        shards.clear();
+        shards.resize(self.watchers.len().div_ceil(SHARD), false);
+        let mut work = WORK_OF_OWN_FRAMES * self.separate.len();
+        let lists = audience.towers().map(|tower| self.watcher_index.list(tower, towers));
+        for keys in lists.chain([&self.separate[..]]) {
+            work += keys.len();
+            for &key in keys {
+                (steps[key].progress, shards[key.0 as usize / SHARD]) = (Progress::Due, true);
             }
         }
-    }
-
-    /// Writes the frames of a separate watcher, and moves the watcher to the tower of its camera or its `hero`.
-    fn write_own(
-        &mut self,
-        key: PlayerKey,
-        (tick, rate): (TickInfo, Option<Rate>),
-        towers: &Towers,
-        units: &mut impl Units,
-        send: &mut impl FnMut(PlayerKey, &[u8]),
-    ) {
-        let Some(watcher) = self.watchers[key].as_mut().filter(|watcher| watcher.is_separate)
-        else {
-            return;
-        };
-        let Some(to) = watcher.camera.map(|(tower, _)| tower).or(towers.tower(watcher.hero)) else {
-            return;
-        };
-        let change = ViewChange { from: watcher.tower.replace(to), to, phases: watcher.phases };
-        (watcher.phases[1], watcher.is_separate) = (watcher.phases[0], false);
-        if change.from != Some(to) {
-            self.watcher_index.transfer(key, [change.from, Some(to)], towers);
-        }
-
-        // Take the buffers so that they are freed. Private events are rare, and the space for a Welcome would otherwise
-        // stay allocated.
-        let Private { first, last, is_urgent } =
-            watcher.private.take().map(|private| *private).unwrap_or_default();
-        let private = first.len() + last.len();
-        if is_urgent
-            || change.phases[0] != change.phases[1]
-            || (change.has_changed() && watcher.camera.is_some())
-        {
-            watcher.waiting.urgent_ms = tick.time_ms;
-        }
-        self.events.clone_from(&first);
-        let room = first.len() as f64 + watcher.budget.bytes(rate);
-        let (most, population) =
-            self.limits.max_visible.map_or((usize::MAX, 0), |most| (most, towers.population(to)));
-        let backlog = watcher.backlog.take();
-        let enter_room = backlog
-            .as_ref()
-            .map_or_else(|| self.bulk.spare(key).max(enters::FREE_BYTES), |it| it.granted);
-        let EnterBacklog { withheld, granted } =
-            backlog.map(|backlog| *backlog).unwrap_or_default();
-        let mut update = ViewUpdate {
-            gate: EnterGate::new(withheld, Some(watcher.hero), enter_room),
-            change,
-            hero: watcher.hero,
-            news: &mut self.news,
+        let threads = parallel::threads_for(work, WORK_A_THREAD, threads);
+        workers.resize_with(workers.len().max(threads), Worker::default);
+        let builder = FrameBuilder {
+            tick,
+            rate: self.limits.byte_budget.map(|bytes| Rate {
+                bytes_a_ms: f64::from(bytes) / 1000.0,
+                now_ms: tick.time_ms as f64,
+            }),
+            max_visible: self.limits.max_visible,
+            alerts: self.pacer.quota.map(|_| &*self.alerts),
+            leftover: self.bulk.leftover(shards.iter().filter(|&&is_due| is_due).count()),
+            bulk: &self.bulk,
+            watcher_of: &self.watcher_of,
+            newcomers: &self.newcomers,
+            positions: &self.positions,
+            news: &self.news,
+            audience,
             towers,
             units,
-            out: &mut self.events,
         };
+        let all = self.watchers.chunks_mut(SHARD).zip(steps.chunks_mut(SHARD)).enumerate();
+        let due = all.filter(|&(index, _)| shards[index]);
+        parallel::for_each(&mut workers[..threads], due, |worker, (index, (watchers, steps))| {
+            builder.build(PlayerKey((index * SHARD) as u32), watchers, steps, worker);
+        });
+        self.bulk.spend_leftover(workers.iter_mut().map(|it| std::mem::take(&mut it.spent)).sum());
+    }
 
-        let is_derived = watcher.list.is_none()
-            && population <= most
-            && watcher.write_derived(room, enter_room, &mut update);
-        let mut lacks_enters = !update.gate.was_complete();
-        if !is_derived {
-            update.gate.restart(enter_room);
-            update.out.truncate(first.len());
-            let is_due = tick
-                .number
-                .wrapping_add(key.0)
-                .is_multiple_of((REVIEW_MS / tick.period_ms.max(1)).max(1) as u32);
-            let list = watcher.reviewed_list(
-                (most, is_due),
-                &self.newcomers,
-                &mut self.nearest,
-                &mut update,
-            );
-            let is_up_to_date = list.write(room, is_due, &mut update);
-            lacks_enters = !update.gate.has_room() && list.has_unknown_units();
-            if is_up_to_date && population <= most - most / 8 && watcher.budget.is_half_full(rate) {
-                watcher.list = None;
-            } else {
-                self.listed.push(key);
+    /// Lists who is sent something now, and makes the changes that the threads could not.
+    ///
+    /// A recording has a hash of each tick's output in this order, so another order would not replay as the same.
+    fn collect_frames(&mut self, towers: &Towers) {
+        let Round { audience, steps, recipients, .. } = &mut *self.round;
+        let mut deliver = |key, tower, delivery| match delivery {
+            Delivery::None => {}
+            Delivery::Held => self.pacer.hold(key),
+            Delivery::Released => recipients.push((key, None)),
+            Delivery::Shared(form) => recipients.push((key, Option::zip(tower, Some(form)))),
+        };
+        for tower in audience.towers().rev() {
+            for &key in self.watcher_index.list(tower, towers) {
+                match steps[key].progress {
+                    Progress::Own => {}
+                    Progress::CouldNotShare => self.separate.push(key),
+                    _ => deliver(key, Some(tower), std::mem::take(&mut steps[key]).delivery),
+                }
             }
         }
-        let ViewUpdate { units, out, gate, .. } = &mut update;
-        units.write_private(key, |slot| watcher.knows(slot, change, towers, gate), out);
-        self.bulk.refund(granted);
-        if granted > 0 || update.gate.spent > enters::FREE_BYTES {
-            self.bulk.spend(update.gate.cost());
+        while let Some(key) = self.separate.pop() {
+            let Step { progress, delivery } = std::mem::take(&mut steps[key]);
+            let is_built = matches!(progress, Progress::Own | Progress::CouldNotShare);
+            let Some(watcher) = self.watchers[key].as_mut().filter(|_| is_built) else { continue };
+            let from = std::mem::replace(&mut watcher.indexed_tower, watcher.tower);
+            if from != watcher.tower {
+                self.watcher_index.transfer(key, [from, watcher.tower], towers);
+            }
+            if watcher.list.is_some() {
+                self.listed.push(key);
+            }
+            if watcher.backlog.is_some() {
+                self.bulk.wait(key);
+            }
+            deliver(key, None, delivery);
         }
-        if lacks_enters {
-            watcher.backlog =
-                Some(EnterBacklog { withheld: update.gate.take_withheld(), granted: 0 }.into());
-            self.bulk.wait(key);
-        }
-        self.events.extend(last);
-        self.frames.clear();
-        frame::write_frames(tick.number, tick.time_ms, &self.events, &mut self.frames);
-        watcher.budget.spend(self.frames.len() - private, rate);
-        self.pacer.deliver(key, &mut watcher.waiting, &self.frames, send);
-    }
-}
-
-impl Watcher {
-    /// Whether its client knows a unit, once this tick's news has been written.
-    fn knows(&self, slot: UnitSlot, change: ViewChange, towers: &Towers, gate: &EnterGate) -> bool {
-        let is_in_view = match (super::Pin::find(&self.pins, slot), &self.list) {
-            (Some(pin), _) => pin.known,
-            (None, Some(list)) => list.knows(slot),
-            (None, None) => change.knows(slot, towers),
-        };
-        is_in_view && !gate.is_withheld(slot)
+        self.pacer.last.writes = recipients.len();
     }
 
-    /// Writes the events of a watcher that has no list, with about `enter_room` bytes of Enters at most. Returns false,
-    /// and changes nothing but the output, if the output would pass the `room` of a byte budget.
-    fn write_derived(
-        &mut self,
-        room: f64,
-        enter_room: usize,
-        update: &mut ViewUpdate<impl Units>,
-    ) -> bool {
-        let ViewUpdate { change, news, towers, units, out, gate, .. } = update;
-        let (change, start) = (*change, out.len());
-        let pinned: SmallVec<[UnitSlot; 8]> = self.pins.iter().map(|pin| pin.slot).collect();
-        if gate.was_complete() {
-            news.write(change, (&pinned, gate), towers, *units, out);
+    /// Adds the held frames that have waited long enough, and as many more as the quota has room for.
+    fn release_held_frames(&mut self, tick: TickInfo) {
+        let ticks_to_wait = self.limits.far_delay_ms / tick.period_ms.max(1);
+        // Subtract half a period, because ticks do not come exactly on time.
+        let max_hold_ms = (ticks_to_wait * tick.period_ms).saturating_sub(tick.period_ms / 2);
+        let share = self.pacer.share(ticks_to_wait);
+        while let Some((key, since_ms)) = self.pacer.next_due(share, max_hold_ms) {
+            if self.watchers[key].as_mut().is_some_and(|it| it.waiting.release(since_ms)) {
+                self.round.recipients.push((key, None));
+                self.pacer.last.writes += 1;
+            }
         }
-        let is_bulk = !gate.was_complete() || gate.has_overflowed();
-        if out.len() as f64 > room || (is_bulk && room.is_finite()) {
-            return false;
-        } else if is_bulk {
-            // Withhold every new unit for now, so that the nearest of all can go first.
-            out.truncate(start);
-            gate.restart(0);
-            news.write(change, (&pinned, gate), towers, *units, out);
-        }
-        self.pins.retain_mut(|pin| {
-            let is_own = pin.kind == Some(PinKind::Always);
-            gate.write((pin.slot, is_own), pin.settle(change, towers), news, *units, out);
-            pin.kind.is_some()
-        });
-        gate.commit();
-        if is_bulk && enter_room > 0 {
-            let from = self.camera.map_or_else(|| units.position(self.hero), |(_, at)| at);
-            gate.write_nearest((from, enter_room), news, *units, out);
-        }
-        true
     }
 }

@@ -3,8 +3,8 @@
 use slab::Slab;
 
 use super::Units;
-use super::news::News;
-use crate::aoi::{Block, Towers};
+use super::news_writer::NewsWriter;
+use crate::aoi::Block;
 
 #[derive(Clone, Debug)]
 struct Spectator {
@@ -45,14 +45,14 @@ impl Spectators {
             .unwrap_or_default()
     }
 
-    pub(super) fn publish(&mut self, news: &mut News, towers: &Towers, units: &mut impl Units) {
+    pub(super) fn publish(&mut self, news: &NewsWriter<impl Units>) {
         for (_, Spectator { block, is_new, events }) in &mut self.0 {
             if std::mem::take(is_new) {
-                towers
-                    .within(*block)
-                    .for_each(|slot| news.write_unit(slot, false, true, units, events));
+                for slot in news.towers.within(*block) {
+                    news.write_unit(slot, false, true, events);
+                }
             } else {
-                news.write_within(*block, towers, units, events);
+                news.write_within(*block, events);
             }
         }
     }

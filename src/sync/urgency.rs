@@ -3,8 +3,9 @@
 use glam::{DVec2, Vec2};
 use serde::{Deserialize, Serialize};
 
-use super::{Fanout, Units};
-use crate::aoi::Towers;
+use super::news_writer::NewsWriter;
+use super::{Fanout, Units, Watcher};
+use crate::aoi::{Bounds, Tower, Towers};
 use crate::table::UnitSlot;
 
 /// An update about a unit within this many metres of a hero is sent without delay.
@@ -66,36 +67,78 @@ impl Fanout {
         }
     }
 
-    pub(super) fn find_urgent(&mut self, time_ms: u64, towers: &Towers, units: &impl Units) {
+    /// Notes each change in the towers of the heroes that it may be near.
+    pub(super) fn find_alerts(&mut self, towers: &Towers, units: &impl Units) {
         let changed = self.news.moved().iter().copied().chain(appeared_or_vanished(towers));
         let is_seen = |&slot: &UnitSlot| {
             towers.tower(slot).is_none_or(|tower| self.watcher_index.is_watched(tower, towers))
         };
         let places = changed.filter(is_seen).map(|slot| (slot, units.position(slot)));
+        let Alerts { all, last_of } = &mut *self.alerts;
+        last_of.resize(towers.count(), 0);
         for (slot, at) in places.chain(self.teleported.iter().copied()) {
             let [now, before] = towers.phases(slot);
             let phases = towers.tower(slot).map_or(0, |_| now)
                 | towers.committed(slot).map_or(0, |_| before);
-            for hero in towers.near(at, NEAR) {
-                let Some(&Some((key, last_seen))) = self.watcher_of.get(hero) else {
-                    continue;
-                };
-                let is_own = hero == slot;
-                let may_matter = if is_own {
-                    !self.news.is_echo(slot)
-                } else {
-                    last_seen.is_none_or(|last_seen| last_seen.may_be_near(at.as_vec2(), time_ms))
-                };
-                if may_matter
-                    && let Some(watcher) = &mut self.watchers[key]
-                    && watcher.waiting.urgent_ms != time_ms
-                    && (is_own
-                        || (watcher.phases[0] & phases != 0
-                            && units.position(hero).distance_squared(at) <= NEAR * NEAR))
-                {
-                    watcher.waiting.urgent_ms = time_ms;
-                }
+            for tower in towers.reaching(Bounds::point(at).grown(NEAR)).towers() {
+                crate::work::count(1);
+                let previous =
+                    std::mem::replace(&mut last_of[towers.index(tower)], all.len() as u32 + 1);
+                all.push(Alert { slot, at, phases, tower, previous });
             }
+        }
+    }
+}
+
+/// A change at a point.
+#[derive(Debug)]
+struct Alert {
+    slot: UnitSlot,
+    at: DVec2,
+    phases: u32,
+    tower: Tower,
+    /// The number of the tower's alert before this one.
+    previous: u32,
+}
+
+/// This tick's changes, in a linked list for each tower. An alert's number is its index plus one, and 0 means none.
+#[derive(Debug, Default)]
+pub(super) struct Alerts {
+    all: Vec<Alert>,
+    last_of: Vec<u32>,
+}
+
+impl Alerts {
+    /// Whether anything has changed near a watcher's hero. `last_seen` is asked for only if it is needed.
+    pub fn concern(
+        &self,
+        watcher: &Watcher,
+        last_seen: impl Fn() -> Option<LastSeen>,
+        time_ms: u64,
+        NewsWriter { news, towers, units, .. }: &NewsWriter<impl Units>,
+    ) -> bool {
+        let hero = watcher.hero;
+        let tower = if watcher.camera.is_some() { towers.tower(hero) } else { watcher.tower };
+        let mut number = tower.map_or(0, |tower| self.last_of[towers.index(tower)]);
+        while let Some(alert) = self.all.get((number as usize).wrapping_sub(1)) {
+            let matters = if alert.slot == hero {
+                !news.is_echo(hero)
+            } else {
+                watcher.phases[0] & alert.phases != 0
+                    && last_seen().is_none_or(|it| it.may_be_near(alert.at.as_vec2(), time_ms))
+                    && units.position(hero).distance_squared(alert.at) <= NEAR * NEAR
+            };
+            if matters {
+                return true;
+            }
+            number = alert.previous;
+        }
+        false
+    }
+
+    pub fn clear(&mut self, towers: &Towers) {
+        for alert in self.all.drain(..) {
+            self.last_of[towers.index(alert.tower)] = 0;
         }
     }
 }

@@ -32,6 +32,7 @@ mod runner;
 mod shares;
 mod sight;
 mod snapshots;
+mod threads;
 mod trails;
 mod trials;
 mod vectors;

@@ -28,6 +28,16 @@ type FramesOrClose = Result<Vec<u8>, Option<Closed>>;
 #[derive(Debug, Default, PartialEq)]
 struct Sent(Vec<(ClientId, FramesOrClose)>);
 
+impl Sent {
+    fn expand(&mut self) {
+        for frames in self.0.iter_mut().flat_map(|(_, it)| it) {
+            for frame in split_frames(&std::mem::take(frames)) {
+                waystride::proto::framing::put(&frame.unwrap(), frames);
+            }
+        }
+    }
+}
+
 impl Output for Sent {
     fn send(&mut self, client: ClientId, frames: &[u8]) {
         self.0.push((client, Ok(frames.into())));
@@ -114,6 +124,11 @@ fn command(rng: &mut Rng) -> Command {
 
 /// Plays on two scenes. The second is replaced by its own snapshot again and again. Returns the first.
 fn play(seed: u64, ticks: u64) -> Scene {
+    play_in_forms(seed, ticks, [seed % 2 == 1; 2])
+}
+
+/// The same, with whether each scene's clients ask for compact frames.
+fn play_in_forms(seed: u64, ticks: u64, compact: [bool; 2]) -> Scene {
     let ((settings, map), mut rng) = (stage(seed), Rng::with_seed(seed));
     let mut scenes = [(); 2].map(|()| Scene::new(settings.clone(), Arc::new(map.bare())).unwrap());
     scenes.iter_mut().for_each(Scene::keep_events);
@@ -137,13 +152,19 @@ fn play(seed: u64, ticks: u64) -> Scene {
         let commands: Vec<Command> = (0..rng.u8(..4)).map(|_| command(&mut rng)).collect();
         let (late_ms, quota, takes_events) =
             (rng.u64(..8), (tick / 50 % 2 == 1).then_some(1), rng.bool());
-        let [first, second] = scenes.each_mut().map(|scene| {
-            let mut sent = Sent::default();
+        let [first, second] = [0, 1].map(|index| {
+            let (scene, mut sent, mut input) = (&mut scenes[index], Sent::default(), input.clone());
+            if let Input::Join(login, _) = &mut input.1 {
+                login.compact = compact[index];
+            }
             scene.set_write_quota(quota);
             scene.advance(50 * tick + late_ms);
-            scene.apply(input.0, input.1.clone());
+            scene.apply(input.0, input.1);
             let outcomes: Vec<Outcome> = commands.iter().map(|it| scene.execute(it)).collect();
             scene.publish(&mut sent);
+            if compact[index] && !compact[1 - index] {
+                sent.expand();
+            }
             let state = scene
                 .execute(&Command::new(FindUnits { with_state: true, ..FindUnits::default() }));
             (sent, outcomes, takes_events.then(|| scene.take_events()), state)
@@ -177,6 +198,14 @@ fn play(seed: u64, ticks: u64) -> Scene {
 fn a_restored_scene_gives_the_same_bytes_from_then_on() {
     for seed in 0..std::env::var("WAYSTRIDE_SEEDS").map_or(24, |seeds| seeds.parse().unwrap()) {
         play(seed, 500);
+    }
+}
+
+#[test]
+fn compact_frames_expand_to_the_plain_ones() {
+    // The other seeds have a byte budget, in which a compact client gets more.
+    for seed in (0..12).filter(|seed| seed % 4 != 2) {
+        play_in_forms(seed, 400, [false, true]);
     }
 }
 

@@ -294,7 +294,8 @@ async fn after_a_crash_all_that_was_acknowledged_is_on_top_of_the_snapshot() {
 #[tokio::test(flavor = "multi_thread")]
 async fn after_a_crash_a_kicked_player_stays_out_and_a_resumed_one_keeps_its_new_token() {
     let more = format!("{STORE}\nsnapshots.every = \"24h\"");
-    let (mut serve, folder) = waystride(Some(&format!("{CONFIG}{more}")), &[]);
+    let auth = format!("auth = {{ guests = true, ticket_secret = \"{SECRET}\" }}");
+    let (mut serve, folder) = waystride(Some(&format!("{CONFIG}{auth}\n{more}")), &[]);
     let server = crate::start(&more, folder.path());
     let (ada, bo) = (join(&server, ticket("ada", |_| ())).await, join(&server, hello()).await);
     server.shutdown().await;

@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
-import { Correction_Reason, Jump_Phase, SceneEventSchema, ServerFrameSchema } from "@waystride/client";
+import { create, toBinary } from "@bufbuild/protobuf";
+import { Correction_Reason, decodeFrame, Jump_Phase, SceneEventSchema, ServerFrameSchema } from "@waystride/client";
 import { offMiddle, shows, TOWN } from "./rig.ts";
 import {
   browse,
@@ -66,7 +66,7 @@ test("a correction that comes with a change of scene is measured in the new scen
   const page = await browse(context, "about:blank");
   await page.routeWebSocket(/./, (client) => {
     client.connectToServer().onMessage((bytes) => {
-      const frame = fromBinary(ServerFrameSchema, Buffer.from(bytes));
+      const frame = decodeFrame(Buffer.from(bytes));
       const first = frame.events[0]?.kind;
       if (first?.case === "welcome" && first.value.scene === "plain") {
         const { unit, epoch } = first.value;

@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { createInterface, type Interface } from "node:readline";
-import { ROOT } from "./paths.ts";
+import { CERTIFICATE, ROOT } from "./paths.ts";
 
 /** The hard limit on open files, to which the soft limit of each server and swarm is raised. */
 export function fileLimit(): number {
@@ -51,7 +51,11 @@ export class Child {
   /** Both wrappers become the command, so the child's pid is the command's. */
   static pinned(core: number, command: string[], limitMs: number): Child {
     const wrappers = ["prlimit", `--nofile=${fileLimit()}`, "taskset", "-c", String(core)];
-    return new Child([...wrappers, ...command], limitMs, { ...process.env, NODE_ENV: "production" });
+    return new Child([...wrappers, ...command], limitMs, {
+      ...process.env,
+      NODE_ENV: "production",
+      SSL_CERT_FILE: CERTIFICATE,
+    });
   }
 
   get pid(): number | undefined {

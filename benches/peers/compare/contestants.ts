@@ -3,31 +3,52 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sideMetres } from "../load.ts";
 import type { Options } from "./options.ts";
-import { FLOOR, LOADTEST, OUTPUT, PEERS, SERVER } from "./paths.ts";
+import { BEFORE, CERTIFICATE, FLOOR, KEY, LIGHTYEAR, LOADTEST, OUTPUT, PEERS, SERVER } from "./paths.ts";
 
-export const TITLES = { waystride: "Waystride", colyseus: "Colyseus", floor: "Socket floor" };
+export const TITLES = {
+  waystride: "Waystride",
+  wss: "Waystride on WSS",
+  before: "First release",
+  lightyear: "lightyear",
+  colyseus: "Colyseus",
+  floor: "Socket floor",
+};
 export type Contestant = keyof typeof TITLES;
 
+/** Those that hold players. */
+export const SERVERS = ["waystride", "before", "lightyear", "colyseus"] as const;
+
 const JOINS_A_SECOND = 2000;
+/** How many bots decode all that they are sent, time it and check it. The others only read. */
+const WITNESSES = { waystride: 200, wss: 200, before: 200, lightyear: 20, colyseus: 50 };
 
 export interface Load {
   players: number;
   areaPerPlayer: number;
   maxVisible?: number;
+  witnesses?: number;
+  /** What the floor is to write. */
+  writes?: { perSecond: number; bytes: number };
 }
 
 export interface Commands {
   server: string[];
   /** All but `--addr`. */
   swarm: string[];
+  /** The server's listener, and what comes before its address. */
+  listener?: [name: string, scheme: string];
 }
 
-function writeConfig(side: number, maxVisible: number | undefined): string {
+function writeConfig(side: number, maxVisible: number | undefined, isSecure: boolean): string {
   const path = join(OUTPUT, "waystride.toml");
-  const listen = ["[listen]", 'tcp = "127.0.0.1:0"', 'admin = "127.0.0.1:0"'];
-  const scene = ["[[scene]]", 'name = "field"', `size = [${side}, ${side}]`];
-  if (maxVisible) scene.push(`max_visible = ${maxVisible}`);
-  writeFileSync(path, [...listen, "", ...scene, ""].join("\n"));
+  const [certificate, key] = [CERTIFICATE, KEY].map((file) => JSON.stringify(file));
+  const lines = [
+    `listen = { ${isSecure ? "websocket" : "tcp"} = "127.0.0.1:0", admin = "127.0.0.1:0" }`,
+    isSecure && `tls = { certificate = ${certificate}, key = ${key}, listeners = ["websocket"] }`,
+    `[[scene]]\nname = "field"\nsize = [${side}, ${side}]`,
+    maxVisible && `max_visible = ${maxVisible}`,
+  ];
+  writeFileSync(path, `${lines.filter(Boolean).join("\n")}\n`);
   return path;
 }
 
@@ -37,33 +58,48 @@ function flags(values: Record<string, string | number | undefined>): string[] {
   );
 }
 
-export function prepare(contestant: Contestant, load: Load, options: Options): Commands {
-  const side = sideMetres(load.players, load.areaPerPlayer);
+export function prepare(contestant: Contestant, load: Load, { seconds, warmUp }: Options): Commands {
+  const { players, writes } = load;
+  if (contestant === "floor") {
+    if (!writes) throw new Error("Waystride's run gave no writes for the floor to repeat");
+    return {
+      server: [FLOOR, "server", ...[players, writes.perSecond, writes.bytes].map(String)],
+      swarm: [FLOOR, "swarm", ...[players, warmUp, seconds].map(String)],
+    };
+  }
+  const side = sideMetres(players, load.areaPerPlayer);
   const node = (script: string) => [process.execPath, join(PEERS, script)];
   const swarmFlags = flags({
-    bots: load.players,
-    duration: `${options.seconds}s`,
-    "warm-up": `${options.warmUp}s`,
-    witnesses: contestant === "floor" ? undefined : Math.min(load.players, options.witnesses[contestant]),
+    bots: players,
+    duration: `${seconds}s`,
+    "warm-up": `${warmUp}s`,
+    witnesses: Math.min(players, load.witnesses ?? WITNESSES[contestant]),
     ramp: JOINS_A_SECOND,
     "area-per-bot": load.areaPerPlayer,
     "max-visible": load.maxVisible,
   }).concat("--json");
   switch (contestant) {
-    case "waystride":
-      return {
-        server: [SERVER, "serve", "--config", writeConfig(side, load.maxVisible), "--log-format", "json"],
-        swarm: [LOADTEST, ...swarmFlags],
-      };
     case "colyseus":
       return {
         server: [...node("colyseus/server.ts"), ...flags({ side })],
         swarm: [...node("swarm/colyseus.ts"), ...swarmFlags],
       };
-    case "floor":
+    case "lightyear":
       return {
-        server: [FLOOR, `${load.players}`, `${options.floorBytes}`],
-        swarm: [...node("swarm/floor.ts"), ...swarmFlags],
+        server: [join(LIGHTYEAR, "server"), ...flags({ side, players })],
+        swarm: [join(LIGHTYEAR, "swarm"), ...swarmFlags],
       };
+    default: {
+      const config = writeConfig(side, load.maxVisible, contestant === "wss");
+      return {
+        server: [
+          contestant === "before" ? BEFORE : SERVER,
+          "serve",
+          ...flags({ config, "log-format": "json" }),
+        ],
+        swarm: [LOADTEST, ...swarmFlags],
+        listener: contestant === "wss" ? ["websocket", "wss://"] : undefined,
+      };
+    }
   }
 }

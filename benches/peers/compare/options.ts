@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { whole } from "../flags.ts";
 
-export const PARTS = ["cpu", "capacity", "crowd", "towers"] as const;
+export const PARTS = ["cpu", "capacity", "crowd", "tls", "cores", "towers"] as const;
 export type Part = (typeof PARTS)[number];
 export type Options = ReturnType<typeof readOptions>;
 
@@ -14,15 +14,15 @@ const text = (value: string, help: string) => ({ type: "string", default: value,
 const FLAGS = {
   parts: text(PARTS.join(), "which parts to run"),
   rounds: text("3", "how often to run each, up to 20"),
-  seconds: text("15", "the length of a measuring window, from 2 to 300"),
-  "warm-up": text("5", "the seconds of load before it, up to 120"),
-  players: text("1000", "the players in `cpu`"),
-  "floor-bytes": text("105", "the size of each of the floor's writes"),
-  "waystride-steps": text("1000,2000,4000,7000,10000,12000,14000,16000,18000", "its ladder in `capacity`"),
-  "colyseus-steps": text("500,1000,1500,2000,2500,3000,3500,4000", "its ladder in `capacity`"),
-  "crowd-players": text("2000", "the players in `crowd`, with 11.25 m² each"),
-  "waystride-witnesses": text("200", "how many of its bots decode what they are sent"),
-  "colyseus-witnesses": text("50", "how many of its bots decode what they are sent"),
+  seconds: text("10", "the length of a measuring window, from 2 to 300"),
+  "warm-up": text("3", "the seconds of load before it, up to 120"),
+  "waystride-steps": text(
+    "7000,8000,9000,10000,11000,12000,13000,14000,16000,18000",
+    "its ladder in `capacity`",
+  ),
+  "before-steps": text("6000,7000,8000,9000,10000,11000,12000,14000", "the first release's ladder"),
+  "lightyear-steps": text("400,500,600,750,1000,1500,2000", "its ladder"),
+  "colyseus-steps": text("500,750,1000,1500,2000,3000,4000", "its ladder"),
   report: text("", "run nothing: print and plot this saved results.json"),
   "no-build": {
     type: "boolean",
@@ -61,13 +61,11 @@ export function readOptions() {
     rounds: number("rounds", 1, 20),
     seconds: number("seconds", 2, 300),
     warmUp: number("warm-up", 0, 120),
-    players: number("players", 2, MOST_PLAYERS),
-    floorBytes: number("floor-bytes", 1, 65_536),
-    steps: { waystride: ladder("waystride-steps"), colyseus: ladder("colyseus-steps") },
-    crowdPlayers: number("crowd-players", 2, MOST_PLAYERS),
-    witnesses: {
-      waystride: number("waystride-witnesses", 1, MOST_PLAYERS),
-      colyseus: number("colyseus-witnesses", 1, MOST_PLAYERS),
+    steps: {
+      waystride: ladder("waystride-steps"),
+      before: ladder("before-steps"),
+      lightyear: ladder("lightyear-steps"),
+      colyseus: ladder("colyseus-steps"),
     },
     report: values.report,
     build: !values["no-build"],

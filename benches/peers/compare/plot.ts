@@ -14,7 +14,8 @@ const SERIES = [
     field: "near_p99_ms",
     colour: "#0550ae",
   },
-  { title: "Waystride, further off", contestant: "waystride", field: "far_p99_ms", colour: "#3aa6c9" },
+  { title: "Waystride, further", contestant: "waystride", field: "far_p99_ms", colour: "#3aa6c9" },
+  { title: "lightyear", contestant: "lightyear", field: "delivery_p99_ms", colour: "#1a7f37" },
   { title: "Colyseus", contestant: "colyseus", field: "delivery_p99_ms", colour: "#d1570a" },
 ] as const;
 

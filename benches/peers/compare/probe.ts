@@ -36,7 +36,7 @@ async function scrape(admin: string | undefined) {
   };
   return {
     atMs: performance.now(),
-    ticks: metric("waystride_tick_seconds_count") ?? metric("colyseus_ticks_total"),
+    ticks: metric("waystride_tick_seconds_count") ?? metric("(?:colyseus|lightyear)_ticks_total"),
     writes: metric("waystride_socket_writes_total"),
     delay: metric("waystride_news_delay_seconds"),
   };

@@ -18,6 +18,14 @@ export interface PartResult {
 
 export type Results = Partial<Record<Part, PartResult>>;
 
+/** The mean times of one round of `cargo bench --bench tick -- cores`. */
+export type CoreRound = Record<"one_ms" | "two_ms" | "requests_ms" | "serial_ms", number>;
+
+export function coreRounds(result: PartResult | undefined): CoreRound[] {
+  const lines = result?.output?.split("\n").filter((line) => line.startsWith("{")) ?? [];
+  return lines.map((line) => JSON.parse(line) as CoreRound);
+}
+
 export function begin(options: Options): PartResult {
   const machine = `${cpus().length} × ${cpus()[0].model}, Linux ${release()}, Node ${process.version}`;
   return { date: new Date().toISOString(), machine, options, finished: false, trials: [] };

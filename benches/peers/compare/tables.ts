@@ -1,8 +1,8 @@
 // The results of each part as Markdown.
 import { sideMetres } from "../load.ts";
-import { type Contestant, TITLES } from "./contestants.ts";
+import { type Contestant, SERVERS, TITLES } from "./contestants.ts";
 import type { Part } from "./options.ts";
-import type { PartResult } from "./results.ts";
+import { coreRounds, type PartResult } from "./results.ts";
 import { type Figure, format, groups, of, ratio, slope, spread } from "./stats.ts";
 import { FAR_LIMIT_MS, faults, held, LEAST_TICKS, NEAR_LIMIT_MS, type Trial } from "./trial.ts";
 
@@ -19,13 +19,13 @@ const NEAR: Column = ["Near p99, ms", 0, ({ swarm }) => swarm?.near_p99_ms];
 const FAR: Column = ["Far p99, ms", 0, ({ swarm }) => swarm?.far_p99_ms];
 const IN_VIEW: Column = ["Units in view", 1, ({ swarm }) => swarm?.units_in_view || undefined];
 const BYTES: Column = ["Bytes/s a client", 0, ({ swarm }) => swarm?.bytes_per_bot_second];
-const UNIT_BYTES: Column = [
-  "Bytes/s a unit in view",
-  1,
-  ({ swarm }) => ratio(swarm?.bytes_per_bot_second, swarm?.units_in_view),
-];
+const UNIT_BYTES: Column = ["Bytes/s a unit in view", 1, unitBytes];
 
-function table(head: string[], rows: string[][]): string {
+export function unitBytes({ swarm }: Trial): Figure {
+  return ratio(swarm?.bytes_per_bot_second, swarm?.units_in_view);
+}
+
+export function table(head: string[], rows: string[][]): string {
   return [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
@@ -41,7 +41,8 @@ function verdict(trials: Trial[]): string {
 }
 
 /** A row for each figure, and a column for each contestant. */
-function sideBySide(trials: Trial[], contestants: Contestant[], figures: Column[]): string {
+function sideBySide(trials: Trial[], figures: Column[]): string {
+  const contestants = (Object.keys(TITLES) as Contestant[]).filter((it) => of(trials, it).length > 0);
   const each = contestants.map((contestant) => of(trials, contestant));
   return table(
     ["", ...contestants.map((contestant) => TITLES[contestant])],
@@ -52,31 +53,14 @@ function sideBySide(trials: Trial[], contestants: Contestant[], figures: Column[
   );
 }
 
-function cpu({ trials, options }: PartResult): string[] {
-  const passed = groups(
-    trials.filter(({ swarm }) => swarm?.passed),
-    "round",
-  );
-  const ratios = ([, , figure]: Column, peer: Contestant) =>
-    spread(
-      passed.map((round) => ratio(of(round, "waystride").map(figure)[0], of(round, peer).map(figure)[0])),
-      2,
-    );
-  return [
-    `${format(options.players)} players. The floor writes ${options.floorBytes} bytes to each in a tick.`,
-    sideBySide(
-      trials,
-      ["waystride", "colyseus", "floor"],
-      [CORES, TICKS, WRITES, DELAY, IN_VIEW, BYTES, UNIT_BYTES, NEAR, FAR, MEMORY, SWARM],
-    ),
-    table(
-      ["Ratio within a round", "Waystride ÷ Colyseus", "Waystride ÷ floor"],
-      [CORES, UNIT_BYTES].map((column) => [column[0], ratios(column, "colyseus"), ratios(column, "floor")]),
-    ),
-  ];
+function cpu({ trials }: PartResult): string[] {
+  return groups(trials, "players").flatMap((step) => [
+    `${format(step[0].players)} players.`,
+    sideBySide(step, [CORES, TICKS, WRITES, DELAY, IN_VIEW, BYTES, UNIT_BYTES, NEAR, FAR, MEMORY, SWARM]),
+  ]);
 }
 
-function mostHeld(ladder: Trial[]): Figure {
+export function mostHeld(ladder: Trial[]): Figure {
   return ladder.length > 0 ? Math.max(0, ...ladder.filter(held).map(({ players }) => players)) : undefined;
 }
 
@@ -88,9 +72,8 @@ function kilobytesAPlayer(ladder: Trial[]): Figure {
 }
 
 function capacity({ trials, options }: PartResult): string[] {
-  const contestants = ["waystride", "colyseus"] as const;
   const columns = [CORES, SWARM, TICKS, NEAR, FAR, MEMORY];
-  const steps = contestants.flatMap((contestant) =>
+  const steps = SERVERS.flatMap((contestant) =>
     groups(of(trials, contestant), "players").map((step) => [
       TITLES[contestant],
       format(step[0].players),
@@ -98,24 +81,26 @@ function capacity({ trials, options }: PartResult): string[] {
       verdict(step),
     ]),
   );
-  const summary = (title: string, digits: number, figure: (ladder: Trial[]) => Figure) => {
-    const [ours, theirs] = contestants.map((contestant) =>
-      groups(trials, "round").map((round) => figure(of(round, contestant))),
-    );
-    const ratios = ours.map((value, round) => ratio(value, theirs[round]));
-    return [title, spread(ours, digits), spread(theirs, digits), spread(ratios, 2)];
-  };
+  const summary = (title: string, digits: number, figure: (ladder: Trial[]) => Figure) => [
+    title,
+    ...SERVERS.map((server) =>
+      spread(
+        groups(trials, "round").map((round) => figure(of(round, server))),
+        digits,
+      ),
+    ),
+  ];
   return [
     `A step is held if the swarm passes, at ${LEAST_TICKS} ticks a second or more, with a p99 of at most ` +
       `${NEAR_LIMIT_MS} ms near and ${FAR_LIMIT_MS} ms far.`,
     table(["Server", "Players", ...columns.map(([title]) => title), "Held"], steps),
     table(
-      ["", "Waystride", "Colyseus", "Waystride ÷ Colyseus"],
+      ["", ...SERVERS.map((server) => TITLES[server])],
       [summary("Most players held", 0, mostHeld), summary("kB for each further player", 1, kilobytesAPlayer)],
     ),
-    ...contestants
-      .filter((contestant) => mostHeld(of(trials, contestant)) === options.steps[contestant].at(-1))
-      .map((contestant) => `${TITLES[contestant]} held the top of its ladder, so it may hold more.`),
+    ...SERVERS.filter(
+      (contestant) => mostHeld(of(trials, contestant)) === options.steps[contestant].at(-1),
+    ).map((contestant) => `${TITLES[contestant]} held the top of its ladder, so it may hold more.`),
   ];
 }
 
@@ -124,7 +109,27 @@ function crowd({ trials }: PartResult): string[] {
   const side = sideMetres(players, areaPerPlayer);
   return [
     `${format(players)} players on ${side} × ${side} m, each seeing at most ${maxVisible}.`,
-    sideBySide(trials, ["waystride"], [TICKS, CORES, IN_VIEW, BYTES, P99, NEAR, FAR, DELAY, SWARM]),
+    sideBySide(trials, [TICKS, CORES, WRITES, IN_VIEW, BYTES, P99, NEAR, FAR, DELAY, SWARM]),
+  ];
+}
+
+function tls({ trials }: PartResult): string[] {
+  return [
+    `${format(trials[0].players)} players.`,
+    sideBySide(trials, [CORES, WRITES, NEAR, FAR, MEMORY, SWARM]),
+  ];
+}
+
+function cores(result: PartResult): string[] {
+  const times = (["one_ms", "two_ms", "requests_ms", "serial_ms"] as const).map((name) =>
+    spread(
+      coreRounds(result).map((round) => round[name]),
+      1,
+    ),
+  );
+  return [
+    "Milliseconds a tick for 50,000 players, with no sockets.",
+    table(["One thread", "Two threads", "Moving units and judging requests", "Not shared, in all"], [times]),
   ];
 }
 
@@ -138,8 +143,8 @@ export function markdown(part: Part, result: PartResult): string {
   return (
     [
       `## ${part}${finished ? "" : " (unfinished)"}`,
-      `${date.slice(0, 10)}, ${machine}.${part === "towers" ? "" : ` ${method}`}`,
-      ...{ cpu, capacity, crowd, towers }[part](result),
+      `${date.slice(0, 10)}, ${machine}.${result.output ? "" : ` ${method}`}`,
+      ...{ cpu, capacity, crowd, tls, cores, towers }[part](result),
     ].join("\n\n") + "\n"
   );
 }

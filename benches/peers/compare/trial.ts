@@ -1,5 +1,6 @@
 // One run: a fresh server on one core, its swarm on another, and whether it held.
 import { messageOf } from "../flags.ts";
+import { TICK_MS } from "../load.ts";
 import type { Report } from "../swarm/tally.ts";
 import { Child, fileLimit } from "./child.ts";
 import { type Contestant, type Load, prepare } from "./contestants.ts";
@@ -43,18 +44,20 @@ export async function runTrial(contestant: Contestant, load: Load, round: number
     const commands = prepare(contestant, load, options);
     const server = start(SERVER_CORE, commands.server);
     const listening = await server.line(/"listening"/, "the server");
-    const address = listener(listening, "tcp");
+    const [name, scheme] = commands.listener ?? ["tcp", ""];
+    const address = listener(listening, name);
     if (!address || !server.pid) throw new Error(`the server gave no loopback address: ${listening}`);
 
-    const swarm = start(SWARM_CORE, [...commands.swarm, "--addr", address]);
+    const swarm = start(SWARM_CORE, [...commands.swarm, "--addr", scheme + address]);
     await swarm.line(/^measuring$/, "the swarm");
     trial.server = await watch(server.pid, listener(listening, "admin"), 1000 * options.seconds - EARLY_MS);
     await swarm.ended;
     if (!swarm.stdout) throw new Error(`the swarm gave no report: ${swarm.lastWords}`);
     trial.swarm = JSON.parse(swarm.stdout) as Report;
-    if (contestant === "floor") {
-      trial.server.ticks_per_second = trial.swarm.bytes_per_bot_second / options.floorBytes;
-      trial.server.socket_writes_per_second = trial.server.ticks_per_second * load.players;
+    if (load.writes) {
+      const perSecond = (trial.swarm.bytes_per_bot_second * load.players) / load.writes.bytes;
+      trial.server.socket_writes_per_second = perSecond;
+      trial.server.ticks_per_second = ((1000 / TICK_MS) * perSecond) / load.writes.perSecond;
     }
   } catch (error) {
     trial.error = messageOf(error);

@@ -6,7 +6,7 @@ use waystride::client::{Action, Options, Session, Status};
 use waystride::prost::Message;
 use waystride::proto::client_frame::Request;
 use waystride::proto::scene_event::Kind;
-use waystride::proto::{ClientFrame, MAX_SERVER_FRAME, ServerFrame};
+use waystride::proto::{CompactFrame, ClientFrame, MAX_SERVER_FRAME, ServerFrame};
 
 use crate::result::{Outcome, WaystrideResult};
 
@@ -52,7 +52,8 @@ fn take_frame(bytes: &mut &[u8]) -> Result<Option<ServerFrame>, String> {
     }
     let Some((frame, rest)) = rest.split_at_checked(length) else { return Ok(None) };
     *bytes = rest;
-    let frame = ServerFrame::decode(frame);
+    let frame = CompactFrame::decode(frame).map_err(|error| error.to_string());
+    let frame = frame.and_then(|frame| frame.expand().map_err(|error| error.to_string()));
     frame.map(Some).map_err(|error| format!("the server sent an unreadable frame: {error}"))
 }
 

@@ -142,6 +142,7 @@ pub unsafe extern "C" fn waystride_create(
             scene: optional_text(given.scene, "scene")?.into(),
             position: position.transpose()?.map(Into::into),
             wait_for_ready: given.wait_for_ready,
+            compact: Some(true),
             ..Hello::default()
         });
         check_hello(&options.hello)?;

@@ -14,6 +14,8 @@ Action[] tests =
     FramingTests.FramesSurviveASplitAtEveryByte,
     FramingTests.AStreamThatEndsInsideAFrameIsAnError,
     FramingTests.AFrameMayHaveOneMebibyte,
+    CompactTests.EachCompactFrameGivesItsPlainOne,
+    CompactTests.RecordsThatAreNotWholeAreRefused,
     PilotTests.NumbersRoundAndPrintAsOnTheServer,
     PilotTests.APilotLeavesItsTerrainAlone,
     PilotTests.WildArgumentsDoNoHarm,

@@ -8,7 +8,7 @@ use waystride::client::{Action, Character, Options, Pilot, Session, Status};
 use waystride::glam::DVec2;
 use waystride::proto::client_frame::Request;
 use waystride::proto::{
-    ClientFrame, GameMessage, Hello, Look, MAX_SERVER_FRAME, Ready, ServerFrame,
+    ClientFrame, CompactFrame, GameMessage, Hello, Look, MAX_SERVER_FRAME, Ready,
 };
 
 use crate::values::{self, point, vector};
@@ -57,6 +57,7 @@ impl WaystrideSession {
             name: text("name"),
             scene: text("scene"),
             wait_for_ready,
+            compact: Some(true),
             ..Hello::default()
         };
         let mut options = Options::new(hello);
@@ -86,7 +87,8 @@ impl WaystrideSession {
     fn handle_frame(&mut self) -> Variant {
         let frame = match self.codec.decode(&mut self.unread) {
             Ok(Some(bytes)) => {
-                ServerFrame::decode(Bytes::from(bytes)).map_err(|error| self.fail(error))
+                let frame = CompactFrame::decode(Bytes::from(bytes)).map_err(|error| self.fail(error));
+                frame.and_then(|frame| frame.expand().map_err(|error| self.fail(error)))
             }
             Ok(None) => Err(()),
             Err(error) => {

@@ -14,6 +14,7 @@ export type { Action, Options, Status } from "./client/session/types.js";
 export { Track } from "./client/track.js";
 export type { Character } from "./client/trail/character.js";
 export { View, ViewError } from "./client/view.js";
+export { decodeFrame } from "./compact.js";
 export { type Footprint, Grid } from "./grid/grid.js";
 export type { Cell, Layout, Stagger } from "./grid/layout.js";
 export type { CharacterBody } from "./motion/body.js";

@@ -25,10 +25,6 @@ function anyone.issue_ticket()
   return keep_ticket(W.take(), W.take(), W.take())
 end
 
-function anyone.redeem_ticket()
-  return W.call('GETDEL', W.key('ticket', W.take()))
-end
-
 function anyone.find_seat()
   local fields = W.call('HMGET', W.key('seat', W.take()), 'node', 'serial', 'who', 'tokens')
   return fields[1] and { W.node_reply(fields[1]), fields[2] == '0' and 1 or 0, fields[3] or '', fields[4] or '' }

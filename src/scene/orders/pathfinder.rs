@@ -1,11 +1,15 @@
 //! What a scene's searches share: the tiles of the navmesh, and one search for all the chasers of a target.
 
+use std::sync::Arc;
+
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::parallel;
 use crate::scene::context::SceneContext;
 use crate::scene::io::UnitId;
+use crate::table::UnitSlot;
 use crate::terrain::{
     Path, PathError, PathOptions, Search, SharedSearch, Terrain, TileCache, ground_distance,
 };
@@ -18,6 +22,19 @@ const SHARED_MS: u64 = 500;
 const MAX_SHARED: usize = 256;
 /// A shared search will do if its goal is out by no more than this part of a chaser's distance.
 const GOAL_ERROR: f64 = 0.1;
+/// The least work for a thread, counted in new searches. Most of those end at once, while a long one uses all its steps.
+const WORK_A_THREAD: usize = 8;
+const WORK_OF_A_LONG_SEARCH: usize = 8;
+
+/// One search, with the steps that it may take now.
+pub(super) struct Turn {
+    pub slot: UnitSlot,
+    pub search: Search,
+    pub is_first: bool,
+    pub steps_left: i64,
+    /// Set if the search has ended in this turn.
+    pub answer: Option<Result<Path, PathError>>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Sharing {
@@ -51,13 +68,22 @@ impl Pathfinder {
         }
     }
 
-    pub fn run(
-        &mut self,
-        search: &mut Search,
-        terrain: &Terrain,
-        steps: &mut i64,
-    ) -> Option<Result<Path, PathError>> {
-        search.run_with(terrain, &mut self.tiles, steps)
+    /// Gives each search its turn, on up to `threads` threads. One that needs a new tile finishes its turn afterwards, on this
+    /// thread, so that a tile is built and paid for only once.
+    pub fn run(&mut self, turns: &mut [Turn], terrain: &Terrain, threads: usize) {
+        let tiles = Arc::new(std::mem::take(&mut self.tiles));
+        let work =
+            turns.iter().map(|turn| if turn.is_first { 1 } else { WORK_OF_A_LONG_SEARCH }).sum();
+        let mut readers = vec![tiles.reader(); parallel::threads_for(work, WORK_A_THREAD, threads)];
+        let run = |tiles: &mut TileCache, turn: &mut Turn| {
+            turn.answer = turn.search.run_with(terrain, tiles, &mut turn.steps_left);
+        };
+        parallel::for_each(&mut readers, turns.iter_mut(), run);
+        drop(readers);
+        self.tiles = Arc::unwrap_or_clone(tiles);
+        for turn in turns.iter_mut().filter(|turn| turn.answer.is_none() && turn.steps_left > 0) {
+            run(&mut self.tiles, turn);
+        }
     }
 
     /// The path of a search, if it is a straight line. That takes so little work that it needs no queue.

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::Orders;
+use super::pathfinder::Turn;
 use crate::scene::control::PathProgress;
 use crate::scene::events::Occurrence;
 use crate::scene::movement::Movement;
@@ -66,14 +67,29 @@ struct Lane {
 }
 
 impl Lane {
-    fn next_running(&mut self) -> Option<(UnitSlot, Search)> {
+    /// Up to `count` units whose turn it is. Either all of them have begun their searches, or none has.
+    fn next_batch(&mut self, is_long: bool, count: usize) -> Vec<(UnitSlot, Option<Search>)> {
+        let room = self.room();
+        let (queue, most) =
+            if is_long { (&mut self.waiting, count.min(room)) } else { (&mut self.new, count) };
+        let queued: Vec<_> = (0..most).map_while(|_| Some((queue.pop()?, None))).collect();
+        if !is_long || !queued.is_empty() {
+            return queued;
+        }
+        self.next_running(count).into_iter().map(|(slot, search)| (slot, Some(search))).collect()
+    }
+
+    /// Takes up to `count` of the searches whose turn it is.
+    fn next_running(&mut self, count: usize) -> Vec<(UnitSlot, Search)> {
         if self.running.is_empty() {
             self.admit_newcomers();
         }
         let sizes = || self.running.iter().map(|(_, search)| search.size());
-        let largest = sizes().enumerate().max_by_key(|&(_, size)| size)?.0;
-        let index = if sizes().sum::<usize>() > MAX_RUNNING_SIZE { largest } else { 0 };
-        self.running.remove(index)
+        let indices = match sizes().enumerate().max_by_key(|&(_, size)| size) {
+            Some((largest, _)) if sizes().sum::<usize>() > MAX_RUNNING_SIZE => largest..largest + 1,
+            _ => 0..count.min(self.running.len()),
+        };
+        self.running.drain(indices).collect()
     }
 
     fn admit_newcomers(&mut self) {
@@ -84,8 +100,9 @@ impl Lane {
         self.running.iter().chain(&self.newcomers).map(|(slot, _)| *slot)
     }
 
-    fn has_room(&self) -> bool {
-        self.running.len() + self.newcomers.len() < MAX_RUNNING
+    /// How many more searches may be under way.
+    fn room(&self) -> usize {
+        MAX_RUNNING.saturating_sub(self.running.len() + self.newcomers.len())
     }
 }
 
@@ -175,6 +192,8 @@ impl Orders {
     }
 
     /// Gives turns to the new searches of a priority, or to its long ones.
+    ///
+    /// They run in batches, which threads can share. A batch has as many as the steps are sure to be enough for.
     fn serve(
         &mut self,
         priority: Priority,
@@ -183,52 +202,66 @@ impl Orders {
         movement: &mut Movement,
     ) {
         while *steps > 0 {
-            let lane = self.searches.lane(priority);
-            let queued = match is_long {
-                false => lane.new.pop(),
-                true if lane.has_room() => lane.waiting.pop(),
-                true => None,
+            let turn_steps = match priority {
+                Priority::Wanderer => WANDERER_STEPS,
+                _ if is_long => TURN_STEPS.min(*steps),
+                _ => TURN_STEPS,
             };
-            let (slot, search) = match queued {
-                Some(slot) => (slot, None),
-                None => match is_long.then(|| lane.next_running()).flatten() {
-                    Some((slot, search)) => (slot, Some(search)),
-                    None => return,
-                },
-            };
-            *steps -= 1;
-            if movement.controls.path(slot) == Some(PathProgress::Searching) {
-                let turn = match priority {
-                    Priority::Wanderer => WANDERER_STEPS,
-                    _ if is_long => TURN_STEPS.min(*steps + 1),
-                    _ => TURN_STEPS,
-                };
-                *steps -= self.take_turn(slot, search, (priority, turn), movement);
+            let count = ((*steps / turn_steps) as usize).clamp(1, MAX_RUNNING);
+            let batch = self.searches.lane(priority).next_batch(is_long, count);
+            if batch.is_empty() {
+                return;
             }
+            *steps -= self.run_batch(batch, (priority, turn_steps), movement);
         }
     }
 
-    /// Starts a unit's search, or goes on with it. Returns the steps that this took.
-    fn take_turn(
+    /// Gives each unit a turn of `steps`, and acts on the results in the units' order. Returns the steps that all this took.
+    fn run_batch(
         &mut self,
-        slot: UnitSlot,
-        search: Option<Search>,
-        (priority, turn): (Priority, i64),
+        batch: Vec<(UnitSlot, Option<Search>)>,
+        (priority, steps): (Priority, i64),
         movement: &mut Movement,
     ) -> i64 {
-        let (mut left, mut shared_left) = (turn, turn);
-        let is_first_turn = search.is_none();
-        if is_first_turn {
-            self.searches.drop_running(slot);
-            if let Some(path) = self.shared_path(slot, &mut shared_left, movement) {
-                self.finish_search(slot, Ok(path), &mut shared_left, movement);
-                return turn - shared_left;
+        // `shared` has an entry for each unit: its path out of a shared search, or `None` if it is one of the `turns`.
+        let (mut left, mut shared, mut turns) = (-(batch.len() as i64), Vec::new(), Vec::new());
+        for (slot, search) in batch {
+            let (is_first, mut shared_left) = (search.is_none(), steps);
+            if movement.controls.path(slot) != Some(PathProgress::Searching) {
+                continue;
+            } else if is_first {
+                self.searches.drop_running(slot);
+            }
+            let path =
+                is_first.then(|| self.shared_path(slot, &mut shared_left, movement)).flatten();
+            left -= steps - shared_left;
+            if let Some(path) = path {
+                shared.push(Some((slot, path)));
+            } else if let Some(search) = search.or_else(|| self.begin_search(slot, movement)) {
+                shared.push(None);
+                turns.push(Turn { slot, search, is_first, steps_left: steps, answer: None });
             }
         }
-        let Some(mut search) = search.or_else(|| self.begin_search(slot, movement)) else {
-            return turn - shared_left;
-        };
-        let answer = self.pathfinder.run(&mut search, movement.context.terrain(), &mut left);
+        let context = movement.context;
+        self.pathfinder.run(&mut turns, context.terrain(), context.settings().threads);
+        let mut turns = turns.into_iter();
+        for entry in shared {
+            if let Some((slot, path)) = entry {
+                self.finish_search(slot, Ok(path), &mut left, movement);
+            } else if let Some(turn) = turns.next() {
+                left -= self.end_turn(turn, (priority, steps), movement);
+            }
+        }
+        -left
+    }
+
+    /// Acts on what a search has found, or queues it again. Returns the steps that its turn took.
+    fn end_turn(
+        &mut self,
+        Turn { slot, search, is_first, mut steps_left, answer }: Turn,
+        (priority, steps): (Priority, i64),
+        movement: &mut Movement,
+    ) -> i64 {
         if priority == Priority::Player
             && let Some(client) =
                 movement.controls.client(slot).filter(|client| client.is_driving())
@@ -236,23 +269,25 @@ impl Orders {
             movement
                 .players
                 .share_mut(client.player())
-                .charge_search(turn - left, movement.context.now_ms());
+                .charge_search(steps - steps_left, movement.context.now_ms());
         }
         match answer {
-            Some(answer) => self.finish_search(slot, answer, &mut left, movement),
+            // Another turn of the batch has ended its order.
+            _ if movement.controls.path(slot) != Some(PathProgress::Searching) => {}
+            Some(answer) => self.finish_search(slot, answer, &mut steps_left, movement),
             None if priority == Priority::Wanderer => self.abandon_wandering(slot, movement),
             None => {
                 super::paths::stand_for_search(slot, movement);
                 let lane = self.searches.lane(priority);
-                if !is_first_turn {
+                if !is_first {
                     lane.running.push_back((slot, search));
-                } else if lane.has_room() {
+                } else if lane.room() > 0 {
                     lane.newcomers.push_back((slot, search));
                 } else {
                     lane.waiting.push(slot);
                 }
             }
         }
-        2 * turn - left - shared_left
+        steps - steps_left
     }
 }

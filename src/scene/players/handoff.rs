@@ -34,6 +34,8 @@ pub(super) struct Credentials {
     pub old_token: Option<ResumeToken>,
     /// Whether the player is hidden in each new scene until its client has loaded that.
     pub wait_for_ready: bool,
+    /// Whether its client reads compact frames.
+    pub compact: bool,
 }
 
 /// A player that has left one scene and has not yet come into another. A player is in one scene or in one of
@@ -110,6 +112,7 @@ impl PlayerHandoff {
             old_token: self.credentials.old_token.map(|token| token.0.into()),
             last_epoch: self.last_number,
             wait_for_ready: self.credentials.wait_for_ready,
+            compact: self.credentials.compact,
             looks_away: false,
             units: self.units.iter().map(unit).collect(),
             messages: self
@@ -157,6 +160,7 @@ impl PlayerHandoff {
                 token: token(&from.token)?,
                 old_token: from.old_token.as_deref().and_then(token),
                 wait_for_ready: from.wait_for_ready,
+                compact: from.compact,
             },
             last_number: from.last_epoch,
             units: from.units.iter().map(unit).collect::<Option<_>>()?,

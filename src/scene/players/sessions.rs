@@ -25,6 +25,7 @@ use crate::scene::requests::Removal;
 use crate::scene::saving::Saving;
 use crate::scene::spawning;
 use crate::scene::view::SceneView;
+use crate::sync::frame::Form;
 use crate::table::{PlayerKey, Table, UnitSlot};
 
 /// How many ticks pass between two sweeps for the debts that time has paid.
@@ -222,8 +223,8 @@ impl Sessions {
         if movement.players.by_client(client).is_some() {
             return;
         }
-        let credentials =
-            Credentials { token, old_token: login.token(), wait_for_ready: login.wait_for_ready };
+        let Login { wait_for_ready, compact, .. } = login;
+        let credentials = Credentials { token, old_token: login.token(), wait_for_ready, compact };
         let existing = match &login.identity {
             Identity::Guest => None,
             Identity::Key(account) => movement.players.by_account(account),
@@ -327,7 +328,7 @@ impl Sessions {
         grace_ms: u64,
         movement: &mut Movement,
     ) {
-        let Credentials { token, old_token, .. } = self.credentials(key);
+        let Credentials { token, old_token, compact, .. } = self.credentials(key);
         self.by_token.extend(old_token.into_iter().chain([token]).map(|token| (token, key)));
         let units = movement.players.units(key);
         for &slot in units.iter().rev() {
@@ -344,7 +345,8 @@ impl Sessions {
         if let Some(client) = client {
             movement.players.connect(key, client);
             let welcome = welcome_message(units[0], token, movement.view());
-            movement.replication.connect(key, units[0], Kind::Welcome(welcome));
+            let form = if compact { Form::Compact } else { Form::Plain };
+            movement.replication.connect(key, units[0], form, Kind::Welcome(welcome));
         } else {
             self.expire_at(key, movement.context.now_ms() + grace_ms);
         }

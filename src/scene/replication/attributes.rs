@@ -24,6 +24,9 @@ const MAX_BYTES: usize = 4 << 10;
 /// Audiences are in order, from the widest. A reader's *access* is the narrowest one that it is in.
 pub(super) const EVERYONE: Audience = Audience::Unspecified;
 
+/// Some units, in order, each with a reader's access to its attributes.
+pub(super) type Accesses = Vec<(UnitSlot, Audience)>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Value {
     bytes: Box<[u8]>,
@@ -53,8 +56,8 @@ pub(in crate::scene) struct Attributes {
     units: FxHashMap<UnitSlot, BTreeMap<Box<str>, Value>>,
     /// The keys that have changed in this tick, each with the audience that it had before, if it was there.
     changed: FxHashMap<UnitSlot, BTreeMap<Box<str>, Option<Audience>>>,
-    /// For each client, the units whose private attributes it has, in order, each with its access to them.
-    readers: FxHashMap<PlayerKey, Vec<(UnitSlot, Audience)>>,
+    /// For each client, the units whose private attributes it has.
+    readers: FxHashMap<PlayerKey, Accesses>,
 }
 
 impl Attributes {
@@ -168,28 +171,27 @@ impl Attributes {
     }
 
     /// Brings one client up to date. `accesses` has the units that it knows and has more than public access to, in order.
-    /// `known` gives the id of any unit that it knows.
+    /// `known` gives the id of any unit that it knows. Returns whether the `accesses` have changed, and must be
+    /// given to [`end_tick`](Self::end_tick).
     pub(super) fn write_private(
-        &mut self,
+        &self,
         player: PlayerKey,
-        accesses: Vec<(UnitSlot, Audience)>,
+        accesses: &[(UnitSlot, Audience)],
         known: impl Fn(UnitSlot) -> Option<UnitId>,
         out: &mut Vec<u8>,
-    ) {
-        let earlier = self.readers.remove(&player).unwrap_or_default();
+    ) -> bool {
+        let earlier = self.readers.get(&player).map_or(&[][..], Vec::as_slice);
         let access_in = |list: &[(UnitSlot, Audience)], slot| {
             list.binary_search_by_key(&slot, |it| it.0).map_or(EVERYONE, |index| list[index].1)
         };
-        let lost = earlier.iter().filter(|it| access_in(&accesses, it.0) == EVERYONE);
+        let lost = earlier.iter().filter(|it| access_in(accesses, it.0) == EVERYONE);
         for &(slot, _) in accesses.iter().chain(lost) {
             if let Some(unit) = known(slot) {
-                let access = [access_in(&earlier, slot), access_in(&accesses, slot)];
+                let access = [access_in(earlier, slot), access_in(accesses, slot)];
                 self.write_difference(slot, unit, access, out);
             }
         }
-        if !accesses.is_empty() {
-            self.readers.insert(player, accesses);
-        }
+        earlier != accesses
     }
 
     /// Writes what a reader lacks, whose access was one thing at the end of the last tick and is another now.
@@ -229,7 +231,16 @@ impl Attributes {
         self.changed.remove(&slot);
     }
 
-    pub(super) fn end_tick(&mut self) {
+    pub(super) fn end_tick(&mut self, mut new_accesses: Vec<(PlayerKey, Accesses)>) {
+        // They are in the order in which the threads found them.
+        new_accesses.sort_unstable_by_key(|(player, _)| *player);
+        for (player, accesses) in new_accesses {
+            if accesses.is_empty() {
+                self.readers.remove(&player);
+            } else {
+                self.readers.insert(player, accesses);
+            }
+        }
         self.changed.clear();
     }
 }

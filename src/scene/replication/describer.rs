@@ -1,21 +1,25 @@
 //! How a unit looks on the wire.
 
+use std::sync::Mutex;
+
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::attributes::Attributes;
+use super::attributes::{Accesses, Attributes};
 use super::references::References;
 use super::visibility::Visibility;
 use super::{Replication, readers};
 use crate::motion::Motion;
+use crate::prefetch::prefetch;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::{Cause, Link};
 use crate::proto::{OnDeck, UnitMotion, Update, centimetres, pack_route};
 use crate::scene::control::Seat;
 use crate::scene::view::SceneView;
 use crate::scene::world::Aboard;
-use crate::sync::{self, Fanout, frame};
+use crate::sync::frame::{self, Form};
+use crate::sync::{self, Fanout};
 use crate::table::{PlayerKey, Table, UnitSlot};
 use crate::terrain::LinkKind;
 
@@ -50,8 +54,9 @@ pub(super) struct Describer<'a> {
     news: &'a FxHashMap<UnitSlot, UnitNews>,
     references: &'a References,
     visibility: &'a Visibility,
-    attributes: &'a mut Attributes,
-    message: &'a mut UnitMotion,
+    attributes: &'a Attributes,
+    /// The players whose access to private attributes has changed.
+    pub new_accesses: Mutex<Vec<(PlayerKey, Accesses)>>,
 }
 
 impl<'a> Describer<'a> {
@@ -64,14 +69,14 @@ impl<'a> Describer<'a> {
             references,
             visibility,
             attributes,
-            scratch,
             ..
         } = replication;
-        (Self { view, notes, news, references, visibility, attributes, message: scratch }, fanout)
+        let new_accesses = Mutex::default();
+        (Self { view, notes, news, references, visibility, attributes, new_accesses }, fanout)
     }
 
     /// A player who controls both a rider and its hidden mount needs to know that they belong together.
-    pub fn name_own_mounts(&mut self, fanout: &mut Fanout) {
+    pub fn name_own_mounts(&self, fanout: &mut Fanout) {
         let controls = self.view.controls;
         for rider in self.references.riders_with_unnamed_mounts() {
             let mount = controls.seat(rider).filter(|_| fanout.has_moved(rider));
@@ -84,25 +89,25 @@ impl<'a> Describer<'a> {
     }
 
     /// A rider's motion of this tick, which names its mount even if that is hidden.
-    fn motion_with_mount(&mut self, slot: UnitSlot) -> UnitMotion {
-        self.describe(slot, self.start_ms(slot), self.notes[slot]);
-        self.name_mount(self.view.controls.seat(slot));
-        self.message.clone()
+    fn motion_with_mount(&self, slot: UnitSlot) -> UnitMotion {
+        let mut message = self.describe(slot, self.start_ms(slot), self.notes[slot]);
+        self.name_mount(self.view.controls.seat(slot), &mut message);
+        message
     }
 
-    fn name_mount(&mut self, seat: Option<Seat>) {
+    fn name_mount(&self, seat: Option<Seat>, message: &mut UnitMotion) {
         if let Some(Seat { mount, number, .. }) = seat {
-            (self.message.mount, self.message.seat) = (self.view.units.id(mount).0, number);
+            (message.mount, message.seat) = (self.view.units.id(mount).0, number);
         }
     }
 
     /// Describes what is left of a unit's motion.
-    fn describe_rest(&mut self, slot: UnitSlot) {
+    fn describe_rest(&self, slot: UnitSlot) -> UnitMotion {
         let note = MotionNote { cause: self.view.continuing_cause(slot), is_new_route: false };
-        self.describe(slot, self.view.context.now_ms(), note);
+        self.describe(slot, self.view.context.now_ms(), note)
     }
 
-    fn describe(&mut self, slot: UnitSlot, start_ms: u64, note: MotionNote) {
+    fn describe(&self, slot: UnitSlot, start_ms: u64, note: MotionNote) -> UnitMotion {
         let SceneView { context, units, world, controls, .. } = self.view;
         let (unit, terrain, now_ms) = (world.unit(slot), &**context.terrain(), context.now_ms());
         let (motion, pose) = (unit.motion(), unit.pose());
@@ -118,12 +123,11 @@ impl<'a> Describer<'a> {
             Some(LinkKind::Jump) => Link::Jump,
             Some(LinkKind::Drop) => Link::Drop,
         };
-        let mut route = std::mem::take(&mut self.message.route);
-        route.clear();
+        let mut route = Vec::with_capacity(12);
         route.extend(pack_route(points.map(|point| {
             if is_off_grid { point } else { terrain.snap(unit.fit_height(point, terrain)) }
         })));
-        *self.message = UnitMotion {
+        let mut message = UnitMotion {
             unit: units.id(slot).0,
             speed: centimetres(motion.speed()),
             rotation: (pose.strafing || route.len() == 3).then(|| unit.facing(start_ms).into()),
@@ -149,15 +153,25 @@ impl<'a> Describer<'a> {
             on_deck: None,
         };
         if let Some(aboard) = world.aboard(slot) {
-            self.describe_passenger(aboard, motion, start_ms);
+            self.describe_passenger(aboard, motion, start_ms, &mut message);
         }
-        self.name_mount(controls.seat(slot).filter(|_| self.references.names_mount(slot)));
+        self.name_mount(
+            controls.seat(slot).filter(|_| self.references.names_mount(slot)),
+            &mut message,
+        );
+        message
     }
 
     /// Adds a unit's place on its deck to the description of `projection`.
-    fn describe_passenger(&mut self, aboard: &Aboard, projection: &Motion, start_ms: u64) {
+    fn describe_passenger(
+        &self,
+        aboard: &Aboard,
+        projection: &Motion,
+        start_ms: u64,
+        message: &mut UnitMotion,
+    ) {
         let (motion, route) = (&aboard.motion, aboard.motion.route());
-        self.message.on_deck = motion.forecast().map(|forecast| {
+        message.on_deck = motion.forecast().map(|forecast| {
             Box::new(OnDeck {
                 deck: self.view.units.id(aboard.deck).0,
                 route: pack_route(route.points(0.0, route.length())).collect(),
@@ -170,13 +184,13 @@ impl<'a> Describer<'a> {
         });
         // A client of the first release takes its heights from the route, which needs some length on the ground for that.
         let until_ms = aboard.until_ms.filter(|&until_ms| until_ms > start_ms);
-        if let Some(until_ms) = until_ms.filter(|_| {
-            self.message.ballistic.is_some() && projection.route().length() < LIFT_CREEP
-        }) {
+        if let Some(until_ms) = until_ms
+            .filter(|_| message.ballistic.is_some() && projection.route().length() < LIFT_CREEP)
+        {
             let start = projection.position(start_ms);
             let end = start.with_y(projection.position(until_ms).y) + DVec3::X * LIFT_CREEP;
-            self.message.route = pack_route([start, end]).collect();
-            self.message.speed = centimetres(LIFT_CREEP * 1000.0 / (until_ms - start_ms) as f64);
+            message.route = pack_route([start, end]).collect();
+            message.speed = centimetres(LIFT_CREEP * 1000.0 / (until_ms - start_ms) as f64);
         }
     }
 
@@ -197,7 +211,7 @@ impl sync::Units for Describer<'_> {
         self.view.units.id(slot).0
     }
 
-    fn write_news(&mut self, slot: UnitSlot, moved: bool, out: &mut Vec<u8>) {
+    fn write_news(&self, slot: UnitSlot, moved: bool, form: Form, out: &mut Vec<u8>) {
         let news = self.news.get(&slot);
         if news.is_some_and(|news| news.has_new_profile) {
             let profile = Some(self.view.units.profile(slot).decode());
@@ -208,32 +222,33 @@ impl sync::Units for Describer<'_> {
         }
         out.extend(news.iter().flat_map(|news| &news.before));
         if moved {
-            self.describe(slot, self.start_ms(slot), self.notes[slot]);
-            frame::write_motion(self.message, out);
+            let motion = self.describe(slot, self.start_ms(slot), self.notes[slot]);
+            form.write_motion(motion, self.view.context.now_ms(), out);
             out.extend(news.iter().flat_map(|news| &news.after));
         }
     }
 
-    fn write_enter(&mut self, slot: UnitSlot, out: &mut Vec<u8>) {
-        self.describe_rest(slot);
-        frame::write_enter(self.message, self.view.units.profile(slot).bytes(), out);
+    fn write_enter(&self, slot: UnitSlot, form: Form, out: &mut Vec<u8>) {
+        let profile = self.view.units.profile(slot).bytes();
+        form.write_enter(self.describe_rest(slot), profile, self.view.context.now_ms(), out);
         self.attributes.write_public(slot, self.view.units.id(slot), out);
         if let Some(news) = self.news.get(&slot) {
             out.extend(news.before.iter().chain(&news.after));
         }
     }
 
-    fn write_motion(&mut self, slot: UnitSlot, out: &mut Vec<u8>) {
-        self.describe_rest(slot);
-        frame::write_motion(self.message, out);
+    fn write_motion(&self, slot: UnitSlot, form: Form, out: &mut Vec<u8>) {
+        form.write_motion(self.describe_rest(slot), self.view.context.now_ms(), out);
     }
 
-    fn write_private(
-        &mut self,
-        key: PlayerKey,
-        knows: impl Fn(UnitSlot) -> bool,
-        out: &mut Vec<u8>,
-    ) {
+    fn prefetch(&self, slots: &[UnitSlot]) {
+        let SceneView { units, world, controls, .. } = self.view;
+        prefetch(slots, |slot| (world.motion(slot).sample_fields(), world.pose(slot).facing));
+        prefetch(slots, |slot| units.profile(slot).bytes().first().copied());
+        controls.prefetch(slots);
+    }
+
+    fn write_private(&self, key: PlayerKey, knows: impl Fn(UnitSlot) -> bool, out: &mut Vec<u8>) {
         if self.attributes.is_empty() {
             return;
         }
@@ -243,7 +258,9 @@ impl sync::Units for Describer<'_> {
         accesses.sort_unstable_by_key(|&(slot, access)| (slot, std::cmp::Reverse(access)));
         accesses.dedup_by_key(|(slot, _)| *slot);
         let known = |slot| knows(slot).then(|| self.view.units.id(slot));
-        self.attributes.write_private(key, accesses, known, out);
+        if self.attributes.write_private(key, &accesses, known, out) {
+            crate::lock(&self.new_accesses).push((key, accesses));
+        }
     }
 
     fn position(&self, slot: UnitSlot) -> DVec2 {

@@ -68,7 +68,12 @@ impl Downloads {
                 && !view.context.is_turn_of(player.0, FAR_PERIOD_MS)
                 && !self.is_urgent(player, fanout, view);
             if !can_wait {
-                let sent = self.serve(player, fanout.bulk.spare(player), fanout, view);
+                let sent = self.serve(
+                    player,
+                    fanout.bulk.spare(player, fanout.bulk.leftover(1)),
+                    fanout,
+                    view,
+                );
                 fanout.bulk.spend(if sent > FREE_BYTES { sent } else { 0 });
             } else if self.obstacles.is_behind(player) {
                 self.due.insert(player);

@@ -22,15 +22,17 @@ use super::context::SceneContext;
 use super::error::CommandError;
 use super::io::Output;
 use super::settings::Settings;
+use super::tick_frames::TickFrames;
 use super::units::Units;
 use super::view::SceneView;
 use crate::aoi::Towers;
 use crate::prefetch::prefetch;
+use crate::proto::Enter;
 use crate::proto::control::Attribute;
 use crate::proto::scene_event::Kind;
 use crate::proto::unit_motion::Cause;
-use crate::proto::{Enter, UnitMotion};
 use crate::sync::bulk::Bulk;
+use crate::sync::frame::Form;
 use crate::sync::{Fanout, Limits, Pacing, TickInfo};
 use crate::table::{PlayerKey, Table, UnitSlot};
 use attributes::Attributes;
@@ -58,9 +60,6 @@ pub(super) struct Replication {
     downloads: Downloads,
     /// The bytes that this tick's commands will send to all clients together.
     command_bytes: usize,
-    /// Reused, to keep its allocation.
-    #[serde(skip)]
-    scratch: UnitMotion,
 }
 
 impl Replication {
@@ -76,7 +75,6 @@ impl Replication {
             backlogs: Backlogs::default(),
             downloads: Downloads::default(),
             command_bytes: 0,
-            scratch: UnitMotion::default(),
         }
     }
 
@@ -98,8 +96,8 @@ impl Replication {
     }
 
     /// Starts a new connection's view from its hero, with the event that it must get first.
-    pub fn connect(&mut self, player: PlayerKey, hero: UnitSlot, welcome: Kind) {
-        self.fanout.watch(player, hero);
+    pub fn connect(&mut self, player: PlayerKey, hero: UnitSlot, form: Form, welcome: Kind) {
+        self.fanout.watch(player, hero, form);
         self.fanout.send_first(player, welcome);
         self.downloads.reset(player, true);
         self.backlogs.note_arrival(player);
@@ -241,7 +239,7 @@ impl Replication {
         }
         self.downloads.send(&mut self.fanout, view);
         self.backlogs.deliver(&mut self.fanout, view);
-        let (mut describer, fanout) = Describer::new(view, self);
+        let (describer, fanout) = Describer::new(view, self);
         describer.name_own_mounts(fanout);
         let context = view.context;
         let tick = TickInfo {
@@ -249,13 +247,13 @@ impl Replication {
             time_ms: context.now_ms(),
             period_ms: context.tick_ms(),
         };
-        fanout.publish(tick, view.world.towers(), &mut describer, |player, frames| {
-            if let Some(client) = view.players.client(player) {
-                output.send(client, frames);
-            }
+        let threads = context.settings().threads;
+        fanout.publish((tick, threads), view.world.towers(), &describer, |outgoing| {
+            output.send_all(&TickFrames::new(outgoing, view.players, threads));
         });
+        let new_accesses = std::mem::take(&mut *crate::lock(&describer.new_accesses));
+        self.attributes.end_tick(new_accesses);
         self.news.clear();
-        self.attributes.end_tick();
         self.command_bytes = 0;
     }
 

@@ -6,7 +6,7 @@ use super::Replication;
 use crate::proto::control::{Area, Place, SceneDetails, ZoneInfo};
 use crate::scene::context::SceneContext;
 use crate::scene::view::SceneView;
-use crate::sync::frame;
+use crate::sync::frame::Form;
 use crate::terrain::{Zone, lift};
 
 const MAX_SPECTATORS: usize = 16;
@@ -96,9 +96,9 @@ impl Replication {
         let (events, mut frames) = (self.fanout.spectators.take(key), Vec::new());
         let is_due = is_first || context.tick().is_multiple_of(context.settings().tick_rate);
         if events.is_empty() && is_due {
-            frame::write_frame(context.tick(), context.now_ms(), &[], &mut frames);
+            Form::Plain.write_frame(context.tick(), context.now_ms(), &[], &mut frames);
         }
-        frame::write_frames(context.tick(), context.now_ms(), &events, &mut frames);
+        Form::Plain.write_frames(context.tick(), context.now_ms(), &events, &mut frames);
         frames
     }
 }

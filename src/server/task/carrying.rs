@@ -24,7 +24,8 @@ impl SceneTask {
         let (directory, mut players) = (self.table.directory.clone(), Vec::new());
         for (token, client) in self.scene.connections() {
             // If no ticket can be made, the client can still resume with its own token.
-            let entrant = Entrant { resume: token.0.into(), ..Entrant::default() };
+            let scene = Some(fence.scene.to_string());
+            let entrant = Entrant { resume: token.0.into(), scene, ..Entrant::default() };
             let redirect = client.and_then(|client| Some((client, Redirect::new(&entrant).ok()?)));
             players.extend(directory.remove_for_carrying(token).map(|player| (player, redirect)));
         }

@@ -9,7 +9,7 @@ use crate::record::LiveScene;
 use crate::scene::ClientId;
 
 /// Only a client that has been sent this many bytes in one tick is watched, so the usual frames cost nothing here.
-const LARGE_WRITE_BYTES: usize = 4 << 10;
+pub(super) const LARGE_WRITE_BYTES: usize = 4 << 10;
 /// A client is congested while it has more than this queued, beyond what the kernel has taken.
 const MAX_QUEUED_BYTES: usize = 16 << 10;
 
@@ -18,11 +18,8 @@ const MAX_QUEUED_BYTES: usize = 16 << 10;
 pub(super) struct Congestion(FxHashMap<ClientId, bool>);
 
 impl Congestion {
-    #[inline]
-    pub fn note_write(&mut self, client: ClientId, bytes: usize) {
-        if bytes >= LARGE_WRITE_BYTES {
-            self.0.entry(client).or_default();
-        }
+    pub fn watch(&mut self, client: ClientId) {
+        self.0.entry(client).or_default();
     }
 
     /// A client that comes to the scene again starts there as not congested.

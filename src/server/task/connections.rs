@@ -1,24 +1,26 @@
 //! The client connections of one scene: their logins, inputs, frames and transfers.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::congestion::Congestion;
+use super::congestion::{Congestion, LARGE_WRITE_BYTES};
 use super::deferred::DeferredInputs;
 use super::transfers::TransferRouter;
 use crate::cluster::{Node, Redirect};
 use crate::net::{
-    self, Arrival, ClientLink, Inbox, InboxMessage, Join, LoginGrant, QueuedInput, WriteBatcher,
-    number,
+    self, Arrival, ClientLink, Inbox, InboxMessage, Join, LoginGrant, QueuedInput, number,
 };
 use crate::proto::Closed;
 use crate::proto::client_frame::Request;
 use crate::proto::closed::Reason;
 use crate::proto::control::{Command, Transfer};
 use crate::record::LiveScene;
-use crate::scene::{Absentee, ClientId, Destination, Input, Output, PlayerHandoff, UnitId};
+use crate::scene::{
+    Absentee, ClientId, Destination, Input, Output, PlayerHandoff, TickFrames, UnitId,
+};
 
 /// How long a client is told to wait before reconnecting, after its input has made a scene panic.
 const SUSPECT_WAIT_MS: u32 = 10_000;
@@ -31,7 +33,6 @@ pub(super) struct SceneConnections {
     pub inbox: Arc<Inbox>,
     router: TransferRouter,
     links: FxHashMap<ClientId, Arc<ClientLink>>,
-    write_batcher: WriteBatcher,
     /// Connections to close after their last frames have been sent.
     closing: Vec<(Arc<ClientLink>, Option<Closed>)>,
     /// Messages taken from the inbox, and players who are leaving. Both are kept here so that a
@@ -67,9 +68,33 @@ pub(in crate::server) fn shutdown_notice(why: &str, retry_after_ms: u32) -> Opti
 impl Output for SceneConnections {
     fn send(&mut self, client: ClientId, frames: &[u8]) {
         if let Some(link) = self.links.get(&client) {
-            self.write_batcher.add(link, frames);
-            self.congestion.note_write(client, frames.len());
+            link.outbox.send(frames);
         }
+    }
+
+    /// It returns when every write is done, so that a write of the next tick cannot overtake one.
+    fn send_all(&mut self, frames: &TickFrames) {
+        let (links, congestion) = (&self.links, Mutex::new(&mut self.congestion));
+        frames.in_parallel(|part| {
+            // The kernel's work has pushed all this out of the cache. These short loops wait for it once, and not once a client.
+            let part: SmallVec<[_; 32]> = part
+                .iter()
+                .filter_map(|(client, frames)| Some((&**links.get(client)?, *frames)))
+                .collect();
+            for (link, frames) in &part {
+                std::hint::black_box((
+                    link.outbox.sample_fields(),
+                    frames.first().copied(),
+                    frames.last().copied(),
+                ));
+            }
+            for (link, frames) in part {
+                link.outbox.send(frames);
+                if frames.len() >= LARGE_WRITE_BYTES {
+                    crate::lock(&congestion).watch(link.client);
+                }
+            }
+        });
     }
 
     fn close(&mut self, client: ClientId, closed: Option<Closed>) {
@@ -78,12 +103,11 @@ impl Output for SceneConnections {
 }
 
 impl SceneConnections {
-    pub fn new(inbox: Arc<Inbox>, router: TransferRouter, write_batcher: WriteBatcher) -> Self {
+    pub fn new(inbox: Arc<Inbox>, router: TransferRouter) -> Self {
         Self {
             inbox,
             router,
             links: FxHashMap::default(),
-            write_batcher,
             closing: Vec::new(),
             messages: VecDeque::new(),
             leaving: VecDeque::new(),
@@ -95,9 +119,7 @@ impl SceneConnections {
         }
     }
 
-    /// Sends what the scene has published.
-    async fn flush(&mut self) {
-        self.write_batcher.flush().await;
+    fn close_finished(&mut self) {
         for (link, closed) in self.closing.drain(..) {
             link.outbox.close(closed);
         }
@@ -147,6 +169,12 @@ impl SceneConnections {
         if !self.logins.is_empty() {
             scene.note_limit("logins");
         }
+    }
+
+    /// Says that some inputs are about to be delivered.
+    pub fn prefetch(&self, inputs: &[QueuedInput], scene: &LiveScene) {
+        let clients = inputs.iter().map(|queued| queued.link.client);
+        scene.prefetch_clients(clients.filter(|client| self.links.contains_key(client)));
     }
 
     pub fn has_waiting_logins(&self) -> bool {
@@ -277,14 +305,10 @@ impl SceneConnections {
     }
 
     /// Builds this tick's frames and writes them to the sockets.
-    pub async fn publish(
-        &mut self,
-        scene: &mut LiveScene,
-        _: StartedTransfers,
-    ) -> PublishedTransfers {
+    pub fn publish(&mut self, scene: &mut LiveScene, _: StartedTransfers) -> PublishedTransfers {
         self.congestion.update(&self.links, scene);
         scene.publish(self);
-        self.flush().await;
+        self.close_finished();
         PublishedTransfers(())
     }
 
@@ -311,8 +335,8 @@ impl SceneConnections {
     /// Removes all players after a panic or the loss of the lease. The players in `kept` stay
     /// connected and wait for the restarted scene, except one whose input caused the panic. All
     /// others are told to log in again.
-    pub async fn evict_players(&mut self, mut kept: Vec<PlayerHandoff>, why: &str) {
-        self.flush().await;
+    pub fn evict_players(&mut self, mut kept: Vec<PlayerHandoff>, why: &str) {
+        self.close_finished();
         self.send_departures();
         let suspect = self.serving.take().and_then(|client| self.links.remove(&client));
         if let Some(link) = suspect {
@@ -421,11 +445,7 @@ mod tests {
         let (directory, inbox) =
             (Arc::<Directory>::default(), Inbox::new("a", tokio::sync::mpsc::channel(1).0));
         directory.open(&inbox);
-        let mut connections = SceneConnections::new(
-            inbox,
-            TransferRouter::new(&directory, None),
-            WriteBatcher::new(1),
-        );
+        let mut connections = SceneConnections::new(inbox, TransferRouter::new(&directory, None));
         let terrain = Terrain::open(Grid::new(9, 9, 1.0).unwrap());
         let mut scene = LiveScene::new(Scene::new(Settings::new("a"), terrain.into()).unwrap());
         let links = [1, 2, 3].map(ClientLink::unconnected);
@@ -443,7 +463,7 @@ mod tests {
         connections.take_messages(&mut scene, 3);
 
         connections.serving = Some(ClientId(2));
-        connections.evict_players(scene.salvage(), "").await;
+        connections.evict_players(scene.salvage(), "");
         assert_eq!(links.map(|link| link.outbox.is_closed()), [false, true, false]);
         assert_eq!((directory.players(), connections.messages.len()), (2, 2));
     }

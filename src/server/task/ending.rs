@@ -37,7 +37,7 @@ impl SceneTask {
         let is_empty = || {
             self.scene.player_count() == 0
                 && !self.connections.has_waiting_logins()
-                && !self.handle.inbox.has_messages()
+                && self.handle.inbox.message_count() == 0
         };
         if self.empty_timer.has_run_out(is_empty, now)
             && let Some(closed) = self.table.close(&self.handle)
@@ -98,7 +98,7 @@ impl SceneTask {
         } else if self.has_lost_lease() {
             let why = "this node has lost touch with its cluster";
             self.table.close(&self.handle);
-            self.connections.evict_players(Vec::new(), why).await;
+            self.connections.evict_players(Vec::new(), why);
             self.connections.refuse_waiting(why);
         } else if !is_whole || self.is_being_carried() && !self.has_released_lease {
             // With no running scene to carry, the next node starts it again.

@@ -21,6 +21,7 @@ pub(super) mod spectators;
 pub(super) mod tick_timer;
 pub(super) mod transfers;
 
+use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -55,6 +56,8 @@ use tick_timer::TickTimer;
 /// If at most this many inputs arrive while this task yields once, the connections are assumed to
 /// have caught up.
 const FEW_INPUTS: usize = 8;
+/// The memory that this many inputs need is loaded at once.
+const PREFETCHED_INPUTS: usize = 16;
 /// How long the last tick before a shutdown may spend on the commands that are waiting.
 const LAST_COMMANDS: Duration = Duration::from_secs(2);
 /// The most logins that a scene takes in a second. The rest wait for their turn.
@@ -84,6 +87,8 @@ struct SceneTask {
     reserved_id: u32,
     connections: SceneConnections,
     inputs: mpsc::Receiver<QueuedInput>,
+    /// The few inputs that are being handled. They are kept here so that a panic does not lose them.
+    taken_inputs: VecDeque<QueuedInput>,
     batches: Batches,
     bulk_share: BulkShare,
     spectators: Spectators,
@@ -143,7 +148,7 @@ impl SceneTask {
             if self.has_lost_lease() {
                 return;
             }
-            self.tick(started, period, false).await;
+            self.tick(started, period, false);
             if self.is_abandoned() {
                 return;
             }
@@ -182,7 +187,7 @@ impl SceneTask {
             if ended >= due + period {
                 // The next tick is already due. Without a yield, this task would keep its thread
                 // and no request would be read.
-                tokio::task::yield_now().await;
+                give_way().await;
             }
         }
         if self.has_lost_lease() {
@@ -191,7 +196,7 @@ impl SceneTask {
         // The server is stopping. Run one more tick, for the waiting commands and requests and for
         // the updates that pacing has delayed.
         self.scene.set_write_quota(None);
-        self.tick(Instant::now(), period, true).await;
+        self.tick(Instant::now(), period, true);
         self.save(true);
         let is_whole = self.ending.is_none() || self.is_being_carried();
         if let Some(saver) = self.snapshots.as_mut().filter(|it| it.is_periodic() && is_whole) {
@@ -225,7 +230,7 @@ impl SceneTask {
             .is_none_or(|before| self.inputs.len() > before + FEW_INPUTS)
             && Instant::now() < deadline
         {
-            tokio::task::yield_now().await;
+            give_way().await;
         }
     }
 
@@ -241,7 +246,7 @@ impl SceneTask {
     }
 
     /// One tick: inputs, then commands, then the hook, then frames, then saving and transfers.
-    async fn tick(&mut self, started: Instant, period: Duration, is_stopping: bool) {
+    fn tick(&mut self, started: Instant, period: Duration, is_stopping: bool) {
         self.scene.advance(self.clock.time_ms(started));
         enable_events_if_wanted(&self.log, &self.handle, &mut self.scene);
         if let Some(why) = self.restarted.take() {
@@ -290,7 +295,7 @@ impl SceneTask {
         self.remove_all_players(&transfers);
         self.spectators.admit(&mut self.scene);
         self.scene.set_bulk_rate(self.bulk_share.rate());
-        let transfers = self.connections.publish(&mut self.scene, transfers).await;
+        let transfers = self.connections.publish(&mut self.scene, transfers);
         let (is_busy, is_exhausted) = self.scene.bulk_demand();
         self.bulk_share.set_busy(is_busy);
         if is_exhausted {
@@ -342,9 +347,15 @@ impl SceneTask {
         enable_events_if_wanted(&self.log, &self.handle, &mut self.scene);
         let a_tick = LOGINS_A_SECOND.div_ceil(self.scene.settings().tick_rate as usize);
         self.connections.take_messages(&mut self.scene, if is_last { usize::MAX } else { a_tick });
-        for _ in 0..waiting {
-            let Ok(queued) = self.inputs.try_recv() else { break };
-            self.connections.deliver(queued, &mut self.scene);
+        let mut left = waiting;
+        while left + self.taken_inputs.len() > 0 {
+            let count = left.min(PREFETCHED_INPUTS);
+            left -= count;
+            self.taken_inputs.extend((0..count).map_while(|_| self.inputs.try_recv().ok()));
+            self.connections.prefetch(self.taken_inputs.make_contiguous(), &self.scene);
+            while let Some(queued) = self.taken_inputs.pop_front() {
+                self.connections.deliver(queued, &mut self.scene);
+            }
         }
     }
 
@@ -386,5 +397,17 @@ fn enable_events_if_wanted(log: &EventLog, handle: &SceneHandle, scene: &mut Liv
             .is_some_and(|scene_lease| scene_lease.node_lease.has_subscribers())
     {
         scene.keep_events();
+    }
+}
+
+/// Lets other tasks run.
+///
+/// A task that yields waits on its own worker, and no other worker can take it from there. If a stuck scene ran on that worker
+/// next, this scene would be stuck too. So where there are other workers, this waits for a timer instead.
+async fn give_way() {
+    if tokio::runtime::Handle::current().metrics().num_workers() == 1 {
+        tokio::task::yield_now().await;
+    } else {
+        tokio::time::sleep(Duration::from_micros(1)).await;
     }
 }

@@ -25,6 +25,8 @@ const MOST_WITH_PLAYERS: u32 = 2;
 /// `LONGEST_WAIT`.
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(8);
+const LOGIN_PAUSE: Duration = Duration::from_millis(4);
+const MOST_LOGIN_PAUSES: u32 = 10;
 
 #[derive(Default)]
 pub(super) struct RestartBackoff {
@@ -92,9 +94,7 @@ impl SceneTask {
         _ = catch_unwind(AssertUnwindSafe(|| self.publish_events()));
         let keeps = backoff.in_a_row <= MOST_WITH_PLAYERS && self.ending.is_none();
         let kept = keeps.then(|| catch_unwind(AssertUnwindSafe(|| self.scene.salvage())).ok());
-        self.connections
-            .evict_players(kept.flatten().unwrap_or_default(), "the scene broke down")
-            .await;
+        self.connections.evict_players(kept.flatten().unwrap_or_default(), "the scene broke down");
         self.restarted = Some(why);
         let is_ready = self.start_with_retries(backoff, None).await;
         backoff.restarted = Some(Instant::now());
@@ -113,6 +113,7 @@ impl SceneTask {
         {
             let Err(error) = outcome else {
                 self.unpause();
+                self.let_logins_arrive().await;
                 return true;
             };
             if self.ending.is_some() || self.has_lost_lease() {
@@ -127,6 +128,18 @@ impl SceneTask {
             backoff.in_a_row += 1;
         }
         false
+    }
+
+    /// Logins have been waiting for the scene. Any that missed its first tick would wait for the second too.
+    async fn let_logins_arrive(&mut self) {
+        let mut before = None;
+        for _ in 0..MOST_LOGIN_PAUSES {
+            let count = self.handle.inbox.message_count();
+            if before.replace(count) == Some(count) || count >= self.scene.player_count() {
+                break;
+            }
+            sleep(LOGIN_PAUSE).await;
+        }
     }
 
     async fn rebuild(

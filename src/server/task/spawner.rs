@@ -22,7 +22,7 @@ use super::snapshots::SnapshotSaver;
 use super::spectators::Spectators;
 use super::tick_timer::TickSchedule;
 use super::transfers::TransferRouter;
-use crate::net::{Inbox, WriteBatcher};
+use crate::net::Inbox;
 use crate::proto::control::SceneInfo;
 use crate::record::{Archive, LiveScene};
 use crate::scene::{Scene, StoredScene};
@@ -84,7 +84,6 @@ pub(in crate::server) struct TaskSpawner {
     pub runtime: tokio::runtime::Handle,
     pub tasks: TaskTracker,
     pub last_tick: CancellationToken,
-    pub cores: usize,
     pub schedule: TickSchedule,
     pub bulk_pool: Arc<BulkPool>,
     /// This node's name, or empty outside a cluster.
@@ -146,7 +145,6 @@ impl TaskSpawner {
         let label = if is_instance { format!("{template}/*") } else { name };
 
         let timer = self.schedule.timer(scene.settings().tick_rate);
-        let write_batcher = WriteBatcher::new(self.cores);
         let store = self.storage.store.clone().map(|store| (store, fence));
         let saver = |store| {
             SnapshotSaver::new(
@@ -174,8 +172,9 @@ impl TaskSpawner {
             hooks: Arc::clone(&self.hooks),
             store: store.filter(|_| !is_instance),
             reserved_id: last_id,
-            connections: SceneConnections::new(inbox, router, write_batcher),
+            connections: SceneConnections::new(inbox, router),
             inputs,
+            taken_inputs: Default::default(),
             batches: Batches::new(queue),
             bulk_share: BulkShare::new(&self.bulk_pool),
             spectators: Spectators::new(waiting),

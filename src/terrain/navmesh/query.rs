@@ -161,12 +161,13 @@ impl<'a> Query<'a> {
             return Ok(get());
         }
         let key = (lattice.size, tile, stamp);
-        if let Some(polygons) = self.cache.polygons.get(key) {
-            return Ok(polygons.get_or_insert_with(get).clone());
+        let read_only = self.cache.shared.as_ref().map(|cache| &cache.polygons);
+        if let Some(polygons) = self.cache.polygons.get(read_only, key)? {
+            return Ok(polygons.get_or_init(get).clone());
         }
         self.spend(POLYGON_STEPS)?;
         let polygons = get();
-        self.cache.polygons.insert(key, Some(polygons.clone()));
+        self.cache.polygons.insert(key, polygons.clone().into());
         Ok(polygons)
     }
 
@@ -219,15 +220,16 @@ impl<'a> Query<'a> {
         let ((shared, is_free), key) = (self.shared(tile, stamp), (self.lattice.size, tile, stamp));
         let is_free = is_free && shared.is_some();
         if !is_free {
-            if let Some(portals) = self.cache.portals.get(key) {
-                if portals.is_none() {
+            let read_only = self.cache.shared.as_ref().map(|cache| &cache.portals);
+            if let Some(portals) = self.cache.portals.get(read_only, key)? {
+                if portals.get().is_none() {
                     // They were paid for before a snapshot.
                     let mut loaded = Loaded::new(self.terrain, self.lattice.size);
                     let (mut cache, mut steps) = (TileCache::uncounted(), i64::MAX);
                     let mut query = Query::new(self.terrain, &mut loaded, &mut cache, &mut steps);
-                    *portals = Some(query.fetch_portals(tile)?);
+                    _ = portals.set(query.fetch_portals(tile)?);
                 }
-                return portals.clone().ok_or(Paused);
+                return portals.get().cloned().ok_or(Paused);
             }
             around().try_for_each(|tile| self.polygons(tile).map(|_| ()))?;
             self.spend(PORTAL_STEPS)?;
@@ -240,7 +242,7 @@ impl<'a> Query<'a> {
             shared.portals.get_or_init(|| portals.clone());
         }
         if !is_free {
-            self.cache.portals.insert(key, Some(portals.clone()));
+            self.cache.portals.insert(key, portals.clone().into());
         }
         Ok(portals)
     }

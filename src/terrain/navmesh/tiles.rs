@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::lattice::{Lattice, MAX_SIZE, TileId};
 use super::polygons::Polygons;
 use super::portals::Portals;
+use super::query::{Paused, Pausing};
 use crate::sharded_map::{ShardKey, ShardedMap};
 use crate::terrain::{SpanId, Terrain};
 
@@ -107,7 +108,7 @@ pub(super) struct Recent<K, V> {
 #[serde(bound = "")]
 struct Kept<V> {
     #[serde(skip)]
-    value: Option<V>,
+    value: OnceLock<V>,
 }
 
 impl<K, V> Default for Recent<K, V> {
@@ -118,15 +119,24 @@ impl<K, V> Default for Recent<K, V> {
 
 impl<K: Copy + Eq + Hash, V> Recent<K, V> {
     /// The place of a key's value. That is empty if the key has come from a snapshot.
-    pub fn get(&mut self, key: K) -> Option<&mut Option<V>> {
-        if !self.new.contains_key(&key) {
-            let kept = self.old.remove(&key)?;
+    ///
+    /// If there is a `shared` map, only that is read. It pauses the search if it would have to change.
+    pub fn get<'a>(
+        &'a mut self,
+        shared: Option<&'a Self>,
+        key: K,
+    ) -> Pausing<Option<&'a OnceLock<V>>> {
+        if let Some(shared) = shared {
+            return shared.new.get(&key).map(|kept| Some(&kept.value)).ok_or(Paused);
+        } else if !self.new.contains_key(&key)
+            && let Some(kept) = self.old.remove(&key)
+        {
             self.insert(key, kept.value);
         }
-        self.new.get_mut(&key).map(|kept| &mut kept.value)
+        Ok(self.new.get(&key).map(|kept| &kept.value))
     }
 
-    pub fn insert(&mut self, key: K, value: Option<V>) {
+    pub fn insert(&mut self, key: K, value: OnceLock<V>) {
         if self.new.len() == CACHED_TILES {
             self.old = std::mem::take(&mut self.new);
         }
@@ -147,9 +157,17 @@ pub(crate) struct TileCache {
     pub(super) portals: Recent<TileKey, Arc<Portals>>,
     /// One bit for each size whose shared tiles cost nothing.
     pub(super) free_sizes: u64,
+    #[serde(skip)]
+    pub(super) shared: Option<Arc<TileCache>>,
 }
 
 impl TileCache {
+    /// For one of several threads, which only read this cache. A search pauses early, with steps left, when it needs a tile
+    /// that is not in there.
+    pub fn reader(self: &Arc<Self>) -> Self {
+        Self { free_sizes: self.free_sizes, shared: Some(Arc::clone(self)), ..Self::default() }
+    }
+
     /// For searches whose steps are not counted.
     pub fn uncounted() -> Self {
         Self { free_sizes: !0, ..Self::default() }

@@ -21,7 +21,7 @@ namespace Waystride
         /// <summary>Once an update has this many events, it handles no more frames.</summary>
         private const int MaxEvents = 1 << 16;
 
-        private static readonly MessageParser<ServerFrame> Parser = ServerFrame.Parser.WithDiscardUnknownFields(true);
+        private static readonly MessageParser<CompactFrame> Parser = CompactFrame.Parser.WithDiscardUnknownFields(true);
 
         private readonly Func<string, ITransport> _connect;
         private readonly Stopwatch _started = Stopwatch.StartNew();
@@ -135,7 +135,7 @@ namespace Waystride
             try
             {
                 Framing.CheckLength(bytes.Length);
-                frame = Parser.ParseFrom(bytes);
+                frame = Parser.ParseFrom(bytes).Expand();
             }
             catch (Exception error)
             {
@@ -159,6 +159,10 @@ namespace Waystride
 
         private void Perform(Action action)
         {
+            if (action.Request?.Hello is Hello hello && !hello.HasCompact)
+            {
+                hello.Compact = true;
+            }
             if (action.Kind == ActionKind.Connect)
             {
                 Connect(action.Address!);
@@ -167,7 +171,7 @@ namespace Waystride
             {
                 Disconnect();
             }
-            else if (_transport?.Send(action.Request.ToByteArray()) == false)
+            else if (_transport?.Send(action.Request!.ToByteArray()) == false)
             {
                 Disconnected("the server is not reading", NowMs);
             }

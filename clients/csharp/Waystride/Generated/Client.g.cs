@@ -37,153 +37,156 @@ namespace Waystride.V1 {
             "VG9IABIsCgdtZXNzYWdlGAogASgLMhkud2F5c3RyaWRlLnYxLkdhbWVNZXNz",
             "YWdlSAASJAoFcmVhZHkYCyABKAsyEy53YXlzdHJpZGUudjEuUmVhZHlIABIi",
             "CgRsb29rGAwgASgLMhIud2F5c3RyaWRlLnYxLkxvb2tIABIkCgV0cmFpbBgN",
-            "IAEoCzITLndheXN0cmlkZS52MS5UcmFpbEgAQgkKB3JlcXVlc3QilQEKBUhl",
+            "IAEoCzITLndheXN0cmlkZS52MS5UcmFpbEgAQgkKB3JlcXVlc3QitwEKBUhl",
             "bGxvEhAKCHByb3RvY29sGAEgASgNEg4KBnRpY2tldBgCIAEoCRIOCgZyZXN1",
             "bWUYAyABKAwSDQoFc2NlbmUYBCABKAkSDAoEbmFtZRgFIAEoCRIlCghwb3Np",
             "dGlvbhgGIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIWCg53YWl0X2Zvcl9y",
-            "ZWFkeRgHIAEoCCIuCgtQaW5nUmVxdWVzdBINCgVub25jZRgBIAEoDRIQCghj",
-            "bG9ja19tcxgCIAEoBCIHCgVSZWFkeSInCgRMb29rEh8KAmF0GAEgASgLMhMu",
-            "d2F5c3RyaWRlLnYxLlBvaW50Ik0KC0dhbWVNZXNzYWdlEgwKBGRhdGEYASAB",
-            "KAwSDAoEdW5pdBgCIAEoDRIiCgVzdGFtcBgDIAEoCzITLndheXN0cmlkZS52",
-            "MS5TdGFtcCJRCgVTdGFtcBIPCgd2aWV3X21zGAEgASgEEiUKCHBvc2l0aW9u",
-            "GAIgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50EhAKCHJvdGF0aW9uGAMgASgN",
-            "IgkKB0dvb2RieWUiwAEKBE1vdmUSDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgC",
-            "IAEoDRINCgVyb3V0ZRgDIAMoERIVCg10cmlwX2Rpc3RhbmNlGAQgASgNEhQK",
-            "DGFnYWluc3Rfd2FsbBgFIAEoCBIPCgdmYWxsaW5nGAYgASgIEhIKBXNwZWVk",
-            "GAcgASgNSACIAQESFQoIcm90YXRpb24YCCABKA1IAYgBARIMCgRkYXNoGAkg",
-            "ASgNQggKBl9zcGVlZEILCglfcm90YXRpb24iigEKBEdvVG8SDAoEdW5pdBgB",
-            "IAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgDIAEoCzITLndheXN0",
-            "cmlkZS52MS5Qb2ludBIhCgRnb2FsGAQgASgLMhMud2F5c3RyaWRlLnYxLlBv",
-            "aW50EgoKAmlkGAUgASgNEg8KB2ZhbGxpbmcYBiABKAgibQoFU3RlZXISDAoE",
-            "dW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgDIAEoCzIT",
-            "LndheXN0cmlkZS52MS5Qb2ludBIPCgdoZWFkaW5nGAQgASgNEg8KB2hvbGRf",
-            "bXMYBSABKA0iawoEU3RvcBIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgN",
-            "EiUKCHBvc2l0aW9uGAMgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50EhAKCHJv",
-            "dGF0aW9uGAQgASgNEg0KBXNsaWRlGAUgASgNIuQBCgRKdW1wEgwKBHVuaXQY",
-            "ASABKA0SDQoFZXBvY2gYAiABKA0SJwoFcGhhc2UYAyABKA4yGC53YXlzdHJp",
-            "ZGUudjEuSnVtcC5QaGFzZRINCgVyb3V0ZRgEIAMoERIQCghyb3RhdGlvbhgF",
-            "IAEoDRIgCgRsZWFwGAYgASgLMhIud2F5c3RyaWRlLnYxLkxlYXAiUwoFUGhh",
-            "c2USFQoRUEhBU0VfVU5TUEVDSUZJRUQQABIPCgtQSEFTRV9TVEFSVBABEhIK",
-            "DlBIQVNFX1JFRElSRUNUEAISDgoKUEhBU0VfTEFORBADIlEKBExlYXASDQoF",
-            "c3R5bGUYASABKA0SFgoOdmVydGljYWxfc3BlZWQYAiABKBESDAoEcGFydBgD",
-            "IAEoDRIUCgxyZW1haW5pbmdfbXMYBCABKA0ijAIKBVRyYWlsEgwKBHVuaXQY",
-            "ASABKA0SDQoFZXBvY2gYAiABKA0SDgoGcG9pbnRzGAMgAygREhIKCmVsYXBz",
-            "ZWRfbXMYBCADKA0SJQoIdmVsb2NpdHkYBSABKAsyEy53YXlzdHJpZGUudjEu",
-            "UG9pbnQSDwoHZ3Jhdml0eRgGIAEoDRIVCghyb3RhdGlvbhgHIAEoDUgAiAEB",
-            "Eg0KBXBpdGNoGAggASgREgwKBGRhc2gYCSABKA0SDgoGbGF1bmNoGAogASgN",
-            "EgwKBGRlY2sYCyABKA0SKwoKZGVja19wb3NlcxgMIAEoCzIXLndheXN0cmlk",
-            "ZS52MS5EZWNrUG9zZXNCCwoJX3JvdGF0aW9uIiwKCURlY2tQb3NlcxIQCghz",
-            "dGFydF9tcxgBIAEoBBINCgVwb3NlcxgCIAMoESIgCg5UZXJyYWluUmVxdWVz",
-            "dBIOCgZvZmZzZXQYASABKA0iVgoLU2VydmVyRnJhbWUSDAoEdGljaxgBIAEo",
-            "DRIPCgd0aW1lX21zGAIgASgEEigKBmV2ZW50cxgDIAMoCzIYLndheXN0cmlk",
-            "ZS52MS5TY2VuZUV2ZW50IpIGCgpTY2VuZUV2ZW50EioKBm1vdGlvbhgBIAEo",
-            "CzIYLndheXN0cmlkZS52MS5Vbml0TW90aW9uSAASJAoFZW50ZXIYAiABKAsy",
-            "Ey53YXlzdHJpZGUudjEuRW50ZXJIABIkCgVsZWF2ZRgDIAEoCzITLndheXN0",
-            "cmlkZS52MS5MZWF2ZUgAEi4KCmNvcnJlY3Rpb24YBCABKAsyGC53YXlzdHJp",
-            "ZGUudjEuQ29ycmVjdGlvbkgAEigKB3dlbGNvbWUYBSABKAsyFS53YXlzdHJp",
-            "ZGUudjEuV2VsY29tZUgAEiIKBHBvbmcYBiABKAsyEi53YXlzdHJpZGUudjEu",
-            "UG9uZ0gAEiYKBmNsb3NlZBgHIAEoCzIULndheXN0cmlkZS52MS5DbG9zZWRI",
-            "ABIsCgdjb250cm9sGAggASgLMhkud2F5c3RyaWRlLnYxLlVuaXRDb250cm9s",
-            "SAASLAoHdGVycmFpbhgJIAEoCzIZLndheXN0cmlkZS52MS5UZXJyYWluUGFy",
-            "dEgAEiYKBHBhY2UYCiABKAsyFi53YXlzdHJpZGUudjEuVW5pdFBhY2VIABIn",
-            "CgRkYXNoGAsgASgLMhcud2F5c3RyaWRlLnYxLkRhc2hHcmFudEgAEigKBHBh",
-            "dGgYDCABKAsyGC53YXlzdHJpZGUudjEuUGF0aEFuc3dlckgAEioKCG9ic3Rh",
-            "Y2xlGA0gASgLMhYud2F5c3RyaWRlLnYxLk9ic3RhY2xlSAASLAoHbWVzc2Fn",
-            "ZRgOIAEoCzIZLndheXN0cmlkZS52MS5HYW1lTWVzc2FnZUgAEiYKBnVwZGF0",
-            "ZRgPIAEoCzIULndheXN0cmlkZS52MS5VcGRhdGVIABImCgRib2R5GBAgASgL",
-            "MhYud2F5c3RyaWRlLnYxLlVuaXRCb2R5SAASKwoGbGF1bmNoGBEgASgLMhku",
-            "d2F5c3RyaWRlLnYxLkxhdW5jaEdyYW50SAASMAoJYXR0cmlidXRlGBIgASgL",
-            "Mhsud2F5c3RyaWRlLnYxLlVuaXRBdHRyaWJ1dGVIAEIGCgRraW5kIosFCgpV",
-            "bml0TW90aW9uEgwKBHVuaXQYASABKA0SDQoFcm91dGUYAiADKBESDQoFc3Bl",
-            "ZWQYAyABKA0SFQoIcm90YXRpb24YBCABKA1IAIgBARIgCgRnYWl0GAUgASgO",
-            "MhIud2F5c3RyaWRlLnYxLkdhaXQSIAoEbGVhcBgGIAEoCzISLndheXN0cmlk",
-            "ZS52MS5MZWFwEhQKDGFnYWluc3Rfd2FsbBgHIAEoCBINCgVzbGlkZRgIIAEo",
-            "DRIVCghzdGFydF9tcxgJIAEoBEgBiAEBEi0KBWNhdXNlGAogASgOMh4ud2F5",
-            "c3RyaWRlLnYxLlVuaXRNb3Rpb24uQ2F1c2USDQoFbW91bnQYCyABKA0SDAoE",
-            "c2VhdBgMIAEoDRINCgVwaXRjaBgNIAEoERIqCgliYWxsaXN0aWMYDiABKAsy",
-            "Fy53YXlzdHJpZGUudjEuQmFsbGlzdGljEisKBGxpbmsYDyABKA4yHS53YXlz",
-            "dHJpZGUudjEuVW5pdE1vdGlvbi5MaW5rEikKCHNjaGVkdWxlGBAgASgLMhcu",
-            "d2F5c3RyaWRlLnYxLkRlY2tQb3NlcxIlCgdvbl9kZWNrGBEgASgLMhQud2F5",
-            "c3RyaWRlLnYxLk9uRGVjayJNCgVDYXVzZRIQCgxDQVVTRV9DTElFTlQQABIQ",
-            "CgxDQVVTRV9TRVJWRVIQARIQCgxDQVVTRV9GT1JDRUQQAhIOCgpDQVVTRV9T",
-            "TkFQEAMiSwoETGluaxIUChBMSU5LX1VOU1BFQ0lGSUVEEAASDwoLTElOS19M",
-            "QURERVIQARINCglMSU5LX0pVTVAQAhINCglMSU5LX0RST1AQA0ILCglfcm90",
-            "YXRpb25CCwoJX3N0YXJ0X21zIpYBCgZPbkRlY2sSDAoEZGVjaxgBIAEoDRIN",
-            "CgVyb3V0ZRgCIAMoERINCgVzcGVlZBgDIAEoDRIVCghyb3RhdGlvbhgEIAEo",
-            "DUgAiAEBEhAKCHN0YXJ0X21zGAUgASgEEioKCWJhbGxpc3RpYxgGIAEoCzIX",
-            "LndheXN0cmlkZS52MS5CYWxsaXN0aWNCCwoJX3JvdGF0aW9uIkkKCUJhbGxp",
-            "c3RpYxIWCg52ZXJ0aWNhbF9zcGVlZBgBIAEoERIPCgdncmF2aXR5GAIgASgN",
-            "EhMKC2R1cmF0aW9uX21zGAMgASgNIqEBCgVFbnRlchIoCgZtb3Rpb24YASAB",
-            "KAsyGC53YXlzdHJpZGUudjEuVW5pdE1vdGlvbhIMCgRraW5kGAIgASgJEgwK",
-            "BG5hbWUYAyABKAkSEgoKYXBwZWFyYW5jZRgEIAEoDBINCgVvd25lchgFIAEo",
-            "DRILCgNrZXkYBiABKAkSDgoGYmxvY2tzGAcgAygEEhIKCnByb2plY3RpbGUY",
-            "CCABKAgiSAoNVW5pdEF0dHJpYnV0ZRIMCgR1bml0GAEgASgNEgsKA2tleRgC",
-            "IAEoCRISCgV2YWx1ZRgDIAEoDEgAiAEBQggKBl92YWx1ZSI8CgZVcGRhdGUS",
-            "DAoEdW5pdBgBIAEoDRIkCgdwcm9maWxlGAIgASgLMhMud2F5c3RyaWRlLnYx",
-            "LkVudGVyIhUKBUxlYXZlEgwKBHVuaXQYASABKA0i5wIKCkNvcnJlY3Rpb24S",
-            "DAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgDIAEo",
-            "CzITLndheXN0cmlkZS52MS5Qb2ludBIvCgZyZWFzb24YBCABKA4yHy53YXlz",
-            "dHJpZGUudjEuQ29ycmVjdGlvbi5SZWFzb24SEQoJZnJlZXplX21zGAUgASgN",
-            "Eg4KBmRldGFpbBgGIAEoCSLAAQoGUmVhc29uEhYKElJFQVNPTl9VTlNQRUNJ",
-            "RklFRBAAEhIKDlJFQVNPTl9UT09fRkFSEAESEwoPUkVBU09OX1RPT19GQVNU",
-            "EAISEgoOUkVBU09OX0JMT0NLRUQQAxIQCgxSRUFTT05fRFJJRlQQBBIPCgtS",
-            "RUFTT05fSlVNUBAFEhMKD1JFQVNPTl9PQ0NVUElFRBAGEhMKD1JFQVNPTl9U",
-            "RUxFUE9SVBAHEhQKEFJFQVNPTl9NQUxGT1JNRUQQCCKrAQoLVW5pdENvbnRy",
-            "b2wSDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIsCgRtb2RlGAMgASgO",
-            "Mh4ud2F5c3RyaWRlLnYxLlVuaXRDb250cm9sLk1vZGUiUQoETW9kZRIUChBN",
-            "T0RFX1VOU1BFQ0lGSUVEEAASDwoLTU9ERV9DTElFTlQQARIPCgtNT0RFX1NF",
-            "UlZFUhACEhEKDU1PREVfUkVMRUFTRUQQAyIrCghVbml0UGFjZRIMCgR1bml0",
-            "GAEgASgNEhEKCXBlcl9taWxsZRgCIAEoDSJYCglEYXNoR3JhbnQSDAoEdW5p",
-            "dBgBIAEoDRIKCgJpZBgCIAEoDRIQCghkaXN0YW5jZRgDIAEoDRINCgVzcGVl",
-            "ZBgEIAEoDRIQCgh2YWxpZF9tcxgFIAEoDSJgCgtMYXVuY2hHcmFudBIMCgR1",
-            "bml0GAEgASgNEgoKAmlkGAIgASgNEiUKCHZlbG9jaXR5GAMgASgLMhMud2F5",
-            "c3RyaWRlLnYxLlBvaW50EhAKCHZhbGlkX21zGAQgASgNIqEBCg1DaGFyYWN0",
-            "ZXJCb2R5Eg4KBnJhZGl1cxgBIAEoDRIOCgZoZWlnaHQYAiABKA0SEAoIbWF4",
-            "X3N0ZXAYAyABKA0SEQoJbWF4X3Nsb3BlGAQgASgNEg8KB2dyYXZpdHkYBSAB",
-            "KA0SEgoKanVtcF9zcGVlZBgGIAEoDRIRCglhaXJfanVtcHMYByABKA0SEwoL",
-            "Z2xpZGVfc3BlZWQYCCABKA0iQwoIVW5pdEJvZHkSDAoEdW5pdBgBIAEoDRIp",
-            "CgRib2R5GAIgASgLMhsud2F5c3RyaWRlLnYxLkNoYXJhY3RlckJvZHki4wEK",
-            "ClBhdGhBbnN3ZXISDAoEdW5pdBgBIAEoDRIKCgJpZBgCIAEoDRIxCgdvdXRj",
-            "b21lGAMgASgOMiAud2F5c3RyaWRlLnYxLlBhdGhBbnN3ZXIuT3V0Y29tZRIO",
-            "CgZsZW5ndGgYBCABKA0ieAoHT3V0Y29tZRIXChNPVVRDT01FX1VOU1BFQ0lG",
-            "SUVEEAASEQoNT1VUQ09NRV9GT1VORBABEhMKD09VVENPTUVfQkxPQ0tFRBAC",
-            "EhcKE09VVENPTUVfVU5SRUFDSEFCTEUQAxITCg9PVVRDT01FX1RPT19GQVIQ",
-            "BCI3CghPYnN0YWNsZRIMCgRuYW1lGAEgASgJEg4KBmNsb3NlZBgCIAEoCBIN",
-            "CgVzcGFucxgDIAMoBCL+AQoHV2VsY29tZRIMCgR1bml0GAEgASgNEg0KBWVw",
-            "b2NoGAIgASgNEg0KBXNjZW5lGAMgASgJEiUKCHBvc2l0aW9uGAQgASgLMhMu",
-            "d2F5c3RyaWRlLnYxLlBvaW50Eg4KBnJlc3VtZRgFIAEoDBIPCgd0aWNrX21z",
-            "GAYgASgNEhIKCnZpZXdfcmFuZ2UYByABKA0SKgoFcnVsZXMYCCABKAsyGy53",
-            "YXlzdHJpZGUudjEuTW92ZW1lbnRSdWxlcxIUCgx0ZXJyYWluX2hhc2gYCSAB",
-            "KAkSKQoEYm9keRgKIAEoCzIbLndheXN0cmlkZS52MS5DaGFyYWN0ZXJCb2R5",
-            "IuQCCg1Nb3ZlbWVudFJ1bGVzEhEKCXJ1bl9zcGVlZBgBIAEoDRIUCgxzcHJp",
-            "bnRfc3BlZWQYAiABKA0SEgoKc3dpbV9zcGVlZBgDIAEoDRIXCg9zcHJpbnRf",
-            "ZGlzdGFuY2UYBCABKAQSFwoPc3ByaW50X21pbl90cmlwGAUgASgNEhIKCm1h",
-            "eF9sYWdfbXMYBiABKA0SEQoJdG9sZXJhbmNlGAcgASgNEhYKDndhbGxfdG9s",
-            "ZXJhbmNlGAggASgNEhgKEGNvcnJlY3Rpb25fbGltaXQYCSABKA0SGAoQbWF4",
-            "X3JvdXRlX3BvaW50cxgKIAEoDRIYChBtYXhfcm91dGVfbGVuZ3RoGAsgASgN",
-            "EhcKD2p1bXBfbWF4X2hlaWdodBgMIAEoDRIWCg5qdW1wX21heF9zcGVlZBgN",
-            "IAEoDRITCgtqdW1wX21heF9tcxgOIAEoDRIRCglmbHlfc3BlZWQYDyABKA0i",
-            "FQoEUG9uZxINCgVub25jZRgBIAEoDSI6CgtUZXJyYWluUGFydBIOCgZvZmZz",
-            "ZXQYASABKA0SDAoEZGF0YRgCIAEoDBINCgV0b3RhbBgDIAEoDSKcAwoGQ2xv",
-            "c2VkEisKBnJlYXNvbhgBIAEoDjIbLndheXN0cmlkZS52MS5DbG9zZWQuUmVh",
-            "c29uEg4KBmRldGFpbBgCIAEoCRIPCgdhZGRyZXNzGAMgASgJEg4KBnRpY2tl",
-            "dBgEIAEoCRIWCg5yZXRyeV9hZnRlcl9tcxgFIAEoDSKbAgoGUmVhc29uEhYK",
-            "ElJFQVNPTl9VTlNQRUNJRklFRBAAEhMKD1JFQVNPTl9QUk9UT0NPTBABEhcK",
-            "E1JFQVNPTl9VTkFVVEhPUklaRUQQAhISCg5SRUFTT05fUkVGVVNFRBADEhMK",
-            "D1JFQVNPTl9UT09fU0xPVxAEEhMKD1JFQVNPTl9GTE9PRElORxAFEg8KC1JF",
-            "QVNPTl9JRExFEAYSEwoPUkVBU09OX1JFUExBQ0VEEAcSEQoNUkVBU09OX0tJ",
-            "Q0tFRBAIEhMKD1JFQVNPTl9TSFVURE9XThAJEhMKD1JFQVNPTl9SRURJUkVD",
-            "VBAKEg8KC1JFQVNPTl9GVUxMEAsSGQoVUkVBU09OX1JFU1VNRV9FWFBJUkVE",
-            "EAwqQgoER2FpdBIMCghHQUlUX1JVThAAEg8KC0dBSVRfU1BSSU5UEAESDQoJ",
-            "R0FJVF9TV0lNEAISDAoIR0FJVF9GTFkQA0JGCgx3YXlzdHJpZGUudjFCC0Ns",
-            "aWVudFByb3RvUAFaGHdheXN0cmlkZS92MTt3YXlzdHJpZGV2MaoCDFdheXN0",
-            "cmlkZS5WMWIGcHJvdG8z"));
+            "ZWFkeRgHIAEoCBIUCgdjb21wYWN0GAggASgISACIAQFCCgoIX2NvbXBhY3Qi",
+            "LgoLUGluZ1JlcXVlc3QSDQoFbm9uY2UYASABKA0SEAoIY2xvY2tfbXMYAiAB",
+            "KAQiBwoFUmVhZHkiJwoETG9vaxIfCgJhdBgBIAEoCzITLndheXN0cmlkZS52",
+            "MS5Qb2ludCJNCgtHYW1lTWVzc2FnZRIMCgRkYXRhGAEgASgMEgwKBHVuaXQY",
+            "AiABKA0SIgoFc3RhbXAYAyABKAsyEy53YXlzdHJpZGUudjEuU3RhbXAiUQoF",
+            "U3RhbXASDwoHdmlld19tcxgBIAEoBBIlCghwb3NpdGlvbhgCIAEoCzITLndh",
+            "eXN0cmlkZS52MS5Qb2ludBIQCghyb3RhdGlvbhgDIAEoDSIJCgdHb29kYnll",
+            "IsABCgRNb3ZlEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SDQoFcm91",
+            "dGUYAyADKBESFQoNdHJpcF9kaXN0YW5jZRgEIAEoDRIUCgxhZ2FpbnN0X3dh",
+            "bGwYBSABKAgSDwoHZmFsbGluZxgGIAEoCBISCgVzcGVlZBgHIAEoDUgAiAEB",
+            "EhUKCHJvdGF0aW9uGAggASgNSAGIAQESDAoEZGFzaBgJIAEoDUIICgZfc3Bl",
+            "ZWRCCwoJX3JvdGF0aW9uIooBCgRHb1RvEgwKBHVuaXQYASABKA0SDQoFZXBv",
+            "Y2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJpZGUudjEuUG9p",
+            "bnQSIQoEZ29hbBgEIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIKCgJpZBgF",
+            "IAEoDRIPCgdmYWxsaW5nGAYgASgIIm0KBVN0ZWVyEgwKBHVuaXQYASABKA0S",
+            "DQoFZXBvY2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJpZGUu",
+            "djEuUG9pbnQSDwoHaGVhZGluZxgEIAEoDRIPCgdob2xkX21zGAUgASgNImsK",
+            "BFN0b3ASDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlv",
+            "bhgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIQCghyb3RhdGlvbhgEIAEo",
+            "DRINCgVzbGlkZRgFIAEoDSLkAQoESnVtcBIMCgR1bml0GAEgASgNEg0KBWVw",
+            "b2NoGAIgASgNEicKBXBoYXNlGAMgASgOMhgud2F5c3RyaWRlLnYxLkp1bXAu",
+            "UGhhc2USDQoFcm91dGUYBCADKBESEAoIcm90YXRpb24YBSABKA0SIAoEbGVh",
+            "cBgGIAEoCzISLndheXN0cmlkZS52MS5MZWFwIlMKBVBoYXNlEhUKEVBIQVNF",
+            "X1VOU1BFQ0lGSUVEEAASDwoLUEhBU0VfU1RBUlQQARISCg5QSEFTRV9SRURJ",
+            "UkVDVBACEg4KClBIQVNFX0xBTkQQAyJRCgRMZWFwEg0KBXN0eWxlGAEgASgN",
+            "EhYKDnZlcnRpY2FsX3NwZWVkGAIgASgREgwKBHBhcnQYAyABKA0SFAoMcmVt",
+            "YWluaW5nX21zGAQgASgNIowCCgVUcmFpbBIMCgR1bml0GAEgASgNEg0KBWVw",
+            "b2NoGAIgASgNEg4KBnBvaW50cxgDIAMoERISCgplbGFwc2VkX21zGAQgAygN",
+            "EiUKCHZlbG9jaXR5GAUgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50Eg8KB2dy",
+            "YXZpdHkYBiABKA0SFQoIcm90YXRpb24YByABKA1IAIgBARINCgVwaXRjaBgI",
+            "IAEoERIMCgRkYXNoGAkgASgNEg4KBmxhdW5jaBgKIAEoDRIMCgRkZWNrGAsg",
+            "ASgNEisKCmRlY2tfcG9zZXMYDCABKAsyFy53YXlzdHJpZGUudjEuRGVja1Bv",
+            "c2VzQgsKCV9yb3RhdGlvbiIsCglEZWNrUG9zZXMSEAoIc3RhcnRfbXMYASAB",
+            "KAQSDQoFcG9zZXMYAiADKBEiIAoOVGVycmFpblJlcXVlc3QSDgoGb2Zmc2V0",
+            "GAEgASgNIlYKC1NlcnZlckZyYW1lEgwKBHRpY2sYASABKA0SDwoHdGltZV9t",
+            "cxgCIAEoBBIoCgZldmVudHMYAyADKAsyGC53YXlzdHJpZGUudjEuU2NlbmVF",
+            "dmVudCJoCgxDb21wYWN0RnJhbWUSDAoEdGljaxgBIAEoDRIPCgd0aW1lX21z",
+            "GAIgASgEEigKBmV2ZW50cxgDIAMoCzIYLndheXN0cmlkZS52MS5TY2VuZUV2",
+            "ZW50Eg8KB3JlY29yZHMYBCADKA0ikgYKClNjZW5lRXZlbnQSKgoGbW90aW9u",
+            "GAEgASgLMhgud2F5c3RyaWRlLnYxLlVuaXRNb3Rpb25IABIkCgVlbnRlchgC",
+            "IAEoCzITLndheXN0cmlkZS52MS5FbnRlckgAEiQKBWxlYXZlGAMgASgLMhMu",
+            "d2F5c3RyaWRlLnYxLkxlYXZlSAASLgoKY29ycmVjdGlvbhgEIAEoCzIYLndh",
+            "eXN0cmlkZS52MS5Db3JyZWN0aW9uSAASKAoHd2VsY29tZRgFIAEoCzIVLndh",
+            "eXN0cmlkZS52MS5XZWxjb21lSAASIgoEcG9uZxgGIAEoCzISLndheXN0cmlk",
+            "ZS52MS5Qb25nSAASJgoGY2xvc2VkGAcgASgLMhQud2F5c3RyaWRlLnYxLkNs",
+            "b3NlZEgAEiwKB2NvbnRyb2wYCCABKAsyGS53YXlzdHJpZGUudjEuVW5pdENv",
+            "bnRyb2xIABIsCgd0ZXJyYWluGAkgASgLMhkud2F5c3RyaWRlLnYxLlRlcnJh",
+            "aW5QYXJ0SAASJgoEcGFjZRgKIAEoCzIWLndheXN0cmlkZS52MS5Vbml0UGFj",
+            "ZUgAEicKBGRhc2gYCyABKAsyFy53YXlzdHJpZGUudjEuRGFzaEdyYW50SAAS",
+            "KAoEcGF0aBgMIAEoCzIYLndheXN0cmlkZS52MS5QYXRoQW5zd2VySAASKgoI",
+            "b2JzdGFjbGUYDSABKAsyFi53YXlzdHJpZGUudjEuT2JzdGFjbGVIABIsCgdt",
+            "ZXNzYWdlGA4gASgLMhkud2F5c3RyaWRlLnYxLkdhbWVNZXNzYWdlSAASJgoG",
+            "dXBkYXRlGA8gASgLMhQud2F5c3RyaWRlLnYxLlVwZGF0ZUgAEiYKBGJvZHkY",
+            "ECABKAsyFi53YXlzdHJpZGUudjEuVW5pdEJvZHlIABIrCgZsYXVuY2gYESAB",
+            "KAsyGS53YXlzdHJpZGUudjEuTGF1bmNoR3JhbnRIABIwCglhdHRyaWJ1dGUY",
+            "EiABKAsyGy53YXlzdHJpZGUudjEuVW5pdEF0dHJpYnV0ZUgAQgYKBGtpbmQi",
+            "iwUKClVuaXRNb3Rpb24SDAoEdW5pdBgBIAEoDRINCgVyb3V0ZRgCIAMoERIN",
+            "CgVzcGVlZBgDIAEoDRIVCghyb3RhdGlvbhgEIAEoDUgAiAEBEiAKBGdhaXQY",
+            "BSABKA4yEi53YXlzdHJpZGUudjEuR2FpdBIgCgRsZWFwGAYgASgLMhIud2F5",
+            "c3RyaWRlLnYxLkxlYXASFAoMYWdhaW5zdF93YWxsGAcgASgIEg0KBXNsaWRl",
+            "GAggASgNEhUKCHN0YXJ0X21zGAkgASgESAGIAQESLQoFY2F1c2UYCiABKA4y",
+            "Hi53YXlzdHJpZGUudjEuVW5pdE1vdGlvbi5DYXVzZRINCgVtb3VudBgLIAEo",
+            "DRIMCgRzZWF0GAwgASgNEg0KBXBpdGNoGA0gASgREioKCWJhbGxpc3RpYxgO",
+            "IAEoCzIXLndheXN0cmlkZS52MS5CYWxsaXN0aWMSKwoEbGluaxgPIAEoDjId",
+            "LndheXN0cmlkZS52MS5Vbml0TW90aW9uLkxpbmsSKQoIc2NoZWR1bGUYECAB",
+            "KAsyFy53YXlzdHJpZGUudjEuRGVja1Bvc2VzEiUKB29uX2RlY2sYESABKAsy",
+            "FC53YXlzdHJpZGUudjEuT25EZWNrIk0KBUNhdXNlEhAKDENBVVNFX0NMSUVO",
+            "VBAAEhAKDENBVVNFX1NFUlZFUhABEhAKDENBVVNFX0ZPUkNFRBACEg4KCkNB",
+            "VVNFX1NOQVAQAyJLCgRMaW5rEhQKEExJTktfVU5TUEVDSUZJRUQQABIPCgtM",
+            "SU5LX0xBRERFUhABEg0KCUxJTktfSlVNUBACEg0KCUxJTktfRFJPUBADQgsK",
+            "CV9yb3RhdGlvbkILCglfc3RhcnRfbXMilgEKBk9uRGVjaxIMCgRkZWNrGAEg",
+            "ASgNEg0KBXJvdXRlGAIgAygREg0KBXNwZWVkGAMgASgNEhUKCHJvdGF0aW9u",
+            "GAQgASgNSACIAQESEAoIc3RhcnRfbXMYBSABKAQSKgoJYmFsbGlzdGljGAYg",
+            "ASgLMhcud2F5c3RyaWRlLnYxLkJhbGxpc3RpY0ILCglfcm90YXRpb24iSQoJ",
+            "QmFsbGlzdGljEhYKDnZlcnRpY2FsX3NwZWVkGAEgASgREg8KB2dyYXZpdHkY",
+            "AiABKA0SEwoLZHVyYXRpb25fbXMYAyABKA0ioQEKBUVudGVyEigKBm1vdGlv",
+            "bhgBIAEoCzIYLndheXN0cmlkZS52MS5Vbml0TW90aW9uEgwKBGtpbmQYAiAB",
+            "KAkSDAoEbmFtZRgDIAEoCRISCgphcHBlYXJhbmNlGAQgASgMEg0KBW93bmVy",
+            "GAUgASgNEgsKA2tleRgGIAEoCRIOCgZibG9ja3MYByADKAQSEgoKcHJvamVj",
+            "dGlsZRgIIAEoCCJICg1Vbml0QXR0cmlidXRlEgwKBHVuaXQYASABKA0SCwoD",
+            "a2V5GAIgASgJEhIKBXZhbHVlGAMgASgMSACIAQFCCAoGX3ZhbHVlIjwKBlVw",
+            "ZGF0ZRIMCgR1bml0GAEgASgNEiQKB3Byb2ZpbGUYAiABKAsyEy53YXlzdHJp",
+            "ZGUudjEuRW50ZXIiFQoFTGVhdmUSDAoEdW5pdBgBIAEoDSLnAgoKQ29ycmVj",
+            "dGlvbhIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEiUKCHBvc2l0aW9u",
+            "GAMgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50Ei8KBnJlYXNvbhgEIAEoDjIf",
+            "LndheXN0cmlkZS52MS5Db3JyZWN0aW9uLlJlYXNvbhIRCglmcmVlemVfbXMY",
+            "BSABKA0SDgoGZGV0YWlsGAYgASgJIsABCgZSZWFzb24SFgoSUkVBU09OX1VO",
+            "U1BFQ0lGSUVEEAASEgoOUkVBU09OX1RPT19GQVIQARITCg9SRUFTT05fVE9P",
+            "X0ZBU1QQAhISCg5SRUFTT05fQkxPQ0tFRBADEhAKDFJFQVNPTl9EUklGVBAE",
+            "Eg8KC1JFQVNPTl9KVU1QEAUSEwoPUkVBU09OX09DQ1VQSUVEEAYSEwoPUkVB",
+            "U09OX1RFTEVQT1JUEAcSFAoQUkVBU09OX01BTEZPUk1FRBAIIqsBCgtVbml0",
+            "Q29udHJvbBIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEiwKBG1vZGUY",
+            "AyABKA4yHi53YXlzdHJpZGUudjEuVW5pdENvbnRyb2wuTW9kZSJRCgRNb2Rl",
+            "EhQKEE1PREVfVU5TUEVDSUZJRUQQABIPCgtNT0RFX0NMSUVOVBABEg8KC01P",
+            "REVfU0VSVkVSEAISEQoNTU9ERV9SRUxFQVNFRBADIisKCFVuaXRQYWNlEgwK",
+            "BHVuaXQYASABKA0SEQoJcGVyX21pbGxlGAIgASgNIlgKCURhc2hHcmFudBIM",
+            "CgR1bml0GAEgASgNEgoKAmlkGAIgASgNEhAKCGRpc3RhbmNlGAMgASgNEg0K",
+            "BXNwZWVkGAQgASgNEhAKCHZhbGlkX21zGAUgASgNImAKC0xhdW5jaEdyYW50",
+            "EgwKBHVuaXQYASABKA0SCgoCaWQYAiABKA0SJQoIdmVsb2NpdHkYAyABKAsy",
+            "Ey53YXlzdHJpZGUudjEuUG9pbnQSEAoIdmFsaWRfbXMYBCABKA0ioQEKDUNo",
+            "YXJhY3RlckJvZHkSDgoGcmFkaXVzGAEgASgNEg4KBmhlaWdodBgCIAEoDRIQ",
+            "CghtYXhfc3RlcBgDIAEoDRIRCgltYXhfc2xvcGUYBCABKA0SDwoHZ3Jhdml0",
+            "eRgFIAEoDRISCgpqdW1wX3NwZWVkGAYgASgNEhEKCWFpcl9qdW1wcxgHIAEo",
+            "DRITCgtnbGlkZV9zcGVlZBgIIAEoDSJDCghVbml0Qm9keRIMCgR1bml0GAEg",
+            "ASgNEikKBGJvZHkYAiABKAsyGy53YXlzdHJpZGUudjEuQ2hhcmFjdGVyQm9k",
+            "eSLjAQoKUGF0aEFuc3dlchIMCgR1bml0GAEgASgNEgoKAmlkGAIgASgNEjEK",
+            "B291dGNvbWUYAyABKA4yIC53YXlzdHJpZGUudjEuUGF0aEFuc3dlci5PdXRj",
+            "b21lEg4KBmxlbmd0aBgEIAEoDSJ4CgdPdXRjb21lEhcKE09VVENPTUVfVU5T",
+            "UEVDSUZJRUQQABIRCg1PVVRDT01FX0ZPVU5EEAESEwoPT1VUQ09NRV9CTE9D",
+            "S0VEEAISFwoTT1VUQ09NRV9VTlJFQUNIQUJMRRADEhMKD09VVENPTUVfVE9P",
+            "X0ZBUhAEIjcKCE9ic3RhY2xlEgwKBG5hbWUYASABKAkSDgoGY2xvc2VkGAIg",
+            "ASgIEg0KBXNwYW5zGAMgAygEIv4BCgdXZWxjb21lEgwKBHVuaXQYASABKA0S",
+            "DQoFZXBvY2gYAiABKA0SDQoFc2NlbmUYAyABKAkSJQoIcG9zaXRpb24YBCAB",
+            "KAsyEy53YXlzdHJpZGUudjEuUG9pbnQSDgoGcmVzdW1lGAUgASgMEg8KB3Rp",
+            "Y2tfbXMYBiABKA0SEgoKdmlld19yYW5nZRgHIAEoDRIqCgVydWxlcxgIIAEo",
+            "CzIbLndheXN0cmlkZS52MS5Nb3ZlbWVudFJ1bGVzEhQKDHRlcnJhaW5faGFz",
+            "aBgJIAEoCRIpCgRib2R5GAogASgLMhsud2F5c3RyaWRlLnYxLkNoYXJhY3Rl",
+            "ckJvZHki5AIKDU1vdmVtZW50UnVsZXMSEQoJcnVuX3NwZWVkGAEgASgNEhQK",
+            "DHNwcmludF9zcGVlZBgCIAEoDRISCgpzd2ltX3NwZWVkGAMgASgNEhcKD3Nw",
+            "cmludF9kaXN0YW5jZRgEIAEoBBIXCg9zcHJpbnRfbWluX3RyaXAYBSABKA0S",
+            "EgoKbWF4X2xhZ19tcxgGIAEoDRIRCgl0b2xlcmFuY2UYByABKA0SFgoOd2Fs",
+            "bF90b2xlcmFuY2UYCCABKA0SGAoQY29ycmVjdGlvbl9saW1pdBgJIAEoDRIY",
+            "ChBtYXhfcm91dGVfcG9pbnRzGAogASgNEhgKEG1heF9yb3V0ZV9sZW5ndGgY",
+            "CyABKA0SFwoPanVtcF9tYXhfaGVpZ2h0GAwgASgNEhYKDmp1bXBfbWF4X3Nw",
+            "ZWVkGA0gASgNEhMKC2p1bXBfbWF4X21zGA4gASgNEhEKCWZseV9zcGVlZBgP",
+            "IAEoDSIVCgRQb25nEg0KBW5vbmNlGAEgASgNIjoKC1RlcnJhaW5QYXJ0Eg4K",
+            "Bm9mZnNldBgBIAEoDRIMCgRkYXRhGAIgASgMEg0KBXRvdGFsGAMgASgNIpwD",
+            "CgZDbG9zZWQSKwoGcmVhc29uGAEgASgOMhsud2F5c3RyaWRlLnYxLkNsb3Nl",
+            "ZC5SZWFzb24SDgoGZGV0YWlsGAIgASgJEg8KB2FkZHJlc3MYAyABKAkSDgoG",
+            "dGlja2V0GAQgASgJEhYKDnJldHJ5X2FmdGVyX21zGAUgASgNIpsCCgZSZWFz",
+            "b24SFgoSUkVBU09OX1VOU1BFQ0lGSUVEEAASEwoPUkVBU09OX1BST1RPQ09M",
+            "EAESFwoTUkVBU09OX1VOQVVUSE9SSVpFRBACEhIKDlJFQVNPTl9SRUZVU0VE",
+            "EAMSEwoPUkVBU09OX1RPT19TTE9XEAQSEwoPUkVBU09OX0ZMT09ESU5HEAUS",
+            "DwoLUkVBU09OX0lETEUQBhITCg9SRUFTT05fUkVQTEFDRUQQBxIRCg1SRUFT",
+            "T05fS0lDS0VEEAgSEwoPUkVBU09OX1NIVVRET1dOEAkSEwoPUkVBU09OX1JF",
+            "RElSRUNUEAoSDwoLUkVBU09OX0ZVTEwQCxIZChVSRUFTT05fUkVTVU1FX0VY",
+            "UElSRUQQDCpCCgRHYWl0EgwKCEdBSVRfUlVOEAASDwoLR0FJVF9TUFJJTlQQ",
+            "ARINCglHQUlUX1NXSU0QAhIMCghHQUlUX0ZMWRADQkYKDHdheXN0cmlkZS52",
+            "MUILQ2xpZW50UHJvdG9QAVoYd2F5c3RyaWRlL3YxO3dheXN0cmlkZXYxqgIM",
+            "V2F5c3RyaWRlLlYxYgZwcm90bzM="));
       descriptor = pbr::FileDescriptor.FromGeneratedCode(descriptorData,
           new pbr::FileDescriptor[] { },
           new pbr::GeneratedClrTypeInfo(new[] {typeof(global::Waystride.V1.Gait), }, null, new pbr::GeneratedClrTypeInfo[] {
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Point), global::Waystride.V1.Point.Parser, new[]{ "X", "Y", "Z" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.ClientFrame), global::Waystride.V1.ClientFrame.Parser, new[]{ "Hello", "Ping", "Move", "Stop", "Jump", "Steer", "Goodbye", "Terrain", "GoTo", "Message", "Ready", "Look", "Trail" }, new[]{ "Request" }, null, null, null),
-            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Hello), global::Waystride.V1.Hello.Parser, new[]{ "Protocol", "Ticket", "Resume", "Scene", "Name", "Position", "WaitForReady" }, null, null, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Hello), global::Waystride.V1.Hello.Parser, new[]{ "Protocol", "Ticket", "Resume", "Scene", "Name", "Position", "WaitForReady", "Compact" }, new[]{ "Compact" }, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.PingRequest), global::Waystride.V1.PingRequest.Parser, new[]{ "Nonce", "ClockMs" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Ready), global::Waystride.V1.Ready.Parser, null, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.Look), global::Waystride.V1.Look.Parser, new[]{ "At" }, null, null, null, null),
@@ -200,6 +203,7 @@ namespace Waystride.V1 {
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.DeckPoses), global::Waystride.V1.DeckPoses.Parser, new[]{ "StartMs", "Poses" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.TerrainRequest), global::Waystride.V1.TerrainRequest.Parser, new[]{ "Offset" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.ServerFrame), global::Waystride.V1.ServerFrame.Parser, new[]{ "Tick", "TimeMs", "Events" }, null, null, null, null),
+            new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.CompactFrame), global::Waystride.V1.CompactFrame.Parser, new[]{ "Tick", "TimeMs", "Events", "Records" }, null, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.SceneEvent), global::Waystride.V1.SceneEvent.Parser, new[]{ "Motion", "Enter", "Leave", "Correction", "Welcome", "Pong", "Closed", "Control", "Terrain", "Pace", "Dash", "Path", "Obstacle", "Message", "Update", "Body", "Launch", "Attribute" }, new[]{ "Kind" }, null, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.UnitMotion), global::Waystride.V1.UnitMotion.Parser, new[]{ "Unit", "Route", "Speed", "Rotation", "Gait", "Leap", "AgainstWall", "Slide", "StartMs", "Cause", "Mount", "Seat", "Pitch", "Ballistic", "Link", "Schedule", "OnDeck" }, new[]{ "Rotation", "StartMs" }, new[]{ typeof(global::Waystride.V1.UnitMotion.Types.Cause), typeof(global::Waystride.V1.UnitMotion.Types.Link) }, null, null),
             new pbr::GeneratedClrTypeInfo(typeof(global::Waystride.V1.OnDeck), global::Waystride.V1.OnDeck.Parser, new[]{ "Deck", "Route", "Speed", "Rotation", "StartMs", "Ballistic" }, new[]{ "Rotation" }, null, null, null),
@@ -1388,6 +1392,7 @@ namespace Waystride.V1 {
   {
     private static readonly pb::MessageParser<Hello> _parser = new pb::MessageParser<Hello>(() => new Hello());
     private pb::UnknownFieldSet _unknownFields;
+    private int _hasBits0;
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pb::MessageParser<Hello> Parser { get { return _parser; } }
@@ -1415,6 +1420,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public Hello(Hello other) : this() {
+      _hasBits0 = other._hasBits0;
       protocol_ = other.protocol_;
       ticket_ = other.ticket_;
       resume_ = other.resume_;
@@ -1422,6 +1428,7 @@ namespace Waystride.V1 {
       name_ = other.name_;
       position_ = other.position_ != null ? other.position_.Clone() : null;
       waitForReady_ = other.waitForReady_;
+      compact_ = other.compact_;
       _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
     }
 
@@ -1537,6 +1544,34 @@ namespace Waystride.V1 {
       }
     }
 
+    /// <summary>Field number for the "compact" field.</summary>
+    public const int CompactFieldNumber = 8;
+    private bool compact_;
+    /// <summary>
+    /// Asks for CompactFrames in place of ServerFrames, which nearly halves the bytes.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool Compact {
+      get { if ((_hasBits0 & 1) != 0) { return compact_; } else { return false; } }
+      set {
+        _hasBits0 |= 1;
+        compact_ = value;
+      }
+    }
+    /// <summary>Gets whether the "compact" field is set</summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool HasCompact {
+      get { return (_hasBits0 & 1) != 0; }
+    }
+    /// <summary>Clears the value of the "compact" field</summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void ClearCompact() {
+      _hasBits0 &= ~1;
+    }
+
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public override bool Equals(object other) {
@@ -1559,6 +1594,7 @@ namespace Waystride.V1 {
       if (Name != other.Name) return false;
       if (!object.Equals(Position, other.Position)) return false;
       if (WaitForReady != other.WaitForReady) return false;
+      if (Compact != other.Compact) return false;
       return Equals(_unknownFields, other._unknownFields);
     }
 
@@ -1573,6 +1609,7 @@ namespace Waystride.V1 {
       if (Name.Length != 0) hash ^= Name.GetHashCode();
       if (position_ != null) hash ^= Position.GetHashCode();
       if (WaitForReady != false) hash ^= WaitForReady.GetHashCode();
+      if (HasCompact) hash ^= Compact.GetHashCode();
       if (_unknownFields != null) {
         hash ^= _unknownFields.GetHashCode();
       }
@@ -1619,6 +1656,10 @@ namespace Waystride.V1 {
         output.WriteRawTag(56);
         output.WriteBool(WaitForReady);
       }
+      if (HasCompact) {
+        output.WriteRawTag(64);
+        output.WriteBool(Compact);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(output);
       }
@@ -1657,6 +1698,10 @@ namespace Waystride.V1 {
         output.WriteRawTag(56);
         output.WriteBool(WaitForReady);
       }
+      if (HasCompact) {
+        output.WriteRawTag(64);
+        output.WriteBool(Compact);
+      }
       if (_unknownFields != null) {
         _unknownFields.WriteTo(ref output);
       }
@@ -1686,6 +1731,9 @@ namespace Waystride.V1 {
         size += 1 + pb::CodedOutputStream.ComputeMessageSize(Position);
       }
       if (WaitForReady != false) {
+        size += 1 + 1;
+      }
+      if (HasCompact) {
         size += 1 + 1;
       }
       if (_unknownFields != null) {
@@ -1723,6 +1771,9 @@ namespace Waystride.V1 {
       }
       if (other.WaitForReady != false) {
         WaitForReady = other.WaitForReady;
+      }
+      if (other.HasCompact) {
+        Compact = other.Compact;
       }
       _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
     }
@@ -1770,6 +1821,10 @@ namespace Waystride.V1 {
             WaitForReady = input.ReadBool();
             break;
           }
+          case 64: {
+            Compact = input.ReadBool();
+            break;
+          }
         }
       }
     #endif
@@ -1814,6 +1869,10 @@ namespace Waystride.V1 {
           }
           case 56: {
             WaitForReady = input.ReadBool();
+            break;
+          }
+          case 64: {
+            Compact = input.ReadBool();
             break;
           }
         }
@@ -6813,6 +6872,310 @@ namespace Waystride.V1 {
   }
 
   /// <summary>
+  /// What a client gets in place of a ServerFrame, if its Hello has asked. Any ServerFrame can be read as one
+  /// too, so such a client works with a server that does not know this message.
+  /// </summary>
+  public sealed partial class CompactFrame : pb::IMessage<CompactFrame>
+  #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      , pb::IBufferMessage
+  #endif
+  {
+    private static readonly pb::MessageParser<CompactFrame> _parser = new pb::MessageParser<CompactFrame>(() => new CompactFrame());
+    private pb::UnknownFieldSet _unknownFields;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pb::MessageParser<CompactFrame> Parser { get { return _parser; } }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public static pbr::MessageDescriptor Descriptor {
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[19]; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    pbr::MessageDescriptor pb::IMessage.Descriptor {
+      get { return Descriptor; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public CompactFrame() {
+      OnConstruction();
+    }
+
+    partial void OnConstruction();
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public CompactFrame(CompactFrame other) : this() {
+      tick_ = other.tick_;
+      timeMs_ = other.timeMs_;
+      events_ = other.events_.Clone();
+      records_ = other.records_.Clone();
+      _unknownFields = pb::UnknownFieldSet.Clone(other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public CompactFrame Clone() {
+      return new CompactFrame(this);
+    }
+
+    /// <summary>Field number for the "tick" field.</summary>
+    public const int TickFieldNumber = 1;
+    private uint tick_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public uint Tick {
+      get { return tick_; }
+      set {
+        tick_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "time_ms" field.</summary>
+    public const int TimeMsFieldNumber = 2;
+    private ulong timeMs_;
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public ulong TimeMs {
+      get { return timeMs_; }
+      set {
+        timeMs_ = value;
+      }
+    }
+
+    /// <summary>Field number for the "events" field.</summary>
+    public const int EventsFieldNumber = 3;
+    private static readonly pb::FieldCodec<global::Waystride.V1.SceneEvent> _repeated_events_codec
+        = pb::FieldCodec.ForMessage(26, global::Waystride.V1.SceneEvent.Parser);
+    private readonly pbc::RepeatedField<global::Waystride.V1.SceneEvent> events_ = new pbc::RepeatedField<global::Waystride.V1.SceneEvent>();
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public pbc::RepeatedField<global::Waystride.V1.SceneEvent> Events {
+      get { return events_; }
+    }
+
+    /// <summary>Field number for the "records" field.</summary>
+    public const int RecordsFieldNumber = 4;
+    private static readonly pb::FieldCodec<uint> _repeated_records_codec
+        = pb::FieldCodec.ForUInt32(34);
+    private readonly pbc::RepeatedField<uint> records_ = new pbc::RepeatedField<uint>();
+    /// <summary>
+    /// From these records and `events`, the client makes the events of the ServerFrame. docs/protocol.md has an
+    /// example. A record starts with a head, whose two lowest bits are its kind:
+    ///
+    ///   0  The next `head >> 2` elements of `events`, as they are.
+    ///   1  A Leave. Its unit follows.
+    ///   2  A UnitMotion, whose fields follow.
+    ///   3  The next element of `events`, which is a UnitMotion or an Enter. Fields for its motion follow.
+    ///
+    /// The elements of `events` that are left come last. For kinds 2 and 3, bits 2 and 3 of the head are ORed
+    /// into `gait`, and bits 9 and 10 into `cause`. These numbers follow the head:
+    ///
+    ///   Always     The unit.
+    ///   If bit 6   How many points the route has. Otherwise it has two.
+    ///   Always     For each point: x, then y if bit 5 is set, then z. Without bit 5, every y is 0. Each is the
+    ///              difference from the point before, or from 0, modulo 2^32 and in protobuf's zigzag form.
+    ///   If bit 7   The rotation.
+    ///   If bit 8   The frame's `time_ms` minus `start_ms`.
+    ///   If bit 4   The speed. Otherwise it is that of this frame's last record of kind 2 or 3, or else 0.
+    /// </summary>
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public pbc::RepeatedField<uint> Records {
+      get { return records_; }
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override bool Equals(object other) {
+      return Equals(other as CompactFrame);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public bool Equals(CompactFrame other) {
+      if (ReferenceEquals(other, null)) {
+        return false;
+      }
+      if (ReferenceEquals(other, this)) {
+        return true;
+      }
+      if (Tick != other.Tick) return false;
+      if (TimeMs != other.TimeMs) return false;
+      if(!events_.Equals(other.events_)) return false;
+      if(!records_.Equals(other.records_)) return false;
+      return Equals(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override int GetHashCode() {
+      int hash = 1;
+      if (Tick != 0) hash ^= Tick.GetHashCode();
+      if (TimeMs != 0UL) hash ^= TimeMs.GetHashCode();
+      hash ^= events_.GetHashCode();
+      hash ^= records_.GetHashCode();
+      if (_unknownFields != null) {
+        hash ^= _unknownFields.GetHashCode();
+      }
+      return hash;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public override string ToString() {
+      return pb::JsonFormatter.ToDiagnosticString(this);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void WriteTo(pb::CodedOutputStream output) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      output.WriteRawMessage(this);
+    #else
+      if (Tick != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Tick);
+      }
+      if (TimeMs != 0UL) {
+        output.WriteRawTag(16);
+        output.WriteUInt64(TimeMs);
+      }
+      events_.WriteTo(output, _repeated_events_codec);
+      records_.WriteTo(output, _repeated_records_codec);
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(output);
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalWriteTo(ref pb::WriteContext output) {
+      if (Tick != 0) {
+        output.WriteRawTag(8);
+        output.WriteUInt32(Tick);
+      }
+      if (TimeMs != 0UL) {
+        output.WriteRawTag(16);
+        output.WriteUInt64(TimeMs);
+      }
+      events_.WriteTo(ref output, _repeated_events_codec);
+      records_.WriteTo(ref output, _repeated_records_codec);
+      if (_unknownFields != null) {
+        _unknownFields.WriteTo(ref output);
+      }
+    }
+    #endif
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public int CalculateSize() {
+      int size = 0;
+      if (Tick != 0) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt32Size(Tick);
+      }
+      if (TimeMs != 0UL) {
+        size += 1 + pb::CodedOutputStream.ComputeUInt64Size(TimeMs);
+      }
+      size += events_.CalculateSize(_repeated_events_codec);
+      size += records_.CalculateSize(_repeated_records_codec);
+      if (_unknownFields != null) {
+        size += _unknownFields.CalculateSize();
+      }
+      return size;
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(CompactFrame other) {
+      if (other == null) {
+        return;
+      }
+      if (other.Tick != 0) {
+        Tick = other.Tick;
+      }
+      if (other.TimeMs != 0UL) {
+        TimeMs = other.TimeMs;
+      }
+      events_.Add(other.events_);
+      records_.Add(other.records_);
+      _unknownFields = pb::UnknownFieldSet.MergeFrom(_unknownFields, other._unknownFields);
+    }
+
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    public void MergeFrom(pb::CodedInputStream input) {
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+      input.ReadRawMessage(this);
+    #else
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, input);
+            break;
+          case 8: {
+            Tick = input.ReadUInt32();
+            break;
+          }
+          case 16: {
+            TimeMs = input.ReadUInt64();
+            break;
+          }
+          case 26: {
+            events_.AddEntriesFrom(input, _repeated_events_codec);
+            break;
+          }
+          case 34:
+          case 32: {
+            records_.AddEntriesFrom(input, _repeated_records_codec);
+            break;
+          }
+        }
+      }
+    #endif
+    }
+
+    #if !GOOGLE_PROTOBUF_REFSTRUCT_COMPATIBILITY_MODE
+    [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
+    [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
+    void pb::IBufferMessage.InternalMergeFrom(ref pb::ParseContext input) {
+      uint tag;
+      while ((tag = input.ReadTag()) != 0) {
+        switch(tag) {
+          default:
+            _unknownFields = pb::UnknownFieldSet.MergeFieldFrom(_unknownFields, ref input);
+            break;
+          case 8: {
+            Tick = input.ReadUInt32();
+            break;
+          }
+          case 16: {
+            TimeMs = input.ReadUInt64();
+            break;
+          }
+          case 26: {
+            events_.AddEntriesFrom(ref input, _repeated_events_codec);
+            break;
+          }
+          case 34:
+          case 32: {
+            records_.AddEntriesFrom(ref input, _repeated_records_codec);
+            break;
+          }
+        }
+      }
+    }
+    #endif
+
+  }
+
+  /// <summary>
   /// A client knows a unit from its Enter to its Leave, and hears of its motion only in between.
   /// The client's own units are no exception, but they never go out of view.
   /// </summary>
@@ -6830,7 +7193,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[19]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[20]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -7968,7 +8331,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[20]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[21]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -8887,7 +9250,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[21]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[22]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -9279,7 +9642,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[22]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[23]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -9548,7 +9911,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[23]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[24]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -10022,7 +10385,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[24]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[25]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -10303,7 +10666,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[25]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[26]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -10544,7 +10907,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[26]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[27]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -10737,7 +11100,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[27]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[28]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -11171,7 +11534,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[28]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[29]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -11462,7 +11825,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[29]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[30]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -11692,7 +12055,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[30]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[31]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -12039,7 +12402,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[31]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[32]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -12357,7 +12720,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[32]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[33]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -12817,7 +13180,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[33]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[34]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -13056,7 +13419,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[34]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[35]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -13389,7 +13752,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[35]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[36]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -13653,7 +14016,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[36]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[37]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -14223,7 +14586,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[37]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[38]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -14936,7 +15299,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[38]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[39]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -15128,7 +15491,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[39]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[40]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
@@ -15397,7 +15760,7 @@ namespace Waystride.V1 {
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]
     [global::System.CodeDom.Compiler.GeneratedCode("protoc", null)]
     public static pbr::MessageDescriptor Descriptor {
-      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[40]; }
+      get { return global::Waystride.V1.ClientReflection.Descriptor.MessageTypes[41]; }
     }
 
     [global::System.Diagnostics.DebuggerNonUserCodeAttribute]

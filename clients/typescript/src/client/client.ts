@@ -1,7 +1,7 @@
 // A session with a socket and a clock.
 
-import { fromBinary } from "@bufbuild/protobuf";
-import { type SceneEvent, ServerFrameSchema } from "../gen/waystride/v1/client_pb.js";
+import { decodeFrame } from "../compact.js";
+import type { SceneEvent } from "../gen/waystride/v1/client_pb.js";
 import { schemeOf, type Transport } from "../transport/transport.js";
 import { webSocket } from "../transport/websocket.js";
 import { encodeRequest, messageOf } from "../wire.js";
@@ -49,7 +49,7 @@ export class Client extends Session {
     const connection = this.#connection;
     try {
       for (const bytes of connection?.takeFrames() ?? []) {
-        const frame = fromBinary(ServerFrameSchema, bytes, { readUnknownFields: false });
+        const frame = decodeFrame(bytes);
         this.handleFrame(frame, this.#nowMs);
         for (const { kind } of frame.events) if (kind.case !== undefined) events.push(kind);
       }
@@ -70,6 +70,7 @@ export class Client extends Session {
         const action = this.poll(this.#nowMs);
         if (!action) return;
         if (action.kind === "send") {
+          if (action.request.case === "hello") action.request.value.compact ??= true;
           this.#connection?.send(encodeRequest(action.request));
         } else {
           this.#connection?.end("the session has done with it");

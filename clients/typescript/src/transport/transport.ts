@@ -10,7 +10,7 @@ export interface Socket {
 
 /** Receives a connection's events. */
 export interface Listener {
-  /** An encoded ServerFrame has arrived. The listener may keep the bytes. */
+  /** An encoded frame has arrived. The listener may keep the bytes. */
   frame(bytes: Uint8Array): void;
   /** The connection has ended, or could not be opened. `cause` says why, in English. */
   closed(cause: string): void;

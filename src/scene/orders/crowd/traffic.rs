@@ -1,5 +1,7 @@
 //! Where the units that have orders will be, in each of the next few slices of time.
 
+use std::collections::hash_map::Entry;
+
 use glam::{DVec2, DVec3, IVec2, Vec3Swizzles};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -50,34 +52,48 @@ pub(super) struct Traffic {
 impl Traffic {
     /// Replaces a unit's strides. The first is for the slice with the number `first`.
     pub fn note(&mut self, member: Member, first: u64, strides: [Stride; NOTED_SLICES]) {
-        self.remove(member.slot);
-        let its_squares = strides.map(|stride| square_of(stride.middle(), SQUARE));
-        for ((number, stride), square) in (first..).zip(strides).zip(its_squares) {
+        let squares = strides.map(|stride| square_of(stride.middle(), SQUARE));
+        // A chaser notes a new course several times a second, and most of its strides stay in their squares.
+        let is_same = |number: u64, square| {
+            number.checked_sub(first).and_then(|index| squares.get(index as usize)) == Some(&square)
+        };
+        if let Some((old_first, old_squares)) = self.noted.insert(member.slot, (first, squares)) {
+            let old = (old_first.max(first)..)
+                .zip(old_squares.into_iter().skip(first.saturating_sub(old_first) as usize));
+            for (number, square) in old.filter(|&(number, square)| !is_same(number, square)) {
+                self.remove_stride(member.slot, number, square);
+            }
+        }
+        for ((number, stride), square) in (first..).zip(strides).zip(squares) {
             let slice = &mut self.slices[number as usize % NOTED_SLICES];
             if slice.number != number {
                 slice.squares.clear();
                 (slice.number, slice.widest) = (number, 0.0);
             }
             let others = slice.squares.entry(square).or_default();
+            others.retain(|(other, _)| other.slot != member.slot);
             if others.len() < MAX_IN_SQUARE {
                 others.push((member, stride));
                 slice.widest = slice.widest.max(member.radius);
             }
         }
-        self.noted.insert(member.slot, (first, its_squares));
     }
 
     pub fn remove(&mut self, slot: UnitSlot) {
-        let Some((first, its_squares)) = self.noted.remove(&slot) else { return };
-        for (number, square) in (first..).zip(its_squares) {
-            let slice = &mut self.slices[number as usize % NOTED_SLICES];
-            if slice.number == number
-                && let Some(others) = slice.squares.get_mut(&square)
-            {
-                others.retain(|(member, _)| member.slot != slot);
-                if others.is_empty() {
-                    slice.squares.remove(&square);
-                }
+        let Some((first, squares)) = self.noted.remove(&slot) else { return };
+        for (number, square) in (first..).zip(squares) {
+            self.remove_stride(slot, number, square);
+        }
+    }
+
+    fn remove_stride(&mut self, slot: UnitSlot, number: u64, square: IVec2) {
+        let slice = &mut self.slices[number as usize % NOTED_SLICES];
+        if slice.number == number
+            && let Entry::Occupied(mut others) = slice.squares.entry(square)
+        {
+            others.get_mut().retain(|(member, _)| member.slot != slot);
+            if others.get().is_empty() {
+                others.remove();
             }
         }
     }

@@ -153,6 +153,7 @@ class Hello(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     POSITION_FIELD_NUMBER: builtins.int
     WAIT_FOR_READY_FIELD_NUMBER: builtins.int
+    COMPACT_FIELD_NUMBER: builtins.int
     protocol: builtins.int
     """The protocol's version, which is 1."""
     ticket: builtins.str
@@ -167,6 +168,8 @@ class Hello(google.protobuf.message.Message):
     """After each Welcome to a new scene, nobody else sees the player until it sends Ready or moves, or a
     minute has passed.
     """
+    compact: builtins.bool
+    """Asks for CompactFrames in place of ServerFrames, which nearly halves the bytes."""
     @property
     def position(self) -> global___Point:
         """Where a guest starts; by default the scene's spawn point."""
@@ -181,9 +184,11 @@ class Hello(google.protobuf.message.Message):
         name: builtins.str = ...,
         position: global___Point | None = ...,
         wait_for_ready: builtins.bool = ...,
+        compact: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["position", b"position"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "position", b"position", "protocol", b"protocol", "resume", b"resume", "scene", b"scene", "ticket", b"ticket", "wait_for_ready", b"wait_for_ready"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_compact", b"_compact", "compact", b"compact", "position", b"position"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_compact", b"_compact", "compact", b"compact", "name", b"name", "position", b"position", "protocol", b"protocol", "resume", b"resume", "scene", b"scene", "ticket", b"ticket", "wait_for_ready", b"wait_for_ready"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_compact", b"_compact"]) -> typing.Literal["compact"] | None: ...
 
 global___Hello = Hello
 
@@ -718,6 +723,56 @@ class ServerFrame(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["events", b"events", "tick", b"tick", "time_ms", b"time_ms"]) -> None: ...
 
 global___ServerFrame = ServerFrame
+
+@typing.final
+class CompactFrame(google.protobuf.message.Message):
+    """What a client gets in place of a ServerFrame, if its Hello has asked. Any ServerFrame can be read as one
+    too, so such a client works with a server that does not know this message.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TICK_FIELD_NUMBER: builtins.int
+    TIME_MS_FIELD_NUMBER: builtins.int
+    EVENTS_FIELD_NUMBER: builtins.int
+    RECORDS_FIELD_NUMBER: builtins.int
+    tick: builtins.int
+    time_ms: builtins.int
+    @property
+    def events(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SceneEvent]: ...
+    @property
+    def records(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """From these records and `events`, the client makes the events of the ServerFrame. docs/protocol.md has an
+        example. A record starts with a head, whose two lowest bits are its kind:
+
+          0  The next `head >> 2` elements of `events`, as they are.
+          1  A Leave. Its unit follows.
+          2  A UnitMotion, whose fields follow.
+          3  The next element of `events`, which is a UnitMotion or an Enter. Fields for its motion follow.
+
+        The elements of `events` that are left come last. For kinds 2 and 3, bits 2 and 3 of the head are ORed
+        into `gait`, and bits 9 and 10 into `cause`. These numbers follow the head:
+
+          Always     The unit.
+          If bit 6   How many points the route has. Otherwise it has two.
+          Always     For each point: x, then y if bit 5 is set, then z. Without bit 5, every y is 0. Each is the
+                     difference from the point before, or from 0, modulo 2^32 and in protobuf's zigzag form.
+          If bit 7   The rotation.
+          If bit 8   The frame's `time_ms` minus `start_ms`.
+          If bit 4   The speed. Otherwise it is that of this frame's last record of kind 2 or 3, or else 0.
+        """
+
+    def __init__(
+        self,
+        *,
+        tick: builtins.int = ...,
+        time_ms: builtins.int = ...,
+        events: collections.abc.Iterable[global___SceneEvent] | None = ...,
+        records: collections.abc.Iterable[builtins.int] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["events", b"events", "records", b"records", "tick", b"tick", "time_ms", b"time_ms"]) -> None: ...
+
+global___CompactFrame = CompactFrame
 
 @typing.final
 class SceneEvent(google.protobuf.message.Message):

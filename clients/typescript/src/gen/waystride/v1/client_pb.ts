@@ -21,7 +21,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file waystride/v1/client.proto.
  */
 export const file_waystride_v1_client: GenFile = /*@__PURE__*/
-  fileDesc("Chl3YXlzdHJpZGUvdjEvY2xpZW50LnByb3RvEgx3YXlzdHJpZGUudjEiKAoFUG9pbnQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBEimQQKC0NsaWVudEZyYW1lEiQKBWhlbGxvGAEgASgLMhMud2F5c3RyaWRlLnYxLkhlbGxvSAASKQoEcGluZxgCIAEoCzIZLndheXN0cmlkZS52MS5QaW5nUmVxdWVzdEgAEiIKBG1vdmUYAyABKAsyEi53YXlzdHJpZGUudjEuTW92ZUgAEiIKBHN0b3AYBCABKAsyEi53YXlzdHJpZGUudjEuU3RvcEgAEiIKBGp1bXAYBSABKAsyEi53YXlzdHJpZGUudjEuSnVtcEgAEiQKBXN0ZWVyGAYgASgLMhMud2F5c3RyaWRlLnYxLlN0ZWVySAASKAoHZ29vZGJ5ZRgHIAEoCzIVLndheXN0cmlkZS52MS5Hb29kYnllSAASLwoHdGVycmFpbhgIIAEoCzIcLndheXN0cmlkZS52MS5UZXJyYWluUmVxdWVzdEgAEiMKBWdvX3RvGAkgASgLMhIud2F5c3RyaWRlLnYxLkdvVG9IABIsCgdtZXNzYWdlGAogASgLMhkud2F5c3RyaWRlLnYxLkdhbWVNZXNzYWdlSAASJAoFcmVhZHkYCyABKAsyEy53YXlzdHJpZGUudjEuUmVhZHlIABIiCgRsb29rGAwgASgLMhIud2F5c3RyaWRlLnYxLkxvb2tIABIkCgV0cmFpbBgNIAEoCzITLndheXN0cmlkZS52MS5UcmFpbEgAQgkKB3JlcXVlc3QilQEKBUhlbGxvEhAKCHByb3RvY29sGAEgASgNEg4KBnRpY2tldBgCIAEoCRIOCgZyZXN1bWUYAyABKAwSDQoFc2NlbmUYBCABKAkSDAoEbmFtZRgFIAEoCRIlCghwb3NpdGlvbhgGIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIWCg53YWl0X2Zvcl9yZWFkeRgHIAEoCCIuCgtQaW5nUmVxdWVzdBINCgVub25jZRgBIAEoDRIQCghjbG9ja19tcxgCIAEoBCIHCgVSZWFkeSInCgRMb29rEh8KAmF0GAEgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50Ik0KC0dhbWVNZXNzYWdlEgwKBGRhdGEYASABKAwSDAoEdW5pdBgCIAEoDRIiCgVzdGFtcBgDIAEoCzITLndheXN0cmlkZS52MS5TdGFtcCJRCgVTdGFtcBIPCgd2aWV3X21zGAEgASgEEiUKCHBvc2l0aW9uGAIgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50EhAKCHJvdGF0aW9uGAMgASgNIgkKB0dvb2RieWUiwAEKBE1vdmUSDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRINCgVyb3V0ZRgDIAMoERIVCg10cmlwX2Rpc3RhbmNlGAQgASgNEhQKDGFnYWluc3Rfd2FsbBgFIAEoCBIPCgdmYWxsaW5nGAYgASgIEhIKBXNwZWVkGAcgASgNSACIAQESFQoIcm90YXRpb24YCCABKA1IAYgBARIMCgRkYXNoGAkgASgNQggKBl9zcGVlZEILCglfcm90YXRpb24iigEKBEdvVG8SDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIhCgRnb2FsGAQgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50EgoKAmlkGAUgASgNEg8KB2ZhbGxpbmcYBiABKAgibQoFU3RlZXISDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIPCgdoZWFkaW5nGAQgASgNEg8KB2hvbGRfbXMYBSABKA0iawoEU3RvcBIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEiUKCHBvc2l0aW9uGAMgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50EhAKCHJvdGF0aW9uGAQgASgNEg0KBXNsaWRlGAUgASgNIuQBCgRKdW1wEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SJwoFcGhhc2UYAyABKA4yGC53YXlzdHJpZGUudjEuSnVtcC5QaGFzZRINCgVyb3V0ZRgEIAMoERIQCghyb3RhdGlvbhgFIAEoDRIgCgRsZWFwGAYgASgLMhIud2F5c3RyaWRlLnYxLkxlYXAiUwoFUGhhc2USFQoRUEhBU0VfVU5TUEVDSUZJRUQQABIPCgtQSEFTRV9TVEFSVBABEhIKDlBIQVNFX1JFRElSRUNUEAISDgoKUEhBU0VfTEFORBADIlEKBExlYXASDQoFc3R5bGUYASABKA0SFgoOdmVydGljYWxfc3BlZWQYAiABKBESDAoEcGFydBgDIAEoDRIUCgxyZW1haW5pbmdfbXMYBCABKA0ijAIKBVRyYWlsEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SDgoGcG9pbnRzGAMgAygREhIKCmVsYXBzZWRfbXMYBCADKA0SJQoIdmVsb2NpdHkYBSABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSDwoHZ3Jhdml0eRgGIAEoDRIVCghyb3RhdGlvbhgHIAEoDUgAiAEBEg0KBXBpdGNoGAggASgREgwKBGRhc2gYCSABKA0SDgoGbGF1bmNoGAogASgNEgwKBGRlY2sYCyABKA0SKwoKZGVja19wb3NlcxgMIAEoCzIXLndheXN0cmlkZS52MS5EZWNrUG9zZXNCCwoJX3JvdGF0aW9uIiwKCURlY2tQb3NlcxIQCghzdGFydF9tcxgBIAEoBBINCgVwb3NlcxgCIAMoESIgCg5UZXJyYWluUmVxdWVzdBIOCgZvZmZzZXQYASABKA0iVgoLU2VydmVyRnJhbWUSDAoEdGljaxgBIAEoDRIPCgd0aW1lX21zGAIgASgEEigKBmV2ZW50cxgDIAMoCzIYLndheXN0cmlkZS52MS5TY2VuZUV2ZW50IpIGCgpTY2VuZUV2ZW50EioKBm1vdGlvbhgBIAEoCzIYLndheXN0cmlkZS52MS5Vbml0TW90aW9uSAASJAoFZW50ZXIYAiABKAsyEy53YXlzdHJpZGUudjEuRW50ZXJIABIkCgVsZWF2ZRgDIAEoCzITLndheXN0cmlkZS52MS5MZWF2ZUgAEi4KCmNvcnJlY3Rpb24YBCABKAsyGC53YXlzdHJpZGUudjEuQ29ycmVjdGlvbkgAEigKB3dlbGNvbWUYBSABKAsyFS53YXlzdHJpZGUudjEuV2VsY29tZUgAEiIKBHBvbmcYBiABKAsyEi53YXlzdHJpZGUudjEuUG9uZ0gAEiYKBmNsb3NlZBgHIAEoCzIULndheXN0cmlkZS52MS5DbG9zZWRIABIsCgdjb250cm9sGAggASgLMhkud2F5c3RyaWRlLnYxLlVuaXRDb250cm9sSAASLAoHdGVycmFpbhgJIAEoCzIZLndheXN0cmlkZS52MS5UZXJyYWluUGFydEgAEiYKBHBhY2UYCiABKAsyFi53YXlzdHJpZGUudjEuVW5pdFBhY2VIABInCgRkYXNoGAsgASgLMhcud2F5c3RyaWRlLnYxLkRhc2hHcmFudEgAEigKBHBhdGgYDCABKAsyGC53YXlzdHJpZGUudjEuUGF0aEFuc3dlckgAEioKCG9ic3RhY2xlGA0gASgLMhYud2F5c3RyaWRlLnYxLk9ic3RhY2xlSAASLAoHbWVzc2FnZRgOIAEoCzIZLndheXN0cmlkZS52MS5HYW1lTWVzc2FnZUgAEiYKBnVwZGF0ZRgPIAEoCzIULndheXN0cmlkZS52MS5VcGRhdGVIABImCgRib2R5GBAgASgLMhYud2F5c3RyaWRlLnYxLlVuaXRCb2R5SAASKwoGbGF1bmNoGBEgASgLMhkud2F5c3RyaWRlLnYxLkxhdW5jaEdyYW50SAASMAoJYXR0cmlidXRlGBIgASgLMhsud2F5c3RyaWRlLnYxLlVuaXRBdHRyaWJ1dGVIAEIGCgRraW5kIosFCgpVbml0TW90aW9uEgwKBHVuaXQYASABKA0SDQoFcm91dGUYAiADKBESDQoFc3BlZWQYAyABKA0SFQoIcm90YXRpb24YBCABKA1IAIgBARIgCgRnYWl0GAUgASgOMhIud2F5c3RyaWRlLnYxLkdhaXQSIAoEbGVhcBgGIAEoCzISLndheXN0cmlkZS52MS5MZWFwEhQKDGFnYWluc3Rfd2FsbBgHIAEoCBINCgVzbGlkZRgIIAEoDRIVCghzdGFydF9tcxgJIAEoBEgBiAEBEi0KBWNhdXNlGAogASgOMh4ud2F5c3RyaWRlLnYxLlVuaXRNb3Rpb24uQ2F1c2USDQoFbW91bnQYCyABKA0SDAoEc2VhdBgMIAEoDRINCgVwaXRjaBgNIAEoERIqCgliYWxsaXN0aWMYDiABKAsyFy53YXlzdHJpZGUudjEuQmFsbGlzdGljEisKBGxpbmsYDyABKA4yHS53YXlzdHJpZGUudjEuVW5pdE1vdGlvbi5MaW5rEikKCHNjaGVkdWxlGBAgASgLMhcud2F5c3RyaWRlLnYxLkRlY2tQb3NlcxIlCgdvbl9kZWNrGBEgASgLMhQud2F5c3RyaWRlLnYxLk9uRGVjayJNCgVDYXVzZRIQCgxDQVVTRV9DTElFTlQQABIQCgxDQVVTRV9TRVJWRVIQARIQCgxDQVVTRV9GT1JDRUQQAhIOCgpDQVVTRV9TTkFQEAMiSwoETGluaxIUChBMSU5LX1VOU1BFQ0lGSUVEEAASDwoLTElOS19MQURERVIQARINCglMSU5LX0pVTVAQAhINCglMSU5LX0RST1AQA0ILCglfcm90YXRpb25CCwoJX3N0YXJ0X21zIpYBCgZPbkRlY2sSDAoEZGVjaxgBIAEoDRINCgVyb3V0ZRgCIAMoERINCgVzcGVlZBgDIAEoDRIVCghyb3RhdGlvbhgEIAEoDUgAiAEBEhAKCHN0YXJ0X21zGAUgASgEEioKCWJhbGxpc3RpYxgGIAEoCzIXLndheXN0cmlkZS52MS5CYWxsaXN0aWNCCwoJX3JvdGF0aW9uIkkKCUJhbGxpc3RpYxIWCg52ZXJ0aWNhbF9zcGVlZBgBIAEoERIPCgdncmF2aXR5GAIgASgNEhMKC2R1cmF0aW9uX21zGAMgASgNIqEBCgVFbnRlchIoCgZtb3Rpb24YASABKAsyGC53YXlzdHJpZGUudjEuVW5pdE1vdGlvbhIMCgRraW5kGAIgASgJEgwKBG5hbWUYAyABKAkSEgoKYXBwZWFyYW5jZRgEIAEoDBINCgVvd25lchgFIAEoDRILCgNrZXkYBiABKAkSDgoGYmxvY2tzGAcgAygEEhIKCnByb2plY3RpbGUYCCABKAgiSAoNVW5pdEF0dHJpYnV0ZRIMCgR1bml0GAEgASgNEgsKA2tleRgCIAEoCRISCgV2YWx1ZRgDIAEoDEgAiAEBQggKBl92YWx1ZSI8CgZVcGRhdGUSDAoEdW5pdBgBIAEoDRIkCgdwcm9maWxlGAIgASgLMhMud2F5c3RyaWRlLnYxLkVudGVyIhUKBUxlYXZlEgwKBHVuaXQYASABKA0i5wIKCkNvcnJlY3Rpb24SDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIvCgZyZWFzb24YBCABKA4yHy53YXlzdHJpZGUudjEuQ29ycmVjdGlvbi5SZWFzb24SEQoJZnJlZXplX21zGAUgASgNEg4KBmRldGFpbBgGIAEoCSLAAQoGUmVhc29uEhYKElJFQVNPTl9VTlNQRUNJRklFRBAAEhIKDlJFQVNPTl9UT09fRkFSEAESEwoPUkVBU09OX1RPT19GQVNUEAISEgoOUkVBU09OX0JMT0NLRUQQAxIQCgxSRUFTT05fRFJJRlQQBBIPCgtSRUFTT05fSlVNUBAFEhMKD1JFQVNPTl9PQ0NVUElFRBAGEhMKD1JFQVNPTl9URUxFUE9SVBAHEhQKEFJFQVNPTl9NQUxGT1JNRUQQCCKrAQoLVW5pdENvbnRyb2wSDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIsCgRtb2RlGAMgASgOMh4ud2F5c3RyaWRlLnYxLlVuaXRDb250cm9sLk1vZGUiUQoETW9kZRIUChBNT0RFX1VOU1BFQ0lGSUVEEAASDwoLTU9ERV9DTElFTlQQARIPCgtNT0RFX1NFUlZFUhACEhEKDU1PREVfUkVMRUFTRUQQAyIrCghVbml0UGFjZRIMCgR1bml0GAEgASgNEhEKCXBlcl9taWxsZRgCIAEoDSJYCglEYXNoR3JhbnQSDAoEdW5pdBgBIAEoDRIKCgJpZBgCIAEoDRIQCghkaXN0YW5jZRgDIAEoDRINCgVzcGVlZBgEIAEoDRIQCgh2YWxpZF9tcxgFIAEoDSJgCgtMYXVuY2hHcmFudBIMCgR1bml0GAEgASgNEgoKAmlkGAIgASgNEiUKCHZlbG9jaXR5GAMgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50EhAKCHZhbGlkX21zGAQgASgNIqEBCg1DaGFyYWN0ZXJCb2R5Eg4KBnJhZGl1cxgBIAEoDRIOCgZoZWlnaHQYAiABKA0SEAoIbWF4X3N0ZXAYAyABKA0SEQoJbWF4X3Nsb3BlGAQgASgNEg8KB2dyYXZpdHkYBSABKA0SEgoKanVtcF9zcGVlZBgGIAEoDRIRCglhaXJfanVtcHMYByABKA0SEwoLZ2xpZGVfc3BlZWQYCCABKA0iQwoIVW5pdEJvZHkSDAoEdW5pdBgBIAEoDRIpCgRib2R5GAIgASgLMhsud2F5c3RyaWRlLnYxLkNoYXJhY3RlckJvZHki4wEKClBhdGhBbnN3ZXISDAoEdW5pdBgBIAEoDRIKCgJpZBgCIAEoDRIxCgdvdXRjb21lGAMgASgOMiAud2F5c3RyaWRlLnYxLlBhdGhBbnN3ZXIuT3V0Y29tZRIOCgZsZW5ndGgYBCABKA0ieAoHT3V0Y29tZRIXChNPVVRDT01FX1VOU1BFQ0lGSUVEEAASEQoNT1VUQ09NRV9GT1VORBABEhMKD09VVENPTUVfQkxPQ0tFRBACEhcKE09VVENPTUVfVU5SRUFDSEFCTEUQAxITCg9PVVRDT01FX1RPT19GQVIQBCI3CghPYnN0YWNsZRIMCgRuYW1lGAEgASgJEg4KBmNsb3NlZBgCIAEoCBINCgVzcGFucxgDIAMoBCL+AQoHV2VsY29tZRIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEg0KBXNjZW5lGAMgASgJEiUKCHBvc2l0aW9uGAQgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50Eg4KBnJlc3VtZRgFIAEoDBIPCgd0aWNrX21zGAYgASgNEhIKCnZpZXdfcmFuZ2UYByABKA0SKgoFcnVsZXMYCCABKAsyGy53YXlzdHJpZGUudjEuTW92ZW1lbnRSdWxlcxIUCgx0ZXJyYWluX2hhc2gYCSABKAkSKQoEYm9keRgKIAEoCzIbLndheXN0cmlkZS52MS5DaGFyYWN0ZXJCb2R5IuQCCg1Nb3ZlbWVudFJ1bGVzEhEKCXJ1bl9zcGVlZBgBIAEoDRIUCgxzcHJpbnRfc3BlZWQYAiABKA0SEgoKc3dpbV9zcGVlZBgDIAEoDRIXCg9zcHJpbnRfZGlzdGFuY2UYBCABKAQSFwoPc3ByaW50X21pbl90cmlwGAUgASgNEhIKCm1heF9sYWdfbXMYBiABKA0SEQoJdG9sZXJhbmNlGAcgASgNEhYKDndhbGxfdG9sZXJhbmNlGAggASgNEhgKEGNvcnJlY3Rpb25fbGltaXQYCSABKA0SGAoQbWF4X3JvdXRlX3BvaW50cxgKIAEoDRIYChBtYXhfcm91dGVfbGVuZ3RoGAsgASgNEhcKD2p1bXBfbWF4X2hlaWdodBgMIAEoDRIWCg5qdW1wX21heF9zcGVlZBgNIAEoDRITCgtqdW1wX21heF9tcxgOIAEoDRIRCglmbHlfc3BlZWQYDyABKA0iFQoEUG9uZxINCgVub25jZRgBIAEoDSI6CgtUZXJyYWluUGFydBIOCgZvZmZzZXQYASABKA0SDAoEZGF0YRgCIAEoDBINCgV0b3RhbBgDIAEoDSKcAwoGQ2xvc2VkEisKBnJlYXNvbhgBIAEoDjIbLndheXN0cmlkZS52MS5DbG9zZWQuUmVhc29uEg4KBmRldGFpbBgCIAEoCRIPCgdhZGRyZXNzGAMgASgJEg4KBnRpY2tldBgEIAEoCRIWCg5yZXRyeV9hZnRlcl9tcxgFIAEoDSKbAgoGUmVhc29uEhYKElJFQVNPTl9VTlNQRUNJRklFRBAAEhMKD1JFQVNPTl9QUk9UT0NPTBABEhcKE1JFQVNPTl9VTkFVVEhPUklaRUQQAhISCg5SRUFTT05fUkVGVVNFRBADEhMKD1JFQVNPTl9UT09fU0xPVxAEEhMKD1JFQVNPTl9GTE9PRElORxAFEg8KC1JFQVNPTl9JRExFEAYSEwoPUkVBU09OX1JFUExBQ0VEEAcSEQoNUkVBU09OX0tJQ0tFRBAIEhMKD1JFQVNPTl9TSFVURE9XThAJEhMKD1JFQVNPTl9SRURJUkVDVBAKEg8KC1JFQVNPTl9GVUxMEAsSGQoVUkVBU09OX1JFU1VNRV9FWFBJUkVEEAwqQgoER2FpdBIMCghHQUlUX1JVThAAEg8KC0dBSVRfU1BSSU5UEAESDQoJR0FJVF9TV0lNEAISDAoIR0FJVF9GTFkQA0JGCgx3YXlzdHJpZGUudjFCC0NsaWVudFByb3RvUAFaGHdheXN0cmlkZS92MTt3YXlzdHJpZGV2MaoCDFdheXN0cmlkZS5WMWIGcHJvdG8z");
+  fileDesc("Chl3YXlzdHJpZGUvdjEvY2xpZW50LnByb3RvEgx3YXlzdHJpZGUudjEiKAoFUG9pbnQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBEimQQKC0NsaWVudEZyYW1lEiQKBWhlbGxvGAEgASgLMhMud2F5c3RyaWRlLnYxLkhlbGxvSAASKQoEcGluZxgCIAEoCzIZLndheXN0cmlkZS52MS5QaW5nUmVxdWVzdEgAEiIKBG1vdmUYAyABKAsyEi53YXlzdHJpZGUudjEuTW92ZUgAEiIKBHN0b3AYBCABKAsyEi53YXlzdHJpZGUudjEuU3RvcEgAEiIKBGp1bXAYBSABKAsyEi53YXlzdHJpZGUudjEuSnVtcEgAEiQKBXN0ZWVyGAYgASgLMhMud2F5c3RyaWRlLnYxLlN0ZWVySAASKAoHZ29vZGJ5ZRgHIAEoCzIVLndheXN0cmlkZS52MS5Hb29kYnllSAASLwoHdGVycmFpbhgIIAEoCzIcLndheXN0cmlkZS52MS5UZXJyYWluUmVxdWVzdEgAEiMKBWdvX3RvGAkgASgLMhIud2F5c3RyaWRlLnYxLkdvVG9IABIsCgdtZXNzYWdlGAogASgLMhkud2F5c3RyaWRlLnYxLkdhbWVNZXNzYWdlSAASJAoFcmVhZHkYCyABKAsyEy53YXlzdHJpZGUudjEuUmVhZHlIABIiCgRsb29rGAwgASgLMhIud2F5c3RyaWRlLnYxLkxvb2tIABIkCgV0cmFpbBgNIAEoCzITLndheXN0cmlkZS52MS5UcmFpbEgAQgkKB3JlcXVlc3QitwEKBUhlbGxvEhAKCHByb3RvY29sGAEgASgNEg4KBnRpY2tldBgCIAEoCRIOCgZyZXN1bWUYAyABKAwSDQoFc2NlbmUYBCABKAkSDAoEbmFtZRgFIAEoCRIlCghwb3NpdGlvbhgGIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIWCg53YWl0X2Zvcl9yZWFkeRgHIAEoCBIUCgdjb21wYWN0GAggASgISACIAQFCCgoIX2NvbXBhY3QiLgoLUGluZ1JlcXVlc3QSDQoFbm9uY2UYASABKA0SEAoIY2xvY2tfbXMYAiABKAQiBwoFUmVhZHkiJwoETG9vaxIfCgJhdBgBIAEoCzITLndheXN0cmlkZS52MS5Qb2ludCJNCgtHYW1lTWVzc2FnZRIMCgRkYXRhGAEgASgMEgwKBHVuaXQYAiABKA0SIgoFc3RhbXAYAyABKAsyEy53YXlzdHJpZGUudjEuU3RhbXAiUQoFU3RhbXASDwoHdmlld19tcxgBIAEoBBIlCghwb3NpdGlvbhgCIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIQCghyb3RhdGlvbhgDIAEoDSIJCgdHb29kYnllIsABCgRNb3ZlEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SDQoFcm91dGUYAyADKBESFQoNdHJpcF9kaXN0YW5jZRgEIAEoDRIUCgxhZ2FpbnN0X3dhbGwYBSABKAgSDwoHZmFsbGluZxgGIAEoCBISCgVzcGVlZBgHIAEoDUgAiAEBEhUKCHJvdGF0aW9uGAggASgNSAGIAQESDAoEZGFzaBgJIAEoDUIICgZfc3BlZWRCCwoJX3JvdGF0aW9uIooBCgRHb1RvEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSIQoEZ29hbBgEIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIKCgJpZBgFIAEoDRIPCgdmYWxsaW5nGAYgASgIIm0KBVN0ZWVyEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SJQoIcG9zaXRpb24YAyABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSDwoHaGVhZGluZxgEIAEoDRIPCgdob2xkX21zGAUgASgNImsKBFN0b3ASDAoEdW5pdBgBIAEoDRINCgVlcG9jaBgCIAEoDRIlCghwb3NpdGlvbhgDIAEoCzITLndheXN0cmlkZS52MS5Qb2ludBIQCghyb3RhdGlvbhgEIAEoDRINCgVzbGlkZRgFIAEoDSLkAQoESnVtcBIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEicKBXBoYXNlGAMgASgOMhgud2F5c3RyaWRlLnYxLkp1bXAuUGhhc2USDQoFcm91dGUYBCADKBESEAoIcm90YXRpb24YBSABKA0SIAoEbGVhcBgGIAEoCzISLndheXN0cmlkZS52MS5MZWFwIlMKBVBoYXNlEhUKEVBIQVNFX1VOU1BFQ0lGSUVEEAASDwoLUEhBU0VfU1RBUlQQARISCg5QSEFTRV9SRURJUkVDVBACEg4KClBIQVNFX0xBTkQQAyJRCgRMZWFwEg0KBXN0eWxlGAEgASgNEhYKDnZlcnRpY2FsX3NwZWVkGAIgASgREgwKBHBhcnQYAyABKA0SFAoMcmVtYWluaW5nX21zGAQgASgNIowCCgVUcmFpbBIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEg4KBnBvaW50cxgDIAMoERISCgplbGFwc2VkX21zGAQgAygNEiUKCHZlbG9jaXR5GAUgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50Eg8KB2dyYXZpdHkYBiABKA0SFQoIcm90YXRpb24YByABKA1IAIgBARINCgVwaXRjaBgIIAEoERIMCgRkYXNoGAkgASgNEg4KBmxhdW5jaBgKIAEoDRIMCgRkZWNrGAsgASgNEisKCmRlY2tfcG9zZXMYDCABKAsyFy53YXlzdHJpZGUudjEuRGVja1Bvc2VzQgsKCV9yb3RhdGlvbiIsCglEZWNrUG9zZXMSEAoIc3RhcnRfbXMYASABKAQSDQoFcG9zZXMYAiADKBEiIAoOVGVycmFpblJlcXVlc3QSDgoGb2Zmc2V0GAEgASgNIlYKC1NlcnZlckZyYW1lEgwKBHRpY2sYASABKA0SDwoHdGltZV9tcxgCIAEoBBIoCgZldmVudHMYAyADKAsyGC53YXlzdHJpZGUudjEuU2NlbmVFdmVudCJoCgxDb21wYWN0RnJhbWUSDAoEdGljaxgBIAEoDRIPCgd0aW1lX21zGAIgASgEEigKBmV2ZW50cxgDIAMoCzIYLndheXN0cmlkZS52MS5TY2VuZUV2ZW50Eg8KB3JlY29yZHMYBCADKA0ikgYKClNjZW5lRXZlbnQSKgoGbW90aW9uGAEgASgLMhgud2F5c3RyaWRlLnYxLlVuaXRNb3Rpb25IABIkCgVlbnRlchgCIAEoCzITLndheXN0cmlkZS52MS5FbnRlckgAEiQKBWxlYXZlGAMgASgLMhMud2F5c3RyaWRlLnYxLkxlYXZlSAASLgoKY29ycmVjdGlvbhgEIAEoCzIYLndheXN0cmlkZS52MS5Db3JyZWN0aW9uSAASKAoHd2VsY29tZRgFIAEoCzIVLndheXN0cmlkZS52MS5XZWxjb21lSAASIgoEcG9uZxgGIAEoCzISLndheXN0cmlkZS52MS5Qb25nSAASJgoGY2xvc2VkGAcgASgLMhQud2F5c3RyaWRlLnYxLkNsb3NlZEgAEiwKB2NvbnRyb2wYCCABKAsyGS53YXlzdHJpZGUudjEuVW5pdENvbnRyb2xIABIsCgd0ZXJyYWluGAkgASgLMhkud2F5c3RyaWRlLnYxLlRlcnJhaW5QYXJ0SAASJgoEcGFjZRgKIAEoCzIWLndheXN0cmlkZS52MS5Vbml0UGFjZUgAEicKBGRhc2gYCyABKAsyFy53YXlzdHJpZGUudjEuRGFzaEdyYW50SAASKAoEcGF0aBgMIAEoCzIYLndheXN0cmlkZS52MS5QYXRoQW5zd2VySAASKgoIb2JzdGFjbGUYDSABKAsyFi53YXlzdHJpZGUudjEuT2JzdGFjbGVIABIsCgdtZXNzYWdlGA4gASgLMhkud2F5c3RyaWRlLnYxLkdhbWVNZXNzYWdlSAASJgoGdXBkYXRlGA8gASgLMhQud2F5c3RyaWRlLnYxLlVwZGF0ZUgAEiYKBGJvZHkYECABKAsyFi53YXlzdHJpZGUudjEuVW5pdEJvZHlIABIrCgZsYXVuY2gYESABKAsyGS53YXlzdHJpZGUudjEuTGF1bmNoR3JhbnRIABIwCglhdHRyaWJ1dGUYEiABKAsyGy53YXlzdHJpZGUudjEuVW5pdEF0dHJpYnV0ZUgAQgYKBGtpbmQiiwUKClVuaXRNb3Rpb24SDAoEdW5pdBgBIAEoDRINCgVyb3V0ZRgCIAMoERINCgVzcGVlZBgDIAEoDRIVCghyb3RhdGlvbhgEIAEoDUgAiAEBEiAKBGdhaXQYBSABKA4yEi53YXlzdHJpZGUudjEuR2FpdBIgCgRsZWFwGAYgASgLMhIud2F5c3RyaWRlLnYxLkxlYXASFAoMYWdhaW5zdF93YWxsGAcgASgIEg0KBXNsaWRlGAggASgNEhUKCHN0YXJ0X21zGAkgASgESAGIAQESLQoFY2F1c2UYCiABKA4yHi53YXlzdHJpZGUudjEuVW5pdE1vdGlvbi5DYXVzZRINCgVtb3VudBgLIAEoDRIMCgRzZWF0GAwgASgNEg0KBXBpdGNoGA0gASgREioKCWJhbGxpc3RpYxgOIAEoCzIXLndheXN0cmlkZS52MS5CYWxsaXN0aWMSKwoEbGluaxgPIAEoDjIdLndheXN0cmlkZS52MS5Vbml0TW90aW9uLkxpbmsSKQoIc2NoZWR1bGUYECABKAsyFy53YXlzdHJpZGUudjEuRGVja1Bvc2VzEiUKB29uX2RlY2sYESABKAsyFC53YXlzdHJpZGUudjEuT25EZWNrIk0KBUNhdXNlEhAKDENBVVNFX0NMSUVOVBAAEhAKDENBVVNFX1NFUlZFUhABEhAKDENBVVNFX0ZPUkNFRBACEg4KCkNBVVNFX1NOQVAQAyJLCgRMaW5rEhQKEExJTktfVU5TUEVDSUZJRUQQABIPCgtMSU5LX0xBRERFUhABEg0KCUxJTktfSlVNUBACEg0KCUxJTktfRFJPUBADQgsKCV9yb3RhdGlvbkILCglfc3RhcnRfbXMilgEKBk9uRGVjaxIMCgRkZWNrGAEgASgNEg0KBXJvdXRlGAIgAygREg0KBXNwZWVkGAMgASgNEhUKCHJvdGF0aW9uGAQgASgNSACIAQESEAoIc3RhcnRfbXMYBSABKAQSKgoJYmFsbGlzdGljGAYgASgLMhcud2F5c3RyaWRlLnYxLkJhbGxpc3RpY0ILCglfcm90YXRpb24iSQoJQmFsbGlzdGljEhYKDnZlcnRpY2FsX3NwZWVkGAEgASgREg8KB2dyYXZpdHkYAiABKA0SEwoLZHVyYXRpb25fbXMYAyABKA0ioQEKBUVudGVyEigKBm1vdGlvbhgBIAEoCzIYLndheXN0cmlkZS52MS5Vbml0TW90aW9uEgwKBGtpbmQYAiABKAkSDAoEbmFtZRgDIAEoCRISCgphcHBlYXJhbmNlGAQgASgMEg0KBW93bmVyGAUgASgNEgsKA2tleRgGIAEoCRIOCgZibG9ja3MYByADKAQSEgoKcHJvamVjdGlsZRgIIAEoCCJICg1Vbml0QXR0cmlidXRlEgwKBHVuaXQYASABKA0SCwoDa2V5GAIgASgJEhIKBXZhbHVlGAMgASgMSACIAQFCCAoGX3ZhbHVlIjwKBlVwZGF0ZRIMCgR1bml0GAEgASgNEiQKB3Byb2ZpbGUYAiABKAsyEy53YXlzdHJpZGUudjEuRW50ZXIiFQoFTGVhdmUSDAoEdW5pdBgBIAEoDSLnAgoKQ29ycmVjdGlvbhIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEiUKCHBvc2l0aW9uGAMgASgLMhMud2F5c3RyaWRlLnYxLlBvaW50Ei8KBnJlYXNvbhgEIAEoDjIfLndheXN0cmlkZS52MS5Db3JyZWN0aW9uLlJlYXNvbhIRCglmcmVlemVfbXMYBSABKA0SDgoGZGV0YWlsGAYgASgJIsABCgZSZWFzb24SFgoSUkVBU09OX1VOU1BFQ0lGSUVEEAASEgoOUkVBU09OX1RPT19GQVIQARITCg9SRUFTT05fVE9PX0ZBU1QQAhISCg5SRUFTT05fQkxPQ0tFRBADEhAKDFJFQVNPTl9EUklGVBAEEg8KC1JFQVNPTl9KVU1QEAUSEwoPUkVBU09OX09DQ1VQSUVEEAYSEwoPUkVBU09OX1RFTEVQT1JUEAcSFAoQUkVBU09OX01BTEZPUk1FRBAIIqsBCgtVbml0Q29udHJvbBIMCgR1bml0GAEgASgNEg0KBWVwb2NoGAIgASgNEiwKBG1vZGUYAyABKA4yHi53YXlzdHJpZGUudjEuVW5pdENvbnRyb2wuTW9kZSJRCgRNb2RlEhQKEE1PREVfVU5TUEVDSUZJRUQQABIPCgtNT0RFX0NMSUVOVBABEg8KC01PREVfU0VSVkVSEAISEQoNTU9ERV9SRUxFQVNFRBADIisKCFVuaXRQYWNlEgwKBHVuaXQYASABKA0SEQoJcGVyX21pbGxlGAIgASgNIlgKCURhc2hHcmFudBIMCgR1bml0GAEgASgNEgoKAmlkGAIgASgNEhAKCGRpc3RhbmNlGAMgASgNEg0KBXNwZWVkGAQgASgNEhAKCHZhbGlkX21zGAUgASgNImAKC0xhdW5jaEdyYW50EgwKBHVuaXQYASABKA0SCgoCaWQYAiABKA0SJQoIdmVsb2NpdHkYAyABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSEAoIdmFsaWRfbXMYBCABKA0ioQEKDUNoYXJhY3RlckJvZHkSDgoGcmFkaXVzGAEgASgNEg4KBmhlaWdodBgCIAEoDRIQCghtYXhfc3RlcBgDIAEoDRIRCgltYXhfc2xvcGUYBCABKA0SDwoHZ3Jhdml0eRgFIAEoDRISCgpqdW1wX3NwZWVkGAYgASgNEhEKCWFpcl9qdW1wcxgHIAEoDRITCgtnbGlkZV9zcGVlZBgIIAEoDSJDCghVbml0Qm9keRIMCgR1bml0GAEgASgNEikKBGJvZHkYAiABKAsyGy53YXlzdHJpZGUudjEuQ2hhcmFjdGVyQm9keSLjAQoKUGF0aEFuc3dlchIMCgR1bml0GAEgASgNEgoKAmlkGAIgASgNEjEKB291dGNvbWUYAyABKA4yIC53YXlzdHJpZGUudjEuUGF0aEFuc3dlci5PdXRjb21lEg4KBmxlbmd0aBgEIAEoDSJ4CgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIRCg1PVVRDT01FX0ZPVU5EEAESEwoPT1VUQ09NRV9CTE9DS0VEEAISFwoTT1VUQ09NRV9VTlJFQUNIQUJMRRADEhMKD09VVENPTUVfVE9PX0ZBUhAEIjcKCE9ic3RhY2xlEgwKBG5hbWUYASABKAkSDgoGY2xvc2VkGAIgASgIEg0KBXNwYW5zGAMgAygEIv4BCgdXZWxjb21lEgwKBHVuaXQYASABKA0SDQoFZXBvY2gYAiABKA0SDQoFc2NlbmUYAyABKAkSJQoIcG9zaXRpb24YBCABKAsyEy53YXlzdHJpZGUudjEuUG9pbnQSDgoGcmVzdW1lGAUgASgMEg8KB3RpY2tfbXMYBiABKA0SEgoKdmlld19yYW5nZRgHIAEoDRIqCgVydWxlcxgIIAEoCzIbLndheXN0cmlkZS52MS5Nb3ZlbWVudFJ1bGVzEhQKDHRlcnJhaW5faGFzaBgJIAEoCRIpCgRib2R5GAogASgLMhsud2F5c3RyaWRlLnYxLkNoYXJhY3RlckJvZHki5AIKDU1vdmVtZW50UnVsZXMSEQoJcnVuX3NwZWVkGAEgASgNEhQKDHNwcmludF9zcGVlZBgCIAEoDRISCgpzd2ltX3NwZWVkGAMgASgNEhcKD3NwcmludF9kaXN0YW5jZRgEIAEoBBIXCg9zcHJpbnRfbWluX3RyaXAYBSABKA0SEgoKbWF4X2xhZ19tcxgGIAEoDRIRCgl0b2xlcmFuY2UYByABKA0SFgoOd2FsbF90b2xlcmFuY2UYCCABKA0SGAoQY29ycmVjdGlvbl9saW1pdBgJIAEoDRIYChBtYXhfcm91dGVfcG9pbnRzGAogASgNEhgKEG1heF9yb3V0ZV9sZW5ndGgYCyABKA0SFwoPanVtcF9tYXhfaGVpZ2h0GAwgASgNEhYKDmp1bXBfbWF4X3NwZWVkGA0gASgNEhMKC2p1bXBfbWF4X21zGA4gASgNEhEKCWZseV9zcGVlZBgPIAEoDSIVCgRQb25nEg0KBW5vbmNlGAEgASgNIjoKC1RlcnJhaW5QYXJ0Eg4KBm9mZnNldBgBIAEoDRIMCgRkYXRhGAIgASgMEg0KBXRvdGFsGAMgASgNIpwDCgZDbG9zZWQSKwoGcmVhc29uGAEgASgOMhsud2F5c3RyaWRlLnYxLkNsb3NlZC5SZWFzb24SDgoGZGV0YWlsGAIgASgJEg8KB2FkZHJlc3MYAyABKAkSDgoGdGlja2V0GAQgASgJEhYKDnJldHJ5X2FmdGVyX21zGAUgASgNIpsCCgZSZWFzb24SFgoSUkVBU09OX1VOU1BFQ0lGSUVEEAASEwoPUkVBU09OX1BST1RPQ09MEAESFwoTUkVBU09OX1VOQVVUSE9SSVpFRBACEhIKDlJFQVNPTl9SRUZVU0VEEAMSEwoPUkVBU09OX1RPT19TTE9XEAQSEwoPUkVBU09OX0ZMT09ESU5HEAUSDwoLUkVBU09OX0lETEUQBhITCg9SRUFTT05fUkVQTEFDRUQQBxIRCg1SRUFTT05fS0lDS0VEEAgSEwoPUkVBU09OX1NIVVRET1dOEAkSEwoPUkVBU09OX1JFRElSRUNUEAoSDwoLUkVBU09OX0ZVTEwQCxIZChVSRUFTT05fUkVTVU1FX0VYUElSRUQQDCpCCgRHYWl0EgwKCEdBSVRfUlVOEAASDwoLR0FJVF9TUFJJTlQQARINCglHQUlUX1NXSU0QAhIMCghHQUlUX0ZMWRADQkYKDHdheXN0cmlkZS52MUILQ2xpZW50UHJvdG9QAVoYd2F5c3RyaWRlL3YxO3dheXN0cmlkZXYxqgIMV2F5c3RyaWRlLlYxYgZwcm90bzM");
 
 /**
  * A place in a scene.
@@ -204,6 +204,13 @@ export type Hello = Message<"waystride.v1.Hello"> & {
    * @generated from field: bool wait_for_ready = 7;
    */
   waitForReady: boolean;
+
+  /**
+   * Asks for CompactFrames in place of ServerFrames, which nearly halves the bytes.
+   *
+   * @generated from field: optional bool compact = 8;
+   */
+  compact?: boolean | undefined;
 };
 
 /**
@@ -869,6 +876,60 @@ export const ServerFrameSchema: GenMessage<ServerFrame> = /*@__PURE__*/
   messageDesc(file_waystride_v1_client, 18);
 
 /**
+ * What a client gets in place of a ServerFrame, if its Hello has asked. Any ServerFrame can be read as one
+ * too, so such a client works with a server that does not know this message.
+ *
+ * @generated from message waystride.v1.CompactFrame
+ */
+export type CompactFrame = Message<"waystride.v1.CompactFrame"> & {
+  /**
+   * @generated from field: uint32 tick = 1;
+   */
+  tick: number;
+
+  /**
+   * @generated from field: uint64 time_ms = 2;
+   */
+  timeMs: bigint;
+
+  /**
+   * @generated from field: repeated waystride.v1.SceneEvent events = 3;
+   */
+  events: SceneEvent[];
+
+  /**
+   * From these records and `events`, the client makes the events of the ServerFrame. docs/protocol.md has an
+   * example. A record starts with a head, whose two lowest bits are its kind:
+   *
+   *   0  The next `head >> 2` elements of `events`, as they are.
+   *   1  A Leave. Its unit follows.
+   *   2  A UnitMotion, whose fields follow.
+   *   3  The next element of `events`, which is a UnitMotion or an Enter. Fields for its motion follow.
+   *
+   * The elements of `events` that are left come last. For kinds 2 and 3, bits 2 and 3 of the head are ORed
+   * into `gait`, and bits 9 and 10 into `cause`. These numbers follow the head:
+   *
+   *   Always     The unit.
+   *   If bit 6   How many points the route has. Otherwise it has two.
+   *   Always     For each point: x, then y if bit 5 is set, then z. Without bit 5, every y is 0. Each is the
+   *              difference from the point before, or from 0, modulo 2^32 and in protobuf's zigzag form.
+   *   If bit 7   The rotation.
+   *   If bit 8   The frame's `time_ms` minus `start_ms`.
+   *   If bit 4   The speed. Otherwise it is that of this frame's last record of kind 2 or 3, or else 0.
+   *
+   * @generated from field: repeated uint32 records = 4;
+   */
+  records: number[];
+};
+
+/**
+ * Describes the message waystride.v1.CompactFrame.
+ * Use `create(CompactFrameSchema)` to create a new message.
+ */
+export const CompactFrameSchema: GenMessage<CompactFrame> = /*@__PURE__*/
+  messageDesc(file_waystride_v1_client, 19);
+
+/**
  * A client knows a unit from its Enter to its Leave, and hears of its motion only in between.
  * The client's own units are no exception, but they never go out of view.
  *
@@ -994,7 +1055,7 @@ export type SceneEvent = Message<"waystride.v1.SceneEvent"> & {
  * Use `create(SceneEventSchema)` to create a new message.
  */
 export const SceneEventSchema: GenMessage<SceneEvent> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 19);
+  messageDesc(file_waystride_v1_client, 20);
 
 /**
  * All of a unit's movement; it replaces the one before. The unit leaves the route's first point at
@@ -1124,7 +1185,7 @@ export type UnitMotion = Message<"waystride.v1.UnitMotion"> & {
  * Use `create(UnitMotionSchema)` to create a new message.
  */
 export const UnitMotionSchema: GenMessage<UnitMotion> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 20);
+  messageDesc(file_waystride_v1_client, 21);
 
 /**
  * @generated from enum waystride.v1.UnitMotion.Cause
@@ -1163,7 +1224,7 @@ export enum UnitMotion_Cause {
  * Describes the enum waystride.v1.UnitMotion.Cause.
  */
 export const UnitMotion_CauseSchema: GenEnum<UnitMotion_Cause> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 20, 0);
+  enumDesc(file_waystride_v1_client, 21, 0);
 
 /**
  * @generated from enum waystride.v1.UnitMotion.Link
@@ -1196,7 +1257,7 @@ export enum UnitMotion_Link {
  * Describes the enum waystride.v1.UnitMotion.Link.
  */
 export const UnitMotion_LinkSchema: GenEnum<UnitMotion_Link> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 20, 1);
+  enumDesc(file_waystride_v1_client, 21, 1);
 
 /**
  * A motion in a deck's coordinates. The fields are as in a UnitMotion. Draw the unit at this place on the deck,
@@ -1241,7 +1302,7 @@ export type OnDeck = Message<"waystride.v1.OnDeck"> & {
  * Use `create(OnDeckSchema)` to create a new message.
  */
 export const OnDeckSchema: GenMessage<OnDeck> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 21);
+  messageDesc(file_waystride_v1_client, 22);
 
 /**
  * A height that changes with time. With `t` as the seconds since the motion's `start_ms`, up to
@@ -1273,7 +1334,7 @@ export type Ballistic = Message<"waystride.v1.Ballistic"> & {
  * Use `create(BallisticSchema)` to create a new message.
  */
 export const BallisticSchema: GenMessage<Ballistic> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 22);
+  messageDesc(file_waystride_v1_client, 23);
 
 /**
  * A unit has come into view.
@@ -1342,7 +1403,7 @@ export type Enter = Message<"waystride.v1.Enter"> & {
  * Use `create(EnterSchema)` to create a new message.
  */
 export const EnterSchema: GenMessage<Enter> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 23);
+  messageDesc(file_waystride_v1_client, 24);
 
 /**
  * Sets or removes one of the game's values on a known unit, such as its hit points. A unit has none at
@@ -1374,7 +1435,7 @@ export type UnitAttribute = Message<"waystride.v1.UnitAttribute"> & {
  * Use `create(UnitAttributeSchema)` to create a new message.
  */
 export const UnitAttributeSchema: GenMessage<UnitAttribute> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 24);
+  messageDesc(file_waystride_v1_client, 25);
 
 /**
  * Something in the Enter of a known unit has changed.
@@ -1400,7 +1461,7 @@ export type Update = Message<"waystride.v1.Update"> & {
  * Use `create(UpdateSchema)` to create a new message.
  */
 export const UpdateSchema: GenMessage<Update> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 25);
+  messageDesc(file_waystride_v1_client, 26);
 
 /**
  * A unit has gone out of view, or out of the scene.
@@ -1419,7 +1480,7 @@ export type Leave = Message<"waystride.v1.Leave"> & {
  * Use `create(LeaveSchema)` to create a new message.
  */
 export const LeaveSchema: GenMessage<Leave> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 26);
+  messageDesc(file_waystride_v1_client, 27);
 
 /**
  * One of the client's units now stands at `position`. The client puts it there, keeps it still for
@@ -1466,7 +1527,7 @@ export type Correction = Message<"waystride.v1.Correction"> & {
  * Use `create(CorrectionSchema)` to create a new message.
  */
 export const CorrectionSchema: GenMessage<Correction> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 27);
+  messageDesc(file_waystride_v1_client, 28);
 
 /**
  * @generated from enum waystride.v1.Correction.Reason
@@ -1538,7 +1599,7 @@ export enum Correction_Reason {
  * Describes the enum waystride.v1.Correction.Reason.
  */
 export const Correction_ReasonSchema: GenEnum<Correction_Reason> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 27, 0);
+  enumDesc(file_waystride_v1_client, 28, 0);
 
 /**
  * Says who moves one of the player's units: once for each companion after a Welcome, and whenever
@@ -1568,7 +1629,7 @@ export type UnitControl = Message<"waystride.v1.UnitControl"> & {
  * Use `create(UnitControlSchema)` to create a new message.
  */
 export const UnitControlSchema: GenMessage<UnitControl> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 28);
+  messageDesc(file_waystride_v1_client, 29);
 
 /**
  * @generated from enum waystride.v1.UnitControl.Mode
@@ -1605,7 +1666,7 @@ export enum UnitControl_Mode {
  * Describes the enum waystride.v1.UnitControl.Mode.
  */
 export const UnitControl_ModeSchema: GenEnum<UnitControl_Mode> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 28, 0);
+  enumDesc(file_waystride_v1_client, 29, 0);
 
 /**
  * The factor on every gait's speed for one of the player's units, for clients that predict gaits.
@@ -1630,7 +1691,7 @@ export type UnitPace = Message<"waystride.v1.UnitPace"> & {
  * Use `create(UnitPaceSchema)` to create a new message.
  */
 export const UnitPaceSchema: GenMessage<UnitPace> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 29);
+  messageDesc(file_waystride_v1_client, 30);
 
 /**
  * Lets the client start one dash whenever it likes, by naming `id` in a Move. It replaces any
@@ -1674,7 +1735,7 @@ export type DashGrant = Message<"waystride.v1.DashGrant"> & {
  * Use `create(DashGrantSchema)` to create a new message.
  */
 export const DashGrantSchema: GenMessage<DashGrant> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 30);
+  messageDesc(file_waystride_v1_client, 31);
 
 /**
  * Lets a client that sends trails throw its unit into the air once, by naming `id` in a Trail. It replaces
@@ -1713,7 +1774,7 @@ export type LaunchGrant = Message<"waystride.v1.LaunchGrant"> & {
  * Use `create(LaunchGrantSchema)` to create a new message.
  */
 export const LaunchGrantSchema: GenMessage<LaunchGrant> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 31);
+  messageDesc(file_waystride_v1_client, 32);
 
 /**
  * The size and the abilities that trails are judged by. docs/engines.md describes each.
@@ -1773,7 +1834,7 @@ export type CharacterBody = Message<"waystride.v1.CharacterBody"> & {
  * Use `create(CharacterBodySchema)` to create a new message.
  */
 export const CharacterBodySchema: GenMessage<CharacterBody> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 32);
+  messageDesc(file_waystride_v1_client, 33);
 
 /**
  * The game has changed the body of one of the player's units. Until then, it has the Welcome's.
@@ -1797,7 +1858,7 @@ export type UnitBody = Message<"waystride.v1.UnitBody"> & {
  * Use `create(UnitBodySchema)` to create a new message.
  */
 export const UnitBodySchema: GenMessage<UnitBody> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 33);
+  messageDesc(file_waystride_v1_client, 34);
 
 /**
  * Answers a GoTo that no other request has overtaken. If a path was found, the unit's motion follows
@@ -1834,7 +1895,7 @@ export type PathAnswer = Message<"waystride.v1.PathAnswer"> & {
  * Use `create(PathAnswerSchema)` to create a new message.
  */
 export const PathAnswerSchema: GenMessage<PathAnswer> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 34);
+  messageDesc(file_waystride_v1_client, 35);
 
 /**
  * @generated from enum waystride.v1.PathAnswer.Outcome
@@ -1876,7 +1937,7 @@ export enum PathAnswer_Outcome {
  * Describes the enum waystride.v1.PathAnswer.Outcome.
  */
 export const PathAnswer_OutcomeSchema: GenEnum<PathAnswer_Outcome> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 34, 0);
+  enumDesc(file_waystride_v1_client, 35, 0);
 
 /**
  * A door or a building has closed some spans of the terrain, or has gone. Obstacles may overlap, and
@@ -1911,7 +1972,7 @@ export type Obstacle = Message<"waystride.v1.Obstacle"> & {
  * Use `create(ObstacleSchema)` to create a new message.
  */
 export const ObstacleSchema: GenMessage<Obstacle> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 35);
+  messageDesc(file_waystride_v1_client, 36);
 
 /**
  * The first event in a scene, and the first of its frame. The client drops every unit that it knew,
@@ -1988,7 +2049,7 @@ export type Welcome = Message<"waystride.v1.Welcome"> & {
  * Use `create(WelcomeSchema)` to create a new message.
  */
 export const WelcomeSchema: GenMessage<Welcome> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 36);
+  messageDesc(file_waystride_v1_client, 37);
 
 /**
  * The scene's settings that a client needs to predict its own units. docs/movement.md has the rules.
@@ -2079,7 +2140,7 @@ export type MovementRules = Message<"waystride.v1.MovementRules"> & {
  * Use `create(MovementRulesSchema)` to create a new message.
  */
 export const MovementRulesSchema: GenMessage<MovementRules> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 37);
+  messageDesc(file_waystride_v1_client, 38);
 
 /**
  * Answers a PingRequest, after everything that earlier requests caused.
@@ -2098,7 +2159,7 @@ export type Pong = Message<"waystride.v1.Pong"> & {
  * Use `create(PongSchema)` to create a new message.
  */
 export const PongSchema: GenMessage<Pong> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 38);
+  messageDesc(file_waystride_v1_client, 39);
 
 /**
  * Answers a TerrainRequest with up to 32 KiB.
@@ -2129,7 +2190,7 @@ export type TerrainPart = Message<"waystride.v1.TerrainPart"> & {
  * Use `create(TerrainPartSchema)` to create a new message.
  */
 export const TerrainPartSchema: GenMessage<TerrainPart> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 39);
+  messageDesc(file_waystride_v1_client, 40);
 
 /**
  * The server is ending the connection. Nothing follows.
@@ -2172,7 +2233,7 @@ export type Closed = Message<"waystride.v1.Closed"> & {
  * Use `create(ClosedSchema)` to create a new message.
  */
 export const ClosedSchema: GenMessage<Closed> = /*@__PURE__*/
-  messageDesc(file_waystride_v1_client, 40);
+  messageDesc(file_waystride_v1_client, 41);
 
 /**
  * @generated from enum waystride.v1.Closed.Reason
@@ -2272,7 +2333,7 @@ export enum Closed_Reason {
  * Describes the enum waystride.v1.Closed.Reason.
  */
 export const Closed_ReasonSchema: GenEnum<Closed_Reason> = /*@__PURE__*/
-  enumDesc(file_waystride_v1_client, 40, 0);
+  enumDesc(file_waystride_v1_client, 41, 0);
 
 /**
  * How a unit travels, which decides its speed.

@@ -1,0 +1,62 @@
+//! Shares a part of a tick among threads.
+//!
+//! Which thread gets which item is a matter of chance. So an item's result must depend only on that item, and on what all
+//! the threads only read.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::work;
+
+/// Calls `run` for each item, on one thread for each of the `states`, and returns when all are done.
+///
+/// The caller's thread is one of them. The others come from a pool that all scenes share, and that has one thread for each core.
+pub(crate) fn for_each<S: Send, T>(
+    states: &mut [S],
+    items: impl Iterator<Item = T> + Send,
+    run: impl Fn(&mut S, T) + Sync,
+) {
+    let (own, others) = states.split_first_mut().expect("there is at least one thread");
+    if others.is_empty() {
+        return items.for_each(|item| run(own, item));
+    }
+    let (items, steps) = (Mutex::new(items), AtomicU64::new(0));
+    let run_all = |state: &mut S| {
+        for item in std::iter::from_fn(|| crate::lock(&items).next()) {
+            run(state, item);
+        }
+    };
+    rayon_core::in_place_scope(|scope| {
+        for state in others {
+            scope.spawn(|_| _ = steps.fetch_add(work::measure(|| run_all(state)).1, Relaxed));
+        }
+        run_all(own);
+    });
+    work::count(steps.into_inner() as usize);
+}
+
+/// How many threads to use for some work. Waking one takes time too, so each must have `least_each` to do.
+pub(crate) fn threads_for(work: usize, least_each: usize, most: usize) -> usize {
+    (work / least_each).min(most).max(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn two_threads_run_at_once_and_their_steps_are_the_callers() {
+        let (mut sums, barrier) = ([0; 2], Barrier::new(2));
+        let ((), steps) = work::measure(|| {
+            for_each(&mut sums, [3, 4].into_iter(), |sum, number| {
+                barrier.wait();
+                work::count(number);
+                *sum += number;
+            });
+        });
+        sums.sort_unstable();
+        assert_eq!((sums, steps), ([3, 4], 7));
+    }
+}

@@ -1,0 +1,120 @@
+//! Writes the records of a `CompactFrame`.
+//!
+//! A record is encoded once, as a *fragment* that stands among the encoded events. A fragment has the form of a
+//! length-delimited field. It holds the motion's speed, the record's length, the record without that speed, and the event
+//! that the record fills in, if there is one. [`write_body`] then sorts a frame's fragments and events into their two fields.
+
+use prost::{Message, length_delimiter_len};
+use smallvec::{SmallVec, smallvec};
+
+use super::frame::{self, put_number, take_number};
+use crate::proto::UnitMotion;
+use crate::proto::compact::*;
+
+const FRAME_RECORDS: u8 = 4 << 3 | 2;
+
+/// `event_length` more bytes must follow.
+fn write_fragment(speed: u32, record: &[u32], event_length: usize, out: &mut Vec<u8>) {
+    let length = record.iter().map(|&number| length_delimiter_len(number as usize)).sum();
+    let prefix = length_delimiter_len(speed as usize) + length_delimiter_len(length);
+    frame::write_key(FRAME_RECORDS, prefix + length + event_length, out);
+    put_number(speed as usize, out);
+    put_number(length, out);
+    for &number in record {
+        put_number(number as usize, out);
+    }
+}
+
+pub(super) fn write_leave(unit: u32, out: &mut Vec<u8>) {
+    write_fragment(0, &[LEAVE, unit], 0, out);
+}
+
+/// Writes a motion, or an Enter if there is a `profile`. `time_ms` is that of the frame.
+pub(super) fn write_motion(
+    mut motion: UnitMotion,
+    profile: Option<&[u8]>,
+    time_ms: u64,
+    out: &mut Vec<u8>,
+) {
+    let speed = std::mem::take(&mut motion.speed);
+    let mut record = take_record(&mut motion, time_ms);
+    let rest = (motion.encoded_len() > 0).then_some(&motion);
+    let mut event = Vec::new();
+    match (profile, rest) {
+        (Some(profile), _) => frame::write_plain_enter(rest, profile, &mut event),
+        (None, Some(rest)) => frame::write_plain_motion(rest, &mut event),
+        (None, None) => {}
+    }
+    record[0] |= if event.is_empty() { MOTION } else { FILL };
+    write_fragment(speed, &record, event.len(), out);
+    out.extend_from_slice(&event);
+}
+
+/// Moves all that a record can hold out of a motion.
+fn take_record(motion: &mut UnitMotion, time_ms: u64) -> SmallVec<[u32; 16]> {
+    let mut record: SmallVec<[u32; 16]> = smallvec![0, std::mem::take(&mut motion.unit)];
+    for (value, shift) in [(&mut motion.gait, GAIT_SHIFT), (&mut motion.cause, CAUSE_SHIFT)] {
+        if (0..4).contains(value) {
+            record[0] |= (std::mem::take(value) as u32) << shift;
+        }
+    }
+    let route = std::mem::take(&mut motion.route);
+    let points: &[[i32; 3]] = route.as_chunks().0;
+    if points.len() != 2 {
+        record[0] |= HAS_POINT_COUNT;
+        record.push(points.len() as u32);
+    }
+    let has_heights = points.iter().any(|point| point[1] != 0);
+    record[0] |= if has_heights { HAS_HEIGHTS } else { 0 };
+    let mut before = [0; 3];
+    for &point in points {
+        for axis in (0..3).filter(|&axis| axis != 1 || has_heights) {
+            let step = point[axis].wrapping_sub(before[axis]);
+            record.push((step << 1 ^ step >> 31) as u32);
+        }
+        before = point;
+    }
+    if let Some(rotation) = motion.rotation.take() {
+        record[0] |= HAS_ROTATION;
+        record.push(rotation);
+    }
+    let age_ms =
+        motion.start_ms.and_then(|start_ms| time_ms.checked_sub(start_ms)?.try_into().ok());
+    if let Some(age_ms) = age_ms {
+        (record[0], motion.start_ms) = (record[0] | HAS_AGE, None);
+        record.push(age_ms);
+    }
+    record
+}
+
+/// Appends a frame's `events` and its `records`. They are longer than the `encoded` by 4 bytes at most.
+pub(super) fn write_body(mut encoded: &[u8], out: &mut Vec<u8>) {
+    let (mut records, mut events, mut last_speed) = (Vec::with_capacity(encoded.len()), 0, 0);
+    while let Some((&key, mut rest)) = encoded.split_first() {
+        let length = take_number(&mut rest);
+        let (mut fragment, rest) = rest.split_at(length);
+        if key == FRAME_RECORDS {
+            if events > 0 {
+                put_number(std::mem::take(&mut events) << COUNT_SHIFT, &mut records);
+            }
+            let (speed, length) = (take_number(&mut fragment), take_number(&mut fragment));
+            let ((record, event), head) = (fragment.split_at(length), records.len());
+            records.extend_from_slice(record);
+            if u32::from(record[0]) != LEAVE && std::mem::replace(&mut last_speed, speed) != speed {
+                records[head] |= HAS_SPEED as u8;
+                put_number(speed, &mut records);
+            }
+            if !event.is_empty() {
+                out.extend_from_slice(event);
+            }
+        } else {
+            out.extend_from_slice(&encoded[..encoded.len() - rest.len()]);
+            events += 1;
+        }
+        encoded = rest;
+    }
+    if !records.is_empty() {
+        frame::write_key(FRAME_RECORDS, records.len(), out);
+        out.extend_from_slice(&records);
+    }
+}

@@ -1,0 +1,125 @@
+//! Picks the events of a view out of a tick's news. Each is encoded once for each form, and only if some watcher needs it.
+
+use super::Units;
+use super::encodings::Part;
+use super::enters::EnterGate;
+use super::frame::Form;
+use super::news::{Change, News, Role, TowerNews, ViewChange};
+use crate::aoi::{Block, Tower, Towers};
+use crate::table::UnitSlot;
+
+/// It only reads, so any number of threads can have one.
+pub(super) struct NewsWriter<'a, U> {
+    pub news: &'a News,
+    pub towers: &'a Towers,
+    pub units: &'a U,
+    pub form: Form,
+}
+
+impl<U: Units> NewsWriter<'_, U> {
+    /// Appends the events for a watcher, except those about the units in `skip`, which must be sorted.
+    pub fn write(
+        &self,
+        change: ViewChange,
+        skip: &[UnitSlot],
+        gate: &mut EnterGate,
+        out: &mut Vec<u8>,
+    ) {
+        let Self { news, towers, .. } = *self;
+        let is_plain = skip.is_empty() && gate.was_complete();
+        let lost =
+            change.from.into_iter().filter(|&from| from != change.to).flat_map(Tower::around);
+        for tower in change.to.around().chain(lost.filter(|&tower| !change.to.sees(tower))) {
+            let (saw, sees) =
+                (change.from.is_some_and(|from| from.sees(tower)), change.to.sees(tower));
+            let changed = news.in_tower(tower, towers);
+            let mut write_unit = |slot: UnitSlot, out: &mut Vec<u8>| {
+                if skip.binary_search(&slot).is_err() {
+                    let in_view = (change.knew(slot, towers), change.knows(slot, towers));
+                    gate.write((slot, false), in_view, self, out);
+                }
+            };
+            // A unit that changed tower has two entries, and only one may produce an event. Use the arrival if its new
+            // tower is in view, and otherwise the departure.
+            for &Change { role, slot, .. } in news.crossed(changed) {
+                let emits =
+                    if role == Role::Arrived { sees } else { saw && !change.is_near(slot, towers) };
+                if emits {
+                    write_unit(slot, out);
+                }
+            }
+            if saw != sees || change.phases[0] != change.phases[1] {
+                if sees && !saw {
+                    self.units.prefetch(towers.members(tower));
+                }
+                for &slot in towers.members(tower).iter().filter(|&&slot| !towers.has_crossed(slot))
+                {
+                    write_unit(slot, out);
+                }
+            } else if let Some(changed) = changed {
+                if is_plain && changed.phases & change.phases[0] != 0 {
+                    out.extend_from_slice(self.block(changed));
+                } else {
+                    for stayed in news.stayed(changed) {
+                        write_unit(stayed.slot, out);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Appends the events for a spectator, which sees every unit in a block of towers.
+    pub fn write_within(&self, block: Block, out: &mut Vec<u8>) {
+        for &Change { role, slot, tower, .. } in self.news.changes() {
+            let [knew, knows] = [self.towers.committed(slot), self.towers.tower(slot)]
+                .map(|at| at.is_some_and(|at| block.holds(at)));
+            if block.holds(tower) && !(role == Role::Departed && knows) {
+                self.write_unit(slot, knew, knows, out);
+            }
+        }
+    }
+
+    /// Appends a unit's Enter, Leave or updates, depending on whether the watcher `knew` it before the tick and `knows`
+    /// it now. This is the only place that makes that decision.
+    pub fn write_unit(&self, slot: UnitSlot, knew: bool, knows: bool, out: &mut Vec<u8>) {
+        let Self { news, units, form, .. } = *self;
+        let (moved, has_message) = news.of(slot);
+        match (knew, knows) {
+            (true, false) => form.write_leave(units.id(slot), out),
+            (false, true) => {
+                self.copy(slot, Part::Enter, out, |it| units.write_enter(slot, form, it))
+            }
+            (true, true) if moved || has_message => {
+                self.copy(slot, Part::News, out, |it| units.write_news(slot, moved, form, it));
+            }
+            _ => {}
+        }
+    }
+
+    /// Appends the remaining part of a unit's motion.
+    pub fn resend(&self, slot: UnitSlot, out: &mut Vec<u8>) {
+        self.copy(slot, Part::Rest, out, |bytes| self.units.write_motion(slot, self.form, bytes));
+    }
+
+    #[inline]
+    fn copy(
+        &self,
+        slot: UnitSlot,
+        part: Part,
+        out: &mut Vec<u8>,
+        encode: impl FnOnce(&mut Vec<u8>),
+    ) {
+        out.extend_from_slice(self.news.encodings.get((slot, part, self.form), encode));
+    }
+
+    /// The updates of all the units that stayed in a tower, so that they can be copied in one piece.
+    fn block<'a>(&self, changed: &'a TowerNews) -> &'a [u8] {
+        changed.blocks[self.form as usize].get_or_init(|| {
+            let mut block = Vec::new();
+            for stayed in self.news.stayed(changed) {
+                self.write_unit(stayed.slot, true, true, &mut block);
+            }
+            block
+        })
+    }
+}
