@@ -3,10 +3,17 @@
 //! Which thread gets which item is a matter of chance. So an item's result must depend only on that item, and on what all
 //! the threads only read.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
+
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::work;
+
+/// It is not rayon's global pool, so that no tick waits for an embedding program's own jobs. `None` if threads cannot be started.
+static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    ThreadPoolBuilder::new().num_threads(crate::cores()).thread_name(|_| "tick".into()).build().ok()
+});
 
 /// Calls `run` for each item, on one thread for each of the `states`, and returns when all are done.
 ///
@@ -17,16 +24,16 @@ pub(crate) fn for_each<S: Send, T>(
     run: impl Fn(&mut S, T) + Sync,
 ) {
     let (own, others) = states.split_first_mut().expect("there is at least one thread");
-    if others.is_empty() {
+    let Some(pool) = (!others.is_empty()).then(|| POOL.as_ref()).flatten() else {
         return items.for_each(|item| run(own, item));
-    }
+    };
     let (items, steps) = (Mutex::new(items), AtomicU64::new(0));
     let run_all = |state: &mut S| {
         for item in std::iter::from_fn(|| crate::lock(&items).next()) {
             run(state, item);
         }
     };
-    rayon_core::in_place_scope(|scope| {
+    pool.in_place_scope(|scope| {
         for state in others {
             scope.spawn(|_| _ = steps.fetch_add(work::measure(|| run_all(state)).1, Relaxed));
         }

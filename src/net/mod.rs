@@ -29,5 +29,6 @@ pub(crate) use limiter::{ConnectionLimiter, MAX_REFUSALS};
 pub(crate) use listener::Listener;
 pub(crate) use login_router::redirect;
 pub(crate) use metrics::NetMetrics;
+pub(crate) use outbox::Outbox;
 pub(crate) use placement::Placement;
 pub(crate) use refusals::no_scene;

@@ -104,7 +104,7 @@ impl Outbox {
 
     /// A field from each of the cache lines that a write reads, for a prefetch.
     #[inline]
-    pub fn sample_fields(&self) -> impl Sized {
+    fn sample_fields(&self) -> impl Sized {
         let socket = match &self.transport {
             #[cfg(unix)]
             Transport::Socket(socket) => std::os::fd::AsRawFd::as_raw_fd(socket.as_ref()),
@@ -123,6 +123,28 @@ impl Outbox {
         self.send_as_is(self.encode(frames));
     }
 
+    /// As [`send`](Self::send), for several connections of one server.
+    pub fn send_each(sends: &[(&Self, &[u8])]) {
+        // The kernel's work has pushed all this out of the cache. This short loop waits for it once, and not once for each.
+        for (outbox, frames) in sends {
+            std::hint::black_box((
+                outbox.sample_fields(),
+                frames.first().copied(),
+                frames.last().copied(),
+            ));
+        }
+        let (mut writes, mut bytes) = (0, 0);
+        for (outbox, frames) in sends {
+            let written = outbox.write_or_queue(&outbox.encode(frames));
+            (writes, bytes) = (writes + u64::from(written > 0), bytes + written as u64);
+        }
+        // All threads share these counters, so they are not touched for each write.
+        if let Some((outbox, _)) = sends.first() {
+            outbox.metrics.socket_writes.increment(writes);
+            outbox.metrics.sent_bytes.increment(bytes);
+        }
+    }
+
     pub(super) fn encode<'a>(&self, frames: &'a [u8]) -> Cow<'a, [u8]> {
         match self.framing {
             Framing::Lengths => frames.into(),
@@ -131,27 +153,31 @@ impl Outbox {
     }
 
     pub(super) fn send_as_is(&self, bytes: Cow<[u8]>) {
+        self.count(self.write_or_queue(&bytes));
+    }
+
+    /// Returns how many bytes have been written.
+    fn write_or_queue(&self, bytes: &[u8]) -> usize {
         let mut queue = self.queue();
         if queue.closed {
-            return;
+            return 0;
         } else if queue.bytes.len().saturating_sub(queue.burst) > self.limit {
             drop(queue);
-            return self.drop_slow(
+            self.drop_slow(
                 "send_queue_bytes",
                 format!("the client left more than {} bytes unread", self.limit),
             );
+            return 0;
         }
         // After an error, everything is queued. The connection's task then gets the same error, and
         // handles it.
         let written = match &self.transport {
             _ if !queue.is_done() => 0,
-            Transport::Socket(socket) => {
-                send_now(socket, &bytes).map_or(0, |written| self.count(written))
-            }
+            Transport::Socket(socket) => send_now(socket, bytes).unwrap_or(0),
             Transport::Stream(stream) => stream.try_lock().map_or(0, |mut stream| {
-                let (written, is_flushed) = write_now(Pin::new(&mut **stream), &bytes);
+                let (written, is_flushed) = write_now(Pin::new(&mut **stream), bytes);
                 queue.needs_flush = !is_flushed;
-                self.count(written)
+                written
             }),
         };
         if written < bytes.len() || queue.needs_flush {
@@ -159,6 +185,7 @@ impl Outbox {
             queue.burst = queue.burst.max(bytes.len() - written);
             self.changed.notify_one();
         }
+        written
     }
 
     fn drop_slow(&self, limit: &str, detail: String) {

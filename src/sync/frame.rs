@@ -18,8 +18,9 @@ const EVENT_MOTION: u8 = 1 << 3 | 2;
 const EVENT_ENTER: u8 = 2 << 3 | 2;
 const EVENT_LEAVE: u8 = 3 << 3 | 2;
 const ENTER_MOTION: u8 = 1 << 3 | 2;
-/// The largest size of a frame's tick number and time, and of the start of its records.
-const MAX_HEADER_BYTES: usize = 6 + 11 + 4;
+/// The largest size of a frame's tick number and time, including their keys, and of the key and length of its records.
+const MAX_HEADER_BYTES: usize = 6 + 11;
+const MAX_RECORDS_PREFIX: usize = 4;
 
 /// How a client is sent motions, Enters and Leaves. All other events are the same in both forms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,8 +125,9 @@ impl Form {
 
     /// Wraps events of this form in as few length-prefixed frames as will hold them.
     pub fn write_frames(self, tick: u32, time_ms: u64, mut events: &[u8], out: &mut Vec<u8>) {
+        let prefix = if self == Self::Compact { MAX_RECORDS_PREFIX } else { 0 };
         while !events.is_empty() {
-            let length = whole_events(events, MAX_SERVER_FRAME - MAX_HEADER_BYTES);
+            let length = whole_events(events, MAX_SERVER_FRAME - MAX_HEADER_BYTES - prefix);
             self.write_frame(tick, time_ms, &events[..length], out);
             events = &events[length..];
         }

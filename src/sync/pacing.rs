@@ -11,6 +11,8 @@ use crate::table::PlayerKey;
 
 /// Frames are not held beyond this many bytes, because that is already enough for an efficient write.
 const MAX_HELD_BYTES: usize = 16 << 10;
+/// The memory that a watcher keeps for its own frames while nothing is held. It is enough for a tick in a crowd.
+const KEPT_BYTES: usize = 1 << 10;
 
 /// What a scene's last tick sent, and what it held back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,7 +79,7 @@ impl Pacer {
         self.last.delay_ms = self.last.delay_ms.max(self.now_ms - waiting.since_ms);
         waiting.is_released = false;
         waiting.held.clear();
-        waiting.held.shrink_to(if self.quota.is_some() { MAX_HELD_BYTES } else { 0 });
+        waiting.held.shrink_to(if self.quota.is_some() { MAX_HELD_BYTES } else { KEPT_BYTES });
     }
 
     /// The total number of writes to make in this tick. It can exceed the quota. With fewer writes, so many clients would

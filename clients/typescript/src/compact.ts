@@ -77,8 +77,10 @@ class Reader {
 
   #fill(head: number, motion: UnitMotion): void {
     motion.unit = this.#number();
+    /* eslint-disable @typescript-eslint/no-unsafe-enum-assignment -- A protobuf enum may have any number. */
     motion.gait |= (head >> 2) & 3;
     motion.cause |= (head >> 9) & 3;
+    /* eslint-enable @typescript-eslint/no-unsafe-enum-assignment */
     motion.route = [];
     let [x, y, z] = [0, 0, 0];
     for (let count = head & HAS_POINT_COUNT ? this.#number() : 2; count > 0; count--) {

@@ -193,7 +193,8 @@ impl Orders {
 
     /// Gives turns to the new searches of a priority, or to its long ones.
     ///
-    /// They run in batches, which threads can share. A batch has as many as the steps are sure to be enough for.
+    /// They run in batches, which threads can share. A batch has as many as the steps would be enough for if each took two
+    /// turns. That leaves room for shared searches, tiles and routes.
     fn serve(
         &mut self,
         priority: Priority,
@@ -207,7 +208,7 @@ impl Orders {
                 _ if is_long => TURN_STEPS.min(*steps),
                 _ => TURN_STEPS,
             };
-            let count = ((*steps / turn_steps) as usize).clamp(1, MAX_RUNNING);
+            let count = ((*steps / (2 * turn_steps)) as usize).clamp(1, MAX_RUNNING);
             let batch = self.searches.lane(priority).next_batch(is_long, count);
             if batch.is_empty() {
                 return;

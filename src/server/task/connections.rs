@@ -11,7 +11,7 @@ use super::deferred::DeferredInputs;
 use super::transfers::TransferRouter;
 use crate::cluster::{Node, Redirect};
 use crate::net::{
-    self, Arrival, ClientLink, Inbox, InboxMessage, Join, LoginGrant, QueuedInput, number,
+    self, Arrival, ClientLink, Inbox, InboxMessage, Join, LoginGrant, Outbox, QueuedInput, number,
 };
 use crate::proto::Closed;
 use crate::proto::client_frame::Request;
@@ -76,23 +76,12 @@ impl Output for SceneConnections {
     fn send_all(&mut self, frames: &TickFrames) {
         let (links, congestion) = (&self.links, Mutex::new(&mut self.congestion));
         frames.in_parallel(|part| {
-            // The kernel's work has pushed all this out of the cache. These short loops wait for it once, and not once a client.
-            let part: SmallVec<[_; 32]> = part
+            let sends = part
                 .iter()
-                .filter_map(|(client, frames)| Some((&**links.get(client)?, *frames)))
-                .collect();
-            for (link, frames) in &part {
-                std::hint::black_box((
-                    link.outbox.sample_fields(),
-                    frames.first().copied(),
-                    frames.last().copied(),
-                ));
-            }
-            for (link, frames) in part {
-                link.outbox.send(frames);
-                if frames.len() >= LARGE_WRITE_BYTES {
-                    crate::lock(&congestion).watch(link.client);
-                }
+                .filter_map(|(client, frames)| Some((&links.get(client)?.outbox, *frames)));
+            Outbox::send_each(&sends.collect::<SmallVec<[_; 32]>>());
+            for (client, _) in part.iter().filter(|(_, frames)| frames.len() >= LARGE_WRITE_BYTES) {
+                crate::lock(&congestion).watch(*client);
             }
         });
     }

@@ -231,6 +231,10 @@ impl SceneTask {
             && Instant::now() < deadline
         {
             give_way().await;
+            // Other workers have been reading all the time.
+            if !has_one_worker() {
+                break;
+            }
         }
     }
 
@@ -405,9 +409,13 @@ fn enable_events_if_wanted(log: &EventLog, handle: &SceneHandle, scene: &mut Liv
 /// A task that yields waits on its own worker, and no other worker can take it from there. If a stuck scene ran on that worker
 /// next, this scene would be stuck too. So where there are other workers, this waits for a timer instead.
 async fn give_way() {
-    if tokio::runtime::Handle::current().metrics().num_workers() == 1 {
+    if has_one_worker() {
         tokio::task::yield_now().await;
     } else {
         tokio::time::sleep(Duration::from_micros(1)).await;
     }
+}
+
+fn has_one_worker() -> bool {
+    tokio::runtime::Handle::current().metrics().num_workers() == 1
 }
