@@ -59,6 +59,7 @@ fn ticks() {
     let map = Arc::new(Terrain::open(Grid::new(6500, 6500, 1.0).unwrap()));
     let mut scene = Scene::new(settings.clone(), Arc::clone(&map)).unwrap();
     let (mut plain, mut copying, mut encodings) = (Vec::new(), Vec::new(), Vec::new());
+    let mut beside_encoding = Vec::new();
     for tick in 0..2400u64 {
         let started = Instant::now();
         scene.advance(50 * (tick + 1));
@@ -94,6 +95,9 @@ fn ticks() {
                 let started = Instant::now();
                 (snapshot.encode(), millis(started))
             }));
+        } else if encodings.last().is_some_and(|it: &std::thread::JoinHandle<_>| !it.is_finished())
+        {
+            beside_encoding.push(millis(started));
         } else if tick >= 400 {
             plain.push(millis(started));
         }
@@ -113,6 +117,7 @@ fn ticks() {
         "In ms, as the median, p99 and most:\n  ticks that copy the scene {:?}",
         spread(copying)
     );
+    println!("  ticks while it is encoded {:?}", spread(beside_encoding));
     println!("  other ticks {:?}\n  encoding {:?}", spread(plain), spread(times));
 }
 

@@ -90,7 +90,7 @@ impl Game {
         self.now_ms += TICK_MS;
         let started = Instant::now();
         self.scene.advance(self.now_ms);
-        requests.into_iter().for_each(|(client, input)| self.scene.apply(client, input));
+        self.scene.apply_all(requests);
         let before_publish = started.elapsed();
         self.scene.publish(&mut self.sent);
         let elapsed = [before_publish, started.elapsed()];

@@ -119,6 +119,8 @@ use view::SceneView;
 use world::World;
 use world::followers::Followers;
 
+/// The memory that this many inputs need is loaded at once.
+pub(crate) const PREFETCHED_INPUTS: usize = 16;
 /// A debug build checks the invariants of about this many units in each tick.
 const UNITS_CHECKED_A_TICK: usize = 64;
 
@@ -258,6 +260,19 @@ impl Scene {
                 {
                     parts.remove_player(player, removal);
                 }
+            }
+        }
+    }
+
+    /// As [`apply`](Self::apply) for each input in turn. In a large scene this is faster, because it loads what several need
+    /// from memory at once.
+    pub fn apply_all(&mut self, inputs: impl IntoIterator<Item = (ClientId, Input)>) {
+        let (mut inputs, mut batch) = (inputs.into_iter().fuse().peekable(), Vec::new());
+        while inputs.peek().is_some() {
+            batch.extend(inputs.by_ref().take(PREFETCHED_INPUTS));
+            self.prefetch_clients(batch.iter().map(|(client, _)| *client));
+            for (client, input) in batch.drain(..) {
+                self.apply(client, input);
             }
         }
     }

@@ -48,7 +48,12 @@ impl<'a> TickFrames<'a> {
         let count = self.outgoing.count();
         let threads = parallel::threads_for(count, CLIENTS_A_THREAD, self.threads);
         parallel::for_each(&mut vec![(); threads], (0..count).step_by(PART), |(), first| {
-            let part = (first..count.min(first + PART)).filter_map(|index| self.get(index));
+            let indices = first..count.min(first + PART);
+            // A short loop lets the processor load all their players at once.
+            for index in indices.clone() {
+                std::hint::black_box(self.players.client(self.outgoing.watcher(index)));
+            }
+            let part = indices.filter_map(|index| self.get(index));
             send(&part.collect::<SmallVec<[_; PART]>>());
         });
     }

@@ -1,17 +1,83 @@
 //! The towers whose watchers have updates in this tick, and the frames that each tower's watchers share.
 
-use std::sync::OnceLock;
+use std::ops::Range;
 
+use super::Units;
+use super::enters::{self, EnterGate};
 use super::frame::Form;
-use crate::aoi::{Tower, Towers};
+use super::news::ViewChange;
+use super::news_writer::NewsWriter;
+use super::publish::TickInfo;
+use super::watcher_index::WatcherIndex;
+use crate::aoi::{Tower, Towers, USUAL_PHASE};
+use crate::table::PlayerKey;
+
+/// The towers in a strip. They follow each other in a row of the map, so their frames are built from the same few blocks of news.
+const STRIP: usize = 64;
+
+/// Some towers of the audience, whose frames one thread builds.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+pub(super) struct Strip {
+    towers: Vec<Tower>,
+    /// The watchers of all of them, and for each tower its part of those.
+    watchers: Vec<PlayerKey>,
+    watcher_ranges: Vec<Range<u32>>,
+    bytes: Vec<u8>,
+    /// For each tower and form, its frames in `bytes`. With `None`, its watchers cannot share their frames.
+    frames: Vec<[Option<Range<u32>>; 2]>,
+    events: Vec<u8>,
+}
+
+fn part<'a, T>(all: &'a [T], range: &Range<u32>) -> &'a [T] {
+    &all[range.start as usize..range.end as usize]
+}
+
+impl Strip {
+    /// `writers` has one for each form that any watcher of the scene has.
+    pub fn build(
+        &mut self,
+        (tick, max_visible): (TickInfo, Option<usize>),
+        index: &WatcherIndex,
+        writers: &[NewsWriter<impl Units>],
+    ) {
+        let Some(NewsWriter { towers, .. }) = writers.first() else { return };
+        for &tower in &self.towers {
+            std::hint::black_box(index.list(tower, towers).first().copied());
+        }
+        for &tower in &self.towers {
+            let start = self.watchers.len() as u32;
+            self.watchers.extend_from_slice(index.list(tower, towers));
+            self.watcher_ranges.push(start..self.watchers.len() as u32);
+            let is_crowded = max_visible.is_some_and(|most| towers.population(tower) > most);
+            let mut frames = [None, None];
+            for writer in writers.iter().filter(|_| !is_crowded) {
+                let change = ViewChange { from: Some(tower), to: tower, phases: [USUAL_PHASE; 2] };
+                let mut gate = EnterGate::new(Default::default(), None, enters::FREE_BYTES);
+                self.events.clear();
+                writer.write(change, &[], &mut gate, &mut self.events);
+                if !gate.has_overflowed() {
+                    let start = self.bytes.len() as u32;
+                    writer.form.write_frames(
+                        tick.number,
+                        tick.time_ms,
+                        &self.events,
+                        &mut self.bytes,
+                    );
+                    frames[writer.form as usize] = Some(start..self.bytes.len() as u32);
+                }
+            }
+            self.frames.push(frames);
+        }
+    }
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Audience {
-    /// In the order of their indices.
     towers: Vec<Tower>,
-    /// For each of those, and by form. With `None`, the watchers cannot share their frames.
-    frames: Vec<[OnceLock<Option<Vec<u8>>>; 2]>,
-    /// By tower: its place in those lists plus one, or 0.
+    /// Those beyond the towers' own are empty.
+    strips: Vec<Strip>,
+    /// By tower: its place in `towers` plus one, or 0.
     place_of: Vec<u32>,
 }
 
@@ -35,28 +101,47 @@ impl Audience {
         for (place, &tower) in (1..).zip(&self.towers) {
             self.place_of[towers.index(tower)] = place;
         }
-        self.frames.resize_with(self.towers.len(), Default::default);
+        self.strips.resize_with(self.strips.len().max(self.strip_count()), Strip::default);
+        for (strip, towers) in self.strips.iter_mut().zip(self.towers.chunks(STRIP)) {
+            strip.towers.extend_from_slice(towers);
+        }
     }
 
-    pub fn towers(&self) -> impl DoubleEndedIterator<Item = Tower> {
-        self.towers.iter().copied()
+    fn strip_count(&self) -> usize {
+        self.towers.len().div_ceil(STRIP)
     }
 
-    /// Where the frames of one of its towers are kept. The first watcher that needs them builds them.
+    pub fn strips(&mut self) -> &mut [Strip] {
+        let count = self.strip_count();
+        &mut self.strips[..count]
+    }
+
+    /// Each tower with its watchers, in the order of the towers' indices. Call it once the strips are built.
+    pub fn watchers(&self) -> impl DoubleEndedIterator<Item = (Tower, &[PlayerKey])> {
+        self.strips[..self.strip_count()].iter().flat_map(|strip| {
+            let watchers = strip.watcher_ranges.iter().map(|range| part(&strip.watchers, range));
+            strip.towers.iter().copied().zip(watchers)
+        })
+    }
+
+    /// The frames of one of its towers, if its watchers can share them.
     #[inline]
-    pub fn frames(&self, tower: Tower, form: Form, towers: &Towers) -> &OnceLock<Option<Vec<u8>>> {
-        &self.frames[self.place_of[towers.index(tower)] as usize - 1][form as usize]
-    }
-
-    #[inline]
-    pub fn built(&self, tower: Tower, form: Form, towers: &Towers) -> Option<&[u8]> {
-        self.frames(tower, form, towers).get()?.as_deref()
+    pub fn frames(&self, tower: Tower, form: Form, towers: &Towers) -> Option<&[u8]> {
+        let place = self.place_of[towers.index(tower)] as usize - 1;
+        let strip = &self.strips[place / STRIP];
+        Some(part(&strip.bytes, strip.frames[place % STRIP][form as usize].as_ref()?))
     }
 
     pub fn clear(&mut self, towers: &Towers) {
+        for strip in self.strips() {
+            strip.towers.clear();
+            strip.watchers.clear();
+            strip.watcher_ranges.clear();
+            strip.bytes.clear();
+            strip.frames.clear();
+        }
         for tower in self.towers.drain(..) {
             self.place_of[towers.index(tower)] = 0;
         }
-        self.frames.clear();
     }
 }

@@ -13,7 +13,7 @@ use crate::proto::compact::*;
 
 const FRAME_RECORDS: u8 = 4 << 3 | 2;
 
-/// `event_length` more bytes must follow.
+/// Writes all of a fragment but its event.
 fn write_fragment(speed: u32, record: &[u32], event_length: usize, out: &mut Vec<u8>) {
     let length = record.iter().map(|&number| length_delimiter_len(number as usize)).sum();
     let prefix = length_delimiter_len(speed as usize) + length_delimiter_len(length);
@@ -39,15 +39,17 @@ pub(super) fn write_motion(
     let speed = std::mem::take(&mut motion.speed);
     let mut record = take_record(&mut motion, time_ms);
     let rest = (motion.encoded_len() > 0).then_some(&motion);
-    let mut event = Vec::new();
+    // The event is written first, because the fragment starts with its length.
+    let start = out.len();
     match (profile, rest) {
-        (Some(profile), _) => frame::write_plain_enter(rest, profile, &mut event),
-        (None, Some(rest)) => frame::write_plain_motion(rest, &mut event),
+        (Some(profile), _) => frame::write_plain_enter(rest, profile, out),
+        (None, Some(rest)) => frame::write_plain_motion(rest, out),
         (None, None) => {}
     }
-    record[0] |= if event.is_empty() { MOTION } else { FILL };
-    write_fragment(speed, &record, event.len(), out);
-    out.extend_from_slice(&event);
+    let event_length = out.len() - start;
+    record[0] |= if event_length == 0 { MOTION } else { FILL };
+    write_fragment(speed, &record, event_length, out);
+    out[start..].rotate_left(event_length);
 }
 
 /// Moves all that a record can hold out of a motion.
@@ -88,33 +90,54 @@ fn take_record(motion: &mut UnitMotion, time_ms: u64) -> SmallVec<[u32; 16]> {
 }
 
 /// Appends a frame's `events` and its `records`. They are longer than the `encoded` by 4 bytes at most.
-pub(super) fn write_body(mut encoded: &[u8], out: &mut Vec<u8>) {
-    let (mut records, mut events, mut last_speed) = (Vec::with_capacity(encoded.len()), 0, 0);
-    while let Some((&key, mut rest)) = encoded.split_first() {
-        let length = take_number(&mut rest);
-        let (mut fragment, rest) = rest.split_at(length);
-        if key == FRAME_RECORDS {
-            if events > 0 {
-                put_number(std::mem::take(&mut events) << COUNT_SHIFT, &mut records);
-            }
-            let (speed, length) = (take_number(&mut fragment), take_number(&mut fragment));
-            let ((record, event), head) = (fragment.split_at(length), records.len());
-            records.extend_from_slice(record);
-            if u32::from(record[0]) != LEAVE && std::mem::replace(&mut last_speed, speed) != speed {
-                records[head] |= HAS_SPEED as u8;
-                put_number(speed, &mut records);
-            }
-            if !event.is_empty() {
-                out.extend_from_slice(event);
-            }
-        } else {
-            out.extend_from_slice(&encoded[..encoded.len() - rest.len()]);
-            events += 1;
+pub(super) fn write_body(encoded: &[u8], out: &mut Vec<u8>) {
+    let mut has_records = false;
+    for (fragment, event) in elements(encoded) {
+        has_records |= fragment.is_some();
+        if !event.is_empty() {
+            out.extend_from_slice(event);
         }
-        encoded = rest;
     }
-    if !records.is_empty() {
-        frame::write_key(FRAME_RECORDS, records.len(), out);
-        out.extend_from_slice(&records);
+    if !has_records {
+        return;
     }
+    out.extend([FRAME_RECORDS, 0]);
+    let (start, mut events, mut last_speed) = (out.len(), 0, 0);
+    for (fragment, _) in elements(encoded) {
+        let Some((speed, record)) = fragment else {
+            events += 1;
+            continue;
+        };
+        if events > 0 {
+            put_number(std::mem::take(&mut events) << COUNT_SHIFT, out);
+        }
+        let head = out.len();
+        out.extend_from_slice(record);
+        if u32::from(record[0]) != LEAVE && std::mem::replace(&mut last_speed, speed) != speed {
+            out[head] |= HAS_SPEED as u8;
+            put_number(speed, out);
+        }
+    }
+    // One byte was left for the length. If that has more, they go after it.
+    let end = out.len();
+    put_number(end - start, out);
+    out[start - 1] = out.remove(end);
+    let more = out.len() - end;
+    out[start..].rotate_right(more);
+}
+
+/// Each element's speed and record, if it is a fragment, and its event, which may be empty.
+#[inline]
+fn elements(mut encoded: &[u8]) -> impl Iterator<Item = (Option<(usize, &[u8])>, &[u8])> {
+    std::iter::from_fn(move || {
+        let (whole, key) = (encoded, *encoded.split_off_first()?);
+        let length = take_number(&mut encoded);
+        let mut fragment = encoded.split_off(..length)?;
+        if key != FRAME_RECORDS {
+            return Some((None, &whole[..whole.len() - encoded.len()]));
+        }
+        let (speed, length) = (take_number(&mut fragment), take_number(&mut fragment));
+        let (record, event) = fragment.split_at(length);
+        Some((Some((speed, record)), event))
+    })
 }

@@ -85,7 +85,7 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
         for ((key, watcher), step) in (first.0..).map(PlayerKey).zip(watchers).zip(steps) {
             let (Progress::Due, Some(watcher)) = (step.progress, watcher) else { continue };
             if !watcher.is_separate
-                && let Some(delivery) = self.share(watcher, &mut worker.events)
+                && let Some(delivery) = self.share(watcher)
             {
                 step.delivery = delivery;
                 continue;
@@ -116,14 +116,13 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
 
     /// Gives a watcher its tower's frames. Returns `None` if it needs others.
     #[inline]
-    fn share(&self, watcher: &mut Watcher, events: &mut Vec<u8>) -> Option<Delivery> {
+    fn share(&self, watcher: &mut Watcher) -> Option<Delivery> {
         if !watcher.pins.is_empty() || watcher.backlog.is_some() || watcher.phases[0] != USUAL_PHASE
         {
             return None;
         }
         let (tower, form) = (watcher.tower?, watcher.form);
-        let frames = self.audience.frames(tower, form, self.towers);
-        let frames = frames.get_or_init(|| self.build_shared(tower, form, events)).as_deref()?;
+        let frames = self.audience.frames(tower, form, self.towers)?;
         if frames.len() as f64 > watcher.budget.bytes(self.rate) {
             return None;
         }
@@ -138,20 +137,6 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
         }
         watcher.waiting.held.extend_from_slice(frames);
         Some(watcher.waiting.settle(was_empty, waits, self.tick.time_ms))
-    }
-
-    /// `None` if the tower sees too many units, or too many bytes of Enters.
-    fn build_shared(&self, tower: Tower, form: Form, events: &mut Vec<u8>) -> Option<Vec<u8>> {
-        if self.max_visible.is_some_and(|most| self.towers.population(tower) > most) {
-            return None;
-        }
-        let change = ViewChange { from: Some(tower), to: tower, phases: [USUAL_PHASE; 2] };
-        let mut gate = EnterGate::new(Default::default(), None, enters::FREE_BYTES);
-        events.clear();
-        self.writer(form).write(change, &[], &mut gate, events);
-        let mut frames = Vec::new();
-        form.write_frames(self.tick.number, self.tick.time_ms, events, &mut frames);
-        (!gate.has_overflowed()).then_some(frames)
     }
 
     /// Writes the frames of a separate watcher, and moves the watcher `to` the tower of its camera or its `hero`.

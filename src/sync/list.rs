@@ -4,6 +4,7 @@
 
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::enters::EnterGate;
 use super::nearest::{Nearest, Query, Standing};
@@ -195,8 +196,13 @@ impl List {
             .buildings
             .iter()
             .map(|&slot| Entry { is_building: true, ..Entry::new(slot, false) });
-        let mut entries: Vec<_> = picks.chain(buildings).chain(hero).collect();
-        entries.sort_unstable_by_key(|entry| entry.slot);
+        let mut entries: SmallVec<[_; 128]> = picks.chain(buildings).collect();
+        if !nearest.buildings.is_empty() {
+            entries.sort_unstable_by_key(|entry| entry.slot);
+        }
+        if let Some(hero) = hero {
+            entries.insert(entries.partition_point(|entry| entry.slot < hero.slot), hero);
+        }
         let mut new = entries.iter_mut().peekable();
         for old in &self.entries {
             while new.next_if(|entry| entry.slot < old.slot).is_some() {}
@@ -207,21 +213,24 @@ impl List {
                 None => update.write_unit(old.slot, old.is_known, false),
             }
         }
-        self.entries = entries;
+        entries[..].clone_into(&mut self.entries);
     }
 
     /// Writes updates until `out` has `room` bytes. If `must` is set, it writes at least one waiting update even if there
     /// is no room. Returns true if no update is still waiting and no unit is left out.
     pub fn write(&mut self, room: f64, must: bool, update: &mut ViewUpdate<impl Units>) -> bool {
-        let mut pending_count = 0;
-        self.entries.retain_mut(|entry| {
+        let (mut pending_count, mut has_any_left) = (0, false);
+        let (change, news, towers) = (update.change, update.writer.news, update.writer.towers);
+        // A review follows any change to the view itself, so a unit that has not changed is still in it.
+        let is_settled = |entry: &Entry| {
+            news.is_unchanged(entry.slot) & entry.is_known & (entry.ticks_waiting == 0)
+        };
+        for entry in self.entries.iter_mut().filter(|entry| !is_settled(entry)) {
             let slot = entry.slot;
-            // A review follows any change to the view itself, so a unit that has not changed is still in it.
-            if update.writer.news.is_unchanged(slot) && entry.is_known && entry.ticks_waiting == 0 {
-                return true;
-            } else if !update.change.knows(slot, update.writer.towers) {
+            if news.has_crossed(slot) && !change.knows(slot, towers) {
                 update.write_unit(slot, entry.is_known, false);
-                return false;
+                has_any_left = true;
+                continue;
             }
             let (moved, has_message) = update.writer.news.of(slot);
             if moved || has_message || !entry.is_known || entry.ticks_waiting > 0 {
@@ -239,8 +248,10 @@ impl List {
                         (entry.ticks_waiting.saturating_add(1), pending_count + 1);
                 }
             }
-            true
-        });
+        }
+        if has_any_left {
+            self.entries.retain(|entry| change.knows(entry.slot, towers));
+        }
         let is_out_of_room = if room.is_infinite() {
             !update.gate.has_room()
         } else {

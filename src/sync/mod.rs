@@ -56,7 +56,7 @@ pub(crate) trait Units: Sync {
     fn write_motion(&self, slot: UnitSlot, form: Form, out: &mut Vec<u8>);
     /// Writes what only one watcher may read of the units that it `knows`, now that it has had the rest of its news.
     fn write_private(&self, key: PlayerKey, knows: impl Fn(UnitSlot) -> bool, out: &mut Vec<u8>);
-    /// Says that the Enters of some units are about to be written.
+    /// Says that some units are about to be encoded.
     fn prefetch(&self, slots: &[UnitSlot]);
     fn position(&self, slot: UnitSlot) -> DVec2;
     /// Whether the unit's motion in this tick is a sudden one, such as a teleport or a knock-back.
@@ -124,6 +124,8 @@ pub(crate) struct Fanout {
     news: News,
     watchers: Table<PlayerKey, Option<Watcher>>,
     watcher_index: watcher_index::WatcherIndex,
+    /// How many watchers have each form.
+    form_counts: [usize; 2],
     /// For each unit: the watcher that has it as its `hero`, and the watchers that have pinned it.
     watcher_of: Table<UnitSlot, Option<(PlayerKey, Option<urgency::LastSeen>)>>,
     pinned_by: FxHashMap<UnitSlot, Vec<PlayerKey>>,
@@ -155,6 +157,7 @@ impl Fanout {
             news: News::default(),
             watchers: Table::default(),
             watcher_index: watcher_index::WatcherIndex::new(towers),
+            form_counts: [0; 2],
             watcher_of: Table::default(),
             pinned_by: FxHashMap::default(),
             separate: Vec::new(),
@@ -181,6 +184,7 @@ impl Fanout {
             waiting: HeldFrames::default(),
             is_separate: false,
         });
+        self.form_counts[form as usize] += 1;
         *self.watcher_of.entry(hero) = Some((key, None));
         self.separate(key);
     }
@@ -191,6 +195,7 @@ impl Fanout {
         self.bulk.reset(key);
         let Some(watcher) = self.watchers.entry(key).take() else { return };
         self.watcher_index.transfer(key, [watcher.tower, None], towers);
+        self.form_counts[watcher.form as usize] -= 1;
         self.watcher_of[watcher.hero] = None;
     }
 

@@ -34,7 +34,12 @@ impl Pick {
     #[inline]
     fn new(slot: UnitSlot, distance: f32, standing: Standing) -> Self {
         let head_start = (HYSTERESIS * distance).max(LEAST_HYSTERESIS);
-        let rank = (distance - head_start * f32::from(standing == Standing::Listed)).to_bits();
+        let rank = std::hint::select_unpredictable(
+            standing == Standing::Listed,
+            distance - head_start,
+            distance,
+        )
+        .to_bits();
         // This is the order of `f32::total_cmp`.
         let rank = rank ^ ((rank as i32 >> 31) as u32 | 1 << 31);
         Self { order: u64::from(rank) << 32 | u64::from(slot.0), distance }
@@ -66,7 +71,7 @@ pub(super) struct Nearest {
 }
 
 impl Nearest {
-    /// What the last query has chosen, in no order.
+    /// What the last query has chosen, in the order of the slots.
     pub fn picks(&self) -> &[Pick] {
         &self.picks[..self.count]
     }
@@ -85,9 +90,14 @@ impl Nearest {
         }
         // Most of a crowd is much further away than the units chosen last time, so first try a limited radius.
         let reach = 1.3 * query.reach + 2.0 * LEAST_HYSTERESIS;
-        self.gather(query, reach, positions, news);
-        if self.count <= query.count && reach.is_finite() {
-            self.gather(query, f32::INFINITY, positions, news);
+        // The last picks all had a rank within the old reach. If there are enough such units, the best are among those.
+        let attempts =
+            [(query.reach, reach), (f32::INFINITY, reach), (f32::INFINITY, f32::INFINITY)];
+        for limits in &attempts[if reach.is_finite() { 0 } else { 2 }..] {
+            self.gather(query, *limits, positions, news);
+            if self.count > query.count {
+                break;
+            }
         }
         for (slot, _) in standings {
             self.standings[slot] = Standing::Unlisted;
@@ -97,18 +107,23 @@ impl Nearest {
             self.picks[..self.count].select_nth_unstable_by_key(query.count, |pick| pick.order);
             self.count = query.count;
         }
+        self.picks[..self.count].sort_unstable_by_key(|pick| pick.slot());
         is_full
     }
 
+    /// Finds the units whose rank and distance are within two limits.
     fn gather(
         &mut self,
         query: &Query,
-        reach: f32,
+        (most_rank, reach): (f32, f32),
         positions: &Positions,
         news: &NewsWriter<impl Units>,
     ) {
         let Self { standings, picks, buildings, .. } = self;
         let (mut count, phases) = (0, query.change.phases[0]);
+        let most_order = Pick::new(UnitSlot(u32::MAX), most_rank, Standing::Unlisted).order;
+        let furthest =
+            (most_rank / (1.0 - HYSTERESIS)).max(most_rank + LEAST_HYSTERESIS).min(reach);
         buildings.clear();
         for tower in query.change.to.around().filter(|&it| !news.towers.members(it).is_empty()) {
             let tower = positions.of(tower, news);
@@ -116,13 +131,16 @@ impl Nearest {
                 (spot.phases & phases != 0) & (standings[spot.slot] != Standing::Ignored)
             };
             buildings.extend(tower.buildings.iter().filter(|it| counts(it)).map(|it| it.slot));
-            for row in tower.rows_near(query.from, reach) {
+            for row in tower.rows_near(query.from, furthest) {
                 picks.resize(picks.len().max(count + row.len()), Pick::default());
                 // Which units pass cannot be predicted, so this has no branch: one that fails is overwritten by the next.
                 for spot in row {
                     let squared = spot.at.distance_squared(query.from);
-                    picks[count] = Pick::new(spot.slot, squared.sqrt(), standings[spot.slot]);
-                    count += usize::from((squared <= reach * reach) & counts(spot));
+                    let pick = Pick::new(spot.slot, squared.sqrt(), standings[spot.slot]);
+                    picks[count] = pick;
+                    count += usize::from(
+                        (squared <= reach * reach) & (pick.order <= most_order) & counts(spot),
+                    );
                 }
             }
         }

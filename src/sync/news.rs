@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::encodings::Encodings;
 use super::scratch::Scratch;
@@ -35,6 +36,14 @@ pub(super) struct Change {
     pub tower: Tower,
 }
 
+/// The encoded updates of all the units that stayed in a tower, so that they can be copied in one piece.
+#[derive(Debug)]
+pub(super) struct NewsBlock {
+    pub bytes: Vec<u8>,
+    /// Where each unit's end.
+    pub ends: SmallVec<[u32; 4]>,
+}
+
 /// The changes in one tower.
 #[derive(Debug)]
 pub(super) struct TowerNews {
@@ -42,8 +51,8 @@ pub(super) struct TowerNews {
     /// Ranges in `changes`: the units that stayed in the tower, and those that entered or left it.
     stayed: Range<usize>,
     crossed: Range<usize>,
-    /// By form, the encoded updates of all the units that stayed.
-    pub blocks: [OnceLock<Vec<u8>>; 2],
+    /// By form.
+    pub blocks: [OnceLock<NewsBlock>; 2],
     /// The phases that all the units that stayed have in common.
     pub phases: u32,
 }
@@ -148,6 +157,12 @@ impl News {
         self.note(slot) == 0
     }
 
+    /// Whether a unit has changed its tower or its phases. Call it once the changes are grouped.
+    #[inline]
+    pub fn has_crossed(&self, slot: UnitSlot) -> bool {
+        self.note(slot) & HAS_CROSSED != 0
+    }
+
     pub fn is_echo(&self, slot: UnitSlot) -> bool {
         self.note(slot) & (IS_ECHO | HAS_MESSAGE) == IS_ECHO
     }
@@ -197,6 +212,10 @@ impl News {
 
     pub fn towers(&self) -> impl Iterator<Item = Tower> {
         self.grouped.towers.iter().map(|changed| changed.tower)
+    }
+
+    pub fn changed_towers(&self) -> &[TowerNews] {
+        &self.grouped.towers
     }
 
     pub fn changes(&self) -> &[Change] {

@@ -1,11 +1,14 @@
-//! Picks the events of a view out of a tick's news. Each is encoded once for each form, and only if some watcher needs it.
+//! Picks the events of a view out of a tick's news. Each is encoded once for each form, and only if some watcher can see it.
+
+use smallvec::SmallVec;
 
 use super::Units;
 use super::encodings::Part;
 use super::enters::EnterGate;
 use super::frame::Form;
-use super::news::{Change, News, Role, TowerNews, ViewChange};
+use super::news::{Change, News, NewsBlock, Role, TowerNews, ViewChange};
 use crate::aoi::{Block, Tower, Towers};
+use crate::prefetch::prefetch;
 use crate::table::UnitSlot;
 
 /// It only reads, so any number of threads can have one.
@@ -49,6 +52,7 @@ impl<U: Units> NewsWriter<'_, U> {
                 }
             }
             if saw != sees || change.phases[0] != change.phases[1] {
+                prefetch(towers.members(tower), |slot| (towers.tower(slot), self.units.id(slot)));
                 if sees && !saw {
                     self.units.prefetch(towers.members(tower));
                 }
@@ -58,7 +62,7 @@ impl<U: Units> NewsWriter<'_, U> {
                 }
             } else if let Some(changed) = changed {
                 if is_plain && changed.phases & change.phases[0] != 0 {
-                    out.extend_from_slice(self.block(changed));
+                    out.extend_from_slice(&self.block(changed).bytes);
                 } else {
                     for stayed in news.stayed(changed) {
                         write_unit(stayed.slot, out);
@@ -90,7 +94,10 @@ impl<U: Units> NewsWriter<'_, U> {
                 self.copy(slot, Part::Enter, out, |it| units.write_enter(slot, form, it))
             }
             (true, true) if moved || has_message => {
-                self.copy(slot, Part::News, out, |it| units.write_news(slot, moved, form, it));
+                self.copy(slot, Part::News, out, |bytes| match self.part_of_block(slot) {
+                    Some(part) => bytes.extend_from_slice(part),
+                    None => units.write_news(slot, moved, form, bytes),
+                });
             }
             _ => {}
         }
@@ -112,14 +119,35 @@ impl<U: Units> NewsWriter<'_, U> {
         out.extend_from_slice(self.news.encodings.get((slot, part, self.form), encode));
     }
 
-    /// The updates of all the units that stayed in a tower, so that they can be copied in one piece.
-    fn block<'a>(&self, changed: &'a TowerNews) -> &'a [u8] {
+    /// Encodes the blocks of some towers.
+    pub fn prepare(&self, changed: &[TowerNews]) {
+        let stayed = changed.iter().flat_map(|tower| self.news.stayed(tower));
+        let slots: SmallVec<[_; 64]> = stayed.map(|change| change.slot).take(64).collect();
+        self.units.prefetch(&slots);
+        for tower in changed {
+            self.block(tower);
+        }
+    }
+
+    fn block<'a>(&self, changed: &'a TowerNews) -> &'a NewsBlock {
         changed.blocks[self.form as usize].get_or_init(|| {
-            let mut block = Vec::new();
-            for stayed in self.news.stayed(changed) {
-                self.write_unit(stayed.slot, true, true, &mut block);
+            let stayed = self.news.stayed(changed);
+            let mut block =
+                NewsBlock { bytes: Vec::with_capacity(32 * stayed.len()), ends: SmallVec::new() };
+            for &Change { slot, .. } in stayed {
+                self.units.write_news(slot, self.news.has_moved(slot), self.form, &mut block.bytes);
+                block.ends.push(block.bytes.len() as u32);
             }
             block
         })
+    }
+
+    /// A unit's updates, if they are in its tower's block.
+    fn part_of_block(&self, slot: UnitSlot) -> Option<&[u8]> {
+        let changed = self.news.in_tower(self.towers.tower(slot)?, self.towers)?;
+        let index = self.news.stayed(changed).binary_search_by_key(&slot, |it| it.slot).ok()?;
+        let NewsBlock { bytes, ends } = self.block(changed);
+        let start = index.checked_sub(1).map_or(0, |before| ends[before]);
+        Some(&bytes[start as usize..ends[index] as usize])
     }
 }

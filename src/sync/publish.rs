@@ -3,6 +3,8 @@
 //! The frames are built on several threads. All that the watchers have in common is changed before or after that, on one
 //! thread and in a fixed order. So the result does not depend on the number of threads.
 
+use smallvec::SmallVec;
+
 use super::audience::Audience;
 use super::budget::Rate;
 use super::frame::Form;
@@ -20,6 +22,9 @@ const SHARD: usize = 128;
 /// The least work for a thread, counted in watchers that share their frames, and what one with frames of its own counts for.
 const WORK_A_THREAD: usize = 2000;
 const WORK_OF_OWN_FRAMES: usize = 16;
+/// The same for encoding the news: the least changes for a thread, and the towers that it takes at a time.
+const CHANGES_A_THREAD: usize = 150;
+const TOWERS_AT_ONCE: usize = 16;
 
 /// A tick's number, its time, and the normal time between two ticks.
 #[derive(Clone, Copy)]
@@ -56,10 +61,15 @@ impl<'a> Outgoing<'a> {
     }
 
     #[inline]
+    pub fn watcher(&self, index: usize) -> PlayerKey {
+        self.round.recipients[index].0
+    }
+
+    #[inline]
     pub fn get(&self, index: usize) -> Option<(PlayerKey, &'a [u8])> {
         let (key, shared) = self.round.recipients[index];
         let frames = match shared {
-            Some((tower, form)) => self.round.audience.built(tower, form, self.towers)?,
+            Some((tower, form)) => self.round.audience.frames(tower, form, self.towers)?,
             None => &self.watchers[key].as_ref()?.waiting.held,
         };
         Some((key, frames))
@@ -85,6 +95,7 @@ impl Fanout {
         self.find_newcomers(towers, units);
         self.teleported.clear();
         self.find_audience(tick.time_ms, towers);
+        self.build_shared_frames(tick, threads, towers, units);
         self.build_frames(tick, threads, towers, units);
         self.collect_frames(towers);
         self.release_held_frames(tick);
@@ -142,6 +153,35 @@ impl Fanout {
         }
     }
 
+    /// Encodes the news of each tower, and then the frames of each tower. Both go over the map in order, which the cache needs.
+    fn build_shared_frames(
+        &mut self,
+        tick: TickInfo,
+        threads: usize,
+        towers: &Towers,
+        units: &impl Units,
+    ) {
+        let forms = [Form::Plain, Form::Compact]
+            .into_iter()
+            .filter(|&it| self.form_counts[it as usize] > 0);
+        let writers: SmallVec<[_; 2]> =
+            forms.map(|form| NewsWriter { news: &self.news, towers, units, form }).collect();
+        let threads = parallel::threads_for(self.news.changes().len(), CHANGES_A_THREAD, threads);
+        let threads = &mut vec![(); threads];
+        parallel::for_each(
+            threads,
+            self.news.changed_towers().chunks(TOWERS_AT_ONCE),
+            |(), changed| {
+                for writer in &writers {
+                    writer.prepare(changed);
+                }
+            },
+        );
+        parallel::for_each(threads, self.round.audience.strips().iter_mut(), |(), strip| {
+            strip.build((tick, self.limits.max_visible), &self.watcher_index, &writers);
+        });
+    }
+
     fn build_frames(
         &mut self,
         tick: TickInfo,
@@ -154,8 +194,7 @@ impl Fanout {
         shards.clear();
         shards.resize(self.watchers.len().div_ceil(SHARD), false);
         let mut work = WORK_OF_OWN_FRAMES * self.separate.len();
-        let lists = audience.towers().map(|tower| self.watcher_index.list(tower, towers));
-        for keys in lists.chain([&self.separate[..]]) {
+        for keys in audience.watchers().map(|(_, keys)| keys).chain([&self.separate[..]]) {
             work += keys.len();
             for &key in keys {
                 (steps[key].progress, shards[key.0 as usize / SHARD]) = (Progress::Due, true);
@@ -200,8 +239,8 @@ impl Fanout {
             Delivery::Released => recipients.push((key, None)),
             Delivery::Shared(form) => recipients.push((key, Option::zip(tower, Some(form)))),
         };
-        for tower in audience.towers().rev() {
-            for &key in self.watcher_index.list(tower, towers) {
+        for (tower, keys) in audience.watchers().rev() {
+            for &key in keys {
                 match steps[key].progress {
                     Progress::Own => {}
                     Progress::CouldNotShare => self.separate.push(key),

@@ -124,9 +124,7 @@ fn the_bytes_and_the_events_do_not_depend_on_the_number_of_threads() {
                 let mut sent = Sent::default();
                 scene.set_write_quota((tick > 15).then_some(100));
                 scene.advance(50 * tick);
-                for (client, input) in inputs.iter().cloned() {
-                    scene.apply(client, input);
-                }
+                scene.apply_all(inputs.clone());
                 let outcomes: Vec<_> = commands.iter().map(|it| scene.execute(it)).collect();
                 scene.publish(&mut sent);
                 used_threads.extend(sent.threads);

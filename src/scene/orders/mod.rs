@@ -76,6 +76,10 @@ pub(super) struct Orders {
 }
 
 impl Orders {
+    pub fn forget_traffic(&mut self) {
+        self.crowd.forget_traffic();
+    }
+
     pub fn new(context: &SceneContext) -> Self {
         Self {
             units: Table::default(),

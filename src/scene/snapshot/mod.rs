@@ -58,6 +58,13 @@ impl Snapshot {
         Ok(Self { scene, basis: Some(basis) })
     }
 
+    /// Leaves out the notes by which walking units avoid each other. They can be most of a snapshot, and each unit writes its
+    /// own again within a second.
+    pub(crate) fn without_traffic(mut self) -> Self {
+        self.scene.orders.forget_traffic();
+        self
+    }
+
     /// Makes sure that no new unit gets an id up to `last_id`.
     pub(crate) fn skip_ids(&mut self, last_id: u32) {
         self.scene.units.set_last_id(last_id.max(self.scene.last_id()));

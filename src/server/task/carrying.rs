@@ -18,7 +18,7 @@ impl SceneTask {
         else {
             return false;
         };
-        if !saver.save_now(&self.scene).await {
+        if !saver.save_now(self.scene.snapshot().without_traffic()).await {
             return false;
         }
         let (directory, mut players) = (self.table.directory.clone(), Vec::new());

@@ -39,7 +39,7 @@ use crate::lock;
 use crate::net::QueuedInput;
 use crate::proto::control::Event;
 use crate::record::{Archive, LiveScene};
-use crate::scene::{SaveScope, StoredScene};
+use crate::scene::{PREFETCHED_INPUTS, SaveScope, StoredScene};
 use crate::store::{Backlog, Fence, Store};
 use batches::{Batches, Budget};
 use bulk_share::BulkShare;
@@ -56,8 +56,6 @@ use tick_timer::TickTimer;
 /// If at most this many inputs arrive while this task yields once, the connections are assumed to
 /// have caught up.
 const FEW_INPUTS: usize = 8;
-/// The memory that this many inputs need is loaded at once.
-const PREFETCHED_INPUTS: usize = 16;
 /// How long the last tick before a shutdown may spend on the commands that are waiting.
 const LAST_COMMANDS: Duration = Duration::from_secs(2);
 /// The most logins that a scene takes in a second. The rest wait for their turn.
@@ -200,7 +198,7 @@ impl SceneTask {
         self.save(true);
         let is_whole = self.ending.is_none() || self.is_being_carried();
         if let Some(saver) = self.snapshots.as_mut().filter(|it| it.is_periodic() && is_whole) {
-            saver.save_now(&self.scene).await;
+            saver.save_now(self.scene.snapshot()).await;
         }
     }
 

@@ -8,7 +8,7 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
 use crate::record::LiveScene;
-use crate::scene::Scene;
+use crate::scene::Snapshot;
 use crate::store::{Fence, SavedSnapshot, Store};
 
 pub(super) struct SnapshotSaver {
@@ -56,15 +56,15 @@ impl SnapshotSaver {
         if self.saving.as_ref().is_none_or(JoinHandle::is_finished) {
             self.due = Instant::now() + period;
             if scene.take_change() | !self.finish().await {
-                self.begin(scene);
+                self.begin(scene.snapshot());
             }
         }
     }
 
     /// Returns whether the snapshot has been saved.
-    pub async fn save_now(&mut self, scene: &Scene) -> bool {
+    pub async fn save_now(&mut self, snapshot: Snapshot) -> bool {
         self.finish().await;
-        self.begin(scene);
+        self.begin(snapshot);
         self.finish().await
     }
 
@@ -82,11 +82,11 @@ impl SnapshotSaver {
         is_saved
     }
 
-    fn begin(&mut self, scene: &Scene) {
+    fn begin(&mut self, snapshot: Snapshot) {
         let unix_ms = crate::unix_ms();
         let (store, fence, template) =
             (Arc::clone(&self.store), self.fence.clone(), self.template.clone());
-        let (snapshot, counters) = (scene.snapshot(), self.counters.clone());
+        let counters = self.counters.clone();
         self.saving = Some(tokio::spawn(async move {
             let saved = match tokio::task::spawn_blocking(move || snapshot.encode()).await {
                 Ok(bytes) => {

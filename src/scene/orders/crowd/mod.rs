@@ -17,6 +17,7 @@ mod traffic;
 use glam::{DVec2, IVec2};
 use serde::{Deserialize, Serialize};
 
+use crate::copy_on_write::CopyOnWrite;
 use crate::scene::movement::Movement;
 use crate::table::UnitSlot;
 pub(super) use places::{Gathering, GatheringKey, Places};
@@ -31,7 +32,7 @@ const MAX_RISE: f64 = 1.5;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Crowd {
     pub places: Places,
-    traffic: Traffic,
+    traffic: CopyOnWrite<Traffic>,
     /// The tick in which a unit last looked ahead, and how many strides and places were compared in it.
     compared: (u32, usize),
 }
@@ -41,6 +42,11 @@ impl Crowd {
     pub fn remove(&mut self, slot: UnitSlot) {
         self.places.release(slot);
         self.traffic.remove(slot);
+    }
+
+    /// Forgets where all units were going, until each next looks ahead.
+    pub fn forget_traffic(&mut self) {
+        self.traffic = CopyOnWrite::default();
     }
 
     /// Forgets where a unit was going.
