@@ -282,7 +282,9 @@ async fn a_scene_that_keeps_getting_stuck_loses_its_snapshot_and_then_waits_for_
         }
     });
     eventually(async || nodes_of_scenes(&a).await == ["a", "a"]).await;
-    crate::order(&a, "field", Command::new(spawn("wolf", 1.0))).await;
+    // A scene in which nothing moves takes no further snapshots.
+    let wander = Some(Wander { roam: 9.0, ..Wander::default() });
+    crate::order(&a, "field", Command::new(Spawn { wander, ..spawn("wolf", 1.0) })).await;
     let count = |name| crate::rig::metric(&a, name);
     let before = count("waystride_snapshots_total{outcome=\"done\"}");
     eventually(async || count("waystride_snapshots_total{outcome=\"done\"}") > before + 3.0).await;
