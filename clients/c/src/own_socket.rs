@@ -6,7 +6,7 @@ use waystride::client::{Action, Options, Session, Status};
 use waystride::prost::Message;
 use waystride::proto::client_frame::Request;
 use waystride::proto::scene_event::Kind;
-use waystride::proto::{CompactFrame, ClientFrame, MAX_SERVER_FRAME, ServerFrame};
+use waystride::proto::{ClientFrame, CompactFrame, MAX_SERVER_FRAME, ServerFrame};
 
 use crate::result::{Outcome, WaystrideResult};
 

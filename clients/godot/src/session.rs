@@ -87,7 +87,8 @@ impl WaystrideSession {
     fn handle_frame(&mut self) -> Variant {
         let frame = match self.codec.decode(&mut self.unread) {
             Ok(Some(bytes)) => {
-                let frame = CompactFrame::decode(Bytes::from(bytes)).map_err(|error| self.fail(error));
+                let frame =
+                    CompactFrame::decode(Bytes::from(bytes)).map_err(|error| self.fail(error));
                 frame.and_then(|frame| frame.expand().map_err(|error| self.fail(error)))
             }
             Ok(None) => Err(()),
