@@ -3,7 +3,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { create, toBinary } from "@bufbuild/protobuf";
-import { Correction_Reason, decodeFrame, Jump_Phase, SceneEventSchema, ServerFrameSchema } from "@waystride/client";
+import {
+  Correction_Reason,
+  decodeFrame,
+  Jump_Phase,
+  SceneEventSchema,
+  ServerFrameSchema,
+} from "@waystride/client";
 import { offMiddle, shows, TOWN } from "./rig.ts";
 import {
   browse,
