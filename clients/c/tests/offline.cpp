@@ -24,7 +24,8 @@ WaystrideClient* joining(WaystrideSocket socket) {
   EXPECT(contains(action.address, "nowhere"));
   OK(waystride_next_action(client, &action));
   EXPECT(action.kind == WAYSTRIDE_ACTION_KIND_SEND);
-  EXPECT(action.bytes.size == (socket == WAYSTRIDE_SOCKET_STREAM ? 8u : 4u));
+  // Two bytes each for the envelope, the version and `compact`. A stream adds four for the length.
+  EXPECT(action.bytes.size == (socket == WAYSTRIDE_SOCKET_STREAM ? 10u : 6u));
   NOTHING(waystride_next_action(client, &action));
   return client;
 }
