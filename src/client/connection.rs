@@ -11,7 +11,7 @@ use tokio::net::{TcpStream, ToSocketAddrs};
 use tokio::time::{Instant, Sleep, sleep, timeout, timeout_at};
 use tokio_stream::StreamExt;
 
-use super::framing::{Frames, read_frames};
+use super::framing::{Frames, decode_frame, read_frames};
 use super::session::TerrainCache;
 use super::{View, ViewError};
 use crate::proto::client_frame::Request;
@@ -228,7 +228,7 @@ impl Connection {
         };
         (self.last_received, self.ping_sent) = (Instant::now(), None);
         self.received_bytes += 4 + bytes.len() as u64;
-        let frame = proto::CompactFrame::decode(&bytes[..])?.expand()?;
+        let frame = decode_frame(&bytes[..])?;
         for event in &frame.events {
             match &event.kind {
                 Some(Kind::Welcome(welcome)) => self.welcome.clone_from(welcome),

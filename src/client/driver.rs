@@ -7,7 +7,6 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
-use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::{
@@ -16,7 +15,7 @@ use tokio::sync::mpsc::{
 };
 use tokio_stream::StreamExt;
 
-use super::framing::read_frames;
+use super::framing::{decode_frame, read_frames};
 use super::{Action, ConnectionError, Options, Session};
 use crate::proto::client_frame::Request;
 use crate::proto::scene_event::Kind;
@@ -179,7 +178,7 @@ async fn run_socket(
     let read = async {
         let mut frames = read_frames(reader);
         while let Some(bytes) = frames.next().await {
-            _ = reports.send(Ok(proto::CompactFrame::decode(bytes?)?.expand()?)).await;
+            _ = reports.send(Ok(decode_frame(bytes?)?)).await;
         }
         Ok(ConnectionError::Disconnected)
     };

@@ -1,5 +1,6 @@
 //! Frames on a stream of bytes. Each frame is preceded by its length.
 
+use bytes::Buf;
 use prost::Message;
 use tokio::io::AsyncRead;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
@@ -15,6 +16,11 @@ pub(super) fn read_frames<R: AsyncRead>(reader: R) -> Frames<R> {
     FramedRead::new(reader, codec)
 }
 
+/// Decodes one frame of either form, without its length.
+pub(super) fn decode_frame(bytes: impl Buf) -> Result<ServerFrame, ConnectionError> {
+    Ok(proto::CompactFrame::decode(bytes)?.expand()?)
+}
+
 /// Decodes and [expands](proto::CompactFrame::expand) a run of length-prefixed frames, such as a scene's output for one client.
 pub fn split_frames(
     mut bytes: &[u8],
@@ -25,10 +31,6 @@ pub fn split_frames(
             return (!all.is_empty()).then_some(Err(ConnectionError::Disconnected));
         };
         bytes = rest;
-        Some(
-            proto::CompactFrame::decode(frame)
-                .map_err(Into::into)
-                .and_then(|frame| Ok(frame.expand()?)),
-        )
+        Some(decode_frame(frame))
     })
 }
