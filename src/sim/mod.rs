@@ -155,7 +155,7 @@ pub fn on_all_cores<T: Send, E: Send>(
         results.collect::<Vec<_>>()
     };
     let results: BTreeMap<usize, Result<T, E>> = std::thread::scope(|scope| {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = crate::cores();
         let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
         let finish = |thread: std::thread::ScopedJoinHandle<_>| {
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
