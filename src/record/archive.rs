@@ -1,6 +1,6 @@
 //! The folder of recordings. One thread does all the writing, so no tick waits for it.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -305,11 +305,7 @@ impl ArchiveState {
                 format!("it is over record.max_bytes of {max_bytes}"),
             ));
         }
-        let mut options = OpenOptions::new();
-        // Only the owner may read the file, because it holds the players' resume tokens.
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.append(true).create_new(before == 0).open(&recording.path);
+        let file = crate::private_file().append(true).create_new(before == 0).open(&recording.path);
         file.and_then(|mut file| file.write_all(bytes)).map_err(failed)?;
         recording.bytes.store(after, Relaxed);
         // The last quarter is for the steps that come before the scene begins its next file.

@@ -77,11 +77,9 @@ fn folder_of(file: &Path) -> &Path {
 /// Copies a database to a new file beside `to`, which only its owner can read. This reads every row, so it fails for a
 /// damaged database.
 fn write_copy(from: &Path, to: &Path) -> Outcome<PathBuf> {
-    let (partial, mut options) = (beside(to, ".partial"), File::options());
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let partial = beside(to, ".partial");
     remove(&partial)?;
-    let file = options.write(true).create_new(true).open(&partial);
+    let file = crate::private_file().write(true).create_new(true).open(&partial);
     let file = file.map_err(|error| format!("{} cannot be written: {error}", to.display()))?;
     let copy = || -> Outcome<()> {
         let connection = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_ONLY)?;

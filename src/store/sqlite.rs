@@ -142,7 +142,11 @@ impl Sqlite {
     }
 
     fn connect(path: &Path, max_bytes: Option<u64>) -> Outcome<Connection> {
-        let version = if path.exists() { version(path)? } else { 0 };
+        if !path.exists() {
+            // SQLite gives its other files the permissions of this one.
+            crate::private_file().write(true).create(true).open(path)?;
+        }
+        let version = version(path)?;
         let mut connection = Connection::open(path)?;
         // With FULL, a commit has reached the disk when it returns. On macOS that takes `fullfsync` too.
         connection.execute_batch(

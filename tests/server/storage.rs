@@ -147,6 +147,19 @@ async fn a_file_is_one_servers_at_a_time() {
     );
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn only_its_owner_can_read_a_new_file() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let _server = start(STORE, folder.path());
+    for name in ["世界.db", "世界.db-wal"] {
+        let mode = folder.path().join(name).metadata().unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o600, "{name}");
+    }
+}
+
 async fn ten_thousand_things_are_stored_at_once(store: &str) {
     let folder = tempfile::tempdir().unwrap();
     let server = start(store, folder.path());
