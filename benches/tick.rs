@@ -112,23 +112,31 @@ impl Game {
     }
 }
 
-/// The two scenes take turns. It prints a line of JSON for each round, with mean times in milliseconds.
+/// Runs 100 ticks, and returns the mean of what [`Game::tick`] gives, in milliseconds.
+fn round(game: &mut Game) -> [f64; 2] {
+    let ticks: Vec<_> = (0..100).map(|_| game.tick()).collect();
+    let total = |part: usize| ticks.iter().map(|it| it[part]).sum::<Duration>();
+    [0, 1].map(|part| 1000.0 * total(part).as_secs_f64() / ticks.len() as f64)
+}
+
+/// The scenes take turns. It prints a line of JSON for each round, with mean times in milliseconds.
+///
+/// `twins_ms` shows what the machine allows. It is the tick of two scenes that share nothing, and run at once on one thread each.
 fn cores() {
-    const TICKS: u32 = 100;
-    let mut games = [1, 2].map(|threads| Game::new(50_000, spread(50_000), threads));
+    let mut games = [1, 2, 1, 1].map(|threads| Game::new(50_000, spread(50_000), threads));
     for _ in 0..5 {
-        let [[before_publish, one], [before_publish_on_two, two]] = games.each_mut().map(|game| {
-            let ticks: Vec<_> = (0..TICKS).map(|_| game.tick()).collect();
-            [0, 1].map(|part| {
-                (ticks.iter().map(|it| it[part]).sum::<Duration>() / TICKS).as_secs_f64() * 1000.0
-            })
+        let [one, two, twin, other_twin] = &mut games;
+        let [[before_publish, one], [before_publish_on_two, two]] = [one, two].map(round);
+        let twins = std::thread::scope(|scope| {
+            let other = scope.spawn(|| round(other_twin));
+            round(twin)[1].midpoint(other.join().unwrap()[1])
         });
         // Two threads halve the part of `publish` that they share. Any cost of sharing counts as not shared.
         let publish = [one - before_publish, two - before_publish_on_two];
         let serial = before_publish + (2.0 * publish[1] - publish[0]).clamp(0.0, publish[0]);
         println!(
             "{}",
-            serde_json::json!({ "one_ms": one, "two_ms": two, "requests_ms": before_publish, "serial_ms": serial })
+            serde_json::json!({ "one_ms": one, "two_ms": two, "twins_ms": twins, "requests_ms": before_publish, "serial_ms": serial })
         );
     }
     games.iter().for_each(Game::assert_in_step);

@@ -38,9 +38,7 @@ impl Scene {
         let players: SmallVec<[_; 16]> =
             clients.filter_map(|it| self.players.by_client(it)).collect();
         let heroes: SmallVec<[_; 16]> = players.iter().map(|&it| self.players.hero(it)).collect();
-        for &player in &players {
-            std::hint::black_box(self.sessions.token(player));
-        }
+        prefetch(&players, |player| self.sessions.token(player));
         self.world.prefetch(&heroes);
         self.controls.prefetch(&heroes);
         self.replication.prefetch(&heroes);

@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 use super::io::ClientId;
 use super::players::registry::Players;
 use crate::parallel;
+use crate::prefetch::prefetch;
 use crate::sync::Outgoing;
+use crate::table::PlayerKey;
 
 /// A thread takes this many clients at a time.
 const PART: usize = 32;
@@ -32,29 +34,24 @@ impl<'a> TickFrames<'a> {
     }
 
     #[inline]
-    fn get(&self, index: usize) -> Option<(ClientId, &'a [u8])> {
-        let (player, frames) = self.outgoing.get(index)?;
-        Some((self.players.client(player)?, frames))
+    fn get(&self, player: PlayerKey) -> Option<(ClientId, &'a [u8])> {
+        Some((self.players.client(player)?, self.outgoing.frames(player)?))
     }
 
     /// Each client with its frames, the most urgent first.
     pub fn iter(&self) -> impl Iterator<Item = (ClientId, &'a [u8])> {
-        (0..self.outgoing.count()).filter_map(|index| self.get(index))
+        self.outgoing.in_recorded_order().iter().filter_map(|&player| self.get(player))
     }
 
     /// Gives all the clients to `send`, a few at a time, on up to [`Settings::threads`](super::Settings::threads) threads. It
     /// returns when every call has returned.
     pub fn in_parallel(&self, send: impl Fn(&[(ClientId, &'a [u8])]) + Sync) {
-        let count = self.outgoing.count();
-        let threads = parallel::threads_for(count, CLIENTS_A_THREAD, self.threads);
-        parallel::for_each(&mut vec![(); threads], (0..count).step_by(PART), |(), first| {
-            let indices = first..count.min(first + PART);
-            // A short loop lets the processor load all their players at once.
-            for index in indices.clone() {
-                std::hint::black_box(self.players.client(self.outgoing.watcher(index)));
-            }
-            let part = indices.filter_map(|index| self.get(index));
-            send(&part.collect::<SmallVec<[_; PART]>>());
+        let players = self.outgoing.in_write_order();
+        let threads = parallel::threads_for(players.len(), CLIENTS_A_THREAD, self.threads);
+        parallel::for_each(&mut vec![(); threads], players.chunks(PART), |(), players| {
+            let part: SmallVec<[_; PART]> = players.iter().filter_map(|&it| self.get(it)).collect();
+            prefetch(&part, |(_, frames)| (frames.first().copied(), frames.last().copied()));
+            send(&part);
         });
     }
 }

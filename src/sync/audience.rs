@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use super::Units;
+use super::encodings::Encodings;
 use super::enters::{self, EnterGate};
 use super::frame::Form;
 use super::news::ViewChange;
-use super::news_writer::NewsWriter;
+use super::news_writer::TickNews;
 use super::publish::TickInfo;
 use super::watcher_index::WatcherIndex;
 use crate::aoi::{Tower, Towers, USUAL_PHASE};
+use crate::prefetch::prefetch;
 use crate::table::PlayerKey;
 
 /// The towers in a strip. They follow each other in a row of the map, so their frames are built from the same few blocks of news.
@@ -34,37 +36,31 @@ fn part<'a, T>(all: &'a [T], range: &Range<u32>) -> &'a [T] {
 }
 
 impl Strip {
-    /// `writers` has one for each form that any watcher of the scene has.
+    /// `forms` has each form that any watcher of the scene has.
     pub fn build(
         &mut self,
         (tick, max_visible): (TickInfo, Option<usize>),
         index: &WatcherIndex,
-        writers: &[NewsWriter<impl Units>],
+        (news, forms): (&TickNews<impl Units>, &[Form]),
+        encodings: &mut Encodings,
     ) {
-        let Some(NewsWriter { towers, .. }) = writers.first() else { return };
-        for &tower in &self.towers {
-            std::hint::black_box(index.list(tower, towers).first().copied());
-        }
+        let towers = news.towers;
+        prefetch(&self.towers, |tower| index.list(tower, towers).first().copied());
         for &tower in &self.towers {
             let start = self.watchers.len() as u32;
             self.watchers.extend_from_slice(index.list(tower, towers));
             self.watcher_ranges.push(start..self.watchers.len() as u32);
             let is_crowded = max_visible.is_some_and(|most| towers.population(tower) > most);
             let mut frames = [None, None];
-            for writer in writers.iter().filter(|_| !is_crowded) {
+            for &form in forms.iter().filter(|_| !is_crowded) {
                 let change = ViewChange { from: Some(tower), to: tower, phases: [USUAL_PHASE; 2] };
                 let mut gate = EnterGate::new(Default::default(), None, enters::FREE_BYTES);
                 self.events.clear();
-                writer.write(change, &[], &mut gate, &mut self.events);
+                news.writer(form, encodings).write(change, &[], &mut gate, &mut self.events);
                 if !gate.has_overflowed() {
                     let start = self.bytes.len() as u32;
-                    writer.form.write_frames(
-                        tick.number,
-                        tick.time_ms,
-                        &self.events,
-                        &mut self.bytes,
-                    );
-                    frames[writer.form as usize] = Some(start..self.bytes.len() as u32);
+                    form.write_frames(tick.number, tick.time_ms, &self.events, &mut self.bytes);
+                    frames[form as usize] = Some(start..self.bytes.len() as u32);
                 }
             }
             self.frames.push(frames);
@@ -116,12 +112,10 @@ impl Audience {
         &mut self.strips[..count]
     }
 
-    /// Each tower with its watchers, in the order of the towers' indices. Call it once the strips are built.
-    pub fn watchers(&self) -> impl DoubleEndedIterator<Item = (Tower, &[PlayerKey])> {
-        self.strips[..self.strip_count()].iter().flat_map(|strip| {
-            let watchers = strip.watcher_ranges.iter().map(|range| part(&strip.watchers, range));
-            strip.towers.iter().copied().zip(watchers)
-        })
+    /// Each tower's watchers, in the order of the towers' indices. Call it once the strips are built.
+    pub fn watchers(&self) -> impl DoubleEndedIterator<Item = &[PlayerKey]> {
+        let strips = self.strips[..self.strip_count()].iter();
+        strips.flat_map(|strip| strip.watcher_ranges.iter().map(|it| part(&strip.watchers, it)))
     }
 
     /// The frames of one of its towers, if its watchers can share them.

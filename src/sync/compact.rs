@@ -91,25 +91,25 @@ fn take_record(motion: &mut UnitMotion, time_ms: u64) -> SmallVec<[u32; 16]> {
 
 /// Appends a frame's `events` and its `records`. They are longer than the `encoded` by 4 bytes at most.
 pub(super) fn write_body(encoded: &[u8], out: &mut Vec<u8>) {
-    let mut has_records = false;
+    // Each record, with its speed and the number of whole events just before it.
+    let (mut records, mut events) = (SmallVec::<[_; 32]>::new(), 0);
     for (fragment, event) in elements(encoded) {
-        has_records |= fragment.is_some();
+        match fragment {
+            Some((speed, record)) => records.push((record, speed, std::mem::take(&mut events))),
+            None => events += 1,
+        }
         if !event.is_empty() {
             out.extend_from_slice(event);
         }
     }
-    if !has_records {
+    if records.is_empty() {
         return;
     }
     out.extend([FRAME_RECORDS, 0]);
-    let (start, mut events, mut last_speed) = (out.len(), 0, 0);
-    for (fragment, _) in elements(encoded) {
-        let Some((speed, record)) = fragment else {
-            events += 1;
-            continue;
-        };
+    let (start, mut last_speed) = (out.len(), 0);
+    for &(record, speed, events) in &records {
         if events > 0 {
-            put_number(std::mem::take(&mut events) << COUNT_SHIFT, out);
+            put_number(events << COUNT_SHIFT, out);
         }
         let head = out.len();
         out.extend_from_slice(record);
@@ -121,9 +121,14 @@ pub(super) fn write_body(encoded: &[u8], out: &mut Vec<u8>) {
     // One byte was left for the length. If that has more, they go after it.
     let end = out.len();
     put_number(end - start, out);
-    out[start - 1] = out.remove(end);
-    let more = out.len() - end;
-    out[start..].rotate_right(more);
+    out[start - 1] = out[end];
+    if out.len() == end + 1 {
+        out.truncate(end);
+    } else {
+        out.remove(end);
+        let more = out.len() - end;
+        out[start..].rotate_right(more);
+    }
 }
 
 /// Each element's speed and record, if it is a fragment, and its event, which may be empty.

@@ -1,12 +1,16 @@
-//! The encoded events of each unit in one tick. The first thread that needs one encodes it, and the others copy that.
+//! The events that one thread has encoded in this tick. Each is encoded for the first watcher that needs it, and copied for the others.
 
-use std::sync::{Mutex, OnceLock};
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use super::frame::Form;
-use crate::table::{Table, UnitSlot};
+use crate::table::UnitSlot;
 
-/// Room for a usual motion or Enter.
-const USUAL_BYTES: usize = 64;
+/// The memory that is kept from one tick to the next. A mass join needs more, but only for a moment.
+const KEPT_BYTES: usize = 1 << 20;
+const KEPT_PARTS: usize = 16 << 10;
 
 #[derive(Clone, Copy)]
 pub(super) enum Part {
@@ -17,40 +21,39 @@ pub(super) enum Part {
     Rest,
 }
 
-/// By part and by form.
-type OfUnit = [[OnceLock<Vec<u8>>; 2]; 3];
-
+/// Threads do not share these. Encoding a unit once on each is quicker than waiting for another thread's memory.
 #[derive(Debug, Default)]
 pub(super) struct Encodings {
-    units: Table<UnitSlot, OnceLock<Box<OfUnit>>>,
-    used: Mutex<Vec<UnitSlot>>,
+    ranges: FxHashMap<(UnitSlot, u8), Range<usize>>,
+    bytes: Vec<u8>,
 }
 
 impl Encodings {
-    pub fn make_room(&mut self, slots: usize) {
-        self.units.grow(slots);
-    }
-
+    /// Appends a part of a unit to `out`. If this is its first use, `encode` must append it to the buffer that it is given.
     #[inline]
-    pub fn get(
-        &self,
+    pub fn copy(
+        &mut self,
         (slot, part, form): (UnitSlot, Part, Form),
+        out: &mut Vec<u8>,
         encode: impl FnOnce(&mut Vec<u8>),
-    ) -> &[u8] {
-        let unit = self.units[slot].get_or_init(|| {
-            crate::lock(&self.used).push(slot);
-            Box::default()
-        });
-        unit[part as usize][form as usize].get_or_init(|| {
-            let mut bytes = Vec::with_capacity(USUAL_BYTES);
-            encode(&mut bytes);
-            bytes
-        })
+    ) {
+        let Self { ranges, bytes } = self;
+        let range = match ranges.entry((slot, 2 * part as u8 + form as u8)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let start = bytes.len();
+                encode(bytes);
+                new.insert(start..bytes.len())
+            }
+        };
+        out.extend_from_slice(&bytes[range.clone()]);
     }
 
     pub fn clear(&mut self) {
-        for slot in crate::lock(&self.used).drain(..) {
-            self.units[slot].take();
-        }
+        let Self { ranges, bytes } = self;
+        ranges.clear();
+        ranges.shrink_to(KEPT_PARTS);
+        bytes.clear();
+        bytes.shrink_to(KEPT_BYTES);
     }
 }

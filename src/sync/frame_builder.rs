@@ -6,12 +6,12 @@ use smallvec::SmallVec;
 use super::audience::Audience;
 use super::budget::Rate;
 use super::bulk::Bulk;
+use super::encodings::Encodings;
 use super::enters::{self, EnterGate};
-use super::frame::Form;
 use super::list::ViewUpdate;
 use super::nearest::Nearest;
-use super::news::{News, ViewChange};
-use super::news_writer::NewsWriter;
+use super::news::ViewChange;
+use super::news_writer::TickNews;
 use super::pacing::Delivery;
 use super::pins::PinKind;
 use super::positions::Positions;
@@ -46,6 +46,7 @@ pub(super) struct Step {
 #[derive(Debug, Default)]
 #[repr(align(128))]
 pub(super) struct Worker {
+    pub encodings: Encodings,
     events: Vec<u8>,
     nearest: Nearest,
     /// What its present shard has left of the allowance for bulk data, and what all its shards have spent.
@@ -66,13 +67,11 @@ pub(super) struct FrameBuilder<'a, U> {
     pub watcher_of: &'a Table<UnitSlot, Option<(PlayerKey, Option<LastSeen>)>>,
     pub newcomers: &'a [(DVec2, u32)],
     pub positions: &'a Positions,
-    pub news: &'a News,
+    pub news: &'a TickNews<'a, U>,
     pub audience: &'a Audience,
-    pub towers: &'a Towers,
-    pub units: &'a U,
 }
 
-impl<'a, U: Units> FrameBuilder<'a, U> {
+impl<U: Units> FrameBuilder<'_, U> {
     /// Builds the frames of a shard: some watchers whose keys follow each other.
     pub fn build(
         &self,
@@ -93,15 +92,12 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
             let progress =
                 if watcher.is_separate { Progress::Own } else { Progress::CouldNotShare };
             watcher.is_separate = true;
-            if let Some(to) = watcher.camera.map(|it| it.0).or(self.towers.tower(watcher.hero)) {
+            if let Some(to) = watcher.camera.map(|it| it.0).or(self.news.towers.tower(watcher.hero))
+            {
                 *step = Step { progress, delivery: self.build_own(key, watcher, to, worker) };
             }
         }
         worker.spent += self.leftover - worker.leftover;
-    }
-
-    fn writer(&self, form: Form) -> NewsWriter<'a, U> {
-        NewsWriter { news: self.news, towers: self.towers, units: self.units, form }
     }
 
     /// Whether a watcher's frames are to wait, once `more` bytes have been added to them.
@@ -110,7 +106,7 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
         let (time_ms, last_seen) = (self.tick.time_ms, || self.watcher_of[watcher.hero]?.1);
         self.alerts.is_some_and(|alerts| {
             watcher.waiting.can_wait(more, time_ms)
-                && !alerts.concern(watcher, last_seen, time_ms, &self.writer(watcher.form))
+                && !alerts.concern(watcher, last_seen, time_ms, self.news)
         })
     }
 
@@ -122,7 +118,7 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
             return None;
         }
         let (tower, form) = (watcher.tower?, watcher.form);
-        let frames = self.audience.frames(tower, form, self.towers)?;
+        let frames = self.audience.frames(tower, form, self.news.towers)?;
         if frames.len() as f64 > watcher.budget.bytes(self.rate) {
             return None;
         }
@@ -133,7 +129,7 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
         let (waits, was_empty) =
             (self.waits(watcher, frames.len()), watcher.waiting.held.is_empty());
         if was_empty && !waits {
-            return Some(Delivery::Shared(form));
+            return Some(Delivery::Shared);
         }
         watcher.waiting.held.extend_from_slice(frames);
         Some(watcher.waiting.settle(was_empty, waits, self.tick.time_ms))
@@ -147,7 +143,7 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
         to: Tower,
         worker: &mut Worker,
     ) -> Delivery {
-        let Self { tick, rate, towers, .. } = *self;
+        let (tick, rate, towers) = (self.tick, self.rate, self.news.towers);
         let change = ViewChange { from: watcher.tower.replace(to), to, phases: watcher.phases };
         (watcher.phases[1], watcher.is_separate) = (watcher.phases[0], false);
 
@@ -170,14 +166,14 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
             gate: EnterGate::new(withheld, Some(watcher.hero), enter_room),
             change,
             hero: watcher.hero,
-            writer: self.writer(watcher.form),
+            writer: self.news.writer(watcher.form, &mut worker.encodings),
             positions: self.positions,
             out: &mut worker.events,
         };
         let lacks_enters =
             self.write_view(key, watcher, enter_room, &mut worker.nearest, &mut update);
         let ViewUpdate { out, mut gate, .. } = update;
-        self.units.write_private(key, |slot| watcher.knows(slot, change, towers, &gate), out);
+        self.news.units.write_private(key, |slot| watcher.knows(slot, change, towers, &gate), out);
         worker.leftover += granted as i64;
         if granted > 0 || gate.spent > enters::FREE_BYTES {
             worker.leftover -= gate.cost() as i64;
@@ -210,8 +206,9 @@ impl<'a, U: Units> FrameBuilder<'a, U> {
     ) -> bool {
         let (start, to) = (update.out.len(), update.change.to);
         let room = start as f64 + watcher.budget.bytes(self.rate);
-        let (most, population) =
-            self.max_visible.map_or((usize::MAX, 0), |most| (most, self.towers.population(to)));
+        let (most, population) = self
+            .max_visible
+            .map_or((usize::MAX, 0), |most| (most, self.news.towers.population(to)));
         if watcher.list.is_none()
             && population <= most
             && watcher.write_derived(room, enter_room, update)

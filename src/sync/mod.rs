@@ -6,6 +6,7 @@
 //! sent exactly the same bytes.
 
 mod audience;
+mod blocks;
 mod budget;
 pub(crate) mod bulk;
 mod compact;
@@ -17,6 +18,7 @@ mod list;
 mod nearest;
 mod news;
 mod news_writer;
+mod outgoing;
 mod pacing;
 mod pins;
 mod positions;
@@ -38,11 +40,12 @@ use bulk::Bulk;
 use enters::Withheld;
 use frame::Form;
 use news::News;
+pub(crate) use outgoing::Outgoing;
 pub use pacing::Pacing;
 use pacing::{HeldFrames, Pacer};
 use pins::Pin;
 pub(crate) use pins::PinKind;
-pub(crate) use publish::{Outgoing, TickInfo};
+pub(crate) use publish::TickInfo;
 use scratch::Scratch;
 use spectators::Spectators;
 

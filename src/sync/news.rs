@@ -1,12 +1,9 @@
 //! One tick's changes, grouped by tower.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
-use super::encodings::Encodings;
 use super::scratch::Scratch;
 use crate::aoi::{Tower, Towers};
 use crate::table::{Table, UnitSlot};
@@ -36,23 +33,15 @@ pub(super) struct Change {
     pub tower: Tower,
 }
 
-/// The encoded updates of all the units that stayed in a tower, so that they can be copied in one piece.
-#[derive(Debug)]
-pub(super) struct NewsBlock {
-    pub bytes: Vec<u8>,
-    /// Where each unit's end.
-    pub ends: SmallVec<[u32; 4]>,
-}
-
 /// The changes in one tower.
 #[derive(Debug)]
 pub(super) struct TowerNews {
     tower: Tower,
+    /// Its index among the towers that have changes.
+    pub place: usize,
     /// Ranges in `changes`: the units that stayed in the tower, and those that entered or left it.
-    stayed: Range<usize>,
+    pub stayed: Range<usize>,
     crossed: Range<usize>,
-    /// By form.
-    pub blocks: [OnceLock<NewsBlock>; 2],
     /// The phases that all the units that stayed have in common.
     pub phases: u32,
 }
@@ -105,8 +94,6 @@ pub(super) struct News {
     noted: Vec<UnitSlot>,
     #[serde(skip)]
     grouped: Scratch<Grouped>,
-    #[serde(skip)]
-    pub encodings: Scratch<Encodings>,
 }
 
 impl News {
@@ -175,7 +162,6 @@ impl News {
     /// Groups the changes by tower. Call it after all of the tick's moves. Motions in a tower that nobody was watching
     /// are left out, because a watcher that starts to see a tower gets an Enter for every unit in it.
     pub fn group_by_tower(&mut self, towers: &Towers, is_watched: impl Fn(Tower) -> bool) {
-        self.encodings.make_room(towers.slot_count());
         let Grouped { changes, towers: changed_towers, index_of } = &mut *self.grouped;
         index_of.resize(towers.count(), 0);
         let mut add = |tower: Option<Tower>, role, slot| {
@@ -200,9 +186,9 @@ impl News {
             let (middle, end) = (start + stayed.len(), start + changes.len());
             changed_towers.push(TowerNews {
                 tower: changes[0].tower,
+                place: changed_towers.len(),
                 stayed: start..middle,
                 crossed: middle..end,
-                blocks: Default::default(),
                 phases: stayed.iter().fold(u32::MAX, |all, it| all & towers.phases(it.slot)[0]),
             });
             index_of[changes[0].tower_index as usize] = changed_towers.len() as u32;
@@ -268,6 +254,5 @@ impl News {
             index_of[towers.index(changed.tower)] = 0;
         }
         changes.clear();
-        self.encodings.clear();
     }
 }

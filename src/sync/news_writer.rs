@@ -1,22 +1,40 @@
-//! Picks the events of a view out of a tick's news. Each is encoded once for each form, and only if some watcher can see it.
+//! Picks the events of a view out of a tick's news. Only what some watcher can see is encoded.
 
-use smallvec::SmallVec;
+use std::cell::RefCell;
 
 use super::Units;
-use super::encodings::Part;
+use super::blocks::Blocks;
+use super::encodings::{Encodings, Part};
 use super::enters::EnterGate;
 use super::frame::Form;
-use super::news::{Change, News, NewsBlock, Role, TowerNews, ViewChange};
+use super::news::{Change, News, Role, ViewChange};
 use crate::aoi::{Block, Tower, Towers};
 use crate::prefetch::prefetch;
 use crate::table::UnitSlot;
 
-/// It only reads, so any number of threads can have one.
+/// What a tick has to tell. It is only read, so all threads share it.
+pub(super) struct TickNews<'a, U> {
+    pub news: &'a News,
+    pub blocks: &'a Blocks,
+    pub towers: &'a Towers,
+    pub units: &'a U,
+}
+
+impl<U> TickNews<'_, U> {
+    pub fn writer<'a>(&'a self, form: Form, encodings: &'a mut Encodings) -> NewsWriter<'a, U> {
+        let Self { news, blocks, towers, units } = *self;
+        NewsWriter { news, blocks, towers, units, form, encodings: RefCell::new(encodings) }
+    }
+}
+
+/// Writes the news in one form, on one thread.
 pub(super) struct NewsWriter<'a, U> {
     pub news: &'a News,
     pub towers: &'a Towers,
     pub units: &'a U,
     pub form: Form,
+    blocks: &'a Blocks,
+    encodings: RefCell<&'a mut Encodings>,
 }
 
 impl<U: Units> NewsWriter<'_, U> {
@@ -61,8 +79,12 @@ impl<U: Units> NewsWriter<'_, U> {
                     write_unit(slot, out);
                 }
             } else if let Some(changed) = changed {
-                if is_plain && changed.phases & change.phases[0] != 0 {
-                    out.extend_from_slice(&self.block(changed).bytes);
+                if is_plain
+                    && changed.phases & change.phases[0] != 0
+                    && let Some(block) =
+                        self.blocks.bytes(changed, changed.stayed.clone(), self.form)
+                {
+                    out.extend_from_slice(block);
                 } else {
                     for stayed in news.stayed(changed) {
                         write_unit(stayed.slot, out);
@@ -116,38 +138,14 @@ impl<U: Units> NewsWriter<'_, U> {
         out: &mut Vec<u8>,
         encode: impl FnOnce(&mut Vec<u8>),
     ) {
-        out.extend_from_slice(self.news.encodings.get((slot, part, self.form), encode));
-    }
-
-    /// Encodes the blocks of some towers.
-    pub fn prepare(&self, changed: &[TowerNews]) {
-        let stayed = changed.iter().flat_map(|tower| self.news.stayed(tower));
-        let slots: SmallVec<[_; 64]> = stayed.map(|change| change.slot).take(64).collect();
-        self.units.prefetch(&slots);
-        for tower in changed {
-            self.block(tower);
-        }
-    }
-
-    fn block<'a>(&self, changed: &'a TowerNews) -> &'a NewsBlock {
-        changed.blocks[self.form as usize].get_or_init(|| {
-            let stayed = self.news.stayed(changed);
-            let mut block =
-                NewsBlock { bytes: Vec::with_capacity(32 * stayed.len()), ends: SmallVec::new() };
-            for &Change { slot, .. } in stayed {
-                self.units.write_news(slot, self.news.has_moved(slot), self.form, &mut block.bytes);
-                block.ends.push(block.bytes.len() as u32);
-            }
-            block
-        })
+        self.encodings.borrow_mut().copy((slot, part, self.form), out, encode);
     }
 
     /// A unit's updates, if they are in its tower's block.
     fn part_of_block(&self, slot: UnitSlot) -> Option<&[u8]> {
         let changed = self.news.in_tower(self.towers.tower(slot)?, self.towers)?;
         let index = self.news.stayed(changed).binary_search_by_key(&slot, |it| it.slot).ok()?;
-        let NewsBlock { bytes, ends } = self.block(changed);
-        let start = index.checked_sub(1).map_or(0, |before| ends[before]);
-        Some(&bytes[start as usize..ends[index] as usize])
+        let change = changed.stayed.start + index;
+        self.blocks.bytes(changed, change..change + 1, self.form)
     }
 }

@@ -6,7 +6,6 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::Form;
 use crate::table::PlayerKey;
 
 /// Frames are not held beyond this many bytes, because that is already enough for an efficient write.
@@ -36,7 +35,7 @@ pub(super) struct HeldFrames {
     pub urgent_ms: u64,
     /// Set while the frames are on their way out, at the end of a tick.
     #[serde(skip)]
-    is_released: bool,
+    pub is_released: bool,
 }
 
 /// What becomes of a watcher's frames in one tick.
@@ -49,8 +48,14 @@ pub(super) enum Delivery {
     Held,
     /// It is sent all that is in its [`HeldFrames`].
     Released,
-    /// It is sent its tower's frames, in this form, and nothing was waiting.
-    Shared(Form),
+    /// It is sent its tower's frames, and nothing was waiting.
+    Shared,
+}
+
+impl Delivery {
+    pub fn is_sent(self) -> bool {
+        matches!(self, Self::Released | Self::Shared)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,13 +6,16 @@
 use smallvec::SmallVec;
 
 use super::audience::Audience;
+use super::blocks::Blocks;
 use super::budget::Rate;
+use super::encodings::Encodings;
 use super::frame::Form;
 use super::frame_builder::{FrameBuilder, Progress, Step, Worker};
-use super::news_writer::NewsWriter;
+use super::news_writer::TickNews;
+use super::outgoing::{Outgoing, Recipients};
 use super::pacing::Delivery;
 use super::pins::PinKind;
-use super::{Fanout, Units, Watcher};
+use super::{Fanout, Units};
 use crate::aoi::{Tower, Towers};
 use crate::parallel;
 use crate::table::{PlayerKey, Table, UnitSlot};
@@ -22,9 +25,8 @@ const SHARD: usize = 128;
 /// The least work for a thread, counted in watchers that share their frames, and what one with frames of its own counts for.
 const WORK_A_THREAD: usize = 2000;
 const WORK_OF_OWN_FRAMES: usize = 16;
-/// The same for encoding the news: the least changes for a thread, and the towers that it takes at a time.
+/// The same for encoding the news: the least changes for a thread.
 const CHANGES_A_THREAD: usize = 150;
-const TOWERS_AT_ONCE: usize = 16;
 
 /// A tick's number, its time, and the normal time between two ticks.
 #[derive(Clone, Copy)]
@@ -34,46 +36,21 @@ pub(crate) struct TickInfo {
     pub period_ms: u64,
 }
 
-/// A watcher that is sent something: its tower's frames, or else those that it holds.
-type Recipient = (PlayerKey, Option<(Tower, Form)>);
-
 /// What is needed while the frames of one tick are built.
 #[derive(Debug, Default)]
 pub(super) struct Round {
+    blocks: Blocks,
     audience: Audience,
     steps: Table<PlayerKey, Step>,
     /// By shard, whether any of its watchers is due.
     shards: Vec<bool>,
     workers: Vec<Worker>,
-    recipients: Vec<Recipient>,
+    recipients: Recipients,
 }
 
-/// The length-prefixed frames of one tick, the most urgent first. A watcher is in it once at most.
-pub(crate) struct Outgoing<'a> {
-    round: &'a Round,
-    watchers: &'a Table<PlayerKey, Option<Watcher>>,
-    towers: &'a Towers,
-}
-
-impl<'a> Outgoing<'a> {
-    pub fn count(&self) -> usize {
-        self.round.recipients.len()
-    }
-
-    #[inline]
-    pub fn watcher(&self, index: usize) -> PlayerKey {
-        self.round.recipients[index].0
-    }
-
-    #[inline]
-    pub fn get(&self, index: usize) -> Option<(PlayerKey, &'a [u8])> {
-        let (key, shared) = self.round.recipients[index];
-        let frames = match shared {
-            Some((tower, form)) => self.round.audience.frames(tower, form, self.towers)?,
-            None => &self.watchers[key].as_ref()?.waiting.held,
-        };
-        Some((key, frames))
-    }
+fn first_workers(workers: &mut Vec<Worker>, count: usize) -> &mut [Worker] {
+    workers.resize_with(workers.len().max(count), Worker::default);
+    &mut workers[..count]
 }
 
 impl Fanout {
@@ -99,16 +76,18 @@ impl Fanout {
         self.build_frames(tick, threads, towers, units);
         self.collect_frames(towers);
         self.release_held_frames(tick);
-        send(Outgoing { round: &self.round, watchers: &self.watchers, towers });
+        let Round { blocks, audience, workers, recipients, .. } = &mut *self.round;
+        recipients.sort_overdue();
+        send(Outgoing { recipients, audience, watchers: &self.watchers, towers });
 
-        for (key, shared) in self.round.recipients.drain(..) {
-            if shared.is_none()
-                && let Some(watcher) = &mut self.watchers[key]
-            {
+        for key in recipients.finish() {
+            if let Some(watcher) = &mut self.watchers[key] {
                 self.pacer.finish(&mut watcher.waiting);
             }
         }
-        self.spectators.publish(&NewsWriter { news: &self.news, towers, units, form: Form::Plain });
+        let news = TickNews { news: &self.news, blocks, towers, units };
+        self.spectators.publish(&news.writer(Form::Plain, &mut Encodings::default()));
+        workers.iter_mut().for_each(|worker| worker.encodings.clear());
         self.round.audience.clear(towers);
         self.positions.clear();
         self.alerts.clear(towers);
@@ -161,24 +140,19 @@ impl Fanout {
         towers: &Towers,
         units: &impl Units,
     ) {
-        let forms = [Form::Plain, Form::Compact]
-            .into_iter()
-            .filter(|&it| self.form_counts[it as usize] > 0);
-        let writers: SmallVec<[_; 2]> =
-            forms.map(|form| NewsWriter { news: &self.news, towers, units, form }).collect();
+        let has_watchers = |form: &Form| self.form_counts[*form as usize] > 0;
+        let forms: SmallVec<[_; 2]> =
+            [Form::Plain, Form::Compact].into_iter().filter(has_watchers).collect();
+        let Round { blocks, audience, workers, .. } = &mut *self.round;
         let threads = parallel::threads_for(self.news.changes().len(), CHANGES_A_THREAD, threads);
-        let threads = &mut vec![(); threads];
-        parallel::for_each(
-            threads,
-            self.news.changed_towers().chunks(TOWERS_AT_ONCE),
-            |(), changed| {
-                for writer in &writers {
-                    writer.prepare(changed);
-                }
-            },
-        );
-        parallel::for_each(threads, self.round.audience.strips().iter_mut(), |(), strip| {
-            strip.build((tick, self.limits.max_visible), &self.watcher_index, &writers);
+        let workers = first_workers(workers, threads);
+        parallel::for_each(workers, blocks.batches(&self.news), |_, (batch, changed)| {
+            batch.encode(changed, &forms, &self.news, units);
+        });
+        let news = TickNews { news: &self.news, blocks, towers, units };
+        parallel::for_each(workers, audience.strips().iter_mut(), |worker, strip| {
+            let (limits, index) = ((tick, self.limits.max_visible), &self.watcher_index);
+            strip.build(limits, index, (&news, &forms), &mut worker.encodings);
         });
     }
 
@@ -189,19 +163,19 @@ impl Fanout {
         towers: &Towers,
         units: &impl Units,
     ) {
-        let Round { audience, steps, shards, workers, .. } = &mut *self.round;
+        let Round { blocks, audience, steps, shards, workers, .. } = &mut *self.round;
         steps.grow(self.watchers.len());
         shards.clear();
         shards.resize(self.watchers.len().div_ceil(SHARD), false);
         let mut work = WORK_OF_OWN_FRAMES * self.separate.len();
-        for keys in audience.watchers().map(|(_, keys)| keys).chain([&self.separate[..]]) {
+        for keys in audience.watchers().chain([&self.separate[..]]) {
             work += keys.len();
             for &key in keys {
                 (steps[key].progress, shards[key.0 as usize / SHARD]) = (Progress::Due, true);
             }
         }
         let threads = parallel::threads_for(work, WORK_A_THREAD, threads);
-        workers.resize_with(workers.len().max(threads), Worker::default);
+        let workers = first_workers(workers, threads);
         let builder = FrameBuilder {
             tick,
             rate: self.limits.byte_budget.map(|bytes| Rate {
@@ -215,14 +189,12 @@ impl Fanout {
             watcher_of: &self.watcher_of,
             newcomers: &self.newcomers,
             positions: &self.positions,
-            news: &self.news,
+            news: &TickNews { news: &self.news, blocks, towers, units },
             audience,
-            towers,
-            units,
         };
         let all = self.watchers.chunks_mut(SHARD).zip(steps.chunks_mut(SHARD)).enumerate();
         let due = all.filter(|&(index, _)| shards[index]);
-        parallel::for_each(&mut workers[..threads], due, |worker, (index, (watchers, steps))| {
+        parallel::for_each(workers, due, |worker, (index, (watchers, steps))| {
             builder.build(PlayerKey((index * SHARD) as u32), watchers, steps, worker);
         });
         self.bulk.spend_leftover(workers.iter_mut().map(|it| std::mem::take(&mut it.spent)).sum());
@@ -232,19 +204,23 @@ impl Fanout {
     ///
     /// A recording has a hash of each tick's output in this order, so another order would not replay as the same.
     fn collect_frames(&mut self, towers: &Towers) {
-        let Round { audience, steps, recipients, .. } = &mut *self.round;
-        let mut deliver = |key, tower, delivery| match delivery {
+        let Round { audience, steps, shards, recipients, .. } = &mut *self.round;
+        for (index, steps) in steps.chunks_mut(SHARD).enumerate().filter(|&(it, _)| shards[it]) {
+            let keys = ((index * SHARD) as u32..).map(PlayerKey).zip(&*steps);
+            recipients.write_early(keys.filter(|(_, it)| it.delivery.is_sent()).map(|it| it.0));
+        }
+        let mut deliver = |key, delivery| match delivery {
             Delivery::None => {}
             Delivery::Held => self.pacer.hold(key),
-            Delivery::Released => recipients.push((key, None)),
-            Delivery::Shared(form) => recipients.push((key, Option::zip(tower, Some(form)))),
+            Delivery::Released => recipients.add_released(key),
+            Delivery::Shared => recipients.add_shared(key),
         };
-        for (tower, keys) in audience.watchers().rev() {
+        for keys in audience.watchers().rev() {
             for &key in keys {
                 match steps[key].progress {
                     Progress::Own => {}
                     Progress::CouldNotShare => self.separate.push(key),
-                    _ => deliver(key, Some(tower), std::mem::take(&mut steps[key]).delivery),
+                    _ => deliver(key, std::mem::take(&mut steps[key]).delivery),
                 }
             }
         }
@@ -262,9 +238,9 @@ impl Fanout {
             if watcher.backlog.is_some() {
                 self.bulk.wait(key);
             }
-            deliver(key, None, delivery);
+            deliver(key, delivery);
         }
-        self.pacer.last.writes = recipients.len();
+        self.pacer.last.writes = recipients.count();
     }
 
     /// Adds the held frames that have waited long enough, and as many more as the quota has room for.
@@ -275,7 +251,7 @@ impl Fanout {
         let share = self.pacer.share(ticks_to_wait);
         while let Some((key, since_ms)) = self.pacer.next_due(share, max_hold_ms) {
             if self.watchers[key].as_mut().is_some_and(|it| it.waiting.release(since_ms)) {
-                self.round.recipients.push((key, None));
+                self.round.recipients.add_released(key);
                 self.pacer.last.writes += 1;
             }
         }

@@ -3,7 +3,7 @@
 use glam::{DVec2, Vec2};
 use serde::{Deserialize, Serialize};
 
-use super::news_writer::NewsWriter;
+use super::news_writer::TickNews;
 use super::{Fanout, Units, Watcher};
 use crate::aoi::{Bounds, Tower, Towers};
 use crate::table::UnitSlot;
@@ -115,7 +115,7 @@ impl Alerts {
         watcher: &Watcher,
         last_seen: impl Fn() -> Option<LastSeen>,
         time_ms: u64,
-        NewsWriter { news, towers, units, .. }: &NewsWriter<impl Units>,
+        TickNews { news, towers, units, .. }: &TickNews<impl Units>,
     ) -> bool {
         let hero = watcher.hero;
         let tower = if watcher.camera.is_some() { towers.tower(hero) } else { watcher.tower };
