@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncWriteExt, BufWriter};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_stream::StreamExt;
@@ -16,6 +16,8 @@ use super::framing::{Framing, READ_BUFFER_BYTES};
 use super::inbox::ClientLink;
 use super::outbox::Transport;
 use super::rate_limit::{RateLimitedReader, Reader};
+use super::socket::DirectSocket;
+use super::stream::{SharedStream, Stream};
 use super::websocket;
 use crate::proto::closed::Reason;
 use crate::proto::{Closed, MAX_CLIENT_FRAME};
@@ -25,6 +27,10 @@ use crate::proto::{Closed, MAX_CLIENT_FRAME};
 #[cfg(target_os = "linux")]
 const KERNEL_UNSENT_BYTES: u32 = 64 << 10;
 
+/// A buffer under TLS keeps encrypting apart from sending, for [`Outbox::send_each`](super::Outbox::send_each). A longer record
+/// goes straight to the socket.
+const ENCRYPTED_BYTES: usize = 1 << 10;
+
 /// The message to close a connection with. It is `None` if the client is already gone.
 pub(super) type CloseReason = Option<Closed>;
 
@@ -32,9 +38,9 @@ pub(super) fn protocol(detail: impl Into<String>) -> CloseReason {
     Some(Closed::new(Reason::Protocol, detail))
 }
 
-pub(super) fn split(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> (Reader, Transport) {
-    let (reader, writer) = tokio::io::split(Box::pin(stream));
-    (Box::new(reader), Transport::Stream(tokio::sync::Mutex::new(Box::new(writer))))
+pub(super) fn split(stream: impl Stream + 'static) -> (Reader, Transport) {
+    let stream = SharedStream::new(stream);
+    (Box::new(stream.clone()), Transport::Stream(stream))
 }
 
 pub(super) async fn open(
@@ -54,9 +60,16 @@ pub(super) async fn open(
         let (reader, writer) = stream.into_split();
         return Some((Box::new(reader), Transport::Socket(writer)));
     };
-    let stream = tls.accept(stream).await;
-    let mut stream =
-        stream.inspect_err(|error| tracing::debug!(%error, "a TLS handshake failed")).ok()?;
+    let socket = BufWriter::with_capacity(ENCRYPTED_BYTES, DirectSocket(stream));
+    let mut stream = match tls.accept(socket).into_fallible().await {
+        Ok(stream) => stream,
+        Err((error, mut socket)) => {
+            tracing::debug!(%error, "a TLS handshake failed");
+            // The buffer has the alert that tells the client why.
+            _ = socket.flush().await;
+            return None;
+        }
+    };
     if framing == Framing::WebSocket {
         websocket::handshake(&mut stream).await?;
     }

@@ -110,7 +110,7 @@ impl Gateway {
     /// Serves a client on a stream that no listener accepted.
     pub fn attach(&self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
         if let Some(slot) = ConnectionSlot::new(&self.limiter, None) {
-            let opening = std::future::ready(Some(frame_reader::split(stream)));
+            let opening = std::future::ready(Some(frame_reader::split(Box::pin(stream))));
             self.tasks.spawn(session::run(
                 opening,
                 Framing::Lengths,

@@ -29,8 +29,7 @@ impl ClientLink {
 
     #[cfg(test)]
     pub fn unconnected(client: u64) -> Arc<Self> {
-        let transport =
-            super::outbox::Transport::Stream(tokio::sync::Mutex::new(Box::new(tokio::io::sink())));
+        let (_, transport) = super::frame_reader::split(Box::pin(tokio::io::empty()));
         Self::new(ClientId(client), Outbox::over(transport))
     }
 }

@@ -16,6 +16,8 @@ mod proxy;
 mod rate_limit;
 mod refusals;
 mod session;
+mod socket;
+mod stream;
 mod websocket;
 
 pub(crate) use admission::Admission;

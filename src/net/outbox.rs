@@ -5,26 +5,32 @@
 //! sends them later. With TLS, the scene's thread encrypts them too.
 
 use std::borrow::Cow;
+use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use futures_util::FutureExt;
-use tokio::io::{AsyncWrite, AsyncWriteExt};
+use smallvec::SmallVec;
+use tokio::io::AsyncWriteExt;
 use tokio::net::tcp::OwnedWriteHalf;
 use tokio::sync::Notify;
 use tokio::task::coop::unconstrained;
 
 use super::framing::{CLOSE, Framing, reframe};
 use super::metrics::NetMetrics;
+use super::socket::send_now;
+use super::stream::SharedStream;
+use crate::prefetch::prefetch;
 use crate::proto::closed::Reason;
 use crate::proto::scene_event::Kind;
 use crate::proto::{self, Closed};
 use crate::sync::frame::{self, Form};
 
-/// The most bytes that are copied out of the queue for one write to a stream.
+/// The most bytes that a stream is given from the queue at once. The queue is locked while they are encrypted.
 const PART_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
@@ -58,7 +64,7 @@ impl Queue {
 /// Where the bytes go.
 pub(super) enum Transport {
     Socket(OwnedWriteHalf),
-    Stream(tokio::sync::Mutex<Box<dyn AsyncWrite + Send + Unpin>>),
+    Stream(SharedStream),
 }
 
 pub(crate) struct Outbox {
@@ -71,22 +77,10 @@ pub(crate) struct Outbox {
     metrics: Arc<NetMetrics>,
 }
 
-/// Writes without blocking. Unlike `try_write`, it does not first ask the runtime whether the
-/// socket is writable.
-fn send_now(socket: &OwnedWriteHalf, bytes: &[u8]) -> io::Result<usize> {
-    #[cfg(target_os = "linux")]
-    return socket2::SockRef::from(socket.as_ref()).send_with_flags(bytes, libc::MSG_NOSIGNAL);
-    #[cfg(not(target_os = "linux"))]
-    socket.try_write(bytes)
-}
-
-/// Writes without blocking. Returns how many bytes the stream has taken, and whether it has passed them all on.
-fn write_now(mut stream: Pin<&mut (dyn AsyncWrite + Send + Unpin)>, bytes: &[u8]) -> (usize, bool) {
+/// The result of a write or a flush, if it needs no wait and does not fail.
+fn at_once<T>(operation: impl Future<Output = io::Result<T>>) -> Option<T> {
     // tokio would otherwise refuse to let one task write to more than about a hundred sockets.
-    let Some(Ok(written)) = unconstrained(stream.write(bytes)).now_or_never() else {
-        return (0, true);
-    };
-    (written, matches!(unconstrained(stream.flush()).now_or_never(), Some(Ok(()))))
+    unconstrained(operation).now_or_never()?.ok()
 }
 
 impl Outbox {
@@ -108,7 +102,9 @@ impl Outbox {
         let socket = match &self.transport {
             #[cfg(unix)]
             Transport::Socket(socket) => std::os::fd::AsRawFd::as_raw_fd(socket.as_ref()),
-            _ => 0,
+            #[cfg(not(unix))]
+            Transport::Socket(_) => 0,
+            Transport::Stream(stream) => stream.sample_fields().into(),
         };
         (socket, self.framing, self.limit, self.queue.is_poisoned())
     }
@@ -126,17 +122,17 @@ impl Outbox {
     /// As [`send`](Self::send), for several connections of one server.
     pub fn send_each(sends: &[(&Self, &[u8])]) {
         // The kernel's work has pushed all this out of the cache. This short loop waits for it once, and not once for each.
-        for (outbox, frames) in sends {
-            std::hint::black_box((
-                outbox.sample_fields(),
-                frames.first().copied(),
-                frames.last().copied(),
-            ));
-        }
+        prefetch(sends, |(outbox, _)| outbox.sample_fields());
+        // It does the same to the code. So all the framing comes first, then all the encrypting, and then the flushes that send it.
+        let encoded: SmallVec<[_; 32]> =
+            sends.iter().map(|&(outbox, frames)| (outbox, outbox.encode(frames))).collect();
         let (mut writes, mut bytes) = (0, 0);
-        for (outbox, frames) in sends {
-            let written = outbox.write_or_queue(&outbox.encode(frames));
+        for (outbox, encoded) in &encoded {
+            let written = outbox.write_or_queue(encoded);
             (writes, bytes) = (writes + u64::from(written > 0), bytes + written as u64);
+        }
+        for (outbox, _) in sends {
+            outbox.flush_now();
         }
         // All threads share these counters, so they are not touched for each write.
         if let Some((outbox, _)) = sends.first() {
@@ -154,9 +150,10 @@ impl Outbox {
 
     pub(super) fn send_as_is(&self, bytes: Cow<[u8]>) {
         self.count(self.write_or_queue(&bytes));
+        self.flush_now();
     }
 
-    /// Returns how many bytes have been written.
+    /// Returns how many bytes have been written. Call [`flush_now`](Self::flush_now) after it.
     fn write_or_queue(&self, bytes: &[u8]) -> usize {
         let mut queue = self.queue();
         if queue.closed {
@@ -173,19 +170,33 @@ impl Outbox {
         // handles it.
         let written = match &self.transport {
             _ if !queue.is_done() => 0,
-            Transport::Socket(socket) => send_now(socket, bytes).unwrap_or(0),
-            Transport::Stream(stream) => stream.try_lock().map_or(0, |mut stream| {
-                let (written, is_flushed) = write_now(Pin::new(&mut **stream), bytes);
-                queue.needs_flush = !is_flushed;
-                written
-            }),
+            Transport::Socket(socket) => send_now(socket.as_ref(), bytes).unwrap_or(0),
+            Transport::Stream(stream) => {
+                let mut stream = stream.lock();
+                stream.prefetch();
+                let written = at_once(stream.write(bytes));
+                queue.needs_flush = written.is_some();
+                written.unwrap_or(0)
+            }
         };
-        if written < bytes.len() || queue.needs_flush {
+        if written < bytes.len() {
             queue.bytes.extend_from_slice(&bytes[written..]);
             queue.burst = queue.burst.max(bytes.len() - written);
             self.changed.notify_one();
         }
         written
+    }
+
+    /// Has a stream pass on the bytes that it has taken. If that needs a wait, the connection's task does it.
+    fn flush_now(&self) {
+        let Transport::Stream(stream) = &self.transport else { return };
+        let mut queue = self.queue();
+        if queue.needs_flush {
+            match at_once(stream.lock().flush()) {
+                Some(()) => queue.needs_flush = false,
+                None => self.changed.notify_one(),
+            }
+        }
     }
 
     fn drop_slow(&self, limit: &str, detail: String) {
@@ -232,26 +243,25 @@ impl Outbox {
     async fn write_some(&self) -> io::Result<()> {
         match &self.transport {
             Transport::Socket(socket) => socket.writable().await.and_then(|()| self.write_queued()),
-            Transport::Stream(stream) => {
-                let (mut stream, part) = (stream.lock().await, self.next_part());
-                if !part.is_empty() {
-                    let written = stream.write(&part).await?;
-                    if written == 0 {
-                        return Err(ErrorKind::WriteZero.into());
-                    }
-                    let mut queue = self.queue();
-                    queue.advance(self.count(written));
-                    queue.needs_flush = true;
-                }
-                stream.flush().await?;
-                self.queue().needs_flush = false;
-                Ok(())
-            }
+            Transport::Stream(stream) => poll_fn(|context| self.poll_stream(stream, context)).await,
         }
     }
 
-    fn next_part(&self) -> Vec<u8> {
-        self.queue().bytes.chunks(PART_BYTES).next().unwrap_or_default().into()
+    /// Has a stream pass on the bytes that it has taken, or else gives it the next part of the queue.
+    fn poll_stream(&self, stream: &SharedStream, context: &mut Context) -> Poll<io::Result<()>> {
+        let (mut queue, mut stream) = (self.queue(), stream.lock());
+        if queue.needs_flush {
+            ready!(Pin::new(&mut *stream).poll_flush(context))?;
+            queue.needs_flush = false;
+        } else if let Some(part) = queue.bytes.chunks(PART_BYTES).next() {
+            let written = ready!(Pin::new(&mut *stream).poll_write(context, part))?;
+            if written == 0 {
+                return Poll::Ready(Err(ErrorKind::WriteZero.into()));
+            }
+            queue.advance(self.count(written));
+            queue.needs_flush = true;
+        }
+        Poll::Ready(Ok(()))
     }
 
     fn write_queued(&self) -> io::Result<()> {
@@ -321,7 +331,9 @@ impl Outbox {
             Transport::Socket(socket) => {
                 socket2::SockRef::from(socket.as_ref()).shutdown(std::net::Shutdown::Write)
             }
-            Transport::Stream(stream) => stream.lock().await.shutdown().await,
+            Transport::Stream(stream) => {
+                poll_fn(|context| Pin::new(&mut *stream.lock()).poll_shutdown(context)).await
+            }
         }
     }
 }
@@ -363,7 +375,7 @@ mod tests {
             near.writable().await.unwrap();
             let outbox = Outbox::over(if is_buffered {
                 let stream = BufWriter::with_capacity(1 << 20, near);
-                Transport::Stream(tokio::sync::Mutex::new(Box::new(stream)))
+                Transport::Stream(SharedStream::new(Box::pin(stream)))
             } else {
                 Transport::Socket(near.into_split().1)
             });
