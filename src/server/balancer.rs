@@ -1,10 +1,9 @@
-//! Chooses scenes to move off a node that is overloaded. A scene's load is the share of one core that its ticks take.
+//! Chooses scenes to move off a node that is overloaded. A scene's load is the number of cores that its ticks keep busy.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use tokio::time::Instant;
-
-use crate::proto::control::SceneInfo;
 
 /// A node must be overloaded in this many samples in a row. So a short burst moves nothing.
 const OVERLOADED_SAMPLES: u32 = 2;
@@ -16,7 +15,7 @@ pub(super) struct Balancer {
     /// In cores.
     limit: f64,
     sampled: Instant,
-    tick_seconds: HashMap<String, f64>,
+    totals: HashMap<String, Duration>,
     overloaded_samples: u32,
 }
 
@@ -31,19 +30,19 @@ pub(super) struct Plan {
 
 impl Balancer {
     pub fn new(limit: f64, now: Instant) -> Self {
-        Self { limit, sampled: now, tick_seconds: HashMap::new(), overloaded_samples: 0 }
+        Self { limit, sampled: now, totals: HashMap::new(), overloaded_samples: 0 }
     }
 
-    pub fn sample(&mut self, scenes: Vec<SceneInfo>, now: Instant) -> Plan {
+    /// `totals` has the time that each scene's ticks have taken so far.
+    pub fn sample(&mut self, totals: HashMap<String, Duration>, now: Instant) -> Plan {
         let seconds = (now - std::mem::replace(&mut self.sampled, now)).as_secs_f64();
-        let totals = scenes.into_iter().map(|it| (it.name, it.tick_seconds)).collect();
-        let before = std::mem::replace(&mut self.tick_seconds, totals);
-        let load = |(name, &total): (&String, &f64)| {
+        let before = std::mem::replace(&mut self.totals, totals);
+        let load = |(name, &total): (&String, &Duration)| {
             // A scene that has left and come back counts from 0 again.
-            let earlier = before.get(name).copied().filter(|&it| it <= total).unwrap_or(0.0);
-            (name.clone(), (total - earlier) / seconds)
+            let earlier = before.get(name).copied().filter(|&it| it <= total).unwrap_or_default();
+            (name.clone(), (total - earlier).as_secs_f64() / seconds)
         };
-        let mut loads: Vec<(String, f64)> = self.tick_seconds.iter().map(load).collect();
+        let mut loads: Vec<(String, f64)> = self.totals.iter().map(load).collect();
         let excess = loads.iter().map(|(_, load)| load).sum::<f64>() - self.limit;
         self.overloaded_samples = if excess > 0.0 { self.overloaded_samples + 1 } else { 0 };
         let is_due = self.overloaded_samples >= OVERLOADED_SAMPLES;
@@ -60,8 +59,6 @@ impl Balancer {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     #[test]
@@ -71,11 +68,7 @@ mod tests {
         let mut sample = |loads: [f64; 4]| {
             let scene = |index: usize| {
                 totals[index] += loads[index];
-                SceneInfo {
-                    name: index.to_string(),
-                    tick_seconds: totals[index],
-                    ..SceneInfo::default()
-                }
+                (index.to_string(), Duration::from_secs_f64(totals[index]))
             };
             seconds += 1;
             let plan =

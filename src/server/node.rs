@@ -15,7 +15,7 @@ use super::scenes::launcher::SceneLauncher;
 use super::scenes::table::SceneTable;
 use super::shutdown::Shutdown;
 use super::stuck_scenes::StuckScenes;
-use super::task::handle::{SceneLease, StopReason};
+use super::task::handle::{SceneHandle, SceneLease, StopReason};
 use super::task::spawner::{Source, StartParams};
 use super::task::transfers::TransferRouter;
 use crate::cluster::{AssignResult, Cluster, Incoming, IncomingReader, NodeLease};
@@ -175,8 +175,10 @@ impl ClusterNode {
         let thousandths = |load: f64| (load * 1000.0).ceil() as u32;
         loop {
             sleep(self.cluster.settings.lease).await;
-            let plan = balancer
-                .sample(self.table.handles().iter().map(|it| it.info()).collect(), Instant::now());
+            let total =
+                |it: &Arc<SceneHandle>| (it.inbox.name.to_string(), *crate::lock(&it.thread_time));
+            let totals = self.table.handles().iter().map(total).collect();
+            let plan = balancer.sample(totals, Instant::now());
             self.cluster.spare_load.store(thousandths(plan.spare), Relaxed);
             for (scene, load) in plan.candidates {
                 if let Ok(Some(to)) = node_lease.find_taker(&scene, "", thousandths(load)).await {

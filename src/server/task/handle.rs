@@ -82,6 +82,8 @@ pub(in crate::server) struct SceneHandle {
     /// The scene's counts at its last tick, and when that tick ended. Before the first tick, the
     /// time is when the scene was created.
     pub state: Mutex<(SceneInfo, Instant)>,
+    /// How long its ticks have taken, on all their threads together.
+    pub thread_time: Mutex<std::time::Duration>,
     pub pending: Mutex<PendingChanges>,
     pub scene_lease: Option<SceneLease>,
 }

@@ -35,12 +35,12 @@ use super::event_log::EventLog;
 use super::hook::{Hook, Hooks};
 use super::scenes::table::SceneTable;
 use super::storage::Storage;
-use crate::lock;
 use crate::net::QueuedInput;
 use crate::proto::control::Event;
 use crate::record::{Archive, LiveScene};
 use crate::scene::{PREFETCHED_INPUTS, SaveScope, StoredScene};
 use crate::store::{Backlog, Fence, Store};
+use crate::{lock, parallel};
 use batches::{Batches, Budget};
 use bulk_share::BulkShare;
 use clock::SceneClock;
@@ -146,13 +146,14 @@ impl SceneTask {
             if self.has_lost_lease() {
                 return;
             }
-            self.tick(started, period, false);
+            let pool_time = parallel::pool_time(|| self.tick(started, period, false));
             if self.is_abandoned() {
                 return;
             }
             let ended = Instant::now();
             self.scene.set_write_quota(pacer.next(ended - due, period, self.scene.pacing()));
             self.reporter.report(&self.scene, started..ended);
+            *lock(&self.handle.thread_time) += ended - started + pool_time;
             {
                 let (info, ticked) = &mut *lock(&self.handle.state);
                 info.ticks += 1;

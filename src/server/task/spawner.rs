@@ -137,6 +137,7 @@ impl TaskSpawner {
             watchers,
             ground: Ground::of(&scene).into(),
             state: Mutex::new((info, Instant::now())),
+            thread_time: Mutex::default(),
             pending: Mutex::default(),
             scene_lease,
         });
