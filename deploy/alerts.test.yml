@@ -34,7 +34,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: page, job: waystride, instance: bad, scene: field }
             exp_annotations:
-              summary: The scene panicked, and has lost whatever was not stored.
+              summary: The scene panicked, and has lost whatever was not stored or in a snapshot.
   - interval: 30s
     input_series:
       - { series: 'waystride_store_failing{job="waystride",instance="bad"}', values: 1x40 }

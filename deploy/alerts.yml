@@ -18,7 +18,7 @@ groups:
         expr: increase(waystride_scene_restarts_total[10m]) > 0
         labels: { severity: page }
         annotations:
-          summary: The scene panicked, and has lost whatever was not stored.
+          summary: The scene panicked, and has lost whatever was not stored or in a snapshot.
       - alert: WaystrideLeaseLost
         expr: increase(waystride_lost_leases_total[10m]) > 0
         labels: { severity: page }

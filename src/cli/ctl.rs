@@ -119,7 +119,9 @@ fn batch(json: serde_json::Value) -> Result<Batch, Box<dyn Error>> {
 }
 
 fn explain(status: Status) -> String {
-    format!("{:?}: {}", status.code(), status.message())
+    // Only a failure of the connection has a source.
+    let hint = status.source().map_or("", |_| "; if the admin listener uses TLS, --ca is needed");
+    format!("{:?}: {}{hint}", status.code(), status.message())
 }
 
 async fn connect(target: &Target) -> Result<Channel, Box<dyn Error>> {

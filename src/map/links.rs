@@ -4,6 +4,7 @@ use glam::{DVec3, Vec3Swizzles};
 
 use super::marks::{property, same_name};
 use super::tiled::{Object, Shape, TiledMap};
+use super::zones;
 use crate::terrain::{Link, LinkKind, MAX_LINKS, Terrain, ground_distance, lift};
 
 /// How many of the links that are left out get a warning each.
@@ -115,9 +116,14 @@ pub(super) fn add_tiled(
     let classed = map.objects.iter().filter_map(|object| Some((object, kind(object.kind())?)));
     let (lines, others): (Vec<_>, Vec<_>) =
         classed.partition(|(object, _)| object.shape == Shape::Line);
-    if let Some((object, kind)) = others.iter().find(|(object, _)| !object.is_tile()) {
+    let is_zone = |object: &Object| {
+        matches!(zones::of_object(object, object.kind(), map, terrain.grid()), Ok(Some(_)))
+    };
+    if let Some((object, kind)) = others.iter().find(|(it, _)| !it.is_tile() && !is_zone(it)) {
+        let or_zone =
+            if *kind == LinkKind::Ladder { ", and a ladder zone needs max_y" } else { "" };
         warnings.push(format!(
-            "object {} has the class {}, but only a polyline makes a link",
+            "object {} has the class {}, but only a polyline makes a link{or_zone}",
             object.id,
             kind.name()
         ));

@@ -7,8 +7,7 @@ use glam::DVec2;
 use super::marks::{property, same_name};
 use super::tiled::{Object, Shape, TiledMap};
 use crate::grid::Grid;
-use crate::scene::setting_ranges::CLIMB_SPEED;
-use crate::terrain::{Zone, ZoneClass};
+use crate::terrain::{CLIMB_SPEED, Zone, ZoneClass};
 
 const USUAL_CLIMB_SPEED: f64 = 3.0;
 

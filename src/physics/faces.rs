@@ -91,7 +91,7 @@ impl Level<'_> {
             Some(mesh) => _ = mesh.prepare(),
             None if terrain.has_storeys() => {
                 return Err(
-                    "the map has no triangles; if it is a .terrain file, bake it again with this version",
+                    "the map has no triangles; a navmesh and a file from `map export` never have any, and for another .terrain file, bake it again with this version",
                 );
             }
             None if !terrain.is_flat() && terrain.grid().layout() != Layout::Square => {

@@ -156,7 +156,7 @@ fn read_zone(zone: &recording::Zone) -> Result<Zone, RecordingError> {
     within("zone", zone.outline.len(), 2..=usize::MAX)?;
     let class = class.ok_or_else(|| damaged("it has an unknown class of zone"))?;
     if let ZoneClass::Ladder { speed } = class {
-        within("ladder's speed", speed, ranges::CLIMB_SPEED)?;
+        within("ladder's speed", speed, crate::terrain::CLIMB_SPEED)?;
     }
     Ok(Zone {
         heights: zone.min_y..=zone.max_y,

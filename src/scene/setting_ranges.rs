@@ -17,4 +17,3 @@ pub const BYTE_BUDGET: RangeInclusive<u32> = 1000..=1 << 30;
 pub const MAX_UNITS: RangeInclusive<u32> = 0..=16_000_000;
 pub const PATH_STEPS: RangeInclusive<u32> = 100..=10_000_000;
 pub const ROAM: RangeInclusive<f64> = 0.0..=10_000.0;
-pub const CLIMB_SPEED: RangeInclusive<f64> = 0.1..=50.0;

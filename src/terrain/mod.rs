@@ -42,6 +42,8 @@ pub use path::{Path, PathError, PathOptions, Search};
 use relief::Relief;
 pub use relief::{Body, MAX_FLOOR_CM, MAX_SPANS, MAX_STOREYS, Span};
 pub(crate) use trace::{Tracer, Waypoints};
+#[cfg(feature = "server")]
+pub(crate) use zone::CLIMB_SPEED;
 pub use zone::{Zone, ZoneClass};
 
 /// The most cells in a terrain that is not all dry ground: 8,192 by 8,192.

@@ -12,6 +12,10 @@ use crate::grid::Cell;
 /// An outline is moved inwards by this much, so that one on a cell border does not include the cells outside it.
 const INSET: f64 = 0.02;
 
+/// The speeds that a ladder may have, in m/s.
+#[cfg(feature = "server")]
+pub(crate) const CLIMB_SPEED: RangeInclusive<f64> = 0.1..=50.0;
+
 /// What a zone is for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -72,6 +72,7 @@ fn a_polyline_in_tiled_is_a_link() {
         <object id="1" class="Jump" x="4" y="4"><polyline points="0,0 8,8 16,0"/></object>
         <object id="2" type="drop" x="4" y="12"><properties><property name="two_way" type="bool" value="true"/></properties><polyline points="0,0 16,0"/></object>
         <object id="3" class="ladder" x="4" y="4"><polyline points="0,0 8,0"/></object>
+        <object id="5" class="ladder" x="0" y="0" width="8" height="8"><properties><property name="max_y" value="5"/></properties></object>
         <object id="4" class="ladder" x="0" y="0" width="8" height="8"/>
         </objectgroup>"#;
     let text = tmx(&(csv("collision", "0,1,0,0,0,0") + objects));
@@ -82,7 +83,7 @@ fn a_polyline_in_tiled_is_a_link() {
     );
     assert_mentions(
         &map.warnings().concat(),
-        &["object 3 is left out", "in a wall", "object 4", "polyline"],
+        &["object 3 is left out", "in a wall", "object 4", "polyline", "max_y"],
     );
 }
 

@@ -131,7 +131,8 @@ async fn every_listener_speaks_tls() {
             .1
             .contains("\"kind\":\"player\"")
     );
-    assert_eq!(run(None, &["ctl", "--addr", &admin, "scenes"]).0, Some(1));
+    let (status, output) = run(None, &["ctl", "--addr", &admin, "scenes"]);
+    assert!(status == Some(1) && output.contains("--ca"), "{output}");
     order(&server, "", Command::on("ada", Kick { reason: "bye".into() })).await;
     assert_eq!(closed(&mut client).await.detail, "bye");
 }

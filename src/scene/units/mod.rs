@@ -168,7 +168,7 @@ impl Units {
         require(!self.is_building(slot), "a building is moved only by MoveBuilding")?;
         require(
             !self.is_deck(slot),
-            "a deck is moved only by MoveDeck; put a unit on it with `on_deck`",
+            "a deck is moved only by MoveDeck, Halt and Teleport; put a unit on it with `on_deck`",
         )
     }
 

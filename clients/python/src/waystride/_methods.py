@@ -1126,8 +1126,8 @@ class Commands(ABC):
         unit: UnitLike,
     ) -> Future[pb.Outcome]:
         """Gives `commands`: those that would make the unit again, with all that a `stored` one keeps.
-        The first is a Spawn or a Build, and the rest name the unit by its key. A hero cannot be
-        exported.
+        The first is a Spawn or a Build, and the rest name the unit by its key. For a unit with no
+        key, run the first, and put the id from its outcome in the rest. A hero cannot be exported.
         """
         return self.send(convert.make(pb.Command, {
             "unit": convert.optional(unit, convert.to_unit),
@@ -1279,8 +1279,8 @@ class Calls(ABC):
         self,
     ) -> pb.Reloaded:
         """Reads the config file again, for the referee's settings, each scene's validation and map,
-        and the log level. FAILED_PRECONDITION: there is no file, or it has a mistake. Nothing has
-        changed after that.
+        the log level, the certificate and the keys for tickets. FAILED_PRECONDITION: there is no
+        file, or it has a mistake. Nothing has changed after that.
         """
         return await self._call("Reload", convert.make(pb.ReloadRequest, {}), pb.Reloaded)
 

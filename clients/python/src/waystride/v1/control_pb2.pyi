@@ -79,7 +79,7 @@ class UnitRef(google.protobuf.message.Message):
     ID_FIELD_NUMBER: builtins.int
     KEY_FIELD_NUMBER: builtins.int
     id: builtins.int
-    """It changes when a player changes scene, and when the server restarts."""
+    """It changes when a player changes scene, and when its scene starts again without a snapshot."""
     key: builtins.str
     """The game's own id: a ticket's `sub`, or the key that the unit was spawned with."""
     def __init__(
@@ -561,7 +561,8 @@ global___MoveDeck = MoveDeck
 @typing.final
 class Export(google.protobuf.message.Message):
     """Gives `commands`: those that would make the unit again, with all that a `stored` one keeps. The first is a
-    Spawn or a Build, and the rest name the unit by its key. A hero cannot be exported.
+    Spawn or a Build, and the rest name the unit by its key. For a unit with no key, run the first, and
+    put the id from its outcome in the rest. A hero cannot be exported.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor

@@ -225,7 +225,8 @@ class ControlServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Reload(self, request, context):
-        """Reads the config file again, for the referee's settings, each scene's validation and map, and the log level.
+        """Reads the config file again, for the referee's settings, each scene's validation and map, the log level,
+        the certificate and the keys for tickets.
         FAILED_PRECONDITION: there is no file, or it has a mistake. Nothing has changed after that.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -131,7 +131,8 @@ class ControlStub:
         waystride.v1.control_pb2.ReloadRequest,
         waystride.v1.control_pb2.Reloaded,
     ]
-    """Reads the config file again, for the referee's settings, each scene's validation and map, and the log level.
+    """Reads the config file again, for the referee's settings, each scene's validation and map, the log level,
+    the certificate and the keys for tickets.
     FAILED_PRECONDITION: there is no file, or it has a mistake. Nothing has changed after that.
     """
 
@@ -264,7 +265,8 @@ class ControlAsyncStub:
         waystride.v1.control_pb2.ReloadRequest,
         waystride.v1.control_pb2.Reloaded,
     ]
-    """Reads the config file again, for the referee's settings, each scene's validation and map, and the log level.
+    """Reads the config file again, for the referee's settings, each scene's validation and map, the log level,
+    the certificate and the keys for tickets.
     FAILED_PRECONDITION: there is no file, or it has a mistake. Nothing has changed after that.
     """
 
@@ -423,7 +425,8 @@ class ControlServicer(metaclass=abc.ABCMeta):
         request: waystride.v1.control_pb2.ReloadRequest,
         context: _ServicerContext,
     ) -> typing.Union[waystride.v1.control_pb2.Reloaded, collections.abc.Awaitable[waystride.v1.control_pb2.Reloaded]]:
-        """Reads the config file again, for the referee's settings, each scene's validation and map, and the log level.
+        """Reads the config file again, for the referee's settings, each scene's validation and map, the log level,
+        the certificate and the keys for tickets.
         FAILED_PRECONDITION: there is no file, or it has a mistake. Nothing has changed after that.
         """
 
