@@ -19,7 +19,7 @@ export interface PartResult {
 export type Results = Partial<Record<Part, PartResult>>;
 
 /** The mean times of one round of `cargo bench --bench tick -- cores`. */
-export type CoreRound = Record<"one_ms" | "two_ms" | "requests_ms" | "serial_ms", number>;
+export type CoreRound = Record<"one_ms" | "two_ms" | "twins_ms" | "requests_ms" | "serial_ms", number>;
 
 export function coreRounds(result: PartResult | undefined): CoreRound[] {
   const lines = result?.output?.split("\n").filter((line) => line.startsWith("{")) ?? [];

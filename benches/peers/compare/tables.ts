@@ -121,7 +121,7 @@ function tls({ trials }: PartResult): string[] {
 }
 
 function cores(result: PartResult): string[] {
-  const times = (["one_ms", "two_ms", "requests_ms", "serial_ms"] as const).map((name) =>
+  const times = (["one_ms", "two_ms", "twins_ms", "requests_ms", "serial_ms"] as const).map((name) =>
     spread(
       coreRounds(result).map((round) => round[name]),
       1,
@@ -129,7 +129,16 @@ function cores(result: PartResult): string[] {
   );
   return [
     "Milliseconds a tick for 50,000 players, with no sockets.",
-    table(["One thread", "Two threads", "Moving units and judging requests", "Not shared, in all"], [times]),
+    table(
+      [
+        "One thread",
+        "Two threads",
+        "Two scenes at once",
+        "Moving units and judging requests",
+        "Not shared, in all",
+      ],
+      [times],
+    ),
   ];
 }
 

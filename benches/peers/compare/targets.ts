@@ -59,6 +59,7 @@ export function targets(results: Results): string {
   const overPeers = each(capacity, "waystride", mostHeld).map((ours, round) =>
     ratio(ours, Math.max(lightyear[round] ?? NaN, colyseus[round] ?? NaN)),
   );
+  const twins = median(rounds.map((it) => (2 * it.one_ms) / it.twins_ms));
   const rows = [
     row(
       "Players held on one core ÷ first release",
@@ -84,6 +85,7 @@ export function targets(results: Results): string {
       "50,000 players: speed of two cores ÷ one",
       ["at least", 1.6],
       rounds.map((it) => it.one_ms / it.two_ms),
+      twins === undefined ? "" : `Two scenes that share nothing ${format(twins, 2)}`,
     ),
     row("Crowd: near p99, ms", ["at most", 100], each(crowd, "waystride", near), beside(crowd, near, 0)),
     row(
