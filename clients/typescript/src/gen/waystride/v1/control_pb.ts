@@ -87,7 +87,7 @@ export type UnitRef = Message<"waystride.v1.UnitRef"> & {
    */
   by: {
     /**
-     * It changes when a player changes scene, and when the server restarts.
+     * It changes when a player changes scene, and when its scene starts again without a snapshot.
      *
      * @generated from field: uint32 id = 1;
      */
@@ -739,7 +739,8 @@ export const MoveDeck_WaypointSchema: GenMessage<MoveDeck_Waypoint> = /*@__PURE_
 
 /**
  * Gives `commands`: those that would make the unit again, with all that a `stored` one keeps. The first is a
- * Spawn or a Build, and the rest name the unit by its key. A hero cannot be exported.
+ * Spawn or a Build, and the rest name the unit by its key. For a unit with no key, run the first, and
+ * put the id from its outcome in the rest. A hero cannot be exported.
  *
  * @generated from message waystride.v1.Export
  */
@@ -3787,7 +3788,7 @@ export type ZoneInfo = Message<"waystride.v1.ZoneInfo"> & {
   name: string;
 
   /**
-   * `no_sprint`, `safe`, `no_build`, `trigger`, `trap`, `door` or `portal`.
+   * `no_sprint`, `safe`, `no_build`, `trigger`, `trap`, `door`, `portal` or `ladder`.
    *
    * @generated from field: string class = 2;
    */
@@ -4519,7 +4520,8 @@ export const Control: GenService<{
     output: typeof RecordingSchema;
   },
   /**
-   * Reads the config file again, for the referee's settings, each scene's validation and map, and the log level.
+   * Reads the config file again, for the referee's settings, each scene's validation and map, the log level,
+   * the certificate and the keys for tickets.
    * FAILED_PRECONDITION: there is no file, or it has a mistake. Nothing has changed after that.
    *
    * @generated from rpc waystride.v1.Control.Reload
