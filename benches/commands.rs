@@ -11,6 +11,10 @@ use waystride::proto::control::{
 };
 use waystride::server::{LiveScene, Server};
 
+/// As in the `waystride` command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const UNITS: u32 = 20_000;
 const BATCH: u32 = 2000;
 const CALLERS: u64 = 12;

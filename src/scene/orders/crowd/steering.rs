@@ -131,16 +131,15 @@ impl Crowd {
             // The others' strides start with the slice, and this one's first starts now.
             let past = if index == 0 { (now_ms % SLICE_MS) as f64 / SLICE_MS as f64 } else { 0.0 };
             let from = stride.from.xz();
-            for (other, its) in
-                self.traffic.near(now_ms / SLICE_MS + index as u64, stride, member.radius)
-            {
+            let slice = now_ms / SLICE_MS + index as u64;
+            self.traffic.visit_near(slice, (stride, member.radius), |other, its| {
                 compared += 1;
                 if is_in_the_way(other, its.from.y) {
                     let start = its.from.xz().lerp(its.to, past);
                     cost += weight
                         * overlap(from - start, stride.to - its.to, member.radius + other.radius);
                 }
-            }
+            });
             for place in self.places.taken_near(from, stride.to, member.radius) {
                 compared += 1;
                 let (middle, radii) = (place.position.xz(), member.radius + place.member.radius);
