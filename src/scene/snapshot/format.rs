@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh64::xxh64;
 
 use super::basis::Basis;
+use super::reader::Reader;
 use crate::scene::*;
 use crate::serial;
 
@@ -82,9 +83,9 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Basis, Box<Scene>), SnapshotError> {
         rest.split_first_chunk().filter(|(sum, packed)| **sum == xxh64(packed, 0).to_be_bytes());
     let (_, packed) = whole.ok_or_else(|| damaged("its checksum is wrong"))?;
     let content = lz4_flex::block::decompress_size_prepended(packed).map_err(damaged)?;
-    let from = &mut rmp_serde::Deserializer::from_read_ref(&content);
+    let from = &mut Reader(&content);
     serial::with_sharing(|| {
         Ok((Basis::deserialize(&mut *from)?, Fields::deserialize(from)?.into()))
     })
-    .map_err(|error: rmp_serde::decode::Error| damaged(error))
+    .map_err(|error: serde::de::value::Error| damaged(error))
 }

@@ -4,6 +4,7 @@ mod basis;
 mod fitting;
 mod format;
 pub(super) mod players;
+mod reader;
 mod stored;
 
 use std::sync::Arc;
