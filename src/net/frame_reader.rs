@@ -4,7 +4,6 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use tokio::io::{AsyncWriteExt, BufWriter};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_stream::StreamExt;
@@ -26,10 +25,6 @@ use crate::proto::{Closed, MAX_CLIENT_FRAME};
 /// server's own limits could not see those bytes.
 #[cfg(target_os = "linux")]
 const KERNEL_UNSENT_BYTES: u32 = 64 << 10;
-
-/// A buffer under TLS keeps encrypting apart from sending, for [`Outbox::send_each`](super::Outbox::send_each). A longer record
-/// goes straight to the socket.
-const ENCRYPTED_BYTES: usize = 1 << 10;
 
 /// The message to close a connection with. It is `None` if the client is already gone.
 pub(super) type CloseReason = Option<Closed>;
@@ -60,16 +55,9 @@ pub(super) async fn open(
         let (reader, writer) = stream.into_split();
         return Some((Box::new(reader), Transport::Socket(writer)));
     };
-    let socket = BufWriter::with_capacity(ENCRYPTED_BYTES, DirectSocket(stream));
-    let mut stream = match tls.accept(socket).into_fallible().await {
-        Ok(stream) => stream,
-        Err((error, mut socket)) => {
-            tracing::debug!(%error, "a TLS handshake failed");
-            // The buffer has the alert that tells the client why.
-            _ = socket.flush().await;
-            return None;
-        }
-    };
+    let stream = tls.accept(DirectSocket(stream)).await;
+    let mut stream =
+        stream.inspect_err(|error| tracing::debug!(%error, "a TLS handshake failed")).ok()?;
     if framing == Framing::WebSocket {
         websocket::handshake(&mut stream).await?;
     }

@@ -29,7 +29,7 @@ impl ClientLink {
 
     #[cfg(test)]
     pub fn unconnected(client: u64) -> Arc<Self> {
-        let (_, transport) = super::frame_reader::split(Box::pin(tokio::io::empty()));
+        let (_, transport) = super::frame_reader::split(tokio::io::empty());
         Self::new(ClientId(client), Outbox::over(transport))
     }
 }

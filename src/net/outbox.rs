@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use futures_util::FutureExt;
-use smallvec::SmallVec;
 use tokio::io::AsyncWriteExt;
 use tokio::net::tcp::OwnedWriteHalf;
 use tokio::sync::Notify;
@@ -123,16 +122,10 @@ impl Outbox {
     pub fn send_each(sends: &[(&Self, &[u8])]) {
         // The kernel's work has pushed all this out of the cache. This short loop waits for it once, and not once for each.
         prefetch(sends, |(outbox, _)| outbox.sample_fields());
-        // It does the same to the code. So all the framing comes first, then all the encrypting, and then the flushes that send it.
-        let encoded: SmallVec<[_; 32]> =
-            sends.iter().map(|&(outbox, frames)| (outbox, outbox.encode(frames))).collect();
         let (mut writes, mut bytes) = (0, 0);
-        for (outbox, encoded) in &encoded {
-            let written = outbox.write_or_queue(encoded);
+        for (outbox, frames) in sends {
+            let written = outbox.write_or_queue(&outbox.encode(frames));
             (writes, bytes) = (writes + u64::from(written > 0), bytes + written as u64);
-        }
-        for (outbox, _) in sends {
-            outbox.flush_now();
         }
         // All threads share these counters, so they are not touched for each write.
         if let Some((outbox, _)) = sends.first() {
@@ -150,10 +143,9 @@ impl Outbox {
 
     pub(super) fn send_as_is(&self, bytes: Cow<[u8]>) {
         self.count(self.write_or_queue(&bytes));
-        self.flush_now();
     }
 
-    /// Returns how many bytes have been written. Call [`flush_now`](Self::flush_now) after it.
+    /// Returns how many bytes have been written.
     fn write_or_queue(&self, bytes: &[u8]) -> usize {
         let mut queue = self.queue();
         if queue.closed {
@@ -173,30 +165,17 @@ impl Outbox {
             Transport::Socket(socket) => send_now(socket.as_ref(), bytes).unwrap_or(0),
             Transport::Stream(stream) => {
                 let mut stream = stream.lock();
-                stream.prefetch();
                 let written = at_once(stream.write(bytes));
-                queue.needs_flush = written.is_some();
+                queue.needs_flush = written.is_some() && at_once(stream.flush()).is_none();
                 written.unwrap_or(0)
             }
         };
-        if written < bytes.len() {
+        if written < bytes.len() || queue.needs_flush {
             queue.bytes.extend_from_slice(&bytes[written..]);
             queue.burst = queue.burst.max(bytes.len() - written);
             self.changed.notify_one();
         }
         written
-    }
-
-    /// Has a stream pass on the bytes that it has taken. If that needs a wait, the connection's task does it.
-    fn flush_now(&self) {
-        let Transport::Stream(stream) = &self.transport else { return };
-        let mut queue = self.queue();
-        if queue.needs_flush {
-            match at_once(stream.lock().flush()) {
-                Some(()) => queue.needs_flush = false,
-                None => self.changed.notify_one(),
-            }
-        }
     }
 
     fn drop_slow(&self, limit: &str, detail: String) {
@@ -375,7 +354,7 @@ mod tests {
             near.writable().await.unwrap();
             let outbox = Outbox::over(if is_buffered {
                 let stream = BufWriter::with_capacity(1 << 20, near);
-                Transport::Stream(SharedStream::new(Box::pin(stream)))
+                Transport::Stream(SharedStream::new(stream))
             } else {
                 Transport::Socket(near.into_split().1)
             });

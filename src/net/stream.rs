@@ -5,29 +5,11 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll};
 
-use tokio::io::{AsyncRead, AsyncWrite, BufWriter, ReadBuf};
-use tokio_rustls::server::TlsStream;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::socket::DirectSocket;
+pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {
-    /// Loads the memory that a write needs, so that the processor waits for all its parts at once.
-    fn prefetch(&self) {}
-}
-
-impl Stream for TlsStream<BufWriter<DirectSocket>> {
-    fn prefetch(&self) {
-        let (socket, session) = self.get_ref();
-        std::hint::black_box((
-            socket.buffer().len(),
-            session.wants_write(),
-            session.is_handshaking(),
-            session.protocol_version(),
-        ));
-    }
-}
-
-impl<T: AsyncRead + AsyncWrite + Send> Stream for Pin<Box<T>> {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 /// Its lock is held for one poll at a time, and never during a wait.
 #[derive(Clone)]
