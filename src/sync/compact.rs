@@ -121,14 +121,9 @@ pub(super) fn write_body(encoded: &[u8], out: &mut Vec<u8>) {
     // One byte was left for the length. If that has more, they go after it.
     let end = out.len();
     put_number(end - start, out);
-    out[start - 1] = out[end];
-    if out.len() == end + 1 {
-        out.truncate(end);
-    } else {
-        out.remove(end);
-        let more = out.len() - end;
-        out[start..].rotate_right(more);
-    }
+    out[start - 1] = out.remove(end);
+    let more = out.len() - end;
+    out[start..].rotate_right(more);
 }
 
 /// Each element's speed and record, if it is a fragment, and its event, which may be empty.

@@ -12,7 +12,7 @@ use crate::table::UnitSlot;
 const KEPT_BYTES: usize = 1 << 20;
 const KEPT_PARTS: usize = 16 << 10;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Part {
     /// Its motion and its other events of this tick.
     News,
@@ -24,7 +24,7 @@ pub(super) enum Part {
 /// Threads do not share these. Encoding a unit once on each is quicker than waiting for another thread's memory.
 #[derive(Debug, Default)]
 pub(super) struct Encodings {
-    ranges: FxHashMap<(UnitSlot, u8), Range<usize>>,
+    ranges: FxHashMap<(UnitSlot, Part, Form), Range<usize>>,
     bytes: Vec<u8>,
 }
 
@@ -33,12 +33,12 @@ impl Encodings {
     #[inline]
     pub fn copy(
         &mut self,
-        (slot, part, form): (UnitSlot, Part, Form),
+        key: (UnitSlot, Part, Form),
         out: &mut Vec<u8>,
         encode: impl FnOnce(&mut Vec<u8>),
     ) {
         let Self { ranges, bytes } = self;
-        let range = match ranges.entry((slot, 2 * part as u8 + form as u8)) {
+        let range = match ranges.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let start = bytes.len();

@@ -23,7 +23,7 @@ const MAX_HEADER_BYTES: usize = 6 + 11;
 const MAX_RECORDS_PREFIX: usize = 4;
 
 /// How a client is sent motions, Enters and Leaves. All other events are the same in both forms.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Form {
     Plain,
     /// For a client that has asked for it in its Hello.

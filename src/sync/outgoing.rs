@@ -15,6 +15,8 @@ pub(super) struct Recipients {
     to_write: Vec<PlayerKey>,
     /// Those that are sent their own frames, and not their tower's.
     released: Vec<PlayerKey>,
+    /// A bit for each key that is not in `to_write` yet. Reading these in order is quicker than sorting.
+    unordered: Vec<u64>,
 }
 
 impl Recipients {
@@ -22,25 +24,27 @@ impl Recipients {
         self.recorded.len()
     }
 
-    /// Takes the watchers that are not overdue, in the order of their keys. Each must then be added too.
-    pub fn write_early(&mut self, keys: impl Iterator<Item = PlayerKey>) {
-        self.to_write.extend(keys);
-    }
-
-    pub fn add_shared(&mut self, key: PlayerKey) {
+    pub fn add(&mut self, key: PlayerKey) {
+        let word = key.0 as usize / 64;
+        self.unordered.resize(self.unordered.len().max(word + 1), 0);
+        self.unordered[word] |= 1 << (key.0 % 64);
         self.recorded.push(key);
     }
 
+    /// Adds a watcher that is sent its own frames.
     pub fn add_released(&mut self, key: PlayerKey) {
-        self.recorded.push(key);
+        self.add(key);
         self.released.push(key);
     }
 
-    /// Puts the overdue watchers, which have been added last, in their order for writing.
-    pub fn sort_overdue(&mut self) {
-        let early = self.to_write.len();
-        self.to_write.extend_from_slice(&self.recorded[early..]);
-        self.to_write[early..].sort_unstable();
+    /// Orders the writes to the watchers that have been added since the last call. They follow the earlier ones.
+    pub fn order_writes(&mut self) {
+        for (first, mut bits) in (0..).step_by(64).zip(self.unordered.drain(..)) {
+            while bits != 0 {
+                self.to_write.push(PlayerKey(first + bits.trailing_zeros()));
+                bits &= bits - 1;
+            }
+        }
     }
 
     /// Empties the lists, and returns the watchers whose own frames have been sent.

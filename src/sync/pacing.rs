@@ -52,12 +52,6 @@ pub(super) enum Delivery {
     Shared,
 }
 
-impl Delivery {
-    pub fn is_sent(self) -> bool {
-        matches!(self, Self::Released | Self::Shared)
-    }
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Pacer {
     /// How many writes a tick should make. With `None`, no frames are held.

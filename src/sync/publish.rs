@@ -77,7 +77,6 @@ impl Fanout {
         self.collect_frames(towers);
         self.release_held_frames(tick);
         let Round { blocks, audience, workers, recipients, .. } = &mut *self.round;
-        recipients.sort_overdue();
         send(Outgoing { recipients, audience, watchers: &self.watchers, towers });
 
         for key in recipients.finish() {
@@ -204,16 +203,12 @@ impl Fanout {
     ///
     /// A recording has a hash of each tick's output in this order, so another order would not replay as the same.
     fn collect_frames(&mut self, towers: &Towers) {
-        let Round { audience, steps, shards, recipients, .. } = &mut *self.round;
-        for (index, steps) in steps.chunks_mut(SHARD).enumerate().filter(|&(it, _)| shards[it]) {
-            let keys = ((index * SHARD) as u32..).map(PlayerKey).zip(&*steps);
-            recipients.write_early(keys.filter(|(_, it)| it.delivery.is_sent()).map(|it| it.0));
-        }
+        let Round { audience, steps, recipients, .. } = &mut *self.round;
         let mut deliver = |key, delivery| match delivery {
             Delivery::None => {}
             Delivery::Held => self.pacer.hold(key),
             Delivery::Released => recipients.add_released(key),
-            Delivery::Shared => recipients.add_shared(key),
+            Delivery::Shared => recipients.add(key),
         };
         for keys in audience.watchers().rev() {
             for &key in keys {
@@ -240,6 +235,7 @@ impl Fanout {
             }
             deliver(key, delivery);
         }
+        recipients.order_writes();
         self.pacer.last.writes = recipients.count();
     }
 
@@ -255,5 +251,6 @@ impl Fanout {
                 self.pacer.last.writes += 1;
             }
         }
+        self.round.recipients.order_writes();
     }
 }
