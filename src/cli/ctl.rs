@@ -118,12 +118,6 @@ fn batch(json: serde_json::Value) -> Result<Batch, Box<dyn Error>> {
     Ok(message.transcode_to()?)
 }
 
-fn explain(status: Status) -> String {
-    // Only a failure of the connection has a source.
-    let hint = status.source().map_or("", |_| "; if the admin listener uses TLS, --ca is needed");
-    format!("{:?}: {}{hint}", status.code(), status.message())
-}
-
 async fn connect(target: &Target) -> Result<Channel, Box<dyn Error>> {
     let addr = target.addr.as_deref().unwrap_or("127.0.0.1:7452");
     let scheme = if target.ca.is_some() { "https" } else { "http" };
@@ -191,6 +185,14 @@ async fn call(options: Options, mut batch: Batch) -> Outcome {
             Ok(request)
         },
     );
+    let has_ca = options.target.ca.is_some();
+    let explain = |status: Status| {
+        // Only a failure of the connection has a source.
+        let may_need_ca = status.source().is_some() && !has_ca;
+        let hint =
+            if may_need_ca { "; if the admin listener uses TLS, --ca is needed" } else { "" };
+        format!("{:?}: {}{hint}", status.code(), status.message())
+    };
     match options.verb {
         Verb::Scenes => {
             let scenes = client
