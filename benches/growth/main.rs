@@ -51,8 +51,9 @@ fn main() {
     assert!(worst.0 <= MOST_GROWTH);
 }
 
+/// Reads more than a processor's last cache holds, which is 32 MiB for the one in the manual.
 fn evict_caches() {
-    thread_local!(static BALLAST: Vec<u8> = vec![1; 16 << 20]);
+    thread_local!(static BALLAST: Vec<u8> = vec![1; 128 << 20]);
     BALLAST.with(|bytes| {
         std::hint::black_box(bytes.iter().step_by(64).map(|&it| u64::from(it)).sum::<u64>())
     });
