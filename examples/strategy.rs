@@ -2,7 +2,7 @@
 //!
 //!     cargo run --example strategy
 //!
-//! The game's logic is [`Realm`], which runs inside the tick. `main` plays a player's part.
+//! The game's logic is `Realm`, which runs inside the tick. `main` plays a player's part.
 
 use std::error::Error;
 use std::time::Duration;
