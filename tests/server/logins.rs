@@ -109,6 +109,14 @@ async fn every_listener_speaks_tls() {
     let server = start("tls = { certificate = \"cert.pem\", key = \"key.pem\" }", folder.path());
     assert!(Connection::join(server.tcp_address().unwrap(), hello()).await.is_err());
 
+    // A handshake that fails ends with an alert, from which the client's library learns the cause.
+    for address in [server.tcp_address(), server.websocket_address()] {
+        use tokio::io::{AsyncReadExt, AsyncWriteExt};
+        let mut stream = tokio::net::TcpStream::connect(address.unwrap()).await.unwrap();
+        stream.write_all(b"GET / HTTP/1.1\r\n\r\n").await.unwrap();
+        assert_eq!(stream.read_u8().await.unwrap(), u8::from(rustls::ContentType::Alert));
+    }
+
     let mut roots = rustls::RootCertStore::empty();
     roots.add(made.cert.der().clone()).unwrap();
     #[allow(deprecated, reason = "there is one provider, and this finds it")]

@@ -97,6 +97,11 @@ fn square_of(point: DVec2, side: f64) -> IVec2 {
 
 /// The squares that the rectangle between a low and a high corner overlaps.
 fn squares(low: DVec2, high: DVec2, side: f64) -> impl Iterator<Item = IVec2> {
-    let [low, high] = [low, high].map(|corner| square_of(corner, side));
+    rectangle(square_of(low, side), square_of(high, side))
+}
+
+/// Every whole point from a low corner to a high one, row by row.
+#[inline]
+fn rectangle(low: IVec2, high: IVec2) -> impl Iterator<Item = IVec2> {
     (low.y..=high.y).flat_map(move |y| (low.x..=high.x).map(move |x| IVec2::new(x, y)))
 }

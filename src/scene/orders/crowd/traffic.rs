@@ -1,16 +1,17 @@
 //! Where the units that have orders will be, in each of the next few slices of time.
 //!
 //! A large scene spends its time waiting for memory. So a unit's strides are stored together, and so are the small entries that
-//! find them by place: one tile has those of 16 squares, for all the slices.
+//! find them by place: one *sector* has those of 4 × 4 squares, for all the slices.
 
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use glam::{DVec2, DVec3, IVec2, Vec3Swizzles};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Member, square_of};
+use super::{Member, rectangle, square_of};
 use crate::table::{Table, UnitSlot};
 
 pub(super) const SLICE_MS: u64 = 250;
@@ -19,8 +20,8 @@ pub(super) const SLICES: usize = 5;
 /// A unit notes more slices than it looks at, since they must last until it looks again.
 pub(super) const NOTED_SLICES: usize = 8;
 const SQUARE: f64 = 3.0;
-/// The squares along one side of a tile.
-const TILE_SIDE: i32 = 4;
+/// The squares along one side of a sector.
+const SECTOR_SIDE: i32 = 4;
 /// The most units that are noted in one square in one slice. More cannot fit there anyway.
 const MAX_IN_SQUARE: usize = 16;
 /// Half of the longest stride that is sure to be found. That is a speed of 10 m/s.
@@ -67,17 +68,17 @@ impl Forecast {
 /// One square in one slice.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Address {
-    tile: IVec2,
+    sector: IVec2,
     /// Sorts by slice, then by row, and then by column.
     key: u8,
 }
 
 impl Address {
     fn new(slice: u64, square: IVec2) -> Self {
-        let side = IVec2::splat(TILE_SIDE);
+        let side = IVec2::splat(SECTOR_SIDE);
         let (index, inside) = ((slice % NOTED_SLICES as u64) as i32, square.rem_euclid(side));
-        let key = (index * TILE_SIDE + inside.y) * TILE_SIDE + inside.x;
-        Self { tile: square.div_euclid(side), key: key as u8 }
+        let key = (index * SECTOR_SIDE + inside.y) * SECTOR_SIDE + inside.x;
+        Self { sector: square.div_euclid(side), key: key as u8 }
     }
 }
 
@@ -85,7 +86,7 @@ impl Address {
 pub(super) struct Traffic {
     forecasts: Table<UnitSlot, Option<Box<Forecast>>>,
     /// Who strides where, sorted by the keys.
-    tiles: FxHashMap<IVec2, SmallVec<[(u8, UnitSlot); 13]>>,
+    sectors: FxHashMap<IVec2, SmallVec<[(u8, UnitSlot); 13]>>,
     /// The number of each slice, and the largest radius that is noted in it.
     widest: [(u64, f64); NOTED_SLICES],
 }
@@ -123,26 +124,22 @@ impl Traffic {
         }
     }
 
-    fn list(&mut self, slot: UnitSlot, Address { tile, key }: Address) {
-        let entries = self.tiles.entry(tile).or_default();
-        let start = entries.partition_point(|entry| entry.0 < key);
-        let in_square = || entries[start..].iter().take_while(|entry| entry.0 == key);
-        let count = in_square().count();
-        if count < MAX_IN_SQUARE && in_square().all(|entry| entry.1 != slot) {
-            entries.insert(start + count, (key, slot));
+    fn list(&mut self, slot: UnitSlot, Address { sector, key }: Address) {
+        let entries = self.sectors.entry(sector).or_default();
+        let square = with_key(entries, key);
+        if square.len() < MAX_IN_SQUARE && !entries[square.clone()].contains(&(key, slot)) {
+            entries.insert(square.end, (key, slot));
         }
     }
 
-    fn unlist(&mut self, slot: UnitSlot, Address { tile, key }: Address) {
-        let Entry::Occupied(mut tile) = self.tiles.entry(tile) else { return };
-        let entries = tile.get_mut();
-        let start = entries.partition_point(|entry| entry.0 < key);
-        let mut in_square = entries[start..].iter().take_while(|entry| entry.0 == key);
-        if let Some(index) = in_square.position(|entry| entry.1 == slot) {
-            entries.remove(start + index);
+    fn unlist(&mut self, slot: UnitSlot, Address { sector, key }: Address) {
+        let Entry::Occupied(mut sector) = self.sectors.entry(sector) else { return };
+        let entries = sector.get_mut();
+        if let Some(index) = with_key(entries, key).find(|&index| entries[index].1 == slot) {
+            entries.remove(index);
         }
         if entries.is_empty() {
-            tile.remove();
+            sector.remove();
         }
     }
 
@@ -157,26 +154,30 @@ impl Traffic {
         let half = ((stride.to - stride.from.xz()) / 2.0).abs().min(DVec2::splat(HALF_STRIDE));
         let reach = half + HALF_STRIDE + radius + self.widest[slice as usize % NOTED_SLICES].1;
         let [low, high] = [-reach, reach].map(|it| square_of(stride.middle() + it, SQUARE));
-        let [low_tile, high_tile] = [low, high].map(|it| Address::new(slice, it).tile);
-        for y in low_tile.y..=high_tile.y {
-            for tile in (low_tile.x..=high_tile.x).map(|x| IVec2::new(x, y)) {
-                let Some(entries) = self.tiles.get(&tile) else { continue };
-                let corner = tile * TILE_SIDE;
-                let [first, last] = [low.max(corner), high.min(corner + TILE_SIDE - 1)]
-                    .map(|square| Address::new(slice, square).key);
-                let column = |key| key % TILE_SIDE as u8;
-                let rows = entries[entries.partition_point(|entry| entry.0 < first)..].iter();
-                for &(key, slot) in rows.take_while(|entry| entry.0 <= last) {
-                    if (column(first)..=column(last)).contains(&column(key))
-                        && let Some(Some(forecast)) = self.forecasts.get(slot)
-                        && let Some(stride) = forecast.stride(slice)
-                    {
-                        visit(&forecast.member, stride);
-                    }
+        let [low_sector, high_sector] = [low, high].map(|it| Address::new(slice, it).sector);
+        rectangle(low_sector, high_sector).for_each(|sector| {
+            let Some(entries) = self.sectors.get(&sector) else { return };
+            let corner = sector * SECTOR_SIDE;
+            let [first, last] = [low.max(corner), high.min(corner + SECTOR_SIDE - 1)]
+                .map(|square| Address::new(slice, square).key);
+            let column = |key| key % SECTOR_SIDE as u8;
+            let rows = entries[entries.partition_point(|entry| entry.0 < first)..].iter();
+            for &(key, slot) in rows.take_while(|entry| entry.0 <= last) {
+                if (column(first)..=column(last)).contains(&column(key))
+                    && let Some(Some(forecast)) = self.forecasts.get(slot)
+                    && let Some(stride) = forecast.stride(slice)
+                {
+                    visit(&forecast.member, stride);
                 }
             }
-        }
+        });
     }
+}
+
+/// The indices of the entries that have a key, in a sorted list.
+fn with_key(entries: &[(u8, UnitSlot)], key: u8) -> Range<usize> {
+    let start = entries.partition_point(|entry| entry.0 < key);
+    start..start + entries[start..].iter().take_while(|entry| entry.0 == key).count()
 }
 
 #[cfg(test)]
@@ -234,7 +235,7 @@ mod tests {
         }
         assert!(met > 500, "{met}");
         noted.into_keys().for_each(|slot| traffic.remove(slot));
-        assert!(traffic.tiles.is_empty());
+        assert!(traffic.sectors.is_empty());
     }
 
     #[test]
