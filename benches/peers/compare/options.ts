@@ -9,6 +9,8 @@ export type Options = ReturnType<typeof readOptions>;
 
 const MOST_PLAYERS = 50_000;
 const MOST_STEPS = 32;
+/** Both releases climb the same ladder, so that its steps favour neither. */
+const OWN_STEPS = Array.from({ length: 14 }, (_, step) => 6000 + 1000 * step).join();
 
 const text = (value: string, help: string) => ({ type: "string", default: value, help }) as const;
 const FLAGS = {
@@ -16,11 +18,8 @@ const FLAGS = {
   rounds: text("3", "how often to run each, up to 20"),
   seconds: text("10", "the length of a measuring window, from 2 to 300"),
   "warm-up": text("3", "the seconds of load before it, up to 120"),
-  "waystride-steps": text(
-    "7000,8000,9000,10000,11000,12000,13000,14000,16000,18000",
-    "its ladder in `capacity`",
-  ),
-  "before-steps": text("6000,7000,8000,9000,10000,11000,12000,14000", "the first release's ladder"),
+  "waystride-steps": text(OWN_STEPS, "its ladder in `capacity`"),
+  "before-steps": text(OWN_STEPS, "the first release's ladder"),
   "lightyear-steps": text("400,500,600,750,1000,1500,2000", "its ladder"),
   "colyseus-steps": text("500,750,1000,1500,2000,3000,4000", "its ladder"),
   report: text("", "run nothing: print and plot this saved results.json"),
